@@ -1,0 +1,93 @@
+// Command tabstep-dev serves Electric's shape protocol from an SQLite file, on
+// loopback only. It owns flags, the listener and shutdown; see docs/dev-server.md.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/tabstep/tabstep/electric/devserver"
+)
+
+type options struct {
+	devserver.Config
+	port, demo int
+}
+
+func main() {
+	var o options
+	flag.StringVar(&o.File, "db", "", "SQLite `file` for tables and shape logs (default: a temporary file, removed on exit)")
+	flag.IntVar(&o.port, "port", 3000, "port on 127.0.0.1; 0 picks a free one")
+	flag.StringVar(&o.StaticDir, "static", "", "`directory` to serve at /")
+	flag.IntVar(&o.demo, "demo", 0, "create a table \"issues\" with `n` generated issues, unless it exists")
+	flag.IntVar(&o.ChunkBytes, "chunk-bytes", devserver.DefaultChunkBytes, "size at which a response's chunk closes")
+	flag.DurationVar(&o.PollTimeout, "poll-timeout", devserver.DefaultPollTimeout, "how long a live request waits")
+	flag.Parse()
+	if flag.NArg() > 0 {
+		fmt.Fprintf(os.Stderr, "tabstep-dev: unexpected argument %q; see --help\n", flag.Arg(0))
+		os.Exit(2)
+	}
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, o, os.Stdout)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "tabstep-dev:", err)
+		os.Exit(1)
+	}
+}
+
+// run serves until ctx ends.
+func run(ctx context.Context, o options, out io.Writer) (err error) {
+	// The port comes first, so that a taken one is reported before a long seeding.
+	listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(o.port)))
+	if err != nil {
+		return fmt.Errorf("%w; choose another --port", err)
+	}
+	defer listener.Close()
+
+	if o.File == "" {
+		dir, err := os.MkdirTemp("", "tabstep-dev-")
+		if err != nil {
+			return err
+		}
+		defer os.RemoveAll(dir)
+		o.File = filepath.Join(dir, "dev.db")
+	}
+	handler, err := devserver.Open(o.Config)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, handler.Close()) }()
+
+	// Connections are closed rather than drained: polls and held requests would
+	// never end, and a client of this protocol resumes from any point.
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}
+	defer context.AfterFunc(ctx, func() {
+		_ = server.Close()
+		_ = handler.Close()
+	})()
+
+	if o.demo != 0 {
+		err = handler.EnsureDemo(o.demo)
+	}
+	if err == nil {
+		fmt.Fprintf(out, "tabstep-dev listening on http://%s\n", listener.Addr())
+		err = server.Serve(listener)
+	}
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,36 @@
+package devserver
+
+import (
+	"fmt"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+)
+
+// loopbackOnly keeps other sites from changing data through the user's browser.
+// Origin gives away a cross-site request, and Host a name rebound to 127.0.0.1.
+func loopbackOnly(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch origin := r.Header.Get("Origin"); {
+		case !isLoopback("//" + r.Host):
+			messageResponse(http.StatusForbidden, fmt.Sprintf("Host %q is not loopback; use 127.0.0.1 or localhost", r.Host)).send(w)
+		case origin != "" && !isLoopback(origin):
+			messageResponse(http.StatusForbidden, fmt.Sprintf("Origin %q is not loopback; use 127.0.0.1 or localhost", origin)).send(w)
+		default:
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+func isLoopback(address string) bool {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return false
+	}
+	host := strings.ToLower(parsed.Hostname())
+	if ip, err := netip.ParseAddr(host); err == nil {
+		return ip.IsLoopback()
+	}
+	return host == "localhost" || strings.HasSuffix(host, ".localhost")
+}

@@ -1,0 +1,71 @@
+// Package pg owns the development server's picture of Postgres: names, types,
+// values in text form, tables and committed changes. It does no I/O, so the
+// place that rows come from and the shape logs can share it and nothing else.
+package pg
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// Column is one column of a table.
+type Column struct {
+	Name string
+	Type Type
+}
+
+// Table is a table's definition.
+type Table struct {
+	Name    Name
+	Columns []Column
+	// Key indexes Columns, in primary-key order. It is never empty.
+	Key []int
+}
+
+// NewTable checks a definition.
+func NewTable(name Name, columns []Column, key []string) (*Table, error) {
+	t := &Table{Name: name, Columns: columns}
+	for i, column := range columns {
+		if column.Name == "" {
+			return nil, errors.New("a column's name is empty")
+		}
+		if first, _ := t.Index(column.Name); first != i {
+			return nil, fmt.Errorf("column %q is declared twice", column.Name)
+		}
+	}
+	if len(key) == 0 {
+		return nil, errors.New("key must name at least one column")
+	}
+	for _, column := range key {
+		i, err := t.Index(column)
+		switch {
+		case err != nil:
+			return nil, fmt.Errorf("key: %w", err)
+		case columns[i].Type.Nullable:
+			return nil, fmt.Errorf("key column %q cannot be nullable", column)
+		case slices.Contains(t.Key, i):
+			return nil, fmt.Errorf("key names column %q twice", column)
+		}
+		t.Key = append(t.Key, i)
+	}
+	return t, nil
+}
+
+// Index finds a column by its exact name.
+func (t *Table) Index(column string) (int, error) {
+	i := slices.IndexFunc(t.Columns, func(c Column) bool { return c.Name == column })
+	if i < 0 {
+		return i, fmt.Errorf("table %s has no column %q", t.Name, column)
+	}
+	return i, nil
+}
+
+// KeyOf returns a row's primary key.
+func (t *Table) KeyOf(row Row) Row {
+	key := make(Row, len(t.Key))
+	for i, column := range t.Key {
+		key[i] = row[column]
+	}
+	return key
+}

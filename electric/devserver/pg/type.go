@@ -1,0 +1,95 @@
+package pg
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// Type is a column's type.
+type Type struct {
+	// Name is the catalogue name ("int4", never "integer"); for an array, its element's.
+	Name string
+	// Modifiers are the numbers in varchar(8) or numeric(8,2).
+	Modifiers []int
+	Dims      int
+	Nullable  bool
+}
+
+var typeSyntax = regexp.MustCompile(`^([a-z_]\w*(?: [a-z]+)*)(?:\((\d{1,8})(?:, ?(\d{1,4}))?\))?((?:\[\])*)(\?)?$`)
+
+var typeAliases = map[string]string{
+	"boolean": "bool", "smallint": "int2", "int": "int4", "integer": "int4", "bigint": "int8",
+	"real": "float4", "double precision": "float8", "decimal": "numeric",
+	"character varying": "varchar", "character": "bpchar", "char": "bpchar",
+	"timestamp with time zone": "timestamptz", "timestamp without time zone": "timestamp",
+	"time with time zone": "timetz", "time without time zone": "time",
+}
+
+// ParseType reads a declaration such as `int4`, `numeric(8,2)` or `text[]?`.
+// Any name will do, since enums and domains are types too.
+func ParseType(text string) (Type, error) {
+	m := typeSyntax.FindStringSubmatch(strings.ToLower(text))
+	if m == nil {
+		return Type{}, fmt.Errorf("%q is not a type: write a Postgres name, then [] for an array, then ? if nullable", text)
+	}
+	t := Type{Name: cmp.Or(typeAliases[m[1]], m[1]), Dims: len(m[4]) / len("[]"), Nullable: m[5] != ""}
+	for _, digits := range m[2:4] {
+		if n, err := strconv.Atoi(digits); err == nil {
+			t.Modifiers = append(t.Modifiers, n)
+		}
+	}
+	return t, nil
+}
+
+// String returns the declaration that ParseType reads back.
+func (t Type) String() string {
+	text := t.Name
+	if len(t.Modifiers) > 0 {
+		numbers := make([]string, len(t.Modifiers))
+		for i, n := range t.Modifiers {
+			numbers[i] = strconv.Itoa(n)
+		}
+		text += "(" + strings.Join(numbers, ",") + ")"
+	}
+	text += strings.Repeat("[]", t.Dims)
+	if t.Nullable {
+		text += "?"
+	}
+	return text
+}
+
+// Family groups the types whose values can be compared with each other.
+type Family string
+
+// The families. Arrays and all types not listed in Type.Family are Opaque.
+const (
+	Opaque  Family = ""
+	Boolean Family = "boolean"
+	Number  Family = "number"
+	String  Family = "text"
+	UUID    Family = "uuid"
+	Instant Family = "date or timestamp"
+)
+
+// Family returns the type's family.
+func (t Type) Family() Family {
+	if t.Dims > 0 {
+		return Opaque
+	}
+	switch t.Name {
+	case "bool":
+		return Boolean
+	case "int2", "int4", "int8", "float4", "float8", "numeric":
+		return Number
+	case "text", "varchar":
+		return String
+	case "uuid":
+		return UUID
+	case "date", "timestamp", "timestamptz":
+		return Instant
+	}
+	return Opaque
+}

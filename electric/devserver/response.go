@@ -1,0 +1,76 @@
+package devserver
+
+import (
+	"encoding/json"
+	"errors"
+	"maps"
+	"net/http"
+	"strconv"
+
+	"github.com/tabstep/tabstep/electric/devserver/shapes"
+	"github.com/tabstep/tabstep/electric/devserver/sqlfile"
+)
+
+// response is a whole answer that is not sent yet, so that a fault can damage it.
+// The zero response is no answer: it closes the connection.
+type response struct {
+	status int
+	header http.Header
+	body   []byte
+	// changes counts the change messages in body.
+	changes int
+	// cut closes the connection half way through body.
+	cut bool
+}
+
+// uncached returns a response that no cache may keep.
+func uncached(status int, body []byte) response {
+	return response{status: status, body: body, header: http.Header{
+		"Content-Type":      {"application/json; charset=utf-8"},
+		"Cache-Control":     {"no-store"},
+		"Surrogate-Control": {"no-store"},
+	}}
+}
+
+func jsonResponse(status int, value any) response {
+	body, err := json.Marshal(value)
+	if err != nil {
+		return messageResponse(http.StatusInternalServerError, err.Error())
+	}
+	return uncached(status, body)
+}
+
+func messageResponse(status int, message string) response {
+	return jsonResponse(status, map[string]string{"message": message})
+}
+
+// errorResponse blames the request for every error but those of the file.
+func errorResponse(err error) response {
+	if errors.Is(err, sqlfile.ErrStorage) {
+		return messageResponse(http.StatusInternalServerError, err.Error())
+	}
+	if bad, ok := errors.AsType[shapes.ParamError](err); ok {
+		return jsonResponse(http.StatusBadRequest, map[string]any{
+			"message": "Invalid request",
+			"errors":  map[string][]string{bad.Param: {bad.Err.Error()}},
+		})
+	}
+	return messageResponse(http.StatusBadRequest, err.Error())
+}
+
+func (r response) send(w http.ResponseWriter) {
+	if r.status == 0 {
+		panic(http.ErrAbortHandler)
+	}
+	maps.Copy(w.Header(), r.header)
+	w.Header().Set("Content-Length", strconv.Itoa(len(r.body)))
+	w.WriteHeader(r.status)
+	// A write fails only when the client has gone, and then there is nobody to tell.
+	if !r.cut {
+		_, _ = w.Write(r.body)
+		return
+	}
+	_, _ = w.Write(r.body[:len(r.body)/2])
+	_ = http.NewResponseController(w).Flush()
+	panic(http.ErrAbortHandler)
+}

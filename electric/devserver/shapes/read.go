@@ -1,0 +1,74 @@
+package shapes
+
+import (
+	"fmt"
+
+	"github.com/ncruces/go-sqlite3"
+)
+
+// Page is the part of a log that one response carries.
+type Page struct {
+	// messages are JSON objects with commas between them.
+	messages []byte
+	// Changes counts the messages that are inserts, updates or deletes.
+	Changes int
+	// End is the offset to ask for next.
+	End Offset
+}
+
+// Empty reports whether the page has no messages.
+func (p *Page) Empty() bool { return len(p.messages) == 0 }
+
+// MarkUpToDate ends the page with an up-to-date message.
+func (p *Page) MarkUpToDate(lsn int64) {
+	p.messages = fmt.Appendf(separated(p.messages), `{"headers":{"control":"up-to-date","global_last_seen_lsn":"%d"}}`, lsn)
+}
+
+// JSON returns the messages as an array.
+func (p *Page) JSON() []byte {
+	body := make([]byte, 0, len(p.messages)+2)
+	return append(append(append(body, '['), p.messages...), ']')
+}
+
+// Head returns the offset of the log's end.
+func (l *Log) Head() (Offset, error) {
+	head := afterSnapshot
+	_, err := l.tx.First(func(row *sqlite3.Stmt) { head = Offset{row.ColumnInt64(0), row.ColumnInt64(1)} },
+		`SELECT lsn, op FROM entries WHERE log = ? ORDER BY lsn DESC, op DESC LIMIT 1`, l.id)
+	return head, err
+}
+
+// Read returns the chunk that follows an offset: the snapshot's next one or,
+// when there is none, changes up to the one that reaches chunkBytes.
+func (l *Log) Read(after Offset, chunkBytes int) (Page, error) {
+	if !afterSnapshot.After(after) {
+		return l.readChanges(after, chunkBytes)
+	}
+	var page Page
+	if after != Start {
+		page.End.Op = after.Op + 1
+	}
+	found, err := l.tx.First(func(row *sqlite3.Stmt) { page.Changes, page.messages = row.ColumnInt(0), row.ColumnBlob(1, nil) },
+		`SELECT rows, messages FROM chunks WHERE log = ? AND number = ?`, l.id, page.End.Op)
+	if found || err != nil {
+		return page, err
+	}
+	return l.readChanges(afterSnapshot, chunkBytes)
+}
+
+func (l *Log) readChanges(after Offset, chunkBytes int) (Page, error) {
+	const query = `SELECT lsn, op, message FROM entries WHERE log = ? AND (lsn, op) > (?, ?) ORDER BY lsn, op`
+	page := Page{End: after}
+	for row, err := range l.tx.Query(query, l.id, after.LSN, after.Op) {
+		if err != nil {
+			return Page{}, err
+		}
+		page.End = Offset{row.ColumnInt64(0), row.ColumnInt64(1)}
+		page.messages = row.ColumnBlob(2, separated(page.messages))
+		page.Changes++
+		if len(page.messages) >= chunkBytes {
+			break
+		}
+	}
+	return page, nil
+}

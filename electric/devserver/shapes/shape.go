@@ -1,0 +1,78 @@
+// Package shapes owns shape logs: their handles, their snapshots, the messages
+// that changes turn into, and reading them by offset. It is handed rows and
+// transactions, and knows neither where those come from nor HTTP.
+package shapes
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/tabstep/tabstep/electric/devserver/pg"
+	"github.com/tabstep/tabstep/electric/devserver/where"
+)
+
+// Definition is what a client asks for, beside the table.
+type Definition struct {
+	Where  string
+	Params []string
+	// Columns is nil for all of them.
+	Columns     []string
+	FullReplica bool
+	ChangesOnly bool
+}
+
+// ParamError blames one parameter of a request.
+type ParamError struct {
+	Param string
+	Err   error
+}
+
+func (e ParamError) Error() string { return e.Param + ": " + e.Err.Error() }
+func (e ParamError) Unwrap() error { return e.Err }
+
+// Shape is a definition checked against its table.
+type Shape struct {
+	definition Definition
+	table      *pg.Table
+	filter     where.Filter
+	// columns indexes the selected columns in the table's order, and includes the key.
+	columns []int
+	// identity is the same for equal definitions, which share one log.
+	identity string
+}
+
+// Compile checks a definition. Its errors are ParamErrors.
+func Compile(table *pg.Table, definition Definition) (*Shape, error) {
+	filter, err := where.Compile(table, definition.Where, definition.Params)
+	if err != nil {
+		return nil, ParamError{"where", err}
+	}
+	columns, err := selectColumns(table, definition.Columns)
+	if err != nil {
+		return nil, ParamError{"columns", err}
+	}
+	definition.Columns = make([]string, len(columns))
+	for i, column := range columns {
+		definition.Columns[i] = table.Columns[column].Name
+	}
+	identity, err := json.Marshal(definition)
+	return &Shape{definition, table, filter, columns, string(identity)}, err
+}
+
+func selectColumns(table *pg.Table, names []string) ([]int, error) {
+	for _, name := range names {
+		if _, err := table.Index(name); err != nil {
+			return nil, err
+		}
+	}
+	var columns []int
+	for i, column := range table.Columns {
+		if names == nil || slices.Contains(names, column.Name) {
+			columns = append(columns, i)
+		} else if slices.Contains(table.Key, i) {
+			return nil, fmt.Errorf("must include the primary key column %q", column.Name)
+		}
+	}
+	return columns, nil
+}

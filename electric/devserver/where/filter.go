@@ -1,0 +1,62 @@
+// Package where owns shape filters: it compiles a small part of SQL to a Go
+// function over rows. A filter's text never reaches SQLite, and one evaluator
+// judges snapshots and changes alike, so the two cannot disagree.
+package where
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/tabstep/tabstep/electric/devserver/pg"
+)
+
+// Filter reports whether a row is in a shape.
+type Filter func(pg.Row) bool
+
+// truth is SQL's three-valued logic, ordered so that AND is min and OR is max.
+type truth int8
+
+const (
+	no      truth = -1
+	unknown truth = 0
+	yes     truth = 1
+)
+
+func truthOf(b bool) truth {
+	if b {
+		return yes
+	}
+	return no
+}
+
+type condition func(pg.Row) truth
+
+func and(a, b condition) condition { return func(r pg.Row) truth { return min(a(r), b(r)) } }
+func or(a, b condition) condition  { return func(r pg.Row) truth { return max(a(r), b(r)) } }
+func not(a condition) condition    { return func(r pg.Row) truth { return -a(r) } }
+
+// Compile checks text against table. params are the values of $1, $2 and so on.
+// An empty text passes every row.
+func Compile(table *pg.Table, text string, params []string) (Filter, error) {
+	if strings.TrimSpace(text) == "" {
+		text = "true"
+	}
+	tokens, err := scan(text)
+	if err != nil {
+		return nil, err
+	}
+	p := parser{table: table, tokens: tokens, params: params, used: make([]bool, len(params))}
+	test, err := p.disjunction()
+	if err != nil {
+		return nil, err
+	}
+	if p.peek().kind != end {
+		return nil, p.unexpected()
+	}
+	for i, used := range p.used {
+		if !used {
+			return nil, fmt.Errorf("params[%d] is given but $%[1]d is not used", i+1)
+		}
+	}
+	return func(row pg.Row) bool { return test(row) == yes }, nil
+}
