@@ -1,0 +1,111 @@
+package where_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tabstep/tabstep/electric/devserver/pg"
+	"github.com/tabstep/tabstep/electric/devserver/where"
+)
+
+var table = &pg.Table{Name: pg.Name{Schema: "public", Table: "t"}, Key: []int{0}, Columns: []pg.Column{
+	{Name: "id", Type: pg.Type{Name: "int8"}},
+	{Name: "Title", Type: pg.Type{Name: "text", Nullable: true}},
+	{Name: "done", Type: pg.Type{Name: "bool", Nullable: true}},
+	{Name: "price", Type: pg.Type{Name: "numeric"}},
+	{Name: "at", Type: pg.Type{Name: "timestamptz"}},
+	{Name: "tags", Type: pg.Type{Name: "text", Dims: 1, Nullable: true}},
+}}
+
+var rows = []pg.Row{
+	{pg.Text("2"), pg.Text("it's 50%"), pg.Text("t"), pg.Text("10.50"), pg.Text("2026-01-01 00:00:00+00"), pg.Text("{}")},
+	{pg.Text("10"), pg.Text("Été\nx"), pg.Text("f"), pg.Text("NaN"), pg.Text("2026-01-01 00:00:00.5+00"), {}},
+	{pg.Text("9007199254740993"), {}, {}, pg.Text("-Infinity"), pg.Text("infinity"), {}},
+}
+
+func TestFilter(t *testing.T) {
+	for _, tc := range []struct {
+		where  string
+		params []string
+		// want has the letter of each row that passes: a, b, c.
+		want string
+	}{
+		{``, nil, "abc"},
+		{`true = true`, nil, "abc"},
+		{`id < 10`, nil, "a"},
+		{`id>=10`, nil, "bc"},
+		{`10 != ID`, nil, "ac"},
+		{`id > -1 AND id <= 2.5`, nil, "a"},
+		{`id > $1`, []string{"9007199254740992"}, "c"},
+		{`price = 10.5`, nil, "a"},
+		{`price > 'Infinity'`, nil, "b"},
+		{`price < id`, nil, "c"},
+		{`at > '2026-01-01T01:00:00+01:00'`, nil, "bc"},
+		{`done`, nil, "a"},
+		{`NOT done`, nil, "b"},
+		{`done = $1`, []string{"false"}, "b"},
+		{`"Title" = 'it''s 50%'`, nil, "a"},
+		{`"Title" = $1`, []string{"' OR true --"}, ""},
+		{`"Title" <> 'x'`, nil, "ab"},
+		{`"Title" = NULL OR NOT ("Title" = NULL)`, nil, ""},
+		{`tags IS NULL`, nil, "bc"},
+		{`tags IS NOT NULL`, nil, "a"},
+		{`id = 2 OR id = 10 AND NOT done`, nil, "ab"},
+		{`(id = 2 OR id = 10) AND NOT done`, nil, "b"},
+		{`NOT (done AND id = 2)`, nil, "bc"},
+		{`id IN (2, $1)`, []string{"10"}, "ab"},
+		{`id NOT IN (2)`, nil, "bc"},
+		{`id NOT IN (2, NULL)`, nil, ""},
+		{`"Title" LIKE '%\%'`, nil, "a"},
+		{`"Title" LIKE '_t__x'`, nil, "b"},
+		{`"Title" LIKE 'été%'`, nil, ""},
+		{`"Title" ILIKE 'été%'`, nil, "b"},
+		{`"Title" NOT LIKE '.*'`, nil, "ab"},
+	} {
+		t.Run(tc.where, func(t *testing.T) {
+			filter, err := where.Compile(table, tc.where, tc.params)
+			require.NoError(t, err)
+			got := ""
+			for i, row := range rows {
+				if filter(row) {
+					got += "abc"[i : i+1]
+				}
+			}
+			assert.Equal(t, tc.want, got)
+		})
+	}
+}
+
+func TestRefusalsNameTheCause(t *testing.T) {
+	for text, want := range map[string]string{
+		`id IN (SELECT id FROM t)`:  "does not support subqueries",
+		`id = (SELECT 1)`:           "does not support subqueries",
+		`lower("Title") = 'a'`:      "does not support LOWER()",
+		`id = ANY('{1}')`:           "does not support ANY()",
+		`id BETWEEN 1 AND 2`:        "does not support BETWEEN",
+		`done IS TRUE`:              "does not support TRUE",
+		`id::text = '1'`:            "does not support ::",
+		`tags @> '{a}'`:             "does not support @>",
+		`tags = '{a}'`:              "does not support comparing values of type text[]",
+		`id = 1; DROP TABLE t`:      "does not support ;",
+		`id = 1 -- note`:            "does not support --",
+		`title = 'a'`:               `no column "title"`,
+		`id = 'a'`:                  `"a" is not a valid int8`,
+		`"Title" = 1`:               "cannot compare text? with numeric",
+		`id`:                        "cannot compare int8 with bool",
+		`id LIKE '1'`:               "needs a text column",
+		`"Title" LIKE 'a\'`:         "lone backslash",
+		`id = $1`:                   "add params[1]",
+		`(id = 1`:                   "ends too soon",
+		`"Title" = 'a`:              "never closed",
+		strings.Repeat("(", 20_000): "longer than",
+	} {
+		_, err := where.Compile(table, text, nil)
+		assert.ErrorContains(t, err, want)
+	}
+	_, err := where.Compile(table, "done", []string{"1"})
+	assert.ErrorContains(t, err, "$1 is not used")
+}

@@ -1,0 +1,82 @@
+// Runs build/tabstep-dev and follows it with Electric's own client.
+import assert from 'node:assert/strict'
+import { spawn } from 'node:child_process'
+import { EventEmitter, once } from 'node:events'
+import { createInterface } from 'node:readline'
+import { fileURLToPath } from 'node:url'
+import { isChangeMessage, Shape, ShapeStream } from '@electric-sql/client'
+
+const binary = fileURLToPath(new URL('../../build/tabstep-dev', import.meta.url))
+const patience = () => AbortSignal.timeout(10_000)
+
+// The client leaves a one-minute timer behind, with no way to cancel it, and Node would wait that out.
+// While a test runs, its server keeps the process alive instead.
+const startTimer = globalThis.setTimeout
+globalThis.setTimeout = (...args) => startTimer(...args).unref()
+
+/** Starts a server that lasts until `stop` or the end of the test. */
+export async function startServer(t, ...flags) {
+  const child = spawn(binary, ['--port', '0', ...flags], { stdio: ['ignore', 'pipe', 'inherit'] })
+  await once(child, 'spawn')
+  const exited = once(child, 'exit')
+  const stop = async (signal = 'SIGTERM') => {
+    child.kill(signal)
+    return (await exited)[0]
+  }
+  t.after(() => stop())
+  const [line] = await once(createInterface(child.stdout), 'line', { signal: patience() })
+  const url = line.replace('tabstep-dev listening on ', '')
+
+  /** Calls a control route: a POST if there is a body. */
+  const dev = async (route, body) => {
+    const response = await fetch(
+      `${url}/dev/${route}`,
+      body && { method: 'POST', body: JSON.stringify(body) },
+    )
+    const text = await response.text()
+    assert.equal(response.status, 200, text)
+    return JSON.parse(text)
+  }
+  return { url, dev, stop }
+}
+
+/** Follows a shape until `stop` or the end of the test. */
+export function follow(t, server, params, position = {}) {
+  const abort = new AbortController()
+  const stop = () => abort.abort()
+  t.after(stop)
+  const stream = new ShapeStream({ url: `${server.url}/v1/shape`, params, signal: abort.signal, ...position })
+  const shape = new Shape(stream)
+  const messages = []
+  const events = new EventEmitter()
+  stream.subscribe(
+    (batch) => {
+      messages.push(...batch)
+      events.emit('batch')
+    },
+    (error) => events.emit('error', error),
+  )
+
+  /** Waits until the client is up to date and `condition` holds. */
+  const until = async (condition = () => true) => {
+    const signal = patience()
+    while (messages.at(-1)?.headers.control !== 'up-to-date' || !condition()) {
+      await once(events, 'batch', { signal })
+    }
+  }
+  const changes = () => messages.filter(isChangeMessage)
+  return {
+    stream,
+    messages,
+    changes,
+    until,
+    stop,
+    rows: () => shape.currentRows,
+    /** Waits for a transaction and returns its messages. */
+    async transaction({ txid }) {
+      const own = () => changes().filter(({ headers }) => headers.txids?.includes(txid))
+      await until(() => own().length > 0)
+      return own()
+    },
+  }
+}
