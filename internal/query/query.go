@@ -1,0 +1,184 @@
+package query
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/table"
+)
+
+// NoLimit is the limit of a query that wants all of its rows.
+const NoLimit = -1
+
+// A Query asks for the first Limit rows that match Filter, in Order.
+type Query struct {
+	Filter Filter
+	Order  Order
+	Limit  int
+}
+
+// A Spec is a query as JSON: how it travels between the page, the runtime and the
+// store, and how the file keeps coverage.
+type Spec struct {
+	Where   *FilterSpec `json:"where,omitempty"`
+	OrderBy []TermSpec  `json:"orderBy,omitempty"`
+	Limit   *int        `json:"limit,omitempty"`
+}
+
+// Rows returns how many rows the spec asks for, or [NoLimit].
+func (s Spec) Rows() int {
+	if s.Limit == nil {
+		return NoLimit
+	}
+	return max(0, *s.Limit)
+}
+
+// A FilterSpec is a filter as JSON. Its values are cells.
+type FilterSpec struct {
+	Op     Operator          `json:"op"`
+	Args   []FilterSpec      `json:"args,omitempty"`
+	Column string            `json:"column,omitempty"`
+	Values []json.RawMessage `json:"values,omitempty"`
+}
+
+// A TermSpec is a term as JSON.
+type TermSpec struct {
+	Column     string `json:"column"`
+	Descending bool   `json:"descending,omitempty"`
+}
+
+// Parse checks a spec, and completes its order so that no two rows tie.
+func Parse(d *table.Declaration, spec Spec) (Query, error) {
+	q, err := parse(d, spec)
+	q.Order = q.Order.total(d)
+	return q, err
+}
+
+// Decode is [Parse] for the text that [Query.Encode] returns.
+func Decode(d *table.Declaration, text string) (Query, error) {
+	var spec Spec
+	if err := json.Unmarshal([]byte(text), &spec); err != nil {
+		return Query{}, err
+	}
+	return Parse(d, spec)
+}
+
+func parse(d *table.Declaration, spec Spec) (q Query, err error) {
+	q = Query{Filter: Everything, Limit: spec.Rows()}
+	for _, term := range spec.OrderBy {
+		column, err := d.OrderedColumn(term.Column)
+		if err != nil {
+			return q, err
+		}
+		q.Order = append(q.Order, Term{column, term.Descending})
+	}
+	if spec.Where != nil {
+		q.Filter, err = parseFilter(d, *spec.Where, false)
+	}
+	return q, err
+}
+
+// opposites gives the operator that is true where another is false.
+var opposites = map[Operator]Operator{And: Or, Or: And, Gt: Lte, Gte: Lt, Lt: Gte, Lte: Gt}
+
+func parseFilter(d *table.Declaration, spec FilterSpec, negated bool) (Filter, error) {
+	op := spec.Op
+	switch op {
+	case Not:
+		op, negated = And, !negated
+	case Ne:
+		op, negated = Eq, !negated
+	case NotIn:
+		op, negated = In, !negated
+	}
+	f := Filter{Op: op, Negated: negated}
+	if opposite, ok := opposites[op]; ok && negated {
+		f = Filter{Op: opposite}
+	}
+	if !f.IsGroup() {
+		return parseLeaf(d, spec, f)
+	}
+	args := make([]Filter, len(spec.Args))
+	for i, arg := range spec.Args {
+		var err error
+		if args[i], err = parseFilter(d, arg, negated); err != nil {
+			return f, err
+		}
+	}
+	return Join(f.Op, args...), nil
+}
+
+func parseLeaf(d *table.Declaration, spec FilterSpec, f Filter) (_ Filter, err error) {
+	if f.Op == IsNull {
+		f.Column, err = d.Column(spec.Column)
+		return f, err
+	}
+	if f.Column, err = d.OrderedColumn(spec.Column); err != nil {
+		return f, err
+	}
+	for _, cell := range spec.Values {
+		v, err := d.ParseCell(f.Column, cell)
+		if err != nil {
+			return f, err
+		}
+		f.Values = append(f.Values, v)
+	}
+	t := d.Columns[f.Column].Type
+	if f.Op == In {
+		slices.SortStableFunc(f.Values, t.Compare)
+		f.Values = slices.CompactFunc(f.Values, func(a, b table.Value) bool { return t.Compare(a, b) == 0 })
+		return f, nil
+	}
+	fits := len(f.Values) == 1 && f.Values[0].Class != table.Null
+	switch f.Op {
+	case Eq, Gt, Gte, Lt, Lte:
+	case Like, ILike:
+		fits = fits && t.Textual() && !t.Array && !endsInEscape(f.Values[0].Bytes)
+	case Contains:
+		fits = fits && (t.Textual() || t.Array)
+	default:
+		fits = false
+	}
+	if !fits {
+		return f, fault.New(fault.InvalidQuery, "%s.%s cannot be filtered by %q with this value", d.Name, spec.Column, spec.Op)
+	}
+	return f, nil
+}
+
+// Spec returns q as JSON values.
+func (q Query) Spec(d *table.Declaration) Spec {
+	spec := Spec{Where: new(q.Filter.spec(d))}
+	for _, term := range q.Order {
+		spec.OrderBy = append(spec.OrderBy, TermSpec{d.Columns[term.Column].Name, term.Descending})
+	}
+	if q.Limit != NoLimit {
+		spec.Limit = &q.Limit
+	}
+	return spec
+}
+
+// Encode returns q as JSON text.
+func (q Query) Encode(d *table.Declaration) string {
+	text, _ := json.Marshal(q.Spec(d))
+	return string(text)
+}
+
+func (f Filter) spec(d *table.Declaration) FilterSpec {
+	spec := FilterSpec{Op: f.Op}
+	for _, arg := range f.Args {
+		spec.Args = append(spec.Args, arg.spec(d))
+	}
+	if f.IsGroup() {
+		return spec
+	}
+	column := d.Columns[f.Column]
+	spec.Column = column.Name
+	for _, v := range f.Values {
+		spec.Values = append(spec.Values, column.Type.AppendCell(nil, v))
+	}
+	if f.Negated {
+		return FilterSpec{Op: Not, Args: []FilterSpec{spec}}
+	}
+	return spec
+}

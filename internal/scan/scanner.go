@@ -1,0 +1,179 @@
+// Package scan reads JSON in one pass, without reflection, and without copying
+// strings that hold no escapes. Every synced row passes through it, which is
+// why encoding/json is not used here. It knows nothing of tables.
+package scan
+
+import (
+	"fmt"
+	"iter"
+)
+
+// maxDepth bounds recursion on hostile input.
+const maxDepth = 1000
+
+// A Scanner reads one JSON text. After its first error every method does
+// nothing, so callers check once, with [Scanner.End].
+type Scanner struct {
+	text  string
+	at    int
+	depth int
+	err   error
+}
+
+// New returns a Scanner at the start of text.
+func New(text string) *Scanner { return &Scanner{text: text} }
+
+// Fail stops the scanner with err, unless it has stopped already.
+func (s *Scanner) Fail(err error) {
+	if s.err == nil {
+		s.err = err
+	}
+	s.at = len(s.text)
+}
+
+func (s *Scanner) expected(what string) {
+	if s.at >= len(s.text) {
+		s.Fail(fmt.Errorf("the JSON ends early, at byte %d", len(s.text)))
+		return
+	}
+	s.Fail(fmt.Errorf("expected %s at byte %d of the JSON", what, s.at))
+}
+
+// End returns the first error, counting unread input as one.
+func (s *Scanner) End() error {
+	if s.Peek(); s.at < len(s.text) {
+		s.expected("the end")
+	}
+	return s.err
+}
+
+// Peek returns the first byte of the next token, or 0 at the end.
+func (s *Scanner) Peek() byte {
+	for ; s.at < len(s.text); s.at++ {
+		if c := s.text[s.at]; c != ' ' && c != '\n' && c != '\r' && c != '\t' {
+			return c
+		}
+	}
+	return 0
+}
+
+func (s *Scanner) take(c byte) bool {
+	if s.Peek() != c {
+		return false
+	}
+	s.at++
+	return true
+}
+
+func (s *Scanner) need(c byte) bool {
+	if !s.take(c) {
+		s.expected("'" + string(c) + "'")
+	}
+	return s.err == nil
+}
+
+func (s *Scanner) enter(open, end byte) bool {
+	if s.depth++; s.depth > maxDepth {
+		s.Fail(fmt.Errorf("the JSON is nested more than %d deep", maxDepth))
+	}
+	return s.need(open) && !s.leave(end)
+}
+
+func (s *Scanner) leave(end byte) bool {
+	if !s.take(end) {
+		return false
+	}
+	s.depth--
+	return true
+}
+
+// Elements steps through an array. The loop's body must read each element.
+func (s *Scanner) Elements() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for i, more := 0, s.enter('[', ']'); more && yield(i); i++ {
+			more = !s.leave(']') && s.need(',')
+		}
+	}
+}
+
+// Fields steps through an object's names. The loop's body must read each value.
+func (s *Scanner) Fields() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for more := s.enter('{', '}'); more; more = !s.leave('}') && s.need(',') {
+			if name := s.Text(); !s.need(':') || !yield(name) {
+				return
+			}
+		}
+	}
+}
+
+// Null reads a null if one is next.
+func (s *Scanner) Null() bool { return s.Peek() == 'n' && s.Scalar() == "null" }
+
+// Scalar reads a string, number, boolean or null, and returns its text.
+func (s *Scanner) Scalar() string {
+	if s.Peek() == '"' {
+		return s.Text()
+	}
+	start := s.at
+	for _, word := range [...]string{"true", "false", "null"} {
+		if end := start + len(word); end <= len(s.text) && s.text[start:end] == word {
+			s.at = end
+			return word
+		}
+	}
+	s.number()
+	return s.text[start:s.at]
+}
+
+func (s *Scanner) number() {
+	s.oneOf("-")
+	if !s.oneOf("0") {
+		s.digits()
+	}
+	if s.oneOf(".") {
+		s.digits()
+	}
+	if s.oneOf("eE") {
+		s.oneOf("+-")
+		s.digits()
+	}
+}
+
+func (s *Scanner) oneOf(set string) bool {
+	for i := 0; i < len(set) && s.at < len(s.text); i++ {
+		if s.text[s.at] == set[i] {
+			s.at++
+			return true
+		}
+	}
+	return false
+}
+
+func (s *Scanner) digits() {
+	start := s.at
+	for s.at < len(s.text) && s.text[s.at]-'0' <= 9 {
+		s.at++
+	}
+	if s.at == start {
+		s.expected("a value")
+	}
+}
+
+// Skip reads any one value.
+func (s *Scanner) Skip() {
+	switch s.Peek() {
+	case '{':
+		for range s.Fields() {
+			s.Skip()
+		}
+	case '[':
+		for range s.Elements() {
+			s.Skip()
+		}
+	case '"':
+		s.quoted()
+	default:
+		s.Scalar()
+	}
+}

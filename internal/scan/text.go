@@ -1,0 +1,116 @@
+package scan
+
+import (
+	"strconv"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+const (
+	escapeNames = `"\/bfnrt`
+	escapeBytes = "\"\\/\b\f\n\r\t"
+)
+
+// Text reads a string. The result may share memory with the input.
+func (s *Scanner) Text() string {
+	raw, escaped := s.quoted()
+	if !escaped {
+		return raw
+	}
+	var out strings.Builder
+	out.Grow(len(raw))
+	for {
+		plain, rest, found := strings.Cut(raw, `\`)
+		out.WriteString(plain)
+		if !found {
+			return out.String()
+		}
+		if rest[0] != 'u' {
+			out.WriteByte(escapeBytes[strings.IndexByte(escapeNames, rest[0])])
+			raw = rest[1:]
+			continue
+		}
+		r, _ := hex4(rest[1:])
+		raw = rest[5:]
+		if utf16.IsSurrogate(r) && strings.HasPrefix(raw, `\u`) {
+			low, _ := hex4(raw[2:])
+			if pair := utf16.DecodeRune(r, low); pair != utf8.RuneError {
+				r, raw = pair, raw[6:]
+			}
+		}
+		out.WriteRune(r)
+	}
+}
+
+// quoted reads a string and checks its escapes, but leaves them in place.
+func (s *Scanner) quoted() (raw string, escaped bool) {
+	if !s.need('"') {
+		return "", false
+	}
+	text, start := s.text, s.at
+	for at := start; at < len(text); at++ {
+		c := text[at]
+		if c > '\\' || c > '"' && c != '\\' || c == ' ' || c == '!' {
+			continue
+		}
+		if c == '"' {
+			s.at = at + 1
+			return text[start:at], escaped
+		}
+		size := escapeSize(text[at:])
+		if size == 0 {
+			s.at = at
+			s.expected("a character or an escape")
+			return "", false
+		}
+		escaped = true
+		at += size - 1
+	}
+	s.at = len(text)
+	s.expected("'\"'")
+	return "", false
+}
+
+// escapeSize returns the length of the escape that text starts with, or 0.
+func escapeSize(text string) int {
+	if len(text) < 2 || text[0] != '\\' {
+		return 0
+	}
+	if strings.IndexByte(escapeNames, text[1]) >= 0 {
+		return 2
+	}
+	if _, ok := hex4(text[2:]); ok && text[1] == 'u' {
+		return 6
+	}
+	return 0
+}
+
+func hex4(text string) (rune, bool) {
+	if len(text) < 4 {
+		return 0, false
+	}
+	n, err := strconv.ParseUint(text[:4], 16, 16)
+	return rune(n), err == nil
+}
+
+// AppendText appends text to dst as a JSON string.
+func AppendText(dst []byte, text string) []byte {
+	const digits = "0123456789abcdef"
+	dst = append(dst, '"')
+	start := 0
+	for i := 0; i < len(text); i++ {
+		c := text[i]
+		if c >= ' ' && c != '"' && c != '\\' {
+			continue
+		}
+		dst = append(dst, text[start:i]...)
+		if c < ' ' {
+			dst = append(dst, '\\', 'u', '0', '0', digits[c>>4], digits[c&15])
+		} else {
+			dst = append(dst, '\\', c)
+		}
+		start = i + 1
+	}
+	return append(append(dst, text[start:]...), '"')
+}

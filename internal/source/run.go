@@ -1,0 +1,165 @@
+// Package source owns what a source is, and its transactions: how they are sliced,
+// chained to one another and ended. It knows no protocol, and reaches the store
+// and the commit turn only through its [Env].
+package source
+
+import (
+	"time"
+
+	"github.com/tabstep/tabstep/internal/query"
+	"github.com/tabstep/tabstep/internal/table"
+	"github.com/tabstep/tabstep/internal/wait"
+	"github.com/tabstep/tabstep/internal/wire"
+)
+
+// A Source brings one collection's rows from a server. Each value serves one [Run].
+type Source interface {
+	Start(*Run)
+	// Stop is called once, when the run ends for any reason.
+	Stop(reason error)
+}
+
+// A Subsetter commits the rows that a query asks for, and then calls done. If it is
+// cancelled first, it never does.
+type Subsetter func(subset query.Query, done func(error)) (cancel func())
+
+// Limits bounds a transaction.
+type Limits struct {
+	// Past SliceOps or SliceBytes, a transaction goes to disk in slices.
+	SliceOps, SliceBytes int
+	// Idle is how long a reservation may sit untouched (T9).
+	Idle time.Duration
+}
+
+// DefaultLimits is what the browser's runtime uses.
+var DefaultLimits = Limits{SliceOps: 4000, SliceBytes: 1 << 20, Idle: 30 * time.Second}
+
+// Full reports whether so much makes a slice.
+func (l Limits) Full(ops, bytes int) bool { return ops >= l.SliceOps || bytes >= l.SliceBytes }
+
+// Env is what a run has of its tab.
+type Env struct {
+	Declaration *table.Declaration
+	Limits      Limits
+	Clock       *wait.Clock
+	Waits       *wait.Set
+	// Send calls the store. Its commits are judged in the order of the calls.
+	Send func(*wire.Commit, func(*wire.Reply, error))
+	// Reserve takes the commit turn.
+	Reserve func() (release func())
+	// Saw is shown each whole row that a transaction is given.
+	Saw func(table.Row)
+	// Status is the collection's, which the run keeps up to date.
+	Status *wire.Status
+	// Ended is called as the run ends, before its turn is released.
+	Ended func()
+	// Interrupted asks for a new run, because this one can commit no more.
+	Interrupted func(error)
+}
+
+// A Run is one life of a source: from what was stored when it began, until it stops
+// or one of its commits fails. Its commits form a chain, each built on the one
+// before, so none can land after a failed one and move the cursor past lost rows.
+type Run struct {
+	Env
+	// ID names the run as a writer. Stored is the state that it began from.
+	ID     string
+	Stored wire.State
+	// Subsets is nil unless the source is on demand.
+	Subsets Subsetter
+
+	source Source
+	// base is the revision that the collection will have once all that was sent lands.
+	base wire.Revision
+	// open holds the transactions that have not been committed or abandoned, and
+	// stager is the one among them that is using the collection's stage.
+	open   []*Tx
+	stager *Tx
+	// unanswered counts the commits sent, and backlog their bytes.
+	unanswered, backlog int
+	// ready is true once the source has said that its first load is over.
+	ready bool
+	// replaced is true once it has committed a replacement.
+	replaced bool
+	// reason is why the run ended. Once it is not nil, open is empty for good (T7).
+	reason error
+	// broken is the first failure of a commit.
+	broken error
+}
+
+// NewRun returns a run that has not started.
+func NewRun(env Env, id string, stored wire.State) *Run {
+	return &Run{Env: env, ID: id, Stored: stored, base: stored.Revision}
+}
+
+// Start gives the run to its source.
+func (r *Run) Start(source Source) {
+	r.source = source
+	source.Start(r)
+}
+
+// Reason returns why the run ended, or nil.
+func (r *Run) Reason() error { return r.reason }
+
+// Drained reports whether every commit has been answered.
+func (r *Run) Drained() bool { return r.unanswered == 0 }
+
+// Backlog returns how many bytes of ops are on their way to the store.
+func (r *Run) Backlog() int { return r.backlog }
+
+// End stops the source and abandons its open transactions. Every way of stopping
+// comes through here (T7, T8). Commits that were sent still get their answers.
+func (r *Run) End(reason error) {
+	if r.reason != nil {
+		return
+	}
+	r.reason, r.Subsets = reason, nil
+	r.Ended()
+	r.source.Stop(reason)
+	for len(r.open) > 0 {
+		r.open[0].abandon(reason)
+	}
+}
+
+// Interrupt ends the run, and asks for another.
+func (r *Run) Interrupt(reason error) {
+	if r.broken == nil {
+		r.broken = reason
+		r.End(reason)
+		r.Interrupted(reason)
+	}
+}
+
+func (r *Run) send(m *wire.Commit, done func(*wire.Reply, error)) {
+	m.Target, m.Generation, m.Base, m.Writer = r.Stored.Target, r.Stored.Generation, r.base, r.ID
+	r.base = wire.Revision{Count: r.base.Count + 1, Writer: r.ID}
+	r.unanswered++
+	r.backlog += len(m.Ops)
+	r.Send(m, func(reply *wire.Reply, err error) {
+		r.unanswered--
+		r.backlog -= len(m.Ops)
+		if err != nil {
+			r.Interrupt(err)
+		}
+		if done != nil {
+			done(reply, err)
+		}
+	})
+}
+
+// OnDemand makes the source one that fetches subsets. Without a cursor it cannot
+// know what changed since the stored rows were fetched, so their coverage is void.
+func (r *Run) OnDemand(subsets Subsetter) {
+	if r.reason != nil {
+		return
+	}
+	if r.Subsets = subsets; r.Stored.Cursor == "" && r.Stored.Seq > 0 && !r.Stored.Obsolete && r.base == r.Stored.Revision {
+		r.send(&wire.Commit{Void: true}, nil)
+	}
+}
+
+// Cover records coverage that was gained in an epoch, behind the commits that
+// brought its rows.
+func (r *Run) Cover(c query.Coverage, epoch uint64, done func(*wire.Reply, error)) {
+	r.send(&wire.Commit{Cover: c.Encode(r.Declaration), Epoch: epoch}, done)
+}

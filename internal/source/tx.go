@@ -1,0 +1,203 @@
+package source
+
+import (
+	"slices"
+
+	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/table"
+	"github.com/tabstep/tabstep/internal/wait"
+	"github.com/tabstep/tabstep/internal/wire"
+)
+
+// A Tx is a source's transaction. Readers see all of it or none, however large.
+type Tx struct {
+	run *Run
+	// ops is what has not been sent, and count how many that is.
+	ops   table.Batch
+	count int
+
+	replace bool
+	// stage is the kind of stage that part of the transaction is in, if any. resume is
+	// the cursor from which another run could carry that on, or empty.
+	stage  wire.Stage
+	resume string
+
+	// release is not nil while the transaction has the commit turn.
+	release func()
+	idle    *wait.Timer
+	// ended is what any further use of the transaction fails with.
+	ended error
+}
+
+// Begin starts a transaction. On a run that has ended, it is abandoned from the start.
+func (r *Run) Begin() *Tx {
+	t := &Tx{run: r, ended: r.reason}
+	if t.ended == nil {
+		r.open = append(r.open, t)
+	}
+	return t
+}
+
+// Adopt carries on with the stage that an earlier run left, from its cursor.
+func (r *Run) Adopt() *Tx {
+	t := r.Begin()
+	t.replace, t.stage, t.resume = r.Stored.Stage == wire.Replacing, r.Stored.Stage, r.Stored.StageCursor
+	r.stager = t
+	return t
+}
+
+// Reserved reports whether the run has the commit turn for an open transaction.
+func (r *Run) Reserved() bool {
+	return slices.ContainsFunc(r.open, func(t *Tx) bool { return t.release != nil })
+}
+
+// Open reports whether the transaction can still be committed.
+func (t *Tx) Open() bool { return t.ended == nil }
+
+// Replacing reports whether the transaction's rows will replace all others.
+func (t *Tx) Replacing() bool { return t.replace }
+
+// Staged reports whether part of the transaction is on disk.
+func (t *Tx) Staged() bool { return t.stage != wire.NoStage }
+
+// Reserve takes the commit turn, until the transaction is answered or abandoned.
+func (t *Tx) Reserve() {
+	if t.ended == nil && t.release == nil {
+		t.release = t.run.Reserve()
+	}
+	t.touch()
+}
+
+func (t *Tx) touch() {
+	if r := t.run; t.ended == nil && t.release != nil {
+		t.idle.Stop()
+		t.idle = r.Clock.After(r.Limits.Idle, func() {
+			r.Interrupt(fault.New(fault.TurnTimeout, "the source of %s held the commit turn for %v without using it; it starts again", r.Declaration.Name, r.Limits.Idle))
+		})
+	}
+}
+
+// Replace makes the transaction's rows replace all others.
+func (t *Tx) Replace() {
+	t.replace = true
+	t.touch()
+}
+
+// Add adds an op that has passed [table.Declaration.Check].
+func (t *Tx) Add(op table.Op) {
+	if t.ended == nil && op.Verb == table.Upsert {
+		t.run.Saw(op.Row)
+	}
+	t.AddBatch(table.Batch(nil).Append(op), 1)
+}
+
+// AddBatch adds so many checked ops, which the transaction now owns.
+func (t *Tx) AddBatch(ops table.Batch, count int) {
+	if t.ended != nil {
+		return
+	}
+	t.touch()
+	// Spilling first spares a transaction of exactly one slice the stage.
+	if t.Full() {
+		t.spill()
+	}
+	if t.count += count; len(t.ops) == 0 {
+		t.ops = ops
+	} else {
+		t.ops = append(t.ops, ops...)
+	}
+}
+
+// Full reports whether the transaction holds as much as it should in memory.
+func (t *Tx) Full() bool { return t.run.Limits.Full(t.count, len(t.ops)) }
+
+// Checkpoint puts the transaction so far in the stage, for another run to carry on
+// from cursor. Ops added later may be in the stage too by then, so a source that
+// adopts must be able to apply them twice.
+func (t *Tx) Checkpoint(cursor string) {
+	if t.ended == nil {
+		t.resume = cursor
+		t.spill()
+	}
+}
+
+// spill sends the ops as a slice. A collection has one stage, so if another
+// transaction is using it, this one stays in memory.
+func (t *Tx) spill() {
+	if t.run.stager != nil && t.run.stager != t {
+		return
+	}
+	m := &wire.Commit{Step: wire.Slice, Ops: t.ops, Replace: t.replace, Cursor: t.resume}
+	if !t.Staged() {
+		m.Step = wire.FirstSlice
+		t.stage = m.Stage()
+	}
+	t.run.stager, t.ops, t.count = t, nil, 0
+	t.run.send(m, nil)
+}
+
+// Commit stores the transaction together with cursor, which if empty stays as it
+// is. The store's answer releases the turn, whatever it is (T5).
+func (t *Tx) Commit(cursor string, done func(error)) {
+	r := t.run
+	if t.ended != nil {
+		done(t.ended)
+		return
+	}
+	step := wire.Direct
+	if t.Staged() {
+		step = wire.Publish
+	}
+	if t.stage == wire.Replacing {
+		for range r.Declaration.Indexes {
+			r.send(&wire.Commit{Step: wire.Index}, nil)
+		}
+	}
+	m := &wire.Commit{Step: step, Ops: t.ops, Replace: t.replace, Cursor: cursor}
+	r.vouch(m)
+	r.replaced = r.replaced || t.replace
+	t.end(fault.New(fault.Aborted, "this transaction has been committed already; begin another"))
+	r.send(m, func(_ *wire.Reply, err error) {
+		t.releaseTurn()
+		if err != nil {
+			// The first failure in a chain is the cause of the rest.
+			err = r.broken
+		}
+		done(err)
+	})
+}
+
+// CommitLoaded is [Tx.Commit] for the transaction that completes the first load.
+func (t *Tx) CommitLoaded(cursor string, done func(error)) {
+	t.run.ready = t.run.ready || t.ended == nil
+	t.Commit(cursor, done)
+}
+
+// Abandon discards the transaction.
+func (t *Tx) Abandon() {
+	t.abandon(fault.New(fault.Aborted, "this transaction was abandoned; begin another"))
+}
+
+func (t *Tx) abandon(reason error) {
+	if t.ended == nil {
+		t.end(reason)
+		t.releaseTurn()
+	}
+}
+
+func (t *Tx) end(reason error) {
+	r := t.run
+	t.ended, t.ops = reason, nil
+	t.idle.Stop()
+	r.open = slices.DeleteFunc(r.open, func(other *Tx) bool { return other == t })
+	if r.stager == t {
+		r.stager = nil
+	}
+}
+
+func (t *Tx) releaseTurn() {
+	if release := t.release; release != nil {
+		t.release = nil
+		release()
+	}
+}

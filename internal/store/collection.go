@@ -1,0 +1,167 @@
+package store
+
+import (
+	"encoding/json"
+
+	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/table"
+	"github.com/tabstep/tabstep/internal/wire"
+)
+
+// A collection is read from the file for each request, so a rollback leaves nothing
+// behind in memory. Its exported fields are the file's JSON; [wire.State] explains them.
+type collection struct {
+	d    *table.Declaration
+	spec string
+
+	Generation uint64 `json:"generation"`
+	Revision   uint64 `json:"revision"`
+	Writer     string `json:"writer"`
+	Seq        uint64 `json:"seq"`
+	Epoch      uint64 `json:"epoch"`
+	Cursor     string `json:"cursor"`
+	Obsolete   bool   `json:"obsolete"`
+	Loaded     bool   `json:"loaded"`
+	Whole      bool   `json:"whole"`
+	SyncedAt   int64  `json:"syncedAt"`
+
+	Stage       wire.Stage `json:"stage"`
+	StageCursor string     `json:"stageCursor"`
+	// Swaps counts the replacing stages that were published. It keeps the names of a
+	// stage's indexes apart from the table's, since an index cannot be renamed.
+	Swaps int `json:"swaps"`
+}
+
+func (s *Store) collections(where string, args ...table.Value) ([]*collection, error) {
+	rows, err := s.db.rows("select spec, state from tabstep_collections "+where, args...)
+	if err != nil {
+		return nil, err
+	}
+	all := make([]*collection, len(rows))
+	for i, row := range rows {
+		all[i] = &collection{spec: row[0].Bytes}
+		if err := json.Unmarshal([]byte(row[1].Bytes), all[i]); err != nil {
+			return nil, err
+		}
+		if all[i].d, err = s.declaration(all[i].spec); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+// declaration parses a spec, and readies the connection for its table.
+func (s *Store) declaration(text string) (*table.Declaration, error) {
+	if d := s.declarations[text]; d != nil {
+		return d, nil
+	}
+	var spec table.Spec
+	if err := json.Unmarshal([]byte(text), &spec); err != nil {
+		return nil, err
+	}
+	d, err := table.Declare(spec)
+	if err == nil {
+		err = s.defineCollations(d)
+	}
+	if err == nil {
+		s.declarations[text] = d
+	}
+	return d, err
+}
+
+// target returns a collection for a tab whose declaration of it is still the stored one.
+func (s *Store) target(t wire.Target) (*collection, error) {
+	found, err := s.collections("where name = ?", table.TextValue(t.Collection))
+	if err != nil {
+		return nil, err
+	}
+	if len(found) == 0 || found[0].d.Identity != t.Identity {
+		return nil, t.Outdated()
+	}
+	return found[0], nil
+}
+
+// states returns the state of each collection that a request is about.
+func (s *Store) states(body wire.Body) ([]wire.State, error) {
+	where, args := "order by name", []table.Value(nil)
+	if t, ok := body.(interface{ About() string }); ok {
+		where, args = "where name = ?", []table.Value{table.TextValue(t.About())}
+	}
+	all, err := s.collections(where, args...)
+	states := make([]wire.State, len(all))
+	for i, c := range all {
+		states[i] = wire.State{
+			Target: wire.TargetOf(c.d), Generation: c.Generation, Revision: wire.Revision{Count: c.Revision, Writer: c.Writer},
+			Seq: c.Seq, Epoch: c.Epoch, Cursor: c.Cursor, Obsolete: c.Obsolete, Loaded: c.Loaded, Whole: c.Whole,
+			SyncedAt: c.SyncedAt, Stage: c.Stage, StageCursor: c.StageCursor,
+		}
+	}
+	return states, err
+}
+
+func (ch *change) save(c *collection) error {
+	ch.dirty = true
+	state, _ := json.Marshal(c)
+	return ch.db.run("replace into tabstep_collections values (?, ?, ?)", c.name(), table.TextValue(string(state)), table.TextValue(c.spec))
+}
+
+func (c *collection) name() table.Value { return table.TextValue(c.d.Name) }
+
+// declare makes the given declarations the stored ones of their names.
+func (ch *change) declare(m *wire.Declare) error {
+	for _, spec := range m.Specs {
+		d, err := ch.declaration(spec)
+		if err != nil {
+			return err
+		}
+		// SQLite's table names ignore case.
+		found, err := ch.collections("where name = ? collate nocase", table.TextValue(d.Name))
+		switch {
+		case err != nil:
+		case len(found) == 0:
+			c := &collection{d: d, spec: spec, Generation: 1}
+			if err = ch.createTable(c); err == nil {
+				err = ch.save(c)
+			}
+		case found[0].d.Name != d.Name:
+			err = fault.New(fault.InvalidDeclaration, "the collection %q differs only in case from the stored %q; choose another name", d.Name, found[0].d.Name)
+		case found[0].spec != spec:
+			err = ch.redeclare(found[0], d, spec)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (ch *change) redeclare(c *collection, d *table.Declaration, spec string) (err error) {
+	old := c.d
+	c.d, c.spec = d, spec
+	if d.Layout != old.Layout {
+		err = ch.createTable(c)
+	} else {
+		err = ch.buildIndexes(c.table(), allIndexes)
+	}
+	switch {
+	case err != nil:
+		return err
+	case d.Identity != old.Identity:
+		return ch.reset(c)
+	}
+	return ch.save(c)
+}
+
+// reset starts a new generation. The rows stay until their replacement is published.
+func (ch *change) reset(c *collection) error {
+	if err := ch.dropStage(c); err != nil {
+		return err
+	}
+	if err := ch.voidCoverage(c); err != nil {
+		return err
+	}
+	c.Generation++
+	c.Cursor, c.Obsolete, c.Loaded = "", true, false
+	ch.announce(c, wire.Notice{Effect: wire.WasReset})
+	return ch.save(c)
+}

@@ -1,0 +1,116 @@
+package store
+
+import (
+	"cmp"
+
+	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/query"
+	"github.com/tabstep/tabstep/internal/table"
+	"github.com/tabstep/tabstep/internal/wire"
+)
+
+// commit checks a source's transaction and applies it. The two checks are why no
+// lagging tab, former owner or repeat can move the store back (D3).
+func (ch *change) commit(m *wire.Commit) error {
+	c, err := ch.target(m.Target)
+	switch {
+	case err != nil:
+		return err
+	case m.Generation != c.Generation:
+		return fault.New(fault.Aborted, "%s was reset after this transaction began; its source starts again", c.d.Name)
+	case m.Base != wire.Revision{Count: c.Revision, Writer: c.Writer}:
+		return fault.New(fault.Stale, "%s has changed since this transaction's source last read it; the source starts again", c.d.Name)
+	}
+	switch m.Step {
+	case wire.FirstSlice, wire.Slice:
+		err = ch.slice(c, m)
+	case wire.Index:
+		err = ch.buildIndexes(c.shadow(), 1)
+	default:
+		err = ch.show(c, m)
+	}
+	if err != nil {
+		return err
+	}
+	c.Revision, c.Writer = c.Revision+1, m.Writer
+	return ch.save(c)
+}
+
+// A draft is the notice of a commit that is being applied.
+type draft struct {
+	wire.Notice
+	limits Limits
+	rows   int
+}
+
+func (n *draft) add(op table.Op) {
+	if n.Effect != wire.Changed {
+		return
+	}
+	n.Changes = n.Changes.Append(op)
+	if n.rows++; n.rows > n.limits.NoticeRows || len(n.Changes) > n.limits.NoticeBytes {
+		n.reload()
+	}
+}
+
+func (n *draft) reload() { n.Effect, n.Changes = wire.Reloaded, nil }
+
+// show applies a commit that readers will see.
+func (ch *change) show(c *collection, m *wire.Commit) (err error) {
+	notice := &draft{limits: ch.limits}
+	if m.Step == wire.Direct && m.Writer != c.Writer {
+		// The stage is a former writer's, and this commit leaves its cursor behind.
+		if err := ch.dropStage(c); err != nil {
+			return err
+		}
+	}
+	if m.Replace || m.Void {
+		if err := ch.voidCoverage(c); err != nil {
+			return err
+		}
+		c.Obsolete = true
+		notice.reload()
+	}
+	// Obsolete rows stay until a commit says what the rows are, if only that there are none.
+	covers := m.Cover != "" && m.Epoch == c.Epoch
+	if len(m.Ops) > 0 || m.Step == wire.Publish || m.Replace || m.Whole || covers {
+		if err := ch.changeRows(c, m, notice); err != nil {
+			return err
+		}
+	}
+
+	if m.Whole && !c.Whole {
+		c.Whole = true
+		notice.Covered = append(notice.Covered, query.Whole.Encode(c.d))
+	}
+	if covers {
+		notice.Covered = append(notice.Covered, m.Cover)
+		err = ch.cover(c, m.Cover)
+	}
+	c.Cursor, c.SyncedAt, c.Loaded = cmp.Or(m.Cursor, c.Cursor), cmp.Or(m.At, c.SyncedAt), c.Loaded || m.Loaded
+	if notice.Effect != wire.Changed || len(notice.Changes) > 0 || len(notice.Covered) > 0 {
+		ch.announce(c, notice.Notice)
+	}
+	return err
+}
+
+func (ch *change) changeRows(c *collection, m *wire.Commit, notice *draft) error {
+	replace := c.Obsolete
+	if c.Obsolete = false; replace {
+		notice.reload()
+	}
+	if m.Step == wire.Publish && c.Stage == wire.Replacing {
+		return ch.swap(c, m.Ops)
+	}
+	if replace {
+		if err := ch.db.run("delete from " + quote(c.d.Name)); err != nil {
+			return err
+		}
+	}
+	if m.Step == wire.Publish {
+		if err := ch.replay(c, notice); err != nil {
+			return err
+		}
+	}
+	return ch.apply(c.table(), m.Ops, notice.add)
+}

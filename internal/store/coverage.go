@@ -1,0 +1,55 @@
+package store
+
+import (
+	"github.com/tabstep/tabstep/internal/query"
+	"github.com/tabstep/tabstep/internal/table"
+)
+
+// A storedCoverage is a coverage with its row in the file.
+type storedCoverage struct {
+	query.Coverage
+	n    table.Value
+	text string
+}
+
+// coverage returns what a collection has, oldest first.
+func (s *Store) coverage(c *collection) ([]storedCoverage, error) {
+	if c.Whole {
+		return []storedCoverage{{Coverage: query.Whole, text: query.Whole.Encode(c.d)}}, nil
+	}
+	rows, err := s.db.rows("select n, coverage from tabstep_coverage where collection = ? order by n", c.name())
+	all := make([]storedCoverage, len(rows))
+	for i := 0; i < len(rows) && err == nil; i++ {
+		all[i].n, all[i].text = rows[i][0], rows[i][1].Bytes
+		all[i].Coverage, err = query.DecodeCoverage(c.d, all[i].text)
+	}
+	return all, err
+}
+
+// cover adds a coverage in place of those that it includes, and of the oldest if
+// there are too many.
+func (ch *change) cover(c *collection, text string) error {
+	gained, err := query.DecodeCoverage(c.d, text)
+	if err != nil || c.Whole {
+		return err
+	}
+	all, err := ch.coverage(c)
+	if err != nil {
+		return err
+	}
+	for i, old := range all {
+		if len(all)-i >= ch.limits.Coverages || gained.Includes(c.d, old.Coverage) {
+			if err := ch.db.run("delete from tabstep_coverage where n = ?", old.n); err != nil {
+				return err
+			}
+		}
+	}
+	return ch.db.run("insert into tabstep_coverage (collection, coverage) values (?, ?)", c.name(), table.TextValue(text))
+}
+
+// voidCoverage forgets all coverage, and begins an epoch in which none that is
+// still on its way will count.
+func (ch *change) voidCoverage(c *collection) error {
+	c.Epoch, c.Whole = c.Epoch+1, false
+	return ch.db.run("delete from tabstep_coverage where collection = ?", c.name())
+}

@@ -1,0 +1,79 @@
+package disk
+
+// extentSize is the unit in which temporary files share the scratch file.
+const extentSize = 1 << 20
+
+// scratch keeps SQLite's temporary files in one handle, so that sorting a large
+// table does not need memory in proportion.
+type scratch struct {
+	handle Handle
+	// used counts the extents given out since the file was last empty. free lists
+	// those that came back.
+	used int64
+	free []int64
+}
+
+// A temporary is a [Handle] made of extents of the scratch file.
+type temporary struct {
+	scratch *scratch
+	extents []int64
+	size    int64
+}
+
+func (s *scratch) open() *temporary { return &temporary{scratch: s} }
+
+func (s *scratch) take() int64 {
+	if last := len(s.free) - 1; last >= 0 {
+		extent := s.free[last]
+		s.free = s.free[:last]
+		return extent
+	}
+	s.used++
+	return s.used - 1
+}
+
+// each calls do for every part of p that lies in one extent.
+func (t *temporary) each(p []byte, at int64, do func([]byte, int64) (int, error)) (done int, err error) {
+	for done < len(p) {
+		for int64(len(t.extents)) <= at/extentSize {
+			t.extents = append(t.extents, t.scratch.take())
+		}
+		part := p[done:min(len(p), done+int(extentSize-at%extentSize))]
+		if n, err := do(part, t.extents[at/extentSize]*extentSize+at%extentSize); err != nil || n != len(part) {
+			return done, err
+		}
+		done, at = done+len(part), at+int64(len(part))
+	}
+	return done, nil
+}
+
+func (t *temporary) Read(p []byte, at int64) (int, error) {
+	return t.each(p[:max(0, min(int64(len(p)), t.size-at))], at, t.scratch.handle.Read)
+}
+
+func (t *temporary) Write(p []byte, at int64) (int, error) {
+	n, err := t.each(p, at, t.scratch.handle.Write)
+	t.size = max(t.size, at+int64(n))
+	return n, err
+}
+
+func (t *temporary) Size() (int64, error) { return t.size, nil }
+func (t *temporary) Flush() error         { return nil }
+
+func (t *temporary) Truncate(size int64) error {
+	t.size = min(t.size, size)
+	return nil
+}
+
+// A temporaryFile gives its space back when it closes.
+type temporaryFile struct{ file }
+
+func (f temporaryFile) Close() error {
+	t := f.handle.(*temporary)
+	s := t.scratch
+	if s.free = append(s.free, t.extents...); s.used == 0 || int64(len(s.free)) < s.used {
+		return nil
+	}
+	s.used, s.free = 0, nil
+	return s.handle.Truncate(0)
+}

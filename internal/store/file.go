@@ -1,0 +1,50 @@
+package store
+
+import (
+	"fmt"
+
+	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/table"
+)
+
+// Format is the version of the file's layout, kept as SQLite's user_version.
+const Format = 1
+
+// Besides these, the file has a table for each collection, under its own name.
+const schema = `
+	create table tabstep_store (id text not null, seq integer not null);
+	create table tabstep_collections (name text primary key, state text not null, spec text not null) without rowid;
+	create table tabstep_coverage (n integer primary key, collection text not null, coverage text not null);
+	create table tabstep_staged (n integer primary key, collection text not null, ops blob not null);
+	create table tabstep_tabs (tab text primary key, turn integer not null, outcomes text not null) without rowid;`
+
+// load reads the store's id and seq, first creating the file if it is new.
+func (s *Store) load(newID string) error {
+	version, err := s.db.rows("pragma user_version")
+	if err != nil {
+		return err
+	}
+	switch format := version[0][0].Int; {
+	case format > Format:
+		return fault.New(fault.Outdated, "the database was written by a newer release of tabstep (format %d; this one reads %d); reload the page", format, Format)
+	case format == 0:
+		err = s.db.transaction(func() error {
+			if err := s.db.Exec(schema + fmt.Sprintf("pragma user_version = %d;", Format)); err != nil {
+				return err
+			}
+			return s.db.run("insert into tabstep_store values (?, 0)", table.TextValue(newID))
+		})
+		if err != nil {
+			return err
+		}
+	}
+	rows, err := s.db.rows("select id, seq from tabstep_store")
+	if err != nil {
+		return err
+	}
+	if len(rows) != 1 {
+		return fault.New(fault.StorageDamaged, "the database file has lost its id; clear this site's data to sync afresh")
+	}
+	s.position.Store, s.position.Seq = rows[0][0].Bytes, uint64(rows[0][1].Int)
+	return nil
+}

@@ -1,0 +1,80 @@
+package store
+
+import (
+	"errors"
+
+	"github.com/tabstep/tabstep/internal/table"
+	"github.com/tabstep/tabstep/internal/wire"
+)
+
+var errNoStage = errors.New("a slice came for a stage that does not exist")
+
+func unseen(table.Op) {}
+
+// slice adds ops to the collection's stage, where readers cannot see them.
+func (ch *change) slice(c *collection, m *wire.Commit) error {
+	if m.Step == wire.FirstSlice {
+		if err := ch.beginStage(c, m.Stage()); err != nil {
+			return err
+		}
+	}
+	c.StageCursor = m.Cursor
+	switch c.Stage {
+	case wire.Replacing:
+		return ch.apply(c.shadow(), m.Ops, unseen)
+	case wire.Appending:
+		return ch.db.run("insert into tabstep_staged (collection, ops) values (?, ?)", c.name(), table.Value{Class: table.Blob, Bytes: borrow(m.Ops)})
+	}
+	return errNoStage
+}
+
+func (ch *change) beginStage(c *collection, stage wire.Stage) error {
+	if err := ch.dropStage(c); err != nil {
+		return err
+	}
+	if c.Stage = stage; stage != wire.Replacing {
+		return nil
+	}
+	return ch.create(c.shadow())
+}
+
+func (ch *change) dropStage(c *collection) error {
+	stage := c.Stage
+	c.Stage, c.StageCursor = wire.NoStage, ""
+	switch stage {
+	case wire.Replacing:
+		return ch.db.Exec("drop table if exists " + quote(c.shadow().name))
+	case wire.Appending:
+		return ch.db.run("delete from tabstep_staged where collection = ?", c.name())
+	}
+	return nil
+}
+
+// swap publishes a replacing stage, with its last ops.
+func (ch *change) swap(c *collection, ops table.Batch) error {
+	shadow := c.shadow()
+	if err := ch.apply(shadow, ops, unseen); err != nil {
+		return err
+	}
+	if err := ch.buildIndexes(shadow, allIndexes); err != nil {
+		return err
+	}
+	c.Stage, c.StageCursor, c.Swaps, ch.bulky = wire.NoStage, "", shadow.swaps, true
+	name := quote(c.d.Name)
+	return ch.db.Exec("drop table " + name + "; alter table " + quote(shadow.name) + " rename to " + name)
+}
+
+// replay publishes an appending stage, holding one slice in memory at a time.
+func (ch *change) replay(c *collection, notice *draft) error {
+	if c.Stage != wire.Appending {
+		return errNoStage
+	}
+	ch.bulky = true
+	err := ch.db.query("select ops from tabstep_staged where collection = ? order by n", []table.Value{c.name()}, func(row table.Row) error {
+		return ch.apply(c.table(), table.Batch(row[0].Bytes), notice.add)
+	})
+	if err != nil {
+		return err
+	}
+	return ch.dropStage(c)
+}

@@ -1,0 +1,151 @@
+package table
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/tabstep/tabstep/internal/scan"
+)
+
+// An array is stored as JSON text, nested as in Postgres, with each element in the
+// form that the page receives. So SQLite's JSON functions work on it.
+
+// maxDimensions is Postgres's limit.
+const maxDimensions = 6
+
+var errElement = errors.New("bad array element")
+
+// arrayParser turns a Postgres array literal into the stored form.
+// https://www.postgresql.org/docs/current/arrays.html#ARRAYS-IO
+type arrayParser struct {
+	reader
+	of  *kind
+	out []byte
+}
+
+func parseArray(of *kind, text string) (Value, bool) {
+	if strings.HasPrefix(text, "[") {
+		// JavaScript arrays start at 0, so lower bounds have nowhere to go.
+		_, text, _ = strings.Cut(text, "=")
+	}
+	p := arrayParser{reader{rest: text}, of, make([]byte, 0, len(text)+16)}
+	p.list(1)
+	return TextValue(string(p.out)), p.done()
+}
+
+func (p *arrayParser) list(depth int) {
+	p.need("{")
+	p.bad = p.bad || depth > maxDimensions
+	p.out = append(p.out, '[')
+	for first := true; !p.bad && !p.take("}"); first = false {
+		if !first {
+			p.need(",")
+			p.out = append(p.out, ',')
+		}
+		if strings.HasPrefix(p.rest, "{") {
+			p.list(depth + 1)
+		} else if text, null := p.element(); null {
+			p.out = append(p.out, "null"...)
+		} else if v, ok := p.of.parse(text); ok {
+			p.out = p.of.render(p.out, v)
+		} else {
+			p.bad = true
+		}
+	}
+	p.out = append(p.out, ']')
+}
+
+func (p *arrayParser) element() (text string, null bool) {
+	if !p.take(`"`) {
+		end := max(0, strings.IndexAny(p.rest, `,{}"`))
+		text, p.rest, p.bad = p.rest[:end], p.rest[end:], p.bad || end == 0
+		return text, text == "NULL"
+	}
+	var out strings.Builder
+	for !p.take(`"`) {
+		p.take(`\`)
+		if p.rest == "" {
+			p.bad = true
+			break
+		}
+		out.WriteByte(p.rest[0])
+		p.rest = p.rest[1:]
+	}
+	return out.String(), false
+}
+
+// copyArray reads an array written as JSON and appends its stored form.
+func copyArray(dst []byte, of *kind, s *scan.Scanner, depth int) []byte {
+	if depth > maxDimensions {
+		s.Fail(errElement)
+	}
+	dst = append(dst, '[')
+	for i := range s.Elements() {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		if s.Peek() == '[' {
+			dst = copyArray(dst, of, s, depth+1)
+		} else if s.Null() {
+			dst = append(dst, "null"...)
+		} else if v, ok := of.parse(s.Scalar()); ok {
+			dst = of.render(dst, v)
+		} else {
+			s.Fail(errElement)
+		}
+	}
+	return append(dst, ']')
+}
+
+// flatArray is a stored array's elements in order, and its length in each dimension.
+type flatArray struct {
+	elements   []Value
+	dimensions []int
+}
+
+func flatten(of *kind, v Value) flatArray {
+	var flat flatArray
+	flat.read(of, scan.New(v.Bytes), 0)
+	return flat
+}
+
+func (f *flatArray) read(of *kind, s *scan.Scanner, depth int) {
+	if depth == len(f.dimensions) {
+		f.dimensions = append(f.dimensions, 0)
+	}
+	for i := range s.Elements() {
+		f.dimensions[depth] = i + 1
+		if s.Peek() == '[' {
+			f.read(of, s, depth+1)
+		} else if s.Null() {
+			f.elements = append(f.elements, NullValue)
+		} else {
+			v, _ := of.parse(s.Scalar())
+			f.elements = append(f.elements, v)
+		}
+	}
+}
+
+func compareArrays(of *kind, a, b Value) int {
+	x, y := flatten(of, a), flatten(of, b)
+	return cmp.Or(
+		slices.CompareFunc(x.elements, y.elements, Type{kind: of}.Compare),
+		cmp.Compare(len(x.dimensions), len(y.dimensions)),
+		slices.Compare(x.dimensions, y.dimensions),
+	)
+}
+
+// Contains reports whether array has every element of wanted, as Postgres's @>
+// does: a NULL element equals nothing.
+func (t Type) Contains(array, wanted Value) bool {
+	have := flatten(t.kind, array).elements
+	for _, want := range flatten(t.kind, wanted).elements {
+		equal := func(v Value) bool { return v.Class != Null && t.kind.compare(v, want) == 0 }
+		if want.Class == Null || !slices.ContainsFunc(have, equal) {
+			return false
+		}
+	}
+	return true
+}

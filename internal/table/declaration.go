@@ -1,0 +1,128 @@
+package table
+
+import (
+	"encoding/json"
+	"hash/fnv"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tabstep/tabstep/internal/fault"
+)
+
+// A Spec is a collection as the app declared it. The file stores it as JSON.
+type Spec struct {
+	Name    string       `json:"name"`
+	Columns []ColumnSpec `json:"columns"`
+	Key     []string     `json:"key"`
+	Indexes [][]string   `json:"indexes,omitempty"`
+	// Shape identifies where the rows come from. A cursor is good for one shape only.
+	Shape string `json:"shape"`
+}
+
+// A ColumnSpec is one column of a [Spec].
+type ColumnSpec struct {
+	Name string `json:"name"`
+	Type string `json:"type"`
+	// Collation is "C" where the server sorts this text by its bytes, as tabstep does.
+	Collation string `json:"collation,omitempty"`
+}
+
+// A Column is a checked [ColumnSpec].
+type Column struct {
+	Name string
+	Type Type
+	// Portable is true if a server sorts the column as tabstep does.
+	Portable bool
+}
+
+// A Declaration is a checked [Spec]. Its columns are sorted by name, so the order
+// in which an app lists them never matters.
+type Declaration struct {
+	Spec    Spec
+	Name    string
+	Columns []Column
+	Key     []int
+	Indexes [][]int
+	// Layout changes when stored rows stop fitting: with the columns or the key.
+	Layout string
+	// Identity changes with the layout or the shape, and then the collection resets.
+	Identity string
+	// declared holds the positions of the columns in the order of the spec.
+	declared []int
+}
+
+// Declare checks a spec. The page has checked it with kinder messages; this guards
+// the store, which also reads specs from its file and from other tabs.
+func Declare(spec Spec) (*Declaration, error) {
+	d := &Declaration{Spec: spec, Name: spec.Name}
+	for _, c := range spec.Columns {
+		t, ok := ParseType(c.Type)
+		if !ok {
+			return nil, fault.New(fault.InvalidDeclaration, "%s.%s has the unknown type %q", d.Name, c.Name, c.Type)
+		}
+		d.Columns = append(d.Columns, Column{c.Name, t, !t.Textual() || c.Collation == "C"})
+	}
+	slices.SortFunc(d.Columns, func(a, b Column) int { return strings.Compare(a.Name, b.Name) })
+	for _, c := range spec.Columns {
+		i, _ := d.Column(c.Name)
+		d.declared = append(d.declared, i)
+	}
+
+	var err error
+	if d.Key, err = d.sortable(spec.Key); err != nil {
+		return nil, err
+	}
+	for _, names := range spec.Indexes {
+		index, err := d.sortable(names)
+		if err != nil {
+			return nil, err
+		}
+		d.Indexes = append(d.Indexes, index)
+	}
+	layout := []any{d.Key}
+	for _, c := range d.Columns {
+		layout = append(layout, c.Name, c.Type.String(), c.Type.Nullable)
+	}
+	d.Layout = digest(layout)
+	d.Identity = digest([]string{d.Layout, spec.Shape})
+	return d, nil
+}
+
+func (d *Declaration) sortable(names []string) ([]int, error) {
+	if len(names) == 0 {
+		return nil, fault.New(fault.InvalidDeclaration, "a key or index of %s names no column", d.Name)
+	}
+	columns := make([]int, len(names))
+	for i, name := range names {
+		var err error
+		if columns[i], err = d.OrderedColumn(name); err != nil {
+			return nil, err
+		}
+	}
+	return columns, nil
+}
+
+func digest(parts any) string {
+	text, _ := json.Marshal(parts)
+	h := fnv.New64a()
+	h.Write(text)
+	return strconv.FormatUint(h.Sum64(), 36)
+}
+
+// Column returns the position of the named column.
+func (d *Declaration) Column(name string) (int, error) {
+	if i := slices.IndexFunc(d.Columns, func(c Column) bool { return c.Name == name }); i >= 0 {
+		return i, nil
+	}
+	return 0, fault.New(fault.UnknownColumn, "%s has no column %q", d.Name, name)
+}
+
+// OrderedColumn is like [Declaration.Column] for a column that will be compared.
+func (d *Declaration) OrderedColumn(name string) (int, error) {
+	i, err := d.Column(name)
+	if err == nil && !d.Columns[i].Type.Ordered() {
+		err = fault.New(fault.InvalidQuery, "%s.%s is %s, which cannot be compared or sorted", d.Name, name, d.Columns[i].Type)
+	}
+	return i, err
+}

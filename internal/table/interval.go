@@ -1,0 +1,68 @@
+package table
+
+import (
+	"cmp"
+	"math"
+)
+
+// A span is an interval's length as Postgres compares it: a month is 30 days and
+// a day 24 hours. rest is from zero to just under a day.
+type span struct{ days, rest int64 }
+
+// intervalUnits lists the fields of an ISO 8601 duration in their order.
+var intervalUnits = []struct {
+	name         string
+	inTime       bool
+	days, perDay int64
+}{
+	{name: "Y", days: 360}, {name: "M", days: 30}, {name: "W", days: 7}, {name: "D", days: 1},
+	{name: "H", inTime: true, perDay: 24}, {name: "M", inTime: true, perDay: 24 * 60}, {name: "S", inTime: true, perDay: 24 * 60 * 60},
+}
+
+func measureInterval(text string) (span, bool) {
+	switch text {
+	case "infinity":
+		return span{days: math.MaxInt64}, true
+	case "-infinity":
+		return span{days: math.MinInt64}, true
+	}
+	r := reader{rest: text}
+	r.need("P")
+	var total span
+	inTime, fields := false, 0
+	for _, unit := range intervalUnits {
+		if !inTime && r.take("T") {
+			inTime, fields = true, 0
+		}
+		field, sign := r, int64(1)
+		if field.take("-") {
+			sign = -1
+		}
+		n, fraction := field.number(1, 15), int64(0)
+		if unit.name == "S" {
+			fraction = field.fraction()
+		}
+		if field.bad || unit.inTime != inTime || !field.take(unit.name) {
+			continue
+		}
+		r, fields = field, fields+1
+		total.days += sign * n * unit.days
+		if unit.inTime {
+			total.days += sign * (n / unit.perDay)
+			total.rest += sign * (n%unit.perDay*(day/unit.perDay) + fraction)
+		}
+	}
+	rest := (total.rest%day + day) % day
+	return span{total.days + (total.rest-rest)/day, rest}, r.done() && fields > 0
+}
+
+func parseInterval(text string) (Value, bool) {
+	_, ok := measureInterval(text)
+	return TextValue(text), ok
+}
+
+func compareIntervals(a, b Value) int {
+	x, _ := measureInterval(a.Bytes)
+	y, _ := measureInterval(b.Bytes)
+	return cmp.Or(cmp.Compare(x.days, y.days), cmp.Compare(x.rest, y.rest))
+}

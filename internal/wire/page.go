@@ -1,0 +1,76 @@
+package wire
+
+import (
+	"encoding/json"
+
+	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/query"
+	"github.com/tabstep/tabstep/internal/table"
+)
+
+// web/src/protocol.ts mirrors this file, and says which fields each type uses.
+
+// A Command goes from a page to its runtime.
+type Command struct {
+	Type string `json:"type"`
+	// ID names the call, query, subset or header request that the command is about.
+	ID         uint64 `json:"id,omitempty"`
+	Collection string `json:"collection,omitempty"`
+	// Run and Tx name a run of the app's own source, and one of its transactions.
+	Run string `json:"run,omitempty"`
+	Tx  uint64 `json:"tx,omitempty"`
+
+	Version     int               `json:"version,omitempty"`
+	Collections []Collection      `json:"collections,omitempty"`
+	On          bool              `json:"on,omitempty"`
+	Query       query.Spec        `json:"query,omitzero"`
+	Row         Cells             `json:"row,omitempty"`
+	Cursor      string            `json:"cursor,omitempty"`
+	Headers     map[string]string `json:"headers,omitempty"`
+	Error       fault.Error       `json:"error,omitzero"`
+}
+
+// Cells holds a row's values by column name.
+type Cells = map[string]json.RawMessage
+
+// A Collection is a declaration and its source. Without Electric, the source is
+// a function in the page.
+type Collection struct {
+	table.Spec
+	Electric *Electric `json:"electric,omitempty"`
+}
+
+// Electric holds the settings of an Electric source.
+type Electric struct {
+	URL    string            `json:"url"`
+	Params map[string]string `json:"params,omitempty"`
+	// Headers is true if the page must be asked for headers before each request.
+	Headers bool `json:"headers,omitempty"`
+}
+
+// An Event goes from a runtime to its page.
+type Event struct {
+	Type       string      `json:"type"`
+	ID         uint64      `json:"id,omitempty"`
+	Collection string      `json:"collection,omitempty"`
+	Run        string      `json:"run,omitempty"`
+	Error      fault.Error `json:"error,omitzero"`
+
+	// Rows lists arrays of cells. In a result, a stretch of rows that the last
+	// result also had is written as a [Kept] in their place.
+	Rows     json.RawMessage `json:"rows,omitempty"`
+	Complete bool            `json:"complete,omitempty"`
+	HasMore  bool            `json:"hasMore,omitempty"`
+	Store    string          `json:"store,omitempty"`
+	Seq      uint64          `json:"seq,omitempty"`
+
+	Status *Status     `json:"status,omitempty"`
+	Cursor string      `json:"cursor,omitempty"`
+	Query  *query.Spec `json:"query,omitempty"`
+}
+
+// Kept stands for rows of a query's last result, which so keep their identity.
+type Kept struct {
+	From  int `json:"from"`
+	Count int `json:"count"`
+}

@@ -1,0 +1,141 @@
+package wire
+
+import (
+	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/table"
+)
+
+// A Position says which store spoke, and how far it had got.
+type Position struct {
+	// Store is chosen when the file is created, and Term each time a leader opens it.
+	Store, Term string
+	// Seq counts the visible commits.
+	Seq uint64
+}
+
+func (m *Position) code(c *codec) {
+	text(c, &m.Store, &m.Term)
+	number(c, &m.Seq)
+}
+
+// A Pong answers a [Ping]. With ID 0, it is a new leader's announcement to all.
+type Pong struct {
+	Position
+	ID uint64
+}
+
+func (m *Pong) code(c *codec) {
+	m.Position.code(c)
+	number(c, &m.ID)
+}
+
+// A Reply answers a [Request].
+type Reply struct {
+	Position
+	ID    uint64
+	Error fault.Error
+	// States has the collections that the request named. For a [Pull], it has all.
+	States []State
+	// Answers has one entry for each query of a [Read].
+	Answers []Answer
+	// Notices answers a [Pull], unless they are Gone.
+	Notices []Notice
+	Gone    bool
+}
+
+func (m *Reply) code(c *codec) {
+	m.Position.code(c)
+	number(c, &m.ID)
+	c.fault(&m.Error)
+	c.flags(&m.Gone)
+	list(c, &m.States, (*State).code)
+	list(c, &m.Answers, (*Answer).code)
+	list(c, &m.Notices, (*Notice).code)
+}
+
+// An Answer holds the rows of one query, and the coverage that serves it.
+type Answer struct {
+	Rows    table.Batch
+	Covered []string
+}
+
+func (m *Answer) code(c *codec) {
+	text(c, &m.Rows)
+	c.texts(&m.Covered)
+}
+
+// A Stage is the kind of unpublished work that a collection holds. The numbers are
+// part of the file format.
+type Stage uint8
+
+// The kinds of stage.
+const (
+	NoStage Stage = iota
+	// Appending holds ops that will be applied to the rows.
+	Appending
+	// Replacing holds a table that will take the rows' place.
+	Replacing
+)
+
+// A State is what the store knows of a collection, apart from its rows.
+type State struct {
+	Target
+	Generation uint64
+	Revision   Revision
+	// Seq is that of the collection's last visible commit.
+	Seq uint64
+	// Epoch counts the times that its coverage was made void.
+	Epoch  uint64
+	Cursor string
+	// Obsolete rows are still shown, but the next visible commit replaces them.
+	Obsolete bool
+	// Loaded, Whole and SyncedAt keep what a [Commit] said.
+	Loaded, Whole bool
+	SyncedAt      int64
+
+	Stage       Stage
+	StageCursor string
+}
+
+func (m *State) code(c *codec) {
+	m.Target.code(c)
+	m.Revision.code(c)
+	number(c, &m.Generation, &m.Seq, &m.Epoch)
+	number(c, &m.SyncedAt)
+	number(c, &m.Stage)
+	c.flags(&m.Obsolete, &m.Loaded, &m.Whole)
+	text(c, &m.Cursor, &m.StageCursor)
+}
+
+// An Effect says what a commit did to its collection.
+type Effect uint8
+
+// The effects.
+const (
+	// Changed notices carry the changed rows.
+	Changed Effect = iota
+	// Reloaded notices do not: there were too many, or coverage was made void.
+	Reloaded
+	// WasReset notices begin a new generation.
+	WasReset
+)
+
+// A Notice tells every tab of one visible commit.
+type Notice struct {
+	Position
+	Target
+	Generation uint64
+	Effect     Effect
+	// Changes holds whole rows and deletes. Covered is the coverage gained.
+	Changes table.Batch
+	Covered []string
+}
+
+func (m *Notice) code(c *codec) {
+	m.Position.code(c)
+	m.Target.code(c)
+	number(c, &m.Generation)
+	number(c, &m.Effect)
+	text(c, &m.Changes)
+	c.texts(&m.Covered)
+}
