@@ -1,0 +1,225 @@
+// Package coordinator owns how a tab keeps in step with the store: requests that
+// survive a handover, the fence against former leaders, the notice queue, and the
+// recovery of gaps in it. It knows nothing of rows, windows or sources.
+package coordinator
+
+import (
+	"slices"
+
+	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/wait"
+	"github.com/tabstep/tabstep/internal/wire"
+)
+
+// maxChanging is how many changing requests a tab has with the store at once: one
+// to work on and one to follow it, so that other tabs get in between.
+const maxChanging = 2
+
+// Hooks tell the tab what the link has learnt. All are required.
+type Hooks struct {
+	Send func(wire.Packet)
+	// Saw reports the generation of a collection, as soon as any message shows it (T8).
+	Saw func(target wire.Target, generation uint64)
+	// Lost reports that the file is not the one that the tab knew.
+	Lost func(error)
+	// Stalled reports that the leader has gone silent, or with nil that it is back.
+	Stalled func(error)
+	// Beat comes every few seconds while the tab is visible.
+	Beat func()
+}
+
+// A Link is a tab's way to the store, whichever tab leads.
+type Link struct {
+	tab   string
+	hooks Hooks
+	waits *wait.Set
+	fence fence
+	pulse pulse
+	feed  feed
+
+	// calls holds the unanswered requests, oldest first.
+	calls  []*Call
+	lastID uint64
+	// Changing requests are numbered up to numbered, and answered up to settled.
+	numbered, settled uint64
+}
+
+// A Call is a request that is waiting for its reply.
+type Call struct {
+	link    *Link
+	request wire.Request
+	waiter  *wait.Waiter
+	reply   *wire.Reply
+	// sent is true once the present term has been sent the request, and pings is how
+	// many pings had gone before it.
+	sent  bool
+	pings uint64
+}
+
+// NewLink returns a link that has begun to look for the store. Notices go to queue
+// once [Link.Follow] has been called.
+func NewLink(tab string, clock *wait.Clock, waits *wait.Set, queue *Queue, hooks Hooks) *Link {
+	l := &Link{tab: tab, hooks: hooks, waits: waits}
+	l.pulse = pulse{link: l, clock: clock, visible: true}
+	l.feed = feed{link: l, clock: clock, queue: queue}
+	l.ping()
+	l.pulse.arm()
+	return l
+}
+
+// Call sends a request until some leader answers it. Changing requests take effect
+// in the order of their calls, once each (W4).
+func (l *Link) Call(body wire.Body, done func(*wire.Reply, error)) *Call {
+	l.lastID++
+	c := &Call{link: l, request: wire.Request{Tab: l.tab, ID: l.lastID, Body: body}}
+	c.waiter = l.waits.New(func(err error) {
+		l.forget(c)
+		done(c.reply, err)
+	})
+	if c.waiter.Waiting() {
+		if body.Changing() {
+			l.numbered++
+			c.request.Number = l.numbered
+		}
+		l.calls = append(l.calls, c)
+		l.sendUnsent()
+		l.pulse.arm()
+	}
+	return c
+}
+
+// Cancel forgets a read. A changing request cannot be called back.
+func (c *Call) Cancel() {
+	if c != nil && c.request.Number == 0 {
+		c.waiter.Cancel()
+		c.link.forget(c)
+	}
+}
+
+// Waiting reports whether c exists and has no answer yet.
+func (c *Call) Waiting() bool { return c != nil && c.waiter.Waiting() }
+
+func (l *Link) forget(c *Call) {
+	l.calls = slices.DeleteFunc(l.calls, func(other *Call) bool { return other == c })
+}
+
+func (l *Link) sendUnsent() {
+	for _, c := range l.calls {
+		if !c.sent && l.fence.term != "" && c.request.Number <= l.settled+maxChanging {
+			c.sent, c.pings = true, l.fence.pings
+			c.request.Term, c.request.Settled = l.fence.term, l.settled
+			l.hooks.Send(wire.Pack(wire.Inbox, &c.request))
+		}
+	}
+}
+
+func (l *Link) ping() {
+	l.hooks.Send(wire.Pack(wire.Inbox, &wire.Ping{Tab: l.tab, ID: l.fence.nextPing()}))
+}
+
+// Receive takes a message from a store. It ignores any other.
+func (l *Link) Receive(message wire.Message) {
+	switch m := message.(type) {
+	case *wire.Pong:
+		if l.fence.proves(m) {
+			l.handOver(m.Position)
+		}
+		if l.admit(m.Position) {
+			l.resendBefore(m.ID)
+			l.feed.heard(m.Seq)
+		}
+	case *wire.Notice:
+		if l.admit(m.Position) {
+			l.hooks.Saw(m.Target, m.Generation)
+			l.feed.notice(*m)
+		}
+	case *wire.Reply:
+		if l.admit(m.Position) {
+			l.answer(m)
+			l.feed.heard(m.Seq)
+		}
+	}
+}
+
+// admit lets only the present term's messages through (Q2). Any other may be from
+// a leader that the tab has yet to meet, so it asks who is there.
+func (l *Link) admit(from wire.Position) bool {
+	if from.Term != l.fence.term {
+		l.ping()
+		return false
+	}
+	l.pulse.heard()
+	return true
+}
+
+func (l *Link) handOver(to wire.Position) {
+	lost := l.fence.store != "" && (to.Store != l.fence.store || to.Seq < l.feed.head)
+	l.fence.move(to)
+	l.feed.handOver(lost)
+	for _, c := range l.calls {
+		c.sent = false
+	}
+	if lost {
+		err := fault.New(fault.StoreLost, "the database file was cleared or replaced; it is being synced afresh")
+		orphans := l.calls
+		l.calls, l.settled = nil, l.numbered
+		l.hooks.Lost(err)
+		for _, c := range orphans {
+			c.waiter.Settle(err)
+		}
+	}
+	l.sendUnsent()
+}
+
+// resendBefore sends again what a ping overtook. The store answers in order, so
+// those requests, or their replies, were lost. A store that is only slow is sent
+// nothing twice.
+func (l *Link) resendBefore(ping uint64) {
+	for _, c := range l.calls {
+		c.sent = c.sent && c.pings >= ping
+	}
+	l.sendUnsent()
+}
+
+func (l *Link) answer(m *wire.Reply) {
+	for _, state := range m.States {
+		l.hooks.Saw(state.Target, state.Generation)
+	}
+	i := slices.IndexFunc(l.calls, func(c *Call) bool { return c.request.ID == m.ID })
+	if i < 0 {
+		return
+	}
+	c := l.calls[i]
+	if number := c.request.Number; number != 0 {
+		// Outcomes are taken in order too. A failure may not have been saved, so the
+		// next term must be able to learn of it from the settled number alone.
+		if number != l.settled+1 {
+			return
+		}
+		l.settled = number
+	}
+	c.reply = m
+	c.waiter.Settle(m.Error.Err())
+	l.sendUnsent()
+}
+
+// Store returns the id of the store that the tab knows.
+func (l *Link) Store() string { return l.fence.store }
+
+// Follow starts to put the notices after seq in the queue.
+func (l *Link) Follow(seq uint64) { l.feed.start(seq) }
+
+// Expect tells the link that the store has reached seq, so that its notice is
+// recovered if it does not come.
+func (l *Link) Expect(seq uint64) { l.feed.expect(seq) }
+
+// Seq returns the seq up to which every notice has entered the queue.
+func (l *Link) Seq() uint64 { return l.feed.seq }
+
+// SetVisible says whether anyone can see the tab. One that wakes asks what it missed.
+func (l *Link) SetVisible(visible bool) {
+	if l.pulse.visible = visible; visible {
+		l.pulse.beat()
+		l.pulse.arm()
+	}
+}

@@ -1,0 +1,169 @@
+package runtime
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tabstep/tabstep/coordinator"
+	"github.com/tabstep/tabstep/hydration"
+	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/query"
+	"github.com/tabstep/tabstep/internal/table"
+	"github.com/tabstep/tabstep/internal/wait"
+	"github.com/tabstep/tabstep/internal/wire"
+)
+
+// A collection is one declaration as this tab sees it.
+type collection struct {
+	tab    *Tab
+	d      *table.Declaration
+	target wire.Target
+	gate   hydration.Gate
+	// generation is the newest that any message has shown.
+	generation uint64
+
+	queries []*liveQuery
+	// load is the hydration for the windows that need one, while it is at the gate.
+	load *hydration.Place
+	// After a failed read, the next waits for pause.
+	failures int
+	pause    *wait.Timer
+
+	owner owner
+	// word is the last account of the source: the owner's, who may be this tab.
+	// shown is the status that the page has.
+	word  wire.Word
+	shown wire.Status
+}
+
+func newCollection(t *Tab, d *table.Declaration, settings *wire.Electric) *collection {
+	c := &collection{tab: t, d: d, target: wire.TargetOf(d)}
+	c.owner = owner{c: c, electric: settings}
+	c.word.Status = wire.Status{State: wire.Loading, Connection: wire.Connecting}
+	t.queue.Add(d.Name, coordinator.Collection{Gate: &c.gate, Apply: c.apply, Hydrate: c.hydrate})
+	return c
+}
+
+// join begins work on the collection, which the store now has.
+func (c *collection) join(state wire.State) {
+	if c.saw(state.Target, state.Generation); c.tab.waits.Reason() != nil {
+		return
+	}
+	// Until an owner speaks, the last one's word is what it stored.
+	if c.word.Owner == "" && state.Loaded {
+		c.word.Status.State, c.word.Status.LastSyncedAt = wire.Ready, state.SyncedAt
+	}
+	c.gate.SetOpen(true)
+}
+
+// saw acts on a newer generation at once, wherever its notice may be (T8).
+func (c *collection) saw(target wire.Target, generation uint64) {
+	switch {
+	case generation <= c.generation:
+	case target != c.target:
+		c.tab.close(c.target.Outdated())
+	default:
+		c.generation = generation
+		c.owner.restart(fault.New(fault.Aborted, "%s was reset after this transaction began; its source starts again", c.d.Name), 0)
+	}
+}
+
+// lose forgets all that came from a store that is gone. Readers keep their rows.
+func (c *collection) lose(err error) {
+	c.gate.SetOpen(false)
+	c.tab.queue.Drop(c.d.Name)
+	c.generation = 0
+	c.owner.stop(err)
+	for _, q := range c.queries {
+		q.unload()
+		q.demand.withdraw()
+	}
+}
+
+func (c *collection) subscribe(id uint64, spec query.Spec) error {
+	q, err := query.Parse(c.d, spec)
+	if err == nil {
+		c.queries = append(c.queries, newLiveQuery(c, id, q))
+	}
+	return err
+}
+
+func (c *collection) query(id uint64) *liveQuery {
+	if i := slices.IndexFunc(c.queries, func(q *liveQuery) bool { return q.id == id }); i >= 0 {
+		return c.queries[i]
+	}
+	return nil
+}
+
+// apply gives the windows the next notice.
+func (c *collection) apply(n wire.Notice) {
+	if len(c.queries) == 0 {
+		return
+	}
+	ops, opsErr := n.Changes.Ops(len(c.d.Columns))
+	covered, coveredErr := c.coverage(n.Covered)
+	if n.Effect != wire.Changed || n.Target != c.target || opsErr != nil || coveredErr != nil {
+		for _, q := range c.queries {
+			if q.window.Seq() < n.Seq {
+				q.unload()
+			}
+		}
+		return
+	}
+	delta := query.NewDelta(c.d, n.Seq, ops, covered)
+	for _, q := range c.queries {
+		q.window.Apply(delta)
+		q.dirty = true
+	}
+}
+
+func (c *collection) settle() {
+	needed := !c.pause.Pending() && slices.ContainsFunc(c.queries, func(q *liveQuery) bool { return q.window.NeedsRead() })
+	if !needed {
+		c.load.Leave()
+	} else if !c.load.Waiting() {
+		c.load = c.gate.Admit(c.hydrate)
+	}
+	c.speak()
+	for _, q := range c.queries {
+		q.demand.settle()
+	}
+}
+
+// hydrate reads for every window that needs it, all at one seq, so that they change together.
+func (c *collection) hydrate(pass hydration.Pass) {
+	var readers []*liveQuery
+	var queries []query.Query
+	id := c.tab.nextID()
+	for _, q := range c.queries {
+		if q.window.NeedsRead() {
+			q.read = id
+			readers, queries = append(readers, q), append(queries, q.window.BeginRead())
+		}
+	}
+	if len(readers) == 0 {
+		return
+	}
+	c.read(pass, queries, func(r reading, err error) {
+		if c.failures++; err == nil {
+			c.failures = 0
+		} else if !c.pause.Pending() {
+			c.pause = c.tab.clock.After(c.tab.clock.Backoff(c.failures, 200*time.Millisecond, 10*time.Second), func() {})
+		}
+		for i, q := range readers {
+			if q.read == id {
+				q.hydrated(r, i, err)
+			}
+		}
+	})
+}
+
+func (c *collection) publish() {
+	if status := c.word.Status; status != c.shown {
+		c.shown = status
+		c.tab.emit(wire.Event{Type: "status", Collection: c.d.Name, Status: &status})
+	}
+	for _, q := range c.queries {
+		q.publish()
+	}
+}

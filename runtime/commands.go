@@ -1,0 +1,79 @@
+package runtime
+
+import (
+	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/wire"
+)
+
+// Command takes a command from the page.
+func (t *Tab) Command(c wire.Command) {
+	if reason := t.waits.Reason(); reason != nil {
+		t.refuse(c, reason)
+		return
+	}
+	switch c.Type {
+	case "open":
+		t.open(c)
+	case "close":
+		t.close(c.Error)
+	case "visible":
+		t.link.SetVisible(c.On)
+	case "retry":
+		t.send(wire.All, &wire.Retry{})
+		t.send(t.id, &wire.Retry{})
+	case "online":
+		for _, collection := range t.collections {
+			collection.owner.wake()
+		}
+	case "answer":
+		if answered := t.questions[c.ID]; answered != nil {
+			delete(t.questions, c.ID)
+			answered(c)
+		}
+	default:
+		if collection := t.named(c.Collection); collection != nil {
+			collection.command(c)
+		} else {
+			t.refuse(c, fault.New(fault.InvalidQuery, "there is no collection %q", c.Collection))
+		}
+	}
+	t.settle()
+}
+
+// refuse fails a command, if it is one that the page expects an answer to.
+func (t *Tab) refuse(c wire.Command, err error) {
+	switch c.Type {
+	case "open", "resync", "commit", "baseline":
+		t.call(c.ID).Settle(err)
+	case "subscribe":
+		t.emit(wire.Event{Type: "result", ID: c.ID, Error: fault.From(err)})
+	}
+}
+
+func (c *collection) command(cmd wire.Command) {
+	switch cmd.Type {
+	case "subscribe":
+		if err := c.subscribe(cmd.ID, cmd.Query); err != nil {
+			c.tab.refuse(cmd, err)
+		}
+	case "unsubscribe":
+		if q := c.query(cmd.ID); q != nil {
+			q.drop()
+		}
+	case "limit":
+		if q := c.query(cmd.ID); q != nil {
+			q.setLimit(cmd.Query.Rows())
+		}
+	case "resync":
+		call := c.tab.call(cmd.ID)
+		c.tab.link.Call(&wire.Reset{Target: c.target}, func(_ *wire.Reply, err error) { call.Settle(err) })
+	case "role":
+		c.setOwner(cmd.On)
+	default:
+		if source, ok := c.owner.source.(*pageSource); ok && source.run.ID == cmd.Run {
+			source.command(cmd)
+		} else {
+			c.tab.refuse(cmd, fault.New(fault.Aborted, "this run of the source of %s is over, and another has begun", c.d.Name))
+		}
+	}
+}

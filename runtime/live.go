@@ -1,0 +1,159 @@
+package runtime
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/query"
+	"github.com/tabstep/tabstep/internal/table"
+	"github.com/tabstep/tabstep/internal/wire"
+)
+
+// A liveQuery is one subscription: a window, and what the page has been shown of it.
+type liveQuery struct {
+	c      *collection
+	id     uint64
+	window *query.Window
+	demand demand
+
+	// read names the hydration whose reply the window is waiting for, or is 0.
+	read uint64
+	// readErr is why the last hydration failed.
+	readErr error
+	// era is the one that the window was last read in.
+	era era
+
+	// dirty is true if the window may differ from shown.
+	dirty bool
+	// shown is nil until the page has had a result.
+	shown *result
+}
+
+// An era is a stretch of time in which coverage only grows.
+type era struct {
+	store string
+	epoch uint64
+}
+
+type result struct {
+	rows              []table.Row
+	complete, hasMore bool
+	err               fault.Error
+	era               era
+	seq               uint64
+	limit             int
+}
+
+func newLiveQuery(c *collection, id uint64, q query.Query) *liveQuery {
+	live := &liveQuery{c: c, id: id, window: query.NewWindow(c.d, q)}
+	live.demand.q = live
+	return live
+}
+
+func (q *liveQuery) drop() {
+	q.unload()
+	q.demand.withdraw()
+	q.c.queries = slices.DeleteFunc(q.c.queries, func(other *liveQuery) bool { return other == q })
+}
+
+func (q *liveQuery) setLimit(limit int) {
+	q.window.SetLimit(limit)
+	q.dirty = true
+}
+
+// unload also disowns a read that is under way, since its reply may predate the change (Q2).
+func (q *liveQuery) unload() {
+	q.window.Unload()
+	q.read = 0
+}
+
+func (q *liveQuery) hydrated(r reading, i int, err error) {
+	q.read, q.readErr, q.dirty = 0, err, true
+	if err != nil {
+		q.window.CancelRead()
+		return
+	}
+	q.era = era{r.Store, r.state.Epoch}
+	q.window.EndRead(r.Seq, r.rows[i], r.reach[i])
+}
+
+// failure returns why the query cannot be completed, if there is a reason.
+func (q *liveQuery) failure(complete bool) fault.Error {
+	status := q.c.word.Status
+	switch {
+	case q.readErr != nil:
+		return fault.From(q.readErr)
+	case complete:
+		return fault.Error{}
+	case status.Connection == wire.Stopped:
+		return cmp.Or(status.Error, q.demand.err)
+	}
+	return q.demand.err
+}
+
+// publish sends the page a new result, if there is one. While the window waits for
+// rows, readers keep those that they have (T2). So they do while coverage that was
+// made void is being won back, unless that has failed or they have asked for more.
+func (q *liveQuery) publish() {
+	var last result
+	if q.shown != nil {
+		last = *q.shown
+	}
+	next := last
+	if q.window.Ready() {
+		next = result{era: q.era, seq: q.window.Seq(), limit: q.window.Query().Limit}
+		next.rows, next.complete, next.hasMore = q.window.Result()
+	} else if q.readErr == nil {
+		return
+	}
+	next.err = q.failure(next.complete)
+	held := last.complete && !next.complete && next.era != last.era && next.limit == last.limit && next.err.Code == ""
+	if held || !q.dirty && next.err == last.err {
+		return
+	}
+	q.dirty = false
+	rows, same := q.difference(last.rows, next.rows)
+	next.rows = slices.Clone(next.rows)
+	if !same || q.shown == nil || next.complete != last.complete || next.hasMore != last.hasMore || next.err != last.err {
+		q.c.tab.emit(wire.Event{
+			Type: "result", ID: q.id, Rows: rows, Complete: next.complete, HasMore: next.hasMore, Error: next.err,
+			Store: next.era.store, Seq: next.seq,
+		})
+	}
+	q.shown = &next
+}
+
+// difference writes next as JSON, with a [wire.Kept] for each stretch that last has too.
+func (q *liveQuery) difference(last, next []table.Row) (rows []byte, same bool) {
+	d, order := q.c.d, q.window.Query().Order
+	same = len(last) == len(next)
+	for i, at := 0, 0; i < len(next); {
+		for at < len(last) && order.Compare(d, last[at], next[i]) < 0 {
+			at++
+		}
+		count := 0
+		for at+count < len(last) && i+count < len(next) && slices.Equal(last[at+count], next[i+count]) {
+			count++
+		}
+		if rows = append(rows, ','); count == 0 {
+			rows, same = d.AppendCells(rows, next[i]), false
+			i++
+			continue
+		}
+		rows = strconv.AppendInt(append(rows, `{"from":`...), int64(at), 10)
+		rows = append(strconv.AppendInt(append(rows, `,"count":`...), int64(count), 10), '}')
+		i, at = i+count, at+count
+	}
+	return closeList(rows), same
+}
+
+// closeList turns JSON values, each with a comma before it, into an array.
+func closeList(values []byte) []byte {
+	if len(values) == 0 {
+		return []byte("[]")
+	}
+	values[0] = '['
+	return append(values, ']')
+}

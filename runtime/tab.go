@@ -1,0 +1,287 @@
+// Package runtime is one tab. It joins the link to the store, the notice queue, the
+// gates, the windows and the sources into collections, live queries and status.
+//
+// It does no I/O and has no clock, goroutine or randomness of its own. Events go in
+// through the methods of [Tab], and effects come out of [Tab.Flush] for the browser
+// or the oracle to carry out.
+package runtime
+
+import (
+	"encoding/json"
+	"hash/fnv"
+	"time"
+
+	"github.com/tabstep/tabstep/coordinator"
+	"github.com/tabstep/tabstep/electric"
+	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/source"
+	"github.com/tabstep/tabstep/internal/table"
+	"github.com/tabstep/tabstep/internal/wait"
+	"github.com/tabstep/tabstep/internal/wire"
+)
+
+// Effects is what a tab wants done.
+type Effects struct {
+	Packets []wire.Packet
+	Page    []wire.Event
+	Fetches []Fetch
+	// Aborts names the fetches that are no longer wanted.
+	Aborts []uint64
+	// Wake is how long until the tab needs [Tab.Advance], or negative for never.
+	Wake time.Duration
+}
+
+// A Fetch is a GET request.
+type Fetch struct {
+	ID      uint64
+	URL     string
+	Headers map[string]string
+}
+
+// A Tab is one page's runtime for one database.
+type Tab struct {
+	id     string
+	limits source.Limits
+	clock  *wait.Clock
+	waits  wait.Set
+	queue  coordinator.Queue
+	// link is nil until the page opens the database.
+	link *coordinator.Link
+	// collections is in the order of declaration. The store has them all while declared is true.
+	collections []*collection
+	declared    bool
+	// opening is the page's call of open.
+	opening *wait.Waiter
+
+	// lastID numbers everything that the tab needs a name for.
+	lastID uint64
+	// fetches and questions hold what waits for the network and for the page.
+	fetches   map[uint64]fetch
+	questions map[uint64]func(wire.Command)
+	// toSelf holds messages to this tab, which a channel would not bring back.
+	toSelf  []wire.Message
+	effects Effects
+}
+
+type fetch struct {
+	progress func()
+	done     func(electric.Response)
+}
+
+// New returns a tab. Its id must be unique; it names the tab's channel, and seeds
+// its randomness.
+func New(id string, limits source.Limits) *Tab {
+	seed := fnv.New64a()
+	seed.Write([]byte(id))
+	return &Tab{
+		id: id, limits: limits, clock: wait.NewClock(seed.Sum64()),
+		fetches: map[uint64]fetch{}, questions: map[uint64]func(wire.Command){},
+	}
+}
+
+// Advance tells the tab the time since the Unix epoch. Call it before each event.
+func (t *Tab) Advance(now time.Duration) {
+	t.clock.Advance(now)
+	t.settle()
+}
+
+// Receive takes a message from one of the tab's channels.
+func (t *Tab) Receive(data []byte) {
+	if t.link == nil || t.waits.Reason() != nil {
+		return
+	}
+	switch message, err := wire.Unpack(data); {
+	case fault.Is(err, fault.Outdated):
+		t.close(err)
+	case err == nil:
+		t.dispatch(message)
+		t.settle()
+	}
+}
+
+// Progress says that more of a response has arrived.
+func (t *Tab) Progress(id uint64) {
+	if f, ok := t.fetches[id]; ok {
+		f.progress()
+	}
+}
+
+// Fetched takes the outcome of a fetch.
+func (t *Tab) Fetched(id uint64, response electric.Response) {
+	if f, ok := t.fetches[id]; ok {
+		delete(t.fetches, id)
+		f.done(response)
+		t.settle()
+	}
+}
+
+// Flush ends a step of one or more events: it starts the hydrations that may start,
+// publishes what has changed, and returns the step's effects.
+func (t *Tab) Flush() Effects {
+	for started := true; started && t.waits.Reason() == nil; {
+		started = false
+		for _, c := range t.collections {
+			started = c.gate.Advance() || started
+		}
+		t.settle()
+	}
+	if t.waits.Reason() != nil {
+		t.clock.StopAll()
+	} else if t.declared {
+		for _, c := range t.collections {
+			c.publish()
+		}
+		t.opening.Settle(nil)
+	}
+	effects := t.effects
+	t.effects = Effects{}
+	var due bool
+	if effects.Wake, due = t.clock.Next(); !due {
+		effects.Wake = -1
+	}
+	return effects
+}
+
+// settle lets everything that an event may have affected look again at what it needs.
+func (t *Tab) settle() {
+	for t.waits.Reason() == nil {
+		t.waits.Wake()
+		for _, c := range t.collections {
+			c.settle()
+		}
+		if len(t.toSelf) == 0 {
+			return
+		}
+		message := t.toSelf[0]
+		t.toSelf = t.toSelf[1:]
+		t.dispatch(message)
+	}
+}
+
+func (t *Tab) dispatch(message wire.Message) {
+	switch m := message.(type) {
+	case *wire.Ask:
+		for _, c := range t.collections {
+			c.tell(m.Tab)
+		}
+	case *wire.Retry:
+		for _, c := range t.collections {
+			c.owner.retry()
+		}
+	case *wire.Word:
+		if c := t.target(m.Target); c != nil {
+			c.hear(*m)
+		}
+	case *wire.Demand:
+		if c := t.target(m.Target); c != nil {
+			c.owner.serve(m)
+		}
+	case *wire.Withdraw:
+		if c := t.target(m.Target); c != nil {
+			c.owner.withdraw(m.Ticket)
+		}
+	case *wire.Served:
+		if c := t.target(m.Target); c != nil {
+			for _, q := range c.queries {
+				q.demand.served(m)
+			}
+		}
+	default:
+		t.link.Receive(message)
+	}
+}
+
+func (t *Tab) open(c wire.Command) {
+	t.opening = t.call(c.ID)
+	if c.Version != wire.Version {
+		t.close(fault.New(fault.Outdated, "runtime.wasm is from another release of tabstep than the page's code; serve both from one build"))
+		return
+	}
+	for _, spec := range c.Collections {
+		d, err := table.Declare(spec.Spec)
+		if err != nil {
+			t.close(err)
+			return
+		}
+		t.collections = append(t.collections, newCollection(t, d, spec.Electric))
+	}
+	t.link = coordinator.NewLink(t.id, t.clock, &t.waits, &t.queue, coordinator.Hooks{
+		Send: t.post, Saw: t.saw, Lost: t.lost, Stalled: t.report, Beat: t.ask,
+	})
+	t.declare()
+}
+
+// declare gives the store the tab's collections. Nothing else asks it before that.
+func (t *Tab) declare() {
+	request := &wire.Declare{}
+	for _, c := range t.collections {
+		spec, _ := json.Marshal(c.d.Spec)
+		request.Specs = append(request.Specs, string(spec))
+	}
+	t.link.Call(request, func(reply *wire.Reply, err error) {
+		if err != nil {
+			if !fault.Is(err, fault.StoreLost) {
+				t.close(err)
+			}
+			return
+		}
+		t.declared = true
+		t.link.Follow(reply.Seq)
+		for _, state := range reply.States {
+			if c := t.named(state.Collection); c != nil && t.waits.Reason() == nil {
+				c.join(state)
+			}
+		}
+		t.ask()
+	})
+}
+
+func (t *Tab) saw(target wire.Target, generation uint64) {
+	if c := t.named(target.Collection); c != nil && t.declared {
+		c.saw(target, generation)
+	}
+}
+
+func (t *Tab) lost(err error) {
+	t.declared = false
+	for _, c := range t.collections {
+		c.lose(err)
+	}
+	t.report(err)
+	t.declare()
+}
+
+// close fails everything that waits, and everything that is asked later (W1).
+func (t *Tab) close(reason error) {
+	if t.waits.Reason() != nil {
+		return
+	}
+	for _, c := range t.collections {
+		c.gate.SetOpen(false)
+	}
+	t.waits.Close(reason)
+	for _, c := range t.collections {
+		c.owner.resign(reason)
+		for len(c.queries) > 0 {
+			c.queries[0].drop()
+		}
+	}
+	t.emit(wire.Event{Type: "closed", Error: fault.From(reason)})
+}
+
+func (t *Tab) named(name string) *collection {
+	for _, c := range t.collections {
+		if c.d.Name == name {
+			return c
+		}
+	}
+	return nil
+}
+
+// target returns the collection, unless the sender declared it differently.
+func (t *Tab) target(target wire.Target) *collection {
+	if c := t.named(target.Collection); c != nil && c.target == target {
+		return c
+	}
+	return nil
+}
