@@ -1,0 +1,73 @@
+//go:build js && wasm
+
+// Command runtime is runtime.wasm. It feeds a tab's events to the core, and has
+// the worker carry out the effects.
+package main
+
+import (
+	"encoding/json"
+	"syscall/js"
+	"time"
+
+	"github.com/tabstep/tabstep/electric"
+	"github.com/tabstep/tabstep/internal/source"
+	"github.com/tabstep/tabstep/internal/wire"
+	"github.com/tabstep/tabstep/runtime"
+	"github.com/tabstep/tabstep/wasm/host"
+)
+
+func main() {
+	tab := runtime.New(host.Worker.Get("tab").String(), source.DefaultLimits)
+	step := func(event func(args []js.Value)) func([]js.Value) {
+		return func(args []js.Value) {
+			tab.Advance(time.Duration(time.Now().UnixNano()))
+			event(args)
+			carryOut(tab.Flush())
+		}
+	}
+	host.Serve(map[string]func([]js.Value){
+		"tick":     step(func([]js.Value) {}),
+		"receive":  step(func(args []js.Value) { tab.Receive(host.Bytes(args[0])) }),
+		"progress": step(func(args []js.Value) { tab.Progress(uint64(args[0].Float())) }),
+		"command": step(func(args []js.Value) {
+			for _, command := range decode[[]wire.Command](args[0]) {
+				tab.Command(command)
+			}
+		}),
+		"fetched": step(func(args []js.Value) {
+			response := decode[electric.Response](args[1])
+			response.Body = host.Text(args[2])
+			tab.Fetched(uint64(args[0].Float()), response)
+		}),
+	})
+}
+
+// decode reads JSON that tabstep's own TypeScript wrote, so a failure is a bug.
+func decode[T any](text js.Value) (value T) {
+	if err := json.Unmarshal([]byte(text.String()), &value); err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func encode(value any) string {
+	text, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return string(text)
+}
+
+func carryOut(effects runtime.Effects) {
+	host.Post(effects.Packets...)
+	if len(effects.Page) > 0 {
+		host.Worker.Call("emit", encode(effects.Page))
+	}
+	for _, id := range effects.Aborts {
+		host.Worker.Call("abort", id)
+	}
+	for _, fetch := range effects.Fetches {
+		host.Worker.Call("fetch", fetch.ID, fetch.URL, encode(fetch.Headers))
+	}
+	host.Worker.Call("wake", float64(effects.Wake)/float64(time.Millisecond))
+}

@@ -1,0 +1,47 @@
+// Builds the npm package into dist/. npm runs this on `prepare`, so it needs only Node and Go.
+
+import { execFileSync } from 'node:child_process'
+import { copyFileSync, rmSync } from 'node:fs'
+import { join } from 'node:path'
+import { build } from 'esbuild'
+
+const run = (command, args, env) =>
+  execFileSync(command, args, {
+    env: { ...process.env, ...env },
+    encoding: 'utf8',
+    stdio: ['ignore', 'pipe', 'inherit'],
+  })
+
+let goRoot
+try {
+  goRoot = run('go', ['env', 'GOROOT']).trim()
+} catch {
+  console.error('Building tabstep needs Go 1.26 or later on the PATH: https://go.dev/dl/')
+  process.exit(1)
+}
+
+rmSync('dist', { recursive: true, force: true })
+
+for (const name of ['runtime', 'store']) {
+  const flags = ['-trimpath', '-buildvcs=false', '-ldflags=-s -w']
+  run('go', ['build', ...flags, '-o', `dist/${name}.wasm`, `./wasm/${name}`], { GOOS: 'js', GOARCH: 'wasm' })
+}
+
+await build({
+  entryPoints: {
+    index: 'web/src/index.ts',
+    'runtime.worker': 'web/src/workers/runtime.worker.ts',
+    'store.worker': 'web/src/workers/store.worker.ts',
+  },
+  alias: { wasm_exec: join(goRoot, 'lib/wasm/wasm_exec.js') },
+  outdir: 'dist',
+  bundle: true,
+  format: 'esm',
+  target: 'es2022',
+  // Otherwise comments would name the paths of the machine that built it.
+  minifyWhitespace: true,
+  ignoreAnnotations: true,
+})
+copyFileSync(join(goRoot, 'LICENSE'), 'dist/LICENSE-go')
+
+execFileSync(process.execPath, ['node_modules/typescript/bin/tsc'], { stdio: 'inherit' })

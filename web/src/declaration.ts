@@ -1,0 +1,149 @@
+import { hint, isPlain, options } from './check.js'
+import { ElectricSource } from './electric.js'
+import { show, TabstepError } from './errors.js'
+import type { CollectionSpec } from './protocol.js'
+import type { Source } from './source.js'
+import { type Column, isOrdered, isTextual, Table } from './table.js'
+import type { Columns, KeyColumns, Name, ScalarType } from './types.js'
+import { kinds } from './values.js'
+
+export interface Declaration<C extends Columns, K extends KeyColumns<C>> {
+  /** The primary key: one column, or several. */
+  key: K
+  columns: C
+  /** Each index lists its columns: first those that queries fix, then those that they sort by. */
+  indexes?: readonly (readonly Name<NoInfer<C>>[])[]
+  /** The text columns that the server sorts by their bytes, so that subsets can be paged by them. */
+  collate?: { [N in Name<NoInfer<C>>]?: 'C' }
+  source: ElectricSource | Source<NoInfer<C>, NoInfer<K>>
+}
+
+export type Schema = Record<string, { key: string | readonly string[]; columns: Columns }>
+
+/** Declares a collection. It throws if the declaration is wrong. */
+export function collection<const C extends Columns, const K extends KeyColumns<C>>(
+  declaration: Declaration<C, K>,
+): Declaration<C, K> {
+  read('the collection', declaration)
+  return declaration
+}
+
+/** A declaration that has been checked, under its name. */
+export interface Declared {
+  table: Table
+  source: ElectricSource | Source<Columns, string>
+  spec: CollectionSpec
+}
+
+export function declare(collections: unknown): Declared[] {
+  if (!isPlain(collections)) throw wrong(`collections is an object of declarations, not ${show(collections)}`)
+  checkNames(Object.keys(collections), 'a collection', /^(sqlite|tabstep)_/i)
+  return Object.entries(collections).map(([name, declaration]) => {
+    const { table, indexes, collate, source } = read(name, declaration)
+    const electric = source instanceof ElectricSource ? source.resolve() : undefined
+    const columns = table.columns.map(({ name, type }) => ({
+      name,
+      type,
+      ...(collate.includes(name) && { collation: 'C' as const }),
+    }))
+    const shape = electric ? JSON.stringify([electric.url, electric.params]) : 'custom'
+    return {
+      table,
+      source,
+      spec: { name, columns, key: [...table.key], indexes, shape, ...(electric && { electric }) },
+    }
+  })
+}
+
+function wrong(message: string): TabstepError {
+  return new TabstepError('invalid-declaration', message)
+}
+
+function read(name: string, value: unknown) {
+  const known = ['key', 'columns', 'indexes', 'collate', 'source']
+  const {
+    key,
+    columns,
+    indexes = [],
+    collate = {},
+    source,
+  } = options(value, known, 'invalid-declaration', name)
+  if (!isPlain(columns)) throw wrong(`${name} needs columns, such as { id: 'uuid', title: 'text' }`)
+  checkNames(Object.keys(columns), 'a column', /^(AND|OR|NOT)$/)
+  const keyNames = typeof key === 'string' ? [key] : key
+  const all = Object.entries(columns).map(([column, type]) => readColumn(column, type))
+  const table = new Table(name, all, keyNames as string[])
+
+  for (const column of sortable(table, keyNames, 'the key')) {
+    if (table.column(column).nullable) throw wrong(`the key column "${column}" cannot be nullable`)
+  }
+  if (!Array.isArray(indexes)) throw wrong(`indexes is a list of lists of columns, not ${show(indexes)}`)
+  if (!isPlain(collate)) throw wrong(`collate is an object such as { title: 'C' }, not ${show(collate)}`)
+  for (const [column, collation] of Object.entries(collate)) {
+    if (!isTextual(table.column(column)) || collation !== 'C')
+      throw wrong(`collate.${column} must be 'C', on text`)
+  }
+  if (typeof source !== 'function' && !(source instanceof ElectricSource)) {
+    throw wrong(`${name} needs a source: electric({ … }) or a function, not ${show(source)}`)
+  }
+  return {
+    table,
+    indexes: indexes.map((index) => sortable(table, index, 'an index')),
+    collate: Object.keys(collate),
+    source: source as Declared['source'],
+  }
+}
+
+/** SQLite ignores case in names, and ends them at a NUL. */
+function checkNames(names: string[], what: string, reserved: RegExp): void {
+  const seen = new Set<string>()
+  for (const name of names) {
+    if (reserved.test(name) || /^(__proto__)?$|\0|\p{Surrogate}/u.test(name)) {
+      throw wrong(`${what} cannot be named ${show(name)}`)
+    }
+    if (seen.has(name.toLowerCase()))
+      throw wrong(`${what} named ${show(name)} differs from another only in case`)
+    seen.add(name.toLowerCase())
+  }
+}
+
+/** What SQL and other tools call the types, where that is not Postgres's own short name. */
+const aliases = new Map(
+  Object.entries({
+    boolean: 'bool',
+    smallint: 'int2',
+    int: 'int4',
+    integer: 'int4',
+    serial: 'int4',
+    bigint: 'int8',
+    bigserial: 'int8',
+    real: 'float4',
+    number: 'float8',
+    'double precision': 'float8',
+    decimal: 'numeric',
+    string: 'text',
+    enum: 'text',
+    char: 'bpchar',
+  }),
+)
+
+function readColumn(name: string, type: unknown): Column {
+  const [, scalar = '', array, nullable] =
+    /^(.*?)(\[\])?(\?)?$/.exec(typeof type === 'string' ? type : '') ?? []
+  if (!Object.hasOwn(kinds, scalar)) {
+    const advice = hint(aliases.get(scalar) ?? scalar, Object.keys(kinds))
+    throw wrong(`the column "${name}" has the unknown type ${show(type)}${advice}`)
+  }
+  return { name, type: `${type}`, scalar: scalar as ScalarType, array: !!array, nullable: !!nullable }
+}
+
+function sortable(table: Table, names: unknown, what: string): string[] {
+  if (!Array.isArray(names) || names.length === 0 || names.some((name) => typeof name !== 'string')) {
+    throw wrong(`${what} of ${table.name} must list one or more column names, not ${show(names)}`)
+  }
+  names.forEach((name, i) => {
+    if (!isOrdered(table.column(name))) throw wrong(`${what} cannot have "${name}", since JSON has no order`)
+    if (names.indexOf(name) < i) throw wrong(`${what} of ${table.name} lists "${name}" twice`)
+  })
+  return names
+}

@@ -1,0 +1,102 @@
+import { isPlain, options } from './check.js'
+import { show, TabstepError } from './errors.js'
+import type { CollectionSpec } from './protocol.js'
+
+type Param = string | number | boolean | bigint
+type RequestHeaders = Record<string, string>
+
+export interface ElectricOptions {
+  /** The shape endpoint: Electric's `/v1/shape`, or a proxy in front of it. */
+  url: string | URL
+  /** The shape's definition, as in Electric's own client. Others are passed on as they are. */
+  params?: {
+    table?: string
+    where?: string
+    /** The values of `$1`, `$2` and so on in `where`. */
+    params?: readonly Param[] | Record<string, Param>
+    columns?: readonly string[]
+    replica?: 'default' | 'full'
+    [name: string]: Param | readonly Param[] | Record<string, Param> | undefined
+  }
+  /** A function is asked before each request. */
+  headers?: RequestHeaders | (() => RequestHeaders | Promise<RequestHeaders>)
+  mode?: 'eager'
+}
+
+/** The parameters that say where in a log to read, which are the source's own business. */
+const RESERVED =
+  /^(offset|handle|live|cursor|log|expired_handle|cache-buster|(experimental_)?live_sse|subset__.*)$/
+
+/** What `electric()` returns. */
+export class ElectricSource {
+  readonly #url: string
+  readonly #params: [string, string][]
+  readonly headers: ElectricOptions['headers']
+
+  constructor(settings: ElectricOptions) {
+    options(settings, ['url', 'params', 'headers', 'mode'], 'invalid-declaration', 'electric()')
+    const { url, params = {}, headers, mode = 'eager' } = settings
+    if (mode !== 'eager') {
+      throw new TabstepError('unsupported', `electric() has no mode ${show(mode)}; only "eager" is supported`)
+    }
+    if (
+      !url ||
+      (typeof url !== 'string' && !(url instanceof URL)) ||
+      !URL.canParse(url, 'http://localhost')
+    ) {
+      throw wrong(`needs a url, such as "/v1/shape", not ${show(url)}`)
+    }
+    if (!isPlain(params)) throw wrong(`takes params as an object, not ${show(params)}`)
+    if (headers !== undefined && typeof headers !== 'function') toHeaders(headers)
+    this.#url = `${url}`
+    this.#params = Object.entries(params).flatMap(([name, value]) => flatten(name, value))
+    this.headers = headers
+    for (const [name] of [...new URL(url, 'http://localhost').searchParams, ...this.#params]) {
+      if (RESERVED.test(name)) throw wrong(`sets the parameter "${name}" itself; leave it out`)
+    }
+  }
+
+  /** Resolves the URL against the page's, which a worker could not. */
+  resolve(): NonNullable<CollectionSpec['electric']> {
+    const url = new URL(this.#url, globalThis.document?.baseURI ?? location.href)
+    const params = [...url.searchParams, ...this.#params].sort(([a], [b]) => (a < b ? -1 : a > b ? 1 : 0))
+    return { url: url.origin + url.pathname, params: Object.fromEntries(params), headers: !!this.headers }
+  }
+
+  async requestHeaders(): Promise<RequestHeaders> {
+    return toHeaders(typeof this.headers === 'function' ? await this.headers() : this.headers)
+  }
+}
+
+/** A source that follows an Electric shape. */
+export function electric(settings: ElectricOptions): ElectricSource {
+  return new ElectricSource(settings)
+}
+
+function wrong(message: string): TabstepError {
+  return new TabstepError('invalid-declaration', `electric() ${message}`)
+}
+
+function toHeaders(headers: unknown): RequestHeaders {
+  try {
+    if (isPlain(headers) && Object.values(headers).some((value) => typeof value !== 'string'))
+      throw new TypeError()
+    return Object.fromEntries(new Headers(headers as HeadersInit))
+  } catch {
+    // The browser's own message would quote the value, which may be a secret.
+    throw wrong('takes headers as an object of strings, with no line breaks or characters beyond Latin-1')
+  }
+}
+
+function flatten(name: string, value: unknown): [string, string][] {
+  const text = (v: unknown) => {
+    if (['string', 'number', 'boolean', 'bigint'].includes(typeof v)) return `${v}`
+    throw wrong(`cannot send ${show(v)} in the parameter "${name}"`)
+  }
+  if (value === undefined) return []
+  if (isPlain(value)) return Object.entries(value).map(([key, v]) => [`${name}[${key}]`, text(v)])
+  if (!Array.isArray(value)) return [[name, text(value)]]
+  if (name === 'params') return value.map((v, i) => [`params[${i + 1}]`, text(v)])
+  const item = name === 'columns' ? (v: unknown) => `"${text(v).replaceAll('"', '""')}"` : text
+  return [[name, value.map(item).join(',')]]
+}

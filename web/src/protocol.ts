@@ -1,0 +1,104 @@
+// The messages between the page and its workers. internal/wire/page.go is their other side.
+
+import type { ErrorCode } from './errors.js'
+
+export const VERSION = 1
+
+export interface Fault {
+  code: ErrorCode
+  message: string
+}
+
+/** A value as JSON. What JSON would round or cannot say is a string. */
+export type Cell = string | number | boolean | null | Cell[]
+
+export interface FilterSpec {
+  op: string
+  args?: FilterSpec[]
+  column?: string
+  values?: Cell[]
+}
+
+export interface QuerySpec {
+  where?: FilterSpec
+  orderBy?: { column: string; descending?: boolean }[]
+  limit?: number | undefined
+}
+
+export interface CollectionSpec {
+  name: string
+  columns: { name: string; type: string; collation?: 'C' }[]
+  key: string[]
+  indexes: string[][]
+  shape: string
+  electric?: { url: string; params: Record<string, string>; headers: boolean }
+}
+
+export interface StatusSpec {
+  state: 'loading' | 'ready' | 'error'
+  connection: 'connecting' | 'syncing' | 'live' | 'offline' | 'stopped'
+  error?: Fault
+  lastSyncedAt?: number
+  received: number
+  position?: string
+}
+
+export type SourceCommand =
+  | { type: 'begin' | 'reserve' | 'replace' | 'abandon' | 'threw'; tx: number }
+  | { type: 'upsert' | 'update' | 'delete'; tx: number; row: Record<string, Cell> }
+  | { type: 'commit'; id: number; tx: number; cursor: string | undefined }
+  | { type: 'baseline'; id: number }
+  | { type: 'onSubset' | 'ready' | 'returned' }
+  | { type: 'failed'; error: Fault }
+
+export type Command =
+  | { type: 'open'; id: number; version: number; collections: CollectionSpec[] }
+  | { type: 'visible'; on: boolean }
+  | { type: 'retry' | 'online' }
+  | { type: 'answer'; id: number; headers?: Record<string, string>; error?: Fault }
+  | { type: 'role'; collection: string; on: boolean }
+  | { type: 'subscribe' | 'limit'; collection: string; id: number; query: QuerySpec }
+  | { type: 'unsubscribe' | 'resync'; collection: string; id: number }
+  | (SourceCommand & { collection: string; run: string })
+
+/** A stretch of the last result's rows that this one keeps. */
+export interface Kept {
+  from: number
+  count: number
+}
+
+export interface ResultEvent {
+  type: 'result'
+  id: number
+  rows?: (Cell[] | Kept)[]
+  complete?: boolean
+  hasMore?: boolean
+  error?: Fault
+}
+
+export type Event =
+  | ResultEvent
+  | { type: 'done'; id: number; rows?: Cell[][]; error?: Fault }
+  | { type: 'status'; collection: string; status: StatusSpec }
+  | { type: 'store'; error?: Fault }
+  | { type: 'closed'; error: Fault }
+  | { type: 'headers'; collection: string; id: number }
+  | { type: 'start'; collection: string; run: string; cursor?: string }
+  | { type: 'stop'; collection: string; run: string; error: Fault }
+  | { type: 'subset'; collection: string; run: string; id: number; query: QuerySpec }
+  | { type: 'cancel'; id: number }
+
+/** The first message to either worker. */
+export interface Start {
+  wasm: string
+  /** Names the database's channels, locks and directory. */
+  scope: string
+  /** The tab's id for the runtime, and the term for the store. */
+  id: string
+}
+
+/** A worker's last message. After `crashed` another may fare better; after `refused` none would. */
+export interface Exit {
+  how: 'refused' | 'crashed' | 'closed'
+  error?: Fault
+}

@@ -1,0 +1,41 @@
+/**
+ * A Web Lock that the page wants. The page holds it, not a worker, because only then does
+ * Chrome keep from freezing the tab.
+ */
+export class Role {
+  readonly #name: string
+  readonly #play: (resigned: AbortSignal) => Promise<void>
+  #want: AbortController | undefined
+  #done: Promise<unknown> = Promise.resolve()
+
+  /** `play` runs whenever the lock is won. When it settles, the page lines up again. */
+  constructor(name: string, play: (resigned: AbortSignal) => Promise<void>) {
+    this.#name = name
+    this.#play = play
+  }
+
+  seek(onRefusal: (error: unknown) => void): void {
+    if (this.#want) return
+    this.#want = new AbortController()
+    const { signal } = this.#want
+    const loop = async () => {
+      while (!signal.aborted) {
+        await navigator.locks.request(this.#name, { signal }, () =>
+          signal.aborted ? undefined : this.#play(signal),
+        )
+      }
+    }
+    this.#done = loop().catch((error) => signal.aborted || onRefusal(error))
+  }
+
+  /** Gives the role up, and resolves when the lock is free. */
+  async resign(): Promise<void> {
+    this.#want?.abort()
+    this.#want = undefined
+    await this.#done
+  }
+}
+
+export function aborted(signal: AbortSignal): Promise<void> {
+  return new Promise((resolve) => signal.addEventListener('abort', () => resolve(), { once: true }))
+}

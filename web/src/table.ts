@@ -1,0 +1,96 @@
+import { hint, isPlain } from './check.js'
+import { show, TabstepError } from './errors.js'
+import type { Cell } from './protocol.js'
+import type { ScalarType } from './types.js'
+import { decode, json, kinds } from './values.js'
+
+export interface Column {
+  name: string
+  /** As it was declared. */
+  type: string
+  scalar: ScalarType
+  array: boolean
+  nullable: boolean
+}
+
+/** Postgres's limit. */
+const MAX_DIMENSIONS = 6
+
+/** A collection's columns and key, which turn the app's rows into cells and back. */
+export class Table {
+  constructor(
+    readonly name: string,
+    readonly columns: readonly Column[],
+    readonly key: readonly string[],
+  ) {}
+
+  column(name: string): Column {
+    const column = this.columns.find((c) => c.name === name)
+    if (column) return column
+    const names = this.columns.map((c) => c.name)
+    throw new TabstepError('unknown-column', `${this.name} has no column ${show(name)}${hint(name, names)}`)
+  }
+
+  /** Encodes a value that is not SQL's NULL. */
+  cell(column: Column, value: unknown): Cell {
+    const kind = kinds[column.scalar]
+    const refuse = (what: unknown, expects: string): never => {
+      const declared = `${this.name}.${column.name} is declared as ${column.type}`
+      throw new TabstepError('invalid-value', `${declared} and takes ${expects}, not ${show(what)}`)
+    }
+    const scalar = (v: unknown) => kind.encode(v) ?? refuse(v, kind.expects)
+    const element = (v: unknown, depth: number): Cell => {
+      if (v === null) return null
+      const nested = Array.isArray(v) && kind !== json && depth < MAX_DIMENSIONS
+      return nested ? Array.from(v, (inner) => element(inner, depth + 1)) : scalar(v)
+    }
+    if (!column.array) return scalar(value)
+    return Array.isArray(value) ? Array.from(value, (v) => element(v, 1)) : refuse(value, 'an array')
+  }
+
+  /** Encodes a row. Other properties than its columns are ignored, as a server's are. */
+  cells(row: unknown, whole: boolean): Record<string, Cell> {
+    if (!isPlain(row))
+      throw new TabstepError('invalid-value', `a row of ${this.name} is an object, not ${show(row)}`)
+    const cells: Record<string, Cell> = {}
+    for (const column of this.columns) {
+      const value = Object.hasOwn(row, column.name) ? row[column.name] : undefined
+      if (value === undefined && !whole) continue
+      cells[column.name] = value == null && column.nullable ? null : this.cell(column, value)
+    }
+    return cells
+  }
+
+  keyCells(key: unknown): Record<string, Cell> {
+    const listed = Array.isArray(key) && (this.key.length > 1 || !this.column(this.key[0] ?? '').array)
+    const values = isPlain(key) ? this.key.map((name) => key[name]) : listed ? key : [key]
+    if (values.length !== this.key.length) {
+      throw new TabstepError(
+        'invalid-value',
+        `a key of ${this.name} is { ${this.key.join(', ')} }, not ${show(key)}`,
+      )
+    }
+    return Object.fromEntries(this.key.map((name, i) => [name, this.cell(this.column(name), values[i])]))
+  }
+
+  value(column: Column, cell: Cell): unknown {
+    return decode(kinds[column.scalar], cell)
+  }
+
+  /** Rows are frozen, because results share those that have not changed. */
+  row<R>(cells: Cell[]): R {
+    const row: Record<string, unknown> = {}
+    this.columns.forEach((column, i) => {
+      row[column.name] = this.value(column, cells[i] ?? null)
+    })
+    return Object.freeze(row) as R
+  }
+}
+
+export function isTextual(column: Column): boolean {
+  return kinds[column.scalar] === kinds.text
+}
+
+export function isOrdered(column: Column): boolean {
+  return kinds[column.scalar] !== json
+}

@@ -1,0 +1,104 @@
+// The types that are inferred from a declaration.
+
+export type Json = string | number | boolean | null | Json[] | { [key: string]: Json }
+
+/** For each Postgres type: what a row holds, and what else is accepted in its place. */
+interface Scalars {
+  bool: [boolean, never]
+  int2: [number, never]
+  int4: [number, never]
+  int8: [bigint, number | string]
+  float4: [number, never]
+  float8: [number, never]
+  numeric: [string, number | bigint]
+  text: [string, never]
+  varchar: [string, never]
+  bpchar: [string, never]
+  uuid: [string, never]
+  json: [Json, never]
+  jsonb: [Json, never]
+  bytea: [Uint8Array, never]
+  date: [string, Date]
+  timestamp: [string, Date]
+  timestamptz: [string, Date]
+  time: [string, never]
+  timetz: [string, never]
+  interval: [string, never]
+}
+
+export type ScalarType = keyof Scalars
+
+/** A Postgres type name, with `[]` for an array and then `?` if it may be null. */
+export type ColumnType = `${ScalarType}${'' | '[]'}${'' | '?'}`
+
+export type Columns = Record<string, ColumnType>
+
+export type Name<C extends Columns> = keyof C & string
+
+export type KeyColumns<C extends Columns> = Name<C> | readonly Name<C>[]
+
+export type Value<T> = T extends `${infer U}?`
+  ? Value<U> | null
+  : T extends `${infer U}[]`
+    ? Value<U>[]
+    : Scalars[T & ScalarType][0]
+
+export type Input<T> = T extends `${infer U}?`
+  ? Input<U> | null
+  : T extends `${infer U}[]`
+    ? readonly Input<U>[]
+    : Scalars[T & ScalarType][number]
+
+export type Row<C extends Columns> = { readonly [N in keyof C]: Value<C[N]> }
+
+/** A row as a source gives it. Nullable columns may be left out. */
+export type RowInput<C extends Columns> = {
+  [N in keyof C as C[N] extends `${string}?` ? never : N]: Input<C[N]>
+} & Patch<C>
+
+export type Patch<C extends Columns> = { [N in keyof C]?: Input<C[N]> | undefined }
+
+/** A key's value; for a key of several columns, an object of them or a list in their order. */
+export type Key<C extends Columns, K> = K extends readonly Name<C>[]
+  ?
+      | { [N in K[number]]: Input<C[N]> }
+      | { readonly [I in keyof K]: Input<C[K[I] & keyof C]> }
+      | (K extends readonly [infer Only extends Name<C>] ? Input<C[Only]> : never)
+  : Input<C[K & keyof C]>
+
+type Present<T> = T extends `${infer U}?` ? U : T
+
+interface Comparisons<V> {
+  eq?: V | null
+  ne?: V | null
+  gt?: V
+  gte?: V
+  lt?: V
+  lte?: V
+  in?: readonly (V | null)[]
+  notIn?: readonly (V | null)[]
+}
+
+type Condition<T> = T extends `json${string}`
+  ? null | { eq?: null; ne?: null }
+  : T extends `${infer U}[]`
+    ? Input<T> | null | (Comparisons<Input<T>> & { contains?: Input<U> | Input<T> })
+    : T extends 'text' | 'varchar' | 'bpchar'
+      ? string | null | (Comparisons<string> & { like?: string; ilike?: string; contains?: string })
+      : Input<T> | null | Comparisons<Input<T>>
+
+/** A filter. All of an object's conditions must hold. */
+export type Where<C extends Columns> = { [N in keyof C]?: Condition<Present<C[N]>> } & {
+  AND?: readonly Where<C>[]
+  OR?: readonly Where<C>[]
+  NOT?: Where<C>
+}
+
+export type OrderBy<C extends Columns> = { [N in keyof C]?: 'asc' | 'desc' }
+
+export interface QueryOptions<C extends Columns> {
+  where?: Where<C> | undefined
+  /** The key, ascending, breaks ties. */
+  orderBy?: OrderBy<C> | readonly OrderBy<C>[] | undefined
+  limit?: number | undefined
+}

@@ -1,0 +1,51 @@
+// Starts a Go module. wasm/host is the other side.
+
+import 'wasm_exec'
+import type { Exit, Fault } from '../protocol.js'
+
+/** Tells the page that this worker is done for. */
+export function exit(how: Exit['how'], error?: Fault): void {
+  postMessage({ how, ...(error && { error }) } satisfies Exit)
+  close()
+}
+
+export interface Started<M> {
+  module: M
+  memory: WebAssembly.Memory
+}
+
+/** Resolves with the module's functions. If it cannot be loaded, the worker exits instead. */
+export function startModule<M>(
+  url: string,
+  host: object,
+  imports: WebAssembly.Imports = {},
+): Promise<Started<M>> {
+  const go = new Go()
+  go.exit = () => {
+    exit('crashed', { code: 'internal', message: `${url} crashed; the console has the details` })
+  }
+  return new Promise((resolve) => {
+    instantiate(url, { ...go.importObject, ...imports }).then(
+      (instance) => {
+        const memory = instance.exports.mem as WebAssembly.Memory
+        Object.assign(globalThis, {
+          tabstepWorker: { ...host, started: (module: M) => resolve({ module, memory }) },
+        })
+        go.run(instance)
+      },
+      (error) =>
+        exit('refused', { code: 'asset-failed', message: `${url} could not be loaded: ${error.message}` }),
+    )
+  })
+}
+
+async function instantiate(url: string, imports: WebAssembly.Imports): Promise<WebAssembly.Instance> {
+  const response = await fetch(url)
+  const type = response.headers.get('content-type')
+  if (!response.ok) throw new Error(`the server answered ${response.status}; check that the file is deployed`)
+  if (type !== 'application/wasm') {
+    throw new Error(`it came as ${type}; check that the file is deployed, and served as application/wasm`)
+  }
+  // Only a streamed module gets the browser's cache of compiled code.
+  return (await WebAssembly.instantiateStreaming(response, imports)).instance
+}
