@@ -1,0 +1,30 @@
+// The page that the tests drive. It opens nothing by itself.
+
+import * as tabstep from 'tabstep'
+import { notes } from '../../examples/sse/notes.js'
+import type { Run } from './globals.js'
+
+const runs: Run[] = []
+
+const manual = (ctx: Run['ctx']) =>
+  new Promise<void>((resolve, reject) => {
+    runs.push({ ctx, resolve, reject })
+  })
+
+function latest(): Run['ctx'] {
+  const run = runs.at(-1)
+  if (!run) throw new Error('this tab has not run the source')
+  return run.ctx
+}
+
+async function failure(action: () => unknown): Promise<string> {
+  try {
+    await action()
+    return 'no failure'
+  } catch (error) {
+    const proper = error instanceof tabstep.TabstepError && error.message.startsWith(`${error.code}: `)
+    return proper ? error.message : `not a TabstepError: ${error}`
+  }
+}
+
+Object.assign(globalThis, { tabstep, notes, runs, manual, latest, failure })
