@@ -1,0 +1,18 @@
+/** Finds an element that index.html must have. */
+export function find<E extends Element = HTMLElement>(selector: string, within: ParentNode = document): E {
+  const found = within.querySelector<E>(selector)
+  if (!found) throw new Error(`index.html has no ${selector}`)
+  return found
+}
+
+/** Makes an element that holds text. Nothing in this app is ever set as HTML. */
+export function element(tag: string, text: string): HTMLElement {
+  const made = document.createElement(tag)
+  made.textContent = text
+  return made
+}
+
+/** Leaves equal text alone, which a screen reader might otherwise announce again. */
+export function setText(target: Element, text: string): void {
+  if (target.textContent !== text) target.textContent = text
+}

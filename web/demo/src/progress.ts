@@ -1,0 +1,52 @@
+// The progress bar of a first sync or a refetch. A shape does not tell its size, so the server is asked.
+
+import { countIssues } from './dev-server.js'
+import { find, setText } from './dom.js'
+import { count } from './format.js'
+import type { Issues } from './schema.js'
+
+export function watchProgress(issues: Issues): void {
+  const bar = find<HTMLProgressElement>('#sync-bar')
+  let total: number | undefined
+  let wasSyncing = false
+  /** Set during a refetch, to the time of the rows that it will replace. */
+  let replacing: number | undefined
+
+  const render = () => {
+    const { state, connection, received, lastSyncedAt } = issues.status
+    const first = state !== 'ready'
+    const syncedAt = lastSyncedAt?.getTime() ?? 0
+    // A catch-up is `syncing` too, but only a refetch starts `received` again from zero.
+    if (!first && connection === 'syncing' && received < (total ?? 1)) replacing = syncedAt
+    // The connection is `live` once all has arrived, which is before it is indexed and published.
+    if (connection === 'live' && syncedAt !== replacing) replacing = undefined
+
+    find('#sync').hidden = connection === 'stopped' || (!first && replacing === undefined)
+    setText(find('#sync-label'), first ? 'First sync' : 'Refetching, while the old rows stay readable')
+    if (total && received < total) {
+      bar.value = received / total
+      setText(find('#sync-count'), `${count(received)} of ${count(total)} issues`)
+    } else if (total) {
+      bar.value = 1
+      setText(find('#sync-count'), `Indexing ${count(total)} issues`)
+    } else {
+      bar.removeAttribute('value')
+      setText(find('#sync-count'), `${count(received)} issues`)
+    }
+  }
+
+  const measure = async () => {
+    // Without a total, the bar is indeterminate.
+    total = await countIssues().catch(() => undefined)
+    render()
+  }
+
+  const update = () => {
+    const syncing = issues.status.connection === 'syncing'
+    if (syncing && !wasSyncing) void measure()
+    wasSyncing = syncing
+    render()
+  }
+  issues.onStatus(update)
+  update()
+}
