@@ -4,7 +4,7 @@ GOLANGCI_VERSION := v2.15.0
 GOLANGCI := build/golangci-lint-$(GOLANGCI_VERSION)
 
 .DEFAULT_GOAL := help
-.PHONY: help build server test lint test-go test-conformance
+.PHONY: help build server test lint test-go test-conformance soak replay mutants
 
 help: ## List the tasks
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -36,3 +36,12 @@ test-go: ## Run the Go tests
 
 test-conformance: node_modules server ## Run Electric's own client against the development server
 	node --test web/conformance/*.test.mjs
+
+soak: ## Play 100,000 fresh histories, or COUNT of them
+	go run ./oracle/histories -count $(or $(COUNT),100000)
+
+replay: ## Play the history of one SEED, or a SCRIPT, and print all that happens
+	go run ./oracle/histories $(if $(SCRIPT),-script $(SCRIPT),-seed $(or $(SEED),$(error give SEED=n or SCRIPT=file)))
+
+mutants: ## Check that the oracle catches each mutant, or ONLY those with that in their name
+	go run ./oracle/mutants $(ONLY)

@@ -124,7 +124,6 @@ func (c *collection) settle() {
 	} else if !c.load.Waiting() {
 		c.load = c.gate.Admit(c.hydrate)
 	}
-	c.speak()
 	for _, q := range c.queries {
 		q.demand.settle()
 	}

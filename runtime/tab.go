@@ -118,10 +118,11 @@ func (t *Tab) Fetched(id uint64, response electric.Response) {
 // Flush ends a step of one or more events: it starts the hydrations that may start,
 // publishes what has changed, and returns the step's effects.
 func (t *Tab) Flush() Effects {
-	for started := true; started && t.waits.Reason() == nil; {
-		started = false
+	for busy := true; busy && t.waits.Reason() == nil; {
+		busy = false
 		for _, c := range t.collections {
-			started = c.gate.Advance() || started
+			spoke := c.speak()
+			busy = c.gate.Advance() || spoke || busy
 		}
 		t.settle()
 	}

@@ -24,13 +24,16 @@ func (c *collection) setOwner(held bool) {
 	}
 }
 
-// speak tells all tabs of any change in how this tab's source is doing.
-func (c *collection) speak() {
+// speak tells all tabs of any change in how this tab's source is doing, and reports
+// whether there was one. It is called as a step ends, so a thousand rows make one word.
+func (c *collection) speak() bool {
 	o, t := &c.owner, c.tab
-	if o.held && o.run != nil && (c.word.Owner != t.id || c.word.Status != o.status || c.word.Serving != o.serving()) {
+	changed := o.held && o.run != nil && (c.word.Owner != t.id || c.word.Status != o.status || c.word.Serving != o.serving())
+	if changed {
 		c.word = wire.Word{Target: c.target, Owner: t.id, Count: t.nextID(), Serving: o.serving(), Status: o.status}
 		c.tell(wire.All)
 	}
+	return changed
 }
 
 // tell repeats this tab's word, if it is the owner.

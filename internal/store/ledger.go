@@ -21,6 +21,8 @@ type ledger struct {
 	Last uint64 `json:"last"`
 	// Failures holds those that failed, until the tab says that it knows.
 	Failures []failure `json:"failures,omitempty"`
+	// Settled is the last number whose outcome the tab has said that it knows.
+	Settled uint64 `json:"settled"`
 }
 
 type failure struct {
@@ -29,14 +31,18 @@ type failure struct {
 }
 
 // takeInTurn judges a changing request if its number is next, and repeats the
-// outcome if it was judged before. Any other is not taken; the tab sends it again.
+// outcome if it was judged before. One that is early is not taken, and the tab sends
+// it again. Nor is one that is so late that its outcome has been forgotten.
 func (s *Store) takeInTurn(m *wire.Request) (notices []wire.Notice, outcome error, taken bool) {
 	l, err := s.ledger(m.Tab)
 	if err != nil {
 		return nil, nil, false
 	}
-	l.Last = max(l.Last, m.Settled)
-	l.Failures = slices.DeleteFunc(l.Failures, func(f failure) bool { return f.Number <= m.Settled })
+	l.Last, l.Settled = max(l.Last, m.Settled), max(l.Settled, m.Settled)
+	l.Failures = slices.DeleteFunc(l.Failures, func(f failure) bool { return f.Number <= l.Settled })
+	if m.Number <= l.Settled || m.Number > l.Last+1 {
+		return nil, nil, false
+	}
 	if m.Number <= l.Last {
 		for _, f := range l.Failures {
 			if f.Number == m.Number {
@@ -44,9 +50,6 @@ func (s *Store) takeInTurn(m *wire.Request) (notices []wire.Notice, outcome erro
 			}
 		}
 		return nil, nil, true
-	}
-	if m.Number != l.Last+1 {
-		return nil, nil, false
 	}
 	l.Last = m.Number
 	notices, outcome = s.change(m.Body, func() error { return s.saveLedger(m.Tab, l) })

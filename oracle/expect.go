@@ -1,0 +1,46 @@
+package oracle
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// expect takes the steps that assert:
+//
+//	expect everywhere 1=v2 2=v1   the store, and every query of every open tab
+//	expect A shows q 1=v2         one query
+//	expect A commit stale         the outcome of the tab's last call of that type
+//	expect A is ready             the collection's state
+func expect(s step) {
+	if s.args[0] == "everywhere" {
+		expectRows("the store", s.books.last.rows[s.collection].list(), s.args[1:])
+		for _, t := range s.tabs {
+			for _, q := range t.queries {
+				if t.closed == "" && q.collection == s.collection {
+					expectRows(t.name, q.shown, s.args[1:])
+				}
+			}
+		}
+		return
+	}
+	t, got := s.tab(), ""
+	switch s.args[1] {
+	case "shows":
+		expectRows(t.name, t.query(s.args[2]).shown, s.args[3:])
+		return
+	case "is":
+		got = t.status[s.collection].State
+	default:
+		got = t.receipts[s.args[1]]
+	}
+	insist(got == s.args[2], "the script", "%s %s %q", t.name, s.args[1], got)
+}
+
+func expectRows(where string, rows []row, want []string) {
+	var got []string
+	for _, r := range rows {
+		got = append(got, fmt.Sprintf("%d=v%d", r.ID, r.V))
+	}
+	insist(slices.Equal(got, want), "the script", "%s has [%s]", where, strings.Join(got, " "))
+}

@@ -1,0 +1,126 @@
+package oracle
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+)
+
+// A move is a family of steps, and how often it is drawn. In its text, {a|b} stands
+// for one of the choices, and # or a word in capitals for a value that expand draws.
+type move struct {
+	weight int
+	text   string
+	// only names the kind of source that the move is for, if not both.
+	only string
+}
+
+var moves = []move{
+	{weight: 12, text: "server churn {1|1|1|2|3|6|20} # IN"},
+	{weight: 2, text: "server {delete 1 to 20|delete 25 to 48|fill 48|fill 30} IN"},
+	{weight: 2, text: "deploy IN"},
+	{weight: 16, text: "deliver TAB {all|all|1|1|2|part} IN"},
+	{weight: 3, text: "server churn {1|2} #; deliver TAB all"},
+	{weight: 8, text: "answer TAB IN"},
+	{weight: 6, text: "query TAB NAME group {all|all|0|1} limit {0|1|3|3|8|25|all} {descending|} IN"},
+	{weight: 2, text: "limit TAB NAME {1|4|12|30|all}"},
+	{weight: 2, text: "drop TAB NAME"},
+	{weight: 2, text: "resync TAB IN"},
+	{weight: 1, text: "retry TAB"},
+
+	{weight: 6, text: "reserve TAB IN", only: "page"},
+	{weight: 2, text: "{abandon|baseline} TAB IN", only: "page"},
+	{weight: 2, text: "deliver TAB aside IN", only: "page"},
+	{weight: 2, text: "{throw TAB|return TAB|garble TAB|answer TAB throwing} IN", only: "page"},
+	{weight: 8, text: "deliver TAB {1|1|part|cached} IN", only: "electric"},
+	{weight: 3, text: "deliver TAB {offline|cut|busy|refused|expired|unfit|past-end} IN", only: "electric"},
+
+	{weight: 3, text: "open TAB; query TAB q limit {3|all}"},
+	{weight: 3, text: "{close|kill|reload|reload} TAB"},
+	{weight: 2, text: "{freeze|freeze|stall|hide} TAB"},
+	{weight: 3, text: "wake TAB"},
+	{weight: 1, text: "{grant|revoke} TAB IN"},
+
+	{weight: 3, text: "pause"},
+	{weight: 3, text: "resume"},
+	{weight: 8, text: "shuffle {2|5|12|30} #"},
+	{weight: 3, text: "hold TAB {notices|notices|commits|commits-replies|reads-replies|requests-replies|pulls-replies|served|words|all}"},
+	{weight: 2, text: "{lose|lose|pass|repeat} TAB {notices|all} {backwards|}"},
+	{weight: 3, text: "hold TAB notices; server churn {1|2|6} #; deliver A all; lose TAB notices; release TAB notices"},
+	{weight: 4, text: "release TAB"},
+	{weight: 6, text: "wait {50ms|200ms|1s|1s|3s|3s|7s|31s}"},
+
+	{weight: 2, text: "leader {killed|killed|killed|gone|back|back}"},
+	{weight: 3, text: "disk {error|error|kill|kill|kill|power} after COUNT {at-flush|||}"},
+	{weight: 2, text: "disk {full|free|free}"},
+	{weight: 1, text: "disk {free|free|cleared|unplugged}"},
+}
+
+// Generate returns the history for a seed. Each draws its own weights for the moves,
+// so that some histories dwell on what is rare in most.
+func Generate(seed uint64) Script {
+	g := generator{Rand: rand.New(rand.NewPCG(seed, 1))}
+	g.tabs = "ABCDE"[:1+g.IntN(5)]
+	kind := g.expand("{page|page|electric}")
+	mode := g.expand("{eager|on-demand}")
+	if kind == "electric" {
+		mode = "eager"
+	}
+	script := Script{g.expand("with " + kind + " " + mode + " {one-owner|sources-everywhere}"), g.expand("server fill {2|20|40|48}")}
+	for _, tab := range g.tabs {
+		script = append(script, g.expand(fmt.Sprintf("maybe open %c", tab)), g.expand(fmt.Sprintf("maybe query %c q limit {2|5|all}", tab)))
+	}
+	if g.IntN(4) > 0 {
+		script = append(script, "maybe deliver A all")
+	}
+
+	var urn []string
+	for _, m := range moves {
+		if m.only == "" || m.only == kind {
+			for range m.weight * []int{0, 1, 1, 1, 2, 4}[g.IntN(6)] {
+				urn = append(urn, m.text)
+			}
+		}
+	}
+	for range 20 + g.IntN(80) {
+		// Tab A is often the only owner, so it is drawn more often.
+		g.tab = string(g.tabs[max(0, g.IntN(len(g.tabs)+2)-2)])
+		for line := range strings.SplitSeq(urn[g.IntN(len(urn))], "; ") {
+			script = append(script, "maybe "+g.expand(line))
+		}
+	}
+	return append(script, "settle")
+}
+
+type generator struct {
+	*rand.Rand
+	tabs, tab string
+}
+
+func (g generator) expand(text string) string {
+	for {
+		before, rest, found := strings.Cut(text, "{")
+		if !found {
+			break
+		}
+		choices, after, _ := strings.Cut(rest, "}")
+		options := strings.Split(choices, "|")
+		text = before + options[g.IntN(len(options))] + after
+	}
+	words := strings.Fields(text)
+	for i, word := range words {
+		switch word {
+		case "#":
+			words[i] = fmt.Sprint(g.IntN(1000))
+		case "COUNT":
+			words[i] = fmt.Sprint(g.IntN(1 + g.IntN(40)))
+		case "TAB":
+			words[i] = g.tab
+		case "NAME":
+			words[i] = g.expand("{q|r|s}")
+		case "IN":
+			words[i] = g.expand("{|||||in notes}")
+		}
+	}
+	return strings.TrimSpace(strings.Join(words, " "))
+}

@@ -1,0 +1,61 @@
+// Command histories plays generated histories outside the tests: many fresh ones, or
+// one with everything that happens in it.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/tabstep/tabstep/oracle"
+)
+
+func main() {
+	count := flag.Int("count", 100_000, "how many histories to play")
+	first := flag.Uint64("first", rand.Uint64N(1<<50), "the first seed")
+	seed := flag.Int64("seed", -1, "replay this seed alone, and print all that happens")
+	file := flag.String("script", "", "replay this script, and print all that happens")
+	flag.Parse()
+
+	var err error
+	switch {
+	case *file != "":
+		var text []byte
+		if text, err = os.ReadFile(*file); err == nil {
+			err = replay(oracle.Parse(string(text)))
+		}
+	case *seed >= 0:
+		err = replay(oracle.Generate(uint64(*seed)))
+	default:
+		err = soak(*first, *count)
+	}
+	if err != nil {
+		fmt.Println(err)
+		os.Exit(1)
+	}
+}
+
+func replay(script oracle.Script) error {
+	w := oracle.NewWorld()
+	defer w.Close()
+	w.Log = os.Stdout
+	return w.Play(script)
+}
+
+func soak(first uint64, count int) error {
+	fmt.Printf("Playing %d histories from seed %d\n", count, first)
+	began := time.Now()
+	report := oracle.Campaign(first, count)
+	for _, premise := range slices.Sorted(maps.Keys(report.Premises)) {
+		fmt.Printf("%8d  %s\n", report.Premises[premise], premise)
+	}
+	fmt.Printf("%d histories, %d steps, %.0f histories a second\n", report.Histories, report.Steps, float64(report.Histories)/time.Since(began).Seconds())
+	if report.Failure != nil {
+		return report.Failure
+	}
+	return nil
+}

@@ -1,0 +1,67 @@
+package oracle
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// premises are the situations in which the laws are at risk. A campaign that never
+// reached one would prove nothing about it.
+var premises = []string{
+	"a commit fails as aborted", "a commit fails as stale", "a commit fails as storage-failed", "a commit fails as storage-full",
+	"a commit outlives the crash that it was in", "a crash undoes a commit", "the power fails",
+	"a request is repeated after a handover", "a notice comes from a former term",
+	"a message is lost", "a message is repeated", "a reply overtakes a notice",
+	"a gap is filled", "a gap is too old to fill",
+	"a notice waits for the turn", "a released turn starts a hydration", "a source reports turn-timeout",
+	"a stage is adopted", "a staged batch is published", "a staged replacement is published",
+	"a subset is asked for", "a demand is routed",
+	"a tab reports leader-stalled", "a tab reports store-lost",
+	"a source reports source-failed", "a source reports invalid-value", "a source reports bad-response", "a source reports unauthorized",
+}
+
+func TestGeneratedHistories(t *testing.T) {
+	report := Campaign(1, 2000)
+	if report.Failure != nil {
+		t.Fatal(report.Failure)
+	}
+	require.Equal(t, 2000, report.Histories)
+	for _, premise := range premises {
+		assert.GreaterOrEqual(t, report.Premises[premise], 20, premise)
+	}
+}
+
+func TestASeedGivesOneTrace(t *testing.T) {
+	traces := map[uint64]bool{}
+	for seed := range uint64(40) {
+		first, err := play(Generate(seed))
+		require.NoError(t, err)
+		// The second time, from the text that a failure would print.
+		second, err := play(Parse(Generate(seed).String()))
+		require.NoError(t, err)
+		require.Equal(t, first.Trace(), second.Trace(), "seed %d", seed)
+		traces[first.Trace()] = true
+	}
+	assert.Len(t, traces, 40)
+}
+
+func TestAFailureShrinks(t *testing.T) {
+	needed := Parse("server set 60 v1; open X; deliver X all; expect everywhere")
+	f := &Failure{Seed: 7, Script: Parse(`
+		with page eager sources-everywhere; server set 60 v1; open Y; wait 1s; deploy
+		open X; query X q; query Y q; deliver X all; reload Y; resync X in notes; expect everywhere`)}
+	for i := range f.Script[1:] {
+		f.Script[i+1] = "maybe " + f.Script[i+1]
+		if i < len(needed) {
+			needed[i] = "maybe " + needed[i]
+		}
+	}
+	_, f.Err = play(f.Script)
+	require.True(t, errors.As(f.Err, new(Violation)))
+	f.shrink()
+	assert.Equal(t, needed, f.Script[1:])
+	assert.Contains(t, f.Error(), "make replay SEED=7")
+}

@@ -1,0 +1,137 @@
+package oracle
+
+import (
+	"maps"
+
+	"github.com/tabstep/tabstep/internal/wire"
+)
+
+// The books are the oracle's record of what the store has been.
+type books struct {
+	last view
+	// views[store][seq] is the store as that seq left it.
+	views map[string]map[uint64]view
+	// reached is the newest server version that each collection of the last store has had.
+	reached map[string]int
+	// effects has the term in which each changing request took effect.
+	effects map[requestID]string
+	// interrupted is the request during which the last leader stopped.
+	interrupted *wire.Request
+}
+
+type requestID struct {
+	tab    string
+	number uint64
+}
+
+func newBooks() books {
+	return books{views: map[string]map[uint64]view{}, effects: map[requestID]string{}}
+}
+
+func (a view) same(b view) bool {
+	return a.Seq == b.Seq && maps.Equal(a.states, b.states) && maps.EqualFunc(a.rows, b.rows, maps.Equal)
+}
+
+// judgeOpening requires a store to open as it was, or with the interrupted request whole (D1).
+func (w *World) judgeOpening(now view) {
+	b := &w.books
+	request := b.interrupted
+	b.interrupted = nil
+	if b.last.Store == "" {
+		b.last, b.reached, b.views[now.Store] = now, map[string]int{}, map[uint64]view{now.Seq: now}
+		return
+	}
+	insist(now.Store == b.last.Store, "D2", "the file opens as a new store")
+	switch changed := !now.same(b.last); {
+	case changed:
+		insist(request != nil, "D2", "the store opens as %+v, but was left as %+v", now, b.last)
+		w.reach("a commit outlives the crash that it was in")
+		w.record(request, now)
+	case request != nil:
+		w.reach("a crash undoes a commit")
+	}
+	b.last = now
+}
+
+// judgeChange judges the store after a changing request, and what it sent.
+func (w *World) judgeChange(request *wire.Request, now view, sent []wire.Message) {
+	b := &w.books
+	seq := b.last.Seq
+	changed := !now.same(b.last)
+	if changed {
+		w.record(request, now)
+	}
+	for _, message := range sent {
+		switch m := message.(type) {
+		case *wire.Notice:
+			seq++
+			insist(m.Seq == seq, "W3", "the notice after seq %d has seq %d", seq-1, m.Seq)
+		case *wire.Reply:
+			term, tookEffect := b.effects[requestID{request.Tab, request.Number}]
+			_, declares := request.Body.(*wire.Declare)
+			insist(declares || tookEffect == (m.Error.Code == ""), "W4", "request %d of %s took effect: %v, but was answered %q", request.Number, request.Tab, tookEffect, m.Error.Code)
+			if m.Error.Code != "" {
+				w.reach("a commit fails as " + string(m.Error.Code))
+			} else if tookEffect && term != now.Term {
+				w.reach("a request is repeated after a handover")
+			}
+		}
+	}
+	insist(now.Seq == seq, "W3", "the store is at seq %d, but its notices end at %d", now.Seq, seq)
+}
+
+// record enters a request's effect in the books, and judges the state that it left.
+func (w *World) record(request *wire.Request, now view) {
+	b := &w.books
+	id := requestID{request.Tab, request.Number}
+	_, again := b.effects[id]
+	insist(!again, "W4", "request %d of %s changed the store twice", id.number, id.tab)
+	b.effects[id] = b.last.Term
+
+	commit, _ := request.Body.(*wire.Commit)
+	if commit != nil {
+		before := b.last.states[commit.Collection]
+		insist(commit.Generation == before.Generation, "Q2", "a transaction from generation %d took effect in %d", commit.Generation, before.Generation)
+		if commit.Step == wire.Slice && commit.Writer != before.Revision.Writer {
+			w.reach("a stage is adopted")
+		} else if commit.Step == wire.Publish {
+			w.reach([]string{wire.Appending: "a staged batch is published", wire.Replacing: "a staged replacement is published"}[before.Stage])
+		}
+	}
+	for _, name := range collections {
+		w.judgeRows(name, now)
+		insist(now.Seq > b.last.Seq || maps.Equal(now.rows[name], b.last.rows[name]), "Q4", "the rows of %s changed without a new seq", name)
+	}
+	if now.Seq != b.last.Seq {
+		b.views[now.Store][now.Seq] = now
+	}
+	b.last = now
+}
+
+// judgeRows requires the stored rows to be the server's at the stored cursor (D1, D2),
+// and that never to move back (D3).
+func (w *World) judgeRows(name string, now view) {
+	b, state, stored := &w.books, now.states[name], now.rows[name]
+	if state.Obsolete || state.Cursor == "" {
+		insist(maps.Equal(stored, b.last.rows[name]), "D1", "the rows of %s changed with no cursor: %v", name, stored.list())
+		return
+	}
+	version := w.versionAt(name, state.Cursor)
+	insist(version >= b.reached[name], "D3", "%s went back from version %d to %d", name, b.reached[name], version)
+	b.reached[name] = version
+	want := w.servers[name].states[version]
+	if !w.onDemand {
+		insist(maps.Equal(stored, want), "D1", "%s holds %v, but at its cursor, version %d, the server had %v", name, stored.list(), version, want.list())
+		return
+	}
+	for _, r := range stored.list() {
+		insist(r == want[r.ID], "D1", "%s holds %v, but at its cursor, version %d, the server had %v", name, r, version, want[r.ID])
+	}
+}
+
+func (w *World) versionAt(name, cursor string) int {
+	if w.electric {
+		return w.servers[name].versionOfCursor(cursor)
+	}
+	return readCursor(cursor).Version
+}

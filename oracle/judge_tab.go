@@ -1,0 +1,178 @@
+package oracle
+
+import (
+	"slices"
+
+	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/wire"
+)
+
+// A watch is what the oracle notes of a tab from outside, in order to judge its steps.
+type watch struct {
+	// turns holds the reservations, oldest first.
+	turns []*turn
+	// started names the collections for which a hydration started in this step.
+	started []string
+	// peersOnly is true if this step has brought nothing but notices of commits.
+	peersOnly bool
+	// generations holds the newest that any message has shown, by collection.
+	generations map[string]uint64
+}
+
+// A turn is a reservation, from the command until whatever should release it.
+type turn struct {
+	collection, run string
+	tx, commit      uint64
+	released        bool
+}
+
+func (v *watch) beginStep(timerDue bool) { v.started, v.peersOnly = nil, !timerDue }
+
+func (v *watch) release(match func(*turn) bool) {
+	for _, turn := range v.turns {
+		turn.released = turn.released || match(turn)
+	}
+}
+
+func (v *watch) answered(call uint64) { v.release(func(t *turn) bool { return t.commit == call }) }
+
+func (v *watch) stopped(run string) {
+	v.release(func(t *turn) bool { return t.run == run && t.commit == 0 })
+}
+
+func (t *tab) noteCommand(c wire.Command) {
+	v := &t.watch
+	v.peersOnly = false
+	its := func(turn *turn) bool { return turn.run == c.Run && turn.tx == c.Tx }
+	switch c.Type {
+	case "reserve":
+		if s := t.sources[c.Collection]; s != nil && s.run == c.Run && s.txs[c.Tx] {
+			v.turns = append(v.turns, &turn{collection: c.Collection, run: c.Run, tx: c.Tx})
+		}
+	case "begin", "commit", "abandon":
+		if s := t.sources[c.Collection]; s != nil && s.run == c.Run {
+			s.txs[c.Tx] = c.Type == "begin"
+		}
+		for _, turn := range v.turns {
+			if its(turn) && turn.commit == 0 {
+				turn.commit, turn.released = c.ID, c.Type == "abandon"
+			}
+		}
+	case "limit":
+		if q := t.queryByID(c.ID); q != nil {
+			q.limit, q.relimited = c.Query.Rows(), true
+		}
+	}
+}
+
+func (t *tab) noteLetter(l letter) {
+	v, w := &t.watch, t.w
+	notice, _ := l.message.(*wire.Notice)
+	v.peersOnly = v.peersOnly && notice != nil && notice.Generation == v.generations[notice.Store+notice.Collection]
+	if v.generations == nil {
+		v.generations = map[string]uint64{}
+	}
+	switch m := l.message.(type) {
+	case *wire.Notice:
+		if w.leader != nil && m.Term != w.leader.term {
+			w.reach("a notice comes from a former term")
+		} else if m.Effect != wire.Changed && t.reserved(m.Collection) {
+			w.reach("a notice waits for the turn")
+		}
+	case *wire.Reply:
+		if l.kind == "pulls-replies" {
+			w.reach(map[bool]string{false: "a gap is filled", true: "a gap is too old to fill"}[m.Gone])
+		}
+		if l.kind == "reads-replies" && slices.ContainsFunc(w.net.letters, func(other letter) bool {
+			notice, ok := other.message.(*wire.Notice)
+			return ok && other.to == t && notice.Seq <= m.Seq
+		}) {
+			w.reach("a reply overtakes a notice")
+		}
+		if m.Term == w.books.last.Term {
+			for _, state := range m.States {
+				v.generations[m.Store+state.Collection] = state.Generation
+			}
+		}
+	case *wire.Demand:
+		w.reach("a demand is routed")
+	}
+}
+
+func (t *tab) notePosted(message wire.Message) {
+	switch m := message.(type) {
+	case *wire.Demand:
+		t.counts["demands"]++
+	case *wire.Word:
+		t.counts["words"]++
+	case *wire.Request:
+		if _, again := t.asked[m.ID]; again {
+			return
+		}
+		kind := requestKind(m.Body)
+		t.asked[m.ID] = kind
+		t.counts[kind]++
+		if kind == "reads" {
+			t.watch.started = append(t.watch.started, m.Body.(*wire.Read).Collection)
+		}
+	}
+}
+
+func (t *tab) reserved(collection string) bool {
+	return slices.ContainsFunc(t.watch.turns, func(turn *turn) bool { return turn.collection == collection && !turn.released })
+}
+
+// judgeStep requires that no hydration started under a reservation (T1), except in
+// the step that released the one before it (T6).
+func (t *tab) judgeStep() {
+	v := &t.watch
+	for _, collection := range v.started {
+		oldest := find(v.turns, func(turn *turn) bool { return turn.collection == collection })
+		insist(oldest == nil || oldest.released, "T1", "%s started a hydration of %s while its turn was reserved", t.name, collection)
+		if oldest != nil {
+			t.w.reach("a released turn starts a hydration")
+		}
+	}
+	v.turns = slices.DeleteFunc(v.turns, func(turn *turn) bool { return turn.released })
+	insist(t.closed == "" || len(t.calls) == 0 || len(t.commands) > 0, "W1", "%s has closed, and %d of its calls still wait", t.name, len(t.calls))
+}
+
+// judgeResult requires a result to be its query over the store at its seq (Q4), and,
+// if it is complete, over the server at that moment (T10).
+func (t *tab) judgeResult(q *pageQuery, e wire.Event) {
+	w, last := t.w, q.result
+	if e.Rows == nil {
+		insist(t.closed != "" && e.Error.Code == t.closed, "W1", "%s was refused a query: %v", t.name, e.Error)
+		q.result = &e
+		return
+	}
+	shown := readRows(e.Rows, q.shown)
+	at, known := w.books.views[e.Store][e.Seq]
+	insist(known, "Q4", "%s shows seq %d of %q, which the store never had", t.name, e.Seq, e.Store)
+	want, more := q.answer(at.rows[q.collection])
+	insist(slices.Equal(shown, want), "Q4", "%s shows %v for %+v, but at seq %d the store had %v", t.name, shown, q.question, e.Seq, want)
+	insist(e.HasMore || !more, "Q4", "%s is not told that %+v has more rows", t.name, q.question)
+	if last != nil && last.Store == e.Store {
+		insist(e.Seq >= last.Seq, "Q4", "a query of %s went back from seq %d to %d", t.name, last.Seq, e.Seq)
+	}
+	if e.Complete {
+		state := at.states[q.collection]
+		insist(state.Cursor != "", "T10", "%s calls a result complete that no source has vouched for", t.name)
+		want, more := q.answer(w.servers[q.collection].states[w.versionAt(q.collection, state.Cursor)])
+		insist(slices.Equal(shown, want), "T10", "%s calls %v complete for %+v, but the server had %v", t.name, shown, q.question, want)
+		insist(e.HasMore || !more, "T10", "%s is not told that the server has more rows for %+v", t.name, q.question)
+	} else if last != nil && last.Complete && e.Error.Code == "" && !q.relimited {
+		insist(w.onDemand, "T2", "%s had a complete result, and now shows %v", t.name, shown)
+		t.counts["relapses"]++
+	}
+	q.shown, q.result, q.relimited = shown, &e, q.relimited && e.Complete
+}
+
+func (t *tab) judgeStatus(e wire.Event) {
+	before, code := t.status[e.Collection], e.Status.Error.Code
+	insist(!t.watch.peersOnly, "Q5", "a peer's commit changed the status in %s from %+v to %+v", t.name, before, *e.Status)
+	insist(code != fault.Stale && code != fault.Aborted, "D4", "%s reports being behind as an error", t.name)
+	if code != "" {
+		t.w.reach("a source reports " + string(code))
+	}
+}

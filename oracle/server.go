@@ -1,0 +1,90 @@
+package oracle
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+// A row is all there is to the model's data. V is new with every write.
+type row struct{ ID, Group, Rank, V int }
+
+type rows map[int]row
+
+// A change is one row's part in a server transaction.
+type change struct {
+	// verb is upsert, delete, or update, which sets V alone.
+	verb string
+	row  row
+}
+
+// A server remembers every state that it has had. Version n is the state after its
+// nth transaction.
+type server struct {
+	states []rows
+	// log[n] is the transaction that made version n.
+	log [][]change
+	// deploys holds the version at which each log began. Only the last can be followed.
+	deploys []int
+}
+
+func newServer() *server {
+	return &server{states: []rows{{}}, log: [][]change{nil}, deploys: []int{0}}
+}
+
+func (s *server) head() int   { return len(s.states) - 1 }
+func (s *server) deploy() int { return len(s.deploys) - 1 }
+
+// commit applies those of the changes that do something, and reports whether any did.
+func (s *server) commit(changes ...change) bool {
+	state := maps.Clone(s.states[s.head()])
+	var done []change
+	for _, c := range changes {
+		old, exists := state[c.row.ID]
+		switch {
+		case c.verb == "upsert":
+			state[c.row.ID] = c.row
+		case !exists:
+			continue
+		case c.verb == "update":
+			old.V = c.row.V
+			c.row, state[old.ID] = old, old
+		default:
+			c.row = old
+			delete(state, old.ID)
+		}
+		done = append(done, c)
+	}
+	if len(done) > 0 {
+		s.states, s.log = append(s.states, state), append(s.log, done)
+	}
+	return len(done) > 0
+}
+
+// A question is the model's query: one group or all, by rank and then id.
+type question struct {
+	group, limit int
+	descending   bool
+}
+
+const all = -1
+
+// answer returns the rows that q asks for, and whether there are more.
+func (q question) answer(from rows) (answer []row, more bool) {
+	answer = slices.DeleteFunc(from.list(), func(r row) bool { return q.group != all && r.Group != q.group })
+	slices.SortStableFunc(answer, func(a, b row) int {
+		if q.descending {
+			a, b = b, a
+		}
+		return cmp.Compare(a.Rank, b.Rank)
+	})
+	if q.limit != all && len(answer) > q.limit {
+		return answer[:q.limit], true
+	}
+	return answer, false
+}
+
+// list returns the rows in order of id.
+func (r rows) list() []row {
+	return slices.SortedFunc(maps.Values(r), func(a, b row) int { return cmp.Compare(a.ID, b.ID) })
+}

@@ -1,0 +1,105 @@
+package oracle
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tabstep/tabstep/internal/wire"
+)
+
+// patience is how long after the last fault everything must have settled. It is
+// above the longest backoff and the longest deadline together.
+const patience = 2 * time.Minute
+
+// settle ends all faults, lets every source catch up, and requires that everything
+// which waits is answered and every tab equals the server (D2, W4).
+func (w *World) settle() {
+	w.net.paused, w.net.holds, w.leaderless, w.disk.full, w.disk.mishap = false, nil, false, false, ""
+	for _, t := range slices.Clone(w.tabs) {
+		t.revoked = false
+		if t.frozen || t.hidden {
+			t.wakeUp()
+		}
+	}
+	w.run()
+	for _, t := range slices.Clone(w.tabs) {
+		if t.closed != "" {
+			t.kill()
+		}
+	}
+	if len(w.tabs) == 0 {
+		w.open("Z")
+	}
+	for end, pause := w.now+patience, 100*time.Millisecond; ; pause = min(2*pause, 3*time.Second) {
+		w.run()
+		w.catchUp()
+		law, problem := w.unsettled()
+		if problem == "" {
+			return
+		}
+		insist(w.now < end, law, "with no fault for %v, %s", patience, problem)
+		w.wait(pause)
+	}
+}
+
+func (w *World) catchUp() {
+	for _, t := range w.tabs {
+		for _, name := range collections {
+			if t.owns[name] && t.status[name].Connection == wire.Stopped {
+				// A source that failed is retried. One that returned runs again with the role.
+				if t.send(wire.Command{Type: "retry"}); t.status[name].Error.Code == "" {
+					t.setRole(name, false)
+				}
+				w.run()
+			}
+			for rounds := 0; rounds < 100 && t.work(name); rounds++ {
+				w.run()
+			}
+		}
+	}
+}
+
+// work does the next thing that a tab's source has to do, if there is any.
+func (t *tab) work(collection string) bool {
+	switch s := t.sources[collection]; {
+	case t.w.electric:
+		return t.respondToSubset(collection, nil) || t.respond(collection, "all")
+	case s == nil:
+		return false
+	case s.owed():
+		s.open().deliver(all)
+	case len(s.subsets) > 0:
+		s.answer(false)
+	default:
+		return false
+	}
+	return true
+}
+
+// unsettled returns the first thing that is not yet as it must end.
+func (w *World) unsettled() (law, problem string) {
+	for _, name := range collections {
+		server, state := w.servers[name], w.books.last.states[name]
+		head := server.states[server.head()]
+		if state.Cursor == "" || w.versionAt(name, state.Cursor) != server.head() || !w.onDemand && !maps.Equal(w.books.last.rows[name], head) {
+			return "D2", "the store lacks changes to " + name
+		}
+		for _, t := range w.tabs {
+			if status := t.status[name]; status.State != wire.Ready || status.Error.Code != "" {
+				return "D4", strings.Join([]string{name, "in", t.name, "is", status.State, status.Connection, string(status.Error.Code)}, " ")
+			}
+			for _, q := range t.queries {
+				want, _ := q.answer(head)
+				if q.collection == name && (q.result == nil || !q.result.Complete || q.result.Error.Code != "" || !slices.Equal(q.shown, want)) {
+					return "D2", "the query " + q.name + " of " + t.name + " does not equal the server"
+				}
+			}
+			if len(t.calls) > 0 {
+				return "W4", "a call of " + t.name + " is still waiting"
+			}
+		}
+	}
+	return "", ""
+}

@@ -1,0 +1,208 @@
+package oracle
+
+import (
+	"encoding/json"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/wire"
+)
+
+// ids is how many keys the model's rows are drawn from. It is enough for a window
+// to run out of spare rows.
+const ids = 48
+
+var steps = map[string]func(step){
+	"with": func(s step) {
+		need(s.lives == 0, "a browser with no tabs yet")
+		s.everywhere, s.onDemand, s.electric = s.has("sources-everywhere"), s.has("on-demand"), s.has("electric")
+	},
+	"wait": func(s step) {
+		d, err := time.ParseDuration(s.args[0])
+		must(err)
+		s.wait(d)
+	},
+	"settle": func(s step) { s.settle() },
+	"expect": expect,
+
+	"server": changeServer,
+	"deploy": func(s step) {
+		server := s.servers[s.collection]
+		server.deploys = append(server.deploys, server.head())
+	},
+
+	"open": func(s step) {
+		for _, name := range s.args {
+			need(s.World.tab(name) == nil, "a name that is free")
+			s.open(name)
+		}
+	},
+	"close": func(s step) { s.page().send(wire.Command{Type: "close", Error: fault.Error{Code: fault.Closed}}) },
+	"kill":  func(s step) { s.tab().kill() },
+	"reload": func(s step) {
+		old := s.tab()
+		old.kill()
+		s.open(old.name)
+		for _, q := range old.queries {
+			s.tab().subscribe(q.name, q.collection, q.question)
+		}
+	},
+	// A page that is frozen gives its locks up, but its runtime hears of that only on waking.
+	"freeze": func(s step) { s.page().resign(); s.tab().frozen = true },
+	"stall":  func(s step) { s.page().frozen = true },
+	"hide":   func(s step) { s.page().hidden = true; s.page().send(wire.Command{Type: "visible"}) },
+	"wake":   func(s step) { s.tab().wakeUp() },
+	"grant":  func(s step) { s.tab().revoked = false; s.page().setRole(s.collection, true) },
+	"revoke": func(s step) { s.tab().revoked = true; s.page().setRole(s.collection, false) },
+
+	"query": func(s step) {
+		need(s.page().query(s.args[1]) == nil, "a name that is free")
+		s.page().subscribe(s.args[1], s.collection, question{s.option("group", all), s.option("limit", all), s.has("descending")})
+	},
+	"limit": func(s step) {
+		q := s.query()
+		s.page().send(wire.Command{Type: "limit", Collection: q.collection, ID: q.id, Query: question{limit: amount(s.args[2])}.spec()})
+	},
+	"drop":   func(s step) { s.page().unsubscribe(s.query()) },
+	"resync": func(s step) { s.page().call(wire.Command{Type: "resync", Collection: s.collection}, nil) },
+	"retry":  func(s step) { s.page().send(wire.Command{Type: "retry"}) },
+
+	"deliver":  deliver,
+	"reserve":  func(s step) { s.source().open().do("reserve") },
+	"baseline": func(s step) { s.source().baseline() },
+	"abandon": func(s step) {
+		need(s.source().batch != nil, "an open transaction")
+		s.source().batch.do("abandon")
+		s.source().batch = nil
+	},
+	"answer": func(s step) {
+		if s.electric {
+			need(s.page().respondToSubset(s.collection, s.args[1:]), "a subset to answer")
+			return
+		}
+		need(len(s.source().subsets) > 0, "a subset to answer")
+		s.source().answer(s.has("throwing"))
+	},
+	"throw": func(s step) {
+		s.source().send(wire.Command{Type: "failed", Error: fault.Error{Code: fault.SourceFailed}})
+	},
+	"return": func(s step) {
+		need(s.source().ready, "a source that has loaded")
+		s.source().send(wire.Command{Type: "returned"})
+	},
+	"garble": func(s step) {
+		s.source().send(wire.Command{Type: "upsert", Tx: s.source().open().tx, Row: wire.Cells{"id": json.RawMessage(`"x"`)}})
+	},
+
+	"pause":   func(s step) { s.net.paused = true },
+	"resume":  func(s step) { s.net.paused = false },
+	"shuffle": func(s step) { s.shuffle(number(s.args[0]), uint64(number(s.args[1]))) },
+	"hold":    func(s step) { s.net.holds = append(s.net.holds, hold{s.args[0], s.args[1]}) },
+	"release": func(s step) {
+		s.net.holds = slices.DeleteFunc(s.net.holds, func(h hold) bool { return h.tab == s.args[0] && (len(s.args) == 1 || h.kind == s.args[1]) })
+	},
+	"pass": func(s step) {
+		letters := s.letters()
+		if s.has("backwards") {
+			slices.Reverse(letters)
+		}
+		for _, l := range letters {
+			s.deliver(l)
+		}
+	},
+	"repeat": func(s step) {
+		letters := s.letters()
+		s.net.letters = append(s.net.letters, letters...)
+		for _, l := range letters {
+			s.deliver(l)
+		}
+	},
+	"lose": func(s step) { s.letters() },
+
+	"leader": func(s step) {
+		if s.leaderless = s.has("gone"); !s.has("back") {
+			s.stopLeader()
+		}
+	},
+	"disk": func(s step) {
+		switch s.args[0] {
+		case "full", "free":
+			s.disk.full = s.has("full")
+		case "cleared":
+			s.stopLeader()
+			s.disk, s.books.last = &simDisk{}, view{}
+		case "unplugged":
+			s.afterStop("power")
+		default:
+			s.disk.mishap, s.disk.countdown, s.disk.atFlush = s.args[0], s.option("after", 0), s.has("at-flush")
+		}
+	},
+}
+
+// letters takes the letters that the step names out of the mail.
+func (s step) letters() []letter {
+	s.page()
+	taken := s.takeAll(hold{s.args[0], s.args[1]})
+	need(len(taken) > 0, "such a message on its way")
+	if s.has("first") {
+		s.net.letters, taken = append(s.net.letters, taken[1:]...), taken[:1]
+	}
+	return taken
+}
+
+func (t *tab) wakeUp() {
+	t.frozen, t.hidden = false, false
+	t.send(wire.Command{Type: "visible", On: true})
+}
+
+func changeServer(s step) {
+	server := s.servers[s.collection]
+	var changes []change
+	switch verb, n := s.args[0], number(s.args[1]); verb {
+	case "set", "update":
+		r := row{ID: n, Group: s.option("group", n%3), Rank: s.option("rank", n), V: amount(s.args[2])}
+		changes = append(changes, change{map[string]string{"set": "upsert", "update": "update"}[verb], r})
+	case "delete":
+		for id := n; id <= s.option("to", n); id++ {
+			changes = append(changes, change{"delete", row{ID: id}})
+		}
+	case "fill":
+		for id := 1; id <= n; id++ {
+			changes = append(changes, change{"upsert", row{ID: id, Group: id % 3, Rank: id, V: 1000 * len(server.log)}})
+		}
+	case "churn":
+		random := rand.New(rand.NewPCG(uint64(number(s.args[2])), 0))
+		for i := range n {
+			verb := []string{"upsert", "upsert", "update", "delete"}[random.IntN(4)]
+			changes = append(changes, change{verb, row{1 + random.IntN(ids), random.IntN(3), random.IntN(ids / 2), 1000*len(server.log) + i}})
+		}
+	}
+	need(server.commit(changes...), "a row to change")
+}
+
+// deliver has a tab's source take "all" that it is owed, so many transactions, or
+// "part" of them, which leaves its own transaction open.
+func deliver(s step) {
+	how := s.args[1]
+	if s.electric {
+		need(s.page().respond(s.collection, how), "a request to answer")
+		for s.run(); how == "all" && s.World.tab(s.args[0]) != nil && s.tab().respond(s.collection, how); {
+			s.run()
+		}
+		return
+	}
+	switch source := s.source(); how {
+	case "part":
+		b := source.open()
+		b.plan(all)
+		b.sendSome((len(b.rest) + 1) / 2)
+	case "aside":
+		// In a transaction of its own, beside one that is only reserved.
+		need(source.batch == nil || !source.batch.planned, "no batch under way")
+		source.begin().deliver(all)
+	default:
+		source.open().deliver(amount(how))
+	}
+}

@@ -1,0 +1,236 @@
+package oracle
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/wire"
+	"github.com/tabstep/tabstep/runtime"
+)
+
+// A tab is the real runtime, and a model of the page above it.
+type tab struct {
+	w *World
+	// name is the script's, and outlives a reload. id does not.
+	name, id string
+	runtime  *runtime.Tab
+	// wake is when the runtime's timer is due, or 0.
+	wake time.Duration
+	// stepping is true from an event until the flush that ends its step.
+	stepping bool
+	// A frozen tab runs nothing. A hidden one runs, but does not ask what it missed.
+	frozen, hidden bool
+	// closed is why the database closed.
+	closed fault.Code
+	owns   map[string]bool
+	// revoked keeps the tab from being given sources.
+	revoked bool
+
+	// commands is what the page has sent and the runtime has yet to get.
+	commands []wire.Command
+	lastID   uint64
+	// calls holds the page's unanswered calls, and receipts the outcomes of its last of each type.
+	calls    map[uint64]func(wire.Event)
+	receipts map[string]string
+	queries  []*pageQuery
+	status   map[string]wire.Status
+	sources  map[string]*pageSource
+	fetches  []runtime.Fetch
+	// onResult, if set, is called once when the page is next given rows.
+	onResult func()
+
+	// asked has the kind of each request that the runtime has sent, and counts how many
+	// of each kind, with "subsets", "demands", "words", "fetches" and "results" beside them.
+	asked  map[uint64]string
+	counts map[string]int
+	watch  watch
+}
+
+// A pageQuery is a subscription, and the last result that it was given.
+type pageQuery struct {
+	name, collection string
+	id               uint64
+	// question is the one that the runtime has been told of.
+	question
+	shown  []row
+	result *wire.Event
+	// relimited is true if the limit has been set since that result.
+	relimited bool
+}
+
+func (w *World) open(name string) {
+	w.lives++
+	t := &tab{
+		w: w, name: name, id: fmt.Sprint(name, w.lives), owns: map[string]bool{}, calls: map[uint64]func(wire.Event){},
+		receipts: map[string]string{}, status: map[string]wire.Status{}, sources: map[string]*pageSource{},
+		asked: map[uint64]string{}, counts: map[string]int{},
+	}
+	t.runtime = runtime.New(t.id, sourceLimits)
+	w.tabs = append(w.tabs, t)
+	command := wire.Command{Type: "open", Version: wire.Version}
+	for _, name := range collections {
+		command.Collections = append(command.Collections, wire.Collection{Spec: specOf(name), Electric: w.electricSettings(name)})
+	}
+	t.call(command, nil)
+}
+
+// kill ends the tab with no notice. What it has posted is still delivered.
+func (t *tab) kill() {
+	w := t.w
+	t.resign()
+	w.tabs = slices.DeleteFunc(w.tabs, func(other *tab) bool { return other == t })
+	w.net.letters = slices.DeleteFunc(w.net.letters, func(l letter) bool { return l.to == t })
+}
+
+// resign gives up the tab's locks.
+func (t *tab) resign() {
+	if t.w.leader != nil && t.w.leader.host == t {
+		t.w.stopLeader()
+	}
+	for _, name := range collections {
+		if t.owns[name] {
+			t.setRole(name, false)
+		}
+	}
+}
+
+func (t *tab) setRole(collection string, on bool) {
+	t.owns[collection] = on
+	t.send(wire.Command{Type: "role", Collection: collection, On: on})
+}
+
+func (t *tab) send(c wire.Command) { t.commands = append(t.commands, c) }
+
+func (t *tab) nextID() uint64 {
+	t.lastID++
+	return t.lastID
+}
+
+func (t *tab) call(c wire.Command, done func(wire.Event)) {
+	c.ID = t.nextID()
+	t.receipts[c.Type] = "waiting"
+	t.calls[c.ID] = func(e wire.Event) {
+		t.receipts[c.Type] = string(e.Error.Code)
+		if e.Error.Code == "" {
+			t.receipts[c.Type] = "ok"
+		}
+		if done != nil {
+			done(e)
+		}
+	}
+	t.send(c)
+}
+
+func (t *tab) sendCommands() {
+	commands := t.commands
+	t.commands = nil
+	for _, c := range commands {
+		t.w.logf("    %s's page: %s %s %+v", t.name, c.Type, c.Collection, c.Row)
+		t.noteCommand(c)
+		t.runtime.Command(c)
+	}
+}
+
+func (t *tab) receive(l letter) {
+	t.step(func() {
+		t.noteLetter(l)
+		t.runtime.Receive(l.data)
+	})
+}
+
+// step gives the runtime an event, as wasm/runtime does.
+func (t *tab) step(event func()) {
+	if !t.stepping {
+		t.watch.beginStep(t.wake != 0 && t.wake <= t.w.now)
+	}
+	t.stepping, t.wake = true, 0
+	t.runtime.Advance(t.w.now)
+	if event(); !t.w.together {
+		t.flush()
+	}
+}
+
+func (t *tab) flush() {
+	w := t.w
+	effects := t.runtime.Flush()
+	if t.stepping, t.wake = false, 0; effects.Wake >= 0 {
+		t.wake = w.now + effects.Wake
+	}
+	insist(t.closed == "" || len(effects.Packets)+len(effects.Fetches) == 0, "W1", "%s has closed, and still sends", t.name)
+	for _, e := range effects.Page {
+		fmt.Fprint(w.trace, e.Type, e.ID, e.Seq, e.Error.Code, string(e.Rows))
+		w.logf("    %s hears: %s %d %s %s seq=%d complete=%v %v %+v", t.name, e.Type, e.ID, e.Collection, e.Rows, e.Seq, e.Complete, e.Error.Code, e.Status)
+		t.hear(e)
+	}
+	for _, p := range effects.Packets {
+		t.notePosted(w.post(t, p))
+	}
+	t.fetches = slices.DeleteFunc(append(t.fetches, effects.Fetches...), func(f runtime.Fetch) bool { return slices.Contains(effects.Aborts, f.ID) })
+	t.counts["fetches"] += len(effects.Fetches)
+	t.judgeStep()
+}
+
+func (t *tab) hear(e wire.Event) {
+	switch e.Type {
+	case "done":
+		done := t.calls[e.ID]
+		insist(done != nil, "W4", "a call of %s was answered twice", t.name)
+		delete(t.calls, e.ID)
+		t.watch.answered(e.ID)
+		done(e)
+	case "result":
+		if q := t.queryByID(e.ID); q != nil {
+			t.counts["results"]++
+			t.judgeResult(q, e)
+			t.gotRows()
+		}
+	case "status":
+		t.judgeStatus(e)
+		t.status[e.Collection] = *e.Status
+	case "store":
+		if e.Error.Code != "" {
+			t.w.reach("a tab reports " + string(e.Error.Code))
+		}
+	case "closed":
+		t.closed = e.Error.Code
+		insist(t.closed == fault.Closed || t.closed == fault.StorageFull || t.closed == fault.StorageFailed, "W4", "%s closed by itself: %v", t.name, e.Error)
+		t.resign()
+	default:
+		t.hearAsSource(e)
+	}
+}
+
+func (t *tab) gotRows() {
+	if call := t.onResult; call != nil {
+		t.onResult = nil
+		call()
+	}
+}
+
+func (t *tab) subscribe(name, collection string, asked question) {
+	q := &pageQuery{name: name, collection: collection, id: t.nextID(), question: asked}
+	t.queries = append(t.queries, q)
+	t.send(wire.Command{Type: "subscribe", Collection: collection, ID: q.id, Query: asked.spec()})
+}
+
+func (t *tab) unsubscribe(q *pageQuery) {
+	t.queries = slices.DeleteFunc(t.queries, func(other *pageQuery) bool { return other == q })
+	t.send(wire.Command{Type: "unsubscribe", Collection: q.collection, ID: q.id})
+}
+
+func (t *tab) query(name string) *pageQuery {
+	return find(t.queries, func(q *pageQuery) bool { return q.name == name })
+}
+
+func (t *tab) queryByID(id uint64) *pageQuery {
+	return find(t.queries, func(q *pageQuery) bool { return q.id == id })
+}
+
+func find[T any](items []*T, match func(*T) bool) *T {
+	if i := slices.IndexFunc(items, match); i >= 0 {
+		return items[i]
+	}
+	return nil
+}

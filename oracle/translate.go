@@ -1,0 +1,118 @@
+package oracle
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tabstep/tabstep/internal/query"
+	"github.com/tabstep/tabstep/internal/table"
+	"github.com/tabstep/tabstep/internal/wire"
+)
+
+// This file turns the model's rows and questions into the page's, and back.
+
+// columns is in the order of the product's rows, which is by name.
+var columns = []string{"group", "id", "rank", "v"}
+
+func (r row) values() []int { return []int{r.Group, r.ID, r.Rank, r.V} }
+
+func (r row) value(column string) int { return r.values()[slices.Index(columns, column)] }
+
+func rowOf(v []int) row { return row{Group: v[0], ID: v[1], Rank: v[2], V: v[3]} }
+
+func specOf(name string) table.Spec {
+	spec := table.Spec{Name: name, Key: []string{"id"}, Indexes: [][]string{{"group", "rank"}}, Shape: "oracle"}
+	for _, column := range columns {
+		spec.Columns = append(spec.Columns, table.ColumnSpec{Name: column, Type: "int4"})
+	}
+	return spec
+}
+
+func cell(n int) json.RawMessage { return json.RawMessage(strconv.Itoa(n)) }
+
+// sent returns the columns that a server sends for the change.
+func (c change) sent() []string {
+	return map[string][]string{"upsert": columns, "update": {"id", "v"}, "delete": {"id"}}[c.verb]
+}
+
+func (c change) cells() wire.Cells {
+	cells := wire.Cells{}
+	for _, column := range c.sent() {
+		cells[column] = cell(c.row.value(column))
+	}
+	return cells
+}
+
+func (q question) spec() query.Spec {
+	spec := query.Spec{OrderBy: []query.TermSpec{{Column: "rank", Descending: q.descending}}}
+	if q.group != all {
+		spec.Where = &query.FilterSpec{Op: "eq", Column: "group", Values: []json.RawMessage{cell(q.group)}}
+	}
+	if q.limit != all {
+		spec.Limit = &q.limit
+	}
+	return spec
+}
+
+// readRows reads an event's rows. last is the result that they may keep rows of.
+func readRows(text json.RawMessage, last []row) (read []row) {
+	var entries []json.RawMessage
+	must(json.Unmarshal(text, &entries))
+	for _, entry := range entries {
+		if entry[0] == '{' {
+			var kept wire.Kept
+			must(json.Unmarshal(entry, &kept))
+			read = append(read, last[kept.From:kept.From+kept.Count]...)
+			continue
+		}
+		var values []int
+		for value := range strings.SplitSeq(string(entry[1:len(entry)-1]), ",") {
+			values = append(values, number(value))
+		}
+		read = append(read, rowOf(values))
+	}
+	return read
+}
+
+// runSubset answers a subset as a server would.
+func runSubset(spec query.Spec, from rows) []row {
+	found := slices.DeleteFunc(from.list(), func(r row) bool { return !holds(*spec.Where, r) })
+	for _, term := range slices.Backward(spec.OrderBy) {
+		slices.SortStableFunc(found, func(a, b row) int {
+			if term.Descending {
+				a, b = b, a
+			}
+			return cmp.Compare(a.value(term.Column), b.value(term.Column))
+		})
+	}
+	if spec.Limit != nil {
+		found = found[:min(len(found), *spec.Limit)]
+	}
+	return found
+}
+
+func holds(f query.FilterSpec, r row) bool {
+	switch f.Op {
+	case "and":
+		return !slices.ContainsFunc(f.Args, func(arg query.FilterSpec) bool { return !holds(arg, r) })
+	case "or":
+		return slices.ContainsFunc(f.Args, func(arg query.FilterSpec) bool { return holds(arg, r) })
+	}
+	return map[int]query.Operator{-1: "lt", 0: "eq", 1: "gt"}[cmp.Compare(r.value(f.Column), number(string(f.Values[0])))] == f.Op
+}
+
+func number(text string) int {
+	n, err := strconv.Atoi(text)
+	must(err)
+	return n
+}
+
+// must is for what cannot fail unless the oracle or a script is wrong.
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}

@@ -1,0 +1,146 @@
+// Package oracle judges tabstep against its laws (docs/laws.md). It runs the shipping
+// runtime and store, with real SQLite, in a simulated browser: a virtual clock,
+// channels that delay, drop, repeat and reorder, and a disk that fails or stops at
+// any write or flush. A history is a script of steps. After each, what the tabs
+// showed and the store holds is compared with a model that shares no logic with them.
+package oracle
+
+import (
+	"fmt"
+	"hash"
+	"hash/fnv"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/tabstep/tabstep/internal/source"
+	"github.com/tabstep/tabstep/internal/store"
+)
+
+// A Violation is a broken law, or a script's expectation that was not met.
+type Violation struct{ Law, Message string }
+
+func (v Violation) Error() string { return "violation of " + v.Law + ": " + v.Message }
+
+// insist ends the history unless ok.
+func insist(ok bool, law, format string, args ...any) {
+	if !ok {
+		panic(Violation{law, fmt.Sprintf(format, args...)})
+	}
+}
+
+// The limits are small, so that a few rows reach stages, reloads and the ring's end.
+var (
+	storeLimits  = store.Limits{NoticeRows: 4, NoticeBytes: 1 << 20, RingNotices: 4, RingBytes: 1 << 20, Coverages: 6}
+	sourceLimits = source.Limits{SliceOps: 12, SliceBytes: 1 << 20, Idle: 30 * time.Second}
+)
+
+// collections are declared alike by every tab. Steps mean the first unless they say.
+var collections = []string{"items", "notes"}
+
+// A World is one browser and its server.
+type World struct {
+	// everywhere gives every tab a source, as if locks did nothing.
+	everywhere, onDemand, electric bool
+
+	now     time.Duration
+	servers map[string]*server
+	// tabs holds those that are open, oldest first. lives counts all there have been.
+	tabs  []*tab
+	lives int
+	net   network
+	disk  *simDisk
+	// leader is nil between terms. While leaderless is true, no tab takes the role.
+	leader     *leader
+	terms      int
+	leaderless bool
+	books      books
+
+	// together keeps tabs from ending their step, so that several events make one.
+	together bool
+	// Premises counts the situations that the history has reached.
+	Premises map[string]int
+	// Log, if set, is told everything that happens. trace is a digest of the same.
+	Log   io.Writer
+	trace hash.Hash64
+}
+
+// NewWorld returns a browser with no tabs and an empty disk.
+func NewWorld() *World {
+	w := &World{
+		now: 1_800_000_000 * time.Second, servers: map[string]*server{}, disk: &simDisk{},
+		Premises: map[string]int{}, trace: fnv.New64a(), books: newBooks(),
+	}
+	for _, name := range collections {
+		w.servers[name] = newServer()
+	}
+	return w
+}
+
+// Close frees the store's memory.
+func (w *World) Close() { w.stopLeader() }
+
+// Trace returns a digest of every message and event so far.
+func (w *World) Trace() uint64 { return w.trace.Sum64() }
+
+func (w *World) reach(premise string) { w.Premises[premise]++ }
+
+func (w *World) logf(format string, args ...any) {
+	if w.Log != nil {
+		fmt.Fprintf(w.Log, format+"\n", args...)
+	}
+}
+
+func (w *World) tab(name string) *tab {
+	return find(w.tabs, func(t *tab) bool { return t.name == name })
+}
+
+// elect does what Web Locks do: it gives each free role to the tab that has waited longest.
+func (w *World) elect() {
+	awake := slices.DeleteFunc(slices.Clone(w.tabs), func(t *tab) bool { return t.frozen || t.closed != "" })
+	if len(awake) == 0 {
+		return
+	}
+	if w.leader == nil && !w.leaderless {
+		w.startLeader(awake[0])
+	}
+	awake = slices.DeleteFunc(awake, func(t *tab) bool { return t.revoked })
+	for i, name := range collections {
+		owned := slices.ContainsFunc(w.tabs, func(t *tab) bool { return t.owns[name] })
+		for j, t := range awake {
+			// The second collection goes to another tab, so that roles sit apart.
+			if !t.owns[name] && (w.everywhere || !owned && j == min(i, len(awake)-1)) {
+				t.setRole(name, true)
+			}
+		}
+	}
+}
+
+// run lets everything happen that can without time passing, unless the network is paused.
+func (w *World) run() {
+	for range 100_000 {
+		if w.elect(); w.net.paused || !w.deliverNext() {
+			return
+		}
+	}
+	insist(false, "W4", "the tabs never stop sending messages")
+}
+
+// wait lets time pass.
+func (w *World) wait(d time.Duration) {
+	for end := w.now + d; ; {
+		var due *tab
+		for _, t := range w.tabs {
+			if !t.frozen && t.wake != 0 && t.wake <= end && (due == nil || t.wake < due.wake) {
+				due = t
+			}
+		}
+		if due == nil {
+			w.now = end
+			return
+		}
+		w.now = max(w.now, due.wake)
+		due.step(func() {})
+		w.run()
+	}
+}
