@@ -1,34 +1,40 @@
 import { toSpec } from './filter.js'
 import type { Lifetime } from './lifetime.js'
+import { Listeners } from './listeners.js'
 import { Query, type Scope, type WaitOptions } from './query.js'
 import type { CollectionStatus, Member, Session } from './session.js'
 import type { Columns, Key, QueryOptions, Row } from './types.js'
 
 /** One collection of an open database. */
 export class Collection<C extends Columns, K> {
-  readonly #session: Session
-  readonly #member: Member
   readonly #scope: Scope
+  readonly #listeners = new Listeners<CollectionStatus>()
+  #status: CollectionStatus
 
   /** @internal */
   constructor(session: Session, member: Member, life: Lifetime) {
-    this.#session = session
-    this.#member = member
     this.#scope = { runtime: session.runtime, table: member.table, life }
+    this.#status = member.status
+    const show = (status: CollectionStatus) => {
+      this.#status = status
+      this.#listeners.notify(status)
+    }
+    const stop = session.changes.add((changed) => changed === member && show(member.status))
+    life.watch(() => {
+      stop()
+      show({ ...this.#status, connection: 'stopped', owner: false })
+    })
   }
 
   /** How the source is doing, in whichever tab it runs. It is the same object until it changes. */
   get status(): CollectionStatus {
-    return this.#member.status
+    return this.#status
   }
 
   /** Calls `listener` when `status` changes. Returns a function that stops it. */
   readonly onStatus = (listener: (status: CollectionStatus) => void): (() => void) => {
-    const { life } = this.#scope
-    life.check()
-    return this.#session.changes.add((member) => {
-      if (member === this.#member && !life.reason) listener(member.status)
-    })
+    this.#scope.life.check()
+    return this.#listeners.add(listener)
   }
 
   /** Describes a query. It throws if the options are wrong. */

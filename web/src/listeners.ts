@@ -1,3 +1,5 @@
+import { show, TabstepError } from './errors.js'
+
 /** A set of the app's callbacks. One that throws is reported, and stops no other. */
 export class Listeners<T> {
   // Each is wrapped, so that a function added twice must be removed twice.
@@ -8,6 +10,9 @@ export class Listeners<T> {
   }
 
   add(listener: (value: T) => void): () => void {
+    if (typeof listener !== 'function') {
+      throw new TabstepError('invalid-value', `a listener is a function, not ${show(listener)}`)
+    }
     const entry = { listener }
     this.#entries.add(entry)
     return () => {

@@ -19,6 +19,12 @@ let module: Module
 let timer: number | undefined
 const fetches = new Map<number, AbortController>()
 
+/** Browsers read a header's bytes as Latin-1, but the column names in `electric-schema` are UTF-8. */
+function readHeaders({ headers }: Response): Record<string, string> {
+  const decode = (text: string) => new TextDecoder().decode(Uint8Array.from(text, (c) => c.charCodeAt(0)))
+  return Object.fromEntries([...headers].map(([name, value]) => [name, decode(value)]))
+}
+
 async function get(id: number, url: string, headers: string): Promise<void> {
   const controller = new AbortController()
   fetches.set(id, controller)
@@ -40,7 +46,7 @@ async function get(id: number, url: string, headers: string): Promise<void> {
       told = performance.now()
       module.progress(id)
     }
-    head = { status: response.status, header: Object.fromEntries(response.headers) }
+    head = { status: response.status, header: readHeaders(response) }
   } catch (error) {
     head = { failure: `${error}` }
     body.length = 0
