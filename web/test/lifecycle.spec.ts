@@ -1,0 +1,145 @@
+// Opening, status and closing.
+
+import { COLUMNS, eventually, expect, item, many, test, top } from './fixture/index.js'
+
+test('status follows the source, in the owner and in a follower', async ({ server, table, open }) => {
+  await table.create(many(5))
+  await server.fault('items', 'hold')
+  const [owner, follower] = [await open(), await open()]
+  await server.reached('held')
+  const heard = await follower.page.evaluateHandle(() => {
+    const heard = { connections: [] as string[], leader: [] as boolean[], afterStop: 0 }
+    items.onStatus((status) => heard.connections.push(status === items.status ? status.connection : 'other'))
+    db.onStatus((status) => heard.leader.push(status.leader))
+    items.onStatus(() => heard.afterStop++)()
+    return heard
+  })
+  expect(await owner.status()).toMatchObject({ state: 'loading', received: 0, owner: true })
+  expect(await follower.status()).toMatchObject({ state: 'loading', received: 0, owner: false })
+  expect(await owner.database()).toEqual({ state: 'open', storage: 'opfs', leader: true })
+  const bothReach = (status: Record<string, unknown>) =>
+    Promise.all([owner.reaches(status), follower.reaches(status)])
+
+  await server.release()
+  const { offset } = await server.reached('live')
+  const live = { state: 'ready', connection: 'live', error: undefined, lastSyncedAt: expect.any(Date) }
+  await bothReach({ ...live, received: 5, position: offset })
+
+  await server.fault('items', 'drop', { times: 0 })
+  await bothReach({ state: 'ready', connection: 'offline', error: expect.stringMatching(/^network: /) })
+  await table.write(item(6))
+  await server.release()
+  await follower.run(() => db.retry())
+  await bothReach({ ...live, received: 6 })
+
+  await owner.close()
+  await follower.reaches({ ...live, owner: true })
+  await eventually(() => heard.evaluate(({ leader }) => [...new Set(leader)])).toEqual([false, true])
+  const { connections, afterStop } = await heard.jsonValue()
+  expect(connections.join(' ')).toMatch(/live .*offline .*live/)
+  expect(connections).not.toContain('other')
+  expect(afterStop).toBe(0)
+})
+
+test('close fails what waits and every later call, with one reason (W1)', async ({ server, table, open }) => {
+  await table.create(many(3))
+  await server.fault('items', 'hold')
+  const tab = await open()
+  await server.reached('held')
+  const outcomes = await tab.run(async () => {
+    const query = items.query()
+    const told = new Promise((_, reject) => query.subscribe(({ error }) => error && reject(error)))
+    const waiting = [query.once(), items.get(1), items.resync(), told].map((wait) => failure(() => wait))
+    const states: string[] = []
+    db.onStatus(({ state }) => states.push(state))
+    const closing = db.close()
+    const later = [
+      () => query.once(),
+      () => query.subscribe(() => {}),
+      () => query.setLimit(1),
+      () => items.query(),
+      () => items.get(1),
+      () => items.resync(),
+      () => items.onStatus(() => {}),
+      () => db.onStatus(() => {}),
+      () => db.retry(),
+    ].map(failure)
+    // A timer's task would come first if any of them had to ask a worker.
+    const timer = new Promise((resolve) => setTimeout(resolve, 0, 'not at once'))
+    const messages = await Promise.race([Promise.all([...waiting, ...later]), timer])
+    await Promise.all([closing, db.close()])
+    return { messages, states, locks: await navigator.locks.query() }
+  })
+  expect(outcomes).toEqual({
+    messages: Array(13).fill('closed: the database was closed; call open() to use it again'),
+    states: ['closed'],
+    locks: { held: [], pending: [] },
+  })
+  expect(await tab.status()).toMatchObject({ connection: 'stopped', owner: false })
+})
+
+test('close hangs up its poll, hands its roles on and keeps the rows', async ({ server, table, open }) => {
+  await table.create(many(3))
+  const [first, second] = [await open(), await open()]
+  const list = await second.watch(top(5))
+  await list.shows(table.top(5))
+  await server.reached('live')
+  const poll = (await server.requests()).length - 1
+
+  await first.run(() => db.close())
+  await eventually(async () => (await server.requests())[poll]).toMatchObject({ live: true, closed: true })
+  await table.write(item(4))
+  await list.shows(table.top(5))
+  expect(await second.database()).toMatchObject({ leader: true })
+
+  await second.run(() => db.close())
+  await eventually(() => server.waiting()).toEqual([])
+  await eventually(() => [...first.page.workers(), ...second.page.workers()]).toEqual([])
+  await server.fault('items', 'hold', { times: 0 })
+  expect(await (await first.open()).once()).toEqual(table.all())
+})
+
+test('two opens in one page share its workers, and close apart', async ({ server, table, open }) => {
+  await table.create(many(3))
+  const tab = await open()
+  const first = await tab.page.evaluateHandle(() => db)
+  const firstList = await tab.watch(top(5))
+  await firstList.shows(table.top(5))
+  const list = await (await tab.open()).watch(top(5))
+  await list.shows(table.top(5))
+  expect(tab.page.workers()).toHaveLength(2)
+
+  await first.evaluate((db) => db.close())
+  await table.write(item(4))
+  await list.shows(table.top(5))
+  expect(firstList.last).toMatchObject({ rows: { length: 3 }, error: expect.stringMatching(/^closed: /) })
+  expect(await tab.database()).toMatchObject({ state: 'open', leader: true })
+  expect(await server.snapshots()).toBe(1)
+
+  await test.step('another name is another database', async () => {
+    await server.table('others', ['id'], COLUMNS, [item(9)])
+    await tab.open({ name: 'other', source: { params: { table: 'others' } } })
+    expect(await tab.once()).toEqual([item(9)])
+    await table.write(item(5))
+    await list.shows(table.top(5))
+  })
+})
+
+test('a frozen leader gives its roles up, and catches up when it wakes', async ({ table, open }) => {
+  await table.create(many(3))
+  const [sleeper, other] = [await open(), await open()]
+  const [behind, ahead] = [await sleeper.watch(top(5)), await other.watch(top(5))]
+  await behind.shows(table.top(5))
+  // Playwright keeps every page visible, and Chromium freezes only hidden ones.
+  await sleeper.run(() => document.dispatchEvent(new Event('freeze')))
+  await other.reaches({ owner: true })
+  await table.write(1, item(4))
+  await ahead.shows(table.top(5))
+  expect(await other.database()).toMatchObject({ leader: true })
+
+  await sleeper.run(() => document.dispatchEvent(new Event('resume')))
+  await other.close()
+  await table.write(item(5))
+  await behind.shows(table.top(5))
+  table.judge(behind, 5)
+})
