@@ -8,7 +8,7 @@ import type { Issues } from './schema.js'
 export function watchProgress(issues: Issues): void {
   const bar = find<HTMLProgressElement>('#sync-bar')
   let total: number | undefined
-  let wasSyncing = false
+  let lastConnection: string | undefined
   /** Set during a refetch, to the time of the rows that it will replace. */
   let replacing: number | undefined
 
@@ -42,9 +42,9 @@ export function watchProgress(issues: Issues): void {
   }
 
   const update = () => {
-    const syncing = issues.status.connection === 'syncing'
-    if (syncing && !wasSyncing) void measure()
-    wasSyncing = syncing
+    const { connection } = issues.status
+    if (connection !== lastConnection && ['connecting', 'syncing'].includes(connection)) void measure()
+    lastConnection = connection
     render()
   }
   issues.onStatus(update)
