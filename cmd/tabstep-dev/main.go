@@ -1,5 +1,6 @@
-// Command tabstep-dev serves Electric's shape protocol from an SQLite file, on
-// loopback only. It owns flags, the listener and shutdown; see docs/dev-server.md.
+// Command tabstep-dev serves Electric's shape protocol from an SQLite file or
+// from Postgres, on loopback only. It owns flags, the listener and shutdown; see
+// docs/dev-server.md.
 package main
 
 import (
@@ -33,7 +34,12 @@ func main() {
 	flag.IntVar(&o.demo, "demo", 0, "create a table \"issues\" with `n` generated issues, unless it exists")
 	flag.IntVar(&o.ChunkBytes, "chunk-bytes", devserver.DefaultChunkBytes, "size at which a response's chunk closes")
 	flag.DurationVar(&o.PollTimeout, "poll-timeout", devserver.DefaultPollTimeout, "how long a live request waits")
+	flag.DurationVar(&o.SSEDuration, "sse-duration", devserver.DefaultSSEDuration, "how long an SSE stream stays open")
+	flag.StringVar(&o.Secret, "secret", "", "`value` that shape requests must give as their secret parameter")
+	flag.StringVar(&o.Postgres, "postgres", "", "serve the tables of the database at `url`; this creates the publication "+
+		"tabstep_dev there, adds each requested table to it and sets that table's REPLICA IDENTITY to FULL")
 	flag.Parse()
+	o.Notices = os.Stderr
 	if flag.NArg() > 0 {
 		fmt.Fprintf(os.Stderr, "tabstep-dev: unexpected argument %q; see --help\n", flag.Arg(0))
 		os.Exit(2)
@@ -50,6 +56,9 @@ func main() {
 
 // run serves until ctx ends.
 func run(ctx context.Context, o options, out io.Writer) (err error) {
+	if o.Postgres != "" && (o.File != "" || o.demo != 0) {
+		return errors.New("--postgres cannot be combined with --db or --demo: its rows are in Postgres, and its logs end with the process")
+	}
 	// The port comes first, so that a taken one is reported before a long seeding.
 	listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(o.port)))
 	if err != nil {
@@ -65,7 +74,7 @@ func run(ctx context.Context, o options, out io.Writer) (err error) {
 		defer os.RemoveAll(dir)
 		o.File = filepath.Join(dir, "dev.db")
 	}
-	handler, err := devserver.Open(o.Config)
+	handler, err := devserver.Open(ctx, o.Config)
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,6 @@ import (
 	"strconv"
 
 	"github.com/tabstep/tabstep/electric/devserver/pg"
-	"github.com/tabstep/tabstep/electric/devserver/shapes"
 	"github.com/tabstep/tabstep/electric/devserver/sqlfile"
 	"github.com/tabstep/tabstep/electric/devserver/tables"
 )
@@ -35,20 +34,27 @@ func (c control) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (s *Server) controlRoutes() http.Handler {
 	mux := http.NewServeMux()
 	for pattern, route := range map[string]control{
-		"POST /dev/tables":       s.createTable,
-		"GET /dev/tables":        s.listTables,
-		"POST /dev/changes":      s.applyChanges,
-		"POST /dev/expire":       s.expire,
-		"POST /dev/faults":       s.addFault,
-		"DELETE /dev/faults":     clearing(s.faults.clear),
-		"GET /dev/requests":      s.listRequests,
-		"DELETE /dev/requests":   clearing(s.requests.clear),
-		"POST /dev/demo/seed":    s.seedDemo,
-		"POST /dev/demo/traffic": s.makeTraffic,
+		"POST /dev/expire":     s.expire,
+		"POST /dev/faults":     s.addFault,
+		"DELETE /dev/faults":   clearing(s.faults.clear),
+		"GET /dev/requests":    s.listRequests,
+		"DELETE /dev/requests": clearing(s.requests.clear),
 	} {
 		mux.Handle(pattern, route)
 	}
-	mux.HandleFunc("GET /dev/rows", s.listRows)
+	for pattern, route := range map[string]http.Handler{
+		"POST /dev/tables":       control(s.createTable),
+		"GET /dev/tables":        control(s.listTables),
+		"GET /dev/rows":          http.HandlerFunc(s.listRows),
+		"POST /dev/changes":      control(s.applyChanges),
+		"POST /dev/demo/seed":    control(s.seedDemo),
+		"POST /dev/demo/traffic": control(s.makeTraffic),
+	} {
+		if s.config.Postgres != "" {
+			route = control(func(*http.Request) (any, error) { return nil, needsEmbedded(pattern) })
+		}
+		mux.Handle(pattern, route)
+	}
 	return loopbackOnly(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// An app's own development server is usually on another port.
 		allowOrigin(w, r)
@@ -148,14 +154,9 @@ func (s *Server) expire(r *http.Request) (any, error) {
 	if err := decodeBody(r, &body); err != nil {
 		return nil, err
 	}
-	return receipt(s.db.commit(func(tx *sqlfile.Tx) ([]pg.Change, error) {
-		table, err := tables.FindByText(tx, body.Table)
-		if err != nil {
-			return nil, err
-		}
-		if err := shapes.Expire(tx, table.Name); err != nil {
-			return nil, err
-		}
-		return tables.Apply(tx, body.Changes)
-	}))
+	name, err := tableName("table", body.Table)
+	if err != nil {
+		return nil, err
+	}
+	return s.backend.expire(r.Context(), name, body.Changes)
 }

@@ -21,6 +21,9 @@ const (
 // there stays as it is, since traffic will have changed its count.
 func (s *Server) EnsureDemo(rows int) error {
 	const name = "issues"
+	if s.config.Postgres != "" {
+		return needsEmbedded("--demo")
+	}
 	err := s.db.file.Do(func(tx *sqlfile.Tx) error {
 		_, err := tables.FindByText(tx, name)
 		return err

@@ -12,7 +12,7 @@ import (
 	"github.com/tabstep/tabstep/electric/devserver/pg"
 )
 
-var faultKinds = []string{"status", "drop", "cut", "truncate", "html", "no-headers", "body", "delay", "hold"}
+var faultKinds = []string{"status", "drop", "cut", "truncate", "html", "no-headers", "body", "delay", "hold", "hold-response"}
 
 const (
 	maxDelayMs = 3_600_000
@@ -28,6 +28,8 @@ type fault struct {
 	Times      int        `json:"times"`
 	Offset     *looseText `json:"offset"`
 	Live       *bool      `json:"live"`
+	Subset     *bool      `json:"subset"`
+	SSE        *bool      `json:"sse"`
 	Status     int        `json:"status"`
 	RetryAfter *looseText `json:"retryAfter"`
 	Body       *looseText `json:"body"`
@@ -66,10 +68,15 @@ func (f *fault) check() error {
 	return nil
 }
 
+func (f *fault) matches(seen *seenRequest) bool {
+	allows := func(wanted *bool, is bool) bool { return wanted == nil || *wanted == is }
+	return !f.spent && f.table == seen.table && (f.Offset == nil || string(*f.Offset) == seen.Offset) &&
+		allows(f.Live, seen.Live) && allows(f.Subset, seen.Subset) && allows(f.SSE, seen.SSE)
+}
+
 // strikes counts a request against the fault and reports whether it is hit.
 func (f *fault) strikes(seen *seenRequest) bool {
-	if f.spent || f.table != seen.table ||
-		(f.Offset != nil && string(*f.Offset) != seen.Offset) || (f.Live != nil && *f.Live != seen.Live) {
+	if !f.matches(seen) {
 		return false
 	}
 	if f.Skip > 0 {
@@ -85,6 +92,9 @@ func (f *fault) strikes(seen *seenRequest) bool {
 
 // outage reports whether the fault is a server out of reach, which ends waiting polls too.
 func (f *fault) outage() bool { return f.Kind == "drop" || f.Kind == "status" }
+
+// holds reports whether the fault keeps requests until it is cleared.
+func (f *fault) holds() bool { return f.Kind == "hold" || f.Kind == "hold-response" }
 
 // substitute returns the answer of a fault that needs no real one.
 func (f *fault) substitute() response {

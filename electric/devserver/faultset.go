@@ -24,6 +24,8 @@ type visit struct {
 	cancel context.CancelFunc
 	// fault is what hit the request last, or nil. It changes under faultSet.mu.
 	fault *fault
+	// streaming is set, under faultSet.mu, once the request's status can no longer change.
+	streaming bool
 }
 
 func (s *faultSet) add(f *fault) {
@@ -35,7 +37,12 @@ func (s *faultSet) add(f *fault) {
 		return
 	}
 	for _, poll := range s.polls {
-		if !poll.beyondOutage() && f.strikes(poll.seen) {
+		if poll.streaming && f.Kind == "status" {
+			// A stream has sent its status, so the fault is saved for the reconnection.
+			if f.matches(poll.seen) {
+				poll.cancel()
+			}
+		} else if !poll.beyondOutage() && f.strikes(poll.seen) {
 			poll.fault = f
 			poll.cancel()
 		}
@@ -44,14 +51,14 @@ func (s *faultSet) add(f *fault) {
 
 // beyondOutage reports whether the request has been ended already, or is being held.
 func (v *visit) beyondOutage() bool {
-	return v.fault != nil && (v.fault.outage() || v.fault.Kind == "hold")
+	return v.fault != nil && (v.fault.outage() || v.fault.holds())
 }
 
 func (s *faultSet) clear(selected tableSelector) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, poll := range s.polls {
-		if poll.fault != nil && poll.fault.Kind == "hold" && selected(poll.fault.table) {
+		if poll.fault != nil && poll.fault.holds() && selected(poll.fault.table) {
 			poll.fault = nil
 		}
 	}
@@ -76,25 +83,47 @@ func (s *faultSet) enter(v *visit) *fault {
 	return v.fault
 }
 
-// leave returns the fault that decides the answer, or nil.
-func (s *faultSet) leave(v *visit) *fault {
+// settle returns the fault that decides the answer, or nil. After it only a
+// stream can still be reached by an outage.
+func (s *faultSet) settle(v *visit, streaming bool) *fault {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.polls = slices.DeleteFunc(s.polls, func(poll *visit) bool { return poll == v })
+	if v.streaming = streaming; !streaming {
+		s.remove(v)
+	}
 	return v.fault
 }
 
+func (s *faultSet) forget(v *visit) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.remove(v)
+}
+
+func (s *faultSet) remove(v *visit) {
+	s.polls = slices.DeleteFunc(s.polls, func(poll *visit) bool { return poll == v })
+}
+
 // withFaults returns what serve answers, or what a fault makes of it.
-func (s *Server) withFaults(ctx context.Context, seen *seenRequest, serve func(context.Context) response, ifNoneMatch string) response {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	v := &visit{seen: seen, cancel: cancel}
+func (s *Server) withFaults(ctx context.Context, v *visit, serve func(context.Context) response, ifNoneMatch string) response {
 	var answer response
-	if f := s.faults.enter(v); f == nil || s.letThrough(ctx, f, seen) {
+	switch f := s.faults.enter(v); {
+	case f == nil:
 		answer = serve(ctx)
+	case f.outage() || f.Kind == "html":
+	case f.Kind == "delay" || f.Kind == "hold":
+		if s.wait(ctx, f, v.seen) {
+			answer = serve(ctx)
+		}
+	default:
+		// To be held back or damaged, a body must be whole.
+		answer = serve(ctx).whole(ctx)
+		if f.holds() && !s.wait(ctx, f, v.seen) {
+			answer = response{}
+		}
 	}
-	switch f := s.faults.leave(v); {
-	case f == nil || f.Kind == "delay" || f.Kind == "hold":
+	switch f := s.faults.settle(v, answer.events != nil); {
+	case f == nil || f.Kind == "delay" || f.holds():
 		return answer.revalidated(ifNoneMatch)
 	case f.outage() || f.Kind == "html":
 		return f.substitute()
@@ -104,19 +133,16 @@ func (s *Server) withFaults(ctx context.Context, seen *seenRequest, serve func(c
 	}
 }
 
-// letThrough waits as long as the fault asks, and reports whether a real answer is needed.
-func (s *Server) letThrough(ctx context.Context, f *fault, seen *seenRequest) bool {
+// wait lasts as long as the fault asks, and reports whether the request still wants an answer.
+func (s *Server) wait(ctx context.Context, f *fault, seen *seenRequest) bool {
 	var elapsed <-chan time.Time
 	var cleared <-chan struct{}
-	switch f.Kind {
-	case "delay":
-		elapsed = time.After(time.Duration(f.Ms) * time.Millisecond)
-	case "hold":
+	if f.holds() {
 		cleared = f.cleared
 		s.requests.update(func() { seen.Held = true })
 		defer s.requests.update(func() { seen.Held = false })
-	default:
-		return !f.outage() && f.Kind != "html"
+	} else {
+		elapsed = time.After(time.Duration(f.Ms) * time.Millisecond)
 	}
 	select {
 	case <-elapsed:

@@ -29,7 +29,7 @@ func start(t *testing.T, config devserver.Config) *harness {
 	config.File = cmp.Or(config.File, filepath.Join(t.TempDir(), "dev.db"))
 	config.ChunkBytes = cmp.Or(config.ChunkBytes, devserver.DefaultChunkBytes)
 	config.PollTimeout = cmp.Or(config.PollTimeout, devserver.DefaultPollTimeout)
-	handler, err := devserver.Open(config)
+	handler, err := devserver.Open(t.Context(), config)
 	require.NoError(t, err)
 	server := httptest.NewServer(handler)
 	h := &harness{T: t, url: server.URL, stop: func() {

@@ -145,7 +145,7 @@ func TestRestartKeepsLogs(t *testing.T) {
 	h := startTodos(t, config)
 	f := h.synced("&where=done")
 	before := h.change(`update {"id":1,"note":"x"}`)
-	_, err := devserver.Open(config)
+	_, err := devserver.Open(t.Context(), config)
 	require.ErrorContains(t, err, "in use by another process")
 	h.stop()
 

@@ -3,16 +3,14 @@ package devserver
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/tabstep/tabstep/electric/devserver/pg"
 	"github.com/tabstep/tabstep/electric/devserver/shapes"
 )
 
-// shapeRequest is the query string of GET /v1/shape.
+// shapeRequest is the parameters of GET or POST /v1/shape.
 type shapeRequest struct {
 	table      pg.Name
 	definition shapes.Definition
@@ -22,7 +20,11 @@ type shapeRequest struct {
 	// handle is empty when the request starts a log, at -1 or now.
 	handle string
 	live   bool
+	// sse implies live.
+	sse    bool
 	cursor string
+	// subset is nil for a read of the log.
+	subset *shapes.Subset
 }
 
 func invalid(param, format string, args ...any) error {
@@ -34,14 +36,21 @@ func enabled(query url.Values, name string) bool {
 	return query.Has(name) && query.Get(name) != "false"
 }
 
+func wantsSSE(query url.Values) bool {
+	return enabled(query, "live_sse") || enabled(query, "experimental_live_sse")
+}
+
 func parseShapeRequest(query url.Values) (r shapeRequest, err error) {
-	if err := refuseUnsupported(query); err != nil {
+	if r.subset, err = parseSubset(query); err != nil {
 		return r, err
 	}
 	if r.table, r.definition, err = parseDefinition(query); err != nil {
 		return r, err
 	}
 	r.live, r.cursor = enabled(query, "live"), query.Get("cursor")
+	if r.sse = wantsSSE(query); r.sse && !r.live {
+		return r, invalid("live_sse", "can't be true unless live is also true")
+	}
 	switch offset := query.Get("offset"); offset {
 	case "":
 		return r, invalid("offset", "can't be blank")
@@ -62,21 +71,6 @@ func parseShapeRequest(query url.Values) (r shapeRequest, err error) {
 	return r, nil
 }
 
-// refuseUnsupported names what would otherwise be ignored and give a wrong answer.
-func refuseUnsupported(query url.Values) error {
-	for _, name := range slices.Sorted(maps.Keys(query)) {
-		switch {
-		case strings.HasPrefix(name, "subset__"):
-			return invalid(name, "tabstep-dev does not support subsets")
-		case (name == "live_sse" || name == "experimental_live_sse") && enabled(query, name):
-			return invalid(name, "tabstep-dev does not support SSE; use long polling")
-		case name == "queryable_columns":
-			return invalid(name, "tabstep-dev does not support queryable_columns; use columns")
-		}
-	}
-	return nil
-}
-
 func parseDefinition(query url.Values) (table pg.Name, d shapes.Definition, err error) {
 	if query.Get("table") == "" {
 		return table, d, invalid("table", "can't be blank")
@@ -84,10 +78,11 @@ func parseDefinition(query url.Values) (table pg.Name, d shapes.Definition, err 
 	if table, err = pg.ParseName(query.Get("table")); err != nil {
 		return table, d, invalid("table", "%w", err)
 	}
-	if query.Has("columns") {
-		if d.Columns, err = pg.SplitIdentifiers(query.Get("columns"), ","); err != nil {
-			return table, d, invalid("columns", "%w", err)
-		}
+	if d.Columns, err = columnNames(query, "columns"); err != nil {
+		return table, d, err
+	}
+	if d.Queryable, err = columnNames(query, "queryable_columns"); err != nil {
+		return table, d, err
 	}
 	d.Where = query.Get("where")
 	if d.Params, err = numberedParams(query); err != nil {
@@ -98,6 +93,17 @@ func parseDefinition(query url.Values) (table pg.Name, d shapes.Definition, err 
 	}
 	d.ChangesOnly, err = choice(query, "log", "full", "changes_only")
 	return table, d, err
+}
+
+func columnNames(query url.Values, param string) ([]string, error) {
+	if !query.Has(param) {
+		return nil, nil
+	}
+	names, err := pg.SplitIdentifiers(query.Get(param), ",")
+	if err != nil {
+		return nil, invalid(param, "%w", err)
+	}
+	return names, nil
 }
 
 // choice reports whether a parameter with two values has the one that is not its default.

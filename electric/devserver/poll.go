@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tabstep/tabstep/electric/devserver/shapes"
+	"github.com/tabstep/tabstep/electric/devserver/sqlfile"
 )
 
 const mustRefetchBody = `[{"headers":{"control":"must-refetch"}}]`
@@ -18,17 +19,18 @@ var cursorEpoch = time.Date(2024, time.October, 9, 0, 0, 0, 0, time.UTC)
 
 // readShape answers a request, waiting if it is live at the head or beyond the head.
 func (s *Server) readShape(ctx context.Context, request shapeRequest) response {
-	shape, handle, err := s.db.openShape(request.table, request.definition, s.config.ChunkBytes)
+	open, err := s.backend.open(ctx, request.table, request.definition)
 	if err != nil {
 		return errorResponse(err)
 	}
+	shape, handle := open.shape, open.handle
 	if request.handle != "" && request.handle != handle {
 		return mustRefetch(handle)
 	}
 	began := time.Now()
 	for {
 		written := s.db.nextWrite()
-		r, err := s.db.read(shape, request, s.config.ChunkBytes)
+		r, err := s.read(shape, request)
 		if err != nil {
 			return errorResponse(err)
 		}
@@ -36,11 +38,16 @@ func (s *Server) readShape(ctx context.Context, request shapeRequest) response {
 			return mustRefetch(r.handle)
 		}
 		left := s.config.PollTimeout - time.Since(began)
-		if request.offset.After(r.head) {
+		switch {
+		case request.subset != nil:
+			return subsetResponse(ctx, open, *request.subset, r.page.End)
+		case request.offset.After(r.head):
 			if left -= s.config.PollTimeout / 2; left <= 0 {
 				return errorResponse(invalid("offset", "out of bounds for this shape"))
 			}
-		} else if !request.live || !r.page.Empty() || left <= 0 {
+		case request.sse:
+			return s.eventResponse(open, request, r)
+		case !request.live || !r.page.Empty() || left <= 0:
 			return s.logResponse(shape, request, r)
 		}
 		select {
@@ -119,4 +126,36 @@ func nextCursor(previous string, now time.Time, pollTimeout time.Duration) strin
 		next = last + 1 + rand.Int64N(3600)
 	}
 	return strconv.FormatInt(next, 10)
+}
+
+// reading is what a log held at one moment.
+type reading struct {
+	// handle is empty if the shape has no log, and then so is the rest.
+	handle string
+	head   shapes.Offset
+	page   shapes.Page
+	// lsn is the whole database's position.
+	lsn int64
+}
+
+func (s *Server) read(shape *shapes.Shape, request shapeRequest) (r reading, err error) {
+	err = s.db.file.Do(func(tx *sqlfile.Tx) error {
+		log, err := shape.Find(tx)
+		if err != nil || log == nil {
+			return err
+		}
+		r.handle = log.Handle
+		if r.lsn, err = s.backend.lsn(tx); err != nil {
+			return err
+		}
+		if r.head, err = log.Head(); err != nil {
+			return err
+		}
+		if request.now {
+			request.offset = r.head
+		}
+		r.page, err = log.Read(request.offset, s.config.ChunkBytes)
+		return err
+	})
+	return r, err
 }

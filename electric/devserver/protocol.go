@@ -3,12 +3,9 @@ package devserver
 import (
 	"cmp"
 	"context"
+	"crypto/subtle"
 	"net/http"
-	"net/url"
 	"strings"
-
-	"github.com/tabstep/tabstep/electric/devserver/shapes"
-	"github.com/tabstep/tabstep/electric/devserver/sqlfile"
 )
 
 const exposedHeaders = "electric-cursor,electric-handle,electric-has-data,electric-offset,electric-schema," +
@@ -16,18 +13,20 @@ const exposedHeaders = "electric-cursor,electric-handle,electric-has-data,electr
 
 func (s *Server) protocolRoutes() http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /v1/shape", s.getShape)
+	mux.HandleFunc("GET /v1/shape", s.serveShape)
+	mux.HandleFunc("POST /v1/shape", s.serveShape)
 	mux.Handle("DELETE /v1/shape", loopbackOnly(http.HandlerFunc(s.deleteShape)))
-	mux.HandleFunc("POST /v1/shape", func(w http.ResponseWriter, _ *http.Request) {
-		errorResponse(invalid("subset", "tabstep-dev does not support subsets or POST; read the log with GET")).send(w)
-	})
 	mux.HandleFunc("OPTIONS /v1/shape", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Access-Control-Allow-Headers", "if-none-match,traceparent")
 		w.Header().Set("Access-Control-Max-Age", "86400")
 		w.WriteHeader(http.StatusNoContent)
 	})
 	mux.HandleFunc("GET /v1/health", func(w http.ResponseWriter, _ *http.Request) {
-		jsonResponse(http.StatusOK, map[string]string{"status": "active"}).send(w)
+		code, status := http.StatusOK, "active"
+		if !s.backend.ready() {
+			code, status = http.StatusAccepted, "waiting"
+		}
+		jsonResponse(code, map[string]string{"status": status}).send(w)
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Electric-Server", "tabstep-dev")
@@ -43,23 +42,55 @@ func allowOrigin(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Vary", "Origin")
 }
 
-func (s *Server) getShape(w http.ResponseWriter, r *http.Request) {
-	seen := s.requests.add(r)
-	answer := s.withFaults(r.Context(), seen, func(ctx context.Context) response {
-		query, err := url.ParseQuery(r.URL.RawQuery)
-		if err != nil {
-			// Dropping the part that cannot be read might drop the filter.
-			return errorResponse(invalid("query", "%w", err))
-		}
-		request, err := parseShapeRequest(query)
-		if err != nil {
-			return errorResponse(err)
-		}
-		return s.readShape(ctx, request)
-	}, r.Header.Get("If-None-Match"))
+func (s *Server) serveShape(w http.ResponseWriter, r *http.Request) {
+	in := readInput(w, r)
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	v := &visit{seen: s.requests.add(r, in), cancel: cancel}
+	defer s.faults.forget(v)
+	answer := s.withFaults(ctx, v, func(ctx context.Context) response { return s.answer(ctx, r, in) }, r.Header.Get("If-None-Match"))
 	// Recorded first, so that a client which has its answer finds it in /dev/requests.
-	s.requests.update(func() { seen.Status, seen.Changes, seen.Closed = answer.status, answer.changes, answer.status == 0 })
+	s.requests.update(func() {
+		v.seen.Status, v.seen.Changes, v.seen.Closed = answer.status, answer.changes, answer.status == 0
+	})
+	if answer.events != nil {
+		s.stream(ctx, w, answer, v.seen)
+		return
+	}
 	answer.send(w)
+}
+
+func (s *Server) answer(ctx context.Context, r *http.Request, in input) response {
+	if !s.knowsSecret(r) {
+		return unauthorized()
+	}
+	if in.refusal != nil {
+		return *in.refusal
+	}
+	request, err := parseShapeRequest(in.query)
+	if err != nil {
+		return errorResponse(err)
+	}
+	answer := s.readShape(ctx, request)
+	if r.Method == http.MethodPost && answer.status == http.StatusOK {
+		answer.header.Set("Cache-Control", "no-cache")
+	}
+	return answer
+}
+
+func (s *Server) knowsSecret(r *http.Request) bool {
+	query := r.URL.Query()
+	given := cmp.Or(query.Get("secret"), query.Get("api_secret"))
+	return s.config.Secret == "" || subtle.ConstantTimeCompare([]byte(given), []byte(s.config.Secret)) == 1
+}
+
+// unauthorized has no CORS headers, as with Electric: a page is never meant to hold the secret.
+func unauthorized() response {
+	answer := messageResponse(http.StatusUnauthorized, "Unauthorized: the secret parameter is missing or wrong")
+	for _, name := range []string{"Allow-Origin", "Allow-Methods", "Expose-Headers"} {
+		answer.header["Access-Control-"+name] = nil
+	}
+	return answer
 }
 
 // revalidated turns the response into a 304 if the client has it already.
@@ -71,40 +102,4 @@ func (r response) revalidated(ifNoneMatch string) response {
 		}
 	}
 	return r
-}
-
-func (s *Server) deleteShape(w http.ResponseWriter, r *http.Request) {
-	answer := messageResponse(http.StatusNotFound, "Shape not found")
-	err := s.db.write(func(tx *sqlfile.Tx) error {
-		log, err := logToDelete(tx, r.URL.Query())
-		if err != nil || log == nil {
-			return err
-		}
-		answer = uncached(http.StatusAccepted, nil)
-		return log.Delete()
-	})
-	if err != nil {
-		answer = errorResponse(err)
-	}
-	answer.send(w)
-}
-
-func logToDelete(tx *sqlfile.Tx, query url.Values) (*shapes.Log, error) {
-	handle := query.Get("handle")
-	if handle != "" && !query.Has("table") {
-		return shapes.FindHandle(tx, handle)
-	}
-	name, definition, err := parseDefinition(query)
-	if err != nil {
-		return nil, err
-	}
-	_, shape, err := compileShape(tx, name, definition)
-	if err != nil {
-		return nil, err
-	}
-	log, err := shape.Find(tx)
-	if log != nil && handle != "" && handle != log.Handle {
-		return nil, invalid("handle", "does not match the shape's definition")
-	}
-	return log, err
 }

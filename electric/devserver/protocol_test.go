@@ -127,9 +127,9 @@ func TestBadShapeRequests(t *testing.T) {
 		{base + "where=id%3D$2&params[2]=1", "params", "params[1] is missing"},
 		{base + "where=id+IN+(SELECT+1)", "where", "subqueries"},
 		{base + "where=title+LIKE+'%'", "query", "escape"},
-		{base + "subset__limit=1", "subset__limit", "subsets"},
-		{base + "live_sse=true", "live_sse", "SSE"},
-		{base + "queryable_columns=id", "queryable_columns", "does not support"},
+		{base + "live_sse=true", "live_sse", "unless live"},
+		{base + "queryable_columns=title", "queryable_columns", `primary key column "id"`},
+		{base + "queryable_columns=id&columns=id,title", "columns", `"title" is not among queryable_columns`},
 	} {
 		r := h.get("/v1/shape?" + tc.query)
 		require.Equal(t, http.StatusBadRequest, r.status, tc.query)
@@ -139,7 +139,6 @@ func TestBadShapeRequests(t *testing.T) {
 		assert.Contains(t, body.Errors[tc.param][0], tc.want)
 		assert.Equal(t, "no-store", r.header.Get("Cache-Control"))
 	}
-	assert.Contains(t, h.do(http.MethodPost, "/v1/shape?"+base, "{}").body, "subsets")
 }
 
 func TestStaticFiles(t *testing.T) {

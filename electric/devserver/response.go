@@ -1,12 +1,14 @@
 package devserver
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"maps"
 	"net/http"
 	"strconv"
 
+	"github.com/tabstep/tabstep/electric/devserver/postgres"
 	"github.com/tabstep/tabstep/electric/devserver/shapes"
 	"github.com/tabstep/tabstep/electric/devserver/sqlfile"
 )
@@ -21,6 +23,8 @@ type response struct {
 	changes int
 	// cut closes the connection half way through body.
 	cut bool
+	// events, unless nil, is a body still to come.
+	events eventSource
 }
 
 // uncached returns a response that no cache may keep.
@@ -44,18 +48,32 @@ func messageResponse(status int, message string) response {
 	return jsonResponse(status, map[string]string{"message": message})
 }
 
-// errorResponse blames the request for every error but those of the file.
+// errorResponse blames the request for every error but those of the file and of reaching Postgres.
 func errorResponse(err error) response {
 	if errors.Is(err, sqlfile.ErrStorage) {
 		return messageResponse(http.StatusInternalServerError, err.Error())
 	}
-	if bad, ok := errors.AsType[shapes.ParamError](err); ok {
-		return jsonResponse(http.StatusBadRequest, map[string]any{
-			"message": "Invalid request",
-			"errors":  map[string][]string{bad.Param: {bad.Err.Error()}},
-		})
+	if errors.Is(err, context.Canceled) {
+		return response{}
+	}
+	if errors.Is(err, postgres.ErrUnavailable) {
+		answer := messageResponse(http.StatusServiceUnavailable, err.Error())
+		answer.header.Set("Retry-After", "1")
+		answer.header.Set("Electric-Internal-Known-Error", "true")
+		return answer
+	}
+	if errors.As(err, new(shapes.ParamError)) {
+		return jsonResponse(http.StatusBadRequest, map[string]any{"message": "Invalid request", "errors": blame(err)})
 	}
 	return messageResponse(http.StatusBadRequest, err.Error())
+}
+
+// blame nests an error's text under the names of the parameters that it passed through.
+func blame(err error) any {
+	if bad, ok := errors.AsType[shapes.ParamError](err); ok {
+		return map[string]any{bad.Param: blame(bad.Err)}
+	}
+	return []string{err.Error()}
 }
 
 func (r response) send(w http.ResponseWriter) {

@@ -1,10 +1,14 @@
 // Package devserver owns the HTTP side of tabstep-dev: Electric's shape
 // protocol, the control routes under /dev/, faults and static files. Rows come
-// from package tables and logs from package shapes, which meet only here.
+// from package tables or package mirror, and logs from package shapes.
 package devserver
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"time"
@@ -14,6 +18,7 @@ import (
 const (
 	DefaultChunkBytes  = 10 << 20
 	DefaultPollTimeout = 20 * time.Second
+	DefaultSSEDuration = time.Minute
 	maxChunkBytes      = 32 << 20
 )
 
@@ -25,6 +30,15 @@ type Config struct {
 	StaticDir   string
 	ChunkBytes  int
 	PollTimeout time.Duration
+	// SSEDuration is how long a stream stays open. Zero means the default.
+	SSEDuration time.Duration
+	// Secret, unless empty, is demanded of every shape request.
+	Secret string
+	// Postgres, unless empty, is the URL of the database to serve. File then holds
+	// only logs, and must be new.
+	Postgres string
+	// Notices, unless nil, is told what changes in that database and when its connection is lost.
+	Notices io.Writer
 }
 
 func (c Config) check() error {
@@ -33,6 +47,9 @@ func (c Config) check() error {
 	}
 	if c.PollTimeout <= 0 {
 		return fmt.Errorf("the poll timeout must be positive, not %s", c.PollTimeout)
+	}
+	if c.SSEDuration < 0 {
+		return fmt.Errorf("the SSE duration must be positive, not %s", c.SSEDuration)
 	}
 	if c.StaticDir != "" {
 		if info, err := os.Stat(c.StaticDir); err != nil || !info.IsDir() {
@@ -47,12 +64,13 @@ type Server struct {
 	http.Handler
 	config   Config
 	db       *database
+	backend  backend
 	faults   faultSet
 	requests requestLog
 }
 
-// Open opens the file and returns a server for it.
-func Open(config Config) (*Server, error) {
+// Open opens the file, and Postgres if there is one. ctx bounds only the opening.
+func Open(ctx context.Context, config Config) (*Server, error) {
 	if err := config.check(); err != nil {
 		return nil, err
 	}
@@ -60,7 +78,13 @@ func Open(config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{config: config, db: db}
+	config.SSEDuration = cmp.Or(config.SSEDuration, DefaultSSEDuration)
+	s := &Server{config: config, db: db, backend: embedded{db, config.ChunkBytes}}
+	if config.Postgres != "" {
+		if s.backend, err = openReplicated(ctx, config, db); err != nil {
+			return nil, errors.Join(err, db.file.Close())
+		}
+	}
 	mux := http.NewServeMux()
 	mux.Handle("/v1/", s.protocolRoutes())
 	mux.Handle("/dev/", s.controlRoutes())
@@ -72,4 +96,7 @@ func Open(config Config) (*Server, error) {
 }
 
 // Close rolls back the work in progress and closes the file. It may be called again.
-func (s *Server) Close() error { return s.db.file.Close() }
+func (s *Server) Close() error {
+	s.backend.close()
+	return s.db.file.Close()
+}

@@ -41,8 +41,14 @@ func quoteIfNeeded(name string) string {
 	if read, _, _ := CutIdentifier(name); read == name {
 		return name
 	}
-	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+	return Quote(name)
 }
+
+// Quote spells a name as a quoted SQL identifier.
+func Quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+
+// SQL spells the name for a statement.
+func (n Name) SQL() string { return Quote(n.Schema) + "." + Quote(n.Table) }
 
 // CutIdentifier reads the SQL identifier that text begins with. Unless it is
 // quoted, it folds to lower case.

@@ -21,6 +21,17 @@ type Table struct {
 	Columns []Column
 	// Key indexes Columns, in primary-key order. It is never empty.
 	Key []int
+	// Keyless marks a table without a primary key. Key then lists every column.
+	Keyless bool `json:",omitempty"`
+	// queryable, unless nil, names the only columns that Index finds.
+	queryable []string
+}
+
+// Restrict returns the table with only some columns open to queries, or all of them for nil.
+func (t *Table) Restrict(queryable []string) *Table {
+	restricted := *t
+	restricted.queryable = queryable
+	return &restricted
 }
 
 // NewTable checks a definition.
@@ -54,6 +65,9 @@ func NewTable(name Name, columns []Column, key []string) (*Table, error) {
 
 // Index finds a column by its exact name.
 func (t *Table) Index(column string) (int, error) {
+	if t.queryable != nil && !slices.Contains(t.queryable, column) {
+		return -1, fmt.Errorf("column %q is not among queryable_columns", column)
+	}
 	i := slices.IndexFunc(t.Columns, func(c Column) bool { return c.Name == column })
 	if i < 0 {
 		return i, fmt.Errorf("table %s has no column %q", t.Name, column)

@@ -16,6 +16,8 @@ type Type struct {
 	Modifiers []int
 	Dims      int
 	Nullable  bool
+	// Fields restricts an interval, as in "DAY TO SECOND".
+	Fields string `json:",omitempty"`
 }
 
 var typeSyntax = regexp.MustCompile(`^([a-z_]\w*(?: [a-z]+)*)(?:\((\d{1,8})(?:, ?(\d{1,4}))?\))?((?:\[\])*)(\?)?$`)
@@ -28,6 +30,9 @@ var typeAliases = map[string]string{
 	"time with time zone": "timetz", "time without time zone": "time",
 }
 
+// CatalogueName turns SQL's name for a type into Postgres's own.
+func CatalogueName(name string) string { return cmp.Or(typeAliases[name], name) }
+
 // ParseType reads a declaration such as `int4`, `numeric(8,2)` or `text[]?`.
 // Any name will do, since enums and domains are types too.
 func ParseType(text string) (Type, error) {
@@ -35,7 +40,7 @@ func ParseType(text string) (Type, error) {
 	if m == nil {
 		return Type{}, fmt.Errorf("%q is not a type: write a Postgres name, then [] for an array, then ? if nullable", text)
 	}
-	t := Type{Name: cmp.Or(typeAliases[m[1]], m[1]), Dims: len(m[4]) / len("[]"), Nullable: m[5] != ""}
+	t := Type{Name: CatalogueName(m[1]), Dims: len(m[4]) / len("[]"), Nullable: m[5] != ""}
 	for _, digits := range m[2:4] {
 		if n, err := strconv.Atoi(digits); err == nil {
 			t.Modifiers = append(t.Modifiers, n)

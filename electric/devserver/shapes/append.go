@@ -42,6 +42,11 @@ func appendToTable(tx *sqlfile.Tx, table *pg.Table, transaction pg.Transaction) 
 	return nil
 }
 
+// Append adds a transaction to one log of the shape.
+func (s *Shape) Append(log *Log, transaction pg.Transaction) error {
+	return s.appendEntries(log.tx, log.id, transaction)
+}
+
 func (s *Shape) appendEntries(tx *sqlfile.Tx, log int64, transaction pg.Transaction) error {
 	encoder := newEncoder(s.table, false)
 	var messages []message

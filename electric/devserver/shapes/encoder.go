@@ -66,6 +66,10 @@ func (e *encoder) appendMessage(out []byte, m message) []byte {
 func (e *encoder) appendKey(out []byte, row pg.Row) []byte {
 	e.key = append(e.key[:0], e.keyPrefix...)
 	for _, column := range e.table.Key {
+		if !row[column].Valid {
+			e.key = append(e.key, "/_"...)
+			continue
+		}
 		e.key = append(e.key, `/"`...)
 		e.key = append(e.key, strings.ReplaceAll(e.text(row, column), "/", "//")...)
 		e.key = append(e.key, '"')

@@ -1,6 +1,7 @@
 package shapes
 
 import (
+	"encoding/json"
 	"fmt"
 
 	"github.com/ncruces/go-sqlite3"
@@ -28,6 +29,16 @@ func (p *Page) MarkUpToDate(lsn int64) {
 func (p *Page) JSON() []byte {
 	body := make([]byte, 0, len(p.messages)+2)
 	return append(append(append(body, '['), p.messages...), ']')
+}
+
+// Events returns the messages as server-sent events.
+func (p *Page) Events() (events []byte) {
+	var messages []json.RawMessage
+	_ = json.Unmarshal(p.JSON(), &messages) // this package wrote them
+	for _, message := range messages {
+		events = fmt.Appendf(events, "data: %s\n\n", message)
+	}
+	return events
 }
 
 // Head returns the offset of the log's end.

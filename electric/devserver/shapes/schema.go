@@ -27,8 +27,11 @@ func (s *Shape) Schema() string {
 		if !column.Type.Nullable {
 			entry["not_null"] = true
 		}
-		if position := slices.Index(s.table.Key, i); position >= 0 {
+		if position := slices.Index(s.table.Key, i); position >= 0 && !s.table.Keyless {
 			entry["pk_index"] = position
+		}
+		if column.Type.Fields != "" {
+			entry["fields"] = column.Type.Fields
 		}
 		for n, name := range modifierNames[column.Type.Name] {
 			if n < len(column.Type.Modifiers) {

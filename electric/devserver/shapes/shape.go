@@ -17,7 +17,9 @@ type Definition struct {
 	Where  string
 	Params []string
 	// Columns is nil for all of them.
-	Columns     []string
+	Columns []string
+	// Queryable, unless nil, bounds Columns and what subsets may name.
+	Queryable   []string `json:",omitempty"`
 	FullReplica bool
 	ChangesOnly bool
 }
@@ -48,7 +50,23 @@ func Compile(table *pg.Table, definition Definition) (*Shape, error) {
 	if err != nil {
 		return nil, ParamError{"where", err}
 	}
-	columns, err := selectColumns(table, definition.Columns)
+	shape, err := Project(table, definition)
+	if err == nil {
+		shape.filter = filter
+	}
+	return shape, err
+}
+
+// Project is Compile for a caller that applies the filter itself, and so hands
+// the shape only rows that pass it.
+func Project(table *pg.Table, definition Definition) (*Shape, error) {
+	if _, err := selectColumns(table, definition.Queryable); err != nil {
+		return nil, ParamError{"queryable_columns", err}
+	}
+	if definition.Columns == nil {
+		definition.Columns = definition.Queryable
+	}
+	columns, err := selectColumns(table.Restrict(definition.Queryable), definition.Columns)
 	if err != nil {
 		return nil, ParamError{"columns", err}
 	}
@@ -57,8 +75,14 @@ func Compile(table *pg.Table, definition Definition) (*Shape, error) {
 		definition.Columns[i] = table.Columns[column].Name
 	}
 	identity, err := json.Marshal(definition)
-	return &Shape{definition, table, filter, columns, string(identity)}, err
+	return &Shape{definition, table, func(pg.Row) bool { return true }, columns, string(identity)}, err
 }
+
+// Definition returns what the shape was made from.
+func (s *Shape) Definition() Definition { return s.definition }
+
+// Columns indexes the table's columns that the shape carries.
+func (s *Shape) Columns() []int { return s.columns }
 
 func selectColumns(table *pg.Table, names []string) ([]int, error) {
 	for _, name := range names {

@@ -10,9 +10,9 @@ import (
 	"github.com/tabstep/tabstep/electric/devserver/sqlfile"
 )
 
-// Create starts the shape's log from rows, the whole table as of the commit at.
+// Create starts the shape's log from rows, the whole table as a snapshot shows it.
 // It holds one chunk in memory, and closes it with the message that reaches chunkBytes.
-func (s *Shape) Create(tx *sqlfile.Tx, rows iter.Seq2[pg.Row, error], at pg.Position, chunkBytes int) (*Log, error) {
+func (s *Shape) Create(tx *sqlfile.Tx, rows iter.Seq2[pg.Row, error], snapshot pg.Snapshot, chunkBytes int) (*Log, error) {
 	relation := s.table.Name.String()
 	handle := fmt.Sprintf("%d-%d", crc32.ChecksumIEEE([]byte(relation+s.identity)), time.Now().UnixMicro())
 	if err := tx.Exec(`INSERT INTO logs (handle, relation, definition) VALUES (?, ?, ?)`, handle, relation, s.identity); err != nil {
@@ -28,8 +28,7 @@ func (s *Shape) Create(tx *sqlfile.Tx, rows iter.Seq2[pg.Row, error], at pg.Posi
 			return nil, err
 		}
 	}
-	chunk.messages = fmt.Appendf(separated(chunk.messages),
-		`{"headers":{"control":"snapshot-end","xmin":"%d","xmax":"%[1]d","xip_list":[]}}`, at.TxID+1)
+	chunk.messages = fmt.Appendf(separated(chunk.messages), `{"headers":{"control":"snapshot-end",%s}}`, visibility(snapshot))
 	return log, chunk.flush()
 }
 

@@ -59,7 +59,7 @@ func like(left, pattern operand, ignoreCase bool) (condition, error) {
 	if left.typ.Family() != pg.String {
 		return nil, errors.New("LIKE needs a text column on its left")
 	}
-	if pattern.typ.Name != "" {
+	if pattern.column != noColumn || (pattern.typ.Name != "" && pattern.typ.Family() != pg.String) {
 		return nil, errors.New("LIKE needs a string or a parameter on its right")
 	}
 	matcher, err := compilePattern(pattern.constant.Text, ignoreCase)

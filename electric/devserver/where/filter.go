@@ -1,10 +1,9 @@
-// Package where owns shape filters: it compiles a small part of SQL to a Go
-// function over rows. A filter's text never reaches SQLite, and one evaluator
-// judges snapshots and changes alike, so the two cannot disagree.
+// Package where owns the SQL that clients send: filters and orders. It compiles
+// a small part of it to Go functions over rows, or checks a larger part and
+// spells it anew for Postgres. A client's own text reaches no database. It does no I/O.
 package where
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/tabstep/tabstep/electric/devserver/pg"
@@ -41,11 +40,10 @@ func Compile(table *pg.Table, text string, params []string) (Filter, error) {
 	if strings.TrimSpace(text) == "" {
 		text = "true"
 	}
-	tokens, err := scan(text)
+	p, err := newParser(table, text, params)
 	if err != nil {
 		return nil, err
 	}
-	p := parser{table: table, tokens: tokens, params: params, used: make([]bool, len(params))}
 	test, err := p.disjunction()
 	if err != nil {
 		return nil, err
@@ -53,10 +51,5 @@ func Compile(table *pg.Table, text string, params []string) (Filter, error) {
 	if p.peek().kind != end {
 		return nil, p.unexpected()
 	}
-	for i, used := range p.used {
-		if !used {
-			return nil, fmt.Errorf("params[%d] is given but $%[1]d is not used", i+1)
-		}
-	}
-	return func(row pg.Row) bool { return test(row) == yes }, nil
+	return func(row pg.Row) bool { return test(row) == yes }, p.checkParamsUsed()
 }

@@ -21,7 +21,7 @@ var table = &pg.Table{Name: pg.Name{Schema: "public", Table: "t"}, Key: []int{0}
 }}
 
 var rows = []pg.Row{
-	{pg.Text("2"), pg.Text("it's 50%"), pg.Text("t"), pg.Text("10.50"), pg.Text("2026-01-01 00:00:00+00"), pg.Text("{}")},
+	{pg.Text("2"), pg.Text("it's 50%"), pg.Text("t"), pg.Text("10.50"), pg.Text("2026-01-01 00:00:00+00"), pg.Text(`{a,"b,\"c",NULL}`)},
 	{pg.Text("10"), pg.Text("Été\nx"), pg.Text("f"), pg.Text("NaN"), pg.Text("2026-01-01 00:00:00.5+00"), {}},
 	{pg.Text("9007199254740993"), {}, {}, pg.Text("-Infinity"), pg.Text("infinity"), {}},
 }
@@ -64,6 +64,16 @@ func TestFilter(t *testing.T) {
 		{`"Title" LIKE 'été%'`, nil, ""},
 		{`"Title" ILIKE 'été%'`, nil, "b"},
 		{`"Title" NOT LIKE '.*'`, nil, "ab"},
+		{`id = ANY($1)`, []string{`{"2",10}`}, "ab"},
+		{`id = ANY($1::bigint[])`, []string{`{}`}, ""},
+		{`NOT id = ANY('{2,NULL}')`, nil, ""},
+		{`id::text < $1::text`, []string{"2"}, "b"},
+		{`id < $1::double precision`, []string{"2.5"}, "a"},
+		{`done::text LIKE $1::text`, []string{"_alse"}, "b"},
+		{`tags @> $1`, []string{`{"b,\"c", a}`}, "a"},
+		{`NOT tags @> '{a,b}'`, nil, "a"},
+		{`tags @> '{}'`, nil, "a"},
+		{`tags @> '{NULL}'`, nil, ""},
 	} {
 		t.Run(tc.where, func(t *testing.T) {
 			filter, err := where.Compile(table, tc.where, tc.params)
@@ -84,11 +94,15 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		`id IN (SELECT id FROM t)`:  "does not support subqueries",
 		`id = (SELECT 1)`:           "does not support subqueries",
 		`lower("Title") = 'a'`:      "does not support LOWER()",
-		`id = ANY('{1}')`:           "does not support ANY()",
+		`id = ALL('{1}')`:           "does not support ALL()",
+		`id = ANY('{1,a}')`:         `"a" is not a valid int8`,
+		`id = ANY('{1')`:            "not a valid array",
+		`id = ANY(id)`:              "need an array",
 		`id BETWEEN 1 AND 2`:        "does not support BETWEEN",
 		`done IS TRUE`:              "does not support TRUE",
-		`id::text = '1'`:            "does not support ::",
-		`tags @> '{a}'`:             "does not support @>",
+		`id::int4 = 1`:              "does not support casting int8 to int4",
+		`id @> '{1}'`:               "needs an array column",
+		`tags && '{a}'`:             "does not support &&",
 		`tags = '{a}'`:              "does not support comparing values of type text[]",
 		`id = 1; DROP TABLE t`:      "does not support ;",
 		`id = 1 -- note`:            "does not support --",

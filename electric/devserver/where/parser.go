@@ -3,6 +3,7 @@ package where
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tabstep/tabstep/electric/devserver/pg"
@@ -14,6 +15,18 @@ type parser struct {
 	tokens []token
 	params []string
 	used   []bool
+}
+
+func newParser(table *pg.Table, text string, params []string) (*parser, error) {
+	tokens, err := scan(text)
+	return &parser{table: table, tokens: tokens, params: params, used: make([]bool, len(params))}, err
+}
+
+func (p *parser) checkParamsUsed() error {
+	if i := slices.Index(p.used, false); i >= 0 {
+		return fmt.Errorf("params[%d] is given but $%[1]d is not used", i+1)
+	}
+	return nil
 }
 
 func (p *parser) peek() token {
@@ -52,7 +65,7 @@ func (p *parser) unexpected() error {
 }
 
 func unsupported(what string) error {
-	return fmt.Errorf("tabstep-dev does not support %s; it knows comparisons, AND, OR, NOT, IS NULL, IN, LIKE and ILIKE", what)
+	return fmt.Errorf("tabstep-dev does not support %s; it knows comparisons, AND, OR, NOT, IS NULL, IN, ANY, LIKE, ILIKE and @>", what)
 }
 
 func (p *parser) disjunction() (condition, error) { return p.chain("or", or, p.conjunction) }
@@ -93,6 +106,13 @@ func (p *parser) predicate() (condition, error) {
 			return p.comparison(left, operator)
 		}
 	}
+	if p.take("@>") {
+		right, err := p.operand()
+		if err != nil {
+			return nil, err
+		}
+		return contains(left, right)
+	}
 	if p.take("is") {
 		wanted := p.take("not")
 		return func(row pg.Row) truth { return truthOf(left.value(row).Valid == wanted) }, p.expect("null")
@@ -109,11 +129,21 @@ func (p *parser) predicate() (condition, error) {
 }
 
 func (p *parser) comparison(left operand, operator string) (condition, error) {
+	quantified := slices.Equal(p.tokens[:min(2, len(p.tokens))], []token{{word, "any"}, {symbol, "("}})
+	if quantified {
+		p.tokens = p.tokens[2:]
+	}
 	right, err := p.operand()
 	if err != nil {
 		return nil, err
 	}
-	return compare(left, operator, right)
+	if !quantified {
+		return compare(left, operator, right)
+	}
+	if err := p.expect(")"); err != nil {
+		return nil, err
+	}
+	return compareAny(left, operator, right)
 }
 
 // membership reads the predicates that NOT may stand in the middle of.

@@ -1,0 +1,69 @@
+package devserver
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+)
+
+const maxShapeBodyBytes = 8_000_000
+
+// input is a shape request's parameters, wherever they were sent.
+type input struct {
+	// query spells a POST body's subset as a GET would.
+	query url.Values
+	body  []byte
+	// refusal, unless nil, answers a request that could not be read.
+	refusal *response
+}
+
+func readInput(w http.ResponseWriter, r *http.Request) (in input) {
+	refuse := func(answer response) input {
+		in.refusal = &answer
+		return in
+	}
+	var err error
+	if in.query, err = url.ParseQuery(r.URL.RawQuery); err != nil {
+		// Dropping the part that cannot be read might drop the filter.
+		return refuse(errorResponse(invalid("query", "%w", err)))
+	}
+	if r.Method != http.MethodPost {
+		return in
+	}
+	if in.body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, maxShapeBodyBytes)); err == nil {
+		err = mergeBody(in.query, in.body)
+	}
+	if err != nil {
+		status := http.StatusBadRequest
+		if errors.As(err, new(*http.MaxBytesError)) {
+			status = http.StatusRequestEntityTooLarge
+		}
+		return refuse(jsonResponse(status, map[string]string{"error": "cannot read the body as a JSON object: " + err.Error()}))
+	}
+	return in
+}
+
+// mergeBody lets keys that are no part of a subset override the URL. Electric
+// does, so a proxy that forwards bodies unchecked must be just as unsafe here.
+func mergeBody(query url.Values, body []byte) error {
+	if len(bytes.TrimSpace(body)) == 0 {
+		return nil
+	}
+	var fields map[string]*looseText
+	if err := json.Unmarshal(body, &fields); err != nil {
+		return err
+	}
+	for name, value := range fields {
+		if slices.Contains(subsetParts, name) {
+			name = subsetPrefix + name
+		}
+		if value != nil {
+			query.Set(name, string(*value))
+		}
+	}
+	return nil
+}

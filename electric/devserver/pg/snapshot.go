@@ -1,0 +1,23 @@
+package pg
+
+import "slices"
+
+// Snapshot says which transactions a query saw, as pg_current_snapshot does.
+type Snapshot struct {
+	Xmin, Xmax int64
+	InProgress []int64
+	// LSN is past the commit of every transaction that was seen.
+	LSN int64
+}
+
+// Snapshot is what a query sees just after this commit, when writers take turns.
+func (p Position) Snapshot() Snapshot {
+	return Snapshot{Xmin: p.TxID + 1, Xmax: p.TxID + 1, LSN: p.LSN + 1}
+}
+
+// Sees reports whether a commit's effects are in the snapshot. Only the low 32
+// bits of its id count, since replication reports no more.
+func (s Snapshot) Sees(commit Position) bool {
+	id := s.Xmax + int64(int32(uint32(commit.TxID)-uint32(s.Xmax)))
+	return commit.LSN < s.LSN && id < s.Xmax && !slices.Contains(s.InProgress, id)
+}

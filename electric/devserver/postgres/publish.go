@@ -1,0 +1,73 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// publication has one name for all servers, so that a killed one leaves nothing new behind.
+const publication = "tabstep_dev"
+
+func (db *DB) ensurePublication(ctx context.Context) error {
+	var exists bool
+	err := db.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_publication WHERE pubname = $1)`, publication).Scan(&exists)
+	if err != nil || exists {
+		return err
+	}
+	const create = `CREATE PUBLICATION ` + publication
+	_, err = db.pool.Exec(ctx, create)
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && (refusal.Code == "42710" || refusal.Code == "23505") {
+		return nil // another server was quicker
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", create, err)
+	}
+	db.notices.Printf("ran %s; it stays until you drop it", create)
+	return nil
+}
+
+// Published reports whether the table's changes reach the stream, with whole old rows.
+func (r *Relation) Published() bool { return len(r.toPublish()) == 0 }
+
+func (r *Relation) toPublish() (statements []string) {
+	if r.entry.Identity != "f" {
+		statements = append(statements, `ALTER TABLE `+r.Name.SQL()+` REPLICA IDENTITY FULL`)
+	}
+	if r.entry.Membership == 0 {
+		statements = append(statements, `ALTER PUBLICATION `+publication+` ADD TABLE ONLY `+r.Name.SQL())
+	}
+	return statements
+}
+
+// Publish makes the table Published, which changes its description.
+func (db *DB) Publish(ctx context.Context, r *Relation) error {
+	var statements []string
+	err := pgx.BeginFunc(ctx, db.pool, func(tx pgx.Tx) error {
+		// A writer that began earlier would be in neither the stream nor the next snapshot, so wait for them all.
+		if _, err := tx.Exec(ctx, `LOCK TABLE ONLY `+r.Name.SQL()+` IN ACCESS EXCLUSIVE MODE`); err != nil {
+			return err
+		}
+		current, err := describe(ctx, tx, r.Name)
+		if err != nil {
+			return err
+		}
+		statements = current.toPublish()
+		for _, statement := range statements {
+			if _, err := tx.Exec(ctx, statement); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("cannot publish %s, which takes its owner and a moment with no open transaction on it: %w", r.Name, classify(err))
+	}
+	for _, statement := range statements {
+		db.notices.Printf("ran %s", statement)
+	}
+	return nil
+}

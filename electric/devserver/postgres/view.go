@@ -1,0 +1,100 @@
+package postgres
+
+import (
+	"context"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/tabstep/tabstep/electric/devserver/pg"
+)
+
+// View is a read-only transaction on one table. It is valid only inside the call that passed it.
+type View struct {
+	Snapshot pg.Snapshot
+	// Relation cannot change while the view lasts.
+	Relation *Relation
+	tx       pgx.Tx
+}
+
+// The insert position, unlike the written one, is also past commits made with synchronous_commit off.
+const snapshotSQL = `SELECT pg_snapshot_xmin(s)::text::int8, pg_snapshot_xmax(s)::text::int8,
+	ARRAY(SELECT pg_snapshot_xip(s)::text::int8), (pg_current_wal_insert_lsn() - '0/0')::int8
+	FROM pg_current_snapshot() s`
+
+// View runs work on a snapshot that sees all the given commits. Postgres streams a
+// commit a moment before it shows it to queries, so that can take another try.
+func (db *DB) View(ctx context.Context, name pg.Name, streamed []pg.Position, work func(*View) error) error {
+	for pause := time.Millisecond; ; pause = min(2*pause, time.Second) {
+		if ran, err := db.tryView(ctx, name, streamed, work); ran || err != nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+}
+
+func (db *DB) tryView(ctx context.Context, name pg.Name, streamed []pg.Position, work func(*View) error) (ran bool, err error) {
+	tx, err := db.pool.BeginTx(ctx, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly})
+	if err != nil {
+		return false, classify(err)
+	}
+	defer func() { _ = tx.Rollback(ctx) }() // on failure it closes the connection
+	// The lock comes before the snapshot, since TRUNCATE and ALTER TABLE do not respect older ones.
+	if _, err := tx.Exec(ctx, `LOCK TABLE ONLY `+name.SQL()+` IN ACCESS SHARE MODE`); err != nil {
+		return false, classify(err)
+	}
+	v := &View{tx: tx}
+	s := &v.Snapshot
+	if err := tx.QueryRow(ctx, snapshotSQL).Scan(&s.Xmin, &s.Xmax, &s.InProgress, &s.LSN); err != nil {
+		return false, classify(err)
+	}
+	if slices.ContainsFunc(streamed, func(commit pg.Position) bool { return !s.Sees(commit) }) {
+		return false, nil
+	}
+	if v.Relation, err = describe(ctx, tx, name); err != nil {
+		return false, err
+	}
+	return true, work(v)
+}
+
+// Rows yields the table's rows, with only some columns filled in. clauses is what follows FROM, made by package where.
+func (v *View) Rows(ctx context.Context, columns []int, clauses string, args []string) iter.Seq2[pg.Row, error] {
+	names := make([]string, len(columns))
+	for i, column := range columns {
+		names[i] = pg.Quote(v.Relation.Columns[column].Name)
+	}
+	sql := `SELECT ` + strings.Join(names, ", ") + ` FROM ONLY ` + v.Relation.Name.SQL() + " " + clauses
+	return func(yield func(pg.Row, error) bool) {
+		result := queryText(ctx, v.tx.Conn().PgConn(), sql, args)
+		for result.NextRow() {
+			row := make(pg.Row, len(v.Relation.Columns))
+			for i, value := range result.Values() {
+				row[columns[i]] = pg.Value{Text: string(value), Valid: value != nil}
+			}
+			if !yield(row, nil) {
+				_, _ = result.Close() // the caller has an error of its own
+				return
+			}
+		}
+		if _, err := result.Close(); err != nil {
+			yield(nil, classify(err))
+		}
+	}
+}
+
+// queryText sends arguments as text of no type, which Postgres reads as it would literals.
+func queryText(ctx context.Context, conn *pgconn.PgConn, sql string, args []string) *pgconn.ResultReader {
+	values := make([][]byte, len(args))
+	for i, arg := range args {
+		values[i] = []byte(arg)
+	}
+	return conn.ExecParams(ctx, sql, values, nil, nil, nil)
+}
