@@ -1,0 +1,66 @@
+package proxy
+
+import (
+	"encoding/json"
+	"errors"
+	"strconv"
+	"strings"
+)
+
+// claim is the path to a value in a token. It is written as a name, or as a list of names
+// for a nested value. Dots cannot separate them, since names are often URLs.
+type claim []string
+
+func (c *claim) UnmarshalJSON(text []byte) error {
+	var name string
+	if json.Unmarshal(text, &name) == nil && name != "" {
+		*c = claim{name}
+		return nil
+	}
+	if json.Unmarshal(text, (*[]string)(c)) != nil || len(*c) == 0 {
+		return errors.New(`a claim is a name, like "sub", or a path, like ["app", "team"]`)
+	}
+	return nil
+}
+
+func (c claim) String() string { return strings.Join(c, ".") }
+
+// text returns the claim's value as Postgres text, or false if the token has no usable one.
+func (c claim) text(claims map[string]any) (string, bool) {
+	var value any = claims
+	for _, name := range c {
+		object, _ := value.(map[string]any)
+		value = object[name]
+	}
+	if list, ok := value.([]any); ok {
+		return arrayText(list)
+	}
+	return scalarText(value)
+}
+
+func scalarText(value any) (string, bool) {
+	switch value := value.(type) {
+	case string:
+		// All users without a value would otherwise share the rows of the empty one.
+		return value, value != ""
+	case json.Number:
+		return value.String(), true
+	case bool:
+		return strconv.FormatBool(value), true
+	}
+	return "", false
+}
+
+// arrayText quotes every element, so that none can pass for two, or for NULL.
+func arrayText(list []any) (string, bool) {
+	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+	elements := make([]string, len(list))
+	for i, value := range list {
+		text, ok := scalarText(value)
+		if !ok {
+			return "", false
+		}
+		elements[i] = `"` + escape.Replace(text) + `"`
+	}
+	return "{" + strings.Join(elements, ",") + "}", true
+}

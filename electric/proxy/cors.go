@@ -1,0 +1,54 @@
+package proxy
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// origins are the pages that may read answers from another origin. They guard nothing:
+// a browser never attaches a bearer token by itself, so the token is the only guard.
+type origins []string
+
+func parseOrigins(setting string) (origins, error) {
+	list := strings.Fields(strings.ReplaceAll(setting, ",", " "))
+	for _, origin := range list {
+		if origin != "*" && !isOrigin(origin) {
+			return nil, fmt.Errorf("ALLOWED_ORIGINS: no browser sends %q; write an origin like https://app.example.com, in lower case, without a path, wildcard or default port", origin)
+		}
+	}
+	return list, nil
+}
+
+func isOrigin(text string) bool {
+	u, err := url.Parse(text)
+	if err != nil || u.Host == "" || strings.Contains(u.Host, "*") {
+		return false
+	}
+	isDefault := u.Scheme == "http" && u.Port() == "80" || u.Scheme == "https" && u.Port() == "443"
+	return !isDefault && text == strings.ToLower(u.Scheme+"://"+u.Host)
+}
+
+// allow lets a page of this origin read the answer, if it is listed.
+func (o origins) allow(answer http.Header, origin string) bool {
+	if origin == "" || !slices.Contains(o, origin) && !slices.Contains(o, "*") {
+		return false
+	}
+	answer.Set("Access-Control-Allow-Origin", origin)
+	return true
+}
+
+// preflight needs no token, since a browser sends none with it.
+func preflight(w http.ResponseWriter, allowed bool) *refusal {
+	if !allowed {
+		return refuse(http.StatusForbidden, "this origin is not in ALLOWED_ORIGINS")
+	}
+	w.Header().Set("Access-Control-Allow-Methods", "GET, POST")
+	// The wildcard does not cover Authorization. An app's other headers are let in, and go no further.
+	w.Header().Set("Access-Control-Allow-Headers", "Authorization, *")
+	w.Header().Set("Access-Control-Max-Age", "86400")
+	w.WriteHeader(http.StatusNoContent)
+	return nil
+}

@@ -1,0 +1,119 @@
+package proxy
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/url"
+)
+
+// maxBodyBytes holds a list of 100,000 UUIDs, and leaves a Worker room to copy it.
+const maxBodyBytes = 4 << 20
+
+// logParams say where and how to read a log. None of them adds a row or a column to it.
+var logParams = []string{
+	"offset", "handle", "live", "live_sse", "experimental_live_sse", "cursor",
+	"expired_handle", "cache-buster", "log", "replica",
+}
+
+// subsetKeys are a POST body's keys and, after "subset__", a URL's.
+var subsetKeys = []string{"where", "params", "order_by", "limit", "offset", "where_expr", "order_by_expr"}
+
+// request is all that a caller has a say in. It is built up from what is known to be
+// harmless, so a parameter that Electric gains later is dropped too.
+type request struct {
+	method string
+	query  url.Values
+	// body is nil unless the method is POST.
+	body        []byte
+	ifNoneMatch string
+}
+
+func readRequest(r *http.Request) (request, *refusal) {
+	query, refused := rebuildQuery(r.URL.RawQuery)
+	asked := request{method: r.Method, query: query, ifNoneMatch: joined(r.Header, "If-None-Match")}
+	if refused == nil && r.Method == http.MethodPost {
+		asked.body, refused = rebuildBody(r.Body)
+	}
+	return asked, refused
+}
+
+func rebuildQuery(raw string) (url.Values, *refusal) {
+	given, err := url.ParseQuery(raw)
+	if err != nil {
+		return nil, refuse(http.StatusBadRequest, "the query string is malformed: %v", err)
+	}
+	// Of a repeated parameter only the first goes on, so Electric reads the one that was checked.
+	query := url.Values{}
+	for _, name := range logParams {
+		if given.Has(name) {
+			query.Set(name, given.Get(name))
+		}
+	}
+	for _, key := range subsetKeys {
+		name := "subset__" + key
+		if !given.Has(name) {
+			continue
+		}
+		value := given.Get(name)
+		if isClause(key) {
+			var refused *refusal
+			if value, refused = confine(key, value); refused != nil {
+				return nil, refused
+			}
+		}
+		query.Set(name, value)
+	}
+	return query, nil
+}
+
+// rebuildBody keeps the subset's keys only. Electric would let any other override the URL.
+func rebuildBody(body io.Reader) ([]byte, *refusal) {
+	text, err := io.ReadAll(io.LimitReader(body, maxBodyBytes+1))
+	if err != nil {
+		return nil, refuse(http.StatusBadRequest, "the body could not be read")
+	}
+	if len(text) > maxBodyBytes {
+		return nil, refuse(http.StatusRequestEntityTooLarge, "the body is over %d MiB; ask for several smaller subsets", maxBodyBytes>>20)
+	}
+	// A map, because a struct would match keys in any case.
+	var given map[string]json.RawMessage
+	if len(bytes.TrimSpace(text)) > 0 && json.Unmarshal(text, &given) != nil {
+		return nil, refuse(http.StatusBadRequest, "the body must be a JSON object")
+	}
+	subset := map[string]any{}
+	for _, key := range subsetKeys {
+		value, ok := given[key]
+		if !ok || string(value) == "null" {
+			continue
+		}
+		if !isClause(key) {
+			subset[key] = value
+			continue
+		}
+		var clause string
+		if json.Unmarshal(value, &clause) != nil {
+			return nil, refuse(http.StatusBadRequest, "the subset's %s must be a string", key)
+		}
+		var refused *refusal
+		if subset[key], refused = confine(key, clause); refused != nil {
+			return nil, refused
+		}
+	}
+	rebuilt, _ := json.Marshal(subset) // Every part of it was just decoded.
+	return rebuilt, nil
+}
+
+func isClause(key string) bool { return key == "where" || key == "order_by" }
+
+// confine returns a subset's clause in a form that can only narrow the shape.
+func confine(key, clause string) (string, *refusal) {
+	if _, err := scanClause(clause); err != nil {
+		return "", refuse(http.StatusBadRequest, "the subset's %s %v", key, err)
+	}
+	if key == "where" && clause != "" {
+		return enclose(clause), nil
+	}
+	return clause, nil
+}

@@ -1,0 +1,110 @@
+package proxy
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// shape is one entry of SHAPES.
+type shape struct {
+	Table string `json:"table"`
+	Where string `json:"where"`
+	// Claims has one entry for each of $1, $2 and so on in Where.
+	Claims           []claim  `json:"claims"`
+	Columns          []string `json:"columns"`
+	QueryableColumns []string `json:"queryable_columns"`
+}
+
+var shapeName = regexp.MustCompile(`^[\w-]+$`)
+
+func parseShapes(setting string) (map[string]shape, error) {
+	var entries map[string]json.RawMessage
+	if err := json.Unmarshal([]byte(setting), &entries); err != nil || len(entries) == 0 {
+		return nil, errors.Join(errors.New(`SHAPES: expected JSON text like {"todos": {"table": "todos", "where": "owner = $1", "claims": ["sub"]}}`), err)
+	}
+	shapes := map[string]shape{}
+	var problems []error
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		var s shape
+		decoder := json.NewDecoder(strings.NewReader(string(entries[name])))
+		// A misspelt "where" would publish the whole table.
+		decoder.DisallowUnknownFields()
+		err := decoder.Decode(&s)
+		if err == nil {
+			err = s.check(name)
+		}
+		if err != nil {
+			problems = append(problems, fmt.Errorf("SHAPES: %q: %w", name, err))
+		}
+		shapes[name] = s
+	}
+	return shapes, errors.Join(problems...)
+}
+
+func (s shape) check(name string) error {
+	switch {
+	case !shapeName.MatchString(name):
+		return errors.New("a name has only letters, digits, _ and -")
+	case strings.TrimSpace(s.Table) == "":
+		return errors.New("table is missing")
+	case s.Columns != nil && len(s.Columns) == 0, s.QueryableColumns != nil && len(s.QueryableColumns) == 0:
+		return errors.New("a list of columns is empty; leave it out to allow them all")
+	}
+	for _, column := range s.Columns {
+		if s.QueryableColumns != nil && !slices.Contains(s.QueryableColumns, column) {
+			return fmt.Errorf("%q is in columns, so it must be in queryable_columns", column)
+		}
+	}
+	used, err := scanClause(s.Where)
+	if err != nil {
+		return fmt.Errorf("where %w", err)
+	}
+	for i, claim := range s.Claims {
+		if !used[fmt.Sprint(i+1)] {
+			return fmt.Errorf("where has no $%d for the claim %q", i+1, claim)
+		}
+	}
+	if len(used) > len(s.Claims) {
+		return fmt.Errorf("where has %d placeholders, but claims has %d entries", len(used), len(s.Claims))
+	}
+	return nil
+}
+
+// define returns the parameters that define one user's shape. Claims travel as values, never as SQL.
+func (s shape) define(claims map[string]any) (url.Values, *refusal) {
+	definition := url.Values{"table": {s.Table}}
+	if s.Where != "" {
+		definition.Set("where", enclose(s.Where))
+	}
+	for i, claim := range s.Claims {
+		text, ok := claim.text(claims)
+		if !ok {
+			return nil, refuse(http.StatusForbidden, "this shape needs the claim %q: a non-empty string, a number, a boolean or a list of those", claim)
+		}
+		definition.Set(fmt.Sprintf("params[%d]", i+1), text)
+	}
+	if s.Columns != nil {
+		definition.Set("columns", identifiers(s.Columns))
+		// A subset that could filter on a hidden column would reveal it, one guess at a time.
+		definition.Set("queryable_columns", identifiers(s.Columns))
+	}
+	if s.QueryableColumns != nil {
+		definition.Set("queryable_columns", identifiers(s.QueryableColumns))
+	}
+	return definition, nil
+}
+
+func identifiers(names []string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+	}
+	return strings.Join(quoted, ",")
+}

@@ -1,0 +1,103 @@
+package proxy
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"log"
+	"maps"
+	"net/http"
+	"net/url"
+	"strings"
+)
+
+// maxErrorBytes is far above any error of Electric's.
+const maxErrorBytes = 64 << 10
+
+// upstream is Electric. Its secret goes to its address, and into no answer or log.
+type upstream struct {
+	endpoint  string
+	secret    string
+	transport http.RoundTripper
+}
+
+func newUpstream(address, secret string, transport http.RoundTripper) (upstream, error) {
+	var problems []error
+	u, err := url.Parse(address)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.User != nil || strings.ContainsAny(address, "?#") {
+		// The address is not quoted, since it may hold a password.
+		problems = append(problems, errors.New("ELECTRIC_URL: expected Electric's address, like https://electric.example.com, without a user or a query"))
+	}
+	if secret == "" {
+		problems = append(problems, errors.New("ELECTRIC_SECRET: set it to the secret that Electric was started with"))
+	}
+	const path = "/v1/shape"
+	endpoint := strings.TrimSuffix(strings.TrimRight(address, "/"), path) + path
+	return upstream{endpoint, secret, transport}, errors.Join(problems...)
+}
+
+// ask sends a new request, so that neither the user's token nor their cookies go with it.
+func (u upstream) ask(ctx context.Context, definition url.Values, asked request) (*http.Response, *refusal) {
+	query := maps.Clone(asked.query)
+	maps.Copy(query, definition)
+	query.Set("secret", u.secret)
+	var body io.Reader
+	if asked.body != nil {
+		body = bytes.NewReader(asked.body)
+	}
+	// Encode sorts, so a cache in front of Electric sees one URL from all users of one definition.
+	out, err := http.NewRequestWithContext(ctx, asked.method, u.endpoint+"?"+query.Encode(), body)
+	if err != nil {
+		return nil, u.unreachable(ctx, err)
+	}
+	if body != nil {
+		out.Header.Set("Content-Type", "application/json")
+	}
+	if asked.ifNoneMatch != "" {
+		out.Header.Set("If-None-Match", asked.ifNoneMatch)
+	}
+
+	response, err := u.transport.RoundTrip(out)
+	if err != nil {
+		return nil, u.unreachable(ctx, err)
+	}
+	switch status := response.StatusCode; {
+	case status >= 400:
+		u.screen(response)
+	case status >= 300 && status != http.StatusNotModified:
+		// Followed or passed on, a redirect could carry the secret elsewhere.
+		_ = response.Body.Close()
+		return nil, refuse(http.StatusBadGateway, "Electric answered with a redirect (%d); set ELECTRIC_URL to its final address", status)
+	}
+	return response, nil
+}
+
+func (u upstream) unreachable(ctx context.Context, err error) *refusal {
+	if ctx.Err() == nil {
+		log.Printf("Electric could not be reached: %s", u.redact(err.Error()))
+	}
+	return refuse(http.StatusBadGateway, "Electric could not be reached")
+}
+
+// screen replaces the body of an error unless it is Electric's own. A gateway's error
+// page may quote the URL, with the secret in an escaping that cannot be foreseen.
+func (u upstream) screen(response *http.Response) {
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxErrorBytes+1))
+	_ = response.Body.Close()
+	text := string(body)
+	isJSON := strings.HasPrefix(response.Header.Get("Content-Type"), "application/json")
+	switch {
+	case response.StatusCode == http.StatusUnauthorized:
+		// To a client, this status alone would blame the user's token.
+		body = refuse(response.StatusCode, "Electric refused the proxy's secret; check ELECTRIC_SECRET").body()
+	case err != nil, len(body) > maxErrorBytes, !isJSON, strings.Contains(text, "secret="), u.redact(text) != text:
+		body = refuse(response.StatusCode, "Electric, or a gateway in front of it, answered %d", response.StatusCode).body()
+	}
+	response.Header.Set("Content-Type", "application/json")
+	response.Body = io.NopCloser(bytes.NewReader(body))
+}
+
+func (u upstream) redact(text string) string {
+	return strings.NewReplacer(url.QueryEscape(u.secret), "[secret]", u.secret, "[secret]").Replace(text)
+}
