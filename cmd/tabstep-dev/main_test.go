@@ -64,6 +64,9 @@ func TestBadSettings(t *testing.T) {
 		"number of rows":     func(o *options) { o.demo = -1 },
 		"chunk size":         func(o *options) { o.ChunkBytes = 0 },
 		"poll timeout":       func(o *options) { o.PollTimeout = 0 },
+		"SSE duration":       func(o *options) { o.SSEDuration = -1 },
+		"--db or --demo":     func(o *options) { o.Postgres, o.demo = "unused", 1 },
+		"--postgres: ":       func(o *options) { o.Postgres = "postgres://%" },
 		"is not a directory": func(o *options) { o.StaticDir = missing },
 		"cannot open":        func(o *options) { o.File = filepath.Join(missing, "dev.db") },
 	} {

@@ -84,12 +84,12 @@ func TestRequestLog(t *testing.T) {
 	const query = "table=todos&offset=-1&x=%20"
 	h.get("/v1/shape?"+query, "Authorization", "Bearer a")
 	h.get("/v1/shape?table=other&offset=-1")
-	assert.Equal(t, []seenRequest{{Offset: "-1", Query: query, Authorization: "Bearer a", Status: 200, Changes: 2}}, h.requests())
+	assert.Equal(t, []seenRequest{{Method: "GET", Offset: "-1", Query: query, Authorization: "Bearer a", Status: 200, Changes: 2}}, h.requests())
 
 	f := h.synced("")
 	h.ok(h.do(http.MethodDelete, "/dev/requests?table=todos", ""))
 	f.poll()
-	assert.Equal(t, []seenRequest{{Offset: "0_inf", Handle: f.handle, Live: true, Query: f.path()[len("/v1/shape?"):] + "&live=true"}}, h.requests())
+	assert.Equal(t, []seenRequest{{Method: "GET", Offset: "0_inf", Handle: f.handle, Live: true, Query: f.path()[len("/v1/shape?"):] + "&live=true"}}, h.requests())
 	assert.Len(t, decode[[]seenRequest](h, h.get("/dev/requests?table=other")), 1)
 }
 

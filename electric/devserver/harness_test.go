@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -22,6 +23,8 @@ type harness struct {
 	*testing.T
 	url  string
 	stop func()
+	// commit, unless nil, makes changes in place of /dev/changes.
+	commit func(lines []string) receipt
 }
 
 func start(t *testing.T, config devserver.Config) *harness {
@@ -110,8 +113,16 @@ type receipt struct {
 	LSN  string
 }
 
+func (r receipt) lsn() int64 {
+	lsn, _ := strconv.ParseInt(r.LSN, 10, 64)
+	return lsn
+}
+
 func (h *harness) change(lines ...string) receipt {
 	h.Helper()
+	if h.commit != nil {
+		return h.commit(lines)
+	}
 	return decode[receipt](h, h.post("/dev/changes", `{"changes":`+edits(lines...)+`}`))
 }
 
@@ -122,9 +133,9 @@ func decode[T any](h *harness, r reply) (value T) {
 }
 
 type seenRequest struct {
-	Offset, Handle, Query, Authorization string
-	Status, Changes                      int
-	Live, Held, Closed                   bool
+	Offset, Handle, Query, Authorization, Method, Body string
+	Status, Changes                                    int
+	Live, Held, Closed, Subset, SSE, Streaming         bool
 }
 
 func (h *harness) requests() []seenRequest {

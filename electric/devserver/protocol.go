@@ -13,8 +13,13 @@ const exposedHeaders = "electric-cursor,electric-handle,electric-has-data,electr
 
 func (s *Server) protocolRoutes() http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /v1/shape", s.serveShape)
-	mux.HandleFunc("POST /v1/shape", s.serveShape)
+	var shape http.Handler = http.HandlerFunc(s.serveShape)
+	if s.config.Postgres != "" && s.config.Secret == "" {
+		// Otherwise any site that the user visits could read a real database.
+		shape = loopbackOnly(shape)
+	}
+	mux.Handle("GET /v1/shape", shape)
+	mux.Handle("POST /v1/shape", shape)
 	mux.Handle("DELETE /v1/shape", loopbackOnly(http.HandlerFunc(s.deleteShape)))
 	mux.HandleFunc("OPTIONS /v1/shape", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Access-Control-Allow-Headers", "if-none-match,traceparent")

@@ -1,6 +1,6 @@
 // Runs build/tabstep-dev and follows it with Electric's own client.
 import assert from 'node:assert/strict'
-import { spawn } from 'node:child_process'
+import { spawn, spawnSync } from 'node:child_process'
 import { EventEmitter, once } from 'node:events'
 import { createInterface } from 'node:readline'
 import { fileURLToPath } from 'node:url'
@@ -40,12 +40,22 @@ export async function startServer(t, ...flags) {
   return { url, dev, stop }
 }
 
+/** Runs a server that must refuse to start, and returns its complaint. */
+export function failToStart(...flags) {
+  const { status, stderr } = spawnSync(binary, ['--port', '0', ...flags], {
+    encoding: 'utf8',
+    timeout: 10_000,
+  })
+  assert.equal(status, 1, stderr)
+  return stderr
+}
+
 /** Follows a shape until `stop` or the end of the test. */
-export function follow(t, server, params, position = {}) {
+export function follow(t, server, params, options = {}) {
   const abort = new AbortController()
   const stop = () => abort.abort()
   t.after(stop)
-  const stream = new ShapeStream({ url: `${server.url}/v1/shape`, params, signal: abort.signal, ...position })
+  const stream = new ShapeStream({ url: `${server.url}/v1/shape`, params, signal: abort.signal, ...options })
   const shape = new Shape(stream)
   const messages = []
   const events = new EventEmitter()

@@ -69,7 +69,7 @@ func TestFilter(t *testing.T) {
 		{`NOT id = ANY('{2,NULL}')`, nil, ""},
 		{`id::text < $1::text`, []string{"2"}, "b"},
 		{`id < $1::double precision`, []string{"2.5"}, "a"},
-		{`done::text LIKE $1::text`, []string{"_alse"}, "b"},
+		{`done::text LIKE $1::text`, []string{"fals_"}, "b"},
 		{`tags @> $1`, []string{`{"b,\"c", a}`}, "a"},
 		{`NOT tags @> '{a,b}'`, nil, "a"},
 		{`tags @> '{}'`, nil, "a"},

@@ -16,7 +16,7 @@ var (
 		like ilike any some all array`)
 	sqlFunctions = strings.Fields(`lower upper concat coalesce greatest least array_cat array_append array_prepend
 		array_ndims timezone justify_days justify_hours justify_interval`)
-	sqlSymbols = strings.Fields(`= <> != < <= > >= + - * / % ^ & | # << >> || @> <@ && ~~ ~~* !~~ !~~* ,`)
+	sqlSymbols = strings.Fields(`= <> != < <= > >= + - * / % ^ & | # << >> || @> <@ && ~~ ~~* !~~ !~~* , ( ) [ ]`)
 	sqlTypes   = strings.Fields(`bool int2 int4 int8 float4 float8 numeric text varchar bpchar uuid
 		date time timestamp timestamptz interval`)
 )
@@ -90,7 +90,7 @@ func (s *SQL) spell(p *parser) (string, error) {
 	case next.kind == number, next.kind == word && slices.Contains(sqlKeywords, next.text):
 		return next.text, nil
 	case next.kind == symbol:
-		if !slices.Contains(sqlSymbols, next.text) && !strings.Contains("()[]", next.text) {
+		if !slices.Contains(sqlSymbols, next.text) {
 			return "", fmt.Errorf("tabstep-dev does not support %s in a filter", next.text)
 		}
 		return next.text, nil
