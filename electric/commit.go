@@ -1,65 +1,136 @@
 package electric
 
-import "github.com/tabstep/tabstep/internal/wire"
+import (
+	"time"
 
-// The run acts on a failed commit, so the source has nothing to do about one.
+	"github.com/tabstep/tabstep/internal/source"
+	"github.com/tabstep/tabstep/internal/wire"
+)
+
+// A progressive load waits for the log to reach the subsets that were shown, so that
+// no row goes back. An idle database never reports that it has, so the wait is short.
+const (
+	overduePause = 200 * time.Millisecond
+	maxOverdue   = 5
+)
+
+// The run acts on a failed commit, so a stream has nothing to do about one.
 func ignore(error) {}
 
-// advance takes in a chunk that ends at offset.
+// advance takes in a chunk that ends at offset, and returns how long to wait before
+// the next.
 //
 // A replacement is staged, since its snapshot may be days old, and is published only
 // on an up-to-date that no cache served. Anything else is committed where a server
 // transaction ends, so readers see only whole ones (Q4).
-func (s *Source) advance(log chunk, handle, offset string) {
-	moved, fresh := offset != s.at.Offset, s.uncached
-	replacing := s.tx != nil && s.tx.Replacing()
-	s.at.Handle, s.failures, s.uncached = handle, 0, false
+func (st *stream) advance(log chunk, handle, offset string) (delay time.Duration) {
+	moved, fresh := offset != st.at.Offset, st.uncached
+	replacing := st.tx != nil && st.tx.Replacing()
+	st.at.Handle, st.at.Tagged = handle, st.at.Tagged || log.tagged
+	st.failures, st.uncached, st.lsn = 0, false, max(st.lsn, log.lsn)
 
+	// Only a log's first snapshot speaks for all of its rows. Later ones close a move.
+	if replacing && log.snapshot != "" {
+		st.tx.Reflects(log.snapshot)
+	}
+	unskipped := st.at.Skip - log.skipped
+	st.add(log, offset, !replacing && !st.at.Tagged)
+	st.at.Offset, st.at.Skip = offset, unskipped
+	st.showProgress()
+	if st.demand != nil && log.upToDate {
+		st.demand.caughtUp(fresh || st.live)
+	}
+
+	st.live = log.upToDate && (fresh || !replacing)
+	if replacing && log.upToDate {
+		delay = st.beforePublishing()
+	}
+	if !st.live {
+		if st.uncached = log.upToDate; st.tx != nil && moved && (replacing || st.tx.Staged()) {
+			st.tx.Checkpoint(st.at.cursor())
+		}
+		st.report(wire.Syncing, nil)
+	} else {
+		if moved || st.tx != nil {
+			st.commit()
+		}
+		st.expiries = 0
+		if st.report(wire.Live, nil); st.leading() {
+			st.run.InStep()
+		}
+	}
+	if st.demand != nil {
+		st.demand.resume()
+	}
+	return delay
+}
+
+// add gives a chunk's parts to the transaction, and commits where it may and should.
+func (st *stream) add(log chunk, offset string, mayCommit bool) {
+	// start and taken place the ops so far in the log, for a checkpoint.
+	start, taken := st.at.Offset, log.skipped
 	for i, part := range log.parts {
-		s.open()
-		s.tx.AddBatch(part.ops, part.count)
-		s.at.Received += int64(part.count)
+		if st.open(); st.tx.Full() {
+			st.at.Offset, st.at.Skip = start, taken
+			st.tx.Checkpoint(st.at.cursor())
+		}
+		taken += part.count
+		st.at.Received += int64(part.count)
+		if part.txid != "" {
+			st.tx.Reflects(part.txid)
+		}
+		if st.demand != nil {
+			part = st.demand.admit(part)
+		}
+		st.tx.AddBatch(part.ops, part.count)
+
 		last := i == len(log.parts)-1
-		if replacing || part.end == "" || last && log.upToDate {
+		if !mayCommit || part.end == "" || last && log.upToDate {
 			continue
 		}
-		if s.at.Offset = part.end; last {
-			s.at.Offset = offset
-		}
 		// Small transactions that follow one another share a commit.
-		if last || s.tx.Full() || s.tx.Staged() || log.parts[i+1].end == "" {
-			s.commit()
+		if last || st.tx.Full() || st.tx.Staged() || log.parts[i+1].end == "" {
+			if st.at.Offset, st.at.Skip = part.end, 0; last {
+				st.at.Offset = offset
+			}
+			st.commit()
 		}
-	}
-	s.at.Offset = offset
-	s.showProgress()
-
-	s.live = log.upToDate && (fresh || !replacing)
-	if !s.live {
-		if s.uncached = log.upToDate; s.tx != nil && moved && (replacing || s.tx.Staged()) {
-			s.tx.Checkpoint(s.at.cursor())
-		}
-		s.run.Report(wire.Syncing, nil)
-		return
-	}
-	if moved || s.tx != nil {
-		s.open()
-		s.commit()
-	}
-	s.expiries = 0
-	s.run.Report(wire.Live, nil)
-	s.run.InStep()
-}
-
-func (s *Source) open() {
-	if s.tx == nil {
-		s.tx = s.run.Begin()
 	}
 }
 
-// commit always leaves the collection whole: a published cursor exists only after a
-// replacement has been.
-func (s *Source) commit() {
-	s.tx.CommitLoaded(s.at.cursor(), ignore)
-	s.tx = nil
+// beforePublishing ends a progressive load's subsets. What they showed came before the
+// up-to-date that is published, so the stream asks for one more.
+func (st *stream) beforePublishing() (delay time.Duration) {
+	if d := st.subsets; d != nil {
+		st.shown, st.live = d.newest, false
+		st.stopSubsets()
+	} else if st.live && st.lsn < st.shown && st.overdue < maxOverdue {
+		st.overdue, st.live, delay = st.overdue+1, false, overduePause
+	}
+	return delay
+}
+
+func (st *stream) open() {
+	if st.tx == nil {
+		st.tx = st.run.Begin()
+	}
+}
+
+// commit of a whole log always leaves the collection whole: it has a published cursor
+// only after a replacement.
+func (st *stream) commit() {
+	st.open()
+	st.tx.Claim(source.Claims{Loaded: st.leading(), Whole: st.demand == nil})
+	done := ignore
+	if st.tx.Replacing() {
+		st.publishing, done = true, st.published
+	}
+	st.tx.Commit(st.at.cursor(), done)
+	st.tx = nil
+}
+
+func (st *stream) published(error) {
+	if st.publishing = false; st.live {
+		st.report(wire.Live, nil)
+	}
 }

@@ -10,31 +10,89 @@ import (
 	"github.com/tabstep/tabstep/internal/wire"
 )
 
-// receive decides what a response means, and what to ask next.
-func (s *Source) receive(r Response, took time.Duration) {
-	refusedBefore := s.refused
-	s.refused = r.Status == 401 || r.Status == 403
+// crowdedPoll is how often a stream with no connection of its own asks for changes.
+const crowdedPoll = 2 * time.Second
+
+func (r Response) logIsGone() bool {
+	return r.Status == 409 || r.Status == 400 && strings.Contains(r.Body, "out of bounds for this shape")
+}
+
+// expired returns the handle that a response shows to be dead, if it does.
+func (r Response) expired(handle string) string {
+	if r.Status != 409 {
+		return ""
+	}
+	return handle
+}
+
+// refusal returns the error for a response that brings no rows, and whether asking
+// again may help. It is nil for one that can be read.
+func (s *Source) refusal(r Response) (passing bool, err error) {
+	url := s.settings.URL
 	switch {
-	case r.Failure != "":
-		s.retry(fault.New(fault.Network, "%s could not be reached, or its answer was cut short (%s); if it is up, check its CORS headers", s.settings.URL, r.Failure), 0)
-	case r.Status == 200 || r.Status == 204:
-		s.accept(r, took)
-	case r.Status == 409:
-		// The handle that the server offers instead is not sent: it means nothing at the
-		// beginning, and the next response's is the one that counts.
-		s.refetch(s.at.Handle)
-	case r.Status == 400 && strings.Contains(r.Body, "out of bounds for this shape"):
-		s.refetch("")
-	case s.refused && s.settings.Headers && !refusedBefore:
-		// The app is asked for headers again, and may have a fresh token by now.
-		s.next(0)
-	case s.refused:
-		s.run.Fail(fault.New(fault.Unauthorized, "%s refused the credentials (status %d); renew them, then call db.retry()", s.settings.URL, r.Status))
+	case r.err != nil:
+		return !r.TooLarge, r.err
+	case r.Status == 401 || r.Status == 403:
+		return false, fault.New(fault.Unauthorized, "%s refused the credentials (status %d); renew them, then call db.retry()", url, r.Status)
 	case r.Status == 408 || r.Status == 429 || r.Status >= 500:
-		s.retry(fault.New(fault.ServerError, "%s answered %d; trying again: %s", s.settings.URL, r.Status, fault.Excerpt(r.Body)),
-			retryAfter(r.Header["retry-after"], s.run.Clock.Now()))
+		return true, fault.New(fault.ServerError, "%s answered %d; trying again: %s", url, r.Status, fault.Excerpt(r.Body))
+	case r.Status != 200 && r.Status != 204:
+		return false, fault.New(fault.ShapeRefused, "%s refused a request for %s (status %d): %s", url, s.run.Declaration.Name, r.Status, fault.Excerpt(r.Body))
+	case strings.HasPrefix(strings.TrimSpace(r.Body), "<"):
+		return true, s.bad("answered with a web page, not a shape; check the URL, and whether a proxy or captive portal is in the way")
+	}
+	return false, nil
+}
+
+func (s *Source) bad(format string, args ...any) error {
+	return fault.New(fault.BadResponse, "%s "+format, append([]any{s.settings.URL}, args...)...)
+}
+
+// unreadable gives a code to an error from reading a body. One that has a code already
+// is about the rows, and asking again cannot mend it.
+func (s *Source) unreadable(err error) (passing bool, _ error) {
+	if !fault.Is(err, fault.Internal) {
+		return false, err
+	}
+	return true, s.bad("answered with something that is not a shape log (%v); a proxy may have cut or changed it", err)
+}
+
+// hear decides what news of a request means, and what to ask next.
+func (st *stream) hear(r Response, took time.Duration) {
+	if st.hearEvents(r, took) {
+		return
+	}
+	if r.Partial {
+		st.prefetch(r)
+		return
+	}
+	st.hangUp()
+	passing, err := st.refusal(r)
+	refusedBefore := st.refused
+	switch st.refused = fault.Is(err, fault.Unauthorized); {
+	case r.Crowded:
+		st.catchUp(st.run.Clock.Backoff(1, crowdedPoll, crowdedPoll))
+	case r.logIsGone():
+		// The handle that a 409 offers instead is not sent: it means nothing at the start
+		// of a log, and the next response's is the one that counts.
+		st.refetch(r.expired(st.at.Handle))
+	case st.refused && st.settings.Headers && !refusedBefore:
+		// The app is asked for headers again, and may have a fresh token by now.
+		st.next(0)
+	case err != nil:
+		st.reject(passing, err, retryAfter(r.Header["retry-after"], st.run.Clock.Now()))
 	default:
-		s.run.Fail(fault.New(fault.ShapeRefused, "%s refused the shape of %s (status %d): %s", s.settings.URL, s.run.Declaration.Name, r.Status, fault.Excerpt(r.Body)))
+		st.accept(r, took)
+	}
+}
+
+// reject commits nothing of a response. If it was bad, the next request goes past any
+// cache that may hold it.
+func (st *stream) reject(passing bool, err error, atLeast time.Duration) {
+	if st.uncached = st.uncached || fault.Is(err, fault.BadResponse); passing {
+		st.retry(err, atLeast)
+	} else {
+		st.fail(err)
 	}
 }
 
@@ -49,73 +107,65 @@ func retryAfter(header string, now time.Duration) time.Duration {
 	return 0
 }
 
-// refetch gives up a log that is gone. Readers keep its rows until the next is whole.
-func (s *Source) refetch(expired string) {
-	s.restart(cmp.Or(expired, s.at.Expired))
-	s.uncached = true
-	s.showProgress()
-	s.run.Report(wire.Syncing, nil)
-	if s.expiries++; s.expiries <= 2 {
-		s.next(0)
+// refetch gives up a log that is gone. Readers keep its rows until the next has theirs.
+func (st *stream) refetch(expired string) {
+	st.hangUp()
+	st.pause.Stop()
+	st.room.Cancel()
+	st.restart(cmp.Or(expired, st.at.Expired))
+	st.uncached = true
+	st.showProgress()
+	st.report(wire.Syncing, nil)
+	if st.expiries++; st.expiries <= 2 {
+		st.next(0)
 		return
 	}
-	s.failures = s.expiries - 3
-	s.retry(fault.New(fault.ServerError, "%s expired %d logs of %s in a row before any could be read; trying again", s.settings.URL, s.expiries, s.run.Declaration.Name), 0)
-}
-
-// reject commits nothing of a response, and asks again past any cache that holds it.
-func (s *Source) reject(format string, args ...any) {
-	s.uncached = true
-	s.retry(fault.New(fault.BadResponse, "%s "+format, append([]any{s.settings.URL}, args...)...), 0)
+	st.failures = st.expiries - 3
+	st.retry(fault.New(fault.ServerError, "%s expired %d logs of %s in a row before any could be read; trying again", st.settings.URL, st.expiries, st.run.Declaration.Name), 0)
 }
 
 // accept reads a successful response whole before it believes any of it.
-func (s *Source) accept(r Response, took time.Duration) {
+func (st *stream) accept(r Response, took time.Duration) {
 	handle, offset, schema := r.Header["electric-handle"], r.Header["electric-offset"], r.Header["electric-schema"]
 	switch {
-	case strings.HasPrefix(strings.TrimSpace(r.Body), "<"):
-		s.reject("answered with a web page, not a shape; check the URL, and whether a proxy or captive portal is in the way")
+	case handle == "" || offset == "" || schema == "" && st.schema == "" && r.Status == 200:
+		st.reject(true, st.bad("answered without the electric-handle, electric-offset or electric-schema header; a proxy must pass them on and, across origins, expose them with CORS"), 0)
 		return
-	case handle == "" || offset == "" || schema == "" && s.schema == "" && r.Status == 200:
-		s.reject("answered without the electric-handle, electric-offset or electric-schema header; a proxy must pass them on and, across origins, expose them with CORS")
+	case handle == st.at.Expired:
+		st.reject(true, st.bad("answered from a log that has expired; a cache in front of it must key on the whole query string"), 0)
 		return
-	case handle == s.at.Expired:
-		s.reject("answered from a log that has expired; a cache in front of it must key on the whole query string")
-		return
-	case handle != s.at.Handle && s.at.Offset != beginning:
-		s.refetch("")
+	case handle != st.at.Handle && st.at.Handle != "":
+		st.refetch("")
 		return
 	}
 
 	log := chunk{upToDate: true}
-	err := s.checkSchema(schema)
+	err := st.checkSchema(schema)
 	if err == nil && r.Status == 200 {
-		log, err = readChunk(s.run.Declaration, s.run.Limits, r.Body)
+		log, err = st.readChunk(r.Body, st.at.Skip, st.demand != nil)
 	}
 	switch {
-	case err != nil && fault.From(err).Code != fault.Internal:
-		s.run.Fail(err)
 	case err != nil:
-		s.reject("answered with something that is not a shape log (%v); a proxy may have cut or changed it", err)
+		passing, err := st.unreadable(err)
+		st.reject(passing, err, 0)
 	case log.mustRefetch:
-		s.refetch(handle)
-	case offset == s.at.Offset && !log.upToDate && !s.live:
-		s.reject("answered with the offset that it was asked for, and nothing new; a cache in front of it must key on the whole query string")
+		st.refetch(handle)
+	case offset == st.at.Offset && !log.upToDate && !st.live:
+		st.reject(true, st.bad("answered with the offset that it was asked for, and nothing new; a cache in front of it must key on the whole query string"), 0)
 	default:
-		delay := s.pace(s.live && offset == s.at.Offset, took)
-		s.advance(log, handle, offset)
-		s.liveCursor = r.Header["electric-cursor"]
-		s.next(delay)
+		delay := st.pace(st.live && offset == st.at.Offset, took)
+		st.liveCursor = cmp.Or(r.Header["electric-cursor"], st.liveCursor)
+		st.next(max(delay, st.advance(log, handle, offset)))
 	}
 }
 
 // pace slows down long polls that come back empty at once, as they do from a cache
 // that ignores the cursor or a proxy that will not wait.
-func (s *Source) pace(empty bool, took time.Duration) time.Duration {
+func (st *stream) pace(empty bool, took time.Duration) time.Duration {
 	if !empty || took > 100*time.Millisecond {
-		s.hurried = 0
+		st.hurried = 0
 		return 0
 	}
-	s.hurried++
-	return s.run.Clock.Backoff(s.hurried, 100*time.Millisecond, 5*time.Second)
+	st.hurried++
+	return st.run.Clock.Backoff(st.hurried, 100*time.Millisecond, 5*time.Second)
 }

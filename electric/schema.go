@@ -26,14 +26,15 @@ func (s *Source) checkSchema(header string) error {
 	if err := json.Unmarshal([]byte(header), &columns); err != nil {
 		return fmt.Errorf("its electric-schema header is unreadable: %w", err)
 	}
-	if err := fits(s.run.Declaration, columns); err != nil {
+	if err := s.fits(columns); err != nil {
 		return err
 	}
-	s.schema = header
+	s.schema, s.columns = header, columns
 	return nil
 }
 
-func fits(d *table.Declaration, columns map[string]serverColumn) error {
+func (s *Source) fits(columns map[string]serverColumn) error {
+	d := s.run.Declaration
 	var names, key []string
 	for name, column := range columns {
 		if names = append(names, name); column.KeyIndex != nil {
@@ -42,10 +43,10 @@ func fits(d *table.Declaration, columns map[string]serverColumn) error {
 	}
 	slices.Sort(names)
 	slices.Sort(key)
-	for _, c := range d.Columns {
-		column, ok := columns[c.Name]
+	for i, c := range d.Columns {
+		column, ok := columns[s.names[i]]
 		if !ok {
-			return fault.New(fault.SchemaMismatch, "%s declares the column %q, which the server's shape lacks; it has %s", d.Name, c.Name, strings.Join(names, ", "))
+			return fault.New(fault.SchemaMismatch, "%s declares the column %q, which the server's shape lacks; it has %s", d.Name, s.names[i], strings.Join(names, ", "))
 		}
 		if array := column.Dimensions > 0; !c.Type.Accepts(column.Type, array) {
 			actual := table.Type{Name: column.Type, Array: array}
@@ -53,7 +54,11 @@ func fits(d *table.Declaration, columns map[string]serverColumn) error {
 		}
 	}
 	// Updates and deletes name their row by the primary key alone.
-	if declared := slices.Sorted(slices.Values(d.Spec.Key)); len(key) > 0 && !slices.Equal(key, declared) {
+	var declared []string
+	for _, i := range d.Key {
+		declared = append(declared, s.names[i])
+	}
+	if slices.Sort(declared); len(key) > 0 && !slices.Equal(key, declared) {
 		return fault.New(fault.SchemaMismatch, "%s declares the key (%s), but the server's primary key is (%s); change the declaration",
 			d.Name, strings.Join(declared, ", "), strings.Join(key, ", "))
 	}

@@ -1,6 +1,7 @@
 package oracle
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/url"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tabstep/tabstep/electric"
+	"github.com/tabstep/tabstep/internal/query"
 	"github.com/tabstep/tabstep/internal/wire"
 )
 
@@ -25,7 +27,7 @@ func (w *World) electricSettings(collection string) *wire.Electric {
 	if !w.electric {
 		return nil
 	}
-	return &wire.Electric{URL: "sim:shape", Params: map[string]string{"table": collection}}
+	return &wire.Electric{URL: "sim:shape", Params: map[string]string{"table": collection}, Mode: w.mode}
 }
 
 func (s *server) versionOfCursor(cursor string) int {
@@ -35,15 +37,33 @@ func (s *server) versionOfCursor(cursor string) int {
 	return max(number(lsn), s.deploys[number(at.Handle)])
 }
 
+// txidOf numbers the transactions so that their 32-bit ids wrap around early in a history.
+func txidOf(version int) uint64 { return 1<<32 - 6 + uint64(version) }
+
+func snapshotAt(version int) string {
+	return fmt.Sprintf(`"xmin":"%[1]d","xmax":"%[1]d","xip_list":[]`, txidOf(version+1))
+}
+
+func (s *server) lastOffset() string {
+	if s.head() == s.deploys[s.deploy()] {
+		return "0_inf"
+	}
+	return fmt.Sprint(s.head(), "_", len(s.log[s.head()])-1)
+}
+
 // An entry is a message in a shape's log.
 type entry struct {
 	offset, message string
 	last            bool
 }
 
-func (c change) message(headers string) string {
+func (c change) message(headers string, wholeRow bool) string {
 	var values []string
-	for _, column := range c.sent() {
+	sent := c.sent()
+	if wholeRow {
+		sent = columns
+	}
+	for _, column := range sent {
 		values = append(values, fmt.Sprintf(`"%s":"%d"`, column, c.row.value(column)))
 	}
 	operation := strings.Replace(c.verb, "upsert", "insert", 1)
@@ -51,7 +71,7 @@ func (c change) message(headers string) string {
 }
 
 // after returns the present log's changes after an offset.
-func (s *server) after(offset string) (entries []entry) {
+func (s *server) after(offset string, wholeRows bool) (entries []entry) {
 	lsn, position, _ := strings.Cut(offset, "_")
 	for version := max(number(lsn), s.deploys[s.deploy()]+1); version <= s.head(); version++ {
 		for i, c := range s.log[version] {
@@ -60,8 +80,8 @@ func (s *server) after(offset string) (entries []entry) {
 			}
 			last := i == len(s.log[version])-1
 			// Electric can leave the mark off a transaction's last change.
-			headers := fmt.Sprintf(`,"lsn":"%d","op_position":%d,"last":%v`, version, i, last && version%3 != 0)
-			entries = append(entries, entry{fmt.Sprint(version, "_", i), c.message(headers), last})
+			headers := fmt.Sprintf(`,"lsn":"%d","txids":[%d],"op_position":%d,"last":%v`, version, uint32(txidOf(version)), i, last && version%3 != 0)
+			entries = append(entries, entry{fmt.Sprint(version, "_", i), c.message(headers, wholeRows), last})
 		}
 	}
 	return entries
@@ -71,8 +91,16 @@ func (s *server) after(offset string) (entries []entry) {
 // returns false for a long poll that has nothing to bring.
 func (s *server) respond(params url.Values, amount string) (electric.Response, bool) {
 	handle, offset := fmt.Sprint(s.deploy()), params.Get("offset")
+	if offset == "now" {
+		return shapeResponse(handle, s.lastOffset(), []string{upToDate}), true
+	}
 	if offset != "-1" && params.Get("handle") != handle {
 		return electric.Response{Status: 409, Header: map[string]string{"electric-handle": handle}}, true
+	}
+	if params.Has("subset__where") {
+		response := shapeResponse(handle, s.lastOffset(), nil)
+		response.Body = s.subset(params)
+		return response, true
 	}
 	var messages []string
 	snapshot := slices.Collect(slices.Chunk(s.states[s.deploys[s.deploy()]].list(), snapshotChunk))
@@ -82,19 +110,22 @@ func (s *server) respond(params url.Values, amount string) (electric.Response, b
 	}
 	if offset == "-1" || chunk > 0 && chunk < len(snapshot) {
 		for _, c := range upserts(slices.Concat(snapshot[chunk:min(chunk+1, len(snapshot))]...)) {
-			messages = append(messages, c.message(""))
+			messages = append(messages, c.message("", true))
+		}
+		if chunk >= len(snapshot)-1 {
+			messages = append(messages, `{"headers":{"control":"snapshot-end",`+snapshotAt(s.deploys[s.deploy()])+`}}`)
 		}
 		return shapeResponse(handle, fmt.Sprint("0_", chunk), messages), true
 	}
 	if chunk > 0 {
 		offset = "0_inf"
 	}
-	entries := s.after(offset)
+	entries := s.after(offset, params.Get("replica") == "full")
 	if len(entries) == 0 && params.Get("live") == "true" {
 		return electric.Response{}, false
 	}
 	// A cache may end a response with an up-to-date that was true once.
-	cached, transactions := amount == "cached" && !params.Has("cache-buster"), 0
+	cached, transactions := amount == "cached" && !params.Has("cache-buster") && !params.Has("live"), 0
 	for len(entries) > 0 {
 		e := entries[0]
 		entries, offset, messages = entries[1:], e.offset, append(messages, e.message)
@@ -106,54 +137,56 @@ func (s *server) respond(params url.Values, amount string) (electric.Response, b
 		}
 	}
 	if len(entries) == 0 || cached {
-		messages = append(messages, upToDate)
+		lsn, _, _ := strings.Cut(offset, "_")
+		messages = append(messages, `{"headers":{"control":"up-to-date","global_last_seen_lsn":"`+lsn+`"}}`)
 	}
 	return shapeResponse(handle, offset, messages), true
 }
 
 func shapeResponse(handle, offset string, messages []string) electric.Response {
 	header := map[string]string{"electric-handle": handle, "electric-offset": offset, "electric-schema": schema}
+	if len(messages) > 0 && strings.Contains(messages[len(messages)-1], "up-to-date") {
+		header["electric-up-to-date"] = ""
+	}
 	return electric.Response{Status: 200, Header: header, Body: "[" + strings.Join(messages, ",") + "]"}
 }
 
-// failures are the responses that a script can give in place of the server's.
-var failures = map[string]func(*electric.Response){
-	"offline":  func(r *electric.Response) { *r = electric.Response{Failure: "offline"} },
-	"cut":      func(r *electric.Response) { r.Body = r.Body[:len(r.Body)/2] },
-	"busy":     func(r *electric.Response) { r.Status = 503 },
-	"refused":  func(r *electric.Response) { r.Status = 400 },
-	"expired":  func(r *electric.Response) { r.Status = 401 },
-	"unfit":    func(r *electric.Response) { r.Status, r.Header["electric-schema"] = 200, "{}" },
-	"past-end": func(r *electric.Response) { r.Status, r.Body = 400, "out of bounds for this shape" },
-}
-
-// respond answers the tab's request for a collection, and reports whether it did.
-func (t *tab) respond(collection, amount string) bool {
-	for i, f := range t.fetches {
-		params, err := url.ParseQuery(f.URL[strings.Index(f.URL, "?")+1:])
-		must(err)
-		if params.Get("table") != collection || t.frozen {
-			continue
+// subset answers a subset from the server's present state, which may be ahead of any log.
+func (s *server) subset(params url.Values) string {
+	var values map[string]string
+	must(json.Unmarshal([]byte(cmp.Or(params.Get("subset__params"), "{}")), &values))
+	words := strings.Fields(strings.NewReplacer("(", " ( ", ")", " ) ", `"`, "").Replace(params.Get("subset__where")))
+	spec := query.Spec{Where: new(parseWhere(&words, values))}
+	if params.Has("subset__limit") {
+		spec.Limit = new(number(params.Get("subset__limit")))
+		for term := range strings.SplitSeq(params.Get("subset__order_by"), ", ") {
+			spec.OrderBy = append(spec.OrderBy, query.TermSpec{Column: strings.Split(term, `"`)[1], Descending: strings.HasSuffix(term, "DESC")})
 		}
-		server := t.w.servers[collection]
-		response, ok := server.respond(params, amount)
-		if fail := failures[amount]; fail != nil {
-			if !ok || response.Status != 200 {
-				response = shapeResponse(params.Get("handle"), params.Get("offset"), []string{upToDate})
-			}
-			fail(&response)
-		} else if !ok {
-			return false
-		}
-		t.w.logf("    %s fetched %s: %+v", t.name, f.URL, response)
-		t.fetches = slices.Delete(t.fetches, i, i+1)
-		t.step(func() {
-			t.watch.peersOnly = false
-			t.runtime.Fetched(f.ID, response)
-		})
-		return true
 	}
-	return false
+	var messages []string
+	for _, c := range upserts(runSubset(spec, s.states[s.head()])) {
+		messages = append(messages, c.message("", true))
+	}
+	return fmt.Sprintf(`{"data":[%s],"metadata":{%s,"database_lsn":"%d"}}`, strings.Join(messages, ","), snapshotAt(s.head()), s.head())
 }
 
-func (t *tab) respondToSubset(string, []string) bool { return false }
+// parseWhere reads the little SQL that the model's questions come to.
+func parseWhere(words *[]string, values map[string]string) query.FilterSpec {
+	next := func() (word string) {
+		word, *words = (*words)[0], (*words)[1:]
+		return word
+	}
+	first := next()
+	if first != "(" {
+		op, value := map[string]query.Operator{"=": "eq", "<": "lt", ">": "gt"}[next()], next()
+		if first == "true" {
+			return query.FilterSpec{Op: "and"}
+		}
+		return query.FilterSpec{Op: op, Column: first, Values: []json.RawMessage{[]byte(values[value[1:]])}}
+	}
+	group := query.FilterSpec{Args: []query.FilterSpec{parseWhere(words, values)}}
+	for word := next(); word != ")"; word = next() {
+		group.Op, group.Args = query.Operator(strings.ToLower(word)), append(group.Args, parseWhere(words, values))
+	}
+	return group
+}

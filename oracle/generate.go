@@ -23,6 +23,7 @@ var moves = []move{
 	{weight: 3, text: "server churn {1|2} #; deliver TAB all"},
 	{weight: 8, text: "answer TAB IN"},
 	{weight: 6, text: "query TAB NAME group {all|all|0|1} limit {0|1|3|3|8|25|all} {descending|} IN"},
+	{weight: 2, text: "query TAB NAME id {1|2|9|30} IN"},
 	{weight: 2, text: "limit TAB NAME {1|4|12|30|all}"},
 	{weight: 2, text: "drop TAB NAME"},
 	{weight: 2, text: "resync TAB IN"},
@@ -32,7 +33,10 @@ var moves = []move{
 	{weight: 2, text: "{abandon|baseline} TAB IN", only: "page"},
 	{weight: 2, text: "deliver TAB aside IN", only: "page"},
 	{weight: 2, text: "{throw TAB|return TAB|garble TAB|answer TAB throwing} IN", only: "page"},
-	{weight: 8, text: "deliver TAB {1|1|part|cached} IN", only: "electric"},
+	{weight: 8, text: "deliver TAB {1|1|part|cached} {||newest} {|||slowly} IN", only: "electric"},
+	{weight: 6, text: "answer TAB {all|all|all|all|offline|cut|busy} {|newest} {|slowly} IN", only: "electric"},
+	{weight: 3, text: "limit TAB q {30|all}; server churn 20 #; answer TAB all {|slowly}; server churn 6 #; deliver TAB 1", only: "electric"},
+	{weight: 2, text: "await TAB IN", only: "electric"},
 	{weight: 3, text: "deliver TAB {offline|cut|busy|refused|expired|unfit|past-end} IN", only: "electric"},
 
 	{weight: 3, text: "open TAB; query TAB q limit {3|all}"},
@@ -61,10 +65,10 @@ var moves = []move{
 func Generate(seed uint64) Script {
 	g := generator{Rand: rand.New(rand.NewPCG(seed, 1))}
 	g.tabs = "ABCDE"[:1+g.IntN(5)]
-	kind := g.expand("{page|page|electric}")
+	kind := g.expand("{page|electric}")
 	mode := g.expand("{eager|on-demand}")
 	if kind == "electric" {
-		mode = "eager"
+		mode = g.expand("{eager|on-demand|on-demand|progressive}")
 	}
 	script := Script{g.expand("with " + kind + " " + mode + " {one-owner|sources-everywhere}"), g.expand("server fill {2|20|40|48}")}
 	for _, tab := range g.tabs {

@@ -2,6 +2,7 @@ package oracle
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/tabstep/tabstep/internal/wire"
 )
@@ -116,16 +117,22 @@ func (w *World) judgeRows(name string, now view) {
 		insist(maps.Equal(stored, b.last.rows[name]), "D1", "the rows of %s changed with no cursor: %v", name, stored.list())
 		return
 	}
-	version := w.versionAt(name, state.Cursor)
+	server, version := w.servers[name], w.versionAt(name, state.Cursor)
 	insist(version >= b.reached[name], "D3", "%s went back from version %d to %d", name, b.reached[name], version)
 	b.reached[name] = version
-	want := w.servers[name].states[version]
-	if !w.onDemand {
+	want := server.states[version]
+	if !w.onDemand || state.Whole {
 		insist(maps.Equal(stored, want), "D1", "%s holds %v, but at its cursor, version %d, the server had %v", name, stored.list(), version, want.list())
-		return
 	}
 	for _, r := range stored.list() {
-		insist(r == want[r.ID], "D1", "%s holds %v, but at its cursor, version %d, the server had %v", name, r, version, want[r.ID])
+		// Electric's subsets may be ahead of the log, and then must never go back (Q4).
+		ahead := w.electric && slices.ContainsFunc(server.states[version:], func(later rows) bool { return later[r.ID] == r })
+		insist(r == want[r.ID] || ahead, "D1", "%s holds %v, but at its cursor, version %d, the server had %v", name, r, version, want[r.ID])
+		if r != want[r.ID] {
+			w.reach("a subset is ahead of the log")
+		}
+		before, had := b.last.rows[name][r.ID]
+		insist(!had || server.written[r] >= server.written[before], "Q4", "a row of %s went back from %v to %v", name, before, r)
 	}
 }
 

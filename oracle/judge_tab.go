@@ -156,16 +156,30 @@ func (t *tab) judgeResult(q *pageQuery, e wire.Event) {
 		insist(e.Seq >= last.Seq, "Q4", "a query of %s went back from seq %d to %d", t.name, last.Seq, e.Seq)
 	}
 	if e.Complete {
-		state := at.states[q.collection]
-		insist(state.Cursor != "", "T10", "%s calls a result complete that no source has vouched for", t.name)
-		want, more := q.answer(w.servers[q.collection].states[w.versionAt(q.collection, state.Cursor)])
-		insist(slices.Equal(shown, want), "T10", "%s calls %v complete for %+v, but the server had %v", t.name, shown, q.question, want)
-		insist(e.HasMore || !more, "T10", "%s is not told that the server has more rows for %+v", t.name, q.question)
+		t.judgeComplete(q, shown, e.HasMore, at.states[q.collection])
 	} else if last != nil && last.Complete && e.Error.Code == "" && !q.relimited {
 		insist(w.onDemand, "T2", "%s had a complete result, and now shows %v", t.name, shown)
 		t.counts["relapses"]++
 	}
 	q.shown, q.result, q.relimited = shown, &e, q.relimited && e.Complete
+}
+
+func (t *tab) judgeComplete(q *pageQuery, shown []row, hasMore bool, state wire.State) {
+	w := t.w
+	insist(state.Cursor != "", "T10", "%s calls a result complete that no source has vouched for", t.name)
+	server, version := w.servers[q.collection], w.versionAt(q.collection, state.Cursor)
+	truth := server.states[version]
+	if w.electric && !state.Whole {
+		// Rows that changed since the cursor may be shown as they were or became. None of
+		// the others may be missing.
+		truth = server.steady(version)
+		for _, r := range shown {
+			truth[r.ID] = r
+		}
+	}
+	want, more := q.answer(truth)
+	insist(slices.Equal(shown, want), "T10", "%s calls %v complete for %+v, but the server had %v", t.name, shown, q.question, want)
+	insist(hasMore || !more, "T10", "%s is not told that the server has more rows for %+v", t.name, q.question)
 }
 
 func (t *tab) judgeStatus(e wire.Event) {

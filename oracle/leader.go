@@ -102,7 +102,7 @@ func (l *leader) look() view {
 			stored[r.ID] = r
 			return nil
 		}))
-		v.states[state.Collection], v.rows[state.Collection] = state, stored
+		v.states[state.Collection], v.rows[state.Collection] = ask(&wire.Read{Target: state.Target}).States[0], stored
 	}
 	return v
 }

@@ -26,10 +26,12 @@ type server struct {
 	log [][]change
 	// deploys holds the version at which each log began. Only the last can be followed.
 	deploys []int
+	// written has the last version that gave a row each content.
+	written map[row]int
 }
 
 func newServer() *server {
-	return &server{states: []rows{{}}, log: [][]change{nil}, deploys: []int{0}}
+	return &server{states: []rows{{}}, log: [][]change{nil}, deploys: []int{0}, written: map[row]int{}}
 }
 
 func (s *server) head() int   { return len(s.states) - 1 }
@@ -53,7 +55,9 @@ func (s *server) commit(changes ...change) bool {
 			c.row = old
 			delete(state, old.ID)
 		}
-		done = append(done, c)
+		if done = append(done, c); c.verb != "delete" {
+			s.written[c.row] = len(s.states)
+		}
 	}
 	if len(done) > 0 {
 		s.states, s.log = append(s.states, state), append(s.log, done)
@@ -61,17 +65,28 @@ func (s *server) commit(changes ...change) bool {
 	return len(done) > 0
 }
 
+// steady returns the rows that have not changed since a version.
+func (s *server) steady(version int) rows {
+	steady := maps.Clone(s.states[version])
+	for _, c := range slices.Concat(s.log[version+1:]...) {
+		delete(steady, c.row.ID)
+	}
+	return steady
+}
+
 // A question is the model's query: one group or all, by rank and then id.
 type question struct {
 	group, limit int
 	descending   bool
+	// id, unless it is 0, asks for that row alone.
+	id int
 }
 
 const all = -1
 
 // answer returns the rows that q asks for, and whether there are more.
 func (q question) answer(from rows) (answer []row, more bool) {
-	answer = slices.DeleteFunc(from.list(), func(r row) bool { return q.group != all && r.Group != q.group })
+	answer = slices.DeleteFunc(from.list(), func(r row) bool { return q.group != all && r.Group != q.group || q.id != 0 && r.ID != q.id })
 	slices.SortStableFunc(answer, func(a, b row) int {
 		if q.descending {
 			a, b = b, a

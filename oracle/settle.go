@@ -65,7 +65,7 @@ func (w *World) catchUp() {
 func (t *tab) work(collection string) bool {
 	switch s := t.sources[collection]; {
 	case t.w.electric:
-		return t.respondToSubset(collection, nil) || t.respond(collection, "all")
+		return t.respond(collection, true, "all") || t.respond(collection, false, "all")
 	case s == nil:
 		return false
 	case s.owed():
@@ -83,8 +83,11 @@ func (w *World) unsettled() (law, problem string) {
 	for _, name := range collections {
 		server, state := w.servers[name], w.books.last.states[name]
 		head := server.states[server.head()]
-		if state.Cursor == "" || w.versionAt(name, state.Cursor) != server.head() || !w.onDemand && !maps.Equal(w.books.last.rows[name], head) {
+		if state.Cursor == "" || w.versionAt(name, state.Cursor) != server.head() || (!w.onDemand || state.Whole) && !maps.Equal(w.books.last.rows[name], head) {
 			return "D2", "the store lacks changes to " + name
+		}
+		if w.mode == "progressive" && !state.Whole {
+			return "D2", "the progressive load of " + name + " is not over"
 		}
 		for _, t := range w.tabs {
 			if status := t.status[name]; status.State != wire.Ready || status.Error.Code != "" {
@@ -96,7 +99,7 @@ func (w *World) unsettled() (law, problem string) {
 					return "D2", "the query " + q.name + " of " + t.name + " does not equal the server"
 				}
 			}
-			if len(t.calls) > 0 {
+			if len(t.calls) > len(t.hopeless()) {
 				return "W4", "a call of " + t.name + " is still waiting"
 			}
 		}

@@ -17,7 +17,12 @@ const ids = 48
 var steps = map[string]func(step){
 	"with": func(s step) {
 		need(s.lives == 0, "a browser with no tabs yet")
-		s.everywhere, s.onDemand, s.electric = s.has("sources-everywhere"), s.has("on-demand"), s.has("electric")
+		s.everywhere, s.electric = s.has("sources-everywhere"), s.has("electric")
+		for _, mode := range []string{"on-demand", "progressive"} {
+			if s.has(mode) {
+				s.mode, s.onDemand = mode, true
+			}
+		}
 	},
 	"wait": func(s step) {
 		d, err := time.ParseDuration(s.args[0])
@@ -59,7 +64,7 @@ var steps = map[string]func(step){
 
 	"query": func(s step) {
 		need(s.page().query(s.args[1]) == nil, "a name that is free")
-		s.page().subscribe(s.args[1], s.collection, question{s.option("group", all), s.option("limit", all), s.has("descending")})
+		s.page().subscribe(s.args[1], s.collection, question{s.option("group", all), s.option("limit", all), s.has("descending"), s.option("id", 0)})
 	},
 	"limit": func(s step) {
 		q := s.query()
@@ -67,6 +72,7 @@ var steps = map[string]func(step){
 	},
 	"drop":   func(s step) { s.page().unsubscribe(s.query()) },
 	"resync": func(s step) { s.page().call(wire.Command{Type: "resync", Collection: s.collection}, nil) },
+	"await":  func(s step) { s.page().awaitTxid(s.collection) },
 	"retry":  func(s step) { s.page().send(wire.Command{Type: "retry"}) },
 
 	"deliver":  deliver,
@@ -79,7 +85,7 @@ var steps = map[string]func(step){
 	},
 	"answer": func(s step) {
 		if s.electric {
-			need(s.page().respondToSubset(s.collection, s.args[1:]), "a subset to answer")
+			need(s.page().respond(s.collection, true, append(s.args[1:len(s.args):len(s.args)], "all")...), "a subset to answer")
 			return
 		}
 		need(len(s.source().subsets) > 0, "a subset to answer")
@@ -187,8 +193,8 @@ func changeServer(s step) {
 func deliver(s step) {
 	how := s.args[1]
 	if s.electric {
-		need(s.page().respond(s.collection, how), "a request to answer")
-		for s.run(); how == "all" && s.World.tab(s.args[0]) != nil && s.tab().respond(s.collection, how); {
+		need(s.page().respond(s.collection, false, s.args[1:]...), "a request to answer")
+		for s.run(); how == "all" && !s.has("slowly") && s.World.tab(s.args[0]) != nil && s.tab().respond(s.collection, false, how); {
 			s.run()
 		}
 		return

@@ -57,9 +57,6 @@ func TestStormGrid(t *testing.T) {
 		[]string{"oldest", "newest"}, []string{"together", "staggered"}, []string{"refetch", "batch"},
 		[]string{"restart", "reload"}, []string{"A B", "A B C"},
 	) {
-		if c[0] == "electric" && c[1] == "on-demand" {
-			continue
-		}
 		for _, way := range ways {
 			cells++
 			t.Run(strings.Join(append(c, way.name), "/"), func(t *testing.T) {
@@ -68,7 +65,7 @@ func TestStormGrid(t *testing.T) {
 			})
 		}
 	}
-	require.Equal(t, 1344, cells)
+	require.Equal(t, 1792, cells)
 }
 
 func (c storm) run(t *testing.T) {
@@ -115,6 +112,10 @@ func (c storm) openTransaction(s story) {
 	case c.kind == "page":
 		s.play("reserve A; deliver A part")
 		require.True(s.t, s.tab("A").reserved("items"))
+	case c.open == "refetch" && c.mode == "on-demand":
+		// The 409 has come, and the new log has yet to begin.
+		s.play("deliver A 1")
+		require.NotNil(s.t, find(s.tab("A").fetches, func(f *fetch) bool { return f.params.Get("offset") == "now" }))
 	case c.open == "refetch":
 		s.play("deliver A 1; deliver A 1; deliver A 1")
 	default:

@@ -37,7 +37,8 @@ type tab struct {
 	queries  []*pageQuery
 	status   map[string]wire.Status
 	sources  map[string]*pageSource
-	fetches  []runtime.Fetch
+	fetches  []*fetch
+	awaited  []*awaited
 	// onResult, if set, is called once when the page is next given rows.
 	onResult func()
 
@@ -167,8 +168,12 @@ func (t *tab) flush() {
 	for _, p := range effects.Packets {
 		t.notePosted(w.post(t, p))
 	}
-	t.fetches = slices.DeleteFunc(append(t.fetches, effects.Fetches...), func(f runtime.Fetch) bool { return slices.Contains(effects.Aborts, f.ID) })
-	t.counts["fetches"] += len(effects.Fetches)
+	for _, f := range effects.Fetches {
+		fmt.Fprint(w.trace, f.URL)
+		t.fetches = append(t.fetches, newFetch(f))
+		t.counts["fetches"]++
+	}
+	t.fetches = slices.DeleteFunc(t.fetches, func(f *fetch) bool { return slices.Contains(effects.Aborts, f.id) })
 	t.judgeStep()
 }
 

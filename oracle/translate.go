@@ -51,6 +51,9 @@ func (q question) spec() query.Spec {
 	if q.group != all {
 		spec.Where = &query.FilterSpec{Op: "eq", Column: "group", Values: []json.RawMessage{cell(q.group)}}
 	}
+	if q.id != 0 {
+		spec.Where = &query.FilterSpec{Op: "eq", Column: "id", Values: []json.RawMessage{cell(q.id)}}
+	}
 	if q.limit != all {
 		spec.Limit = &q.limit
 	}

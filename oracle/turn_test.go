@@ -82,3 +82,13 @@ func TestAStalledLeaderIsReported(t *testing.T) {
 	assert.Equal(t, 1, s.Premises["a tab reports leader-stalled"])
 	s.play("kill A; expect B resync ok")
 }
+
+func TestARowOfACoveredPageIsCompleteByItsKey(t *testing.T) {
+	s := tell(t, "with page on-demand; server fill 40; open A B; deliver A all; hold A demands; query B early id 4; query A list limit 5; answer A")
+	// The first was read before the page came, and finds out when the owner has answered.
+	s.play("release A; query B late id 5; query B outside id 40")
+	for name, complete := range map[string]bool{"early": true, "late": true, "outside": false} {
+		assert.Equal(t, complete, s.tab("B").query(name).result.Complete, name)
+	}
+	assert.Equal(t, 2, s.tab("A").counts["subsets"])
+}

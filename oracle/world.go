@@ -41,7 +41,10 @@ var collections = []string{"items", "notes"}
 // A World is one browser and its server.
 type World struct {
 	// everywhere gives every tab a source, as if locks did nothing.
-	everywhere, onDemand, electric bool
+	everywhere, electric bool
+	// mode is the sources', if it is not eager. Both others fetch subsets.
+	mode     string
+	onDemand bool
 
 	now     time.Duration
 	servers map[string]*server

@@ -21,6 +21,8 @@ type collection struct {
 	gate   hydration.Gate
 	// generation is the newest that any message has shown.
 	generation uint64
+	// applied counts the notices that have left the queue.
+	applied uint64
 
 	queries []*liveQuery
 	// load is the hydration for the windows that need one, while it is at the gate.
@@ -97,7 +99,7 @@ func (c *collection) query(id uint64) *liveQuery {
 
 // apply gives the windows the next notice.
 func (c *collection) apply(n wire.Notice) {
-	if len(c.queries) == 0 {
+	if c.applied++; len(c.queries) == 0 {
 		return
 	}
 	ops, opsErr := n.Changes.Ops(len(c.d.Columns))
@@ -115,6 +117,11 @@ func (c *collection) apply(n wire.Notice) {
 		q.window.Apply(delta)
 		q.dirty = true
 	}
+}
+
+// reached reports whether the windows have been given every notice up to seq.
+func (c *collection) reached(seq uint64) bool {
+	return c.tab.link.Seq() >= seq && !c.tab.queue.Holds(c.d.Name, seq)
 }
 
 func (c *collection) settle() {

@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/txid"
 	"github.com/tabstep/tabstep/internal/wire"
 )
 
@@ -25,6 +26,8 @@ func (t *Tab) Command(c wire.Command) {
 		for _, collection := range t.collections {
 			collection.owner.wake()
 		}
+	case "cancel":
+		t.cancellable[c.ID].Settle(fault.New(fault.Aborted, "the call was cancelled"))
 	case "answer":
 		if answered := t.questions[c.ID]; answered != nil {
 			delete(t.questions, c.ID)
@@ -43,7 +46,7 @@ func (t *Tab) Command(c wire.Command) {
 // refuse fails a command, if it is one that the page expects an answer to.
 func (t *Tab) refuse(c wire.Command, err error) {
 	switch c.Type {
-	case "open", "resync", "commit", "baseline":
+	case "open", "resync", "commit", "baseline", "awaitTxId":
 		t.call(c.ID).Settle(err)
 	case "subscribe":
 		t.emit(wire.Event{Type: "result", ID: c.ID, Error: fault.From(err)})
@@ -67,6 +70,8 @@ func (c *collection) command(cmd wire.Command) {
 	case "resync":
 		call := c.tab.call(cmd.ID)
 		c.tab.link.Call(&wire.Reset{Target: c.target}, func(_ *wire.Reply, err error) { call.Settle(err) })
+	case "awaitTxId":
+		c.awaitTxid(cmd.ID, txid.ID(cmd.Txid))
 	case "role":
 		c.setOwner(cmd.On)
 	default:

@@ -82,5 +82,11 @@ func (d *demand) served(m *wire.Served) {
 	}
 	d.err, d.failures = fault.Error{}, 0
 	t.link.Expect(m.Seq)
-	d.arriving = t.waits.Until(func() bool { return t.link.Seq() >= m.Seq && !t.queue.Holds(c.d.Name, m.Seq) }, func(error) {})
+	d.arriving = t.waits.Until(func() bool { return c.reached(m.Seq) }, func(error) {
+		// The store can know of coverage that no notice showed. Were the query to demand
+		// again without looking, the owner would go on answering that all is there.
+		if _, complete, _ := d.q.window.Result(); d.q.window.Ready() && !complete {
+			d.q.unload()
+		}
+	})
 }

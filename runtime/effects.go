@@ -34,7 +34,11 @@ func (t *Tab) report(err error) { t.emit(wire.Event{Type: "store", Error: fault.
 
 // call returns the waiter for a page's call, which answers the page as it ends.
 func (t *Tab) call(id uint64) *wait.Waiter {
-	return t.waits.New(func(err error) { t.emit(wire.Event{Type: "done", ID: id, Error: fault.From(err)}) })
+	return t.waits.New(func(err error) { t.answer(id, nil, err) })
+}
+
+func (t *Tab) answer(call uint64, rows []byte, err error) {
+	t.emit(wire.Event{Type: "done", ID: call, Rows: rows, Error: fault.From(err)})
 }
 
 // question asks the page something that it answers with a command of the same id.
@@ -50,10 +54,10 @@ func (t *Tab) question(e wire.Event, answered func(wire.Command)) (cancel func()
 	}
 }
 
-func (t *Tab) fetch(url string, headers map[string]string, progress func(), done func(electric.Response)) (cancel func()) {
+func (t *Tab) fetch(request electric.Request, hear func(electric.Response)) (cancel func()) {
 	id := t.nextID()
-	t.fetches[id] = fetch{progress, done}
-	t.effects.Fetches = append(t.effects.Fetches, Fetch{id, url, headers})
+	t.fetches[id] = hear
+	t.effects.Fetches = append(t.effects.Fetches, Fetch{id, request})
 	return func() {
 		if _, open := t.fetches[id]; !open {
 			return

@@ -93,9 +93,16 @@ func (q *liveQuery) failure(complete bool) fault.Error {
 	return q.demand.err
 }
 
+// held reports whether readers of a ready window keep a complete result while coverage
+// that was made void is won back (T2). They do unless that fails, or they ask for more.
+func (q *liveQuery) held() bool {
+	_, complete, _ := q.window.Result()
+	last := q.shown
+	return last != nil && last.complete && !complete && last.era != q.era && last.limit == q.window.Query().Limit && q.failure(false).Code == ""
+}
+
 // publish sends the page a new result, if there is one. While the window waits for
-// rows, readers keep those that they have (T2). So they do while coverage that was
-// made void is being won back, unless that has failed or they have asked for more.
+// rows, readers keep those that they have (T2).
 func (q *liveQuery) publish() {
 	var last result
 	if q.shown != nil {
@@ -109,8 +116,7 @@ func (q *liveQuery) publish() {
 		return
 	}
 	next.err = q.failure(next.complete)
-	held := last.complete && !next.complete && next.era != last.era && next.limit == last.limit && next.err.Code == ""
-	if held || !q.dirty && next.err == last.err {
+	if q.window.Ready() && q.held() || !q.dirty && next.err == last.err {
 		return
 	}
 	q.dirty = false

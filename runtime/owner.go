@@ -99,7 +99,7 @@ func (o *owner) start(reply *wire.Reply, err error) {
 				done(reply, err)
 			})
 		},
-		Ended: o.endServices,
+		StopServing: o.endServices,
 		Interrupted: func(err error) {
 			// A restart that is under way already will see whatever caused this.
 			if !o.restarting() {
@@ -155,7 +155,7 @@ func (o *owner) retry() {
 }
 
 func (o *owner) wake() {
-	if source, ok := o.source.(*electric.Source); ok {
+	if source, ok := o.source.(*electric.Source); ok && o.run.Reason() == nil {
 		source.Wake()
 	}
 }

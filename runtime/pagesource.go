@@ -6,6 +6,7 @@ import (
 	"github.com/tabstep/tabstep/internal/query"
 	"github.com/tabstep/tabstep/internal/source"
 	"github.com/tabstep/tabstep/internal/table"
+	"github.com/tabstep/tabstep/internal/txid"
 	"github.com/tabstep/tabstep/internal/wait"
 	"github.com/tabstep/tabstep/internal/wire"
 )
@@ -51,6 +52,8 @@ func (s *pageSource) command(cmd wire.Command) {
 		s.tx(cmd).Reserve()
 	case "replace":
 		s.tx(cmd).Replace()
+	case "confirm":
+		s.tx(cmd).Reflects(txid.ID(cmd.Txid).String())
 	case "abandon":
 		s.tx(cmd).Abandon()
 		delete(s.txs, cmd.Tx)
@@ -124,7 +127,7 @@ func (s *pageSource) baseline(id uint64) {
 	var place *hydration.Place
 	call := t.waits.New(func(err error) {
 		place.Leave()
-		t.emit(wire.Event{Type: "done", ID: id, Rows: closeList(rows), Error: fault.From(err)})
+		t.answer(id, closeList(rows), err)
 	})
 	switch {
 	case s.run.Reason() != nil:

@@ -31,11 +31,10 @@ type Effects struct {
 	Wake time.Duration
 }
 
-// A Fetch is a GET request.
+// A Fetch is an HTTP request, and the id under which the tab wants to hear of it.
 type Fetch struct {
-	ID      uint64
-	URL     string
-	Headers map[string]string
+	ID uint64
+	electric.Request
 }
 
 // A Tab is one page's runtime for one database.
@@ -56,16 +55,13 @@ type Tab struct {
 	// lastID numbers everything that the tab needs a name for.
 	lastID uint64
 	// fetches and questions hold what waits for the network and for the page.
-	fetches   map[uint64]fetch
+	fetches   map[uint64]func(electric.Response)
 	questions map[uint64]func(wire.Command)
+	// cancellable holds the page's calls that it may call back.
+	cancellable map[uint64]*wait.Waiter
 	// toSelf holds messages to this tab, which a channel would not bring back.
 	toSelf  []wire.Message
 	effects Effects
-}
-
-type fetch struct {
-	progress func()
-	done     func(electric.Response)
 }
 
 // New returns a tab. Its id must be unique; it names the tab's channel, and seeds
@@ -75,7 +71,8 @@ func New(id string, limits source.Limits) *Tab {
 	seed.Write([]byte(id))
 	return &Tab{
 		id: id, limits: limits, clock: wait.NewClock(seed.Sum64()),
-		fetches: map[uint64]fetch{}, questions: map[uint64]func(wire.Command){},
+		fetches: map[uint64]func(electric.Response){}, questions: map[uint64]func(wire.Command){},
+		cancellable: map[uint64]*wait.Waiter{},
 	}
 }
 
@@ -99,18 +96,13 @@ func (t *Tab) Receive(data []byte) {
 	}
 }
 
-// Progress says that more of a response has arrived.
-func (t *Tab) Progress(id uint64) {
-	if f, ok := t.fetches[id]; ok {
-		f.progress()
-	}
-}
-
-// Fetched takes the outcome of a fetch.
+// Fetched takes news of a fetch.
 func (t *Tab) Fetched(id uint64, response electric.Response) {
-	if f, ok := t.fetches[id]; ok {
-		delete(t.fetches, id)
-		f.done(response)
+	if hear, ok := t.fetches[id]; ok {
+		if !response.Partial {
+			delete(t.fetches, id)
+		}
+		hear(response)
 		t.settle()
 	}
 }

@@ -31,6 +31,7 @@ const (
 	StorageFailed      Code = "storage-failed"
 	StorageFull        Code = "storage-full"
 	StoreLost          Code = "store-lost"
+	TooLarge           Code = "too-large"
 	TurnHeld           Code = "turn-held"
 	TurnTimeout        Code = "turn-timeout"
 	Unauthorized       Code = "unauthorized"

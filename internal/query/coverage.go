@@ -71,6 +71,22 @@ func (c Coverage) reaches(d *table.Declaration, row table.Row) bool {
 	return c.Order.Compare(d, row, c.Through) <= 0
 }
 
+// Holds reports whether a row lies within c.
+func (c Coverage) Holds(d *table.Declaration, row table.Row) bool {
+	return c.Filter.Match(d, row) && c.reaches(d, row)
+}
+
+// NamesOneRow reports whether q fixes the whole key, so that one row is all of its answer.
+func (q Query) NamesOneRow(d *table.Declaration) bool {
+	conditions := []Filter{q.Filter}
+	if q.Filter.Op == And {
+		conditions = q.Filter.Args
+	}
+	return every(d.Key, func(column int) bool {
+		return slices.ContainsFunc(conditions, func(f Filter) bool { return f.Op == Eq && !f.Negated && f.Column == column })
+	})
+}
+
 // A Reach is the coverage that serves one query.
 type Reach []Coverage
 

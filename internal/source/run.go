@@ -51,8 +51,8 @@ type Env struct {
 	Saw func(table.Row)
 	// Status is the collection's, which the run keeps up to date.
 	Status *wire.Status
-	// Ended is called as the run ends, before its turn is released.
-	Ended func()
+	// StopServing gives up the demands that are being served.
+	StopServing func()
 	// Interrupted asks for a new run, because this one can commit no more.
 	Interrupted func(error)
 }
@@ -113,8 +113,8 @@ func (r *Run) End(reason error) {
 	if r.reason != nil {
 		return
 	}
-	r.reason, r.Subsets = reason, nil
-	r.Ended()
+	r.reason = reason
+	r.NoSubsets()
 	r.source.Stop(reason)
 	for len(r.open) > 0 {
 		r.open[0].abandon(reason)
@@ -132,6 +132,7 @@ func (r *Run) Interrupt(reason error) {
 
 func (r *Run) send(m *wire.Commit, done func(*wire.Reply, error)) {
 	m.Target, m.Generation, m.Base, m.Writer = r.Stored.Target, r.Stored.Generation, r.base, r.ID
+	m.KeepStage = r.stager != nil
 	r.base = wire.Revision{Count: r.base.Count + 1, Writer: r.ID}
 	r.unanswered++
 	r.backlog += len(m.Ops)
@@ -156,6 +157,12 @@ func (r *Run) OnDemand(subsets Subsetter) {
 	if r.Subsets = subsets; r.Stored.Cursor == "" && r.Stored.Seq > 0 && !r.Stored.Obsolete && r.base == r.Stored.Revision {
 		r.send(&wire.Commit{Void: true}, nil)
 	}
+}
+
+// NoSubsets undoes [Run.OnDemand]. Demands wait, and come again if it is called anew.
+func (r *Run) NoSubsets() {
+	r.Subsets = nil
+	r.StopServing()
 }
 
 // Cover records coverage that was gained in an epoch, behind the commits that

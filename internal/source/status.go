@@ -38,18 +38,9 @@ func (r *Run) MarkReady() {
 	}
 	r.ready = true
 	if known := r.Stored.Loaded && (r.Subsets != nil || r.Stored.Whole && !r.replaced); !known {
-		m := &wire.Commit{}
-		r.vouch(m)
-		r.send(m, nil)
+		r.Begin().Commit("", func(error) {})
 	}
 	r.InStep()
-}
-
-// vouch adds to a commit what a source that is ready knows of the collection.
-func (r *Run) vouch(m *wire.Commit) {
-	if r.ready {
-		m.Loaded, m.Whole, m.At = true, r.Subsets == nil, r.Clock.Now().Milliseconds()
-	}
 }
 
 // InStep says that the source has committed all that its server has. The status

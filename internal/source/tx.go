@@ -2,6 +2,7 @@ package source
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/tabstep/tabstep/internal/fault"
 	"github.com/tabstep/tabstep/internal/table"
@@ -12,15 +13,16 @@ import (
 // A Tx is a source's transaction. Readers see all of it or none, however large.
 type Tx struct {
 	run *Run
-	// ops is what has not been sent, and count how many that is.
+	// ops and seen are what has not been sent, and count is how many ops that is.
 	ops   table.Batch
 	count int
+	seen  []string
 
+	// claims holds what the commit will say of the collection, apart from its rows.
+	claims  Claims
 	replace bool
-	// stage is the kind of stage that part of the transaction is in, if any. resume is
-	// the cursor from which another run could carry that on, or empty.
-	stage  wire.Stage
-	resume string
+	// stage is the kind of stage that part of the transaction is in, if any.
+	stage wire.Stage
 
 	// release is not nil while the transaction has the commit turn.
 	release func()
@@ -28,6 +30,9 @@ type Tx struct {
 	// ended is what any further use of the transaction fails with.
 	ended error
 }
+
+// Claims is what a commit says of its collection. [wire.Commit] explains each.
+type Claims struct{ Loaded, Whole, Void bool }
 
 // Begin starts a transaction. On a run that has ended, it is abandoned from the start.
 func (r *Run) Begin() *Tx {
@@ -41,7 +46,7 @@ func (r *Run) Begin() *Tx {
 // Adopt carries on with the stage that an earlier run left, from its cursor.
 func (r *Run) Adopt() *Tx {
 	t := r.Begin()
-	t.replace, t.stage, t.resume = r.Stored.Stage == wire.Replacing, r.Stored.Stage, r.Stored.StageCursor
+	t.replace, t.stage = r.Stored.Stage == wire.Replacing, r.Stored.Stage
 	r.stager = t
 	return t
 }
@@ -83,6 +88,18 @@ func (t *Tx) Replace() {
 	t.touch()
 }
 
+// Claim adds to what the commit will say of the collection.
+func (t *Tx) Claim(c Claims) {
+	t.claims = Claims{t.claims.Loaded || c.Loaded, t.claims.Whole || c.Whole, t.claims.Void || c.Void}
+}
+
+// Reflects records a server transaction, or a snapshot, whose changes the transaction has.
+func (t *Tx) Reflects(seen string) {
+	if n := len(t.seen); n == 0 || t.seen[n-1] != seen {
+		t.seen = append(t.seen, strings.Clone(seen))
+	}
+}
+
 // Add adds an op that has passed [table.Declaration.Check].
 func (t *Tx) Add(op table.Op) {
 	if t.ended == nil && op.Verb == table.Upsert {
@@ -99,7 +116,7 @@ func (t *Tx) AddBatch(ops table.Batch, count int) {
 	t.touch()
 	// Spilling first spares a transaction of exactly one slice the stage.
 	if t.Full() {
-		t.spill()
+		t.spill("")
 	}
 	if t.count += count; len(t.ops) == 0 {
 		t.ops = ops
@@ -112,27 +129,26 @@ func (t *Tx) AddBatch(ops table.Batch, count int) {
 func (t *Tx) Full() bool { return t.run.Limits.Full(t.count, len(t.ops)) }
 
 // Checkpoint puts the transaction so far in the stage, for another run to carry on
-// from cursor. Ops added later may be in the stage too by then, so a source that
-// adopts must be able to apply them twice.
+// from cursor. A slice that is sent for lack of room has no cursor, so a source that
+// wants its stage adopted makes a checkpoint whenever the transaction is full.
 func (t *Tx) Checkpoint(cursor string) {
 	if t.ended == nil {
-		t.resume = cursor
-		t.spill()
+		t.spill(cursor)
 	}
 }
 
 // spill sends the ops as a slice. A collection has one stage, so if another
 // transaction is using it, this one stays in memory.
-func (t *Tx) spill() {
+func (t *Tx) spill(cursor string) {
 	if t.run.stager != nil && t.run.stager != t {
 		return
 	}
-	m := &wire.Commit{Step: wire.Slice, Ops: t.ops, Replace: t.replace, Cursor: t.resume}
+	m := &wire.Commit{Step: wire.Slice, Ops: t.ops, Replace: t.replace, Cursor: cursor, Seen: t.seen}
 	if !t.Staged() {
 		m.Step = wire.FirstSlice
 		t.stage = m.Stage()
 	}
-	t.run.stager, t.ops, t.count = t, nil, 0
+	t.run.stager, t.ops, t.count, t.seen = t, nil, 0, nil
 	t.run.send(m, nil)
 }
 
@@ -153,8 +169,13 @@ func (t *Tx) Commit(cursor string, done func(error)) {
 			r.send(&wire.Commit{Step: wire.Index}, nil)
 		}
 	}
-	m := &wire.Commit{Step: step, Ops: t.ops, Replace: t.replace, Cursor: cursor}
-	r.vouch(m)
+	m := &wire.Commit{Step: step, Ops: t.ops, Replace: t.replace, Cursor: cursor, Seen: t.seen}
+	if r.ready {
+		t.Claim(Claims{Loaded: true, Whole: r.Subsets == nil})
+	}
+	if m.Loaded, m.Whole, m.Void = t.claims.Loaded, t.claims.Whole, t.claims.Void; m.Loaded {
+		m.At = r.Clock.Now().Milliseconds()
+	}
 	r.replaced = r.replaced || t.replace
 	t.end(fault.New(fault.Aborted, "this transaction has been committed already; begin another"))
 	r.send(m, func(_ *wire.Reply, err error) {
@@ -165,12 +186,6 @@ func (t *Tx) Commit(cursor string, done func(error)) {
 		}
 		done(err)
 	})
-}
-
-// CommitLoaded is [Tx.Commit] for the transaction that completes the first load.
-func (t *Tx) CommitLoaded(cursor string, done func(error)) {
-	t.run.ready = t.run.ready || t.ended == nil
-	t.Commit(cursor, done)
 }
 
 // Abandon discards the transaction.

@@ -92,8 +92,11 @@ func (s *Store) states(body wire.Body) ([]wire.State, error) {
 	for i, c := range all {
 		states[i] = wire.State{
 			Target: wire.TargetOf(c.d), Generation: c.Generation, Revision: wire.Revision{Count: c.Revision, Writer: c.Writer},
-			Seq: c.Seq, Epoch: c.Epoch, Cursor: c.Cursor, Obsolete: c.Obsolete, Loaded: c.Loaded, Whole: c.Whole,
-			SyncedAt: c.SyncedAt, Stage: c.Stage, StageCursor: c.StageCursor,
+			Seq: c.Seq, Epoch: c.Epoch, Obsolete: c.Obsolete, Loaded: c.Loaded, Whole: c.Whole,
+			SyncedAt: c.SyncedAt, Stage: c.Stage,
+		}
+		if read, ok := body.(*wire.Read); ok && len(read.Queries) == 0 {
+			states[i].Cursor, states[i].StageCursor = c.Cursor, c.StageCursor
 		}
 	}
 	return states, err

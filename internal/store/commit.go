@@ -29,6 +29,9 @@ func (ch *change) commit(m *wire.Commit) error {
 	default:
 		err = ch.show(c, m)
 	}
+	if err == nil {
+		err = ch.noteSeen(c, m)
+	}
 	if err != nil {
 		return err
 	}
@@ -47,7 +50,7 @@ func (n *draft) add(op table.Op) {
 	if n.Effect != wire.Changed {
 		return
 	}
-	n.Changes = n.Changes.Append(op)
+	n.Changes = n.Changes.Append(table.Op{Verb: op.Verb, Row: op.Row})
 	if n.rows++; n.rows > n.limits.NoticeRows || len(n.Changes) > n.limits.NoticeBytes {
 		n.reload()
 	}
@@ -58,7 +61,7 @@ func (n *draft) reload() { n.Effect, n.Changes = wire.Reloaded, nil }
 // show applies a commit that readers will see.
 func (ch *change) show(c *collection, m *wire.Commit) (err error) {
 	notice := &draft{limits: ch.limits}
-	if m.Step == wire.Direct && m.Writer != c.Writer {
+	if m.Step == wire.Direct && m.Writer != c.Writer && !m.KeepStage {
 		// The stage is a former writer's, and this commit leaves its cursor behind.
 		if err := ch.dropStage(c); err != nil {
 			return err
@@ -88,7 +91,7 @@ func (ch *change) show(c *collection, m *wire.Commit) (err error) {
 		err = ch.cover(c, m.Cover)
 	}
 	c.Cursor, c.SyncedAt, c.Loaded = cmp.Or(m.Cursor, c.Cursor), cmp.Or(m.At, c.SyncedAt), c.Loaded || m.Loaded
-	if notice.Effect != wire.Changed || len(notice.Changes) > 0 || len(notice.Covered) > 0 {
+	if notice.Effect != wire.Changed || len(notice.Changes) > 0 || len(notice.Covered) > 0 || len(m.Seen) > 0 || m.Step == wire.Publish {
 		ch.announce(c, notice.Notice)
 	}
 	return err
@@ -99,11 +102,16 @@ func (ch *change) changeRows(c *collection, m *wire.Commit, notice *draft) error
 	if c.Obsolete = false; replace {
 		notice.reload()
 	}
-	if m.Step == wire.Publish && c.Stage == wire.Replacing {
-		return ch.swap(c, m.Ops)
+	if m.Step == wire.Publish {
+		if err := ch.publishSeen(c); err != nil {
+			return err
+		}
+		if c.Stage == wire.Replacing {
+			return ch.swap(c, m.Ops)
+		}
 	}
 	if replace {
-		if err := ch.db.run("delete from " + quote(c.d.Name)); err != nil {
+		if err := ch.empty(c.table()); err != nil {
 			return err
 		}
 	}

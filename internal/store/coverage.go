@@ -53,3 +53,22 @@ func (ch *change) voidCoverage(c *collection) error {
 	c.Epoch, c.Whole = c.Epoch+1, false
 	return ch.db.run("delete from tabstep_coverage where collection = ?", c.name())
 }
+
+// covering returns the coverage that serves a query, whose stored rows are given. A row
+// that any coverage holds is the whole answer to a query for its key, so an app can
+// open an entry of a list without asking the server.
+func covering(d *table.Declaration, coverage []storedCoverage, q query.Query, rows table.Batch) (texts []string, err error) {
+	var found []table.Op
+	if q.NamesOneRow(d) {
+		found, err = rows.Ops(len(d.Columns))
+	}
+	for _, c := range coverage {
+		if len(found) > 0 && c.Holds(d, found[0].Row) {
+			return []string{query.Coverage{Filter: q.Filter}.Encode(d)}, nil
+		}
+		if c.Serves(d, q) {
+			texts = append(texts, c.text)
+		}
+	}
+	return texts, err
+}

@@ -16,6 +16,9 @@ const schema = `
 	create table tabstep_collections (name text primary key, state text not null, spec text not null) without rowid;
 	create table tabstep_coverage (n integer primary key, collection text not null, coverage text not null);
 	create table tabstep_staged (n integer primary key, collection text not null, ops blob not null);
+	create table tabstep_seen (n integer primary key, collection text not null, seen text not null, staged integer not null);
+	create table tabstep_tags (relation text, row blob, slot text, tags text, primary key (relation, row, slot)) without rowid;
+	create index tabstep_slots on tabstep_tags (relation, slot);
 	create table tabstep_tabs (tab text primary key, turn integer not null, outcomes text not null) without rowid;`
 
 // load reads the store's id and seq, first creating the file if it is new.

@@ -29,10 +29,8 @@ func (s *Store) read(m *wire.Read, reply *wire.Reply) error {
 		if answer.Rows, err = s.selectRows(c.d, q); err != nil {
 			return err
 		}
-		for _, covered := range coverage {
-			if covered.Serves(c.d, q) {
-				answer.Covered = append(answer.Covered, covered.text)
-			}
+		if answer.Covered, err = covering(c.d, coverage, q, answer.Rows); err != nil {
+			return err
 		}
 		reply.Answers = append(reply.Answers, answer)
 	}

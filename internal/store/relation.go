@@ -67,8 +67,24 @@ func (ch *change) create(r relation) error {
 		}
 		columns.WriteString(", ")
 	}
-	return ch.db.Exec(fmt.Sprintf("drop table if exists %[1]s; create table %[1]s (%sprimary key (%s))",
-		quote(r.name), &columns, r.columnList(r.d.Key, "", ", ")))
+	if err := ch.drop(r); err != nil {
+		return err
+	}
+	return ch.db.Exec(fmt.Sprintf("create table %s (%sprimary key (%s))", quote(r.name), &columns, r.columnList(r.d.Key, "", ", ")))
+}
+
+func (ch *change) drop(r relation) error {
+	if err := ch.clearTags(r); err != nil {
+		return err
+	}
+	return ch.db.Exec("drop table if exists " + quote(r.name))
+}
+
+func (ch *change) empty(r relation) error {
+	if err := ch.clearTags(r); err != nil {
+		return err
+	}
+	return ch.db.run("delete from " + quote(r.name))
 }
 
 func (ch *change) createTable(c *collection) error {
@@ -107,34 +123,4 @@ func (ch *change) buildIndexes(r relation, most int) error {
 		}
 	}
 	return ch.db.Exec(script.String())
-}
-
-// apply runs ops on the table, and tells changed of each row as it now stands.
-func (ch *change) apply(r relation, ops table.Batch, changed func(table.Op)) error {
-	name, width := quote(r.name), len(r.d.Columns)
-	upsert, err := ch.db.statement("replace into " + name + " values (?" + strings.Repeat(", ?", width-1) + ")")
-	if err != nil {
-		return err
-	}
-	find, remove := "select * from "+name+r.whereKey(), "delete from "+name+r.whereKey()
-	key := make([]table.Value, len(r.d.Key))
-	return ops.Each(width, func(op table.Op) error {
-		for i, column := range r.d.Key {
-			key[i] = op.Row[column]
-		}
-		switch op.Verb {
-		case table.Delete:
-			changed(op)
-			return ch.db.run(remove, key...)
-		case table.Update:
-			stored, err := ch.db.rows(find, key...)
-			if err != nil || len(stored) == 0 {
-				return err
-			}
-			stored[0].Merge(op.Row)
-			op = table.Op{Verb: table.Upsert, Row: stored[0]}
-		}
-		changed(op)
-		return step(upsert, op.Row, nil)
-	})
 }

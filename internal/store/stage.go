@@ -40,14 +40,17 @@ func (ch *change) beginStage(c *collection, stage wire.Stage) error {
 
 func (ch *change) dropStage(c *collection) error {
 	stage := c.Stage
-	c.Stage, c.StageCursor = wire.NoStage, ""
-	switch stage {
-	case wire.Replacing:
-		return ch.db.Exec("drop table if exists " + quote(c.shadow().name))
-	case wire.Appending:
-		return ch.db.run("delete from tabstep_staged where collection = ?", c.name())
+	if stage == wire.NoStage {
+		return nil
 	}
-	return nil
+	c.Stage, c.StageCursor = wire.NoStage, ""
+	if err := ch.dropSeen(c); err != nil {
+		return err
+	}
+	if stage == wire.Replacing {
+		return ch.drop(c.shadow())
+	}
+	return ch.db.run("delete from tabstep_staged where collection = ?", c.name())
 }
 
 // swap publishes a replacing stage, with its last ops.
@@ -59,9 +62,11 @@ func (ch *change) swap(c *collection, ops table.Batch) error {
 	if err := ch.buildIndexes(shadow, allIndexes); err != nil {
 		return err
 	}
+	if err := ch.drop(c.table()); err != nil {
+		return err
+	}
 	c.Stage, c.StageCursor, c.Swaps, ch.bulky = wire.NoStage, "", shadow.swaps, true
-	name := quote(c.d.Name)
-	return ch.db.Exec("drop table " + name + "; alter table " + quote(shadow.name) + " rename to " + name)
+	return ch.db.Exec("alter table " + quote(shadow.name) + " rename to " + quote(c.d.Name))
 }
 
 // replay publishes an appending stage, holding one slice in memory at a time.

@@ -110,6 +110,8 @@ func (s *Store) request(m *wire.Request) (out []wire.Packet) {
 	switch body := m.Body.(type) {
 	case *wire.Read:
 		err = s.read(body, reply)
+	case *wire.Seen:
+		reply.Found, err = s.seen(body)
 	case *wire.Pull:
 		reply.Notices, reply.Gone = s.ring.since(body.Since, s.position.Seq)
 	default:

@@ -16,12 +16,19 @@ const (
 	Update
 	// Delete removes the row with the given key, if there is one.
 	Delete
+	// Move has no row of its own. Its note says which rows it is about, by their tags.
+	Move
+
+	// noted is added to the verb of an op that has a note.
+	noted = 0x80
 )
 
 // An Op is one change to one row.
 type Op struct {
 	Verb Verb
 	Row  Row
+	// Note is JSON of package tags: a Move for that verb, and otherwise a Change or nothing.
+	Note string
 }
 
 // A Batch is a run of ops in their compact form: a verb, then for each column a
@@ -33,17 +40,32 @@ var errBatch = errors.New("a batch of rows is damaged")
 
 // Append returns b with op added.
 func (b Batch) Append(op Op) Batch {
-	b = append(b, byte(op.Verb))
+	if op.Note == "" {
+		b = append(b, byte(op.Verb))
+	} else {
+		b = append(b, byte(op.Verb|noted)).appendText(op.Note)
+	}
 	for _, v := range op.Row {
 		b = append(b, byte(v.Class))
 		switch v.Class {
 		case Integer, Real:
 			b = binary.AppendVarint(b, v.Int)
 		case Text, Blob:
-			b = append(binary.AppendUvarint(b, uint64(len(v.Bytes))), v.Bytes...)
+			b = b.appendText(v.Bytes)
 		}
 	}
 	return b
+}
+
+func (b Batch) appendText(text string) Batch {
+	return append(binary.AppendUvarint(b, uint64(len(text))), text...)
+}
+
+// span returns where the text whose length stands at an offset starts and ends.
+func (b Batch) span(at int) (start, end int, ok bool) {
+	length, size := binary.Uvarint(b[at:])
+	start = at + size
+	return start, start + int(length), size > 0 && length <= uint64(len(b)-start)
 }
 
 // Each calls visit with each op, for rows of the given width. The row is reused,
@@ -51,9 +73,16 @@ func (b Batch) Append(op Op) Batch {
 func (b Batch) Each(width int, visit func(Op) error) error {
 	text, row := string(b), make(Row, width)
 	for at := 0; at < len(b); {
-		verb := Verb(b[at])
-		if at++; verb < Upsert || verb > Delete {
+		op, hasNote := Op{Verb: Verb(b[at] &^ noted), Row: row}, b[at]&noted != 0
+		if at++; op.Verb < Upsert || op.Verb > Move {
 			return errBatch
+		}
+		if hasNote {
+			start, end, ok := b.span(at)
+			if !ok {
+				return errBatch
+			}
+			op.Note, at = text[start:end], end
 		}
 		for i := range row {
 			if at >= len(b) || Class(b[at]) > Blob {
@@ -69,16 +98,15 @@ func (b Batch) Each(width int, visit func(Op) error) error {
 				}
 				at += size
 			case Text, Blob:
-				length, size := binary.Uvarint(b[at:])
-				if at += size; size <= 0 || length > uint64(len(b)-at) {
+				start, end, ok := b.span(at)
+				if !ok {
 					return errBatch
 				}
-				v.Bytes = text[at : at+int(length)]
-				at += int(length)
+				v.Bytes, at = text[start:end], end
 			}
 			row[i] = v
 		}
-		if err := visit(Op{verb, row}); err != nil {
+		if err := visit(op); err != nil {
 			return err
 		}
 	}
@@ -88,7 +116,7 @@ func (b Batch) Each(width int, visit func(Op) error) error {
 // Ops returns the ops of b, each with a row of its own.
 func (b Batch) Ops(width int) (ops []Op, err error) {
 	err = b.Each(width, func(op Op) error {
-		ops = append(ops, Op{op.Verb, op.Row.Clone()})
+		ops = append(ops, Op{op.Verb, op.Row.Clone(), op.Note})
 		return nil
 	})
 	return ops, err

@@ -64,10 +64,18 @@ func (d *Declaration) AppendCells(dst []byte, row Row) []byte {
 	return append(dst, ']')
 }
 
-// Check returns an error unless op has every value that its verb needs, and no
-// NULL where the declaration allows none.
+// MaxRowBytes bounds a row, which is copied several times on its way to the screen,
+// in modules whose memory never shrinks.
+const MaxRowBytes = 16 << 20
+
+// Check returns an error unless op has every value that its verb needs, no NULL
+// where the declaration allows none, and a size within bounds.
 func (d *Declaration) Check(op Op) error {
+	size := 0
 	for i, c := range d.Columns {
+		if size += len(op.Row[i].Bytes); size > MaxRowBytes {
+			return fault.New(fault.TooLarge, "a row of %s is over %d MiB at its column %q; leave that column out of the declaration", d.Name, MaxRowBytes>>20, c.Name)
+		}
 		switch class := op.Row[i].Class; {
 		case class == Absent && (op.Verb == Upsert || slices.Contains(d.Key, i)):
 			return fault.New(fault.InvalidValue, "a row of %s came without its column %q", d.Name, c.Name)

@@ -158,5 +158,5 @@ var messageKinds = []kind{
 }
 
 var bodyKinds = []kind{
-	kindOf[Declare](), kindOf[Commit](), kindOf[Reset](), kindOf[Read](), kindOf[Pull](),
+	kindOf[Declare](), kindOf[Commit](), kindOf[Reset](), kindOf[Read](), kindOf[Pull](), kindOf[Seen](),
 }

@@ -26,6 +26,7 @@ type Command struct {
 	Query       query.Spec        `json:"query,omitzero"`
 	Row         Cells             `json:"row,omitempty"`
 	Cursor      string            `json:"cursor,omitempty"`
+	Txid        uint64            `json:"txid,omitempty"`
 	Headers     map[string]string `json:"headers,omitempty"`
 	Error       fault.Error       `json:"error,omitzero"`
 }
@@ -46,6 +47,12 @@ type Electric struct {
 	Params map[string]string `json:"params,omitempty"`
 	// Headers is true if the page must be asked for headers before each request.
 	Headers bool `json:"headers,omitempty"`
+	// Mode is "eager", "on-demand" or "progressive".
+	Mode string `json:"mode,omitempty"`
+	// SSE asks for server-sent events in place of long polls.
+	SSE bool `json:"sse,omitempty"`
+	// Names gives the server's name for each column that the app calls otherwise.
+	Names map[string]string `json:"names,omitempty"`
 }
 
 // An Event goes from a runtime to its page.

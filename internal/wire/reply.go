@@ -41,13 +41,15 @@ type Reply struct {
 	// Notices answers a [Pull], unless they are Gone.
 	Notices []Notice
 	Gone    bool
+	// Found answers a [Seen].
+	Found bool
 }
 
 func (m *Reply) code(c *codec) {
 	m.Position.code(c)
 	number(c, &m.ID)
 	c.fault(&m.Error)
-	c.flags(&m.Gone)
+	c.flags(&m.Gone, &m.Found)
 	list(c, &m.States, (*State).code)
 	list(c, &m.Answers, (*Answer).code)
 	list(c, &m.Notices, (*Notice).code)
@@ -85,7 +87,8 @@ type State struct {
 	// Seq is that of the collection's last visible commit.
 	Seq uint64
 	// Epoch counts the times that its coverage was made void.
-	Epoch  uint64
+	Epoch uint64
+	// Cursor and StageCursor can be long, and are given only to a [Read] with no queries.
 	Cursor string
 	// Obsolete rows are still shown, but the next visible commit replaces them.
 	Obsolete bool

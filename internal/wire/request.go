@@ -122,6 +122,10 @@ type Commit struct {
 	// Cover is coverage that was gained in Epoch. In any other epoch it is ignored.
 	Cover string
 	Epoch uint64
+	// Seen lists the server's transactions that the ops reflect, as ids or snapshots.
+	Seen []string
+	// KeepStage says that the stage is in use by the writer, which may have only adopted it.
+	KeepStage bool
 	// At is when the source was in step with its server, in Unix milliseconds, or 0.
 	At int64
 }
@@ -143,7 +147,8 @@ func (m *Commit) code(c *codec) {
 	number(c, &m.Generation, &m.Epoch)
 	number(c, &m.Step)
 	number(c, &m.At)
-	c.flags(&m.Replace, &m.Loaded, &m.Whole, &m.Void)
+	c.flags(&m.Replace, &m.Loaded, &m.Whole, &m.Void, &m.KeepStage)
+	c.texts(&m.Seen)
 	text(c, &m.Writer, &m.Cursor, &m.Cover)
 	text(c, &m.Ops)
 }
@@ -169,3 +174,17 @@ type Pull struct{ Since uint64 }
 // Changing implements [Body].
 func (*Pull) Changing() bool  { return false }
 func (m *Pull) code(c *codec) { number(c, &m.Since) }
+
+// Seen asks whether a collection's rows reflect one of the server's transactions.
+type Seen struct {
+	Target
+	Txid uint64
+}
+
+// Changing implements [Body].
+func (*Seen) Changing() bool { return false }
+
+func (m *Seen) code(c *codec) {
+	m.Target.code(c)
+	number(c, &m.Txid)
+}

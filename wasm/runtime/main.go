@@ -26,9 +26,8 @@ func main() {
 		}
 	}
 	host.Serve(map[string]func([]js.Value){
-		"tick":     step(func([]js.Value) {}),
-		"receive":  step(func(args []js.Value) { tab.Receive(host.Bytes(args[0])) }),
-		"progress": step(func(args []js.Value) { tab.Progress(uint64(args[0].Float())) }),
+		"tick":    step(func([]js.Value) {}),
+		"receive": step(func(args []js.Value) { tab.Receive(host.Bytes(args[0])) }),
 		"command": step(func(args []js.Value) {
 			for _, command := range decode[[]wire.Command](args[0]) {
 				tab.Command(command)
@@ -67,7 +66,7 @@ func carryOut(effects runtime.Effects) {
 		host.Worker.Call("abort", id)
 	}
 	for _, fetch := range effects.Fetches {
-		host.Worker.Call("fetch", fetch.ID, fetch.URL, encode(fetch.Headers))
+		host.Worker.Call("fetch", fetch.ID, encode(fetch.Request), electric.MaxResponseBytes)
 	}
 	host.Worker.Call("wake", float64(effects.Wake)/float64(time.Millisecond))
 }

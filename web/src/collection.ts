@@ -3,7 +3,8 @@ import type { Lifetime } from './lifetime.js'
 import { Listeners } from './listeners.js'
 import { Query, type Scope, type WaitOptions } from './query.js'
 import type { CollectionStatus, Member, Session } from './session.js'
-import type { Columns, Key, QueryOptions, Row } from './types.js'
+import type { Columns, Key, QueryOptions, Row, Txid } from './types.js'
+import { toTxid } from './values.js'
 
 /** One collection of an open database. */
 export class Collection<C extends Columns, K> {
@@ -50,6 +51,18 @@ export class Collection<C extends Columns, K> {
     const args = cells.map(([column, cell]) => ({ op: 'eq', column, values: [cell] }))
     const [row] = await new Query<Row<C>>(this.#scope, { where: { op: 'and', args } }).once(options)
     return row
+  }
+
+  /**
+   * Resolves once this tab's queries show a server transaction. One that changed nothing in the
+   * shape never arrives, so give a signal such as `AbortSignal.timeout(5000)`.
+   */
+  async awaitTxId(txid: Txid, { signal }: WaitOptions = {}): Promise<void> {
+    const { runtime, table, life } = this.#scope
+    await life.during(() => {
+      const low = toTxid(txid)
+      return runtime.call((id) => ({ type: 'awaitTxId', collection: table.name, id, txid: low }), signal)
+    })
   }
 
   /**

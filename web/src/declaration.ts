@@ -40,13 +40,13 @@ export function declare(collections: unknown): Declared[] {
   checkNames(Object.keys(collections), 'a collection', /^(sqlite|tabstep)_/i)
   return Object.entries(collections).map(([name, declaration]) => {
     const { table, indexes, collate, source } = read(name, declaration)
-    const electric = source instanceof ElectricSource ? source.resolve() : undefined
+    const electric = source instanceof ElectricSource ? source.resolve(table) : undefined
     const columns = table.columns.map(({ name, type }) => ({
       name,
       type,
       ...(collate.includes(name) && { collation: 'C' as const }),
     }))
-    const shape = electric ? JSON.stringify([electric.url, electric.params]) : 'custom'
+    const shape = electric ? JSON.stringify([electric.url, electric.params, electric.names]) : 'custom'
     return {
       table,
       source,
@@ -86,6 +86,7 @@ function read(name: string, value: unknown) {
   if (typeof source !== 'function' && !(source instanceof ElectricSource)) {
     throw wrong(`${name} needs a source: electric({ … }) or a function, not ${show(source)}`)
   }
+  if (source instanceof ElectricSource) source.serverNames(table)
   return {
     table,
     indexes: indexes.map((index) => sortable(table, index, 'an index')),

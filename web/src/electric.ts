@@ -1,9 +1,12 @@
-import { isPlain, options } from './check.js'
+import { hint, isPlain, options } from './check.js'
 import { show, TabstepError } from './errors.js'
 import type { CollectionSpec } from './protocol.js'
+import type { Table } from './table.js'
 
 type Param = string | number | boolean | bigint
 type RequestHeaders = Record<string, string>
+
+const MODES = ['eager', 'on-demand', 'progressive'] as const
 
 export interface ElectricOptions {
   /** The shape endpoint: Electric's `/v1/shape`, or a proxy in front of it. */
@@ -20,7 +23,15 @@ export interface ElectricOptions {
   }
   /** A function is asked before each request. */
   headers?: RequestHeaders | (() => RequestHeaders | Promise<RequestHeaders>)
-  mode?: 'eager'
+  /**
+   * `eager`, the default, copies the whole shape. `on-demand` fetches only what queries ask for.
+   * `progressive` does that until the whole shape has been copied.
+   */
+  mode?: (typeof MODES)[number]
+  /** Asks for server-sent events in place of long polls. */
+  liveSse?: boolean
+  /** Postgres's names for the declared columns, where they differ: a map, or a function such as `snakeCase`. */
+  columnNames?: Record<string, string> | ((column: string) => string)
 }
 
 /** The parameters that say where in a log to read, which are the source's own business. */
@@ -31,13 +42,22 @@ const RESERVED =
 export class ElectricSource {
   readonly #url: string
   readonly #params: [string, string][]
+  readonly #live: { mode: string; sse: boolean }
+  readonly #columnNames: NonNullable<ElectricOptions['columnNames']>
   readonly headers: ElectricOptions['headers']
 
   constructor(settings: ElectricOptions) {
-    options(settings, ['url', 'params', 'headers', 'mode'], 'invalid-declaration', 'electric()')
-    const { url, params = {}, headers, mode = 'eager' } = settings
-    if (mode !== 'eager') {
-      throw new TabstepError('unsupported', `electric() has no mode ${show(mode)}; only "eager" is supported`)
+    options(
+      settings,
+      ['url', 'params', 'headers', 'mode', 'liveSse', 'columnNames'],
+      'invalid-declaration',
+      'electric()',
+    )
+    const { url, params = {}, headers, mode = 'eager', liveSse = false, columnNames = {} } = settings
+    if (!MODES.includes(mode)) throw wrong(`has no mode ${show(mode)}${hint(`${mode}`, MODES)}`)
+    if (typeof liveSse !== 'boolean') throw wrong(`takes liveSse as true or false, not ${show(liveSse)}`)
+    if (!isPlain(columnNames) && typeof columnNames !== 'function') {
+      throw wrong(`takes columnNames as an object or a function, not ${show(columnNames)}`)
     }
     if (
       !url ||
@@ -50,6 +70,8 @@ export class ElectricSource {
     if (headers !== undefined && typeof headers !== 'function') toHeaders(headers)
     this.#url = `${url}`
     this.#params = Object.entries(params).flatMap(([name, value]) => flatten(name, value))
+    this.#live = { mode, sse: liveSse }
+    this.#columnNames = columnNames
     this.headers = headers
     for (const [name] of [...new URL(url, 'http://localhost').searchParams, ...this.#params]) {
       if (RESERVED.test(name)) throw wrong(`sets the parameter "${name}" itself; leave it out`)
@@ -57,10 +79,34 @@ export class ElectricSource {
   }
 
   /** Resolves the URL against the page's, which a worker could not. */
-  resolve(): NonNullable<CollectionSpec['electric']> {
+  resolve(table: Table): NonNullable<CollectionSpec['electric']> {
     const url = new URL(this.#url, globalThis.document?.baseURI ?? location.href)
     const params = [...url.searchParams, ...this.#params].sort(([a], [b]) => (a < b ? -1 : a > b ? 1 : 0))
-    return { url: url.origin + url.pathname, params: Object.fromEntries(params), headers: !!this.headers }
+    return {
+      url: url.origin + url.pathname,
+      params: Object.fromEntries(params),
+      headers: !!this.headers,
+      names: this.serverNames(table),
+      ...this.#live,
+    }
+  }
+
+  /** Returns the names that differ on the server, in the order of the app's. It throws if any is wrong. */
+  serverNames(table: Table): Record<string, string> {
+    const given = this.#columnNames
+    const pairs =
+      typeof given === 'function'
+        ? table.columns.map(({ name }) => [name, given(name)] as const)
+        : Object.entries(given)
+    const names = new Map(table.columns.map(({ name }) => [name, name]))
+    for (const [column, name] of pairs) {
+      if (typeof name !== 'string' || !name)
+        throw wrong(`needs a name for the column "${column}", not ${show(name)}`)
+      names.set(table.column(column).name, name)
+    }
+    if (new Set(names.values()).size < names.size)
+      throw wrong(`maps two columns of ${table.name} to one name`)
+    return Object.fromEntries([...names].filter(([column, name]) => column !== name).sort())
   }
 
   async requestHeaders(): Promise<RequestHeaders> {
@@ -71,6 +117,11 @@ export class ElectricSource {
 /** A source that follows an Electric shape. */
 export function electric(settings: ElectricOptions): ElectricSource {
   return new ElectricSource(settings)
+}
+
+/** For `columnNames`: `updatedAt` in the app is `updated_at` in Postgres, and `userID` is `user_id`. */
+export function snakeCase(column: string): string {
+  return column.replace(/(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])/g, '_').toLowerCase()
 }
 
 function wrong(message: string): TabstepError {

@@ -22,6 +22,7 @@ export type ErrorCode =
   | 'storage-full'
   | 'storage-unavailable'
   | 'store-lost'
+  | 'too-large'
   | 'turn-held'
   | 'turn-timeout'
   | 'unauthorized'

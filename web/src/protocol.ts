@@ -31,7 +31,14 @@ export interface CollectionSpec {
   key: string[]
   indexes: string[][]
   shape: string
-  electric?: { url: string; params: Record<string, string>; headers: boolean }
+  electric?: {
+    url: string
+    params: Record<string, string>
+    headers: boolean
+    mode: string
+    sse: boolean
+    names: Record<string, string>
+  }
 }
 
 export interface StatusSpec {
@@ -47,6 +54,7 @@ export type SourceCommand =
   | { type: 'begin' | 'reserve' | 'replace' | 'abandon' | 'threw'; tx: number }
   | { type: 'upsert' | 'update' | 'delete'; tx: number; row: Record<string, Cell> }
   | { type: 'commit'; id: number; tx: number; cursor: string | undefined }
+  | { type: 'confirm'; tx: number; txid: number }
   | { type: 'baseline'; id: number }
   | { type: 'onSubset' | 'ready' | 'returned' }
   | { type: 'failed'; error: Fault }
@@ -56,6 +64,8 @@ export type Command =
   | { type: 'visible'; on: boolean }
   | { type: 'retry' | 'online' }
   | { type: 'answer'; id: number; headers?: Record<string, string>; error?: Fault }
+  | { type: 'cancel'; id: number }
+  | { type: 'awaitTxId'; collection: string; id: number; txid: number }
   | { type: 'role'; collection: string; on: boolean }
   | { type: 'subscribe' | 'limit'; collection: string; id: number; query: QuerySpec }
   | { type: 'unsubscribe' | 'resync'; collection: string; id: number }

@@ -51,13 +51,20 @@ export class Runtime {
   }
 
   /** Sends a command that is answered once. */
-  call(command: (id: number) => Command): Promise<Cell[][]> {
+  call(command: (id: number) => Command, signal?: AbortSignal): Promise<Cell[][]> {
     return this.#life.during(
       () =>
         new Promise((resolve, reject) => {
+          signal?.throwIfAborted()
           const id = ++this.#lastId
+          const abort = () => {
+            this.send({ type: 'cancel', id })
+            reject(signal?.reason)
+          }
+          signal?.addEventListener('abort', abort)
           this.#calls.set(id, ({ rows = [], error }) => {
             this.#calls.delete(id)
+            signal?.removeEventListener('abort', abort)
             if (error) reject(toError(error))
             else resolve(rows)
           })

@@ -6,7 +6,7 @@ import type { Runtime } from './runtime.js'
 import type { Source, SourceContext, Subset, Transaction } from './source.js'
 import type { Table } from './table.js'
 import type { Columns } from './types.js'
-import { json } from './values.js'
+import { json, toTxid } from './values.js'
 
 type Context = SourceContext<Columns, string>
 
@@ -124,6 +124,7 @@ export class SourceRun {
         }
         send({ type: 'update', tx, row: { ...cells, ...keyCells } })
       },
+      confirm: (txid) => send({ type: 'confirm', tx, txid: toTxid(txid) }),
       commit: async (cursor) => {
         check()
         const text = json.encode(cursor)

@@ -1,6 +1,6 @@
 // What an app's own source is given.
 
-import type { Columns, Json, Key, OrderBy, Patch, Row, RowInput, Where } from './types.js'
+import type { Columns, Json, Key, OrderBy, Patch, Row, RowInput, Txid, Where } from './types.js'
 
 /** Runs in one tab at a time, and ends when it returns, throws or is aborted. */
 export type Source<C extends Columns, K> = (ctx: SourceContext<C, K>) => void | Promise<void>
@@ -36,6 +36,8 @@ export interface Transaction<C extends Columns, K> {
   /** Changes some columns of a row. If there is no such row, it does nothing. */
   update(key: Key<C, K>, patch: Patch<C>): void
   delete(key: Key<C, K>): void
+  /** Says that the transaction has the changes of this server transaction, for `awaitTxId`. */
+  confirm(txid: Txid): void
   /** Resolves once the rows and the cursor are on disk. If it rejects, the source is started again. */
   commit(cursor?: Json): Promise<void>
   abandon(): void

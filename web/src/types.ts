@@ -102,3 +102,6 @@ export interface QueryOptions<C extends Columns> {
   orderBy?: OrderBy<C> | readonly OrderBy<C>[] | undefined
   limit?: number | undefined
 }
+
+/** What `pg_current_xact_id()` returns, in any form. */
+export type Txid = number | bigint | string

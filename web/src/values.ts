@@ -1,5 +1,6 @@
 // JavaScript values to cells and back. Go parses and orders the cells (internal/table).
 
+import { show, TabstepError } from './errors.js'
 import type { Cell } from './protocol.js'
 import type { ScalarType } from './types.js'
 
@@ -116,4 +117,16 @@ export function decode(kind: Kind, cell: Cell): unknown {
   if (!kind.decode) return cell
   if (Array.isArray(cell)) return cell.map((element) => decode(kind, element))
   return typeof cell === 'string' ? kind.decode(cell) : cell
+}
+
+/** A transaction id of 32 or 64 bits, as its low 32, which is all that a log gives. */
+export function toTxid(txid: unknown): number {
+  const text = int8.encode(txid)
+  if (!text || text.startsWith('-')) {
+    throw new TabstepError(
+      'invalid-value',
+      `a txid is a whole number, or its digits as a string, not ${show(txid)}`,
+    )
+  }
+  return Number(BigInt.asUintN(32, BigInt(text)))
 }

@@ -1,0 +1,130 @@
+package electric
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/tabstep/tabstep/internal/fault"
+)
+
+const (
+	// After maxBrief streams in a row that did not last, a log goes back to long polls.
+	brief    = time.Second
+	maxBrief = 3
+	// maxPending bounds what is held while an up-to-date is awaited. More is left to
+	// ordinary requests, which come in chunks.
+	maxPending = 4 << 20
+)
+
+// events is a stream's use of server-sent events.
+// https://html.spec.whatwg.org/multipage/server-sent-events.html
+type events struct {
+	// asked is true if the present request asked for events, and open once they come.
+	asked, open bool
+	// briefs counts the streams in a row that did not last.
+	briefs int
+
+	// line is the start of a line whose end has yet to come, and data that of an event.
+	line, data []byte
+	// messages holds the events since the last up-to-date, each with a comma before it.
+	messages []byte
+}
+
+// begin readies for a live request, and reports whether it should ask for events.
+func (e *events) begin(wanted bool) bool {
+	*e = events{asked: wanted && e.briefs < maxBrief, briefs: e.briefs}
+	return e.asked
+}
+
+// read takes the next bytes, and returns each run of messages that they bring up to
+// date, as a JSON array.
+func (e *events) read(text string) (runs []string) {
+	for {
+		line, rest, ended := strings.Cut(text, "\n")
+		if e.line, text = append(e.line, line...), rest; !ended {
+			return runs
+		}
+		line, e.line = strings.TrimSuffix(string(e.line), "\r"), e.line[:0]
+		if data, ok := strings.CutPrefix(line, "data:"); ok {
+			e.data = append(append(e.data, data...), '\n')
+		} else if line == "" && len(e.data) > 0 {
+			if e.messages = append(append(e.messages, ','), e.data...); isControl(string(e.data)) {
+				runs, e.messages = append(runs, "["+string(e.messages[1:])+"]"), e.messages[:0]
+			}
+			e.data = e.data[:0]
+		}
+	}
+}
+
+func (e *events) pending() int { return len(e.line) + len(e.data) + len(e.messages) }
+
+// hearEvents takes news of a request for events, unless it is that of an ordinary response.
+func (st *stream) hearEvents(r Response, took time.Duration) (taken bool) {
+	e := &st.events
+	if !st.live || !e.asked {
+		return false
+	}
+	e.open = e.open || r.Status == 200 && strings.HasPrefix(r.Header["content-type"], "text/event-stream")
+	switch {
+	case !e.open && !r.Partial && r.Status == 400 && !r.logIsGone():
+		// A proxy that takes long polls may refuse events.
+		e.briefs = maxBrief
+		st.hangUp()
+		st.next(0)
+	case !e.open:
+		// A proxy that buffers events lets nothing through.
+		if fault.Is(r.err, fault.Network) && r.Failure == "" {
+			e.briefs++
+		}
+		return false
+	case !r.Partial:
+		st.hangUp()
+		st.eventsEnded(r, took)
+	case r.Header["electric-handle"] != st.at.Handle || !st.takeEvents(e.read(r.Body)) || e.pending() > maxPending:
+		// Whatever is amiss, an ordinary request will either get past it or name it.
+		e.briefs++
+		st.hangUp()
+		st.catchUp(0)
+	default:
+		st.liveCursor = cmp.Or(r.Header["electric-cursor"], st.liveCursor)
+	}
+	return true
+}
+
+// takeEvents commits runs of messages, and reports whether it could. The headers gave
+// the offset only as it was at the start, so each run's is that of its last change.
+func (st *stream) takeEvents(runs []string) bool {
+	for _, run := range runs {
+		log, err := st.readChunk(run, 0, st.demand != nil)
+		if err != nil || !log.upToDate || log.tagged {
+			return false
+		}
+		offset := st.at.Offset
+		if len(log.parts) > 0 {
+			offset = log.offset
+		}
+		if offset == "" {
+			return false
+		}
+		st.advance(log, st.at.Handle, offset)
+	}
+	return true
+}
+
+func (st *stream) eventsEnded(r Response, took time.Duration) {
+	e := &st.events
+	var delay time.Duration
+	if took < brief || r.err != nil && r.Failure == "" {
+		e.briefs++
+		delay = st.run.Clock.Backoff(e.briefs, 200*time.Millisecond, 5*time.Second)
+	} else {
+		e.briefs = 0
+	}
+	// A stream also just ends when its log does, and the next request learns of that.
+	if e.pending() > 0 || r.err != nil {
+		st.catchUp(delay)
+	} else {
+		st.next(delay)
+	}
+}

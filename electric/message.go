@@ -1,0 +1,209 @@
+package electric
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/scan"
+	"github.com/tabstep/tabstep/internal/table"
+	"github.com/tabstep/tabstep/internal/tags"
+)
+
+// A message is one entry of a log or a subset. Its fields may come in any order.
+type message struct {
+	operation, control, event string
+	// lsn is a change's, a control's global_last_seen_lsn, or a subset's database_lsn.
+	lsn, position, txid string
+	last                bool
+	row                 table.Row
+
+	xmin, xmax string
+	running    []string
+	tags       tags.Change
+	moves      []tags.Move
+}
+
+// snapshot returns the message's snapshot in Postgres's text form.
+func (m *message) snapshot() string {
+	return m.xmin + ":" + m.xmax + ":" + strings.Join(m.running, ",")
+}
+
+// A messageReader reads messages into the rows of one declaration.
+type messageReader struct {
+	*scan.Scanner
+	d *table.Declaration
+	// columns finds a declared column by the server's name. Its others are ignored.
+	columns map[string]int
+	row     table.Row
+	// invalid is the first reason why the rows cannot be taken.
+	invalid error
+}
+
+func (s *Source) newReader(body string) *messageReader {
+	r := &messageReader{Scanner: scan.New(body), d: s.run.Declaration, columns: map[string]int{}, row: make(table.Row, len(s.names))}
+	for i, name := range s.names {
+		r.columns[name] = i
+	}
+	if !utf8.ValidString(body) {
+		r.Fail(errors.New("it is not UTF-8"))
+	}
+	return r
+}
+
+func (r *messageReader) refuse(err error) {
+	if r.invalid == nil {
+		r.invalid = err
+	}
+}
+
+// end returns what is wrong with the body. One that is cut or garbled may come whole
+// next time, so that is said first, in an error with no code.
+func (r *messageReader) end() error {
+	if err := r.End(); err != nil {
+		return err
+	}
+	return r.invalid
+}
+
+// next reads a message. Its row is good until the next.
+func (r *messageReader) next(m *message) {
+	clear(r.row)
+	*m = message{row: r.row}
+	for field := range r.Fields() {
+		switch field {
+		case "headers":
+			r.readHeaders(m)
+		case "value":
+			r.readRow()
+		default:
+			r.Skip()
+		}
+	}
+}
+
+func (r *messageReader) readHeaders(m *message) {
+	for field := range r.Fields() {
+		if r.Null() {
+			continue
+		}
+		switch field {
+		case "operation":
+			m.operation = r.Text()
+		case "control":
+			m.control = r.Text()
+		case "event":
+			m.event = r.Text()
+		case "lsn", "global_last_seen_lsn", "database_lsn":
+			m.lsn = r.Scalar()
+		case "op_position":
+			m.position = r.Scalar()
+		case "last":
+			m.last = r.Scalar() == "true"
+		case "txids":
+			for range r.Elements() {
+				m.txid = r.Scalar()
+			}
+		case "xmin":
+			m.xmin = r.Scalar()
+		case "xmax":
+			m.xmax = r.Scalar()
+		case "xip_list":
+			m.running = r.scalars()
+		default:
+			r.readTags(m, field)
+		}
+	}
+}
+
+func (r *messageReader) readTags(m *message, field string) {
+	switch field {
+	case "tags":
+		m.tags.Tags = r.scalars()
+	case "removed_tags":
+		m.tags.Removed = r.scalars()
+	case "active_conditions":
+		for range r.Elements() {
+			m.tags.Active = append(m.tags.Active, r.Scalar() == "true")
+		}
+	case "patterns":
+		for range r.Elements() {
+			var move tags.Move
+			for field := range r.Fields() {
+				switch field {
+				case "pos":
+					position, err := strconv.ParseUint(r.Scalar(), 10, 16)
+					if move.Position = int(position); err != nil {
+						r.Fail(errors.New("a pattern has no position"))
+					}
+				case "value":
+					move.Value = r.Scalar()
+				default:
+					r.Skip()
+				}
+			}
+			m.moves = append(m.moves, move)
+		}
+	default:
+		r.Skip()
+	}
+}
+
+func (r *messageReader) scalars() (all []string) {
+	for range r.Elements() {
+		all = append(all, r.Scalar())
+	}
+	return all
+}
+
+func (r *messageReader) readRow() {
+	for name := range r.Fields() {
+		if i, declared := r.columns[name]; !declared {
+			r.Skip()
+		} else if r.Null() {
+			r.row[i] = table.NullValue
+		} else {
+			var err error
+			r.row[i], err = r.d.Parse(i, r.Text())
+			r.refuse(err)
+		}
+	}
+}
+
+var verbs = map[string]table.Verb{"insert": table.Upsert, "update": table.Update, "delete": table.Delete}
+
+// change returns the op of a message that is a change. With wholeRows, an update is
+// for a row that may never have been loaded, and must bring all of it.
+func (r *messageReader) change(m *message, wholeRows bool) (op table.Op, ok bool) {
+	op.Row = m.row
+	if op.Verb, ok = verbs[m.operation]; !ok {
+		return op, false
+	}
+	if wholeRows && op.Verb == table.Update {
+		if op.Verb = table.Upsert; slices.ContainsFunc(op.Row, func(v table.Value) bool { return v.Class == table.Absent }) {
+			r.refuse(fault.New(fault.Unsupported, "an update to %s came with only some of its columns; on demand, a proxy must pass replica=full on", r.d.Name))
+		}
+	}
+	r.refuse(r.d.Check(op))
+	if op.Verb != table.Delete && len(m.tags.Tags)+len(m.tags.Removed)+len(m.tags.Active) > 0 {
+		op.Note = note(m.tags)
+	}
+	return op, true
+}
+
+func note(of any) string {
+	text, _ := json.Marshal(of)
+	return string(text)
+}
+
+// isControl reports whether text is a message that ends a run of changes.
+func isControl(text string) bool {
+	var m message
+	r := messageReader{Scanner: scan.New(text)}
+	r.next(&m)
+	return m.control == "up-to-date" || m.control == "must-refetch"
+}

@@ -1,0 +1,151 @@
+package electric
+
+import (
+	"bytes"
+	"encoding/binary"
+	"hash/fnv"
+	"slices"
+	"sort"
+	"time"
+
+	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/table"
+	"github.com/tabstep/tabstep/internal/txid"
+)
+
+// A subset is read from Postgres, and the log from its WAL, so either can be ahead of the
+// other. This file keeps a row from ever going back (Q4), without pausing the log:
+//
+//   - If the log is ahead, the subset's version of a row that the log changed is left out.
+//   - If the subset is ahead, it leaves a guard, which drops the changes that it has already.
+
+const (
+	// keptRecent is how many of the log's transactions a subset is checked against.
+	keptRecent = 64
+	// guardLife bounds a guard on an idle database, whose log never reports having passed it.
+	guardLife = time.Minute
+)
+
+// A keyHash stands for a row's key in a guard, which is stored with every commit.
+type keyHash [8]byte
+
+func hashKey(d *table.Declaration, row table.Row) (hash keyHash) {
+	key := make(table.Row, len(d.Key))
+	for i, column := range d.Key {
+		key[i] = row[column]
+	}
+	h := fnv.New64a()
+	h.Write(table.Batch(nil).Append(table.Op{Row: key}))
+	binary.BigEndian.PutUint64(hash[:], h.Sum64())
+	return hash
+}
+
+// A guard protects one subset's rows until the log has passed it. It is part of the
+// cursor, so the next owner has it too.
+type guard struct {
+	Snapshot string `json:"snapshot"`
+	LSN      uint64 `json:"lsn,string"`
+	// Until is in Unix milliseconds.
+	Until int64 `json:"until"`
+	// Keys holds hashes end to end, sorted.
+	Keys []byte `json:"keys"`
+}
+
+func (g guard) snapshot() txid.Snapshot {
+	snapshot, _ := txid.ParseSnapshot(g.Snapshot)
+	return snapshot
+}
+
+func (g guard) has(key keyHash) bool {
+	_, found := sort.Find(len(g.Keys)/len(key), func(i int) int { return bytes.Compare(key[:], g.Keys[i*len(key):][:len(key)]) })
+	return found
+}
+
+// guards returns those whose snapshots meet a condition.
+func (d *subsets) guards(holds func(txid.Snapshot) bool) []guard {
+	return slices.DeleteFunc(slices.Clone(d.log.at.Guards), func(g guard) bool { return !holds(g.snapshot()) })
+}
+
+func guarded(guards []guard, key keyHash) bool {
+	return slices.ContainsFunc(guards, func(g guard) bool { return g.has(key) })
+}
+
+// admit returns a part of the log without the changes that subsets have brought already.
+func (d *subsets) admit(p part) part {
+	declaration := d.run.Declaration
+	id, named := txid.ParseID(p.txid)
+	if d.newest = max(d.newest, p.lsn); named {
+		d.recent = append(d.recent[max(0, len(d.recent)-keptRecent):], id)
+	}
+	ahead := d.guards(func(s txid.Snapshot) bool { return named && s.Sees(id) })
+	kept := p
+	if len(ahead)+len(d.flights) > 0 {
+		kept.ops, kept.count = nil, 0
+		// The batch was made by the reader a moment ago, and cannot be damaged.
+		_ = p.ops.Each(len(declaration.Columns), func(op table.Op) error {
+			key, change := hashKey(declaration, op.Row), named && op.Verb != table.Move
+			for _, f := range d.flights {
+				f.touched[key], f.spoiled = id, f.spoiled || !change
+			}
+			if !change || !guarded(ahead, key) {
+				kept.ops, kept.count = kept.ops.Append(op), kept.count+1
+			}
+			return nil
+		})
+	}
+	// A transaction that began after a snapshot follows all that the snapshot sees.
+	d.log.at.Guards = slices.DeleteFunc(d.log.at.Guards, func(g guard) bool {
+		return p.lsn > g.LSN || named && g.snapshot().Beyond(id) >= 0
+	})
+	return kept
+}
+
+// caughtUp retires the guards that an up-to-date has passed. Only one that is recent
+// can show that by the time alone.
+func (d *subsets) caughtUp(recent bool) {
+	now := d.run.Clock.Now().Milliseconds()
+	d.log.at.Guards = slices.DeleteFunc(d.log.at.Guards, func(g guard) bool { return d.log.lsn >= g.LSN || recent && now > g.Until })
+}
+
+// take commits a subset that has landed, between two of the log's transactions.
+func (d *subsets) take(f *flight) {
+	found, declaration := f.landed, d.run.Declaration
+	// Postgres can stream a commit an instant before its snapshots see it. Ids far off are
+	// old ones that have wrapped around.
+	missed := slices.ContainsFunc(f.before, func(id txid.ID) bool { return !found.snapshot.Sees(id) && found.snapshot.Beyond(id) < 1<<20 })
+	if missed || f.spoiled {
+		d.finish(f, fault.New(fault.Aborted, "the log overtook a subset"))
+		return
+	}
+	newer := d.guards(func(s txid.Snapshot) bool { return s.NewerThan(found.snapshot) })
+	tx := d.run.Begin()
+	var keys []keyHash
+	_ = found.ops.Each(len(declaration.Columns), func(op table.Op) error {
+		key := hashKey(declaration, op.Row)
+		keys = append(keys, key)
+		if id, touched := f.touched[key]; touched && !found.snapshot.Sees(id) || guarded(newer, key) {
+			// The row still shows how far the page reached.
+			d.run.Saw(op.Row)
+		} else {
+			tx.Add(op)
+		}
+		return nil
+	})
+	if g := found.guard; len(keys) > 0 && g.LSN > d.log.lsn {
+		slices.SortFunc(keys, func(a, b keyHash) int { return bytes.Compare(a[:], b[:]) })
+		for _, key := range keys {
+			g.Keys = append(g.Keys, key[:]...)
+		}
+		g.Until = (d.run.Clock.Now() + guardLife).Milliseconds()
+		d.log.at.Guards = append(d.log.at.Guards, g)
+	}
+	// The log began at "now", so only a snapshot can vouch for the transactions before that.
+	if d.adrift {
+		tx.Reflects(found.guard.Snapshot)
+	}
+	d.adrift, d.newest = false, max(d.newest, found.guard.LSN)
+	d.log.at.Received += int64(found.count)
+	d.log.showProgress()
+	tx.Commit(d.log.at.cursor(), ignore)
+	d.finish(f, nil)
+}

@@ -1,0 +1,168 @@
+package electric
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+	"strconv"
+
+	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/query"
+	"github.com/tabstep/tabstep/internal/table"
+	"github.com/tabstep/tabstep/internal/txid"
+)
+
+// maxGetURL is where a subset moves from the URL to a POST. Servers and proxies
+// begin to refuse URLs at a few times this.
+const maxGetURL = 2000
+
+// subsets fetches the rows that queries ask for, beside the log that keeps them current.
+type subsets struct {
+	*Source
+	log     *stream
+	flights []*flight
+	// recent holds the last transactions that the log brought.
+	recent []txid.ID
+	// newest is the highest lsn that anything shown may reflect.
+	newest uint64
+	// adrift is true from the start of a log until its first subset.
+	adrift bool
+}
+
+// A flight is one subset, from the asking until its rows are committed.
+type flight struct {
+	q    query.Query
+	done func(error)
+	call *call
+	// refused is true if the last response refused the credentials.
+	refused bool
+	// landed is not nil while the response waits for the log to end a transaction.
+	landed *subset
+
+	// What the log has brought since the request: the last transaction to change each key,
+	// and whether there was anything that names no transaction.
+	touched map[keyHash]txid.ID
+	spoiled bool
+	// before holds the last transactions that the log had brought by then.
+	before []txid.ID
+}
+
+// A subset is a response to a flight.
+type subset struct {
+	ops      table.Batch
+	count    int
+	snapshot txid.Snapshot
+	// guard has the snapshot as text, and no keys yet.
+	guard guard
+}
+
+// resume takes up what had to wait for the log to be between transactions.
+func (d *subsets) resume() {
+	if d.log.tx != nil || d.log.stopped {
+		return
+	}
+	if d.run.Subsets == nil {
+		d.run.OnDemand(d.fetch)
+	}
+	for _, f := range slices.Clone(d.flights) {
+		if f.landed != nil {
+			d.take(f)
+		}
+	}
+}
+
+// fetch implements [source.Subsetter].
+func (d *subsets) fetch(q query.Query, done func(error)) (cancel func()) {
+	f := &flight{q: q, done: done}
+	d.flights = append(d.flights, f)
+	d.request(f)
+	return func() { d.drop(f) }
+}
+
+func (d *subsets) drop(f *flight) {
+	f.call.hangUp()
+	f.landed = nil
+	d.flights = slices.DeleteFunc(d.flights, func(other *flight) bool { return other == f })
+}
+
+func (d *subsets) finish(f *flight, err error) {
+	d.drop(f)
+	f.done(err)
+}
+
+func (d *subsets) request(f *flight) {
+	f.landed, f.touched, f.spoiled, f.before = nil, map[keyHash]txid.ID{}, false, slices.Clone(d.recent)
+	c := d.compile(f.q)
+	params := d.log.params(d.log.at)
+	c.addTo(params)
+	request := Request{URL: d.url(params, false)}
+	if len(request.URL) > maxGetURL {
+		body, _ := json.Marshal(c)
+		request = Request{URL: d.url(d.log.params(d.log.at), false), Body: string(body)}
+	}
+	f.call = d.call(request, func(r Response) {
+		if !r.Partial {
+			d.hear(f, r, c.Limit)
+		}
+	})
+}
+
+// hear takes a subset's response. Its offset is never adopted: the entries that it
+// skips are not in the body. A failure goes to the query, whose tab asks again.
+func (d *subsets) hear(f *flight, r Response, limit int) {
+	_, err := d.refusal(r)
+	refusedBefore, handle := f.refused, r.Header["electric-handle"]
+	switch f.refused = fault.Is(err, fault.Unauthorized); {
+	case r.logIsGone() || err == nil && handle != "" && handle != d.log.at.Handle:
+		d.log.refetch(r.expired(d.log.at.Handle))
+		return
+	case f.refused && d.settings.Headers && !refusedBefore:
+		d.request(f)
+		return
+	case err != nil:
+		d.finish(f, err)
+		return
+	}
+	found, foreign, err := d.readSubset(r.Body, f.q.Filter)
+	switch {
+	case err != nil:
+		_, err = d.unreadable(err)
+		d.finish(f, err)
+	case foreign && limit > 0 && found.count >= limit:
+		// The server's filter let in rows that ours does not, and they took the places of
+		// rows that we want. A short page would be mistaken for the last.
+		f.q.Limit = query.NoLimit
+		d.request(f)
+	default:
+		f.landed = &found
+		d.resume()
+	}
+}
+
+// readSubset reads a subset's body, and reports whether any row fails the filter.
+func (s *Source) readSubset(body string, filter query.Filter) (found subset, foreign bool, err error) {
+	r := s.newReader(body)
+	var m, metadata message
+	for field := range r.Fields() {
+		switch field {
+		case "metadata":
+			r.readHeaders(&metadata)
+		case "data":
+			for range r.Elements() {
+				r.next(&m)
+				if op, ok := r.change(&m, true); ok && op.Verb == table.Upsert && r.invalid == nil {
+					found.ops, found.count, foreign = found.ops.Append(op), found.count+1, foreign || !filter.Match(r.d, op.Row)
+				}
+			}
+		default:
+			r.Skip()
+		}
+	}
+	found.guard.Snapshot = metadata.snapshot()
+	found.guard.LSN, err = strconv.ParseUint(metadata.lsn, 10, 64)
+	var ok bool
+	if found.snapshot, ok = txid.ParseSnapshot(found.guard.Snapshot); r.End() == nil && (!ok || err != nil) {
+		r.Fail(errors.New("a subset lacks its snapshot"))
+	}
+	return found, foreign, r.end()
+}

@@ -1,0 +1,53 @@
+package store
+
+import (
+	"github.com/tabstep/tabstep/internal/table"
+	"github.com/tabstep/tabstep/internal/txid"
+	"github.com/tabstep/tabstep/internal/wire"
+)
+
+// keptSeen is how many of the latest server transactions the file remembers. An app
+// asks about one as soon as its write returns.
+const keptSeen = 4096
+
+// noteSeen records the server transactions and snapshots that a commit brings. Those
+// of a stage count once it is published.
+func (ch *change) noteSeen(c *collection, m *wire.Commit) error {
+	staged := table.IntValue(0)
+	if m.Step == wire.FirstSlice || m.Step == wire.Slice {
+		staged = table.IntValue(1)
+	}
+	for _, seen := range m.Seen[max(0, len(m.Seen)-keptSeen):] {
+		if err := ch.db.run("insert into tabstep_seen (collection, seen, staged) values (?, ?, ?)", c.name(), table.TextValue(seen), staged); err != nil {
+			return err
+		}
+	}
+	if len(m.Seen) == 0 {
+		return nil
+	}
+	return ch.db.run("delete from tabstep_seen where n <= last_insert_rowid() - ?", table.IntValue(keptSeen))
+}
+
+func (ch *change) publishSeen(c *collection) error {
+	return ch.db.run("update tabstep_seen set staged = 0 where collection = ? and staged", c.name())
+}
+
+func (ch *change) dropSeen(c *collection) error {
+	return ch.db.run("delete from tabstep_seen where collection = ? and staged", c.name())
+}
+
+// seen reports whether the collection's rows reflect a server transaction.
+func (s *Store) seen(m *wire.Seen) (found bool, err error) {
+	c, err := s.target(m.Target)
+	if err != nil {
+		return false, err
+	}
+	id := txid.ID(m.Txid)
+	args := []table.Value{c.name(), table.TextValue(id.String())}
+	err = s.db.query("select seen from tabstep_seen where collection = ? and not staged and (seen = ? or instr(seen, ':'))", args, func(row table.Row) error {
+		snapshot, isSnapshot := txid.ParseSnapshot(row[0].Bytes)
+		found = found || !isSnapshot || snapshot.Sees(id)
+		return nil
+	})
+	return found, err
+}

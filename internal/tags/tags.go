@@ -1,0 +1,82 @@
+// Package tags owns the rule by which a row stays in a shape whose filter has a
+// subquery. Electric sends no delete when a subquery stops matching: it tags each row
+// with the reasons that it is in the shape, and later says which have lapsed. The
+// package stores nothing, and imports nothing of tabstep's.
+//
+// The JSON of its types is part of the file format.
+package tags
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A Set holds the reasons for which one row is in its shape.
+type Set struct {
+	// Tags has a tag for each AND-group of the filter. A tag has a slot for each of the
+	// filter's conditions, separated by slashes, and empty if the group lacks it.
+	Tags []string `json:"tags,omitempty"`
+	// Active says which conditions hold. Older servers do not send it.
+	Active []bool `json:"active,omitempty"`
+}
+
+// A Change comes with an insert or an update.
+type Change struct {
+	Set
+	Removed []string `json:"removed,omitempty"`
+}
+
+// A Move says that a condition has begun or ceased to hold for the rows with a slot.
+type Move struct {
+	In       bool   `json:"in,omitempty"`
+	Position int    `json:"position"`
+	Value    string `json:"value"`
+}
+
+// Slot names the move's position and value as [Set.Slots] does.
+func (m Move) Slot() string { return strconv.Itoa(m.Position) + "/" + m.Value }
+
+// Slots lists what a move could find the row by.
+func (s *Set) Slots() (slots []string) {
+	for _, tag := range s.Tags {
+		for position, value := range strings.Split(tag, "/") {
+			if value != "" {
+				slots = append(slots, Move{Position: position, Value: value}.Slot())
+			}
+		}
+	}
+	slices.Sort(slots)
+	return slices.Compact(slots)
+}
+
+// Change applies a change.
+func (s *Set) Change(c Change) {
+	kept := slices.DeleteFunc(s.Tags, func(tag string) bool { return slices.Contains(c.Removed, tag) || slices.Contains(c.Tags, tag) })
+	if s.Tags = append(kept, c.Tags...); c.Active != nil {
+		s.Active = c.Active
+	}
+}
+
+// Move applies a move to a row that has its slot, and reports whether the row stays.
+func (s *Set) Move(m Move) (stays bool) {
+	if s.Active == nil {
+		s.Tags = slices.DeleteFunc(s.Tags, func(tag string) bool {
+			return !m.In && slices.Contains((&Set{Tags: []string{tag}}).Slots(), m.Slot())
+		})
+		return len(s.Tags) > 0
+	}
+	if m.Position < len(s.Active) {
+		s.Active[m.Position] = m.In
+	}
+	return m.In || slices.ContainsFunc(s.Tags, s.holds)
+}
+
+func (s *Set) holds(tag string) bool {
+	for position, value := range strings.Split(tag, "/") {
+		if value != "" && (position >= len(s.Active) || !s.Active[position]) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,89 @@
+package oracle
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/tabstep/tabstep/electric"
+	"github.com/tabstep/tabstep/runtime"
+)
+
+// A fetch is a request of the real Electric source.
+type fetch struct {
+	id     uint64
+	params url.Values
+	// response is set if the server has answered, and the answer is slow to arrive.
+	response *electric.Response
+}
+
+func newFetch(f runtime.Fetch) *fetch {
+	_, text, _ := strings.Cut(f.URL, "?")
+	params, err := url.ParseQuery(text)
+	must(err)
+	return &fetch{id: f.ID, params: params}
+}
+
+// failures are the responses that a script can give in place of the server's.
+var failures = map[string]func(*electric.Response){
+	"offline":  func(r *electric.Response) { *r = electric.Response{Failure: "offline"} },
+	"cut":      func(r *electric.Response) { r.Body = r.Body[:len(r.Body)/2] },
+	"busy":     func(r *electric.Response) { r.Status = 503 },
+	"refused":  func(r *electric.Response) { r.Status = 400 },
+	"expired":  func(r *electric.Response) { r.Status = 401 },
+	"unfit":    func(r *electric.Response) { r.Status, r.Header["electric-schema"] = 200, "{}" },
+	"past-end": func(r *electric.Response) { r.Status, r.Body = 400, "out of bounds for this shape" },
+}
+
+// respond answers one of the tab's requests for a collection's log, or else for a
+// subset, and reports whether it did. Answered "slowly", the response is made now and
+// arrives at the next call. Requests are tried oldest first, or "newest" first.
+func (t *tab) respond(collection string, subset bool, how ...string) bool {
+	candidates := slices.Clone(t.fetches)
+	if slices.Contains(how, "newest") {
+		slices.Reverse(candidates)
+	}
+	for _, f := range candidates {
+		if t.frozen || f.params.Get("table") != collection || f.params.Has("subset__where") != subset {
+			continue
+		}
+		if f.response == nil && !f.answer(t.w.servers[collection], how[0]) {
+			continue
+		}
+		if !slices.Contains(how, "slowly") {
+			t.arrive(f)
+		}
+		return true
+	}
+	return false
+}
+
+func (f *fetch) answer(s *server, amount string) bool {
+	response, ok := s.respond(f.params, amount)
+	if fail := failures[amount]; fail != nil {
+		if !ok || response.Status != 200 {
+			response, ok = shapeResponse(f.params.Get("handle"), f.params.Get("offset"), []string{upToDate}), true
+		}
+		fail(&response)
+	}
+	if ok {
+		f.response = &response
+	}
+	return ok
+}
+
+// arrive gives the runtime a response's headers, and then the whole of it.
+func (t *tab) arrive(f *fetch) {
+	t.w.logf("    %s fetched %v: %+v", t.name, f.params, *f.response)
+	t.fetches = slices.DeleteFunc(t.fetches, func(other *fetch) bool { return other == f })
+	if server := t.w.servers[f.params.Get("table")]; f.params.Has("subset__where") && f.response.Status == 200 {
+		t.w.reach(map[bool]string{true: "a subset is up to date", false: "a subset is behind the server"}[f.response.Header["electric-offset"] == server.lastOffset()])
+	}
+	t.step(func() {
+		t.watch.peersOnly = false
+		if f.response.Status != 0 {
+			t.runtime.Fetched(f.id, electric.Response{Partial: true, Status: f.response.Status, Header: f.response.Header})
+		}
+		t.runtime.Fetched(f.id, *f.response)
+	})
+}

@@ -1,0 +1,42 @@
+package oracle
+
+import (
+	"slices"
+
+	"github.com/tabstep/tabstep/internal/wire"
+)
+
+// An awaited transaction is one that the page has called awaitTxId for.
+type awaited struct {
+	collection string
+	version    int
+	answered   bool
+}
+
+// awaitTxid waits for the server's latest transaction, and requires that the store has
+// it by the time that the call resolves.
+func (t *tab) awaitTxid(collection string) {
+	w, a := t.w, &awaited{collection: collection, version: t.w.servers[collection].head()}
+	need(w.electric && a.version > 0, "a transaction that Electric will name")
+	t.awaited = append(t.awaited, a)
+	t.call(wire.Command{Type: "awaitTxId", Collection: collection, Txid: uint64(uint32(txidOf(a.version)))}, func(e wire.Event) {
+		if a.answered = true; e.Error.Code != "" {
+			return
+		}
+		w.reach("a txid is awaited")
+		seen := w.onDemand
+		for _, views := range w.books.views {
+			for _, v := range views {
+				cursor := v.states[collection].Cursor
+				seen = seen || cursor != "" && w.versionAt(collection, cursor) >= a.version
+			}
+		}
+		insist(seen, "Q4", "%s is told of version %d before any store has it", t.name, a.version)
+	})
+}
+
+// hopeless returns the awaited transactions that may never be heard of. On demand, one
+// from before the log began is vouched for only by a subset.
+func (t *tab) hopeless() []*awaited {
+	return slices.DeleteFunc(slices.Clone(t.awaited), func(a *awaited) bool { return a.answered || t.w.mode != "on-demand" })
+}

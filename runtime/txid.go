@@ -1,0 +1,59 @@
+package runtime
+
+import (
+	"slices"
+
+	"github.com/tabstep/tabstep/coordinator"
+	"github.com/tabstep/tabstep/internal/txid"
+	"github.com/tabstep/tabstep/internal/wait"
+	"github.com/tabstep/tabstep/internal/wire"
+)
+
+// A txidWait answers the page once a server transaction shows in this tab's queries.
+// It asks the store, and again after each commit of the collection.
+type txidWait struct {
+	c    *collection
+	txid txid.ID
+	call *wait.Waiter
+	// It is asking, or waiting for the next commit or for the windows.
+	asking  *coordinator.Call
+	waiting *wait.Waiter
+}
+
+func (c *collection) awaitTxid(id uint64, tx txid.ID) {
+	t, w := c.tab, &txidWait{c: c, txid: tx}
+	w.call = t.waits.New(func(err error) {
+		delete(t.cancellable, id)
+		w.asking.Cancel()
+		w.waiting.Cancel()
+		t.answer(id, nil, err)
+	})
+	t.cancellable[id] = w.call
+	w.ask()
+}
+
+func (w *txidWait) ask() {
+	c, t := w.c, w.c.tab
+	applied := c.applied
+	w.asking = t.link.Call(&wire.Seen{Target: c.target, Txid: uint64(w.txid)}, func(reply *wire.Reply, err error) {
+		switch {
+		case err != nil:
+			w.call.Settle(err)
+		case reply.Found:
+			w.waiting = t.waits.Until(func() bool { return reply.Store != t.link.Store() || c.shows(reply.Seq) }, w.call.Settle)
+		default:
+			w.waiting = t.waits.Until(func() bool { return c.applied != applied }, func(err error) {
+				if err == nil {
+					w.ask()
+				}
+			})
+		}
+	})
+}
+
+// shows reports whether every window has got to seq, or has failed to.
+func (c *collection) shows(seq uint64) bool {
+	return c.reached(seq) && !slices.ContainsFunc(c.queries, func(q *liveQuery) bool {
+		return q.readErr == nil && (!q.window.Ready() || q.held())
+	})
+}

@@ -1,0 +1,77 @@
+// Carries out the Electric source's requests. electric/call.go is the other side.
+
+import { noteProtocol, withConnection } from './connections.js'
+
+export interface HttpRequest {
+  url: string
+  headers?: Record<string, string>
+  body?: string
+  live?: boolean
+}
+
+type Hear = (head: object, body: Uint8Array[]) => void
+
+/** How often a body that is still coming is reported, which keeps its deadline off. */
+const PROGRESS_MS = 1000
+
+/** Calls `hear` as the response comes, and a last time when it is whole or has failed. */
+export async function send(
+  request: HttpRequest,
+  maxBytes: number,
+  signal: AbortSignal,
+  hear: Hear,
+): Promise<void> {
+  const last = await withConnection(request, signal, () => exchange(request, maxBytes, signal, hear)).catch(
+    (error): Parameters<Hear> => [{ failure: `${error}` }, []],
+  )
+  noteProtocol(request.url)
+  const [head, body] = last ?? [{ crowded: true }, []]
+  hear(head, body)
+}
+
+async function exchange(
+  { url, headers = {}, body }: HttpRequest,
+  maxBytes: number,
+  signal: AbortSignal,
+  hear: Hear,
+): Promise<Parameters<Hear>> {
+  const response = await fetch(url, {
+    ...(body
+      ? { method: 'POST', body, headers: { ...headers, 'content-type': 'application/json' } }
+      : { headers }),
+    // The rows go to SQLite. A copy in the HTTP cache could only be stale, or another user's.
+    cache: 'no-store',
+    signal,
+  })
+  const head = { status: response.status, header: readHeaders(response) }
+  const partial = { ...head, partial: true }
+  const events = response.ok && head.header['content-type']?.startsWith('text/event-stream')
+  const reader = response.body?.getReader()
+  const chunks: Uint8Array[] = []
+  let size = 0
+  let told = performance.now()
+  hear(partial, [])
+  for (let read = await reader?.read(); read?.value; read = await reader?.read()) {
+    if (events) {
+      hear(partial, [read.value])
+      continue
+    }
+    chunks.push(read.value)
+    size += read.value.length
+    if (size > maxBytes) {
+      await reader?.cancel()
+      return [{ tooLarge: true }, []]
+    }
+    if (performance.now() - told > PROGRESS_MS) {
+      told = performance.now()
+      hear(partial, [])
+    }
+  }
+  return [head, chunks]
+}
+
+/** Browsers read a header's bytes as Latin-1, but the column names in `electric-schema` are UTF-8. */
+function readHeaders({ headers }: Response): Record<string, string> {
+  const decode = (text: string) => new TextDecoder().decode(Uint8Array.from(text, (c) => c.charCodeAt(0)))
+  return Object.fromEntries([...headers].map(([name, value]) => [name, decode(value)]))
+}
