@@ -32,7 +32,37 @@ func parseArray(of *kind, text string) (Value, bool) {
 	}
 	p := arrayParser{reader{rest: text}, of, make([]byte, 0, len(text)+16)}
 	p.list(1)
-	return TextValue(string(p.out)), p.done()
+	stored := string(p.out)
+	return TextValue(stored), p.done() && rectangular(stored)
+}
+
+// rectangular reports whether a stored array is one that Postgres can hold. Any
+// other could tie with an array that differs from it, and no server would take it.
+func rectangular(stored string) bool {
+	if strings.Count(stored, "[") == 1 {
+		return true
+	}
+	s := scan.New(stored)
+	measure(s)
+	return s.End() == nil
+}
+
+// measure reads a value and returns its dimensions. It fails s if they are uneven.
+func measure(s *scan.Scanner) []int {
+	if s.Peek() != '[' {
+		s.Skip()
+		return nil
+	}
+	var inner []int
+	length := 0
+	for i := range s.Elements() {
+		next := measure(s)
+		if i > 0 && !slices.Equal(next, inner) || slices.Contains(next, 0) {
+			s.Fail(errElement)
+		}
+		inner, length = next, i+1
+	}
+	return append(inner, length)
 }
 
 func (p *arrayParser) list(depth int) {

@@ -46,7 +46,8 @@ type Declaration struct {
 	Indexes [][]int
 	// Layout changes when stored rows stop fitting: with the columns or the key.
 	Layout string
-	// Identity changes with the layout or the shape, and then the collection resets.
+	// Identity changes with the layout, the shape or a collation, and then the
+	// collection resets.
 	Identity string
 	// declared holds the positions of the columns in the order of the spec.
 	declared []int
@@ -55,6 +56,9 @@ type Declaration struct {
 // Declare checks a spec. The page has checked it with kinder messages; this guards
 // the store, which also reads specs from its file and from other tabs.
 func Declare(spec Spec) (*Declaration, error) {
+	if err := checkNames(spec); err != nil {
+		return nil, err
+	}
 	d := &Declaration{Spec: spec, Name: spec.Name}
 	for _, c := range spec.Columns {
 		t, ok := ParseType(c.Type)
@@ -73,6 +77,11 @@ func Declare(spec Spec) (*Declaration, error) {
 	if d.Key, err = d.sortable(spec.Key); err != nil {
 		return nil, err
 	}
+	for _, i := range d.Key {
+		if c := d.Columns[i]; c.Type.Nullable {
+			return nil, fault.New(fault.InvalidDeclaration, "the key column %s.%s cannot be nullable", d.Name, c.Name)
+		}
+	}
 	for _, names := range spec.Indexes {
 		index, err := d.sortable(names)
 		if err != nil {
@@ -80,13 +89,36 @@ func Declare(spec Spec) (*Declaration, error) {
 		}
 		d.Indexes = append(d.Indexes, index)
 	}
-	layout := []any{d.Key}
+	// Coverage is true only under the collations that it was planned with.
+	layout, identity := []any{d.Key}, []any{spec.Shape}
 	for _, c := range d.Columns {
 		layout = append(layout, c.Name, c.Type.String(), c.Type.Nullable)
+		identity = append(identity, c.Portable)
 	}
 	d.Layout = digest(layout)
-	d.Identity = digest([]string{d.Layout, spec.Shape})
+	d.Identity = digest(append(identity, d.Layout))
 	return d, nil
+}
+
+// checkNames refuses what SQLite cannot name, and the names of the file's own tables,
+// which a collection would otherwise replace.
+func checkNames(spec Spec) error {
+	unusable := func(name string) bool { return name == "" || strings.Contains(name, "\x00") }
+	if name := strings.ToLower(spec.Name); unusable(name) || strings.HasPrefix(name, "tabstep_") || strings.HasPrefix(name, "sqlite_") {
+		return fault.New(fault.InvalidDeclaration, "a collection cannot be named %q", spec.Name)
+	}
+	seen := map[string]bool{}
+	for _, c := range spec.Columns {
+		name := strings.ToLower(c.Name)
+		switch {
+		case unusable(name):
+			return fault.New(fault.InvalidDeclaration, "a column of %s cannot be named %q", spec.Name, c.Name)
+		case seen[name]:
+			return fault.New(fault.InvalidDeclaration, "%s has two columns named %q, ignoring case", spec.Name, c.Name)
+		}
+		seen[name] = true
+	}
+	return nil
 }
 
 func (d *Declaration) sortable(names []string) ([]int, error) {
@@ -95,10 +127,16 @@ func (d *Declaration) sortable(names []string) ([]int, error) {
 	}
 	columns := make([]int, len(names))
 	for i, name := range names {
-		var err error
-		if columns[i], err = d.OrderedColumn(name); err != nil {
+		column, err := d.Column(name)
+		switch {
+		case err != nil:
 			return nil, err
+		case !d.Columns[column].Type.Ordered():
+			return nil, fault.New(fault.InvalidDeclaration, "a key or index of %s cannot have %q, since JSON has no order", d.Name, name)
+		case slices.Contains(columns[:i], column):
+			return nil, fault.New(fault.InvalidDeclaration, "a key or index of %s lists %q twice", d.Name, name)
 		}
+		columns[i] = column
 	}
 	return columns, nil
 }

@@ -30,7 +30,7 @@ var kinds = map[string]*kind{
 	"int2":        {class: Integer, parse: parseInt(16), render: renderInt, compare: compareInts},
 	"int4":        {class: Integer, parse: parseInt(32), render: renderInt, compare: compareInts},
 	"int8":        {class: Integer, parse: parseInt(64), render: renderBigInt, compare: compareInts},
-	"float4":      {class: Real, parse: parseFloat, render: renderFloat, compare: compareFloats},
+	"float4":      {class: Real, parse: parseFloat4, render: renderFloat, compare: compareFloats},
 	"float8":      {class: Real, parse: parseFloat, render: renderFloat, compare: compareFloats},
 	"numeric":     {class: Text, parse: parseNumeric, render: renderText, compare: compareNumerics, collation: "numeric"},
 	"text":        {class: Text, parse: parseText, render: renderText, compare: compareBytes, collated: true},

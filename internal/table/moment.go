@@ -51,7 +51,7 @@ func parseMoment(text string, form momentForm) (Value, bool) {
 	}
 	if negative {
 		year = -year
-	} else if r.take(" BC") {
+	} else if year > 0 && r.take(" BC") {
 		year = 1 - year
 	}
 	t := time.Date(int(year), month, date, 0, 0, 0, 0, time.UTC)

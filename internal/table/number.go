@@ -12,6 +12,16 @@ func parseFloat(text string) (Value, bool) {
 	return RealValue(f), err == nil
 }
 
+// parseFloat4 rounds as Postgres does, so that a filter means the same here and on
+// the server. It keeps the shortest decimal, so that 0.1 reaches the page as 0.1.
+func parseFloat4(text string) (Value, bool) {
+	f, err := strconv.ParseFloat(text, 32)
+	if err != nil {
+		return Value{}, false
+	}
+	return parseFloat(strconv.FormatFloat(f, 'g', -1, 32))
+}
+
 func renderFloat(dst []byte, v Value) []byte {
 	switch f := v.Float(); {
 	case math.IsNaN(f):

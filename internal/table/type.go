@@ -93,7 +93,7 @@ func (t Type) ParseCell(cell string) (v Value, ok bool) {
 		return NullValue, s.End() == nil
 	case t.Array:
 		v = TextValue(string(copyArray(nil, t.kind, s, 1)))
-		return v, s.End() == nil
+		return v, s.End() == nil && rectangular(v.Bytes)
 	default:
 		v, ok = t.kind.parse(s.Scalar())
 		return v, ok && s.End() == nil
