@@ -66,20 +66,17 @@ func stream(w http.ResponseWriter, body io.Reader) error {
 		return nil
 	}
 	// An event stream's headers must not wait for its first event.
-	flusher := flushWriter{w}
-	if _, err := flusher.Write(nil); err != nil {
-		return err
-	}
-	_, err := io.Copy(flusher, body)
+	flush(w)
+	_, err := io.Copy(flushWriter{w}, body)
 	return err
 }
 
 type flushWriter struct{ to http.ResponseWriter }
 
 func (f flushWriter) Write(data []byte) (int, error) {
-	n, err := f.to.Write(data)
-	if flusher, ok := f.to.(http.Flusher); ok {
-		flusher.Flush()
-	}
-	return n, err
+	defer flush(f.to)
+	return f.to.Write(data)
 }
+
+// flush ignores a failure, which the next write reports.
+func flush(w http.ResponseWriter) { _ = http.NewResponseController(w).Flush() }
