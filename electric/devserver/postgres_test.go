@@ -5,6 +5,7 @@ package devserver_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"log"
 	"net/http"
 	"net/url"
@@ -126,22 +127,27 @@ func TestPostgresExpiresHandles(t *testing.T) {
 		`ALTER TABLE todos ADD brief int4; UPDATE todos SET note = 'n'; ALTER TABLE todos DROP brief`,
 		`ALTER PUBLICATION tabstep_dev DROP TABLE todos`,
 		`TRUNCATE todos`,
-		`DROP TABLE todos`,
 	} {
 		poll := d.synced("").poll()
 		d.run(sql)
 		assert.Equal(t, http.StatusConflict, (<-poll).status, sql)
 	}
+	// A poll might still be on its way in, and be told of no such table. A stream is known to be waiting.
+	_, stream := d.synced("").listen()
+	d.run(`DROP TABLE todos`)
+	_, err := stream.ReadByte()
+	assert.Equal(t, io.EOF, err)
 }
 
 func TestPostgresLostConnection(t *testing.T) {
 	d := startPostgres(t, devserver.Config{}, todosSQL)
 	old := d.synced("")
-	poll := old.poll()
+	_, stream := old.listen()
 	// An open writer keeps the next slot from starting, and so the server down.
 	d.exec(`BEGIN; DELETE FROM todos WHERE id = 1;
 		SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE database = current_database()`)
-	assert.Equal(t, http.StatusConflict, (<-poll).status)
+	_, err := stream.ReadByte()
+	assert.Equal(t, io.EOF, err)
 	down := d.get(old.path())
 	assert.Equal(t, http.StatusServiceUnavailable, down.status)
 	assert.Equal(t, "1", down.header.Get("Retry-After"))
