@@ -115,9 +115,10 @@ func (r *chunkReader) add(op table.Op, m *message) {
 	}
 }
 
+// offset may become the stored cursor, so it is one that the server can read, or empty.
 func (r *chunkReader) offset() string {
-	if r.lsn == "" || r.position == "" {
-		return ""
+	if offset := r.lsn + "_" + r.position; parseOffset(offset) != nil {
+		return offset
 	}
-	return r.lsn + "_" + r.position
+	return ""
 }

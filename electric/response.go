@@ -2,6 +2,7 @@ package electric
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -12,6 +13,10 @@ import (
 
 // crowdedPoll is how often a stream with no connection of its own asks for changes.
 const crowdedPoll = 2 * time.Second
+
+// maxDoubts is how many requests in a row may fail before an expired handle is believed
+// again. A server also answers 409 while a proxy has the shape's definition changed.
+const maxDoubts = 3
 
 func (r Response) logIsGone() bool {
 	return r.Status == 409 || r.Status == 400 && strings.Contains(r.Body, "out of bounds for this shape")
@@ -99,7 +104,7 @@ func (st *stream) reject(passing bool, err error, atLeast time.Duration) {
 // retryAfter reads the header of that name: seconds or a date, at most an hour away.
 func retryAfter(header string, now time.Duration) time.Duration {
 	if seconds, err := strconv.Atoi(header); err == nil {
-		return time.Duration(min(seconds, 3600)) * time.Second
+		return time.Duration(min(max(seconds, 0), 3600)) * time.Second
 	}
 	if date, err := time.Parse(time.RFC1123, header); err == nil {
 		return min(date.Sub(time.Unix(0, int64(now))), time.Hour)
@@ -132,10 +137,17 @@ func (st *stream) accept(r Response, took time.Duration) {
 		st.reject(true, st.bad("answered without the electric-handle, electric-offset or electric-schema header; a proxy must pass them on and, across origins, expose them with CORS"), 0)
 		return
 	case handle == st.at.Expired:
+		if st.failures+1 >= maxDoubts {
+			st.at.Expired = ""
+		}
 		st.reject(true, st.bad("answered from a log that has expired; a cache in front of it must key on the whole query string"), 0)
 		return
 	case handle != st.at.Handle && st.at.Handle != "":
 		st.refetch("")
+		return
+	case parseOffset(offset) == nil || slices.Compare(parseOffset(offset), parseOffset(st.at.Offset)) < 0:
+		// Believing it would put older rows over newer ones (D3).
+		st.reject(true, st.bad("answered with the offset %q, which does not follow %s; a cache in front of it must key on the whole query string", fault.Excerpt(offset), st.at.Offset), 0)
 		return
 	}
 

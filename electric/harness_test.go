@@ -1,0 +1,172 @@
+package electric
+
+import (
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tabstep/tabstep/internal/source"
+	"github.com/tabstep/tabstep/internal/table"
+	"github.com/tabstep/tabstep/internal/wait"
+	"github.com/tabstep/tabstep/internal/wire"
+)
+
+var todos, _ = table.Declare(table.Spec{Name: "todos", Key: []string{"id"}, Columns: []table.ColumnSpec{
+	{Name: "id", Type: "int4"}, {Name: "title", Type: "text"},
+}})
+
+// Slices are tiny, so that a few changes are enough to need a stage.
+var limits = source.Limits{SliceOps: 3, SliceBytes: 1 << 30}
+
+// A rig runs a source against a host and a store that the test plays.
+type rig struct {
+	*testing.T
+	source *Source
+	run    *source.Run
+	status wire.Status
+
+	// requests await their answers, oldest first. asking awaits the app's headers.
+	requests []*request
+	asking   func(map[string]string, error)
+	// commits describes those that the test has not looked at.
+	commits []string
+	// While slow is set, the store's answers wait in unanswered.
+	slow       bool
+	unanswered []func(*wire.Reply, error)
+}
+
+type request struct {
+	Request
+	hear func(Response)
+}
+
+const address = "https://shapes.test/v1/shape"
+
+func start(t *testing.T, stored wire.State, options ...func(*wire.Electric)) *rig {
+	settings := wire.Electric{URL: address, Params: map[string]string{"table": "todos"}}
+	for _, option := range options {
+		option(&settings)
+	}
+	r := &rig{T: t, status: wire.Status{State: wire.Loading, Connection: wire.Connecting}}
+	r.source = New(settings, Host{Fetch: r.fetch, Headers: r.headers})
+	r.run = source.NewRun(source.Env{
+		Declaration: todos, Limits: limits, Clock: wait.NewClock(1), Waits: &wait.Set{}, Status: &r.status,
+		Send: r.send, StopServing: func() {}, Interrupted: func(error) {},
+	}, "run", stored)
+	r.run.Start(r.source)
+	return r
+}
+
+func withHeaders(settings *wire.Electric) { settings.Headers = true }
+
+// cursorAt is a stored cursor in the log H.
+func cursorAt(offset string) string { return position{Handle: "H", Offset: offset}.cursor() }
+
+// resumed starts a source that has published the log H up to 10_0.
+func resumed(t *testing.T, options ...func(*wire.Electric)) *rig {
+	return start(t, wire.State{Cursor: cursorAt("10_0"), Loaded: true, Whole: true}, options...)
+}
+
+func (r *rig) fetch(asked Request, hear func(Response)) func() {
+	made := &request{asked, hear}
+	r.requests = append(r.requests, made)
+	return func() { r.requests = slices.DeleteFunc(r.requests, func(other *request) bool { return other == made }) }
+}
+
+// request returns the one request that awaits an answer.
+func (r *rig) request() *request {
+	r.Helper()
+	require.Len(r, r.requests, 1)
+	return r.requests[0]
+}
+
+func (r *rig) headers(done func(map[string]string, error)) func() {
+	r.asking = done
+	return func() { r.asking = nil }
+}
+
+func (r *rig) giveHeaders(headers map[string]string, err error) {
+	done := r.asking
+	require.NotNil(r, done, "the app was not asked for headers")
+	r.asking = nil
+	done(headers, err)
+}
+
+func (r *rig) send(m *wire.Commit, done func(*wire.Reply, error)) {
+	r.commits, r.unanswered = append(r.commits, describe(r.T, m)), append(r.unanswered, done)
+}
+
+// describe writes a commit as "slice replace +1 ~2 -3 @H/0_0".
+func describe(t *testing.T, m *wire.Commit) string {
+	words := []string{[]string{"direct", "stage", "slice", "index", "publish"}[m.Step]}
+	if m.Replace {
+		words = append(words, "replace")
+	}
+	ops, err := m.Ops.Ops(len(todos.Columns))
+	require.NoError(t, err)
+	for _, op := range ops {
+		words = append(words, fmt.Sprintf("%c%d", " +~-"[op.Verb], op.Row[0].Int))
+	}
+	if at, ok := parseCursor(m.Cursor, false); ok {
+		words = append(words, "@"+at.Handle+"/"+at.Offset)
+		if at.Skip > 0 {
+			words = append(words, fmt.Sprint("skip ", at.Skip))
+		}
+	}
+	require.Equal(t, m.Step == wire.Direct || m.Step == wire.Publish, m.Whole && m.Loaded, "what readers see is whole")
+	return strings.Join(words, " ")
+}
+
+// settle lets the store answer, as the tab does after each event.
+func (r *rig) settle() {
+	for ; !r.slow && len(r.unanswered) > 0; r.unanswered = r.unanswered[1:] {
+		r.unanswered[0](&wire.Reply{}, nil)
+	}
+	r.run.Waits.Wake()
+}
+
+// answer answers the request, and requires that exactly these commits follow.
+func (r *rig) answer(response Response, commits ...string) {
+	r.Helper()
+	r.request().hear(response)
+	r.settle()
+	require.Equal(r, commits, r.commits)
+	r.commits = nil
+}
+
+// asks requires a request with these parameters beside the table. A cache-buster,
+// which is random, is written as "*".
+func (r *rig) asks(want string) {
+	r.Helper()
+	params, err := url.ParseQuery(strings.TrimPrefix(r.request().URL, address+"?"))
+	require.NoError(r, err)
+	require.Equal(r, "todos", params.Get("table"))
+	if params.Del("table"); params.Has("cache-buster") {
+		params.Set("cache-buster", "*")
+	}
+	require.Equal(r, want, strings.ReplaceAll(params.Encode(), "%2A", "*"))
+}
+
+func (r *rig) pass(delay time.Duration) { r.run.Clock.Advance(r.run.Clock.Now() + delay) }
+
+// pause lets the source's pause before its next request pass, and returns its length.
+func (r *rig) pause() time.Duration {
+	r.Helper()
+	require.Empty(r, r.requests, "the source did not pause")
+	delay, pending := r.run.Clock.Next()
+	require.True(r, pending, "the source has stopped")
+	r.pass(delay)
+	return delay
+}
+
+func (r *rig) requireStopped() {
+	r.Helper()
+	_, pending := r.run.Clock.Next()
+	require.False(r, pending || len(r.requests) > 0 || r.asking != nil, "the source is still at work")
+	require.Error(r, r.run.Reason())
+}
