@@ -123,14 +123,14 @@ func (st *stream) commit() {
 	st.tx.Claim(source.Claims{Loaded: st.leading(), Whole: st.demand == nil})
 	done := ignore
 	if st.tx.Replacing() {
-		st.publishing, done = true, st.published
+		done = st.published
 	}
 	st.tx.Commit(st.at.cursor(), done)
 	st.tx = nil
 }
 
 func (st *stream) published(error) {
-	if st.publishing = false; st.live {
+	if st.live {
 		st.report(wire.Live, nil)
 	}
 }

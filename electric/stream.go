@@ -27,8 +27,6 @@ type stream struct {
 	tx *source.Tx
 	// live is true from an up-to-date until anything goes wrong.
 	live bool
-	// publishing is true while a replacement is on its way to readers.
-	publishing bool
 	// liveCursor is the last electric-cursor, which keeps successive polls' URLs apart.
 	liveCursor string
 	// uncached makes the next request one that no cache can have seen.
@@ -108,7 +106,7 @@ func (st *stream) hangUp() {
 func (st *stream) leading() bool { return st.demand == nil || st.whole == nil }
 
 func (st *stream) report(connection string, err error) {
-	if connection == wire.Live && st.publishing {
+	if connection == wire.Live && st.run.Replacing() {
 		connection = wire.Syncing
 	}
 	if st.leading() {

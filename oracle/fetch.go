@@ -79,11 +79,19 @@ func (t *tab) arrive(f *fetch) {
 	if server := t.w.servers[f.params.Get("table")]; f.params.Has("subset__where") && f.response.Status == 200 {
 		t.w.reach(map[bool]string{true: "a subset is up to date", false: "a subset is behind the server"}[f.response.Header["electric-offset"] == server.lastOffset()])
 	}
+	if f.response.Status != 0 {
+		t.hearHeaders(f)
+	}
+	t.fetched(f, *f.response)
+}
+
+func (t *tab) hearHeaders(f *fetch) {
+	t.fetched(f, electric.Response{Partial: true, Status: f.response.Status, Header: f.response.Header})
+}
+
+func (t *tab) fetched(f *fetch, response electric.Response) {
 	t.step(func() {
 		t.watch.peersOnly = false
-		if f.response.Status != 0 {
-			t.runtime.Fetched(f.id, electric.Response{Partial: true, Status: f.response.Status, Header: f.response.Header})
-		}
-		t.runtime.Fetched(f.id, *f.response)
+		t.runtime.Fetched(f.id, response)
 	})
 }

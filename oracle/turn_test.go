@@ -92,3 +92,12 @@ func TestARowOfACoveredPageIsCompleteByItsKey(t *testing.T) {
 	}
 	assert.Equal(t, 2, s.tab("A").counts["subsets"])
 }
+
+func TestStatusShowsAReplacementUntilItIsPublished(t *testing.T) {
+	s := tell(t, "with electric; server fill 30; open A B; deliver A all; deploy; hold A commits; deliver A all")
+	status := s.tab("B").status["items"]
+	assert.Equal(t, []any{"ready", "syncing", true}, []any{status.State, status.Connection, status.Replacing})
+	s.play("release A")
+	status = s.tab("B").status["items"]
+	assert.Equal(t, []any{"ready", "live", false}, []any{status.State, status.Connection, status.Replacing})
+}

@@ -28,6 +28,9 @@ func (c *collection) setOwner(held bool) {
 // whether there was one. It is called as a step ends, so a thousand rows make one word.
 func (c *collection) speak() bool {
 	o, t := &c.owner, c.tab
+	if o.run != nil {
+		o.status.Replacing = o.run.Replacing()
+	}
 	changed := o.held && o.run != nil && (c.word.Owner != t.id || c.word.Status != o.status || c.word.Serving != o.serving())
 	if changed {
 		c.word = wire.Word{Target: c.target, Owner: t.id, Count: t.nextID(), Serving: o.serving(), Status: o.status}

@@ -4,6 +4,7 @@
 package source
 
 import (
+	"slices"
 	"time"
 
 	"github.com/tabstep/tabstep/internal/query"
@@ -79,8 +80,9 @@ type Run struct {
 	unanswered, backlog int
 	// ready is true once the source has said that its first load is over.
 	ready bool
-	// replaced is true once it has committed a replacement.
-	replaced bool
+	// replaced is true once it has committed a replacement. replacements counts those unanswered.
+	replaced     bool
+	replacements int
 	// reason is why the run ended. Once it is not nil, open is empty for good (T7).
 	reason error
 	// broken is the first failure of a commit.
@@ -103,6 +105,11 @@ func (r *Run) Reason() error { return r.reason }
 
 // Drained reports whether every commit has been answered.
 func (r *Run) Drained() bool { return r.unanswered == 0 }
+
+// Replacing reports whether a replacement is open, or on its way to readers.
+func (r *Run) Replacing() bool {
+	return r.replacements > 0 || slices.ContainsFunc(r.open, (*Tx).Replacing)
+}
 
 // Backlog returns how many bytes of ops are on their way to the store.
 func (r *Run) Backlog() int { return r.backlog }

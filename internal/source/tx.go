@@ -84,7 +84,7 @@ func (t *Tx) touch() {
 
 // Replace makes the transaction's rows replace all others.
 func (t *Tx) Replace() {
-	t.replace = true
+	t.replace = t.replace || t.ended == nil
 	t.touch()
 }
 
@@ -176,10 +176,14 @@ func (t *Tx) Commit(cursor string, done func(error)) {
 	if m.Loaded, m.Whole, m.Void = t.claims.Loaded, t.claims.Whole, t.claims.Void; m.Loaded {
 		m.At = r.Clock.Now().Milliseconds()
 	}
-	r.replaced = r.replaced || t.replace
+	if t.replace {
+		r.replaced, r.replacements = true, r.replacements+1
+	}
 	t.end(fault.New(fault.Aborted, "this transaction has been committed already; begin another"))
 	r.send(m, func(_ *wire.Reply, err error) {
-		t.releaseTurn()
+		if t.releaseTurn(); t.replace {
+			r.replacements--
+		}
 		if err != nil {
 			// The first failure in a chain is the cause of the rest.
 			err = r.broken

@@ -27,6 +27,8 @@ type Status struct {
 	LastSyncedAt int64 `json:"lastSyncedAt,omitempty"`
 	// Received counts the changes that the source has had since its last full load began.
 	Received int64 `json:"received"`
+	// Replacing is true from the start of a full load until its rows are published.
+	Replacing bool `json:"replacing"`
 	// Position is how far the source has read, for people to look at.
 	Position string `json:"position,omitempty"`
 }
@@ -52,6 +54,7 @@ func (m *Word) code(c *codec) {
 	number(c, &m.Count)
 	text(c, &m.Owner, &m.Serving, &m.Status.State, &m.Status.Connection, &m.Status.Position)
 	c.fault(&m.Status.Error)
+	c.flags(&m.Status.Replacing)
 	number(c, &m.Status.LastSyncedAt, &m.Status.Received)
 }
 

@@ -47,6 +47,7 @@ export interface StatusSpec {
   error?: Fault
   lastSyncedAt?: number
   received: number
+  replacing: boolean
   position?: string
 }
 

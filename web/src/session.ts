@@ -18,6 +18,8 @@ export interface CollectionStatus {
   readonly lastSyncedAt?: Date | undefined
   /** How many changes the source has had since its last full load began. */
   readonly received: number
+  /** True from the start of a full load, first or not, until its rows are published. */
+  readonly replacing: boolean
   /** How far the source has read: Electric's offset, or a custom source's cursor as JSON. */
   readonly position?: string | undefined
   /** Whether this tab runs the source. */
@@ -47,7 +49,13 @@ export class Session {
   #resigned: Promise<unknown> = Promise.resolve()
 
   constructor(scope: string, declared: Declared[]) {
-    const status = { state: 'loading', connection: 'connecting', received: 0, owner: false } as const
+    const status = {
+      state: 'loading',
+      connection: 'connecting',
+      received: 0,
+      replacing: false,
+      owner: false,
+    } as const
     this.members = new Map(declared.map((d) => [d.table.name, { ...d, status }]))
     this.runtime = new Runtime(scope, this.life, (event) => this.#hear(event))
     const collections = declared.map((d) => d.spec)

@@ -56,7 +56,7 @@ export type RowInput<C extends Columns> = {
   [N in keyof C as C[N] extends `${string}?` ? never : N]: Input<C[N]>
 } & Patch<C>
 
-export type Patch<C extends Columns> = { [N in keyof C]?: Input<C[N]> | undefined }
+export type Patch<C extends Columns> = { -readonly [N in keyof C]?: Input<C[N]> | undefined }
 
 /** A key's value; for a key of several columns, an object of them or a list in their order. */
 export type Key<C extends Columns, K> = K extends readonly Name<C>[]
@@ -88,13 +88,13 @@ type Condition<T> = T extends `json${string}`
       : Input<T> | null | Comparisons<Input<T>>
 
 /** A filter. All of an object's conditions must hold. */
-export type Where<C extends Columns> = { [N in keyof C]?: Condition<Present<C[N]>> } & {
+export type Where<C extends Columns> = { -readonly [N in keyof C]?: Condition<Present<C[N]>> } & {
   AND?: readonly Where<C>[]
   OR?: readonly Where<C>[]
   NOT?: Where<C>
 }
 
-export type OrderBy<C extends Columns> = { [N in keyof C]?: 'asc' | 'desc' }
+export type OrderBy<C extends Columns> = { -readonly [N in keyof C]?: 'asc' | 'desc' }
 
 export interface QueryOptions<C extends Columns> {
   where?: Where<C> | undefined

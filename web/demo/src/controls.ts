@@ -3,15 +3,20 @@
 import { changeAnIssue, disconnect, expireShape, reconnect } from './dev-server.js'
 import { find, setText } from './dom.js'
 import { showProblem } from './problem.js'
-import type { Tracker } from './schema.js'
+import { ELECTRIC, type Tracker } from './schema.js'
 
 const TRAFFIC_PAUSE_MS = 600
 
 export function wireControls(db: Tracker): void {
   onClick('#open-tab', () => window.open(location.href, '_blank', 'noopener'))
-  onClick('#deploy', expireShape)
-  wireTraffic(db)
-  wireNetwork(db)
+  if (ELECTRIC) {
+    // The others work on tabstep-dev, and would do nothing to a real server.
+    for (const button of ['#traffic', '#deploy', '#network']) find(button).remove()
+  } else {
+    onClick('#deploy', expireShape)
+    wireTraffic(db)
+    wireNetwork(db)
+  }
   find<HTMLFieldSetElement>('#controls').disabled = false
 }
 

@@ -9,19 +9,11 @@ export function watchProgress(issues: Issues): void {
   const bar = find<HTMLProgressElement>('#sync-bar')
   let total: number | undefined
   let lastConnection: string | undefined
-  /** Set during a refetch, to the time of the rows that it will replace. */
-  let replacing: number | undefined
 
   const render = () => {
-    const { state, connection, received, lastSyncedAt } = issues.status
+    const { state, connection, received, replacing } = issues.status
     const first = state !== 'ready'
-    const syncedAt = lastSyncedAt?.getTime() ?? 0
-    // A catch-up is `syncing` too, but only a refetch starts `received` again from zero.
-    if (!first && connection === 'syncing' && received < (total ?? 1)) replacing = syncedAt
-    // The connection is `live` once all has arrived, which is before it is indexed and published.
-    if (connection === 'live' && syncedAt !== replacing) replacing = undefined
-
-    find('#sync').hidden = connection === 'stopped' || (!first && replacing === undefined)
+    find('#sync').hidden = connection === 'stopped' || !(first || replacing)
     setText(find('#sync-label'), first ? 'First sync' : 'Refetching, while the old rows stay readable')
     if (total && received < total) {
       bar.value = received / total

@@ -4,6 +4,9 @@ import { collection, type Database, electric, type QueryOptions, type Row } from
 
 export const TABLE = 'issues'
 
+/** Set at build time to sync from a real Electric, in place of the server that serves the page. */
+export const ELECTRIC: string | undefined = import.meta.env.VITE_ELECTRIC || undefined
+
 export const schema = {
   issues: collection({
     key: 'id',
@@ -23,7 +26,7 @@ export const schema = {
     // One for each order and none for the filters, since every index lengthens the first sync.
     // A query walks its order's index, and stops as soon as it has a page of matches.
     indexes: [['updated_at'], ['created_at'], ['priority', 'updated_at'], ['number']],
-    source: electric({ url: '/v1/shape', params: { table: TABLE } }),
+    source: electric({ url: ELECTRIC ?? '/v1/shape', params: { table: TABLE } }),
   }),
 }
 
