@@ -2,9 +2,13 @@
 
 GOLANGCI_VERSION := v2.15.0
 GOLANGCI := build/golangci-lint-$(GOLANGCI_VERSION)
+WITH_POSTGRES := node web/scripts/postgres.mjs run
+PORT ?= 3000
 
 .DEFAULT_GOAL := help
-.PHONY: help build server test lint test-go test-conformance soak replay mutants
+.NOTPARALLEL:
+.PHONY: help build server proxy chromium postgres demo test lint test-go test-conformance test-browser
+.PHONY: bench soak replay mutants
 
 help: ## List the tasks
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -17,25 +21,44 @@ $(GOLANGCI):
 	GOBIN=$(CURDIR)/build go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
 	mv build/golangci-lint $@
 
+chromium: node_modules
+	node web/scripts/chromium.mjs
+
+postgres:
+	node web/scripts/postgres.mjs install
+
 build: node_modules ## Build the npm package into dist/
 	npm run --silent prepare
 
 server: ## Build the development server, build/tabstep-dev
 	go build -o build/tabstep-dev ./cmd/tabstep-dev
 
-test: lint test-go test-conformance ## Run the linters and every test
+proxy: ## Build the authorising proxy's Worker into build/proxy/
+	node web/proxy/build.mjs
+
+demo: build server ## Serve the demo on PORT, from 100,000 generated issues or from the shape URL in ELECTRIC
+	VITE_ELECTRIC='$(ELECTRIC)' npx vite build web/demo --logLevel warn
+	build/tabstep-dev --port $(PORT) --static web/demo/dist --chunk-bytes 2097152 $(if $(ELECTRIC),,--demo 100000)
+
+test: lint test-go test-conformance test-browser ## Run the linters and every test
 
 lint: build $(GOLANGCI) ## Run golangci-lint, Biome and tsc
-	$(GOLANGCI) run ./...
-	GOOS=js GOARCH=wasm $(GOLANGCI) run ./wasm/... ./runtime/... ./internal/...
+	$(GOLANGCI) run --build-tags postgres ./...
+	GOOS=js GOARCH=wasm $(GOLANGCI) run ./wasm/... ./runtime/... ./coordinator/... ./hydration/... ./internal/... ./electric ./electric/proxy/...
 	npx biome ci --error-on-warnings
-	npx tsc -p web/src/workers
+	for project in web/src/workers web/*/tsconfig.json; do npx tsc -p $$project || exit 1; done
 
-test-go: ## Run the Go tests
-	go test ./...
+test-go: postgres ## Run the Go tests, the oracle among them
+	$(WITH_POSTGRES) go test -tags postgres ./...
 
-test-conformance: node_modules server ## Run Electric's own client against the development server
-	node --test web/conformance/*.test.mjs
+test-conformance: node_modules server postgres ## Run Electric's own client against the development server
+	$(WITH_POSTGRES) node --test web/conformance/*.test.mjs web/conformance/postgres/*.test.mjs
+
+test-browser: build server proxy chromium postgres ## Run the tests in Chromium
+	npx playwright test
+
+bench: build server chromium ## Measure the first sync, the warm start and the modules' sizes
+	npx playwright test --config web/bench
 
 soak: ## Play 100,000 fresh histories, or COUNT of them
 	go run ./oracle/histories -count $(or $(COUNT),100000)

@@ -1,0 +1,77 @@
+// Measures the first sync and the warm start, at two sizes in one run. docs/performance.md has the method.
+
+import { readFileSync } from 'node:fs'
+import { cpus } from 'node:os'
+import { join } from 'node:path'
+import { brotliCompressSync } from 'node:zlib'
+import { Profile } from '../test/fixture/browser.js'
+import { expect, test } from '../test/fixture/index.js'
+import { ISSUES, NEWEST } from '../test/fixture/issues.js'
+import { REPOSITORY } from '../test/fixture/project.js'
+import { DevServer } from '../test/fixture/server.js'
+
+const SIZES = [1_000, 100_000]
+const SYNCS = 3
+const STARTS = 7
+
+/** Starts the browser, and returns the milliseconds from `open` to 50 complete rows. */
+async function timeToRows(profile: Profile, url: string, name: string): Promise<number> {
+  const tab = await profile.visit(url)
+  const { ms, rows } = await tab.run(
+    async ({ name, columns, indexes, query }) => {
+      const began = performance.now()
+      const source = tabstep.electric({ url: '/v1/shape', params: { table: 'issues' } })
+      const issues = tabstep.collection({ key: 'id', columns, indexes, source } as never)
+      const opened = await tabstep.open({ name, collections: { issues } })
+      const rows = await opened.collections.issues.query(query as never).once()
+      return { ms: performance.now() - began, rows: rows.length }
+    },
+    { name, columns: ISSUES.columns, indexes: ISSUES.indexes, query: NEWEST },
+  )
+  expect(rows).toBe(NEWEST.limit)
+  await profile.quit()
+  return ms
+}
+
+function median(times: number[]): number {
+  return times.toSorted((a, b) => a - b)[times.length >> 1] ?? Number.NaN
+}
+
+function summary(times: number[]): string {
+  return `${median(times).toFixed(0)} ms (${Math.min(...times).toFixed(0)} to ${Math.max(...times).toFixed(0)})`
+}
+
+test('first sync and warm start', async ({ project, launchOptions }) => {
+  test.setTimeout(0)
+  await project.build('/')
+  const runs = []
+  for (const rows of SIZES) {
+    const server = await DevServer.start('--static', project.site, '--demo', `${rows}`)
+    const profile = new Profile(join(project.folder, `profile-${rows}`), launchOptions)
+    runs.push({ rows, server, profile, syncs: [] as number[], starts: [] as number[] })
+  }
+  try {
+    // The sizes take turns, so that a slow spell on the machine falls on both.
+    for (let i = 0; i < SYNCS; i++) {
+      for (const run of runs) run.syncs.push(await timeToRows(run.profile, run.server.url, `sync-${i}`))
+    }
+    for (const { server } of runs) await server.fault('issues', 'drop', { times: 0 })
+    for (let i = 0; i < STARTS; i++) {
+      for (const run of runs) run.starts.push(await timeToRows(run.profile, run.server.url, 'sync-0'))
+    }
+  } finally {
+    for (const { server } of runs) await server.stop()
+  }
+
+  console.log(`${cpus().length} cores of ${cpus()[0]?.model}`)
+  for (const { rows, syncs, starts } of runs) {
+    console.log(`${rows} rows: first sync ${summary(syncs)}, warm start ${summary(starts)}`)
+  }
+  const [small = 0, large = 0] = runs.map(({ starts }) => median(starts))
+  console.log(`warm start, large to small: ${(large / small).toFixed(2)}`)
+  for (const name of ['runtime.wasm', 'store.wasm']) {
+    const bytes = readFileSync(join(REPOSITORY, 'dist', name))
+    const megabytes = (data: Uint8Array) => `${(data.length / 1e6).toFixed(2)} MB`
+    console.log(`${name}: ${megabytes(bytes)}, ${megabytes(brotliCompressSync(bytes))} with brotli`)
+  }
+})
