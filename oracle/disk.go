@@ -3,6 +3,7 @@ package oracle
 import (
 	"errors"
 	"math/rand/v2"
+	"sync"
 
 	"github.com/tabstep/tabstep/internal/store/disk"
 )
@@ -22,6 +23,29 @@ type simDisk struct {
 	atFlush bool
 	// operations counts writes, truncations and flushes.
 	operations int
+}
+
+// buffers lends the files their memory. Growing it anew took a fifth of a history's time.
+var buffers = sync.Pool{New: func() any { return new(make([]byte, 0, 5<<20)) }}
+
+func newDisk() *simDisk {
+	d := &simDisk{}
+	d.eachBuffer(func(data *[]byte) { *data = *buffers.Get().(*[]byte) })
+	return d
+}
+
+func (d *simDisk) discard() {
+	d.eachBuffer(func(data *[]byte) {
+		buffers.Put(new((*data)[:0]))
+		*data = nil
+	})
+}
+
+func (d *simDisk) eachBuffer(do func(*[]byte)) {
+	for i := range d.files {
+		do(&d.files[i].shown.Data)
+		do(&d.files[i].durable.Data)
+	}
 }
 
 // A simFile is what the system shows, and what would be left if the power failed.

@@ -137,8 +137,8 @@ var steps = map[string]func(step){
 		case "full", "free":
 			s.disk.full = s.has("full")
 		case "cleared":
-			s.stopLeader()
-			s.disk, s.books.last = &simDisk{}, view{}
+			s.Close()
+			s.disk, s.books.last = newDisk(), view{}
 		case "unplugged":
 			s.afterStop("power")
 		default:

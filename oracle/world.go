@@ -71,7 +71,7 @@ type World struct {
 // NewWorld returns a browser with no tabs and an empty disk.
 func NewWorld() *World {
 	w := &World{
-		now: 1_800_000_000 * time.Second, servers: map[string]*server{}, disk: &simDisk{},
+		now: 1_800_000_000 * time.Second, servers: map[string]*server{}, disk: newDisk(),
 		Premises: map[string]int{}, trace: fnv.New64a(), books: newBooks(),
 	}
 	for _, name := range collections {
@@ -80,8 +80,11 @@ func NewWorld() *World {
 	return w
 }
 
-// Close frees the store's memory.
-func (w *World) Close() { w.stopLeader() }
+// Close frees the memory of the store and the disk.
+func (w *World) Close() {
+	w.stopLeader()
+	w.disk.discard()
+}
 
 // Trace returns a digest of every message and event so far.
 func (w *World) Trace() uint64 { return w.trace.Sum64() }

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"os"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -20,6 +21,8 @@ func main() {
 	seed := flag.Int64("seed", -1, "replay this seed alone, and print all that happens")
 	file := flag.String("script", "", "replay this script, and print all that happens")
 	flag.Parse()
+	// Histories make much garbage and keep little.
+	debug.SetGCPercent(400)
 
 	var err error
 	switch {
