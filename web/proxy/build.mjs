@@ -1,7 +1,7 @@
 // Builds the proxy's Worker into build/proxy/. Run it from the repository's root.
 
 import { execFileSync } from 'node:child_process'
-import { readdirSync, readFileSync } from 'node:fs'
+import { copyFileSync, readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { gzipSync } from 'node:zlib'
 
@@ -25,6 +25,7 @@ go(
     GOARCH: 'wasm',
   },
 )
+copyFileSync('electric/proxy/worker/index.mjs', join(OUT, 'index.mjs'))
 
 const all = Buffer.concat(readdirSync(OUT).map((name) => readFileSync(join(OUT, name))))
 const mib = ({ length }) => `${(length / 2 ** 20).toFixed(2)} MiB`

@@ -18,7 +18,9 @@ import (
 // main runs once for each request.
 func main() {
 	log.SetFlags(0)
-	transport := fetch.NewClient().HTTPClient(fetch.RedirectModeManual).Transport
+	// index.mjs supplies the binding.
+	outbound := fetch.NewClient(fetch.WithBinding(cloudflare.GetBinding("OUTBOUND")))
+	transport := outbound.HTTPClient(fetch.RedirectModeManual).Transport
 	handler, err := proxy.New(cloudflare.Getenv, transport)
 	if err != nil {
 		// A Worker cannot refuse to start. The reasons go to its log, since they describe the tables.
