@@ -99,7 +99,11 @@ func (s *server) respond(params url.Values, amount string) (electric.Response, b
 	}
 	if params.Has("subset__where") {
 		response := shapeResponse(handle, s.lastOffset(), nil)
-		response.Body = s.subset(params)
+		response.Body = s.subset(params, s.head())
+		if amount == "lagging" {
+			// Postgres can stream a commit an instant before its snapshots see it.
+			response.Body = s.subset(params, s.head()-1)
+		}
 		return response, true
 	}
 	var messages []string
@@ -151,8 +155,8 @@ func shapeResponse(handle, offset string, messages []string) electric.Response {
 	return electric.Response{Status: 200, Header: header, Body: "[" + strings.Join(messages, ",") + "]"}
 }
 
-// subset answers a subset from the server's present state, which may be ahead of any log.
-func (s *server) subset(params url.Values) string {
+// subset answers a subset from one of the server's states, which may be ahead of any log.
+func (s *server) subset(params url.Values, version int) string {
 	var values map[string]string
 	must(json.Unmarshal([]byte(cmp.Or(params.Get("subset__params"), "{}")), &values))
 	words := strings.Fields(strings.NewReplacer("(", " ( ", ")", " ) ", `"`, "").Replace(params.Get("subset__where")))
@@ -164,10 +168,10 @@ func (s *server) subset(params url.Values) string {
 		}
 	}
 	var messages []string
-	for _, c := range upserts(runSubset(spec, s.states[s.head()])) {
+	for _, c := range upserts(runSubset(spec, s.states[version])) {
 		messages = append(messages, c.message("", true))
 	}
-	return fmt.Sprintf(`{"data":[%s],"metadata":{%s,"database_lsn":"%d"}}`, strings.Join(messages, ","), snapshotAt(s.head()), s.head())
+	return fmt.Sprintf(`{"data":[%s],"metadata":{%s,"database_lsn":"%d"}}`, strings.Join(messages, ","), snapshotAt(version), s.head())
 }
 
 // parseWhere reads the little SQL that the model's questions come to.
