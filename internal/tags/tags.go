@@ -52,8 +52,8 @@ func (s *Set) Slots() (slots []string) {
 
 // Change applies a change.
 func (s *Set) Change(c Change) {
-	kept := slices.DeleteFunc(s.Tags, func(tag string) bool { return slices.Contains(c.Removed, tag) || slices.Contains(c.Tags, tag) })
-	if s.Tags = append(kept, c.Tags...); c.Active != nil {
+	s.Tags = slices.DeleteFunc(s.Tags, func(tag string) bool { return slices.Contains(c.Removed, tag) || slices.Contains(c.Tags, tag) })
+	if s.Tags = append(s.Tags, c.Tags...); c.Active != nil {
 		s.Active = c.Active
 	}
 }
