@@ -59,7 +59,7 @@ export async function serveNotes({ port = 0, keep = 100 } = {}) {
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
-  const server = await serveNotes({ port: 3001 })
+  const server = await serveNotes({ port: 3002 })
   console.log(`Notes are at ${server.url}`)
   let id = 0
   setInterval(() => server.write([{ id: ++id, text: new Date().toISOString() }], [id - 10]), 1000)
