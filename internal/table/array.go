@@ -147,11 +147,12 @@ func (f *flatArray) read(of *kind, s *scan.Scanner, depth int) {
 	}
 	for i := range s.Elements() {
 		f.dimensions[depth] = i + 1
-		if s.Peek() == '[' {
+		switch {
+		case s.Peek() == '[':
 			f.read(of, s, depth+1)
-		} else if s.Null() {
+		case s.Null():
 			f.elements = append(f.elements, NullValue)
-		} else {
+		default:
 			v, _ := of.parse(s.Scalar())
 			f.elements = append(f.elements, v)
 		}

@@ -10,9 +10,10 @@ import (
 )
 
 var someOps = []Op{
-	{Upsert, Row{IntValue(math.MinInt64), TextValue("a\x00é"), RealValue(math.Copysign(0, -1))}},
-	{Update, Row{IntValue(1), NullValue, {Class: Blob}}},
-	{Delete, Row{{}, {}, TextValue("key")}},
+	{Verb: Upsert, Row: Row{IntValue(math.MinInt64), TextValue("a\x00é"), RealValue(math.Copysign(0, -1))}},
+	{Verb: Update, Row: Row{IntValue(1), NullValue, {Class: Blob}}},
+	{Verb: Delete, Row: Row{{}, {}, TextValue("key")}},
+	{Verb: Move, Row: Row{{}, {}, {}}, Note: `{"value":"c41e"}`},
 }
 
 func batchOf(ops ...Op) (b Batch) {
@@ -38,7 +39,7 @@ func TestDamagedBatchesAreRefused(t *testing.T) {
 	}
 	for name, b := range map[string]Batch{
 		"no verb":       {0, byte(Null)},
-		"unknown verb":  {4, byte(Null)},
+		"unknown verb":  {byte(Move + 1), byte(Null)},
 		"unknown class": {byte(Upsert), 6},
 		"absurd length": {byte(Upsert), byte(Text), 255, 255, 255, 255, 255, 255, 255, 255, 255, 1},
 	} {

@@ -83,7 +83,7 @@ func TestRowsFromThePage(t *testing.T) {
 		require.NoError(t, json.Unmarshal([]byte(c.cells), &cells))
 		row, err := d.ParseCells(cells)
 		if err == nil {
-			err = d.Check(Op{c.verb, row})
+			err = d.Check(Op{Verb: c.verb, Row: row})
 		}
 		if err != nil {
 			assert.Equal(t, fault.Error{Code: fault.InvalidValue, Message: c.want}, err)
