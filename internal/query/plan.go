@@ -3,6 +3,8 @@ package query
 import (
 	"slices"
 	"sort"
+	"strings"
+	"unicode"
 
 	"github.com/tabstep/tabstep/internal/table"
 )
@@ -52,7 +54,7 @@ func NewPlan(d *table.Declaration, q Query, rows []table.Row, reach Reach) *Plan
 	return p
 }
 
-// portable returns f without the bounds that a server would judge differently.
+// portable returns f without the conditions that a server would judge differently.
 func (f Filter) portable(d *table.Declaration) Filter {
 	switch f.Op {
 	case And, Or:
@@ -63,6 +65,11 @@ func (f Filter) portable(d *table.Declaration) Filter {
 		return Join(f.Op, args...)
 	case Gt, Gte, Lt, Lte:
 		if !d.Columns[f.Column].Portable {
+			return Everything
+		}
+	case ILike:
+		// Under the C collation, Postgres folds only ASCII letters.
+		if d.Columns[f.Column].Portable && strings.ContainsFunc(f.Values[0].Bytes, func(r rune) bool { return r > unicode.MaxASCII }) {
 			return Everything
 		}
 	}
