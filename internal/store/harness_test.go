@@ -1,0 +1,134 @@
+package store
+
+import (
+	"encoding/json"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tabstep/tabstep/internal/query"
+	"github.com/tabstep/tabstep/internal/store/disk"
+	"github.com/tabstep/tabstep/internal/table"
+	"github.com/tabstep/tabstep/internal/wire"
+)
+
+// tester is what *testing.T and *rapid.T have in common.
+type tester interface {
+	require.TestingT
+	Cleanup(func())
+}
+
+// A client is one tab that talks to a store by message.
+type client struct {
+	t     tester
+	store *Store
+	// d is the collection that was last declared, and state what the store last said of it.
+	d      *table.Declaration
+	state  wire.State
+	number uint64
+	// notices holds those that the test has not taken yet.
+	notices []*wire.Notice
+}
+
+func memoryDisk() *disk.Disk { return disk.New(&disk.Memory{}, &disk.Memory{}, &disk.Memory{}) }
+
+func connect(t tester, d *disk.Disk, limits Limits) *client {
+	s, err := Open(Config{Disk: d, Term: "term", Limits: limits})
+	require.NoError(t, err)
+	t.Cleanup(s.Close)
+	return &client{t: t, store: s}
+}
+
+func (c *client) ask(body wire.Body) (reply *wire.Reply) {
+	request := &wire.Request{Tab: "tab", Term: "term", Settled: c.number, Body: body}
+	if body.Changing() {
+		c.number++
+		request.Number = c.number
+	}
+	packets, err := c.store.Handle(wire.Pack(wire.Inbox, request).Data)
+	require.NoError(c.t, err)
+	for _, packet := range packets {
+		message, err := wire.Unpack(packet.Data)
+		require.NoError(c.t, err)
+		if notice, ok := message.(*wire.Notice); ok {
+			c.notices = append(c.notices, notice)
+		} else {
+			reply = message.(*wire.Reply)
+		}
+	}
+	require.NotNil(c.t, reply, "the request was not answered")
+	return reply
+}
+
+func (c *client) must(body wire.Body) *wire.Reply {
+	reply := c.ask(body)
+	require.NoError(c.t, reply.Error.Err())
+	for _, state := range reply.States {
+		if state.Collection == c.d.Name {
+			c.state = state
+		}
+	}
+	return reply
+}
+
+func declaring(spec table.Spec) *wire.Declare {
+	text, _ := json.Marshal(spec)
+	return &wire.Declare{Specs: []string{string(text)}}
+}
+
+func (c *client) declare(spec table.Spec) {
+	var err error
+	c.d, err = table.Declare(spec)
+	require.NoError(c.t, err)
+	c.must(declaring(spec))
+}
+
+// next makes m the collection's next commit.
+func (c *client) next(m wire.Commit) *wire.Commit {
+	m.Target, m.Generation, m.Base, m.Writer = c.state.Target, c.state.Generation, c.state.Revision, "writer"
+	return &m
+}
+
+func (c *client) commit(m wire.Commit) { c.must(c.next(m)) }
+
+func upserts(rows ...table.Row) (ops table.Batch) {
+	for _, row := range rows {
+		ops = ops.Append(table.Op{Verb: table.Upsert, Row: row})
+	}
+	return ops
+}
+
+// An answer is a read's reply, as a window takes it.
+type answer struct {
+	seq  uint64
+	rows []table.Row
+}
+
+func (c *client) read(q query.Query) answer {
+	reply := c.must(&wire.Read{Target: wire.TargetOf(c.d), Queries: []string{q.Encode(c.d)}})
+	ops, err := reply.Answers[0].Rows.Ops(len(c.d.Columns))
+	require.NoError(c.t, err)
+	rows := make([]table.Row, len(ops))
+	for i, op := range ops {
+		rows[i] = op.Row
+	}
+	return answer{reply.Seq, rows}
+}
+
+func (c *client) query(text string) query.Query {
+	q, err := query.Decode(c.d, text)
+	require.NoError(c.t, err)
+	return q
+}
+
+func (c *client) rows(text string) []table.Row { return c.read(c.query(text)).rows }
+
+// sql runs plain SQL on the store's connection, and returns one column as text.
+func (c *client) sql(column int, text string) (texts []string) {
+	stmt, _, err := c.store.db.Prepare(text)
+	require.NoError(c.t, err)
+	for stmt.Step() {
+		texts = append(texts, stmt.ColumnText(column))
+	}
+	require.NoError(c.t, stmt.Close())
+	return texts
+}
