@@ -67,17 +67,22 @@ func (st *stream) hearEvents(r Response, took time.Duration) (taken bool) {
 	}
 	e.open = e.open || r.Status == 200 && strings.HasPrefix(r.Header["content-type"], "text/event-stream")
 	switch {
-	case !e.open && !r.Partial && r.Status == 400 && !r.logIsGone():
+	case !e.open && (r.Partial || r.Crowded || r.logIsGone()):
+		return false
+	case !e.open:
+		passing, err := st.refusal(r)
+		if !fault.Is(err, fault.ShapeRefused) {
+			// A proxy that buffers events lets nothing through, and another may fail on them. An
+			// outage counts only once, since an ordinary request must succeed before the next stream.
+			if passing {
+				e.briefs++
+			}
+			return false
+		}
 		// A proxy that takes long polls may refuse events.
 		e.briefs = maxBrief
 		st.hangUp()
 		st.next(0)
-	case !e.open:
-		// A proxy that buffers events lets nothing through.
-		if fault.Is(r.err, fault.Network) && r.Failure == "" {
-			e.briefs++
-		}
-		return false
 	case !r.Partial:
 		st.hangUp()
 		st.eventsEnded(r, took)

@@ -29,20 +29,29 @@ export async function send(
   hear(head, body)
 }
 
+async function begin({ url, headers = {}, body }: HttpRequest, signal: AbortSignal): Promise<Response> {
+  // The rows go to SQLite. A copy in the HTTP cache could only be stale, or another user's.
+  const get = { headers, cache: 'no-store', signal } as const
+  if (!body) return fetch(url, get)
+  const post = (type: string) =>
+    fetch(url, { ...get, method: 'POST', body, headers: { ...headers, 'content-type': type } })
+  try {
+    return await post('application/json')
+  } catch (error) {
+    if (new URL(url).origin === location.origin) throw error
+    // A proxy may parse only what is called JSON, but Electric's own CORS preflight refuses that
+    // content type. This one needs no preflight, and a subset is safe to ask for twice.
+    return post('text/plain')
+  }
+}
+
 async function exchange(
-  { url, headers = {}, body }: HttpRequest,
+  request: HttpRequest,
   maxBytes: number,
   signal: AbortSignal,
   hear: Hear,
 ): Promise<Parameters<Hear>> {
-  const response = await fetch(url, {
-    ...(body
-      ? { method: 'POST', body, headers: { ...headers, 'content-type': 'application/json' } }
-      : { headers }),
-    // The rows go to SQLite. A copy in the HTTP cache could only be stale, or another user's.
-    cache: 'no-store',
-    signal,
-  })
+  const response = await begin(request, signal)
   const head = { status: response.status, header: readHeaders(response) }
   const partial = { ...head, partial: true }
   const events = response.ok && head.header['content-type']?.startsWith('text/event-stream')
