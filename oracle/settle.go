@@ -23,17 +23,9 @@ func (w *World) settle() {
 			t.wakeUp()
 		}
 	}
-	w.run()
-	for _, t := range slices.Clone(w.tabs) {
-		if t.closed != "" {
-			t.kill()
-		}
-	}
-	if len(w.tabs) == 0 {
-		w.open("Z")
-	}
 	for end, pause := w.now+patience, 100*time.Millisecond; ; pause = min(2*pause, 3*time.Second) {
 		w.run()
+		w.replaceClosed()
 		w.catchUp()
 		law, problem := w.unsettled()
 		if problem == "" {
@@ -42,6 +34,20 @@ func (w *World) settle() {
 		insist(w.now < end, law, "with no fault for %v, %s", patience, problem)
 		w.wait(pause)
 	}
+}
+
+// replaceClosed leaves only tabs that are open, and at least one. An opening that a
+// fault spoiled can take a while to hear of it.
+func (w *World) replaceClosed() {
+	for _, t := range slices.Clone(w.tabs) {
+		if t.closed != "" {
+			t.kill()
+		}
+	}
+	if len(w.tabs) == 0 {
+		w.open("Z")
+	}
+	w.run()
 }
 
 func (w *World) catchUp() {

@@ -200,7 +200,7 @@ func (t *tab) hear(e wire.Event) {
 		}
 	case "closed":
 		t.closed = e.Error.Code
-		insist(t.closed == fault.Closed || t.closed == fault.StorageFull || t.closed == fault.StorageFailed, "W4", "%s closed by itself: %v", t.name, e.Error)
+		insist(t.closed == fault.Closed || t.receipts["open"] == string(fault.StorageFull) || t.receipts["open"] == string(fault.StorageFailed), "W4", "%s closed by itself: %v", t.name, e.Error)
 		t.resign()
 	default:
 		t.hearAsSource(e)

@@ -51,6 +51,8 @@ type Tab struct {
 	declared    bool
 	// opening is the page's call of open.
 	opening *wait.Waiter
+	// redeclare is the pause after declaring to a new file has failed.
+	redeclare *wait.Timer
 
 	// lastID numbers everything that the tab needs a name for.
 	lastID uint64
@@ -201,22 +203,30 @@ func (t *Tab) open(c wire.Command) {
 	t.link = coordinator.NewLink(t.id, t.clock, &t.waits, &t.queue, coordinator.Hooks{
 		Send: t.post, Saw: t.saw, Lost: t.lost, Stalled: t.report, Beat: t.ask,
 	})
-	t.declare()
+	t.declare(0)
 }
 
 // declare gives the store the tab's collections. Nothing else asks it before that.
-func (t *Tab) declare() {
+func (t *Tab) declare(failures int) {
 	request := &wire.Declare{}
 	for _, c := range t.collections {
 		spec, _ := json.Marshal(c.d.Spec)
 		request.Specs = append(request.Specs, string(spec))
 	}
 	t.link.Call(request, func(reply *wire.Reply, err error) {
-		if err != nil {
-			if !fault.Is(err, fault.StoreLost) {
-				t.close(err)
-			}
+		switch code := fault.From(err).Code; {
+		case code == fault.StoreLost:
 			return
+		case (code == fault.StorageFull || code == fault.StorageFailed) && !t.opening.Waiting():
+			// The file was lost under an open database, whose app is not there to try again.
+			t.report(err)
+			t.redeclare = t.clock.After(t.clock.Backoff(failures+1, time.Second, 30*time.Second), func() { t.declare(failures + 1) })
+			return
+		case err != nil:
+			t.close(err)
+			return
+		case failures > 0:
+			t.report(nil)
 		}
 		t.declared = true
 		t.link.Follow(reply.Seq)
@@ -241,7 +251,8 @@ func (t *Tab) lost(err error) {
 		c.lose(err)
 	}
 	t.report(err)
-	t.declare()
+	t.redeclare.Stop()
+	t.declare(0)
 }
 
 // close fails everything that waits, and everything that is asked later (W1).
