@@ -11,6 +11,9 @@ const OPERATORS = ['eq', 'ne', 'gt', 'gte', 'lt', 'lte', 'in', 'notIn', 'like', 
 const MAX_VALUES = 10_000
 const MAX_DEPTH = 32
 
+// SQLite plans many more conditions than this for seconds, in which the store answers no tab.
+const MAX_CONDITIONS = 1_000
+
 function wrong(message: string): TabstepError {
   return new TabstepError('invalid-query', message)
 }
@@ -19,8 +22,13 @@ export function toSpec(table: Table, query: unknown): QuerySpec {
   const given = options(query, ['where', 'orderBy', 'limit'], 'invalid-query', `a query of ${table.name}`)
   const { where = {}, orderBy = [], limit } = given
   const spec = { where: toFilter(table, where, 1), orderBy: toOrder(table, orderBy), limit: toLimit(limit) }
-  if (size(spec.where) > MAX_VALUES)
+  const conditions = leaves(spec.where)
+  if (conditions.length > MAX_CONDITIONS) {
+    throw wrong(`a filter can have at most ${MAX_CONDITIONS} conditions; put many values in one \`in\` list`)
+  }
+  if (conditions.flatMap(({ values = [] }) => values).length > MAX_VALUES) {
     throw wrong(`a filter can have at most ${MAX_VALUES} values; split the query`)
+  }
   return spec
 }
 
@@ -30,8 +38,8 @@ export function toLimit(limit: unknown): number | undefined {
   throw wrong(`a limit is a whole number from 0 up, not ${show(limit)}`)
 }
 
-function size({ args, values }: FilterSpec): number {
-  return args ? args.reduce((sum, arg) => sum + size(arg), 0) : (values?.length ?? 1)
+function leaves(filter: FilterSpec): FilterSpec[] {
+  return filter.args?.flatMap(leaves) ?? [filter]
 }
 
 function toOrder(table: Table, orderBy: unknown) {

@@ -75,6 +75,7 @@ test('a wrong query', async ({ table, open }) => {
     [{ where: { rank: { gt: null } } }, /^invalid-value: items\.rank .*null/],
     [{ where: { rank: { in: [undefined] } } }, /^invalid-value: items\.rank .*undefined/],
     [{ where: { OR: { rank: 1 } } }, /^invalid-query: OR takes a list/],
+    [{ where: { OR: Array(1_001).fill({ id: 1 }) } }, /^invalid-query: .*1000 conditions/],
     [{ where: { id: { in: Array(10_001).fill(1) } } }, /^invalid-query: .*10000 values/],
     [{ orderBy: { rank: 'down' } }, /^invalid-query: .*items\.rank.*"down"/],
     [{ limit: -1 }, /^invalid-query: .*-1/],
