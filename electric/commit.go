@@ -1,6 +1,7 @@
 package electric
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/tabstep/tabstep/internal/source"
@@ -24,6 +25,9 @@ func ignore(error) {}
 // on an up-to-date that no cache served. Anything else is committed where a server
 // transaction ends, so readers see only whole ones (Q4).
 func (st *stream) advance(log chunk, handle, offset string) (delay time.Duration) {
+	if st.live {
+		st.expiries = 0
+	}
 	moved, fresh := offset != st.at.Offset, st.uncached
 	replacing := st.tx != nil && st.tx.Replacing()
 	st.at.Handle, st.at.Tagged = handle, st.at.Tagged || log.tagged
@@ -54,7 +58,7 @@ func (st *stream) advance(log chunk, handle, offset string) (delay time.Duration
 		if moved || st.tx != nil {
 			st.commit()
 		}
-		st.expiries = 0
+		st.current = cmp.Or(st.current, st.run.Clock.Now()+1)
 		if st.report(wire.Live, nil); st.leading() {
 			st.run.InStep()
 		}

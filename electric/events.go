@@ -91,7 +91,11 @@ func (st *stream) hearEvents(r Response, took time.Duration) (taken bool) {
 		e.briefs++
 		st.hangUp()
 		st.catchUp(0)
+	case st.run.Backlog() > maxBacklog:
+		st.hangUp()
+		st.catchUp(0)
 	default:
+		st.refused = false
 		st.liveCursor = cmp.Or(r.Header["electric-cursor"], st.liveCursor)
 	}
 	return true

@@ -131,3 +131,18 @@ func FuzzEvents(f *testing.F) {
 		require.Equal(t, whole.pending(), cut.pending())
 	})
 }
+
+func TestEachExpiredTokenGetsASecondTryUnderEvents(t *testing.T) {
+	r := resumed(t, withHeaders, func(settings *wire.Electric) { settings.SSE = true })
+	r.giveHeaders(nil, nil)
+	r.answer(served("H/10_0", upToDate))
+	for range 2 {
+		r.giveHeaders(nil, nil)
+		r.answer(failed(401, ""))
+		r.giveHeaders(nil, nil)
+		r.answer(piece(""))
+		r.pass(4 * time.Second)
+		r.answer(streamEnd)
+	}
+	assert.NoError(t, r.run.Reason())
+}

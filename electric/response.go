@@ -117,6 +117,11 @@ func (st *stream) refetch(expired string) {
 	st.hangUp()
 	st.pause.Stop()
 	st.room.Cancel()
+	// A log that is gone as soon as it has been read is no better than one that never was.
+	if st.current != 0 && st.run.Clock.Now()-st.current > time.Second {
+		st.expiries = 0
+	}
+	st.current = 0
 	st.restart(cmp.Or(expired, st.at.Expired))
 	st.uncached = true
 	st.showProgress()
@@ -126,7 +131,7 @@ func (st *stream) refetch(expired string) {
 		return
 	}
 	st.failures = st.expiries - 3
-	st.retry(fault.New(fault.ServerError, "%s expired %d logs of %s in a row before any could be read; trying again", st.settings.URL, st.expiries, st.run.Declaration.Name), 0)
+	st.retry(fault.New(fault.ServerError, "%s expired %d logs of %s in a row before any could be followed; trying again", st.settings.URL, st.expiries, st.run.Declaration.Name), 0)
 }
 
 // accept reads a successful response whole before it believes any of it.
@@ -162,6 +167,8 @@ func (st *stream) accept(r Response, took time.Duration) {
 		st.reject(passing, err, 0)
 	case log.mustRefetch:
 		st.refetch(handle)
+	case log.upToDate && log.skipped < st.at.Skip:
+		st.reject(true, st.bad("answered with less of its log than it had before, as a cache may; trying again past it"), 0)
 	case offset == st.at.Offset && !log.upToDate && !st.live:
 		st.reject(true, st.bad("answered with the offset that it was asked for, and nothing new; a cache in front of it must key on the whole query string"), 0)
 	default:
@@ -174,7 +181,7 @@ func (st *stream) accept(r Response, took time.Duration) {
 // pace slows down long polls that come back empty at once, as they do from a cache
 // that ignores the cursor or a proxy that will not wait.
 func (st *stream) pace(empty bool, took time.Duration) time.Duration {
-	if !empty || took > 100*time.Millisecond {
+	if !empty || took > time.Second {
 		st.hurried = 0
 		return 0
 	}

@@ -39,6 +39,8 @@ type stream struct {
 
 	// failures, expiries and hurried count what went wrong in a row, each for its backoff.
 	failures, expiries, hurried int
+	// current is when the log was first up to date, or 0.
+	current time.Duration
 	// refused is true if the last response refused the credentials.
 	refused bool
 

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/tabstep/tabstep/internal/fault"
 	"github.com/tabstep/tabstep/internal/query"
 	"github.com/tabstep/tabstep/internal/table"
 	"github.com/tabstep/tabstep/internal/txid"
+	"github.com/tabstep/tabstep/internal/wait"
 )
 
 // maxGetURL is where a subset moves from the URL to a POST. Servers and proxies
@@ -23,6 +25,8 @@ type subsets struct {
 	flights []*flight
 	// recent holds the last transactions that the log brought.
 	recent []txid.ID
+	// notBefore is when the server will take subsets again, if it has said.
+	notBefore time.Duration
 	// newest is the highest lsn that anything shown may reflect.
 	newest uint64
 	// adrift is true from the start of a log until its first subset.
@@ -31,9 +35,10 @@ type subsets struct {
 
 // A flight is one subset, from the asking until its rows are committed.
 type flight struct {
-	q    query.Query
-	done func(error)
-	call *call
+	q     query.Query
+	done  func(error)
+	call  *call
+	pause *wait.Timer
 	// refused is true if the last response refused the credentials.
 	refused bool
 	// landed is not nil while the response waits for the log to end a transaction.
@@ -81,6 +86,7 @@ func (d *subsets) fetch(q query.Query, done func(error)) (cancel func()) {
 
 func (d *subsets) drop(f *flight) {
 	f.call.hangUp()
+	f.pause.Stop()
 	f.landed = nil
 	d.flights = slices.DeleteFunc(d.flights, func(other *flight) bool { return other == f })
 }
@@ -91,6 +97,10 @@ func (d *subsets) finish(f *flight, err error) {
 }
 
 func (d *subsets) request(f *flight) {
+	if early := d.notBefore - d.run.Clock.Now(); early > 0 {
+		f.pause = d.run.Clock.After(early, func() { d.request(f) })
+		return
+	}
 	f.landed, f.touched, f.spoiled, f.before = nil, map[keyHash]txid.ID{}, false, slices.Clone(d.recent)
 	c := d.compile(f.q)
 	params := d.log.params(d.log.at)
@@ -120,6 +130,8 @@ func (d *subsets) hear(f *flight, r Response, limit int) {
 		d.request(f)
 		return
 	case err != nil:
+		now := d.run.Clock.Now()
+		d.notBefore = max(d.notBefore, now+retryAfter(r.Header["retry-after"], now))
 		d.finish(f, err)
 		return
 	}

@@ -26,13 +26,14 @@ func newFetch(f runtime.Fetch) *fetch {
 
 // failures are the responses that a script can give in place of the server's.
 var failures = map[string]func(*electric.Response){
-	"offline":  func(r *electric.Response) { *r = electric.Response{Failure: "offline"} },
-	"cut":      func(r *electric.Response) { r.Body = r.Body[:len(r.Body)/2] },
-	"busy":     func(r *electric.Response) { r.Status = 503 },
-	"refused":  func(r *electric.Response) { r.Status = 400 },
-	"expired":  func(r *electric.Response) { r.Status = 401 },
-	"unfit":    func(r *electric.Response) { r.Status, r.Header["electric-schema"] = 200, "{}" },
-	"past-end": func(r *electric.Response) { r.Status, r.Body = 400, "out of bounds for this shape" },
+	"offline":   func(r *electric.Response) { *r = electric.Response{Failure: "offline"} },
+	"cut":       func(r *electric.Response) { r.Body = r.Body[:len(r.Body)/2] },
+	"busy":      func(r *electric.Response) { r.Status = 503 },
+	"throttled": func(r *electric.Response) { r.Status, r.Header["retry-after"] = 429, "20" },
+	"refused":   func(r *electric.Response) { r.Status = 400 },
+	"expired":   func(r *electric.Response) { r.Status = 401 },
+	"unfit":     func(r *electric.Response) { r.Status, r.Header["electric-schema"] = 200, "{}" },
+	"past-end":  func(r *electric.Response) { r.Status, r.Body = 400, "out of bounds for this shape" },
 }
 
 // respond answers one of the tab's requests for a collection's log, or else for a

@@ -64,3 +64,32 @@ func TestTheNextChunkIsAskedForBeforeThisOneHasCome(t *testing.T) {
 	s.play("deliver A 1")
 	assert.EqualValues(t, 20, a.status["items"].Received)
 }
+
+func TestLogsThatExpireAtOnceAreNotRefetchedInALoop(t *testing.T) {
+	s := tell(t, "with electric on-demand; server fill 3; open A; query A q")
+	for range 3 {
+		s.play("deliver A 1; deploy; answer A")
+	}
+	assert.Nil(t, find(s.tab("A").fetches, func(f *fetch) bool { return f.params.Get("table") == "items" }))
+	assert.EqualValues(t, "server-error", s.tab("A").status["items"].Error.Code)
+}
+
+func TestARefusedSubsetWaitsForRetry(t *testing.T) {
+	s := tell(t, "with electric on-demand; server set 1 v1; open A B; deliver A all; query B q; answer A refused; wait 40s")
+	require.EqualValues(t, "shape-refused", s.tab("B").query("q").result.Error.Code)
+	require.False(t, s.tab("A").respond("items", true, "all"), "it is asked for again")
+	s.play("retry A; answer A; expect B shows q 1=v1")
+}
+
+func TestASubsetHonoursRetryAfter(t *testing.T) {
+	s := tell(t, "with electric on-demand; server set 1 v1; open A; deliver A all; query A q; answer A throttled; wait 19s")
+	require.False(t, s.tab("A").respond("items", true, "all"), "it is asked for too soon")
+	s.play("wait 2s; answer A; expect A shows q 1=v1")
+}
+
+func TestAStageOfAnExpiredLogIsNotAdopted(t *testing.T) {
+	s := tell(t, "with electric on-demand; open A; deliver A all; server fill 40; deliver A part")
+	require.NotZero(t, s.books.last.states["items"].Stage)
+	s.play("deploy; deliver A all")
+	assert.Zero(t, s.books.last.states["items"].Stage)
+}

@@ -1,10 +1,13 @@
 package oracle
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/tabstep/tabstep/internal/wire"
 )
 
 // T7, for the ways of stopping that the storm does not take.
@@ -100,4 +103,40 @@ func TestStatusShowsAReplacementUntilItIsPublished(t *testing.T) {
 	s.play("release A")
 	status = s.tab("B").status["items"]
 	assert.Equal(t, []any{"ready", "live", false}, []any{status.State, status.Connection, status.Replacing})
+}
+
+// T6: a store that makes one large commit after another starves no reader.
+func TestAReadOutlivesAReloadThatItIncludes(t *testing.T) {
+	s := tell(t, `
+		server fill 8; open A B; deliver A all
+		hold B reads; query B q limit 1; server fill 8; deliver A all
+		pass B reads first; expect B shows q 1=v2000`)
+	assert.Equal(t, 1, s.tab("B").counts["reads"])
+}
+
+func TestASourceWhoseSlicesFitButWhoseLoadDoesNotBacksOff(t *testing.T) {
+	s := tell(t, "server fill 30; open A")
+	for range 4 {
+		s.play("wait 30s; deliver A part; disk error; deliver A all; expect A commit storage-failed")
+	}
+	s.play("wait 3s")
+	assert.Nil(t, s.tab("A").sources["items"])
+}
+
+func TestASourceThatIsNoLongerOnDemandLoadsEverything(t *testing.T) {
+	s := tell(t, "with page on-demand; server fill 40; open A; query A q limit 1; settle; kill A")
+	s.mode, s.onDemand = "", false
+	s.play("open A; query A q")
+	s.tab("A").sources["items"].send(wire.Command{Type: "ready"})
+	s.play("settle")
+	assert.Len(t, s.tab("A").query("q").shown, 40)
+}
+
+func TestLookUpsByKeyDoNotEvictAListsCoverage(t *testing.T) {
+	s := tell(t, "with page on-demand; server fill 48; open A; query A list limit 1; settle")
+	for id := 30; id < 30+storeLimits.Coverages+1; id++ {
+		s.play(fmt.Sprintln("query A one id", id, "; settle; drop A one"))
+	}
+	s.play("query A again limit 1")
+	assert.True(t, s.tab("A").query("again").result.Complete)
 }

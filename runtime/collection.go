@@ -106,9 +106,7 @@ func (c *collection) apply(n wire.Notice) {
 	covered, coveredErr := c.coverage(n.Covered)
 	if n.Effect != wire.Changed || n.Target != c.target || opsErr != nil || coveredErr != nil {
 		for _, q := range c.queries {
-			if q.window.Seq() < n.Seq {
-				q.unload()
-			}
+			q.window.Reload(n.Seq)
 		}
 		return
 	}
@@ -116,6 +114,12 @@ func (c *collection) apply(n wire.Notice) {
 	for _, q := range c.queries {
 		q.window.Apply(delta)
 		q.dirty = true
+	}
+}
+
+func (c *collection) retryDemands() {
+	for _, q := range c.queries {
+		q.demand.retry()
 	}
 }
 

@@ -25,6 +25,7 @@ func (t *Tab) Command(c wire.Command) {
 	case "online":
 		for _, collection := range t.collections {
 			collection.owner.wake()
+			collection.retryDemands()
 		}
 	case "cancel":
 		t.cancellable[c.ID].Settle(fault.New(fault.Aborted, "the call was cancelled"))

@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"slices"
 	"time"
 
 	"github.com/tabstep/tabstep/internal/fault"
@@ -26,12 +27,25 @@ type demand struct {
 
 	err      fault.Error
 	failures int
+	// parked is true after a failure that the same demand would only meet again.
+	parked bool
+}
+
+var lasting = []fault.Code{fault.InvalidValue, fault.ShapeRefused, fault.TooLarge, fault.Unauthorized, fault.Unsupported}
+
+// retry lets a demand that failed be made again at once.
+func (d *demand) retry() {
+	if d.parked = false; d.ticket.ID == 0 {
+		d.timer.Stop()
+	}
 }
 
 func (d *demand) settle() {
 	c, window := d.q.c, d.q.window
-	if d.ticket.ID != 0 && d.serving != c.word.Serving {
-		d.withdraw()
+	if d.serving != c.word.Serving {
+		if d.parked = false; d.ticket.ID != 0 {
+			d.withdraw()
+		}
 	}
 	if !window.Ready() {
 		return
@@ -39,7 +53,7 @@ func (d *demand) settle() {
 	if _, complete, _ := window.Result(); complete {
 		d.withdraw()
 		d.err, d.failures = fault.Error{}, 0
-	} else if c.word.Serving != "" && !d.timer.Pending() && !d.arriving.Waiting() {
+	} else if c.word.Serving != "" && !d.parked && !d.timer.Pending() && !d.arriving.Waiting() {
 		d.ticket = wire.Ticket{Target: c.target, Tab: c.tab.id, ID: c.tab.nextID()}
 		d.owner, d.serving = c.word.Owner, c.word.Serving
 		d.send()
@@ -76,7 +90,7 @@ func (d *demand) served(m *wire.Served) {
 		if m.Error.Code != fault.Aborted {
 			d.err = m.Error
 		}
-		d.failures++
+		d.failures, d.parked = d.failures+1, slices.Contains(lasting, m.Error.Code)
 		d.timer = t.clock.After(t.clock.Backoff(d.failures, 200*time.Millisecond, 30*time.Second), func() {})
 		return
 	}

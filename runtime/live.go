@@ -60,10 +60,11 @@ func (q *liveQuery) drop() {
 
 func (q *liveQuery) setLimit(limit int) {
 	q.window.SetLimit(limit)
+	q.demand.retry()
 	q.dirty = true
 }
 
-// unload also disowns a read that is under way, since its reply may predate the change (Q2).
+// unload also disowns a read that is under way.
 func (q *liveQuery) unload() {
 	q.window.Unload()
 	q.read = 0

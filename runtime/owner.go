@@ -31,7 +31,7 @@ type owner struct {
 	pause    *wait.Timer
 	draining *wait.Waiter
 	call     *coordinator.Call
-	// failures counts the runs in a row that were interrupted before any commit landed.
+	// failures counts the runs in a row that were interrupted before any transaction landed whole.
 	failures int
 }
 
@@ -93,10 +93,17 @@ func (o *owner) start(reply *wire.Reply, err error) {
 		Reserve: func() func() { return c.gate.Reserve().Leave },
 		Send: func(m *wire.Commit, done func(*wire.Reply, error)) {
 			t.link.Call(m, func(reply *wire.Reply, err error) {
-				if err == nil {
+				if err == nil && (m.Step == wire.Direct || m.Step == wire.Publish) {
 					o.failures = 0
 				}
 				done(reply, err)
+			})
+		},
+		Reset: func() {
+			t.link.Call(&wire.Reset{Target: c.target}, func(_ *wire.Reply, err error) {
+				if err != nil && !o.restarting() {
+					o.interrupted(err)
+				}
 			})
 		},
 		StopServing: o.endServices,

@@ -162,6 +162,7 @@ func (t *Tab) dispatch(message wire.Message) {
 	case *wire.Retry:
 		for _, c := range t.collections {
 			c.owner.retry()
+			c.retryDemands()
 		}
 	case *wire.Word:
 		if c := t.target(m.Target); c != nil {

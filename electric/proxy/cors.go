@@ -37,6 +37,8 @@ func (o origins) allow(answer http.Header, origin string) bool {
 		return false
 	}
 	answer.Set("Access-Control-Allow-Origin", origin)
+	// The client spares connections unless it can see that they are multiplexed.
+	answer.Set("Timing-Allow-Origin", origin)
 	return true
 }
 

@@ -33,7 +33,7 @@ func TestAnswersKeepWhatTheProtocolNeeds(t *testing.T) {
 		"Surrogate-Control": {"max-age=60"}, "Cdn-Cache-Control": {"public"}, "Content-Location": {"/?secret=s"},
 	}
 	want := http.Header{
-		"Electric-Schema": {`{"a,b":{}}`}, "Access-Control-Allow-Origin": {app},
+		"Electric-Schema": {`{"a,b":{}}`}, "Access-Control-Allow-Origin": {app}, "Timing-Allow-Origin": {app},
 		"Access-Control-Expose-Headers": {"Electric-Handle, Electric-New, Electric-Schema, Electric-Up-To-Date, Etag, Retry-After"},
 		"Cache-Control":                 {"private, no-store"}, "Vary": {"Authorization, Origin"},
 		"X-Accel-Buffering": {"no"}, "X-Content-Type-Options": {"nosniff"},

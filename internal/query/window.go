@@ -44,6 +44,8 @@ type Window struct {
 	reading int
 	// missed holds the deltas since that hydration began. Its reply may predate them.
 	missed []Delta
+	// floor is the seq of the last reload. A reply from before it cannot be brought forward.
+	floor uint64
 }
 
 // NewWindow returns a window that needs a hydration.
@@ -91,6 +93,10 @@ func (w *Window) BeginRead() Query {
 
 // EndRead finishes the hydration with the store's answer at seq.
 func (w *Window) EndRead(seq uint64, rows []table.Row, reach Reach) {
+	if seq < w.floor {
+		w.CancelRead()
+		return
+	}
 	w.exhausted = w.reading == NoLimit || len(rows) < w.reading
 	w.loaded, w.rows, w.seq, w.reach = true, rows, seq, reach
 	missed := w.missed
@@ -104,11 +110,17 @@ func (w *Window) EndRead(seq uint64, rows []table.Row, reach Reach) {
 // CancelRead forgets the hydration under way.
 func (w *Window) CancelRead() { w.reading, w.missed = 0, nil }
 
-// Unload tells the window that the store changed in ways it was not told of.
-func (w *Window) Unload() {
-	w.CancelRead()
-	w.loaded, w.rows, w.reach, w.seq = false, nil, nil, 0
+// Reload tells the window that the commit at seq changed the store in ways that it was
+// not told of. A hydration under way carries on: behind a busy store its reply is likely
+// to include that commit, and to begin again each time would starve the reader.
+func (w *Window) Reload(seq uint64) {
+	if w.seq < seq {
+		w.loaded, w.rows, w.reach, w.missed, w.floor = false, nil, nil, nil, seq
+	}
 }
+
+// Unload forgets all that the window knows of the store.
+func (w *Window) Unload() { *w = Window{d: w.d, query: w.query} }
 
 // Apply brings the window up to the next commit of its collection.
 func (w *Window) Apply(delta Delta) {

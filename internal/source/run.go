@@ -52,6 +52,8 @@ type Env struct {
 	Saw func(table.Row)
 	// Status is the collection's, which the run keeps up to date.
 	Status *wire.Status
+	// Reset resets the collection, which ends the run.
+	Reset func()
 	// StopServing gives up the demands that are being served.
 	StopServing func()
 	// Interrupted asks for a new run, because this one can commit no more.

@@ -36,6 +36,11 @@ func (r *Run) MarkReady() {
 	if r.reason != nil || r.ready {
 		return
 	}
+	if r.Subsets == nil && r.Stored.Partial && !r.replaced {
+		// The source used to be on demand, so its cursor stands for only some of the rows.
+		r.Reset()
+		return
+	}
 	r.ready = true
 	if known := r.Stored.Loaded && (r.Subsets != nil || r.Stored.Whole && !r.replaced); !known {
 		r.Begin().Commit("", func(error) {})

@@ -23,6 +23,7 @@ type collection struct {
 	Obsolete   bool   `json:"obsolete"`
 	Loaded     bool   `json:"loaded"`
 	Whole      bool   `json:"whole"`
+	Partial    bool   `json:"partial"`
 	SyncedAt   int64  `json:"syncedAt"`
 
 	Stage       wire.Stage `json:"stage"`
@@ -93,7 +94,7 @@ func (s *Store) states(body wire.Body) ([]wire.State, error) {
 		states[i] = wire.State{
 			Target: wire.TargetOf(c.d), Generation: c.Generation, Revision: wire.Revision{Count: c.Revision, Writer: c.Writer},
 			Seq: c.Seq, Epoch: c.Epoch, Obsolete: c.Obsolete, Loaded: c.Loaded, Whole: c.Whole,
-			SyncedAt: c.SyncedAt, Stage: c.Stage,
+			Partial: c.Partial, SyncedAt: c.SyncedAt, Stage: c.Stage,
 		}
 		if read, ok := body.(*wire.Read); ok && len(read.Queries) == 0 {
 			states[i].Cursor, states[i].StageCursor = c.Cursor, c.StageCursor
@@ -164,7 +165,7 @@ func (ch *change) reset(c *collection) error {
 		return err
 	}
 	c.Generation++
-	c.Cursor, c.Obsolete, c.Loaded = "", true, false
+	c.Cursor, c.Obsolete, c.Loaded, c.Partial = "", true, false, false
 	ch.announce(c, wire.Notice{Effect: wire.WasReset})
 	return ch.save(c)
 }

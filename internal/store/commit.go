@@ -61,8 +61,8 @@ func (n *draft) reload() { n.Effect, n.Changes = wire.Reloaded, nil }
 // show applies a commit that readers will see.
 func (ch *change) show(c *collection, m *wire.Commit) (err error) {
 	notice := &draft{limits: ch.limits}
-	if m.Step == wire.Direct && m.Writer != c.Writer && !m.KeepStage {
-		// The stage is a former writer's, and this commit leaves its cursor behind.
+	if m.Step == wire.Direct && !m.KeepStage {
+		// Any stage has been given up, and this commit leaves its cursor behind.
 		if err := ch.dropStage(c); err != nil {
 			return err
 		}
@@ -90,6 +90,7 @@ func (ch *change) show(c *collection, m *wire.Commit) (err error) {
 		notice.Covered = append(notice.Covered, m.Cover)
 		err = ch.cover(c, m.Cover)
 	}
+	c.Partial = !m.Whole && (c.Partial || m.Loaded || covers)
 	c.Cursor, c.SyncedAt, c.Loaded = cmp.Or(m.Cursor, c.Cursor), cmp.Or(m.At, c.SyncedAt), c.Loaded || m.Loaded
 	if notice.Effect != wire.Changed || len(notice.Changes) > 0 || len(notice.Covered) > 0 || len(m.Seen) > 0 || m.Step == wire.Publish {
 		ch.announce(c, notice.Notice)

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"slices"
+
 	"github.com/tabstep/tabstep/internal/query"
 	"github.com/tabstep/tabstep/internal/table"
 )
@@ -27,7 +29,7 @@ func (s *Store) coverage(c *collection) ([]storedCoverage, error) {
 }
 
 // cover adds a coverage in place of those that it includes, and of the oldest if
-// there are too many.
+// there are too many. Those of single rows go first, being many and cheap to win back.
 func (ch *change) cover(c *collection, text string) error {
 	gained, err := query.DecodeCoverage(c.d, text)
 	if err != nil || c.Whole {
@@ -37,6 +39,13 @@ func (ch *change) cover(c *collection, text string) error {
 	if err != nil {
 		return err
 	}
+	rank := func(old storedCoverage) int {
+		if (query.Query{Filter: old.Filter}).NamesOneRow(c.d) {
+			return 0
+		}
+		return 1
+	}
+	slices.SortStableFunc(all, func(a, b storedCoverage) int { return rank(a) - rank(b) })
 	for i, old := range all {
 		if len(all)-i >= ch.limits.Coverages || gained.Includes(c.d, old.Coverage) {
 			if err := ch.db.run("delete from tabstep_coverage where n = ?", old.n); err != nil {
@@ -51,6 +60,9 @@ func (ch *change) cover(c *collection, text string) error {
 // still on its way will count.
 func (ch *change) voidCoverage(c *collection) error {
 	c.Epoch, c.Whole = c.Epoch+1, false
+	if err := ch.dropSnapshots(c); err != nil {
+		return err
+	}
 	return ch.db.run("delete from tabstep_coverage where collection = ?", c.name())
 }
 

@@ -6,9 +6,13 @@ import (
 	"github.com/tabstep/tabstep/internal/wire"
 )
 
-// keptSeen is how many of the latest server transactions the file remembers. An app
-// asks about one as soon as its write returns.
-const keptSeen = 4096
+// keptSeen is how many of the latest server transactions a collection remembers. An app
+// asks about one as soon as its write returns. Finding the older ones takes a scan, so
+// it is done every pruneEvery commits, and after a large one.
+const (
+	keptSeen   = 4096
+	pruneEvery = 64
+)
 
 // noteSeen records the server transactions and snapshots that a commit brings. Those
 // of a stage count once it is published.
@@ -22,10 +26,16 @@ func (ch *change) noteSeen(c *collection, m *wire.Commit) error {
 			return err
 		}
 	}
-	if len(m.Seen) == 0 {
+	if len(m.Seen) < pruneEvery && c.Revision%pruneEvery != 0 {
 		return nil
 	}
-	return ch.db.run("delete from tabstep_seen where n <= last_insert_rowid() - ?", table.IntValue(keptSeen))
+	return ch.db.run(`delete from tabstep_seen where collection = ?1 and not instr(seen, ':')
+		and n <= (select n from tabstep_seen where collection = ?1 order by n desc limit 1 offset ?2)`, c.name(), table.IntValue(keptSeen))
+}
+
+// dropSnapshots forgets the snapshots of a log that the collection has left.
+func (ch *change) dropSnapshots(c *collection) error {
+	return ch.db.run("delete from tabstep_seen where collection = ? and not staged and instr(seen, ':')", c.name())
 }
 
 func (ch *change) publishSeen(c *collection) error {

@@ -95,6 +95,8 @@ type State struct {
 	// Loaded, Whole and SyncedAt keep what a [Commit] said.
 	Loaded, Whole bool
 	SyncedAt      int64
+	// Partial is true if the cursor is that of a source which was on demand.
+	Partial bool
 
 	Stage       Stage
 	StageCursor string
@@ -106,7 +108,7 @@ func (m *State) code(c *codec) {
 	number(c, &m.Generation, &m.Seq, &m.Epoch)
 	number(c, &m.SyncedAt)
 	number(c, &m.Stage)
-	c.flags(&m.Obsolete, &m.Loaded, &m.Whole)
+	c.flags(&m.Obsolete, &m.Loaded, &m.Whole, &m.Partial)
 	text(c, &m.Cursor, &m.StageCursor)
 }
 

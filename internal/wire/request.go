@@ -124,7 +124,7 @@ type Commit struct {
 	Epoch uint64
 	// Seen lists the server's transactions that the ops reflect, as ids or snapshots.
 	Seen []string
-	// KeepStage says that the stage is in use by the writer, which may have only adopted it.
+	// KeepStage says that the stage is in use by another of the writer's transactions.
 	KeepStage bool
 	// At is when the source was in step with its server, in Unix milliseconds, or 0.
 	At int64

@@ -59,10 +59,11 @@ export class Collection<C extends Columns, K> {
    */
   async awaitTxId(txid: Txid, { signal }: WaitOptions = {}): Promise<void> {
     const { runtime, table, life } = this.#scope
-    await life.during(() => {
-      const low = toTxid(txid)
-      return runtime.call((id) => ({ type: 'awaitTxId', collection: table.name, id, txid: low }), signal)
-    })
+    life.check()
+    const low = toTxid(txid)
+    // The runtime may outlive this handle, and must be told to stop asking.
+    const over = signal ? AbortSignal.any([signal, life.signal]) : life.signal
+    await runtime.call((id) => ({ type: 'awaitTxId', collection: table.name, id, txid: low }), over)
   }
 
   /**

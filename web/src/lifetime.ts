@@ -5,6 +5,10 @@ export class Lifetime {
   #reason: TabstepError | undefined
   readonly #watchers = new Set<(reason: TabstepError) => void>()
 
+  readonly #ended = new AbortController()
+  /** Aborts at the end, with its reason. */
+  readonly signal = this.#ended.signal
+
   get reason(): TabstepError | undefined {
     return this.#reason
   }
@@ -39,6 +43,7 @@ export class Lifetime {
   end(reason: TabstepError): void {
     if (this.#reason) return
     this.#reason = reason
+    this.#ended.abort(reason)
     for (const watcher of this.#watchers) watcher(reason)
     this.#watchers.clear()
   }

@@ -5,9 +5,11 @@ import { Leader } from './leader.js'
 import { Lifetime } from './lifetime.js'
 import { Listeners } from './listeners.js'
 import { type Event, type StatusSpec, VERSION } from './protocol.js'
-import { aborted, Role } from './role.js'
+import { aborted, pause, Role } from './role.js'
 import { Runtime } from './runtime.js'
 import { SourceRun } from './source-run.js'
+
+const ASSET_RETRY_MS = 2000
 
 export interface CollectionStatus {
   /** `error` means that the first load failed. A later failure leaves `ready`, with `error` set. */
@@ -44,6 +46,7 @@ export class Session {
   /** What is wrong with the store while the database stays open. */
   trouble: TabstepError | undefined
 
+  #everOpened = false
   readonly #leader: Leader
   readonly #roles: Role[]
   #resigned: Promise<unknown> = Promise.resolve()
@@ -59,7 +62,11 @@ export class Session {
     this.members = new Map(declared.map((d) => [d.table.name, { ...d, status }]))
     this.runtime = new Runtime(scope, this.life, (event) => this.#hear(event))
     const collections = declared.map((d) => d.spec)
-    this.opened = this.runtime.call((id) => ({ type: 'open', id, version: VERSION, collections }))
+    this.opened = this.runtime
+      .call((id) => ({ type: 'open', id, version: VERSION, collections }))
+      .then(() => {
+        this.#everOpened = true
+      })
     this.#leader = new Leader(scope)
     this.#roles = [
       new Role(`${scope}/leader`, (resigned) => this.#lead(resigned)),
@@ -111,16 +118,29 @@ export class Session {
     })
   }
 
-  async #lead(resigned: AbortSignal): Promise<void> {
+  async #lead(resigned: AbortSignal) {
     this.leading = true
     this.changes.notify(undefined)
     const error = await this.#leader.host(resigned)
     this.leading = false
-    if (error) this.life.end(error)
+    // A follower first needs the store's files at a handover, when it may be offline. Its queries
+    // keep their rows while it lets another tab try, and then tries again.
+    const passing = error?.code === 'asset-failed' && this.#everOpened
+    if (error && !passing) this.life.end(error)
+    this.#setTrouble(passing ? error : this.trouble)
+    if (!passing) return
+    return async () => {
+      await pause(ASSET_RETRY_MS, resigned)
+      if (this.trouble === error) this.#setTrouble(undefined)
+    }
+  }
+
+  #setTrouble(trouble: TabstepError | undefined): void {
+    this.trouble = trouble
     this.changes.notify(undefined)
   }
 
-  async #own(member: Member, resigned: AbortSignal): Promise<void> {
+  async #own(member: Member, resigned: AbortSignal): Promise<undefined> {
     const set = (on: boolean) => {
       this.runtime.send({ type: 'role', collection: member.table.name, on })
       this.#setStatus(member, { ...member.status, owner: on })
@@ -138,8 +158,7 @@ export class Session {
 
   #hear(event: Event): void {
     if (event.type === 'store') {
-      this.trouble = event.error && toError(event.error)
-      this.changes.notify(undefined)
+      this.#setTrouble(event.error && toError(event.error))
     } else if (event.type === 'cancel') {
       for (const member of this.members.values()) member.run?.cancel(event.id)
     } else if ('collection' in event) {

@@ -28,14 +28,13 @@ export class SourceRun {
   }
 
   async start(source: Source<Columns, string>, cursor: string | undefined): Promise<void> {
-    const stop = new AbortController()
     this.life.watch((reason) => {
-      for (const controller of [stop, ...this.#subsets.values()]) controller.abort(reason)
+      for (const controller of this.#subsets.values()) controller.abort(reason)
     })
     try {
       await source({
         cursor: cursor === undefined ? undefined : JSON.parse(cursor),
-        signal: stop.signal,
+        signal: this.life.signal,
         baseline: async () => {
           const rows = await this.#call((id) => ({ type: 'baseline', id }))
           return rows.map((cells) => this.#table.row(cells))

@@ -143,3 +143,26 @@ test('a frozen leader gives its roles up, and catches up when it wakes', async (
   await behind.shows(table.top(5))
   table.judge(behind, 5)
 })
+
+test('a follower that cannot load the store at a handover stays open, and leads once it can', async ({
+  table,
+  open,
+}) => {
+  await table.create(many(3))
+  const leader = await open()
+  const follower = await open()
+  const list = await follower.watch(top(5))
+  await list.shows(table.top(5))
+
+  const context = follower.page.context()
+  await context.route('**/store*.wasm', (route) => route.abort())
+  await leader.close()
+  await eventually(() => follower.database()).toMatchObject({
+    state: 'open',
+    error: expect.stringMatching(/^asset-failed: .*store/),
+  })
+  await context.unrouteAll()
+  await table.write(item(4))
+  await list.shows(table.top(5))
+  table.judge(list, 5)
+})

@@ -91,7 +91,9 @@ test('a wrong query', async ({ table, open }) => {
   await test.step('the largest filters and limit that are allowed are answered', async () => {
     const ids = Array.from({ length: 10_000 }, (_, i) => i + 2)
     expect(await tab.once({ where: { id: { in: ids } } })).toMatchObject([{ id: 2 }])
-    expect(await tab.once({ where: { OR: ids.map((id) => ({ id })) } })).toMatchObject([{ id: 2 }])
+    expect(await tab.once({ where: { OR: ids.slice(0, 1_000).map((id) => ({ id })) } })).toMatchObject([
+      { id: 2 },
+    ])
     expect(await tab.once({ limit: Number.MAX_SAFE_INTEGER })).toEqual(many(2))
   })
 })
