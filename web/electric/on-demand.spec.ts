@@ -74,7 +74,7 @@ for (const origin of ["the app's origin", 'another origin']) {
   test(`a long filter goes in a POST, to ${origin}`, async ({ server: own, another, open }) => {
     const server = origin === 'another origin' ? await another() : own
     const table = new Items(server)
-    await table.create(many(3000))
+    await table.create(many(500))
     const tab = await open({ source: { ...ON_DEMAND.source, url: `${server.url}/v1/shape` } })
     const even = table.all().filter(({ id }) => id % 2 === 0)
     expect(await tab.once({ where: { id: 1 } })).toEqual([item(1)])

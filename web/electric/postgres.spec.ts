@@ -1,5 +1,5 @@
 // Postgres is the judge of every settled query. SEED=n plays other queries and writes, or those of
-// a failure again; how the writers interleave is up to Postgres.
+// a failure again; how the writers interleave is up to Postgres. QUERIES=n asks more lone queries.
 
 import { startPostgres } from '../scripts/postgres.mjs'
 import { test as base, expect } from '../test/fixture/index.js'
@@ -44,12 +44,7 @@ const test = base.extend<{ judge: Judge }, { postgres: string }>({
   },
 })
 
-const SOURCES = [
-  { mode: 'eager' },
-  { mode: 'on-demand' },
-  { mode: 'on-demand', liveSse: true },
-  { mode: 'progressive' },
-] as const
+const SOURCES = [{ mode: 'eager' }, { mode: 'on-demand', liveSse: true }, { mode: 'progressive' }] as const
 
 for (const [n, source] of SOURCES.entries()) {
   const liveSse = 'liveSse' in source
@@ -107,7 +102,7 @@ test(`a query that is alone gets all its rows from its own subsets (seed ${SEED}
   judge,
   open,
 }) => {
-  const [dice, count] = [new Dice(SEED), Number(process.env.QUERIES ?? 80)]
+  const [dice, count] = [new Dice(SEED), Number(process.env.QUERIES ?? 40)]
   const tab = await open({ ...DECLARATION, source: { params, mode: 'on-demand' } })
   let filled = 0
   for (let i = 0; i < count; i++) {

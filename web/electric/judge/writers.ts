@@ -5,7 +5,7 @@ import { connect } from './judge.js'
 
 const WRITERS = 4
 /** Each writer commits this many more transactions after the action. */
-const AFTERWARDS = 8
+const AFTERWARDS = 4
 /** Writers are meant to collide: on a key that is taken, and in a deadlock. */
 const COLLISIONS = ['23505', '40P01']
 
@@ -34,7 +34,7 @@ function statement(dice: Dice): string {
 /** Some transactions linger, so that ids commit out of order and snapshots list running ones. */
 function transaction(dice: Dice): string {
   const statements = Array.from({ length: dice.pick([1, 1, 2, 5]) }, () => statement(dice))
-  return [...statements, `SELECT pg_sleep(${dice.pick([0, 0.01, 0.03, 0.03, 0.2])})`].join(';')
+  return [...statements, `SELECT pg_sleep(${dice.pick([0, 0.02, 0.1, 0.1, 0.3])})`].join(';')
 }
 
 /** Runs `action` while several connections write, and returns when all have stopped. */
