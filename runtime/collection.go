@@ -21,8 +21,8 @@ type collection struct {
 	gate   hydration.Gate
 	// generation is the newest that any message has shown.
 	generation uint64
-	// applied counts the notices that have left the queue.
-	applied uint64
+	// changes counts the notices that have left the queue, and the stores that were joined.
+	changes uint64
 
 	queries []*liveQuery
 	// load is the hydration for the windows that need one, while it is at the gate.
@@ -55,6 +55,7 @@ func (c *collection) join(state wire.State) {
 	if c.word.Owner == "" && state.Loaded {
 		c.word.Status.State, c.word.Status.LastSyncedAt = wire.Ready, state.SyncedAt
 	}
+	c.changes++
 	c.gate.SetOpen(true)
 }
 
@@ -99,7 +100,7 @@ func (c *collection) query(id uint64) *liveQuery {
 
 // apply gives the windows the next notice.
 func (c *collection) apply(n wire.Notice) {
-	if c.applied++; len(c.queries) == 0 {
+	if c.changes++; len(c.queries) == 0 {
 		return
 	}
 	ops, opsErr := n.Changes.Ops(len(c.d.Columns))

@@ -34,7 +34,7 @@ func (c *collection) awaitTxid(id uint64, tx txid.ID) {
 
 func (w *txidWait) ask() {
 	c, t := w.c, w.c.tab
-	applied := c.applied
+	changes := c.changes
 	w.asking = t.link.Call(&wire.Seen{Target: c.target, Txid: uint64(w.txid)}, func(reply *wire.Reply, err error) {
 		switch {
 		case err != nil:
@@ -42,7 +42,7 @@ func (w *txidWait) ask() {
 		case reply.Found:
 			w.waiting = t.waits.Until(func() bool { return reply.Store != t.link.Store() || c.shows(reply.Seq) }, w.call.Settle)
 		default:
-			w.waiting = t.waits.Until(func() bool { return c.applied != applied }, func(err error) {
+			w.waiting = t.waits.Until(func() bool { return c.changes != changes }, func(err error) {
 				if err == nil {
 					w.ask()
 				}
