@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/tabstep/tabstep/internal/query"
 	"github.com/tabstep/tabstep/internal/scan"
@@ -123,8 +122,6 @@ func (c *compiled) leaf(f query.Filter) string {
 		// Electric cannot filter by these. Negation stands only on leaves, so this only adds rows.
 		c.widened = true
 		return always
-	case f.Op == query.ILike && !f.Negated && c.source.run.Declaration.Columns[f.Column].Portable && !enum:
-		condition = c.comparison(column, f.Op, t, []string{anyCase(values[0])})
 	case enum:
 		condition = c.comparison(column+"::text", f.Op, t, values)
 	default:
@@ -134,26 +131,6 @@ func (c *compiled) leaf(f query.Filter) string {
 		return "NOT (" + condition + ")"
 	}
 	return condition
-}
-
-// anyCase rewrites an ILIKE pattern for a column under COLLATE "C", where Postgres folds
-// only ASCII. Each other letter that has case becomes a wildcard, which only adds rows.
-func anyCase(pattern string) string {
-	var out strings.Builder
-	escape := ""
-	for _, r := range pattern {
-		switch {
-		case r == '\\' && escape == "":
-			escape = `\`
-			continue
-		case r > unicode.MaxASCII && unicode.SimpleFold(r) != r:
-			out.WriteByte('_')
-		default:
-			out.WriteString(escape + string(r))
-		}
-		escape = ""
-	}
-	return out.String()
 }
 
 func (c *compiled) comparison(column string, op query.Operator, t table.Type, values []string) string {
