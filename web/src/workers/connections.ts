@@ -13,9 +13,9 @@ const PATIENCE_MS = 4000
 const multiplexed = new Set<string>()
 
 /** Across origins, the protocol shows only if the server sends Timing-Allow-Origin. */
-export function noteProtocol(url: string): void {
-  for (const entry of performance.getEntriesByName(url) as PerformanceResourceTiming[]) {
-    if (/^h[23]/.test(entry.nextHopProtocol)) multiplexed.add(new URL(url).origin)
+export function noteProtocols(): void {
+  for (const entry of performance.getEntriesByType('resource') as PerformanceResourceTiming[]) {
+    if (/^h[23]/.test(entry.nextHopProtocol)) multiplexed.add(new URL(entry.name).origin)
   }
   performance.clearResourceTimings()
 }

@@ -1,6 +1,6 @@
 // Carries out the Electric source's requests. electric/call.go is the other side.
 
-import { noteProtocol, withConnection } from './connections.js'
+import { noteProtocols, withConnection } from './connections.js'
 
 export interface HttpRequest {
   url: string
@@ -24,7 +24,7 @@ export async function send(
   const last = await withConnection(request, signal, () => exchange(request, maxBytes, signal, hear)).catch(
     (error): Parameters<Hear> => [{ failure: `${error}` }, []],
   )
-  noteProtocol(request.url)
+  noteProtocols()
   const [head, body] = last ?? [{ crowded: true }, []]
   hear(head, body)
 }

@@ -19,19 +19,26 @@ export class Files {
    * not mean that the former leader's worker has let go.
    */
   async open(scope: string): Promise<void> {
-    const root = await navigator.storage.getDirectory()
-    const directory = await root.getDirectoryHandle(scope, { create: true })
-    const take = async (name: string) =>
-      (await directory.getFileHandle(name, { create: true })).createSyncAccessHandle()
     for (let pause = 10; ; pause = Math.min(2 * pause, 200)) {
-      const attempts = await Promise.allSettled(FILES.map(take))
-      this.#handles = attempts.flatMap((attempt) => (attempt.status === 'fulfilled' ? [attempt.value] : []))
-      const failure = attempts.find((attempt) => attempt.status === 'rejected')
-      if (!failure) return this.#handles.at(-1)?.truncate(0)
-      this.close()
-      if (!BUSY.includes(failure.reason?.name)) throw failure.reason
+      try {
+        return await this.#take(scope)
+      } catch (error) {
+        this.close()
+        if (!(error instanceof DOMException && BUSY.includes(error.name))) throw error
+      }
       await new Promise((resolve) => setTimeout(resolve, pause))
     }
+  }
+
+  /** Each try starts from the root and goes in order, so that none trips over what the last one held. */
+  async #take(scope: string): Promise<void> {
+    const root = await navigator.storage.getDirectory()
+    const directory = await root.getDirectoryHandle(scope, { create: true })
+    for (const name of FILES) {
+      const file = await directory.getFileHandle(name, { create: true })
+      this.#handles.push(await file.createSyncAccessHandle())
+    }
+    this.#handles.at(-1)?.truncate(0)
   }
 
   close(): void {
