@@ -152,8 +152,11 @@ func (s step) letters() []letter {
 	s.page()
 	taken := s.takeAll(hold{s.args[0], s.args[1]})
 	need(len(taken) > 0, "such a message on its way")
-	if s.has("first") {
+	switch last := len(taken) - 1; {
+	case s.has("first"):
 		s.net.letters, taken = append(s.net.letters, taken[1:]...), taken[:1]
+	case s.has("last"):
+		s.net.letters, taken = append(s.net.letters, taken[:last]...), taken[last:]
 	}
 	return taken
 }

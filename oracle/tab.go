@@ -195,6 +195,7 @@ func (t *tab) hear(e wire.Event) {
 		t.judgeStatus(e)
 		t.status[e.Collection] = *e.Status
 	case "store":
+		insist(e.Error.Code != fault.StoreLost || len(t.w.books.views) > 1, "Q2", "%s reports a lost store, and there has been only one", t.name)
 		if e.Error.Code != "" {
 			t.w.reach("a tab reports " + string(e.Error.Code))
 		}
