@@ -270,7 +270,7 @@ func (c *gridCell) end(ending string) {
 	if c.play("wait 1s"); c.reader == "" || ending == "aborted demand" {
 		return
 	}
-	c.catchUp()
+	c.act(c.catchUp)
 	q := c.tab(c.reader).query("q")
 	require.True(c.t, q.result.Complete)
 	c.requireShowsStore(q)

@@ -34,12 +34,13 @@ func beginRouted(t *testing.T, size int) story {
 }
 
 // advance takes the next step of the routed load, and reports whether there was one.
-func advance(s story) bool {
+func advance(s story) (moved bool) {
 	if len(s.tab("A").sources["items"].subsets) > 0 {
 		s.play("answer A")
 		return true
 	}
-	return s.deliverNext()
+	s.act(func() { moved = s.deliverNext() })
+	return moved
 }
 
 func routedSteps(t *testing.T, size int) (steps int) {

@@ -54,9 +54,14 @@ func (w *World) Play(script Script) error {
 	return nil
 }
 
-func (w *World) try(line string) (err error) {
+func (w *World) try(line string) error {
 	w.logf("%s", line)
 	line, optional := strings.CutPrefix(line, "maybe ")
+	return attempt(optional, func() { w.do(line) })
+}
+
+// attempt turns what ends a history into an error.
+func attempt(optional bool, act func()) (err error) {
 	defer func() {
 		switch r := recover().(type) {
 		case nil:
@@ -70,7 +75,7 @@ func (w *World) try(line string) (err error) {
 			err = fmt.Errorf("panic: %v\n%s", r, debug.Stack())
 		}
 	}()
-	w.do(line)
+	act()
 	return nil
 }
 

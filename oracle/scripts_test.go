@@ -28,6 +28,12 @@ func (s story) play(script string) {
 	require.NoError(s.t, s.Play(Parse(script)))
 }
 
+// act does what no step can, under the same judge.
+func (s story) act(do func()) {
+	s.t.Helper()
+	require.NoError(s.t, attempt(false, do))
+}
+
 func TestKeptScripts(t *testing.T) {
 	files, err := filepath.Glob("testdata/*.txt")
 	require.NoError(t, err)

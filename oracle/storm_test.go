@@ -145,7 +145,7 @@ func (c storm) stop(s story, a *tab) {
 		// Another writer gets ahead, so that any commit of this run is refused.
 		s.play("grant B; deliver B all; wait 1s; deliver B all; expect B commit ok")
 		old.source.begin().commit("", nil)
-		s.run()
+		s.act(s.run)
 		s.play("expect A commit stale")
 	} else {
 		s.play(c.way.page)

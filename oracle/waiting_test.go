@@ -49,9 +49,8 @@ func TestSecondOfThreeCommitsFails(t *testing.T) {
 		b.rest = s.servers["items"].log[version]
 		b.commit(fmt.Sprintf(`{"Version":%d}`, version), func(e wire.Event) { receipts = append(receipts, string(e.Error.Code)) })
 	}
-	s.run()
-	s.deliver(s.take(0))
-	s.play("disk error; release A")
+	s.act(s.run)
+	s.play("pass A commits first; disk error; release A")
 
 	// The third was built on the second, so it cannot land without leaving a hole in the log.
 	assert.Equal(t, []string{"", "storage-failed", "storage-failed"}, receipts)
