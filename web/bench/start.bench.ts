@@ -15,18 +15,18 @@ const SYNCS = 3
 const STARTS = 7
 
 /** Starts the browser, and returns the milliseconds from `open` to 50 complete rows. */
-async function timeToRows(profile: Profile, url: string, name: string): Promise<number> {
+async function timeToRows(profile: Profile, url: string, table: string, copy: number): Promise<number> {
   const tab = await profile.visit(url)
   const { ms, rows } = await tab.run(
-    async ({ name, columns, indexes, query }) => {
+    async ({ name, table, columns, indexes, query }) => {
       const began = performance.now()
-      const source = tabstep.electric({ url: '/v1/shape', params: { table: 'issues' } })
+      const source = tabstep.electric({ url: '/v1/shape', params: { table } })
       const issues = tabstep.collection({ key: 'id', columns, indexes, source } as never)
       const opened = await tabstep.open({ name, collections: { issues } })
       const rows = await opened.collections.issues.query(query as never).once()
       return { ms: performance.now() - began, rows: rows.length }
     },
-    { name, columns: ISSUES.columns, indexes: ISSUES.indexes, query: NEWEST },
+    { name: `${table}-${copy}`, table, columns: ISSUES.columns, indexes: ISSUES.indexes, query: NEWEST },
   )
   expect(rows).toBe(NEWEST.limit)
   await profile.quit()
@@ -44,23 +44,27 @@ function summary(times: number[]): string {
 test('first sync and warm start', async ({ project, launchOptions }) => {
   test.setTimeout(0)
   await project.build('/')
-  const runs = []
-  for (const rows of SIZES) {
-    const server = await DevServer.start('--static', project.site, '--demo', `${rows}`)
-    const profile = new Profile(join(project.folder, `profile-${rows}`), launchOptions)
-    runs.push({ rows, server, profile, syncs: [] as number[], starts: [] as number[] })
-  }
+  // One origin and one profile, so that both sizes have the same cache of compiled code.
+  const server = await DevServer.start('--static', project.site)
+  const profile = new Profile(join(project.folder, 'profile'), launchOptions)
+  const runs = SIZES.map((rows) => ({
+    rows,
+    table: `issues_${rows}`,
+    syncs: [] as number[],
+    starts: [] as number[],
+  }))
   try {
+    for (const { table, rows } of runs) await server.call('POST', 'demo/seed', { table, rows })
     // The sizes take turns, so that a slow spell on the machine falls on both.
     for (let i = 0; i < SYNCS; i++) {
-      for (const run of runs) run.syncs.push(await timeToRows(run.profile, run.server.url, `sync-${i}`))
+      for (const { table, syncs } of runs) syncs.push(await timeToRows(profile, server.url, table, i))
     }
-    for (const { server } of runs) await server.fault('issues', 'drop', { times: 0 })
+    for (const { table } of runs) await server.fault(table, 'drop', { times: 0 })
     for (let i = 0; i < STARTS; i++) {
-      for (const run of runs) run.starts.push(await timeToRows(run.profile, run.server.url, 'sync-0'))
+      for (const { table, starts } of runs) starts.push(await timeToRows(profile, server.url, table, 0))
     }
   } finally {
-    for (const { server } of runs) await server.stop()
+    await server.stop()
   }
 
   console.log(`${cpus().length} cores of ${cpus()[0]?.model}`)
