@@ -7,6 +7,7 @@ import (
 	"github.com/tabstep/tabstep/electric/devserver/shapes"
 	"github.com/tabstep/tabstep/electric/devserver/sqlfile"
 	"github.com/tabstep/tabstep/electric/devserver/tables"
+	"github.com/tabstep/tabstep/electric/devserver/writes"
 )
 
 // backend is where rows and changes come from. Logs are in the file either way.
@@ -19,6 +20,8 @@ type backend interface {
 	lsn(*sqlfile.Tx) (int64, error)
 	// expire drops a table's logs, makes edits that they never see, and returns the route's answer.
 	expire(context.Context, pg.Name, []tables.Edit) (any, error)
+	// upload applies or refuses a write, once for each id. An error decides nothing.
+	upload(context.Context, writes.Write) (writes.Outcome, error)
 	ready() bool
 	// close may be called again.
 	close()

@@ -39,6 +39,8 @@ func (s *Server) controlRoutes() http.Handler {
 		"DELETE /dev/faults":   clearing(s.faults.clear),
 		"GET /dev/requests":    s.listRequests,
 		"DELETE /dev/requests": clearing(s.requests.clear),
+		"GET /dev/writes":      s.listUploads,
+		"DELETE /dev/writes":   s.forgetUploads,
 	} {
 		mux.Handle(pattern, route)
 	}
@@ -55,16 +57,7 @@ func (s *Server) controlRoutes() http.Handler {
 		}
 		mux.Handle(pattern, route)
 	}
-	return loopbackOnly(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		// An app's own development server is usually on another port.
-		allowOrigin(w, r)
-		if r.Method == http.MethodOptions {
-			w.Header().Set("Access-Control-Allow-Headers", "content-type")
-			w.WriteHeader(http.StatusNoContent)
-			return
-		}
-		mux.ServeHTTP(w, r)
-	}))
+	return forLoopbackPages(mux)
 }
 
 // decodeBody refuses unknown fields, since a misspelt one would quietly change a test's meaning.
@@ -88,11 +81,20 @@ func tableName(field, text string) (pg.Name, error) {
 	return name, nil
 }
 
-// tableSelector picks the table named by ?table=, or all of them if there is none.
+// uploads takes a table's place for the faults on uploads. No real name lacks a schema.
+var uploads = pg.Name{Table: "uploads"}
+
+// tableSelector picks the table named by ?table=, the uploads for ?uploads=true, or else everything.
 type tableSelector func(pg.Name) bool
 
 func selectTables(r *http.Request) (tableSelector, error) {
 	query := r.URL.Query()
+	if query.Has("uploads") {
+		if query.Has("table") || query.Get("uploads") != "true" {
+			return nil, errors.New("give either table or uploads=true")
+		}
+		return func(name pg.Name) bool { return name == uploads }, nil
+	}
 	if !query.Has("table") {
 		return func(pg.Name) bool { return true }, nil
 	}
@@ -112,7 +114,10 @@ func clearing(forget func(tableSelector)) control {
 
 func (s *Server) listRequests(r *http.Request) (any, error) {
 	selected, err := selectTables(r)
-	return s.requests.list(selected), err
+	if err != nil {
+		return nil, err
+	}
+	return s.requests.list(selected), nil
 }
 
 func (s *Server) addFault(r *http.Request) (_ any, err error) {
@@ -120,7 +125,9 @@ func (s *Server) addFault(r *http.Request) (_ any, err error) {
 	if err := decodeBody(r, f); err != nil {
 		return nil, err
 	}
-	if f.table, err = tableName("table", f.Table); err != nil {
+	if f.Uploads {
+		f.table = uploads
+	} else if f.table, err = tableName("table", f.Table); err != nil {
 		return nil, err
 	}
 	if err := f.check(); err != nil {

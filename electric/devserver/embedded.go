@@ -8,6 +8,7 @@ import (
 	"github.com/tabstep/tabstep/electric/devserver/shapes"
 	"github.com/tabstep/tabstep/electric/devserver/sqlfile"
 	"github.com/tabstep/tabstep/electric/devserver/tables"
+	"github.com/tabstep/tabstep/electric/devserver/writes"
 )
 
 // embedded is the backend whose tables are in the file, beside the logs.
@@ -86,6 +87,17 @@ func (e embedded) expire(_ context.Context, name pg.Name, edits []tables.Edit) (
 		}
 		return tables.Apply(tx, edits)
 	}))
+}
+
+func (e embedded) upload(_ context.Context, w writes.Write) (outcome writes.Outcome, err error) {
+	err = e.db.write(func(tx *sqlfile.Tx) (err error) {
+		var commit pg.Transaction
+		if outcome, commit, err = tables.Upload(tx, w); err != nil || len(commit.Changes) == 0 {
+			return err
+		}
+		return shapes.Append(tx, commit)
+	})
+	return outcome, err
 }
 
 func (embedded) ready() bool { return true }

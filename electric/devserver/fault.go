@@ -12,7 +12,10 @@ import (
 	"github.com/tabstep/tabstep/electric/devserver/pg"
 )
 
-var faultKinds = []string{"status", "drop", "cut", "truncate", "html", "no-headers", "body", "delay", "hold", "hold-response"}
+var faultKinds = []string{
+	"status", "drop", "drop-response", "cut", "truncate", "html", "no-headers", "body", "delay", "hold", "hold-response",
+	"reject", "no-txid",
+}
 
 const (
 	maxDelayMs = 3_600_000
@@ -22,8 +25,10 @@ const (
 // fault is the body of POST /dev/faults. Skip and Times count down under faultSet.mu.
 type fault struct {
 	Table string `json:"table"`
-	Kind  string `json:"kind"`
-	Skip  int    `json:"skip"`
+	// Uploads aims the fault at POST /v1/writes, in place of a table's shapes.
+	Uploads bool   `json:"uploads"`
+	Kind    string `json:"kind"`
+	Skip    int    `json:"skip"`
 	// Times is zero for a fault that lasts until it is cleared.
 	Times      int        `json:"times"`
 	Offset     *looseText `json:"offset"`
@@ -34,6 +39,7 @@ type fault struct {
 	RetryAfter *looseText `json:"retryAfter"`
 	Body       *looseText `json:"body"`
 	Ms         int        `json:"ms"`
+	Reason     string     `json:"reason"`
 
 	table pg.Name
 	spent bool
@@ -56,6 +62,12 @@ func (f *fault) check() error {
 	switch {
 	case !slices.Contains(faultKinds, f.Kind):
 		return fmt.Errorf("kind is %q, but must be one of %s", f.Kind, strings.Join(faultKinds, ", "))
+	case f.Uploads && (f.Table != "" || f.Offset != nil || f.Live != nil || f.Subset != nil || f.SSE != nil || f.Kind == "no-headers"):
+		return errors.New("table, offset, live, subset, sse and no-headers are for shapes, not for uploads")
+	case !f.Uploads && (f.Kind == "reject" || f.Kind == "no-txid"):
+		return fmt.Errorf("a %s fault needs uploads: true", f.Kind)
+	case f.Kind == "reject" && (f.Reason == "" || strings.Contains(f.Reason, "\x00")):
+		return errors.New("a reject fault needs a reason, without U+0000")
 	case f.Skip < 0 || f.Times < 0:
 		return errors.New("skip and times cannot be negative")
 	case f.Kind == "status" && (f.Status < 200 || f.Status > 599):
@@ -121,6 +133,12 @@ func (f *fault) substitute() response {
 // damage spoils a real answer.
 func (f *fault) damage(answer response) response {
 	switch f.Kind {
+	case "drop-response":
+		return response{}
+	case "no-txid":
+		if answer.status == http.StatusOK {
+			answer.body = []byte("{}")
+		}
 	case "cut":
 		answer.cut = true
 	case "truncate":

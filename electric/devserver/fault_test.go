@@ -31,6 +31,7 @@ func TestFaultKinds(t *testing.T) {
 		{fields: `"kind":"status","status":503,"retryAfter":2,"body":{"a":1}`, status: 503, body: `{"a":1}`, retryAfter: "2"},
 		{fields: `"kind":"status","status":409`, status: 409, body: `[{"headers":{"control":"must-refetch"}}]`},
 		{fields: `"kind":"drop"`, err: io.EOF},
+		{fields: `"kind":"drop-response"`, err: io.EOF},
 		{fields: `"kind":"cut"`, status: 200, body: half, electricHeaders: true, err: io.ErrUnexpectedEOF},
 		{fields: `"kind":"truncate"`, status: 200, body: half, electricHeaders: true},
 		{fields: `"kind":"html"`, status: 200, body: "<!doctype html>\n<title>Sign in</title>\n<h1>Sign in to use this network</h1>\n"},

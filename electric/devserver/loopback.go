@@ -23,6 +23,20 @@ func loopbackOnly(next http.Handler) http.Handler {
 	})
 }
 
+// forLoopbackPages is loopbackOnly with CORS, since an app's own development server is usually on another port.
+func forLoopbackPages(next http.Handler) http.Handler {
+	return loopbackOnly(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		allowOrigin(w, r)
+		if r.Method != http.MethodOptions {
+			next.ServeHTTP(w, r)
+			return
+		}
+		w.Header().Set("Access-Control-Allow-Headers", r.Header.Get("Access-Control-Request-Headers"))
+		w.Header().Set("Access-Control-Max-Age", "86400")
+		w.WriteHeader(http.StatusNoContent)
+	}))
+}
+
 func isLoopback(address string) bool {
 	parsed, err := url.Parse(address)
 	if err != nil {

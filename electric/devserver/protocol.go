@@ -26,6 +26,9 @@ func (s *Server) protocolRoutes() http.Handler {
 		w.Header().Set("Access-Control-Max-Age", "86400")
 		w.WriteHeader(http.StatusNoContent)
 	})
+	upload := forLoopbackPages(http.HandlerFunc(s.serveUpload))
+	mux.Handle("POST /v1/writes", upload)
+	mux.Handle("OPTIONS /v1/writes", upload)
 	mux.HandleFunc("GET /v1/health", func(w http.ResponseWriter, _ *http.Request) {
 		code, status := http.StatusOK, "active"
 		if !s.backend.ready() {
@@ -54,10 +57,7 @@ func (s *Server) serveShape(w http.ResponseWriter, r *http.Request) {
 	v := &visit{seen: s.requests.add(r, in), cancel: cancel}
 	defer s.faults.forget(v)
 	answer := s.withFaults(ctx, v, func(ctx context.Context) response { return s.answer(ctx, r, in) }, r.Header.Get("If-None-Match"))
-	// Recorded first, so that a client which has its answer finds it in /dev/requests.
-	s.requests.update(func() {
-		v.seen.Status, v.seen.Changes, v.seen.Closed = answer.status, answer.changes, answer.status == 0
-	})
+	s.requests.answered(v.seen, answer)
 	if answer.events != nil {
 		s.stream(ctx, w, answer, v.seen)
 		return

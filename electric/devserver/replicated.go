@@ -12,6 +12,7 @@ import (
 	"github.com/tabstep/tabstep/electric/devserver/shapes"
 	"github.com/tabstep/tabstep/electric/devserver/sqlfile"
 	"github.com/tabstep/tabstep/electric/devserver/tables"
+	"github.com/tabstep/tabstep/electric/devserver/writes"
 )
 
 // replicated is the backend whose tables are in Postgres.
@@ -49,6 +50,10 @@ func (r replicated) expire(ctx context.Context, name pg.Name, edits []tables.Edi
 		return nil, needsEmbedded("changes")
 	}
 	return done{}, r.mirror.Expire(ctx, name)
+}
+
+func (r replicated) upload(ctx context.Context, w writes.Write) (writes.Outcome, error) {
+	return r.mirror.DB().Upload(ctx, w)
 }
 
 func (r replicated) lsn(*sqlfile.Tx) (int64, error) { return r.mirror.LSN(), nil }

@@ -10,10 +10,11 @@ import (
 
 const (
 	maxRequests = 5000
+	maxUploads  = 50_000
 	maxKeptBody = 256 << 10
 )
 
-// seenRequest is one GET or POST /v1/shape. The fields from Status on change under requestLog.mu.
+// seenRequest is one GET or POST /v1/shape. The fields from progress on change under requestLog.mu.
 type seenRequest struct {
 	table         pg.Name
 	Method        string `json:"method"`
@@ -26,19 +27,25 @@ type seenRequest struct {
 	Body          string `json:"body"`
 	Authorization string `json:"authorization"`
 
-	Status  int  `json:"status"`
-	Changes int  `json:"changes"`
-	Held    bool `json:"held"`
-	// Closed tells a request that ended without an answer from one that still waits.
-	Closed bool `json:"closed,omitempty"`
+	progress
+	Changes int `json:"changes"`
 	// Streaming marks an SSE response that is still open.
 	Streaming bool `json:"streaming,omitempty"`
 }
 
-// requestLog keeps the latest shape requests, in arrival order.
+// progress is how far a shape request or an upload has got.
+type progress struct {
+	Status int  `json:"status"`
+	Held   bool `json:"held"`
+	// Closed tells a request that ended without an answer from one that still waits.
+	Closed bool `json:"closed,omitempty"`
+}
+
+// requestLog keeps the latest shape requests and uploads, each in arrival order.
 type requestLog struct {
-	mu   sync.Mutex
-	seen []*seenRequest
+	mu      sync.Mutex
+	seen    []*seenRequest
+	uploads []*seenUpload
 }
 
 func (l *requestLog) add(r *http.Request, in input) *seenRequest {
@@ -56,8 +63,17 @@ func (l *requestLog) add(r *http.Request, in input) *seenRequest {
 		Query:         r.URL.RawQuery,
 		Authorization: r.Header.Get("Authorization"),
 	}
-	l.update(func() { l.seen = append(l.seen[max(0, len(l.seen)+1-maxRequests):], seen) })
+	l.update(func() { l.seen = appendLatest(l.seen, seen, maxRequests) })
 	return seen
+}
+
+func appendLatest[T any](list []T, item T, limit int) []T {
+	return append(list[max(0, len(list)+1-limit):], item)
+}
+
+// answered comes before the answer is sent, so that a client which has it finds it listed.
+func (l *requestLog) answered(seen *seenRequest, answer response) {
+	l.update(func() { seen.Status, seen.Changes, seen.Closed = answer.status, answer.changes, answer.status == 0 })
 }
 
 func (l *requestLog) update(change func()) {

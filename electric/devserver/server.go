@@ -1,5 +1,5 @@
 // Package devserver owns the HTTP side of tabstep-dev: Electric's shape
-// protocol, the control routes under /dev/, faults and static files. Rows come
+// protocol, uploads, the control routes under /dev/, faults and static files. Rows come
 // from package tables or package mirror, and logs from package shapes.
 package devserver
 

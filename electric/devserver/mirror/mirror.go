@@ -75,6 +75,9 @@ func (m *Mirror) Close() {
 	m.db.Close()
 }
 
+// DB returns the database that is mirrored.
+func (m *Mirror) DB() *postgres.DB { return m.db }
+
 // Connected reports whether changes are arriving.
 func (m *Mirror) Connected() bool { return m.connected.Load() }
 

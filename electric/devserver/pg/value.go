@@ -37,7 +37,7 @@ func (t Type) Canonical(text string) (string, error) {
 		out, ok = strings.ToLower(text), uuidSyntax.MatchString(text)
 	case family == Instant:
 		out, ok = canonicalInstant(t.Name, text)
-	case t.isJSON():
+	case t.IsJSON():
 		ok = json.Valid([]byte(text))
 	}
 	if !ok {
@@ -46,7 +46,8 @@ func (t Type) Canonical(text string) (string, error) {
 	return out, nil
 }
 
-func (t Type) isJSON() bool { return t.Dims == 0 && (t.Name == "json" || t.Name == "jsonb") }
+// IsJSON reports whether a value of the type is one JSON document.
+func (t Type) IsJSON() bool { return t.Dims == 0 && (t.Name == "json" || t.Name == "jsonb") }
 
 // FromJSON converts well-formed JSON to a value. A string is taken as Postgres
 // text; numbers, booleans and arrays are converted, and objects for json columns.
@@ -62,7 +63,7 @@ func (t Type) FromJSON(raw json.RawMessage) (Value, error) {
 	case text[0] == '[' && t.Dims > 0:
 		array, err := t.arrayFromJSON(raw)
 		return Text(array), err
-	case (text[0] == '[' || text[0] == '{') && !t.isJSON():
+	case (text[0] == '[' || text[0] == '{') && !t.IsJSON():
 		return Value{}, errors.New("a JSON array needs an array or json column, and a JSON object a json column")
 	}
 	text, err := t.Canonical(text)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -13,15 +14,19 @@ import (
 const publication = "tabstep_dev"
 
 func (db *DB) ensurePublication(ctx context.Context) error {
+	return db.ensure(ctx, `SELECT EXISTS (SELECT FROM pg_publication WHERE pubname = '`+publication+`')`, `CREATE PUBLICATION `+publication)
+}
+
+// ensure runs create unless the query finds that its object exists.
+func (db *DB) ensure(ctx context.Context, query, create string) error {
 	var exists bool
-	err := db.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_publication WHERE pubname = $1)`, publication).Scan(&exists)
+	err := db.pool.QueryRow(ctx, query).Scan(&exists)
 	if err != nil || exists {
 		return err
 	}
-	const create = `CREATE PUBLICATION ` + publication
 	_, err = db.pool.Exec(ctx, create)
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && (refusal.Code == "42710" || refusal.Code == "23505") {
-		return nil // another server was quicker
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && slices.Contains([]string{"42710", "42P06", "42P07", "23505"}, refusal.Code) {
+		return nil // another server or request was quicker
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", create, err)

@@ -18,6 +18,7 @@ import (
 const Schema = `
 	CREATE TABLE IF NOT EXISTS catalog (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, definition TEXT NOT NULL);
 	CREATE TABLE IF NOT EXISTS position (txid INTEGER NOT NULL, lsn INTEGER NOT NULL);
+	CREATE TABLE IF NOT EXISTS writes (id TEXT PRIMARY KEY, txid INTEGER NOT NULL, refusal TEXT NOT NULL) WITHOUT ROWID;
 	INSERT INTO position SELECT 700, 24000000 WHERE NOT EXISTS (SELECT 1 FROM position);`
 
 // Table is a stored table. It is valid only in the transaction that returned it.

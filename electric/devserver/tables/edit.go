@@ -63,6 +63,13 @@ func (t *Table) apply(edit Edit) (pg.Change, error) {
 		if after, err = t.overlay(before, edit.Row); err != nil {
 			return pg.Change{}, err
 		}
+	}
+	return t.store(before, after)
+}
+
+// store is Write for a change that must be checked first.
+func (t *Table) store(before, after pg.Row) (pg.Change, error) {
+	if after != nil {
 		if err := t.admit(before, after); err != nil {
 			return pg.Change{}, err
 		}
