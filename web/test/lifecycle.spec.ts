@@ -166,3 +166,79 @@ test('a follower that cannot load the store at a handover stays open, and leads 
   await list.shows(table.top(5))
   table.judge(list, 5)
 })
+
+test('a database opens again after its files were cleared while open', async ({ profile, table, open }) => {
+  await table.create(many(3))
+  const tab = await open()
+  await tab.reaches({ state: 'ready' })
+  await profile.clearFiles(tab.origin)
+  await tab.run(() => db.close())
+  expect(await (await tab.open()).once()).toEqual(table.all())
+
+  await profile.clearFiles(tab.origin)
+  await tab.close()
+  expect(await (await open()).once()).toEqual(table.all())
+})
+
+test('a store that fails on cleared files is replaced', async ({ profile, table, open }) => {
+  await table.create(many(3))
+  const tab = await open()
+  const list = await tab.watch(top(5))
+  await list.shows(table.top(5))
+  await profile.clearFiles(tab.origin)
+  const store = tab.page.workers().find((worker) => worker.url().includes('store.worker'))
+  await store?.evaluate('FileSystemSyncAccessHandle.prototype.flush = () => { throw new Error("gone") }; 0')
+
+  await table.write(item(4))
+  await list.shows(table.top(5))
+  expect(await tab.database()).toMatchObject({ state: 'open', error: expect.stringMatching(/^store-lost: /) })
+})
+
+test('a busy file is waited for, and keeps its rows', async ({ server, table, open }) => {
+  await table.create(many(3))
+  const tab = await open()
+  await tab.reaches({ state: 'ready' })
+  await tab.run(() => db.close())
+  await server.fault('items', 'hold', { times: 0 })
+  const holder = await tab.page.evaluateHandle(async () => {
+    const script = `
+      const folder = await (await navigator.storage.getDirectory()).getDirectoryHandle('tabstep-test')
+      for await (const [name, file] of folder) {
+        if (name.endsWith('-wal')) self.held = await file.createSyncAccessHandle()
+      }
+      postMessage('held')`
+    const url = URL.createObjectURL(new Blob([script], { type: 'text/javascript' }))
+    const worker = new Worker(url, { type: 'module' })
+    await new Promise((resolve) => worker.addEventListener('message', resolve))
+    return worker
+  })
+
+  const warned = tab.page.waitForEvent('console', (message) => message.text().includes('waiting for another'))
+  const opening = tab.open()
+  expect(await Promise.race([opening.then(() => 'opened'), warned.then(() => 'waiting')])).toBe('waiting')
+  await holder.evaluate((worker) => worker.terminate())
+  expect(await (await opening).once()).toEqual(table.all())
+})
+
+/** Scripts that break the store worker's file system, by what the error then says. */
+const BREAKAGES = {
+  InvalidStateError: `
+    FileSystemFileHandle.prototype.createSyncAccessHandle = async () => {
+      throw new DOMException('broken', 'InvalidStateError')
+    }`,
+  'no answer': `
+    navigator.storage.getDirectory = () => new Promise(() => {})
+    const later = setTimeout
+    self.setTimeout = (action, ms, ...rest) => later(action, ms / 100, ...rest)`,
+}
+
+for (const [said, script] of Object.entries(BREAKAGES)) {
+  test(`open fails if the file system only ever gives ${said}`, async ({ visit }) => {
+    const tab = await visit()
+    await tab.page.route('**/store.worker*.js', async (route) => {
+      const response = await route.fetch()
+      await route.fulfill({ response, body: `{${script}};${await response.text()}` })
+    })
+    await expect(tab.open({ source: 'manual' })).rejects.toThrow(new RegExp(`storage-unavailable: .*${said}`))
+  })
+}

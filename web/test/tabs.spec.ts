@@ -147,7 +147,10 @@ test('a tab opened during a load of 100,000 rows is answered between slices', as
   const bytesOnDisk = () =>
     late.run(async () => {
       const folder = await (await navigator.storage.getDirectory()).getDirectoryHandle('tabstep-test')
-      return (await (await folder.getFileHandle('database.sqlite')).getFile()).size
+      for await (const name of folder.keys()) {
+        if (name.endsWith('.sqlite')) return (await (await folder.getFileHandle(name)).getFile()).size
+      }
+      return 0
     })
   const first = await open(ISSUES)
   await eventually(bytesOnDisk).toBeGreaterThan(1 << 20)

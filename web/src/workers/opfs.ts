@@ -1,46 +1,72 @@
 // The database's files, as wasm/store/opfs.go imports them.
 
-/** In the order that the module numbers them. */
-const FILES = ['database.sqlite', 'database.sqlite-wal', 'scratch']
+/** What follows the database's name, in the order that the module numbers the files. */
+const SUFFIXES = ['', '-wal', '-scratch']
 
 const THREW = -1
 const THREW_QUOTA = -2
 
-/** What browsers throw for a file that another worker has open. */
-const BUSY = ['NoModificationAllowedError', 'InvalidStateError']
+/** What is thrown while site data is being cleared, and how often that is put up with. */
+const PASSING = ['NotFoundError', 'InvalidStateError']
+const MAX_FAILURES = 10
+
+/** How long the browser may leave one try at the files unanswered. */
+const ANSWER_MS = 30_000
+
+/** How long a file may be busy before the console is told. */
+const QUIET_MS = 5000
 
 export class Files {
   memory: WebAssembly.Memory | undefined
+  #name = ''
   #handles: FileSystemSyncAccessHandle[] = []
   #thrown = ''
 
   /**
-   * Takes all of the handles or none, and tries again while any is busy: winning the lock does
-   * not mean that the former leader's worker has let go.
+   * Waits for as long as a file is busy: winning the lock does not mean that the former leader's
+   * worker has let go. Any other failure ends in a rejection.
    */
   async open(scope: string): Promise<void> {
-    for (let pause = 10; ; pause = Math.min(2 * pause, 200)) {
-      try {
-        return await this.#take(scope)
-      } catch (error) {
-        this.close()
-        if (!(error instanceof DOMException && BUSY.includes(error.name))) throw error
+    const warning = setTimeout(
+      () => console.warn(`tabstep is waiting for another tab to let go of ${scope}/${this.#name}`),
+      QUIET_MS,
+    )
+    try {
+      for (let pause = 10, failures = 0; ; pause = Math.min(2 * pause, 200)) {
+        try {
+          if (await answered(this.#take(scope))) return
+        } catch (error) {
+          if (!isOneOf(PASSING, error) || ++failures > MAX_FAILURES) throw error
+        }
+        await new Promise((resolve) => setTimeout(resolve, pause))
       }
-      await new Promise((resolve) => setTimeout(resolve, pause))
+    } finally {
+      clearTimeout(warning)
     }
   }
 
-  /** Each try starts from the root and goes in order, so that none trips over what the last one held. */
-  async #take(scope: string): Promise<void> {
+  /**
+   * Takes the handles that are still missing, and returns false if one is busy. Every worker goes
+   * in the same order, so no two wait for each other.
+   */
+  async #take(scope: string): Promise<boolean> {
     const root = await navigator.storage.getDirectory()
     const directory = await root.getDirectoryHandle(scope, { create: true })
-    for (const name of FILES) {
-      const file = await directory.getFileHandle(name, { create: true })
-      this.#handles.push(await file.createSyncAccessHandle())
+    const name = (await findDatabase(directory)) ?? (await createDatabase(directory))
+    // Handles under another name are to files that were cleared, so they cannot be closed.
+    if (name !== this.#name) this.#handles = []
+    this.#name = name
+    for (const suffix of SUFFIXES.slice(this.#handles.length)) {
+      const file = await directory.getFileHandle(name + suffix, { create: suffix !== '' })
+      const handle = await unlessBusy(file)
+      if (!handle) return false
+      this.#handles.push(handle)
     }
     this.#handles.at(-1)?.truncate(0)
+    return true
   }
 
+  /** In Chromium this never returns if the files have been cleared. */
   close(): void {
     for (const handle of this.#handles.splice(0)) handle.close()
   }
@@ -70,4 +96,45 @@ export class Files {
       return error instanceof DOMException && error.name === 'QuotaExceededError' ? THREW_QUOTA : THREW
     }
   }
+}
+
+async function findDatabase(directory: FileSystemDirectoryHandle): Promise<string | undefined> {
+  const names: string[] = []
+  for await (const name of directory.keys()) if (name.endsWith('.sqlite')) names.push(name)
+  return names.sort()[0]
+}
+
+/**
+ * A name is never used twice. When a file is cleared before its handle is closed, Chromium keeps
+ * its path locked until the browser exits, and a new file there would be busy for ever.
+ */
+function createDatabase(directory: FileSystemDirectoryHandle): Promise<string> {
+  const create = () => directory.getFileHandle(`${crypto.randomUUID()}.sqlite`, { create: true })
+  return navigator.locks.request(
+    `${directory.name}/create`,
+    async () => (await findDatabase(directory)) ?? (await create()).name,
+  )
+}
+
+async function unlessBusy(file: FileSystemFileHandle): Promise<FileSystemSyncAccessHandle | undefined> {
+  try {
+    return await file.createSyncAccessHandle()
+  } catch (error) {
+    if (isOneOf(['NoModificationAllowedError'], error)) return undefined
+    // This is Safari's word for busy. Chromium, whose handles have a mode, means a failure by it.
+    const chromium = 'mode' in FileSystemSyncAccessHandle.prototype
+    if (!chromium && isOneOf(['InvalidStateError'], error)) return undefined
+    throw error
+  }
+}
+
+function answered<T>(work: Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(reject, ANSWER_MS, new Error(`no answer in ${ANSWER_MS / 1000} seconds`))
+    work.then(resolve, reject).finally(() => clearTimeout(timer))
+  })
+}
+
+function isOneOf(names: string[], error: unknown): boolean {
+  return error instanceof DOMException && names.includes(error.name)
 }

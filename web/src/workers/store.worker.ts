@@ -13,15 +13,20 @@ interface Module {
 
 const files = new Files()
 
-function leave(how: Exit['how'], error?: Fault): void {
+/** The page waits only so long for this. */
+function leave(): void {
   files.close()
-  exit(how, error)
+  exit('closed')
+}
+
+/** Closing the files could block with the page still untold, so they are left to the worker's end. */
+function fail(how: Exit['how'], code: Fault['code'], message: string): void {
+  exit(how, { code, message })
 }
 
 self.onmessage = async ({ data: { wasm, scope, id: term } }: MessageEvent<Start>) => {
-  self.onmessage = () => leave('closed')
+  self.onmessage = leave
   const channels = new Channels(scope)
-  const fail = (how: Exit['how'], code: Fault['code'], message: string) => leave(how, { code, message })
   const starting = startModule<Module>(
     wasm,
     { post: channels.post, thrown: files.thrown, fail },
