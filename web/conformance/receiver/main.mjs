@@ -1,0 +1,16 @@
+// Serves the Node upload handler, as main.go does the Go one.
+import { createServer } from 'node:http'
+import pg from 'pg'
+import { authorize } from '../../examples/upload/rules.mjs'
+import { uploadHandler } from '../../examples/upload/upload.mjs'
+
+const [connectionString, tables] = process.argv.slice(2)
+const handler = uploadHandler({
+  pool: new pg.Pool({ connectionString }).on('error', console.error),
+  tables: JSON.parse(tables),
+  authenticate: (request) => request.headers['test-user'],
+  authorize: (tx, user, op) => op.collection === 'todos' && authorize(tx, user, op),
+})
+const server = createServer(handler)
+server.listen(0, '127.0.0.1', () => console.log(`http://127.0.0.1:${server.address().port}`))
+process.stdin.resume().on('end', () => process.exit())

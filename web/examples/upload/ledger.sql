@@ -1,0 +1,8 @@
+CREATE TABLE tabstep_writes (
+  user_id text,
+  id text,
+  -- The low 32 bits, which are what Electric's stream reports.
+  txid int8 NOT NULL DEFAULT pg_current_xact_id()::xid::text::int8,
+  refusal text,
+  PRIMARY KEY (user_id, id)
+);
