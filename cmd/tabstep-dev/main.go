@@ -31,7 +31,7 @@ func main() {
 	flag.StringVar(&o.File, "db", "", "SQLite `file` for tables and shape logs (default: a temporary file, removed on exit)")
 	flag.IntVar(&o.port, "port", 3000, "port on 127.0.0.1; 0 picks a free one")
 	flag.StringVar(&o.StaticDir, "static", "", "`directory` to serve at /")
-	flag.IntVar(&o.demo, "demo", 0, "create a table \"issues\" with `n` generated issues, unless it exists")
+	flag.IntVar(&o.demo, "demo", 0, "create the tables issues, users and comments, with `n` generated issues, unless issues exists")
 	flag.IntVar(&o.ChunkBytes, "chunk-bytes", devserver.DefaultChunkBytes, "size at which a response's chunk closes")
 	flag.DurationVar(&o.PollTimeout, "poll-timeout", devserver.DefaultPollTimeout, "how long a live request waits")
 	flag.DurationVar(&o.SSEDuration, "sse-duration", devserver.DefaultSSEDuration, "how long an SSE stream stays open")

@@ -53,8 +53,9 @@ func TestTemporaryFileIsRemoved(t *testing.T) {
 
 func TestDemoKeepsAnExistingTable(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "dev.db")
-	assert.Contains(t, tablesServed(t, file, 7), `"rows":7}`)
-	assert.Contains(t, tablesServed(t, file, 9), `"rows":7}`)
+	first := tablesServed(t, file, 7)
+	assert.Regexp(t, `"comments".*"issues".*"rows":7}.*"users".*"rows":200}`, first)
+	assert.Equal(t, first, tablesServed(t, file, 9))
 }
 
 func TestBadSettings(t *testing.T) {

@@ -51,6 +51,7 @@ func TestBadControlRequestsChangeNothing(t *testing.T) {
 		{"faults", `{"uploads":true,"kind":"reject"}`, "needs a reason"},
 		{"demo/seed", `{"table":"todos"}`, "rows is missing"},
 		{"demo/seed", `{"table":"todos","rows":-1}`, "number of rows"},
+		{"demo/seed", `{"table":"todos","rows":1,"related":true}`, "must be issues"},
 		{"demo/traffic", `{"table":"todos","changes":1}`, "seed it first"},
 	} {
 		r := h.do(http.MethodPost, "/dev/"+tc.path, tc.body)

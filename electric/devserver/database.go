@@ -67,7 +67,7 @@ func (d *database) commit(work func(*sqlfile.Tx) ([]pg.Change, error)) (at pg.Po
 // replaceTable creates a table that holds rows, and expires the logs of its predecessor.
 func (d *database) replaceTable(definition *pg.Table, rows iter.Seq[pg.Row]) error {
 	return d.write(func(tx *sqlfile.Tx) error {
-		table, err := tables.Create(tx, definition)
+		table, err := emptyTable(tx, definition)
 		if err != nil {
 			return err
 		}
@@ -76,6 +76,13 @@ func (d *database) replaceTable(definition *pg.Table, rows iter.Seq[pg.Row]) err
 				return err
 			}
 		}
-		return shapes.Expire(tx, definition.Name)
+		return nil
 	})
+}
+
+func emptyTable(tx *sqlfile.Tx, definition *pg.Table) (*tables.Table, error) {
+	if err := shapes.Expire(tx, definition.Name); err != nil {
+		return nil, err
+	}
+	return tables.Create(tx, definition)
 }

@@ -21,8 +21,9 @@ import (
 // harness is a running server.
 type harness struct {
 	*testing.T
-	url  string
-	stop func()
+	server *devserver.Server
+	url    string
+	stop   func()
 	// commit, unless nil, makes changes in place of /dev/changes.
 	commit func(lines []string) receipt
 }
@@ -35,7 +36,7 @@ func start(t *testing.T, config devserver.Config) *harness {
 	handler, err := devserver.Open(t.Context(), config)
 	require.NoError(t, err)
 	server := httptest.NewServer(handler)
-	h := &harness{T: t, url: server.URL, stop: func() {
+	h := &harness{T: t, server: handler, url: server.URL, stop: func() {
 		server.CloseClientConnections()
 		server.Close()
 		require.NoError(t, handler.Close())

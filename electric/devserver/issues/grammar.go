@@ -18,11 +18,12 @@ type topic struct {
 func (t topic) write(k *kind) (title, description string) {
 	filled := map[string]string{}
 	sentence := func(templates []string) string {
-		text := t.expand(pick(t.random, templates), filled)
-		return strings.ToUpper(text[:1]) + text[1:]
+		return capitalise(t.expand(pick(t.random, templates), filled))
 	}
 	return sentence(k.titles), sentence(k.openings) + " " + sentence(k.closings)
 }
+
+func capitalise(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
 
 func (t topic) expand(template string, filled map[string]string) string {
 	var out strings.Builder

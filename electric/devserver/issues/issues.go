@@ -1,5 +1,5 @@
-// Package issues owns the demo's data: the issues of an invented software
-// company, and the changes that its teams make to them. It does no I/O.
+// Package issues owns the demo's data: the issues, users and comments of an invented
+// software company, and the changes that its teams make to them. It does no I/O.
 package issues
 
 import (
@@ -26,6 +26,8 @@ const (
 	colLabels
 	colCreatedAt
 	colUpdatedAt
+	// colAuthorID is only in a tracker's issues.
+	colAuthorID
 )
 
 var columns = []pg.Column{
@@ -58,6 +60,19 @@ func Table(name pg.Name) *pg.Table { return &pg.Table{Name: name, Columns: colum
 // same issues, at the same distances before now.
 func Generate(count int, now time.Time) iter.Seq[pg.Row] {
 	return func(yield func(pg.Row) bool) {
+		for row := range generate(count, now) {
+			if !yield(row) {
+				return
+			}
+		}
+	}
+}
+
+// life is how long ago an issue was filed, and for how long after that it was worked on.
+type life struct{ age, active time.Duration }
+
+func generate(count int, now time.Time) iter.Seq2[pg.Row, life] {
+	return func(yield func(pg.Row, life) bool) {
 		random := rand.New(rand.NewPCG(1, 2))
 		for i := range count {
 			// The power crowds issues towards the present, as in a growing company.
@@ -66,7 +81,7 @@ func Generate(count int, now time.Time) iter.Seq[pg.Row] {
 			active := min(time.Duration(random.ExpFloat64()*float64(12*day)), time.Duration(random.Float64()*float64(age)))
 			row := newIssue(random, i+1, statusAt(random, age), now.Add(-age))
 			row[colUpdatedAt] = pg.Text(pg.Timestamptz(now.Add(active - age)))
-			if !yield(row) {
+			if !yield(row, life{age, active}) {
 				return
 			}
 		}

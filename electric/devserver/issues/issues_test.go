@@ -14,8 +14,9 @@ import (
 
 var now = time.Date(2026, 6, 1, 12, 0, 0, 0, time.UTC)
 
-func requireWellFormed(t *testing.T, row pg.Row) {
+func requireTyped(t *testing.T, columns []pg.Column, row pg.Row) {
 	t.Helper()
+	require.Len(t, row, len(columns))
 	for i, column := range columns {
 		if !row[i].Valid {
 			require.True(t, column.Type.Nullable, column.Name)
@@ -25,6 +26,11 @@ func requireWellFormed(t *testing.T, row pg.Row) {
 		require.NoError(t, err)
 		require.Equal(t, canonical, row[i].Text)
 	}
+}
+
+func requireWellFormed(t *testing.T, row pg.Row) {
+	t.Helper()
+	requireTyped(t, columns, row)
 	rank := func(column int) pg.Rank { return pg.Instant.Rank(row[column].Text) }
 	require.LessOrEqual(t, rank(colCreatedAt).Compare(rank(colUpdatedAt)), 0)
 	require.LessOrEqual(t, rank(colUpdatedAt).Compare(pg.Instant.Rank(pg.Timestamptz(now))), 0)
@@ -57,6 +63,14 @@ func TestGenerate(t *testing.T) {
 	assert.Greater(t, tally(oldest, colStatus)[closed], 40)
 	assert.Less(t, tally(newest, colStatus)[closed], 20)
 	assert.GreaterOrEqual(t, len(tally(newest, colTitle)), 49)
+}
+
+func TestEveryTitleNamesItsSubject(t *testing.T) {
+	for _, kind := range kinds {
+		for _, title := range kind.titles {
+			assert.Contains(t, title, "{area}")
+		}
+	}
 }
 
 func TestNextChange(t *testing.T) {

@@ -33,7 +33,7 @@ var kinds = []*kind{
 		label: "feature", percent: 27,
 		priorities:  []int{0, 0, 1, 1, 2, 2, 3},
 		extraLabels: []string{"customer", "needs-design", "roadmap", "quick-win"},
-		titles:      []string{"{wish}", "{wish} ({stage})", "teach {area} to {wish}", "{area} should {wish}", "proposal: {wish}"},
+		titles:      []string{"{area}: {wish}", "{area}: {wish} ({stage})", "teach {area} to {wish}", "{area} should {wish}", "proposal: {area} could {wish}"},
 		openings: []string{
 			"{reporter} asked whether {area} could {wish}.",
 			"We have had {few} requests for this since {version}, mostly from larger teams.",

@@ -1,6 +1,11 @@
 package issues
 
-import "strings"
+import (
+	"slices"
+	"strings"
+
+	"github.com/tabstep/tabstep/electric/devserver/pg"
+)
 
 // team owns some areas of the product.
 type team struct {
@@ -15,6 +20,11 @@ type team struct {
 type area struct {
 	name, label      string
 	symptoms, wishes []string
+}
+
+// teamOf returns an issue's team. A user may have written a team of their own, which then stands for the first.
+func teamOf(issue pg.Row) *team {
+	return teams[max(0, slices.IndexFunc(teams, func(t *team) bool { return t.name == issue[colTeam].Text }))]
 }
 
 func list(items string) []string { return strings.Split(items, "|") }

@@ -17,17 +17,25 @@ var titleTags = []string{"Follow-up: ", "Needs decision: ", "Blocked: ", "Next r
 // NextChange invents one change to a table of issues. recent returns the row
 // that was inserted n rows before the last, or nil.
 func NextChange(table *pg.Table, recent func(n int) (pg.Row, error), now time.Time) (pg.Change, error) {
-	if want := Table(table.Name); !reflect.DeepEqual(table, want) {
+	authored := reflect.DeepEqual(table, Authored)
+	if !authored && !reflect.DeepEqual(table, Table(table.Name)) {
 		return pg.Change{}, fmt.Errorf("table %s does not have the columns of generated issues; seed it first", table.Name)
 	}
-	random := rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))
+	random := unseeded()
+	file := func(number int) pg.Row {
+		issue := newIssue(random, number, open, now)
+		if authored {
+			return withAuthor(random, issue)
+		}
+		return issue
+	}
 	change := pg.Change{Table: table}
 	newest, err := recent(0)
 	if err != nil {
 		return change, err
 	}
 	if newest == nil {
-		change.New = newIssue(random, 1, open, now)
+		change.New = file(1)
 		return change, nil
 	}
 	last, _ := strconv.Atoi(newest[colNumber].Text) // the column is an int4
@@ -38,7 +46,7 @@ func NextChange(table *pg.Table, recent func(n int) (pg.Row, error), now time.Ti
 	}
 	roll := random.IntN(100)
 	if roll < 25 || change.Old == nil {
-		change.Old, change.New = nil, newIssue(random, last+1, open, now)
+		change.Old, change.New = nil, file(last+1)
 		return change, nil
 	}
 	// The newest issue is never deleted, so that no number is given out twice.
@@ -58,6 +66,21 @@ func NextChange(table *pg.Table, recent func(n int) (pg.Row, error), now time.Ti
 	return change, nil
 }
 
+// Discuss sometimes turns an update of a tracker's issue into a comment on it. The update then only
+// moves updated_at. It returns the comment, or nil.
+func Discuss(change *pg.Change, now time.Time) pg.Row {
+	random := unseeded()
+	if change.Old == nil || change.New == nil || random.IntN(5) >= 2 {
+		return nil
+	}
+	copy(change.New, change.Old)
+	change.New[colUpdatedAt] = pg.Text(pg.Timestamptz(now))
+	thread := newThread(random, change.New)
+	return thread.comment(thread.remarks.later, thread.speaker(), now)
+}
+
+func unseeded() *rand.Rand { return rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())) }
+
 func moveStatus(random *rand.Rand, row pg.Row) {
 	next := open
 	switch row[colStatus].Text {
@@ -73,9 +96,7 @@ func moveStatus(random *rand.Rand, row pg.Row) {
 }
 
 func reassign(random *rand.Rand, row pg.Row) {
-	// A user may have written a team of their own, which then borrows the first one's members.
-	team := teams[max(0, slices.IndexFunc(teams, func(t *team) bool { return t.name == row[colTeam].Text }))]
-	others := slices.DeleteFunc(slices.Clone(team.members), func(member string) bool { return member == row[colAssignee].Text })
+	others := slices.DeleteFunc(slices.Clone(teamOf(row).members), func(member string) bool { return member == row[colAssignee].Text })
 	row[colAssignee] = pg.Text(pick(random, others))
 }
 
