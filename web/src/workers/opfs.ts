@@ -98,6 +98,16 @@ export class Files {
   }
 }
 
+/** Says why `Files.open` failed, and what the user can do about it. */
+export function explain(error: unknown): string {
+  // WebKitGTK can have the methods with nothing behind them.
+  if (typeof FileSystemSyncAccessHandle === 'undefined' || isOneOf(['NotSupportedError'], error)) {
+    return "this browser lacks the origin private file system's sync access handles; use another browser"
+  }
+  const cure = 'a private window, or a setting that blocks site data, can cause this'
+  return `the browser gives this page no file system (${error}); ${cure}`
+}
+
 async function findDatabase(directory: FileSystemDirectoryHandle): Promise<string | undefined> {
   const names: string[] = []
   for await (const name of directory.keys()) if (name.endsWith('.sqlite')) names.push(name)

@@ -3,7 +3,7 @@
 import type { Exit, Fault, Start } from '../protocol.js'
 import { Channels } from './channels.js'
 import { exit, startModule } from './module.js'
-import { Files } from './opfs.js'
+import { explain, Files } from './opfs.js'
 
 /** What wasm/store offers. */
 interface Module {
@@ -35,12 +35,7 @@ self.onmessage = async ({ data: { wasm, scope, id: term } }: MessageEvent<Start>
   try {
     await files.open(scope)
   } catch (error) {
-    const cure = 'a private window, or a setting that blocks site data, can cause this'
-    return fail(
-      'refused',
-      'storage-unavailable',
-      `the browser gives this page no file system (${error}); ${cure}`,
-    )
+    return fail('refused', 'storage-unavailable', explain(error))
   }
   const { module, memory } = await starting
   files.memory = memory
