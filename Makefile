@@ -8,7 +8,7 @@ PORT ?= 3000
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
 .PHONY: help build server proxy chromium postgres demo test lint test-go test-conformance test-browser
-.PHONY: bench soak replay mutants
+.PHONY: test-firefox test-webkit bench soak replay mutants
 
 help: ## List the tasks
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -56,6 +56,14 @@ test-conformance: node_modules server postgres ## Run Electric's own client agai
 
 test-browser: build server proxy chromium postgres ## Run the tests in Chromium
 	npx playwright test
+
+test-firefox: build server ## Run the multi-tab scenarios in Firefox
+	node web/scripts/engines.mjs firefox
+	npx playwright test --config web/engines --project firefox
+
+test-webkit: build server ## Run them in WebKitGTK, with a stand-in for its files
+	node web/scripts/engines.mjs webkit
+	xvfb-run --auto-servernum npx playwright test --config web/engines --project webkit
 
 bench: build server chromium ## Measure the first sync, the warm start and the modules' sizes
 	npx playwright test --config web/bench
