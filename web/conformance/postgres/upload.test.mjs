@@ -165,6 +165,7 @@ const cases = {
       assert.equal((await attempt()).status, 503, sql)
       await rows('DELETE FROM trouble')
     }
+    assert.equal((await upload([item(1)], { user: 'dawdler' })).status, 503)
     assert.equal((await upload([update('items', 1, { unmigrated: 1 })])).status, 503)
     assert.deepEqual(await rows('SELECT * FROM items'), [])
     accepted(await attempt())

@@ -38,6 +38,12 @@ func main() {
 
 // authorize is the rule of examples/upload/rules.mjs.
 func authorize(ctx context.Context, tx pgx.Tx, user string, op upload.Op) error {
+	if user == "dawdler" {
+		// This user waits until Postgres hangs up, between two queries.
+		_, err := tx.Exec(ctx, `SET LOCAL idle_in_transaction_session_timeout = 1`)
+		_, _ = tx.Conn().WaitForNotification(ctx)
+		return err
+	}
 	if op.Collection != "todos" {
 		return nil
 	}

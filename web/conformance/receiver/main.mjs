@@ -9,7 +9,14 @@ const handler = uploadHandler({
   pool: new pg.Pool({ connectionString }).on('error', console.error),
   tables: JSON.parse(tables),
   authenticate: (request) => request.headers['test-user'],
-  authorize: (tx, user, op) => op.collection === 'todos' && authorize(tx, user, op),
+  async authorize(tx, user, op) {
+    if (op.collection === 'todos') await authorize(tx, user, op)
+    if (user !== 'dawdler') return
+    // This user waits until Postgres hangs up, between two queries.
+    const ended = new Promise((resolve) => tx.once('end', resolve))
+    await tx.query('SET LOCAL idle_in_transaction_session_timeout = 1')
+    await ended
+  },
 })
 const server = createServer(handler)
 server.listen(0, '127.0.0.1', () => console.log(`http://127.0.0.1:${server.address().port}`))
