@@ -22,7 +22,7 @@ const module = "github.com/tabstep/tabstep/"
 // layers lists the folders in order. Each may import itself and those before it.
 var layers = []string{
 	"internal/fault", "internal/scan", "internal/tags", "internal/txid",
-	"internal/table", "internal/query", "internal/wire", "internal/wait",
+	"internal/table", "internal/query", "internal/outbox", "internal/wire", "internal/wait",
 	"internal/source", "internal/store", "hydration", "coordinator", "electric", "runtime", "wasm", "oracle", "cmd", "web",
 }
 

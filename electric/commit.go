@@ -41,11 +41,11 @@ func (st *stream) advance(log chunk, handle, offset string) (delay time.Duration
 	st.add(log, offset, !replacing && !st.at.Tagged)
 	st.at.Offset, st.at.Skip = offset, unskipped
 	st.showProgress()
-	if st.demand != nil && log.upToDate {
-		st.demand.caughtUp(fresh || st.live)
+	if log.upToDate {
+		st.caughtUp(fresh || st.live)
 	}
 
-	st.live = log.upToDate && (fresh || !replacing)
+	st.live = log.upToDate && (fresh || !replacing && !st.vouching())
 	if replacing && log.upToDate {
 		delay = st.beforePublishing()
 	}
@@ -55,6 +55,10 @@ func (st *stream) advance(log chunk, handle, offset string) (delay time.Duration
 		}
 		st.report(wire.Syncing, nil)
 	} else {
+		if st.vouching() {
+			st.open()
+			st.tx.Vouch()
+		}
 		if moved || st.tx != nil {
 			st.commit()
 		}
@@ -63,7 +67,7 @@ func (st *stream) advance(log chunk, handle, offset string) (delay time.Duration
 			st.run.InStep()
 		}
 	}
-	if st.demand != nil {
+	if st.confirmPassed(); st.demand != nil {
 		st.demand.resume()
 	}
 	return delay
@@ -83,9 +87,7 @@ func (st *stream) add(log chunk, offset string, mayCommit bool) {
 		if part.txid != "" {
 			st.tx.Reflects(part.txid)
 		}
-		if st.demand != nil {
-			part = st.demand.admit(part)
-		}
+		part = st.admit(part)
 		st.tx.AddBatch(part.ops, part.count)
 
 		last := i == len(log.parts)-1
@@ -113,6 +115,9 @@ func (st *stream) beforePublishing() (delay time.Duration) {
 	}
 	return delay
 }
+
+// vouching reports whether writes wait for an up-to-date that no cache served.
+func (st *stream) vouching() bool { return st.run.Vouch != 0 && st.leading() }
 
 func (st *stream) open() {
 	if st.tx == nil {

@@ -2,14 +2,12 @@ package electric
 
 import (
 	"encoding/json"
-	"fmt"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/tabstep/tabstep/internal/query"
-	"github.com/tabstep/tabstep/internal/scan"
 	"github.com/tabstep/tabstep/internal/table"
 )
 
@@ -106,7 +104,7 @@ func (c *compiled) leaf(f query.Filter) string {
 	var values []string
 	for _, v := range f.Values {
 		if v.Class != table.Null {
-			values = append(values, postgresText(t, v))
+			values = append(values, t.PostgresText(v))
 		}
 	}
 	hasNUL := slices.ContainsFunc(values, func(text string) bool { return strings.Contains(text, "\x00") })
@@ -142,55 +140,11 @@ func (c *compiled) comparison(column string, op query.Operator, t table.Type, va
 		return "(" + strings.Join(values, " OR ") + ")"
 	case op == query.In:
 		for i, value := range values {
-			values[i] = arrayElement(value)
+			values[i] = table.ArrayElement(value)
 		}
 		return column + " = ANY(" + c.param("{"+strings.Join(values, ",")+"}") + ")"
 	case op == query.Contains && !t.Array:
 		return column + " LIKE " + c.param("%"+likeEscapes.Replace(values[0])+"%")
 	}
 	return column + operators[op] + c.param(values[0])
-}
-
-var elementEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
-
-func arrayElement(text string) string { return `"` + elementEscapes.Replace(text) + `"` }
-
-// postgresText writes a value as Postgres reads it.
-func postgresText(t table.Type, v table.Value) string {
-	return literal(t, scan.New(string(t.AppendCell(nil, v))))
-}
-
-func literal(t table.Type, cell *scan.Scanner) string {
-	if cell.Peek() != '[' {
-		if t.Name == "date" || strings.HasPrefix(t.Name, "timestamp") {
-			return postgresYear(cell.Scalar())
-		}
-		return cell.Scalar()
-	}
-	var elements []string
-	for range cell.Elements() {
-		switch {
-		case cell.Peek() == '[':
-			elements = append(elements, literal(t, cell))
-		case cell.Null():
-			elements = append(elements, "NULL")
-		default:
-			elements = append(elements, arrayElement(literal(t, cell)))
-		}
-	}
-	return "{" + strings.Join(elements, ",") + "}"
-}
-
-// postgresYear rewrites ISO 8601's signed years, which Postgres does not read.
-func postgresYear(moment string) string {
-	end := strings.IndexByte(moment[1:], '-') + 1
-	year, err := strconv.Atoi(moment[:end])
-	if err != nil {
-		return moment
-	}
-	era := ""
-	if year <= 0 {
-		year, era = 1-year, " BC"
-	}
-	return fmt.Sprintf("%04d%s%s", year, moment[end:], era)
 }

@@ -30,12 +30,8 @@ const (
 type keyHash [8]byte
 
 func hashKey(d *table.Declaration, row table.Row) (hash keyHash) {
-	key := make(table.Row, len(d.Key))
-	for i, column := range d.Key {
-		key[i] = row[column]
-	}
 	h := fnv.New64a()
-	h.Write(table.Batch(nil).Append(table.Op{Row: key}))
+	h.Write(table.Batch(nil).Append(table.Op{Row: d.AppendKey(nil, row)}))
 	binary.BigEndian.PutUint64(hash[:], h.Sum64())
 	return hash
 }
@@ -62,8 +58,8 @@ func (g guard) has(key keyHash) bool {
 }
 
 // guards returns those whose snapshots meet a condition.
-func (d *subsets) guards(holds func(txid.Snapshot) bool) []guard {
-	return slices.DeleteFunc(slices.Clone(d.log.at.Guards), func(g guard) bool { return !holds(g.snapshot()) })
+func (st *stream) guards(holds func(txid.Snapshot) bool) []guard {
+	return slices.DeleteFunc(slices.Clone(st.at.Guards), func(g guard) bool { return !holds(g.snapshot()) })
 }
 
 func guarded(guards []guard, key keyHash) bool {
@@ -71,20 +67,23 @@ func guarded(guards []guard, key keyHash) bool {
 }
 
 // admit returns a part of the log without the changes that subsets have brought already.
-func (d *subsets) admit(p part) part {
-	declaration := d.run.Declaration
+func (st *stream) admit(p part) part {
+	declaration := st.run.Declaration
 	id, named := txid.ParseID(p.txid)
-	if d.newest = max(d.newest, p.lsn); named {
-		d.recent = append(d.recent[max(0, len(d.recent)-keptRecent):], id)
+	var flights []*flight
+	if d := st.demand; d != nil {
+		if flights, d.newest = d.flights, max(d.newest, p.lsn); named {
+			d.recent = append(d.recent[max(0, len(d.recent)-keptRecent):], id)
+		}
 	}
-	ahead := d.guards(func(s txid.Snapshot) bool { return named && s.Sees(id) })
+	ahead := st.guards(func(s txid.Snapshot) bool { return named && s.Sees(id) })
 	kept := p
-	if len(ahead)+len(d.flights) > 0 {
+	if len(ahead)+len(flights) > 0 {
 		kept.ops, kept.count = nil, 0
 		// The batch was made by the reader a moment ago, and cannot be damaged.
 		_ = p.ops.Each(len(declaration.Columns), func(op table.Op) error {
 			key, change := hashKey(declaration, op.Row), named && op.Verb != table.Move
-			for _, f := range d.flights {
+			for _, f := range flights {
 				f.touched[key], f.spoiled = id, f.spoiled || !change
 			}
 			if !change || !guarded(ahead, key) {
@@ -94,7 +93,7 @@ func (d *subsets) admit(p part) part {
 		})
 	}
 	// A transaction that began after a snapshot follows all that the snapshot sees.
-	d.log.at.Guards = slices.DeleteFunc(d.log.at.Guards, func(g guard) bool {
+	st.at.Guards = slices.DeleteFunc(st.at.Guards, func(g guard) bool {
 		return p.lsn > g.LSN || named && g.snapshot().Beyond(id) >= 0
 	})
 	return kept
@@ -102,9 +101,22 @@ func (d *subsets) admit(p part) part {
 
 // caughtUp retires the guards that an up-to-date has passed. Only one that is recent
 // can show that by the time alone.
-func (d *subsets) caughtUp(recent bool) {
-	now := d.run.Clock.Now().Milliseconds()
-	d.log.at.Guards = slices.DeleteFunc(d.log.at.Guards, func(g guard) bool { return d.log.lsn >= g.LSN || recent && now > g.Until })
+func (st *stream) caughtUp(recent bool) {
+	now := st.run.Clock.Now().Milliseconds()
+	st.at.Guards = slices.DeleteFunc(st.at.Guards, func(g guard) bool { return st.lsn >= g.LSN || recent && now > g.Until })
+}
+
+// guard protects rows that were read at a snapshot, unless the log has passed it.
+func (st *stream) guard(g guard, keys []keyHash) {
+	if len(keys) == 0 || g.LSN <= st.lsn {
+		return
+	}
+	slices.SortFunc(keys, func(a, b keyHash) int { return bytes.Compare(a[:], b[:]) })
+	for _, key := range keys {
+		g.Keys = append(g.Keys, key[:]...)
+	}
+	g.Until = (st.run.Clock.Now() + guardLife).Milliseconds()
+	st.at.Guards = append(st.at.Guards, g)
 }
 
 // take commits a subset that has landed, between two of the log's transactions.
@@ -117,7 +129,7 @@ func (d *subsets) take(f *flight) {
 		d.finish(f, fault.New(fault.Aborted, "the log overtook a subset"))
 		return
 	}
-	newer := d.guards(func(s txid.Snapshot) bool { return s.NewerThan(found.snapshot) })
+	newer := d.log.guards(func(s txid.Snapshot) bool { return s.NewerThan(found.snapshot) })
 	tx := d.run.Begin()
 	var keys []keyHash
 	_ = found.ops.Each(len(declaration.Columns), func(op table.Op) error {
@@ -131,14 +143,7 @@ func (d *subsets) take(f *flight) {
 		}
 		return nil
 	})
-	if g := found.guard; len(keys) > 0 && g.LSN > d.log.lsn {
-		slices.SortFunc(keys, func(a, b keyHash) int { return bytes.Compare(a[:], b[:]) })
-		for _, key := range keys {
-			g.Keys = append(g.Keys, key[:]...)
-		}
-		g.Until = (d.run.Clock.Now() + guardLife).Milliseconds()
-		d.log.at.Guards = append(d.log.at.Guards, g)
-	}
+	d.log.guard(found.guard, keys)
 	// The log began at "now", so only a snapshot can vouch for the transactions before that.
 	if d.adrift {
 		tx.Reflects(found.guard.Snapshot)

@@ -24,7 +24,7 @@ type position struct {
 	// is up to date, and has offsets that cannot be worked out from its messages.
 	Tagged bool `json:"tagged,omitempty"`
 
-	// ChangesOnly is true for the log that goes with subsets, which leave Guards on it.
+	// ChangesOnly is true for the log that goes with subsets. They and probes leave Guards.
 	ChangesOnly bool    `json:"changesOnly,omitempty"`
 	Guards      []guard `json:"guards,omitempty"`
 }

@@ -36,6 +36,9 @@ type stream struct {
 	// Before a progressive load is published, it must reach the subsets that were shown.
 	shown   uint64
 	overdue int
+	// probe is the one under way, and awaited what an earlier one left to the log.
+	probe   *probe
+	awaited mark
 
 	// failures, expiries and hurried count what went wrong in a row, each for its backoff.
 	failures, expiries, hurried int
@@ -66,6 +69,7 @@ func (st *stream) start() {
 	} else if st.at, ok = parseCursor(stored.Cursor, changesOnly); !ok {
 		st.restart("")
 	}
+	st.uncached = st.uncached || st.vouching()
 	st.showProgress()
 	st.request()
 }
@@ -75,6 +79,8 @@ func (st *stream) start() {
 func (st *stream) restart(expired string) {
 	st.abandon()
 	st.dropPrefetch()
+	st.probe.end(nil)
+	st.lsn, st.awaited = 0, mark{}
 	st.at, st.live, st.liveCursor, st.events = position{Offset: beginning, Expired: expired}, false, "", events{}
 	if st.tx = st.run.Begin(); st.demand == nil {
 		st.tx.Replace()
@@ -93,6 +99,7 @@ func (st *stream) abandon() {
 
 func (st *stream) stop() {
 	st.stopped = true
+	st.probe.end(nil)
 	st.hangUp()
 	st.dropPrefetch()
 	st.pause.Stop()

@@ -103,18 +103,21 @@ func (d *subsets) request(f *flight) {
 	}
 	f.landed, f.touched, f.spoiled, f.before = nil, map[keyHash]txid.ID{}, false, slices.Clone(d.recent)
 	c := d.compile(f.q)
-	params := d.log.params(d.log.at)
-	c.addTo(params)
-	request := Request{URL: d.url(params, false)}
-	if len(request.URL) > maxGetURL {
-		body, _ := json.Marshal(c)
-		request = Request{URL: d.url(d.log.params(d.log.at), false), Body: string(body)}
-	}
-	f.call = d.call(request, func(r Response) {
+	f.call = d.call(d.log.subsetRequest(c, false), func(r Response) {
 		if !r.Partial {
 			d.hear(f, r, c.Limit)
 		}
 	})
+}
+
+func (st *stream) subsetRequest(c *compiled, uncached bool) Request {
+	params := st.params(st.at)
+	c.addTo(params)
+	if url := st.url(params, uncached); len(url) <= maxGetURL {
+		return Request{URL: url}
+	}
+	body, _ := json.Marshal(c)
+	return Request{URL: st.url(st.params(st.at), false), Body: string(body)}
 }
 
 // hear takes a subset's response. Its offset is never adopted: the entries that it

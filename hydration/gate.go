@@ -55,7 +55,7 @@ func (g *Gate) Reserve() *Place {
 func (g *Gate) Advance() (started bool) {
 	for len(g.line) > 0 {
 		p := g.line[0]
-		if p.start != nil && (len(g.holders) > 0 || !g.open) {
+		if p.start != nil && g.shut() {
 			break
 		}
 		g.line = g.line[1:]
@@ -68,6 +68,8 @@ func (g *Gate) Advance() (started bool) {
 	}
 	return started
 }
+
+func (g *Gate) shut() bool { return len(g.holders) > 0 || !g.open }
 
 // Waiting reports whether p exists and is still in line.
 func (p *Place) Waiting() bool { return p != nil && slices.Contains(p.gate.line, p) }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tabstep/tabstep/internal/outbox"
 	"github.com/tabstep/tabstep/internal/store"
 	"github.com/tabstep/tabstep/internal/table"
 	"github.com/tabstep/tabstep/internal/wire"
@@ -94,6 +95,9 @@ func (l *leader) look() view {
 	overview := ask(&wire.Pull{Since: 1 << 62})
 	v := view{overview.Position, map[string]wire.State{}, map[string]rows{}}
 	for _, state := range overview.States {
+		if state.Collection == outbox.Name {
+			continue
+		}
 		stored := rows{}
 		answer := ask(&wire.Read{Target: state.Target, Queries: wholeTable}).Answers[0]
 		must(answer.Rows.Each(len(columns), func(op table.Op) error {

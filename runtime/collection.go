@@ -23,6 +23,9 @@ type collection struct {
 	generation uint64
 	// changes counts the notices that have left the queue, and the stores that were joined.
 	changes uint64
+	// changedAt is the seq of the last of those notices that a reader could notice, and tally is the last one's.
+	changedAt uint64
+	tally     wire.Tally
 
 	queries []*liveQuery
 	// load is the hydration for the windows that need one, while it is at the gate.
@@ -41,7 +44,10 @@ type collection struct {
 func newCollection(t *Tab, d *table.Declaration, settings *wire.Electric) *collection {
 	c := &collection{tab: t, d: d, target: wire.TargetOf(d)}
 	c.owner = owner{c: c, electric: settings}
-	c.word.Status = wire.Status{State: wire.Loading, Connection: wire.Connecting}
+	c.owner.confirmer.o = &c.owner
+	if c.word.Status = (wire.Status{State: wire.Loading, Connection: wire.Connecting}); d.Spec.Local {
+		c.word.Status = wire.Status{State: wire.Ready, Connection: wire.Local}
+	}
 	t.queue.Add(d.Name, coordinator.Collection{Gate: &c.gate, Apply: c.apply, Hydrate: c.hydrate})
 	return c
 }
@@ -56,6 +62,7 @@ func (c *collection) join(state wire.State) {
 		c.word.Status.State, c.word.Status.LastSyncedAt = wire.Ready, state.SyncedAt
 	}
 	c.changes++
+	c.changedAt, c.tally = 0, state.Tally
 	c.gate.SetOpen(true)
 }
 
@@ -77,6 +84,7 @@ func (c *collection) lose(err error) {
 	c.tab.queue.Drop(c.d.Name)
 	c.generation = 0
 	c.owner.stop(err)
+	c.owner.confirmer.lose()
 	for _, q := range c.queries {
 		q.unload()
 		q.demand.withdraw()
@@ -91,6 +99,14 @@ func (c *collection) subscribe(id uint64, spec query.Spec) error {
 	return err
 }
 
+// watch opens a window that is the runtime's own, and is not shown to the page.
+func (c *collection) watch(spec query.Spec) *liveQuery {
+	q, _ := query.Parse(c.d, spec)
+	live := newLiveQuery(c, 0, q)
+	c.queries = append(c.queries, live)
+	return live
+}
+
 func (c *collection) query(id uint64) *liveQuery {
 	if i := slices.IndexFunc(c.queries, func(q *liveQuery) bool { return q.id == id }); i >= 0 {
 		return c.queries[i]
@@ -100,6 +116,9 @@ func (c *collection) query(id uint64) *liveQuery {
 
 // apply gives the windows the next notice.
 func (c *collection) apply(n wire.Notice) {
+	if c.tally = n.Tally; n.Effect != wire.Changed || len(n.Changes)+len(n.Covered) > 0 {
+		c.changedAt = n.Seq
+	}
 	if c.changes++; len(c.queries) == 0 {
 		return
 	}
@@ -114,7 +133,7 @@ func (c *collection) apply(n wire.Notice) {
 	delta := query.NewDelta(c.d, n.Seq, ops, covered)
 	for _, q := range c.queries {
 		q.window.Apply(delta)
-		q.dirty = true
+		q.dirty, q.written = true, q.written || len(ops) > 0
 	}
 }
 
@@ -139,6 +158,7 @@ func (c *collection) settle() {
 	for _, q := range c.queries {
 		q.demand.settle()
 	}
+	c.owner.confirmer.settle()
 }
 
 // hydrate reads for every window that needs it, all at one seq, so that they change together.
@@ -155,7 +175,7 @@ func (c *collection) hydrate(pass hydration.Pass) {
 	if len(readers) == 0 {
 		return
 	}
-	c.read(pass, queries, func(r reading, err error) {
+	c.read(pass, &wire.Read{}, queries, func(r reading, err error) {
 		if c.failures++; err == nil {
 			c.failures = 0
 		} else if !c.pause.Pending() {
@@ -170,11 +190,21 @@ func (c *collection) hydrate(pass hydration.Pass) {
 }
 
 func (c *collection) publish() {
-	if status := c.word.Status; status != c.shown {
+	if status := c.word.Status; status != c.shown && c != c.tab.outbox {
 		c.shown = status
 		c.tab.emit(wire.Event{Type: "status", Collection: c.d.Name, Status: &status})
 	}
 	for _, q := range c.queries {
-		q.publish()
+		if q.id != 0 {
+			q.publish()
+		}
 	}
+}
+
+// onDemand reports whether the collection will never have all of the server's rows.
+func (c *collection) onDemand() bool {
+	if settings := c.owner.electric; settings != nil {
+		return settings.Mode == "on-demand"
+	}
+	return c.word.Serving != ""
 }

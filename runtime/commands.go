@@ -27,6 +27,19 @@ func (t *Tab) Command(c wire.Command) {
 			collection.owner.wake()
 			collection.retryDemands()
 		}
+		t.uploader.retry()
+	case "write":
+		t.write(c)
+	case "accepted", "confirmed":
+		t.fates.await(c)
+	case "dismiss":
+		t.change(c.ID, &wire.Settle{ID: c.Write, Fate: wire.Dismiss})
+	case "discard":
+		t.change(c.ID, &wire.Settle{ID: c.Write, Fate: wire.Discard})
+	case "uploader":
+		t.uploader.setRole(c.On)
+	case "sql":
+		t.subscribeSQL(c)
 	case "cancel":
 		t.cancellable[c.ID].Settle(fault.New(fault.Aborted, "the call was cancelled"))
 	case "answer":
@@ -35,7 +48,11 @@ func (t *Tab) Command(c wire.Command) {
 			answered(c)
 		}
 	default:
-		if collection := t.named(c.Collection); collection != nil {
+		if v := t.view(c.ID); v != nil && c.Type == "unsubscribe" {
+			v.drop()
+		} else if v != nil && c.Type == "limit" {
+			v.setLimit(c.Query.Rows())
+		} else if collection := t.named(c.Collection); collection != nil {
 			collection.command(c)
 		} else {
 			t.refuse(c, fault.New(fault.InvalidQuery, "there is no collection %q", c.Collection))
@@ -47,9 +64,9 @@ func (t *Tab) Command(c wire.Command) {
 // refuse fails a command, if it is one that the page expects an answer to.
 func (t *Tab) refuse(c wire.Command, err error) {
 	switch c.Type {
-	case "open", "resync", "commit", "baseline", "awaitTxId":
+	case "open", "resync", "commit", "baseline", "awaitTxId", "write", "accepted", "confirmed", "dismiss", "discard":
 		t.call(c.ID).Settle(err)
-	case "subscribe":
+	case "subscribe", "select", "sql":
 		t.emit(wire.Event{Type: "result", ID: c.ID, Error: fault.From(err)})
 	}
 }
@@ -58,6 +75,10 @@ func (c *collection) command(cmd wire.Command) {
 	switch cmd.Type {
 	case "subscribe":
 		if err := c.subscribe(cmd.ID, cmd.Query); err != nil {
+			c.tab.refuse(cmd, err)
+		}
+	case "select":
+		if err := c.subscribeSelect(cmd); err != nil {
 			c.tab.refuse(cmd, err)
 		}
 	case "unsubscribe":
@@ -70,7 +91,9 @@ func (c *collection) command(cmd wire.Command) {
 		}
 	case "resync":
 		call := c.tab.call(cmd.ID)
-		c.tab.link.Call(&wire.Reset{Target: c.target}, func(_ *wire.Reply, err error) { call.Settle(err) })
+		c.tab.whenDeclared(func() {
+			c.tab.link.Call(&wire.Reset{Target: c.target}, func(_ *wire.Reply, err error) { call.Settle(err) })
+		})
 	case "awaitTxId":
 		c.awaitTxid(cmd.ID, txid.ID(cmd.Txid))
 	case "role":

@@ -3,7 +3,6 @@ package runtime
 import (
 	"cmp"
 	"slices"
-	"strconv"
 
 	"github.com/tabstep/tabstep/internal/fault"
 	"github.com/tabstep/tabstep/internal/query"
@@ -22,8 +21,11 @@ type liveQuery struct {
 	read uint64
 	// readErr is why the last hydration failed.
 	readErr error
-	// era is the one that the window was last read in.
-	era era
+	// era is the one that the window was last read in, and obsolete is what its rows were then.
+	era      era
+	obsolete bool
+	// written is true if rows have changed since. Only the app's writes change obsolete ones.
+	written bool
 
 	// dirty is true if the window may differ from shown.
 	dirty bool
@@ -44,6 +46,9 @@ type result struct {
 	era               era
 	seq               uint64
 	limit             int
+	// keep is true if the result was complete, or took the place of one in its era. whole is
+	// true if all that it matches was covered.
+	keep, whole bool
 }
 
 func newLiveQuery(c *collection, id uint64, q query.Query) *liveQuery {
@@ -76,7 +81,8 @@ func (q *liveQuery) hydrated(r reading, i int, err error) {
 		q.window.CancelRead()
 		return
 	}
-	q.era = era{r.Store, r.state.Epoch}
+	q.era, q.obsolete = era{r.Store, r.state.Epoch}, r.state.Obsolete
+	q.written = false
 	q.window.EndRead(r.Seq, r.rows[i], r.reach[i])
 }
 
@@ -99,7 +105,18 @@ func (q *liveQuery) failure(complete bool) fault.Error {
 func (q *liveQuery) held() bool {
 	_, complete, _ := q.window.Result()
 	last := q.shown
-	return last != nil && last.complete && !complete && last.era != q.era && last.limit == q.window.Query().Limit && q.failure(false).Code == ""
+	return last != nil && last.keep && !complete && last.era != q.era && last.limit == q.window.Query().Limit && q.failure(false).Code == ""
+}
+
+// showsWrites lets a held result follow the app's writes while the rows under them are
+// obsolete, which offline may be for long. Those are still the rows that it was made of.
+func (q *liveQuery) showsWrites(next *result) bool {
+	last := q.shown
+	if !q.obsolete || last.era.store != q.era.store || !q.written && !slices.ContainsFunc(slices.Concat(last.rows, next.rows), q.c.d.IsPending) {
+		return false
+	}
+	next.era, next.keep, next.whole, next.complete = last.era, true, last.whole, last.whole
+	return true
 }
 
 // publish sends the page a new result, if there is one. While the window waits for
@@ -113,11 +130,12 @@ func (q *liveQuery) publish() {
 	if q.window.Ready() {
 		next = result{era: q.era, seq: q.window.Seq(), limit: q.window.Query().Limit}
 		next.rows, next.complete, next.hasMore = q.window.Result()
+		next.keep, next.whole = next.complete, q.window.Whole()
 	} else if q.readErr == nil {
 		return
 	}
 	next.err = q.failure(next.complete)
-	if q.window.Ready() && q.held() || !q.dirty && next.err == last.err {
+	if q.window.Ready() && q.held() && !q.showsWrites(&next) || !q.dirty && next.err == last.err {
 		return
 	}
 	q.dirty = false
@@ -149,9 +167,7 @@ func (q *liveQuery) difference(last, next []table.Row) (rows []byte, same bool) 
 			i++
 			continue
 		}
-		rows = strconv.AppendInt(append(rows, `{"from":`...), int64(at), 10)
-		rows = append(strconv.AppendInt(append(rows, `,"count":`...), int64(count), 10), '}')
-		i, at = i+count, at+count
+		rows, i, at = appendKept(rows, at, count), i+count, at+count
 	}
 	return closeList(rows), same
 }

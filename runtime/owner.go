@@ -22,9 +22,10 @@ type owner struct {
 	status   wire.Status
 
 	// run is the latest, which may have ended.
-	run      *source.Run
-	source   source.Source
-	services []*service
+	run       *source.Run
+	source    source.Source
+	services  []*service
+	confirmer confirmer
 
 	// Before a run, the owner waits at one of these: a pause, the last run's
 	// answers, and the store's word on where to start.
@@ -44,6 +45,7 @@ func (o *owner) stop(reason error) {
 	o.pause.Stop()
 	o.draining.Cancel()
 	o.call.Cancel()
+	o.confirmer.stop()
 	if o.run != nil {
 		o.run.End(reason)
 	}
@@ -96,6 +98,9 @@ func (o *owner) start(reply *wire.Reply, err error) {
 				if err == nil && (m.Step == wire.Direct || m.Step == wire.Publish) {
 					o.failures = 0
 				}
+				if err == nil && m.Confirms >= o.confirmer.vouch {
+					o.confirmer.vouch = 0
+				}
 				done(reply, err)
 			})
 		},
@@ -114,12 +119,17 @@ func (o *owner) start(reply *wire.Reply, err error) {
 			}
 		},
 	}, t.id+"/"+strconv.FormatUint(t.nextID(), 10), stored)
-	o.source = o.newSource()
+	o.source, o.run.Vouch = o.newSource(), o.confirmer.vouch
 	o.run.Start(o.source)
 }
 
 func (o *owner) restarting() bool {
 	return o.pause.Pending() || o.draining.Waiting() || o.call.Waiting()
+}
+
+// returned reports whether the source has ended by itself, having nothing more to bring.
+func (o *owner) returned() bool {
+	return o.run.Reason() != nil && o.status.Connection == wire.Stopped && o.status.Error.Code == ""
 }
 
 func (o *owner) newSource() source.Source {

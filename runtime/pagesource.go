@@ -119,8 +119,8 @@ func (s *pageSource) add(verb table.Verb, cmd wire.Command) {
 	s.run.Status.Received++
 }
 
-// baseline reads the rows that the source builds on. Obsolete ones are not among
-// them: its first commit will replace those.
+// baseline reads the rows that the source builds on, without the app's unsettled writes.
+// Obsolete ones are not among them: its first commit will replace those.
 func (s *pageSource) baseline(id uint64) {
 	c, t := s.c, s.c.tab
 	var rows []byte
@@ -140,7 +140,7 @@ func (s *pageSource) baseline(id uint64) {
 	s.baselines = append(s.baselines, call)
 	place = c.gate.Admit(func(pass hydration.Pass) {
 		all, _ := query.Parse(c.d, query.Spec{})
-		c.read(pass, []query.Query{all}, func(r reading, err error) {
+		c.read(pass, &wire.Read{Beneath: true}, []query.Query{all}, func(r reading, err error) {
 			if err == nil && !r.state.Obsolete {
 				for _, row := range r.rows[0] {
 					rows = c.d.AppendCells(append(rows, ','), row)

@@ -19,9 +19,9 @@ type reading struct {
 	reach []query.Reach
 }
 
-// read is the only way to the store's rows, and takes a pass from the gate (T1).
-func (c *collection) read(_ hydration.Pass, queries []query.Query, done func(reading, error)) *coordinator.Call {
-	request := &wire.Read{Target: c.target}
+// read is the only way to rows for windows and sources, and takes a pass from the gate (T1).
+func (c *collection) read(_ hydration.Pass, request *wire.Read, queries []query.Query, done func(reading, error)) *coordinator.Call {
+	request.Target = c.target
 	for _, q := range queries {
 		request.Queries = append(request.Queries, q.Encode(c.d))
 	}
@@ -34,7 +34,7 @@ func (c *collection) read(_ hydration.Pass, queries []query.Query, done func(rea
 		for _, answer := range reply.Answers {
 			var rows []table.Row
 			rowsErr := answer.Rows.Each(len(c.d.Columns), func(op table.Op) error {
-				rows = append(rows, op.Row.Clone())
+				rows = append(rows, op.Kept().Clone())
 				return nil
 			})
 			reach, reachErr := c.coverage(answer.Covered)

@@ -70,7 +70,7 @@ func (o *owner) sawRow(row table.Row) {
 
 func (s *service) probe(pass hydration.Pass) {
 	c := s.o.c
-	s.call = c.read(pass, []query.Query{s.q}, func(r reading, err error) {
+	s.call = c.read(pass, &wire.Read{}, []query.Query{s.q}, func(r reading, err error) {
 		if err != nil || r.reach[0].Completes(c.d, s.q, r.rows[0]) {
 			s.answer(r.Position, err)
 			return

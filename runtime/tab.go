@@ -7,7 +7,6 @@
 package runtime
 
 import (
-	"encoding/json"
 	"hash/fnv"
 	"time"
 
@@ -15,7 +14,6 @@ import (
 	"github.com/tabstep/tabstep/electric"
 	"github.com/tabstep/tabstep/internal/fault"
 	"github.com/tabstep/tabstep/internal/source"
-	"github.com/tabstep/tabstep/internal/table"
 	"github.com/tabstep/tabstep/internal/wait"
 	"github.com/tabstep/tabstep/internal/wire"
 )
@@ -46,9 +44,16 @@ type Tab struct {
 	queue  coordinator.Queue
 	// link is nil until the page opens the database.
 	link *coordinator.Link
-	// collections is in the order of declaration. The store has them all while declared is true.
+	// collections is in the order of declaration, and ends with the outbox. The store has
+	// them all while declared is true.
 	collections []*collection
+	outbox      *collection
 	declared    bool
+	views       []*view
+	uploader    uploader
+	fates       fates
+	// unsent is the count of pending writes that the page has.
+	unsent int
 	// opening is the page's call of open.
 	opening *wait.Waiter
 	// redeclare is the pause after declaring to a new file has failed.
@@ -71,11 +76,13 @@ type Tab struct {
 func New(id string, limits source.Limits) *Tab {
 	seed := fnv.New64a()
 	seed.Write([]byte(id))
-	return &Tab{
+	t := &Tab{
 		id: id, limits: limits, clock: wait.NewClock(seed.Sum64()),
 		fetches: map[uint64]func(electric.Response){}, questions: map[uint64]func(wire.Command){},
 		cancellable: map[uint64]*wait.Waiter{},
 	}
+	t.uploader.t, t.fates.t = t, t
+	return t
 }
 
 // Advance tells the tab the time since the Unix epoch. Call it before each event.
@@ -123,9 +130,7 @@ func (t *Tab) Flush() Effects {
 	if t.waits.Reason() != nil {
 		t.clock.StopAll()
 	} else if t.declared {
-		for _, c := range t.collections {
-			c.publish()
-		}
+		t.publish()
 		t.opening.Settle(nil)
 	}
 	effects := t.effects
@@ -137,12 +142,30 @@ func (t *Tab) Flush() Effects {
 	return effects
 }
 
+func (t *Tab) publish() {
+	for _, c := range t.collections {
+		c.publish()
+	}
+	for _, v := range t.views {
+		v.publish()
+	}
+	if unsent := t.outbox.tally.Pending; unsent != t.unsent {
+		t.unsent = unsent
+		t.emit(wire.Event{Type: "unsent", Unsent: unsent})
+	}
+}
+
 // settle lets everything that an event may have affected look again at what it needs.
 func (t *Tab) settle() {
 	for t.waits.Reason() == nil {
 		t.waits.Wake()
+		t.uploader.settle()
+		t.fates.settle()
 		for _, c := range t.collections {
 			c.settle()
+		}
+		for _, v := range t.views {
+			v.settle()
 		}
 		if len(t.toSelf) == 0 {
 			return
@@ -164,6 +187,10 @@ func (t *Tab) dispatch(message wire.Message) {
 			c.owner.retry()
 			c.retryDemands()
 		}
+		for _, v := range t.views {
+			v.retry()
+		}
+		t.uploader.retry()
 	case *wire.Word:
 		if c := t.target(m.Target); c != nil {
 			c.hear(*m)
@@ -187,92 +214,8 @@ func (t *Tab) dispatch(message wire.Message) {
 	}
 }
 
-func (t *Tab) open(c wire.Command) {
-	t.opening = t.call(c.ID)
-	if c.Version != wire.Version {
-		t.close(fault.New(fault.Outdated, "runtime.wasm is from another release of tabstep than the page's code; serve both from one build"))
-		return
-	}
-	for _, spec := range c.Collections {
-		d, err := table.Declare(spec.Spec)
-		if err != nil {
-			t.close(err)
-			return
-		}
-		t.collections = append(t.collections, newCollection(t, d, spec.Electric))
-	}
-	t.link = coordinator.NewLink(t.id, t.clock, &t.waits, &t.queue, coordinator.Hooks{
-		Send: t.post, Saw: t.saw, Lost: t.lost, Stalled: t.report, Beat: t.ask,
-	})
-	t.declare(0)
-}
-
-// declare gives the store the tab's collections. Nothing else asks it before that.
-func (t *Tab) declare(failures int) {
-	request := &wire.Declare{}
-	for _, c := range t.collections {
-		spec, _ := json.Marshal(c.d.Spec)
-		request.Specs = append(request.Specs, string(spec))
-	}
-	t.link.Call(request, func(reply *wire.Reply, err error) {
-		switch code := fault.From(err).Code; {
-		case code == fault.StoreLost:
-			return
-		case (code == fault.StorageFull || code == fault.StorageFailed) && !t.opening.Waiting():
-			// The file was lost under an open database, whose app is not there to try again.
-			t.report(err)
-			t.redeclare = t.clock.After(t.clock.Backoff(failures+1, time.Second, 30*time.Second), func() { t.declare(failures + 1) })
-			return
-		case err != nil:
-			t.close(err)
-			return
-		case failures > 0:
-			t.report(nil)
-		}
-		t.declared = true
-		t.link.Follow(reply.Seq)
-		for _, state := range reply.States {
-			if c := t.named(state.Collection); c != nil && t.waits.Reason() == nil {
-				c.join(state)
-			}
-		}
-		t.ask()
-	})
-}
-
-func (t *Tab) saw(target wire.Target, generation uint64) {
-	if c := t.named(target.Collection); c != nil && t.declared {
-		c.saw(target, generation)
-	}
-}
-
-func (t *Tab) lost(err error) {
-	t.declared = false
-	for _, c := range t.collections {
-		c.lose(err)
-	}
-	t.report(err)
-	t.redeclare.Stop()
-	t.declare(0)
-}
-
-// close fails everything that waits, and everything that is asked later (W1).
-func (t *Tab) close(reason error) {
-	if t.waits.Reason() != nil {
-		return
-	}
-	for _, c := range t.collections {
-		c.gate.SetOpen(false)
-	}
-	t.waits.Close(reason)
-	for _, c := range t.collections {
-		c.owner.resign(reason)
-		for len(c.queries) > 0 {
-			c.queries[0].drop()
-		}
-	}
-	t.emit(wire.Event{Type: "closed", Error: fault.From(reason)})
-}
+// declarations returns the app's collections.
+func (t *Tab) declarations() []*collection { return t.collections[:len(t.collections)-1] }
 
 func (t *Tab) named(name string) *collection {
 	for _, c := range t.collections {

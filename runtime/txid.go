@@ -51,9 +51,11 @@ func (w *txidWait) ask() {
 	})
 }
 
-// shows reports whether every window has got to seq, or has failed to.
+// shows reports whether every window and view has got to seq, or has failed to.
 func (c *collection) shows(seq uint64) bool {
 	return c.reached(seq) && !slices.ContainsFunc(c.queries, func(q *liveQuery) bool {
 		return q.readErr == nil && (!q.window.Ready() || q.held())
+	}) && !slices.ContainsFunc(c.tab.views, func(v *view) bool {
+		return v.err.Code == "" && slices.Contains(v.reads, c) && v.stale() && (!v.current || v.seq < seq)
 	})
 }

@@ -77,14 +77,23 @@ func (c Coverage) Holds(d *table.Declaration, row table.Row) bool {
 }
 
 // NamesOneRow reports whether q fixes the whole key, so that one row is all of its answer.
-func (q Query) NamesOneRow(d *table.Declaration) bool {
+func (q Query) NamesOneRow(d *table.Declaration) bool { return q.Key(d) != nil }
+
+// Key returns the key that q fixes, or nil.
+func (q Query) Key(d *table.Declaration) table.Row {
 	conditions := []Filter{q.Filter}
 	if q.Filter.Op == And {
 		conditions = q.Filter.Args
 	}
-	return every(d.Key, func(column int) bool {
-		return slices.ContainsFunc(conditions, func(f Filter) bool { return f.Op == Eq && !f.Negated && f.Column == column })
-	})
+	key := make(table.Row, len(d.Columns))
+	for _, column := range d.Key {
+		i := slices.IndexFunc(conditions, func(f Filter) bool { return f.Op == Eq && !f.Negated && f.Column == column })
+		if i < 0 {
+			return nil
+		}
+		key[column] = conditions[i].Values[0]
+	}
+	return key
 }
 
 // A Reach is the coverage that serves one query.
@@ -105,8 +114,17 @@ func (r Reach) whole() bool {
 
 // Completes reports whether rows, the first stored rows of q, are the server's answer.
 func (r Reach) Completes(d *table.Declaration, q Query, rows []table.Row) bool {
+	if written(d, q, rows) {
+		return true
+	}
 	if q.Limit == NoLimit || len(rows) < q.Limit {
 		return r.whole()
 	}
 	return slices.ContainsFunc(r, func(c Coverage) bool { return q.Limit == 0 || c.reaches(d, rows[q.Limit-1]) })
+}
+
+// written reports whether q asks for one row, and has it from an unsettled write. That is
+// its answer whatever the server has, so an app can read back offline what it wrote.
+func written(d *table.Declaration, q Query, rows []table.Row) bool {
+	return len(rows) == 1 && d.IsPending(rows[0]) && q.NamesOneRow(d)
 }

@@ -182,3 +182,25 @@ func (f Filter) spec(d *table.Declaration) FilterSpec {
 	}
 	return spec
 }
+
+// OfKeys returns the query for the rows that some ops are about.
+func OfKeys(d *table.Declaration, ops []table.Op) Query {
+	q := Query{Limit: NoLimit}
+	if column := d.Key[0]; len(d.Key) == 1 {
+		q.Filter = Filter{Op: In, Column: column}
+		for _, op := range ops {
+			q.Filter.Values = append(q.Filter.Values, op.Row[column])
+		}
+		slices.SortFunc(q.Filter.Values, d.Columns[column].Type.Compare)
+		return q
+	}
+	q.Filter = Filter{Op: Or}
+	for _, op := range ops {
+		key := Filter{Op: And}
+		for _, column := range d.Key {
+			key.Args = append(key.Args, Filter{Op: Eq, Column: column, Values: []table.Value{op.Row[column]}})
+		}
+		q.Filter.Args = append(q.Filter.Args, key)
+	}
+	return q
+}

@@ -78,8 +78,11 @@ func (w *Window) Result() (rows []table.Row, complete, hasMore bool) {
 	if limit := w.query.Limit; limit != NoLimit && len(rows) > limit {
 		return rows[:limit], complete, true
 	}
-	return rows, complete, complete && !w.reach.whole()
+	return rows, complete, complete && !w.Whole() && !written(w.d, w.query, rows)
 }
+
+// Whole reports whether the store has every server row that the query matches.
+func (w *Window) Whole() bool { return w.reach.whole() }
 
 // BeginRead starts a hydration, and returns the query to run on the store.
 func (w *Window) BeginRead() Query {

@@ -70,6 +70,9 @@ type Run struct {
 	Stored wire.State
 	// Subsets is nil unless the source is on demand.
 	Subsets Subsetter
+	// Vouch numbers the last of the writes that the server had when the run began. The
+	// source confirms them once it is in step, and then this is 0.
+	Vouch uint64
 
 	source Source
 	// base is the revision that the collection will have once all that was sent lands.
@@ -107,6 +110,9 @@ func (r *Run) Reason() error { return r.reason }
 
 // Drained reports whether every commit has been answered.
 func (r *Run) Drained() bool { return r.unanswered == 0 }
+
+// At reports whether nothing has been committed since a revision.
+func (r *Run) At(revision wire.Revision) bool { return r.base == revision }
 
 // Replacing reports whether a replacement is open, or on its way to readers.
 func (r *Run) Replacing() bool {

@@ -42,8 +42,10 @@ func (r *Run) MarkReady() {
 		return
 	}
 	r.ready = true
-	if known := r.Stored.Loaded && (r.Subsets != nil || r.Stored.Whole && !r.replaced); !known {
-		r.Begin().Commit("", func(error) {})
+	if known := r.Stored.Loaded && (r.Subsets != nil || r.Stored.Whole && !r.replaced); !known || r.Vouch != 0 {
+		t := r.Begin()
+		t.Vouch()
+		t.Commit("", func(error) {})
 	}
 	r.InStep()
 }

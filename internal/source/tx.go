@@ -32,7 +32,10 @@ type Tx struct {
 }
 
 // Claims is what a commit says of its collection. [wire.Commit] explains each.
-type Claims struct{ Loaded, Whole, Void bool }
+type Claims struct {
+	Loaded, Whole, Void bool
+	Confirms            uint64
+}
 
 // Begin starts a transaction. On a run that has ended, it is abandoned from the start.
 func (r *Run) Begin() *Tx {
@@ -90,7 +93,13 @@ func (t *Tx) Replace() {
 
 // Claim adds to what the commit will say of the collection.
 func (t *Tx) Claim(c Claims) {
-	t.claims = Claims{t.claims.Loaded || c.Loaded, t.claims.Whole || c.Whole, t.claims.Void || c.Void}
+	t.claims = Claims{t.claims.Loaded || c.Loaded, t.claims.Whole || c.Whole, t.claims.Void || c.Void, max(t.claims.Confirms, c.Confirms)}
+}
+
+// Vouch has the transaction confirm the writes of [Run.Vouch].
+func (t *Tx) Vouch() {
+	t.Claim(Claims{Confirms: t.run.Vouch})
+	t.run.Vouch = 0
 }
 
 // Reflects records a server transaction, or a snapshot, whose changes the transaction has.
@@ -169,7 +178,7 @@ func (t *Tx) Commit(cursor string, done func(error)) {
 			r.send(&wire.Commit{Step: wire.Index}, nil)
 		}
 	}
-	m := &wire.Commit{Step: step, Ops: t.ops, Replace: t.replace, Cursor: cursor, Seen: t.seen}
+	m := &wire.Commit{Step: step, Ops: t.ops, Replace: t.replace, Cursor: cursor, Seen: t.seen, Confirms: t.claims.Confirms}
 	if r.ready {
 		t.Claim(Claims{Loaded: true, Whole: r.Subsets == nil})
 	}

@@ -8,10 +8,10 @@ import (
 	"github.com/tabstep/tabstep/internal/table"
 )
 
-// A writer applies ops to one relation.
+// A writer changes the rows of one relation.
 type writer struct {
 	*change
-	r relation
+	overlay
 	// changed is told of each row as it now stands.
 	changed func(table.Op)
 
@@ -20,18 +20,33 @@ type writer struct {
 	key          []table.Value
 	// tagged is true if any row of the relation may have tags.
 	tagged bool
+	// search is nil unless the relation has a full-text index.
+	search *indexer
 }
 
-func (ch *change) apply(r relation, ops table.Batch, changed func(table.Op)) (err error) {
-	name, width := quote(r.name), len(r.d.Columns)
-	w := writer{change: ch, r: r, changed: changed, find: "select * from " + name + r.whereKey(), remove: "delete from " + name + r.whereKey()}
-	if w.upsert, err = ch.db.statement("replace into " + name + " values (?" + strings.Repeat(", ?", width-1) + ")"); err != nil {
+func (ch *change) writer(r relation, changed func(table.Op)) (w *writer, err error) {
+	name := quote(r.name)
+	w = &writer{change: ch, changed: changed, find: "select * from " + name + r.whereKey(), remove: "delete from " + name + r.whereKey(), search: r.indexer()}
+	if w.upsert, err = ch.db.statement("replace into " + name + " values " + parameters(len(r.d.Columns))); err != nil {
+		return nil, err
+	}
+	if w.tagged, err = ch.hasTags(r); err == nil {
+		w.overlay, err = ch.overlay(r)
+	}
+	return w, err
+}
+
+func parameters(count int) string {
+	return "(" + strings.TrimSuffix(strings.Repeat("?,", count), ",") + ")"
+}
+
+// apply applies a source's ops to the server's versions of rows.
+func (ch *change) apply(r relation, ops table.Batch, changed func(table.Op)) error {
+	w, err := ch.writer(r, changed)
+	if err != nil {
 		return err
 	}
-	if w.tagged, err = ch.hasTags(r); err != nil {
-		return err
-	}
-	return ops.Each(width, w.write)
+	return ops.Each(len(r.d.Columns), w.write)
 }
 
 func (w *writer) write(op table.Op) error {
@@ -42,17 +57,17 @@ func (w *writer) write(op table.Op) error {
 		}
 		return gone.Each(len(op.Row), w.write)
 	}
-	w.key = w.key[:0]
-	for _, column := range w.r.d.Key {
-		w.key = append(w.key, op.Row[column])
+	a, err := w.asideOf(op.Row)
+	if err != nil {
+		return err
 	}
 	if op.Verb == table.Update {
-		stored, err := w.db.rows(w.find, w.key...)
-		if err != nil || len(stored) == 0 {
+		stored, err := w.serverRow(a, op.Row)
+		if err != nil || stored.Verb == table.Delete {
 			return err
 		}
-		stored[0].Merge(op.Row)
-		op.Verb, op.Row = table.Upsert, stored[0]
+		stored.Row.Merge(op.Row)
+		op.Verb, op.Row = table.Upsert, stored.Row
 	}
 	if op.Note != "" || w.tagged && op.Verb == table.Delete {
 		w.tagged = true
@@ -60,7 +75,37 @@ func (w *writer) write(op table.Op) error {
 			return err
 		}
 	}
-	if w.changed(op); op.Verb == table.Delete {
+	if op.Note = ""; a != nil {
+		return w.rebase(a, op)
+	}
+	return w.put(op)
+}
+
+func (w *writer) serverRow(a *aside, key table.Row) (table.Op, error) {
+	if a != nil {
+		return a.base, nil
+	}
+	return w.shown(key)
+}
+
+// shown returns a row as readers see it: an upsert, or a delete if there is none.
+func (w *writer) shown(key table.Row) (table.Op, error) {
+	w.key = w.r.d.AppendKey(w.key[:0], key)
+	rows, err := w.db.rows(w.find, w.key...)
+	if len(rows) == 0 {
+		return table.Op{Verb: table.Delete, Row: w.r.d.KeyOf(key)}, err
+	}
+	return table.Op{Verb: table.Upsert, Row: rows[0]}, err
+}
+
+// put stores or deletes a row. Every change to one comes through here.
+func (w *writer) put(op table.Op) error {
+	w.changed(op)
+	w.key = w.r.d.AppendKey(w.key[:0], op.Row)
+	switch {
+	case w.search != nil:
+		return w.putIndexed(op)
+	case op.Verb == table.Delete:
 		return w.db.run(w.remove, w.key...)
 	}
 	return step(w.upsert, op.Row, nil)

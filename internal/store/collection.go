@@ -2,8 +2,8 @@ package store
 
 import (
 	"encoding/json"
+	"errors"
 
-	"github.com/tabstep/tabstep/internal/fault"
 	"github.com/tabstep/tabstep/internal/table"
 	"github.com/tabstep/tabstep/internal/wire"
 )
@@ -31,6 +31,8 @@ type collection struct {
 	// Swaps counts the replacing stages that were published. It keeps the names of a
 	// stage's indexes apart from the table's, since an index cannot be renamed.
 	Swaps int `json:"swaps"`
+
+	Tally wire.Tally `json:"tally,omitzero"`
 }
 
 func (s *Store) collections(where string, args ...table.Value) ([]*collection, error) {
@@ -62,7 +64,7 @@ func (s *Store) declaration(text string) (*table.Declaration, error) {
 	}
 	d, err := table.Declare(spec)
 	if err == nil {
-		err = s.defineCollations(d)
+		err = errors.Join(s.defineCollations(d), s.defineSearch(d))
 	}
 	if err == nil {
 		s.declarations[text] = d
@@ -82,6 +84,8 @@ func (s *Store) target(t wire.Target) (*collection, error) {
 	return found[0], nil
 }
 
+func outdated(name string) error { return wire.Target{Collection: name}.Outdated() }
+
 // states returns the state of each collection that a request is about.
 func (s *Store) states(body wire.Body) ([]wire.State, error) {
 	where, args := "order by name", []table.Value(nil)
@@ -94,7 +98,7 @@ func (s *Store) states(body wire.Body) ([]wire.State, error) {
 		states[i] = wire.State{
 			Target: wire.TargetOf(c.d), Generation: c.Generation, Revision: wire.Revision{Count: c.Revision, Writer: c.Writer},
 			Seq: c.Seq, Epoch: c.Epoch, Obsolete: c.Obsolete, Loaded: c.Loaded, Whole: c.Whole,
-			Partial: c.Partial, SyncedAt: c.SyncedAt, Stage: c.Stage,
+			Partial: c.Partial, SyncedAt: c.SyncedAt, Stage: c.Stage, Tally: c.Tally,
 		}
 		if read, ok := body.(*wire.Read); ok && len(read.Queries) == 0 {
 			states[i].Cursor, states[i].StageCursor = c.Cursor, c.StageCursor
@@ -110,62 +114,3 @@ func (ch *change) save(c *collection) error {
 }
 
 func (c *collection) name() table.Value { return table.TextValue(c.d.Name) }
-
-// declare makes the given declarations the stored ones of their names.
-func (ch *change) declare(m *wire.Declare) error {
-	for _, spec := range m.Specs {
-		d, err := ch.declaration(spec)
-		if err != nil {
-			return err
-		}
-		// SQLite's table names ignore case.
-		found, err := ch.collections("where name = ? collate nocase", table.TextValue(d.Name))
-		switch {
-		case err != nil:
-		case len(found) == 0:
-			c := &collection{d: d, spec: spec, Generation: 1}
-			if err = ch.createTable(c); err == nil {
-				err = ch.save(c)
-			}
-		case found[0].d.Name != d.Name:
-			err = fault.New(fault.InvalidDeclaration, "the collection %q differs only in case from the stored %q; choose another name", d.Name, found[0].d.Name)
-		case found[0].spec != spec:
-			err = ch.redeclare(found[0], d, spec)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (ch *change) redeclare(c *collection, d *table.Declaration, spec string) (err error) {
-	old := c.d
-	c.d, c.spec = d, spec
-	if d.Layout != old.Layout {
-		err = ch.createTable(c)
-	} else {
-		err = ch.buildIndexes(c.table(), allIndexes)
-	}
-	switch {
-	case err != nil:
-		return err
-	case d.Identity != old.Identity:
-		return ch.reset(c)
-	}
-	return ch.save(c)
-}
-
-// reset starts a new generation. The rows stay until their replacement is published.
-func (ch *change) reset(c *collection) error {
-	if err := ch.dropStage(c); err != nil {
-		return err
-	}
-	if err := ch.voidCoverage(c); err != nil {
-		return err
-	}
-	c.Generation++
-	c.Cursor, c.Obsolete, c.Loaded, c.Partial = "", true, false, false
-	ch.announce(c, wire.Notice{Effect: wire.WasReset})
-	return ch.save(c)
-}

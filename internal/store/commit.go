@@ -23,14 +23,13 @@ func (ch *change) commit(m *wire.Commit) error {
 	}
 	switch m.Step {
 	case wire.FirstSlice, wire.Slice:
-		err = ch.slice(c, m)
+		if err = ch.slice(c, m); err == nil {
+			err = ch.noteSeen(c, m)
+		}
 	case wire.Index:
 		err = ch.buildIndexes(c.shadow(), 1)
 	default:
 		err = ch.show(c, m)
-	}
-	if err == nil {
-		err = ch.noteSeen(c, m)
 	}
 	if err != nil {
 		return err
@@ -50,7 +49,7 @@ func (n *draft) add(op table.Op) {
 	if n.Effect != wire.Changed {
 		return
 	}
-	n.Changes = n.Changes.Append(table.Op{Verb: op.Verb, Row: op.Row})
+	n.Changes = n.Changes.Append(op)
 	if n.rows++; n.rows > n.limits.NoticeRows || len(n.Changes) > n.limits.NoticeBytes {
 		n.reload()
 	}
@@ -75,8 +74,8 @@ func (ch *change) show(c *collection, m *wire.Commit) (err error) {
 		notice.reload()
 	}
 	// Obsolete rows stay until a commit says what the rows are, if only that there are none.
-	covers := m.Cover != "" && m.Epoch == c.Epoch
-	if len(m.Ops) > 0 || m.Step == wire.Publish || m.Replace || m.Whole || covers {
+	covers, afresh := m.Cover != "" && m.Epoch == c.Epoch, c.Obsolete || m.Step == wire.Publish || m.Whole && !c.Whole
+	if len(m.Ops) > 0 || m.Step == wire.Publish || m.Replace || m.Whole || covers || m.Confirms > 0 {
 		if err := ch.changeRows(c, m, notice); err != nil {
 			return err
 		}
@@ -89,6 +88,12 @@ func (ch *change) show(c *collection, m *wire.Commit) (err error) {
 	if covers {
 		notice.Covered = append(notice.Covered, m.Cover)
 		err = ch.cover(c, m.Cover)
+	}
+	if err == nil {
+		err = ch.noteSeen(c, m)
+	}
+	if err == nil {
+		err = ch.confirmEchoes(c, m, afresh, notice)
 	}
 	c.Partial = !m.Whole && (c.Partial || m.Loaded || covers)
 	c.Cursor, c.SyncedAt, c.Loaded = cmp.Or(m.Cursor, c.Cursor), cmp.Or(m.At, c.SyncedAt), c.Loaded || m.Loaded

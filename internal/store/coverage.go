@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/tabstep/tabstep/internal/query"
@@ -69,18 +70,36 @@ func (ch *change) voidCoverage(c *collection) error {
 // covering returns the coverage that serves a query, whose stored rows are given. A row
 // that any coverage holds is the whole answer to a query for its key, so an app can
 // open an entry of a list without asking the server.
-func covering(d *table.Declaration, coverage []storedCoverage, q query.Query, rows table.Batch) (texts []string, err error) {
-	var found []table.Op
-	if q.NamesOneRow(d) {
-		found, err = rows.Ops(len(d.Columns))
+func (s *Store) covering(c *collection, coverage []storedCoverage, q query.Query, rows table.Batch) (texts []string, err error) {
+	d := c.d
+	var found table.Row
+	if key := q.Key(d); key != nil {
+		found, err = s.serverVersion(c, key, rows)
 	}
-	for _, c := range coverage {
-		if len(found) > 0 && c.Holds(d, found[0].Row) {
-			return []string{query.Coverage{Filter: q.Filter}.Encode(d)}, nil
+	for _, has := range coverage {
+		if found != nil && has.Holds(d, found) {
+			return []string{query.Coverage{Filter: q.Filter}.Encode(d)}, err
 		}
-		if c.Serves(d, q) {
-			texts = append(texts, c.text)
+		if has.Serves(d, q) {
+			texts = append(texts, has.text)
 		}
 	}
 	return texts, err
+}
+
+// serverVersion returns the server's version of the one row that a query found, or that a write hides from it.
+func (s *Store) serverVersion(c *collection, key table.Row, rows table.Batch) (table.Row, error) {
+	o, err := s.overlay(c.table())
+	if err != nil {
+		return nil, err
+	}
+	a, err := o.asideOf(key)
+	found, rowsErr := rows.Ops(len(key))
+	if a != nil {
+		found = []table.Op{a.base}
+	}
+	if len(found) == 0 || found[0].Verb == table.Delete {
+		return nil, errors.Join(err, rowsErr)
+	}
+	return found[0].Row, err
 }

@@ -4,13 +4,14 @@ import (
 	"fmt"
 
 	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/outbox"
 	"github.com/tabstep/tabstep/internal/table"
 )
 
 // Format is the version of the file's layout, kept as SQLite's user_version.
 const Format = 1
 
-// Besides these, the file has a table for each collection, under its own name.
+// Besides these, the file has a table for each collection, the outbox among them, under its own name.
 const schema = `
 	create table tabstep_store (id text not null, seq integer not null);
 	create table tabstep_collections (name text primary key, state text not null, spec text not null) without rowid;
@@ -19,6 +20,9 @@ const schema = `
 	create table tabstep_seen (n integer primary key, collection text not null, seen text not null, staged integer not null);
 	create table tabstep_tags (relation text, row blob, slot text, tags text, primary key (relation, row, slot)) without rowid;
 	create index tabstep_slots on tabstep_tags (relation, slot);
+	create table tabstep_ops (n integer primary key, write integer, collection text, slot integer, inserts integer, op blob);
+	create index tabstep_ops_of_write on tabstep_ops (write);
+	create index tabstep_ops_on_row on tabstep_ops (collection, slot);
 	create table tabstep_tabs (tab text primary key, turn integer not null, outcomes text not null) without rowid;`
 
 // load reads the store's id and seq, first creating the file if it is new.
@@ -33,6 +37,9 @@ func (s *Store) load(newID string) error {
 	case format == 0:
 		err = s.db.transaction(func() error {
 			if err := s.db.Exec(schema + fmt.Sprintf("pragma user_version = %d;", Format)); err != nil {
+				return err
+			}
+			if err := (&change{Store: s}).add(outbox.Declaration, outboxSpec); err != nil {
 				return err
 			}
 			return s.db.run("insert into tabstep_store values (?, 0)", table.TextValue(newID))

@@ -61,34 +61,54 @@ func (s *Store) defineCollations(d *table.Declaration) error {
 func (ch *change) create(r relation) error {
 	var columns strings.Builder
 	for _, c := range r.d.Columns {
-		columns.WriteString(quote(c.Name) + " " + sqlTypes[c.Type.Class()])
-		if collation := c.Type.Collation(); collation != "" {
-			columns.WriteString(" collate " + collation)
-		}
-		columns.WriteString(", ")
+		columns.WriteString(quote(c.Name) + definition(c.Type) + ", ")
 	}
 	if err := ch.drop(r); err != nil {
 		return err
 	}
-	return ch.db.Exec(fmt.Sprintf("create table %s (%sprimary key (%s))", quote(r.name), &columns, r.columnList(r.d.Key, "", ", ")))
+	if err := ch.db.Exec(fmt.Sprintf("create table %s (%sprimary key (%s))", quote(r.name), &columns, r.columnList(r.d.Key, "", ", "))); err != nil {
+		return err
+	}
+	return ch.buildSearch(r)
+}
+
+// definition returns what follows a column's name in a table's.
+func definition(t table.Type) string {
+	if collation := t.Collation(); collation != "" {
+		return " " + sqlTypes[t.Class()] + " collate " + collation
+	}
+	return " " + sqlTypes[t.Class()]
 }
 
 func (ch *change) drop(r relation) error {
 	if err := ch.clearTags(r); err != nil {
 		return err
 	}
+	if err := ch.dropSearch(r); err != nil {
+		return err
+	}
 	return ch.db.Exec("drop table if exists " + quote(r.name))
 }
 
+// empty removes the server's rows.
 func (ch *change) empty(r relation) error {
 	if err := ch.clearTags(r); err != nil {
 		return err
 	}
-	return ch.db.run("delete from " + quote(r.name))
+	if err := ch.db.run("delete from " + quote(r.name)); err != nil {
+		return err
+	}
+	if err := ch.buildSearch(r); err != nil {
+		return err
+	}
+	return ch.overlayAnew(r)
 }
 
 func (ch *change) createTable(c *collection) error {
 	if err := ch.create(c.table()); err != nil {
+		return err
+	}
+	if err := ch.createAsides(c.table()); err != nil {
 		return err
 	}
 	return ch.buildIndexes(c.table(), allIndexes)

@@ -17,10 +17,7 @@ const (
 // noteSeen records the server transactions and snapshots that a commit brings. Those
 // of a stage count once it is published.
 func (ch *change) noteSeen(c *collection, m *wire.Commit) error {
-	staged := table.IntValue(0)
-	if m.Step == wire.FirstSlice || m.Step == wire.Slice {
-		staged = table.IntValue(1)
-	}
+	staged := flag(m.Step == wire.FirstSlice || m.Step == wire.Slice)
 	for _, seen := range m.Seen[max(0, len(m.Seen)-keptSeen):] {
 		if err := ch.db.run("insert into tabstep_seen (collection, seen, staged) values (?, ?, ?)", c.name(), table.TextValue(seen), staged); err != nil {
 			return err
@@ -46,17 +43,28 @@ func (ch *change) dropSeen(c *collection) error {
 	return ch.db.run("delete from tabstep_seen where collection = ? and staged", c.name())
 }
 
-// seen reports whether the collection's rows reflect a server transaction.
-func (s *Store) seen(m *wire.Seen) (found bool, err error) {
+func (s *Store) allSeen(c *collection) (seen []string, err error) {
+	rows, err := s.db.rows("select seen from tabstep_seen where collection = ? and not staged", c.name())
+	for _, row := range rows {
+		seen = append(seen, row[0].Bytes)
+	}
+	return seen, err
+}
+
+func (s *Store) seen(m *wire.Seen) (bool, error) {
 	c, err := s.target(m.Target)
 	if err != nil {
 		return false, err
 	}
-	id := txid.ID(m.Txid)
+	return s.reflects(c, txid.ID(m.Txid), true)
+}
+
+// reflects reports whether a collection's rows reflect a server transaction, by its log or also by its snapshots.
+func (s *Store) reflects(c *collection, id txid.ID, snapshots bool) (found bool, err error) {
 	args := []table.Value{c.name(), table.TextValue(id.String())}
 	err = s.db.query("select seen from tabstep_seen where collection = ? and not staged and (seen = ? or instr(seen, ':'))", args, func(row table.Row) error {
 		snapshot, isSnapshot := txid.ParseSnapshot(row[0].Bytes)
-		found = found || !isSnapshot || snapshot.Sees(id)
+		found = found || !isSnapshot || snapshots && snapshot.Sees(id)
 		return nil
 	})
 	return found, err

@@ -66,7 +66,10 @@ func (ch *change) swap(c *collection, ops table.Batch) error {
 		return err
 	}
 	c.Stage, c.StageCursor, c.Swaps, ch.bulky = wire.NoStage, "", shadow.swaps, true
-	return ch.db.Exec("alter table " + quote(shadow.name) + " rename to " + quote(c.d.Name))
+	if err := ch.db.Exec("alter table " + quote(shadow.name) + " rename to " + quote(c.d.Name)); err != nil {
+		return err
+	}
+	return ch.overlayAnew(c.table())
 }
 
 // replay publishes an appending stage, holding one slice in memory at a time.

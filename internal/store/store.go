@@ -4,9 +4,13 @@
 package store
 
 import (
+	"errors"
+	"time"
+
 	"github.com/ncruces/go-sqlite3"
 
 	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/outbox"
 	"github.com/tabstep/tabstep/internal/query"
 	"github.com/tabstep/tabstep/internal/store/disk"
 	"github.com/tabstep/tabstep/internal/table"
@@ -21,10 +25,14 @@ type Limits struct {
 	RingNotices, RingBytes int
 	// Coverages is how many a collection keeps. Forgetting one costs a subset request.
 	Coverages int
+	// Statement is how long the app's SQL, a search or a count may run.
+	Statement time.Duration
 }
 
 // DefaultLimits is what the browser's store uses.
-var DefaultLimits = Limits{NoticeRows: 256, NoticeBytes: 256 << 10, RingNotices: 1024, RingBytes: 4 << 20, Coverages: 256}
+var DefaultLimits = Limits{
+	NoticeRows: 256, NoticeBytes: 256 << 10, RingNotices: 1024, RingBytes: 4 << 20, Coverages: 256, Statement: 3 * time.Second,
+}
 
 // Config is what a leader opens a store with.
 type Config struct {
@@ -32,6 +40,8 @@ type Config struct {
 	// Term must be unique. If the file is new, it also becomes the store's id.
 	Term   string
 	Limits Limits
+	// Now measures how long statements run. Without it, they take no time.
+	Now func() time.Duration
 }
 
 // A Store is one leader's open database.
@@ -39,6 +49,7 @@ type Store struct {
 	db     *conn
 	disk   *disk.Disk
 	limits Limits
+	now    func() time.Duration
 	// position moves only after SQLite has committed, so seq has no holes (W3).
 	position wire.Position
 	ring     ring
@@ -47,6 +58,11 @@ type Store struct {
 	declarations map[string]*table.Declaration
 	// tests holds the filter leaves that the running query evaluates in Go.
 	tests []test
+	// guard is set while the app's SQL compiles, and reading while it runs.
+	guard   *guard
+	reading []*collection
+	// searching is true once FTS5 is loaded.
+	searching bool
 }
 
 type test struct {
@@ -62,10 +78,13 @@ func Open(config Config) (*Store, error) {
 		return nil, explain(err)
 	}
 	s := &Store{
-		db: db, disk: config.Disk, limits: config.Limits, position: wire.Position{Term: config.Term},
-		ledgers: map[string]*ledger{}, declarations: map[string]*table.Declaration{},
+		db: db, disk: config.Disk, limits: config.Limits, now: config.Now, position: wire.Position{Term: config.Term},
+		ledgers: map[string]*ledger{}, declarations: map[string]*table.Declaration{outboxSpec: outbox.Declaration},
 	}
-	if err = s.defineTest(); err == nil {
+	if s.now == nil {
+		s.now = func() time.Duration { return 0 }
+	}
+	if err = errors.Join(s.defineTest(), s.definePending(), s.defineGuard()); err == nil {
 		err = s.load(config.Term)
 	}
 	if err != nil {
@@ -112,6 +131,12 @@ func (s *Store) request(m *wire.Request) (out []wire.Packet) {
 		err = s.read(body, reply)
 	case *wire.Seen:
 		reply.Found, err = s.seen(body)
+	case *wire.Unechoed:
+		reply.Doubt, err = s.unechoed(body)
+	case *wire.Select:
+		reply.Result, err = s.selection(body)
+	case *wire.SQL:
+		reply.Result, err = s.sql(body)
 	case *wire.Pull:
 		reply.Notices, reply.Gone = s.ring.since(body.Since, s.position.Seq)
 	default:
@@ -142,6 +167,7 @@ func (s *Store) request(m *wire.Request) (out []wire.Packet) {
 type change struct {
 	*Store
 	notices []wire.Notice
+	edits   []*edit
 	// dirty is false while nothing has been written, so that a request which changes
 	// nothing needs neither a flush nor room on the disk.
 	dirty bool
@@ -153,7 +179,10 @@ type change struct {
 func (s *Store) change(body wire.Body, record func() error) ([]wire.Notice, error) {
 	ch := &change{Store: s}
 	err := s.db.transaction(func() error {
-		if err := ch.do(body); err != nil || !ch.dirty {
+		if err := ch.do(body); err != nil {
+			return err
+		}
+		if err := ch.announceEdits(); err != nil || !ch.dirty {
 			return err
 		}
 		if len(ch.notices) > 0 {
@@ -185,7 +214,14 @@ func (ch *change) do(body wire.Body) error {
 		if err != nil {
 			return err
 		}
+		if c.d.Spec.Local {
+			return fault.New(fault.Unsupported, "%s is local, so there is nothing to load its rows from again", c.d.Name)
+		}
 		return ch.reset(c)
+	case *wire.Write:
+		return ch.write(body)
+	case *wire.Settle:
+		return ch.settle(body)
 	}
 	return nil
 }
@@ -196,6 +232,6 @@ func (ch *change) seq() uint64 { return ch.position.Seq + uint64(len(ch.notices)
 func (ch *change) announce(c *collection, notice wire.Notice) {
 	c.Seq = ch.seq() + 1
 	notice.Position = wire.Position{Store: ch.position.Store, Term: ch.position.Term, Seq: c.Seq}
-	notice.Target, notice.Generation = wire.TargetOf(c.d), c.Generation
+	notice.Target, notice.Generation, notice.Tally = wire.TargetOf(c.d), c.Generation, c.Tally
 	ch.notices = append(ch.notices, notice)
 }

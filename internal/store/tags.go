@@ -29,11 +29,7 @@ func (ch *change) hasTags(r relation) (bool, error) {
 }
 
 func (r relation) rowName(row table.Row) table.Value {
-	key := make(table.Row, len(row))
-	for _, column := range r.d.Key {
-		key[column] = row[column]
-	}
-	return table.Value{Class: table.Blob, Bytes: string(table.Batch(nil).Append(table.Op{Verb: table.Delete, Row: key}))}
+	return blob(table.Op{Verb: table.Delete, Row: r.d.KeyOf(row)})
 }
 
 func (ch *change) readTags(r relation, row table.Value) (set tags.Set, err error) {

@@ -3,6 +3,7 @@ package table
 import (
 	"encoding/binary"
 	"errors"
+	"slices"
 )
 
 // A Verb says what an [Op] does to its row.
@@ -27,9 +28,25 @@ const (
 type Op struct {
 	Verb Verb
 	Row  Row
-	// Note is JSON of package tags: a Move for that verb, and otherwise a Change or nothing.
+	// From a source, Note is JSON of package tags: a Move for that verb, and otherwise a
+	// Change or nothing. From the store, it is [Pending] or nothing.
 	Note string
 }
+
+// Pending is the note on a row that an unsettled write has changed. Where rows are kept
+// apart from their ops, such a row has one value more than it has columns.
+const Pending = "p"
+
+// Kept returns the op's row as it is kept apart from the op.
+func (op Op) Kept() Row {
+	if op.Note == Pending {
+		return append(slices.Clip(op.Row), NullValue)
+	}
+	return op.Row
+}
+
+// IsPending reports whether a row that [Op.Kept] returned is [Pending].
+func (d *Declaration) IsPending(row Row) bool { return len(row) > len(d.Columns) }
 
 // A Batch is a run of ops in their compact form: a verb, then for each column a
 // class and its content. Rows travel this way from a response to SQLite, and from
@@ -116,7 +133,8 @@ func (b Batch) Each(width int, visit func(Op) error) error {
 // Ops returns the ops of b, each with a row of its own.
 func (b Batch) Ops(width int) (ops []Op, err error) {
 	err = b.Each(width, func(op Op) error {
-		ops = append(ops, Op{op.Verb, op.Row.Clone(), op.Note})
+		op.Row = op.Kept().Clone()
+		ops = append(ops, op)
 		return nil
 	})
 	return ops, err

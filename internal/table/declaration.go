@@ -16,6 +16,10 @@ type Spec struct {
 	Columns []ColumnSpec `json:"columns"`
 	Key     []string     `json:"key"`
 	Indexes [][]string   `json:"indexes,omitempty"`
+	// Search lists the columns that are indexed as full text.
+	Search []string `json:"search,omitempty"`
+	// Local is true if there is no source, so that the rows exist nowhere else.
+	Local bool `json:"local,omitempty"`
 	// Shape identifies where the rows come from. A cursor is good for one shape only.
 	Shape string `json:"shape"`
 }
@@ -44,6 +48,7 @@ type Declaration struct {
 	Columns []Column
 	Key     []int
 	Indexes [][]int
+	Search  []int
 	// Layout changes when stored rows stop fitting: with the columns or the key.
 	Layout string
 	// Identity changes with the layout, the shape or a collation, and then the
@@ -59,6 +64,19 @@ func Declare(spec Spec) (*Declaration, error) {
 	if err := checkNames(spec); err != nil {
 		return nil, err
 	}
+	return declare(spec)
+}
+
+// DeclareOwn declares a collection of tabstep's own, under a name that no app can have.
+func DeclareOwn(spec Spec) *Declaration {
+	d, err := declare(spec)
+	if err != nil {
+		panic(err)
+	}
+	return d
+}
+
+func declare(spec Spec) (*Declaration, error) {
 	d := &Declaration{Spec: spec, Name: spec.Name}
 	for _, c := range spec.Columns {
 		t, ok := ParseType(c.Type)
@@ -89,8 +107,18 @@ func Declare(spec Spec) (*Declaration, error) {
 		}
 		d.Indexes = append(d.Indexes, index)
 	}
+	for _, name := range spec.Search {
+		column, err := d.Column(name)
+		if err != nil {
+			return nil, err
+		}
+		d.Search = append(d.Search, column)
+	}
+	if len(d.Search) > 0 && d.RowID() == "" {
+		return nil, fault.New(fault.InvalidDeclaration, "%s cannot be searched while it has columns named rowid, _rowid_ and oid; rename one", d.Name)
+	}
 	// Coverage is true only under the collations that it was planned with.
-	layout, identity := []any{d.Key}, []any{spec.Shape}
+	layout, identity := []any{d.Key}, []any{spec.Shape, spec.Local}
 	for _, c := range d.Columns {
 		layout = append(layout, c.Name, c.Type.String(), c.Type.Nullable)
 		identity = append(identity, c.Portable)
@@ -154,6 +182,16 @@ func (d *Declaration) Column(name string) (int, error) {
 		return i, nil
 	}
 	return 0, fault.New(fault.UnknownColumn, "%s has no column %q", d.Name, name)
+}
+
+// RowID returns a name for SQLite's row number that no column has taken, if there is one.
+func (d *Declaration) RowID() string {
+	for _, name := range []string{"rowid", "_rowid_", "oid"} {
+		if !slices.ContainsFunc(d.Columns, func(c Column) bool { return strings.EqualFold(c.Name, name) }) {
+			return name
+		}
+	}
+	return ""
 }
 
 // OrderedColumn is like [Declaration.Column] for a column that will be compared.

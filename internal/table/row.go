@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/scan"
 )
 
 // CompareKeys orders two rows by their keys. Rows that compare equal are one row.
@@ -15,6 +16,23 @@ func (d *Declaration) CompareKeys(a, b Row) int {
 		}
 	}
 	return 0
+}
+
+// KeyOf returns a row that has the key of the given one, and no other column.
+func (d *Declaration) KeyOf(row Row) Row {
+	key := make(Row, len(d.Columns))
+	for _, i := range d.Key {
+		key[i] = row[i]
+	}
+	return key
+}
+
+// AppendKey appends the values of a row's key, in the key's order.
+func (d *Declaration) AppendKey(dst []Value, row Row) []Value {
+	for _, i := range d.Key {
+		dst = append(dst, row[i])
+	}
+	return dst
 }
 
 // Parse reads a value of column i in Postgres's text form.
@@ -52,7 +70,8 @@ func (d *Declaration) ParseCells(cells map[string]json.RawMessage) (Row, error) 
 	return row, nil
 }
 
-// AppendCells appends a row as a JSON array of cells, in the order of the spec.
+// AppendCells appends a row as a JSON array of cells, in the order of the spec. A
+// row that is [Pending] has a 1 after them.
 func (d *Declaration) AppendCells(dst []byte, row Row) []byte {
 	dst = append(dst, '[')
 	for n, i := range d.declared {
@@ -61,7 +80,51 @@ func (d *Declaration) AppendCells(dst []byte, row Row) []byte {
 		}
 		dst = d.Columns[i].Type.AppendCell(dst, row[i])
 	}
+	if d.IsPending(row) {
+		dst = append(dst, ",1"...)
+	}
 	return append(dst, ']')
+}
+
+// AppendObject appends the columns that a row has as a JSON object.
+func (d *Declaration) AppendObject(dst []byte, row Row, appendValue func(Type, []byte, Value) []byte) []byte {
+	dst = append(dst, '{')
+	start := len(dst)
+	for _, i := range d.declared {
+		if row[i].Class == Absent {
+			continue
+		}
+		if len(dst) > start {
+			dst = append(dst, ',')
+		}
+		dst = appendValue(d.Columns[i].Type, append(scan.AppendText(dst, d.Columns[i].Name), ':'), row[i])
+	}
+	return append(dst, '}')
+}
+
+// ShowKey writes a row's key for a message.
+func (d *Declaration) ShowKey(row Row) string {
+	return fault.Excerpt(string(d.AppendObject(nil, d.KeyOf(row), Type.AppendCell)))
+}
+
+// Refit rewrites an op that was made under another declaration. What no longer fits is
+// left out. It reports false if too little remains for an op with that verb.
+func (d *Declaration) Refit(old *Declaration, op Op) (Op, bool) {
+	row := make(Row, len(d.Columns))
+	for i, c := range d.Columns {
+		if op.Verb == Upsert && c.Type.Nullable {
+			row[i] = NullValue
+		}
+		at, err := old.Column(c.Name)
+		if err != nil || op.Row[at].Class == Absent {
+			continue
+		}
+		if v, ok := c.Type.ParseCell(string(old.Columns[at].Type.AppendCell(nil, op.Row[at]))); ok && (v.Class != Null || c.Type.Nullable) {
+			row[i] = v
+		}
+	}
+	op.Row = row
+	return op, d.Check(op) == nil
 }
 
 // MaxRowBytes bounds a row, which is copied several times on its way to the screen,

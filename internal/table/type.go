@@ -66,6 +66,15 @@ func (t Type) Collation() string {
 	return ""
 }
 
+// Holds reports whether v is a value of the type, as it would be stored.
+func (t Type) Holds(v Value) bool {
+	if v.Class != Null && v.Class != t.Class() && (t.Class() != Real || v != TextValue("NaN")) {
+		return false
+	}
+	again, ok := t.ParseCell(string(t.AppendCell(nil, v)))
+	return ok && again == v
+}
+
 // Compare orders two values as Postgres does under COLLATE "C", with NULL last.
 func (t Type) Compare(a, b Value) int {
 	switch {

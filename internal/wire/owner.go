@@ -16,6 +16,7 @@ const (
 	Live       = "live"
 	Offline    = "offline"
 	Stopped    = "stopped"
+	Local      = "local"
 )
 
 // A Status is how a collection's source is doing.
@@ -100,7 +101,7 @@ func (m *Served) code(c *codec) {
 	c.fault(&m.Error)
 }
 
-// Retry asks every owner to restart the sources that have stopped.
+// Retry asks every owner to restart the sources that have stopped, and the uploader to try again.
 type Retry struct{}
 
 func (*Retry) code(*codec) {}

@@ -29,13 +29,34 @@ type Command struct {
 	Txid        uint64            `json:"txid,omitempty"`
 	Headers     map[string]string `json:"headers,omitempty"`
 	Error       fault.Error       `json:"error,omitzero"`
+
+	// Search and Count go with the query of a [Select]. SQL and Args stand in its place.
+	Search string     `json:"search,omitempty"`
+	Count  bool       `json:"count,omitempty"`
+	SQL    string     `json:"sql,omitempty"`
+	Args   []Argument `json:"args,omitempty"`
+
+	// Write is a write's id, and Store the store that it was made in.
+	Write string     `json:"write,omitempty"`
+	Store string     `json:"store,omitempty"`
+	Edits []PageEdit `json:"edits,omitempty"`
+	Meta  string     `json:"meta,omitempty"`
+	// Echo is the txid that an upload returned, in digits.
+	Echo string `json:"echo,omitempty"`
+}
+
+// A PageEdit is one insert, update or delete of a write.
+type PageEdit struct {
+	Collection string `json:"collection"`
+	Op         string `json:"op"`
+	Row        Cells  `json:"row"`
 }
 
 // Cells holds a row's values by column name.
 type Cells = map[string]json.RawMessage
 
 // A Collection is a declaration and its source. Without Electric, the source is
-// a function in the page.
+// a function in the page, unless the collection is local.
 type Collection struct {
 	table.Spec
 	Electric *Electric `json:"electric,omitempty"`
@@ -70,6 +91,13 @@ type Event struct {
 	HasMore  bool            `json:"hasMore,omitempty"`
 	Store    string          `json:"store,omitempty"`
 	Seq      uint64          `json:"seq,omitempty"`
+	// Columns describes the rows of SQL. Partial is true of a result that waiting will not complete.
+	Columns []table.ColumnSpec `json:"columns,omitempty"`
+	Partial bool               `json:"partial,omitempty"`
+
+	// Body is a write to upload. Unsent counts those that the server has yet to accept.
+	Body   json.RawMessage `json:"body,omitempty"`
+	Unsent int             `json:"unsent,omitempty"`
 
 	Status *Status     `json:"status,omitempty"`
 	Cursor string      `json:"cursor,omitempty"`

@@ -43,6 +43,9 @@ type Reply struct {
 	Gone    bool
 	// Found answers a [Seen].
 	Found bool
+	// Doubt answers an [Unechoed], and Result a [Select] or an [SQL].
+	Doubt  Doubt
+	Result Result
 }
 
 func (m *Reply) code(c *codec) {
@@ -53,6 +56,8 @@ func (m *Reply) code(c *codec) {
 	list(c, &m.States, (*State).code)
 	list(c, &m.Answers, (*Answer).code)
 	list(c, &m.Notices, (*Notice).code)
+	m.Doubt.code(c)
+	m.Result.code(c)
 }
 
 // An Answer holds the rows of one query, and the coverage that serves it.
@@ -100,11 +105,13 @@ type State struct {
 
 	Stage       Stage
 	StageCursor string
+	Tally       Tally
 }
 
 func (m *State) code(c *codec) {
 	m.Target.code(c)
 	m.Revision.code(c)
+	m.Tally.code(c)
 	number(c, &m.Generation, &m.Seq, &m.Epoch)
 	number(c, &m.SyncedAt)
 	number(c, &m.Stage)
@@ -134,6 +141,7 @@ type Notice struct {
 	// Changes holds whole rows and deletes. Covered is the coverage gained.
 	Changes table.Batch
 	Covered []string
+	Tally   Tally
 }
 
 func (m *Notice) code(c *codec) {
@@ -141,6 +149,7 @@ func (m *Notice) code(c *codec) {
 	m.Target.code(c)
 	number(c, &m.Generation)
 	number(c, &m.Effect)
+	m.Tally.code(c)
 	text(c, &m.Changes)
 	c.texts(&m.Covered)
 }

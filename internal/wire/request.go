@@ -124,6 +124,8 @@ type Commit struct {
 	Epoch uint64
 	// Seen lists the server's transactions that the ops reflect, as ids or snapshots.
 	Seen []string
+	// Confirms says that the collection now reflects the accepted writes up to that number.
+	Confirms uint64
 	// KeepStage says that the stage is in use by another of the writer's transactions.
 	KeepStage bool
 	// At is when the source was in step with its server, in Unix milliseconds, or 0.
@@ -144,7 +146,7 @@ func (*Commit) Changing() bool { return true }
 func (m *Commit) code(c *codec) {
 	m.Target.code(c)
 	m.Base.code(c)
-	number(c, &m.Generation, &m.Epoch)
+	number(c, &m.Generation, &m.Epoch, &m.Confirms)
 	number(c, &m.Step)
 	number(c, &m.At)
 	c.flags(&m.Replace, &m.Loaded, &m.Whole, &m.Void, &m.KeepStage)
@@ -158,6 +160,8 @@ func (m *Commit) code(c *codec) {
 type Read struct {
 	Target
 	Queries []string
+	// Beneath asks for the server's versions of all rows, without the unsettled writes.
+	Beneath bool
 }
 
 // Changing implements [Body].
@@ -166,6 +170,7 @@ func (*Read) Changing() bool { return false }
 func (m *Read) code(c *codec) {
 	m.Target.code(c)
 	c.texts(&m.Queries)
+	c.flags(&m.Beneath)
 }
 
 // Pull asks for the notices after a seq.

@@ -7,6 +7,7 @@ package main
 import (
 	"runtime/debug"
 	"syscall/js"
+	"time"
 
 	"github.com/tabstep/tabstep/internal/fault"
 	"github.com/tabstep/tabstep/internal/store"
@@ -18,10 +19,14 @@ func main() {
 	// Nearly all of the heap is SQLite's own memory, which the default would let double.
 	debug.SetGCPercent(50)
 	var s *store.Store
+	started := time.Now()
 	host.Serve(map[string]func([]js.Value){
 		"open": func(args []js.Value) {
 			var err error
-			s, err = store.Open(store.Config{Disk: disk.New(handle(0), handle(1), handle(2)), Term: args[0].String(), Limits: store.DefaultLimits})
+			s, err = store.Open(store.Config{
+				Disk: disk.New(handle(0), handle(1), handle(2)), Term: args[0].String(), Limits: store.DefaultLimits,
+				Now: func() time.Duration { return time.Since(started) },
+			})
 			if err != nil {
 				fail("refused", err)
 				return

@@ -1,27 +1,35 @@
-import { toSpec } from './filter.js'
-import type { Lifetime } from './lifetime.js'
+import { options as checkOptions } from './check.js'
+import { Count } from './count.js'
+import type { Editor } from './edits.js'
+import { toSearch, toSpec } from './filter.js'
 import { Listeners } from './listeners.js'
-import { Query, type Scope, type WaitOptions } from './query.js'
+import type { Scope, WaitOptions } from './live.js'
+import { Query } from './query.js'
 import type { CollectionStatus, Member, Session } from './session.js'
-import type { Columns, Key, QueryOptions, Row, Txid } from './types.js'
+import type { Columns, CountOptions, Key, NewRow, Patch, QueryOptions, Row, Txid } from './types.js'
 import { toTxid } from './values.js'
+import { type Write, type WriteOptions, write } from './write.js'
 
-/** One collection of an open database. */
-export class Collection<C extends Columns, K> {
+/** One collection of an open database. `D` names the columns that have defaults. */
+export class Collection<C extends Columns, K, D = never> {
   readonly #scope: Scope
+  readonly #member: Member
+  readonly #uploads: boolean
   readonly #listeners = new Listeners<CollectionStatus>()
   #status: CollectionStatus
 
   /** @internal */
-  constructor(session: Session, member: Member, life: Lifetime) {
-    this.#scope = { runtime: session.runtime, table: member.table, life }
+  constructor(session: Session, member: Member, scope: Scope) {
+    this.#scope = scope
+    this.#member = member
+    this.#uploads = session.uploads
     this.#status = member.status
     const show = (status: CollectionStatus) => {
       this.#status = status
       this.#listeners.notify(status)
     }
     const stop = session.changes.add((changed) => changed === member && show(member.status))
-    life.watch(() => {
+    scope.life.watch(() => {
       stop()
       show({ ...this.#status, connection: 'stopped', owner: false })
     })
@@ -41,15 +49,50 @@ export class Collection<C extends Columns, K> {
   /** Describes a query. It throws if the options are wrong. */
   query(options: QueryOptions<C> = {}): Query<Row<C>> {
     this.#scope.life.check()
-    return new Query(this.#scope, toSpec(this.#scope.table, options))
+    const { table, spec } = this.#member
+    const known = ['where', 'search', 'orderBy', 'limit']
+    const given = checkOptions(options, known, 'invalid-query', `a query of ${table.name}`)
+    return new Query(this.#scope, table, toSpec(table, given), toSearch(spec, given.search))
+  }
+
+  /** Describes a count of the matching rows. It throws if the options are wrong. */
+  count(options: CountOptions<C> = {}): Count {
+    this.#scope.life.check()
+    const { table, spec } = this.#member
+    const given = checkOptions(options, ['where', 'search'], 'invalid-query', `a count of ${table.name}`)
+    return new Count(this.#scope, table.name, toSpec(table, given), toSearch(spec, given.search))
+  }
+
+  /** Resolves once the row is on disk and shown, with a write that also has the row's key. */
+  async insert(row: NewRow<C, D>, options?: WriteOptions): Promise<Write & { readonly key: Key<C, K> }> {
+    let key: unknown
+    const made = await this.#write(options, (editor) => {
+      key = editor.insert(row)
+    })
+    return Object.assign(made, { key: key as Key<C, K> })
+  }
+
+  /** Changes some columns of a stored row. It resolves once that is on disk and shown. */
+  update(key: Key<C, K>, patch: Patch<C>, options?: WriteOptions): Promise<Write> {
+    return this.#write(options, (editor) => editor.update(key, patch))
+  }
+
+  /** Deletes a row, whether or not it is stored. It resolves once that is on disk and shown. */
+  delete(key: Key<C, K>, options?: WriteOptions): Promise<Write> {
+    return this.#write(options, (editor) => editor.delete(key))
+  }
+
+  #write(options: WriteOptions | undefined, edit: (editor: Editor<C, K, D>) => void): Promise<Write> {
+    return write(this.#scope, this.#uploads, options ?? {}, (edits) => edit(edits.editor(this.#member)))
   }
 
   /** Resolves with the row that has this key, or undefined if the server has none. */
   async get(key: Key<C, K>, options?: WaitOptions): Promise<Row<C> | undefined> {
     this.#scope.life.check()
-    const cells = Object.entries(this.#scope.table.keyCells(key))
+    const { table } = this.#member
+    const cells = Object.entries(table.keyCells(key))
     const args = cells.map(([column, cell]) => ({ op: 'eq', column, values: [cell] }))
-    const [row] = await new Query<Row<C>>(this.#scope, { where: { op: 'and', args } }).once(options)
+    const [row] = await new Query<Row<C>>(this.#scope, table, { where: { op: 'and', args } }).once(options)
     return row
   }
 
@@ -58,7 +101,8 @@ export class Collection<C extends Columns, K> {
    * shape never arrives, so give a signal such as `AbortSignal.timeout(5000)`.
    */
   async awaitTxId(txid: Txid, { signal }: WaitOptions = {}): Promise<void> {
-    const { runtime, table, life } = this.#scope
+    const { runtime, life } = this.#scope
+    const { table } = this.#member
     life.check()
     const low = toTxid(txid)
     // The runtime may outlive this handle, and must be told to stop asking.
@@ -71,7 +115,8 @@ export class Collection<C extends Columns, K> {
    * disk. Subscribers keep their rows until the new ones are whole.
    */
   async resync(): Promise<void> {
-    const { runtime, table, life } = this.#scope
+    const { runtime, life } = this.#scope
+    const { table } = this.#member
     await life.during(() => runtime.call((id) => ({ type: 'resync', collection: table.name, id })))
   }
 }

@@ -1,22 +1,38 @@
 import { Collection } from './collection.js'
 import type { Schema } from './declaration.js'
-import { TabstepError } from './errors.js'
+import type { Editor } from './edits.js'
+import { show, TabstepError } from './errors.js'
 import { Lifetime } from './lifetime.js'
 import { Listeners } from './listeners.js'
+import type { Live, Scope } from './live.js'
 import type { Session } from './session.js'
+import { type SqlValue, sql } from './sql.js'
+import { type Write, type WriteOptions, write } from './write.js'
+import { Writes } from './writes.js'
+
+type Defaulted<T> = T extends { defaults?: infer D } ? keyof D : never
+
+/** What `db.write` gives its function: each collection, to change as part of that write. */
+export type WriteTransaction<S extends Schema> = {
+  readonly [N in keyof S]: Editor<S[N]['columns'], S[N]['key'], Defaulted<S[N]>>
+}
 
 export interface DatabaseStatus {
   readonly state: 'open' | 'outdated' | 'closed'
   readonly storage: 'opfs'
   /** Whether this tab hosts the store. */
   readonly leader: boolean
+  /** How many writes, from all tabs, the server has yet to accept. */
+  readonly pendingWrites: number
   /** Why the database closed by itself, or what is wrong with it while it is open. */
   readonly error?: TabstepError | undefined
 }
 
 /** What `open` resolves with. */
 export class Database<S extends Schema> {
-  readonly collections: { readonly [N in keyof S]: Collection<S[N]['columns'], S[N]['key']> }
+  readonly collections: { readonly [N in keyof S]: Collection<S[N]['columns'], S[N]['key'], Defaulted<S[N]>> }
+  readonly writes: Writes
+  readonly #scope: Scope
   readonly #session: Session
   readonly #release: (reason: TabstepError) => Promise<void>
   readonly #life = new Lifetime()
@@ -28,10 +44,12 @@ export class Database<S extends Schema> {
   constructor(session: Session, release: (reason: TabstepError) => Promise<void>) {
     this.#session = session
     this.#release = release
+    this.#scope = { runtime: session.runtime, life: this.#life }
     this.#status = this.#read()
+    this.writes = new Writes(this.#scope)
     const entries = [...session.members].map(([name, member]) => [
       name,
-      new Collection(session, member, this.#life),
+      new Collection(session, member, this.#scope),
     ])
     this.collections = Object.freeze(Object.fromEntries(entries))
 
@@ -55,7 +73,33 @@ export class Database<S extends Schema> {
     return this.#listeners.add(listener)
   }
 
-  /** Restarts the sources that have failed, and cuts their pauses short, in every tab. */
+  /** Makes one write of all that `edit` does, or none. It resolves once that is on disk and shown. */
+  write(edit: (tx: WriteTransaction<S>) => void, options: WriteOptions = {}): Promise<Write> {
+    return write(this.#scope, this.#session.uploads, options, (edits) => {
+      if (typeof edit !== 'function') {
+        throw new TabstepError('invalid-value', `db.write() takes a function, not ${show(edit)}`)
+      }
+      const editors = [...this.#session.members].map(([name, member]) => [name, edits.editor(member)])
+      const result: unknown = edit(Object.fromEntries(editors))
+      if (!(result instanceof Promise)) return
+      // Its later ops will be refused, and this error says why.
+      result.catch(() => {})
+      const message =
+        'the function of db.write() cannot be async, and nothing was written; await first, then write'
+      throw new TabstepError('invalid-value', message)
+    })
+  }
+
+  /** Describes a live statement of SQLite's, which may only read. Each `${value}` is bound. */
+  readonly sql = <R = Record<string, unknown>>(
+    strings: TemplateStringsArray,
+    ...values: SqlValue[]
+  ): Live<R> => {
+    this.#life.check()
+    return sql(this.#scope, strings, values)
+  }
+
+  /** Restarts what has failed, and cuts the pauses of sources and uploads short, in every tab. */
   retry(): void {
     this.#life.check()
     this.#session.runtime.send({ type: 'retry' })
@@ -73,7 +117,8 @@ export class Database<S extends Schema> {
     const { reason } = this.#life
     const state = !reason ? 'open' : reason.code === 'outdated' ? 'outdated' : 'closed'
     const error = !reason ? this.#session.trouble : reason.code === 'closed' ? undefined : reason
-    return { state, storage: 'opfs', leader: !reason && this.#session.leading, ...(error && { error }) }
+    const { leading, pendingWrites } = this.#session
+    return { state, storage: 'opfs', leader: !reason && leading, pendingWrites, ...(error && { error }) }
   }
 
   #update(ownChange: boolean): void {

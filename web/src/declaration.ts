@@ -4,10 +4,10 @@ import { show, TabstepError } from './errors.js'
 import type { CollectionSpec } from './protocol.js'
 import type { Source } from './source.js'
 import { type Column, isOrdered, isTextual, Table } from './table.js'
-import type { Columns, KeyColumns, Name, ScalarType } from './types.js'
+import type { Columns, Input, KeyColumns, Name, ScalarType } from './types.js'
 import { kinds } from './values.js'
 
-export interface Declaration<C extends Columns, K extends KeyColumns<C>> {
+export interface Declaration<C extends Columns, K extends KeyColumns<C>, D extends Name<C> = never> {
   /** The primary key: one column, or several. */
   key: K
   columns: C
@@ -15,15 +15,20 @@ export interface Declaration<C extends Columns, K extends KeyColumns<C>> {
   indexes?: readonly (readonly Name<NoInfer<C>>[])[]
   /** The text columns that the server sorts by their bytes, so that subsets can be paged by them. */
   collate?: { [N in Name<NoInfer<C>>]?: 'C' }
-  source: ElectricSource | Source<NoInfer<C>, NoInfer<K>>
+  /** The text columns that `search` looks in. */
+  search?: readonly Name<NoInfer<C>>[]
+  /** What an insert gives the columns that it leaves out: a value, or a function such as `uuid`. */
+  defaults?: { [N in D]: Input<NoInfer<C>[N]> | (() => Input<NoInfer<C>[N]>) }
+  /** Without one, the collection is local: its rows exist only in this browser. */
+  source?: ElectricSource | Source<NoInfer<C>, NoInfer<K>>
 }
 
 export type Schema = Record<string, { key: string | readonly string[]; columns: Columns }>
 
 /** Declares a collection. It throws if the declaration is wrong. */
-export function collection<const C extends Columns, const K extends KeyColumns<C>>(
-  declaration: Declaration<C, K>,
-): Declaration<C, K> {
+export function collection<const C extends Columns, const K extends KeyColumns<C>, D extends Name<C> = never>(
+  declaration: Declaration<C, K, D>,
+): Declaration<C, K, D> {
   read('the collection', declaration)
   return declaration
 }
@@ -31,7 +36,8 @@ export function collection<const C extends Columns, const K extends KeyColumns<C
 /** A declaration that has been checked, under its name. */
 export interface Declared {
   table: Table
-  source: ElectricSource | Source<Columns, string>
+  source: ElectricSource | Source<Columns, string> | undefined
+  defaults: Record<string, unknown>
   spec: CollectionSpec
 }
 
@@ -39,18 +45,32 @@ export function declare(collections: unknown): Declared[] {
   if (!isPlain(collections)) throw wrong(`collections is an object of declarations, not ${show(collections)}`)
   checkNames(Object.keys(collections), 'a collection', /^(sqlite|tabstep)_/i)
   return Object.entries(collections).map(([name, declaration]) => {
-    const { table, indexes, collate, source } = read(name, declaration)
+    const { table, indexes, collate, search, defaults, source } = read(name, declaration)
     const electric = source instanceof ElectricSource ? source.resolve(table) : undefined
     const columns = table.columns.map(({ name, type }) => ({
       name,
       type,
       ...(collate.includes(name) && { collation: 'C' as const }),
     }))
-    const shape = electric ? JSON.stringify([electric.url, electric.params, electric.names]) : 'custom'
+    const shape = electric
+      ? JSON.stringify([electric.url, electric.params, electric.names])
+      : source
+        ? 'custom'
+        : ''
     return {
       table,
       source,
-      spec: { name, columns, key: [...table.key], indexes, shape, ...(electric && { electric }) },
+      defaults,
+      spec: {
+        name,
+        columns,
+        key: [...table.key],
+        indexes,
+        search,
+        local: !source,
+        shape,
+        ...(electric && { electric }),
+      },
     }
   })
 }
@@ -60,14 +80,9 @@ function wrong(message: string): TabstepError {
 }
 
 function read(name: string, value: unknown) {
-  const known = ['key', 'columns', 'indexes', 'collate', 'source']
-  const {
-    key,
-    columns,
-    indexes = [],
-    collate = {},
-    source,
-  } = options(value, known, 'invalid-declaration', name)
+  const known = ['key', 'columns', 'indexes', 'collate', 'search', 'defaults', 'source']
+  const given = options(value, known, 'invalid-declaration', name)
+  const { key, columns, indexes = [], collate = {}, search = [], defaults = {}, source } = given
   if (!isPlain(columns)) throw wrong(`${name} needs columns, such as { id: 'uuid', title: 'text' }`)
   checkNames(Object.keys(columns), 'a column', /^(AND|OR|NOT)$/)
   const keyNames = typeof key === 'string' ? [key] : key
@@ -83,14 +98,19 @@ function read(name: string, value: unknown) {
     if (!isTextual(table.column(column)) || collation !== 'C')
       throw wrong(`collate.${column} must be 'C', on text`)
   }
-  if (typeof source !== 'function' && !(source instanceof ElectricSource)) {
-    throw wrong(`${name} needs a source: electric({ … }) or a function, not ${show(source)}`)
+  // An undefined source is likelier a slip than a wish that writes should never leave the browser.
+  if ('source' in given && typeof source !== 'function' && !(source instanceof ElectricSource)) {
+    throw wrong(
+      `the source of ${name} is electric({ … }) or a function, not ${show(source)}; leave it out for a local collection`,
+    )
   }
   if (source instanceof ElectricSource) source.serverNames(table)
   return {
     table,
     indexes: indexes.map((index) => sortable(table, index, 'an index')),
     collate: Object.keys(collate),
+    search: searchable(table, search),
+    defaults: readDefaults(table, defaults),
     source: source as Declared['source'],
   }
 }
@@ -147,4 +167,22 @@ function sortable(table: Table, names: unknown, what: string): string[] {
     if (names.indexOf(name) < i) throw wrong(`${what} of ${table.name} lists "${name}" twice`)
   })
   return names
+}
+
+function searchable(table: Table, names: unknown): string[] {
+  if (!Array.isArray(names)) throw wrong(`search is a list of columns, not ${show(names)}`)
+  for (const name of names) {
+    const column = table.column(name)
+    if (!isTextual(column)) throw wrong(`search takes text columns, and "${name}" is ${column.type}`)
+  }
+  return [...new Set(names)]
+}
+
+function readDefaults(table: Table, defaults: unknown): Record<string, unknown> {
+  if (!isPlain(defaults)) throw wrong(`defaults is an object such as { id: uuid }, not ${show(defaults)}`)
+  for (const [name, value] of Object.entries(defaults)) {
+    table.column(name)
+    if (typeof value !== 'function') table.cells({ [name]: value }, false)
+  }
+  return { ...defaults }
 }

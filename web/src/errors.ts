@@ -5,13 +5,17 @@ export type ErrorCode =
   | 'asset-failed'
   | 'bad-response'
   | 'closed'
+  | 'duplicate-key'
+  | 'incomplete'
   | 'internal'
   | 'invalid-declaration'
   | 'invalid-query'
   | 'invalid-value'
   | 'leader-stalled'
+  | 'missing-row'
   | 'network'
   | 'outdated'
+  | 'read-only'
   | 'schema-mismatch'
   | 'server-error'
   | 'shape-refused'
@@ -23,15 +27,19 @@ export type ErrorCode =
   | 'storage-unavailable'
   | 'store-lost'
   | 'too-large'
+  | 'too-slow'
   | 'turn-held'
   | 'turn-timeout'
   | 'unauthorized'
   | 'unknown-column'
   | 'unsupported'
+  | 'upload-failed'
+  | 'write-discarded'
+  | 'write-rejected'
 
 /** Every failure in tabstep. Branch on `code`; the message is for people. */
 export class TabstepError extends Error {
-  override readonly name = 'TabstepError'
+  override readonly name: 'TabstepError' | 'WriteRejected' = 'TabstepError'
   readonly code: ErrorCode
 
   constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
@@ -40,7 +48,19 @@ export class TabstepError extends Error {
   }
 }
 
+/** Thrown from `upload` for a write that the server will never accept. It is then rolled back. */
+export class WriteRejected extends TabstepError {
+  override readonly name = 'WriteRejected'
+  readonly reason: string
+
+  constructor(reason = 'the server refused the write') {
+    super('write-rejected', reason)
+    this.reason = `${reason}`
+  }
+}
+
 export function toError(fault: Fault): TabstepError {
+  if (fault.code === 'write-rejected') return new WriteRejected(fault.message)
   return new TabstepError(fault.code, fault.message)
 }
 

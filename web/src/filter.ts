@@ -1,8 +1,8 @@
 // A query's options as the runtime takes them, and a subset's as a source does.
 
-import { hint, isPlain, options } from './check.js'
+import { hint, isPlain } from './check.js'
 import { show, TabstepError } from './errors.js'
-import type { Cell, FilterSpec, QuerySpec } from './protocol.js'
+import type { Cell, CollectionSpec, FilterSpec, QuerySpec } from './protocol.js'
 import { type Column, isOrdered, isTextual, type Table } from './table.js'
 
 const OPERATORS = ['eq', 'ne', 'gt', 'gte', 'lt', 'lte', 'in', 'notIn', 'like', 'ilike', 'contains']
@@ -18,9 +18,10 @@ function wrong(message: string): TabstepError {
   return new TabstepError('invalid-query', message)
 }
 
-export function toSpec(table: Table, query: unknown): QuerySpec {
-  const given = options(query, ['where', 'orderBy', 'limit'], 'invalid-query', `a query of ${table.name}`)
-  const { where = {}, orderBy = [], limit } = given
+export function toSpec(
+  table: Table,
+  { where = {}, orderBy = [], limit }: Record<string, unknown>,
+): QuerySpec {
   const spec = { where: toFilter(table, where, 1), orderBy: toOrder(table, orderBy), limit: toLimit(limit) }
   const conditions = leaves(spec.where)
   if (conditions.length > MAX_CONDITIONS) {
@@ -30,6 +31,15 @@ export function toSpec(table: Table, query: unknown): QuerySpec {
     throw wrong(`a filter can have at most ${MAX_VALUES} values; split the query`)
   }
   return spec
+}
+
+/** Returns what to search for, which is empty if only blanks were typed. */
+export function toSearch({ name, search }: CollectionSpec, typed: unknown): string {
+  if (typed === undefined) return ''
+  if (typeof typed !== 'string') throw wrong(`search takes a string, not ${show(typed)}`)
+  if (search.length === 0)
+    throw wrong(`${name} cannot be searched; declare its columns, as in search: ['title']`)
+  return typed.trim()
 }
 
 export function toLimit(limit: unknown): number | undefined {

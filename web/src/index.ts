@@ -1,17 +1,24 @@
 export type { Collection } from './collection.js'
-export type { Database, DatabaseStatus } from './database.js'
+export type { Count, CountResult } from './count.js'
+export type { Database, DatabaseStatus, WriteTransaction } from './database.js'
 export { collection, type Declaration, type Schema } from './declaration.js'
+export { type Editor, uuid } from './edits.js'
 export { type ElectricOptions, type ElectricSource, electric, snakeCase } from './electric.js'
-export { type ErrorCode, TabstepError } from './errors.js'
+export { type ErrorCode, TabstepError, WriteRejected } from './errors.js'
+export type { Live, Result, WaitOptions } from './live.js'
 export { type OpenOptions, open } from './open.js'
-export type { Query, Result, WaitOptions } from './query.js'
+export type { Query } from './query.js'
 export type { CollectionStatus } from './session.js'
 export type { Source, SourceContext, Subset, Transaction } from './source.js'
+export type { SqlValue } from './sql.js'
+export { isPending } from './table.js'
 export type {
   Columns,
   ColumnType,
+  CountOptions,
   Json,
   Key,
+  NewRow,
   OrderBy,
   QueryOptions,
   Row,
@@ -19,3 +26,6 @@ export type {
   Txid,
   Where,
 } from './types.js'
+export type { Upload, UploadBody, UploadOp } from './uploader.js'
+export type { Write, WriteOptions } from './write.js'
+export type { WriteEntry, Writes } from './writes.js'

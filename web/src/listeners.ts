@@ -10,9 +10,7 @@ export class Listeners<T> {
   }
 
   add(listener: (value: T) => void): () => void {
-    if (typeof listener !== 'function') {
-      throw new TabstepError('invalid-value', `a listener is a function, not ${show(listener)}`)
-    }
+    checkListener(listener)
     const entry = { listener }
     this.#entries.add(entry)
     return () => {
@@ -24,6 +22,12 @@ export class Listeners<T> {
     for (const entry of [...this.#entries]) {
       if (this.#entries.has(entry)) call(entry.listener, value)
     }
+  }
+}
+
+export function checkListener(listener: unknown): void {
+  if (typeof listener !== 'function') {
+    throw new TabstepError('invalid-value', `a listener is a function, not ${show(listener)}`)
   }
 }
 

@@ -1,6 +1,7 @@
 // The messages between the page and its workers. internal/wire/page.go is their other side.
 
 import type { ErrorCode } from './errors.js'
+import type { UploadBody } from './uploader.js'
 
 export const VERSION = 1
 
@@ -30,6 +31,8 @@ export interface CollectionSpec {
   columns: { name: string; type: string; collation?: 'C' }[]
   key: string[]
   indexes: string[][]
+  search: string[]
+  local: boolean
   shape: string
   electric?: {
     url: string
@@ -43,12 +46,24 @@ export interface CollectionSpec {
 
 export interface StatusSpec {
   state: 'loading' | 'ready' | 'error'
-  connection: 'connecting' | 'syncing' | 'live' | 'offline' | 'stopped'
+  connection: 'connecting' | 'syncing' | 'live' | 'offline' | 'stopped' | 'local'
   error?: Fault
   lastSyncedAt?: number
   received: number
   replacing: boolean
   position?: string
+}
+
+/** A value for SQL, or one from it that JSON cannot say. */
+export interface Argument {
+  type: string
+  cell: Cell
+}
+
+export interface Edit {
+  collection: string
+  op: 'insert' | 'update' | 'delete'
+  row: Record<string, Cell>
 }
 
 export type SourceCommand =
@@ -62,13 +77,18 @@ export type SourceCommand =
 
 export type Command =
   | { type: 'open'; id: number; version: number; collections: CollectionSpec[] }
-  | { type: 'visible'; on: boolean }
+  | { type: 'visible' | 'uploader'; on: boolean }
   | { type: 'retry' | 'online' }
-  | { type: 'answer'; id: number; headers?: Record<string, string>; error?: Fault }
+  | { type: 'answer'; id: number; headers?: Record<string, string>; echo?: string; error?: Fault }
   | { type: 'cancel'; id: number }
   | { type: 'awaitTxId'; collection: string; id: number; txid: number }
   | { type: 'role'; collection: string; on: boolean }
   | { type: 'subscribe' | 'limit'; collection: string; id: number; query: QuerySpec }
+  | { type: 'select'; collection: string; id: number; query: QuerySpec; search: string; count?: boolean }
+  | { type: 'sql'; id: number; sql: string; args: Argument[] }
+  | { type: 'write'; id: number; write: string; meta: string; edits: Edit[] }
+  | { type: 'accepted' | 'confirmed'; id: number; write: string; store: string | undefined }
+  | { type: 'dismiss' | 'discard'; id: number; write: string }
   | { type: 'unsubscribe' | 'resync'; collection: string; id: number }
   | (SourceCommand & { collection: string; run: string })
 
@@ -84,12 +104,16 @@ export interface ResultEvent {
   rows?: (Cell[] | Kept)[]
   complete?: boolean
   hasMore?: boolean
+  columns?: { name: string; type: string }[]
+  partial?: boolean
   error?: Fault
 }
 
 export type Event =
   | ResultEvent
-  | { type: 'done'; id: number; rows?: Cell[][]; error?: Fault }
+  | { type: 'done'; id: number; rows?: Cell[][]; store?: string; error?: Fault }
+  | { type: 'upload'; id: number; body: UploadBody }
+  | { type: 'unsent'; unsent?: number }
   | { type: 'status'; collection: string; status: StatusSpec }
   | { type: 'store'; error?: Fault }
   | { type: 'closed'; error: Fault }

@@ -1,6 +1,6 @@
 import { toError } from './errors.js'
 import type { Lifetime } from './lifetime.js'
-import type { Cell, Command, Event, ResultEvent } from './protocol.js'
+import type { Command, Event, ResultEvent } from './protocol.js'
 import { spawnRuntime } from './spawn.js'
 
 /** So many commands make a message of their own, which bounds the work of any one. */
@@ -51,7 +51,7 @@ export class Runtime {
   }
 
   /** Sends a command that is answered once. */
-  call(command: (id: number) => Command, signal?: AbortSignal): Promise<Cell[][]> {
+  call(command: (id: number) => Command, signal?: AbortSignal): Promise<Done> {
     return this.#life.during(
       () =>
         new Promise((resolve, reject) => {
@@ -62,11 +62,11 @@ export class Runtime {
             reject(signal?.reason)
           }
           signal?.addEventListener('abort', abort)
-          this.#calls.set(id, ({ rows = [], error }) => {
+          this.#calls.set(id, (done) => {
             this.#calls.delete(id)
             signal?.removeEventListener('abort', abort)
-            if (error) reject(toError(error))
-            else resolve(rows)
+            if (done.error) reject(toError(done.error))
+            else resolve(done)
           })
           this.send(command(id))
         }),

@@ -8,6 +8,7 @@ import { type Event, type StatusSpec, VERSION } from './protocol.js'
 import { aborted, pause, Role } from './role.js'
 import { Runtime } from './runtime.js'
 import { SourceRun } from './source-run.js'
+import { type Upload, Uploader } from './uploader.js'
 
 const ASSET_RETRY_MS = 2000
 
@@ -42,16 +43,19 @@ export class Session {
   readonly opened: Promise<unknown>
   /** Hears the member whose status changed, or nothing if it was the database's. */
   readonly changes = new Listeners<Member | undefined>()
+  readonly uploads: boolean
   leading = false
+  pendingWrites = 0
   /** What is wrong with the store while the database stays open. */
   trouble: TabstepError | undefined
 
   #everOpened = false
   readonly #leader: Leader
+  readonly #uploader: Uploader | undefined
   readonly #roles: Role[]
   #resigned: Promise<unknown> = Promise.resolve()
 
-  constructor(scope: string, declared: Declared[]) {
+  constructor(scope: string, declared: Declared[], upload: Upload | undefined) {
     const status = {
       state: 'loading',
       connection: 'connecting',
@@ -68,12 +72,15 @@ export class Session {
         this.#everOpened = true
       })
     this.#leader = new Leader(scope)
-    this.#roles = [
-      new Role(`${scope}/leader`, (resigned) => this.#lead(resigned)),
-      ...[...this.members].map(
-        ([name, m]) => new Role(`${scope}/owner/${name}`, (resigned) => this.#own(m, resigned)),
-      ),
-    ]
+    this.#roles = [new Role(`${scope}/leader`, (resigned) => this.#lead(resigned))]
+    for (const [name, member] of this.members) {
+      if (member.source)
+        this.#roles.push(new Role(`${scope}/owner/${name}`, (resigned) => this.#own(member, resigned)))
+    }
+    const uploader = upload && new Uploader(this.runtime, upload)
+    if (uploader) this.#roles.push(new Role(`${scope}/uploader`, (resigned) => uploader.play(resigned)))
+    this.#uploader = uploader
+    this.uploads = !!uploader
     this.#followPage()
   }
 
@@ -159,7 +166,13 @@ export class Session {
   #hear(event: Event): void {
     if (event.type === 'store') {
       this.#setTrouble(event.error && toError(event.error))
+    } else if (event.type === 'unsent') {
+      this.pendingWrites = event.unsent ?? 0
+      this.changes.notify(undefined)
+    } else if (event.type === 'upload') {
+      this.#uploader?.send(event.id, event.body)
     } else if (event.type === 'cancel') {
+      this.#uploader?.cancel(event.id)
       for (const member of this.members.values()) member.run?.cancel(event.id)
     } else if ('collection' in event) {
       const member = this.members.get(event.collection)
@@ -185,7 +198,7 @@ export class Session {
         (thrown) =>
           this.runtime.send({ type: 'answer', id, error: toFault(thrown, `the headers of ${table.name}`) }),
       )
-    } else if (event.type === 'start') {
+    } else if (event.type === 'start' && source) {
       member.run = new SourceRun(this.runtime, table, event.run)
       member.run.start(source, event.cursor)
     } else if (event.type === 'stop') {

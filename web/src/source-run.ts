@@ -36,7 +36,7 @@ export class SourceRun {
         cursor: cursor === undefined ? undefined : JSON.parse(cursor),
         signal: this.life.signal,
         baseline: async () => {
-          const rows = await this.#call((id) => ({ type: 'baseline', id }))
+          const { rows = [] } = await this.#call((id) => ({ type: 'baseline', id }))
           return rows.map((cells) => this.#table.row(cells))
         },
         onSubset: (handler) => {
@@ -114,15 +114,7 @@ export class SourceRun {
       replace: () => send({ type: 'replace', tx }),
       upsert: (row) => send({ type: 'upsert', tx, row: table.cells(row, true) }),
       delete: (key) => send({ type: 'delete', tx, row: table.keyCells(key) }),
-      update: (key, patch) => {
-        const [cells, keyCells] = [table.cells(patch, false), table.keyCells(key)]
-        const moved = table.key.find((name) => name in cells && `${cells[name]}` !== `${keyCells[name]}`)
-        if (moved) {
-          const message = `update() cannot change the key column ${table.name}.${moved}; delete the row and upsert it`
-          throw new TabstepError('invalid-value', message)
-        }
-        send({ type: 'update', tx, row: { ...cells, ...keyCells } })
-      },
+      update: (key, patch) => send({ type: 'update', tx, row: table.patchCells(key, patch) }),
       confirm: (txid) => send({ type: 'confirm', tx, txid: toTxid(txid) }),
       commit: async (cursor) => {
         check()

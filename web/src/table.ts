@@ -16,6 +16,13 @@ export interface Column {
 /** Postgres's limit. */
 const MAX_DIMENSIONS = 6
 
+const pending = new WeakSet<object>()
+
+/** Whether a row from a query has a change that the server has yet to confirm. */
+export function isPending(row: object): boolean {
+  return pending.has(row)
+}
+
 /** A collection's columns and key, which turn the app's rows into cells and back. */
 export class Table {
   constructor(
@@ -56,6 +63,12 @@ export class Table {
     for (const column of this.columns) {
       const value = Object.hasOwn(row, column.name) ? row[column.name] : undefined
       if (value === undefined && !whole) continue
+      if (value === undefined && !column.nullable) {
+        throw new TabstepError(
+          'invalid-value',
+          `a row of ${this.name} lacks its column "${column.name}", which is ${column.type}`,
+        )
+      }
       cells[column.name] = value == null && column.nullable ? null : this.cell(column, value)
     }
     return cells
@@ -73,6 +86,19 @@ export class Table {
     return Object.fromEntries(this.key.map((name, i) => [name, this.cell(this.column(name), values[i])]))
   }
 
+  /** Encodes an update: the columns that it changes, and the row's key. */
+  patchCells(key: unknown, patch: unknown): Record<string, Cell> {
+    const [cells, keyCells] = [this.cells(patch, false), this.keyCells(key)]
+    const moved = this.key.find(
+      (name) => Object.hasOwn(cells, name) && `${cells[name]}` !== `${keyCells[name]}`,
+    )
+    if (moved) {
+      const message = `update() cannot change the key column ${this.name}.${moved}; delete the row and add it anew`
+      throw new TabstepError('invalid-value', message)
+    }
+    return { ...cells, ...keyCells }
+  }
+
   value(column: Column, cell: Cell): unknown {
     return decode(kinds[column.scalar], cell)
   }
@@ -83,6 +109,7 @@ export class Table {
     this.columns.forEach((column, i) => {
       row[column.name] = this.value(column, cells[i] ?? null)
     })
+    if (cells.length > this.columns.length) pending.add(row)
     return Object.freeze(row) as R
   }
 }

@@ -52,8 +52,11 @@ export type Input<T> = T extends `${infer U}?`
 export type Row<C extends Columns> = { readonly [N in keyof C]: Value<C[N]> }
 
 /** A row as a source gives it. Nullable columns may be left out. */
-export type RowInput<C extends Columns> = {
-  [N in keyof C as C[N] extends `${string}?` ? never : N]: Input<C[N]>
+export type RowInput<C extends Columns> = NewRow<C>
+
+/** A row to insert. The columns `D`, which have defaults, may be left out too. */
+export type NewRow<C extends Columns, D = never> = {
+  [N in keyof C as C[N] extends `${string}?` ? never : N extends D ? never : N]: Input<C[N]>
 } & Patch<C>
 
 export type Patch<C extends Columns> = { -readonly [N in keyof C]?: Input<C[N]> | undefined }
@@ -96,9 +99,14 @@ export type Where<C extends Columns> = { -readonly [N in keyof C]?: Condition<Pr
 
 export type OrderBy<C extends Columns> = { -readonly [N in keyof C]?: 'asc' | 'desc' }
 
-export interface QueryOptions<C extends Columns> {
+export interface CountOptions<C extends Columns> {
   where?: Where<C> | undefined
-  /** The key, ascending, breaks ties. */
+  /** Words that a row must all have in its `search` columns, each as the start of a word. */
+  search?: string | undefined
+}
+
+export interface QueryOptions<C extends Columns> extends CountOptions<C> {
+  /** The key, ascending, breaks ties. Without it, a search has its best matches first. */
   orderBy?: OrderBy<C> | readonly OrderBy<C>[] | undefined
   limit?: number | undefined
 }

@@ -26,7 +26,7 @@ test('a wrong declaration, source or call of open', async ({ visit }) => {
     [{ indexes: ['id'] }, /^invalid-declaration: an index/],
     [{ index: [] }, /^invalid-declaration: .*"index".*did you mean "indexes"/],
     [{ collate: { id: 'C' } }, /^invalid-declaration: collate\.id/],
-    [{ source: '/v1/shape' }, /^invalid-declaration: .*needs a source/],
+    [{ source: '/v1/shape' }, /^invalid-declaration: the source of .* is electric/],
   ]
   const sources: Cases = [
     [{}, /^invalid-declaration: .*needs a url/],

@@ -11,6 +11,7 @@ const CONNECTIONS: Record<CollectionStatus['connection'], string> = {
   live: 'Live',
   offline: 'Offline',
   stopped: 'Stopped',
+  local: 'Local',
 }
 
 export function watchStrip(db: Tracker): void {

@@ -1,0 +1,68 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/ncruces/go-sqlite3"
+
+	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/wire"
+)
+
+// maxResultBytes bounds an answer to SQL or a search, and any one value in it.
+const maxResultBytes = 32 << 20
+
+// A deadline interrupts SQLite. It is a context that looks at the store's clock when it
+// is asked, since no timer can fire while the worker's one thread runs a statement.
+type deadline struct {
+	now func() time.Duration
+	at  time.Duration
+}
+
+func (d deadline) Err() error {
+	if d.now() > d.at {
+		return sqlite3.INTERRUPT
+	}
+	return nil
+}
+
+func (deadline) Deadline() (time.Time, bool) { return time.Time{}, false }
+func (deadline) Done() <-chan struct{}       { return nil }
+func (deadline) Value(any) any               { return nil }
+
+// bounded runs a read whose cost the app decides, so that it cannot keep the store from
+// the other tabs for long, or take it down.
+func (s *Store) bounded(result *wire.Result, read func() error) (err error) {
+	began := s.now()
+	usual := s.db.SetInterrupt(deadline{s.now, began + s.limits.Statement})
+	defer func() {
+		s.db.SetInterrupt(usual)
+		// The binding panics when SQLite, which has cleaned up by then, runs out of memory.
+		if thrown := recover(); thrown != nil {
+			if err = sqlite3.TOOBIG; fmt.Sprint(thrown) != "sqlite3: out of memory" {
+				panic(thrown)
+			}
+		}
+		switch {
+		case errors.Is(err, sqlite3.INTERRUPT):
+			err = fault.New(fault.TooSlow, "the statement was stopped after %v, since all tabs wait for it; narrow it or declare an index, or call db.retry()", s.limits.Statement)
+		case errors.Is(err, sqlite3.TOOBIG):
+			err = fault.New(fault.TooLarge, "the statement's result is over %d MiB, or needs too much memory on the way; give it a limit", maxResultBytes>>20)
+		}
+		if result.Took = int64(s.now() - began); err != nil {
+			result.Rows = nil
+		}
+	}()
+	return read()
+}
+
+func addRow(result *wire.Result, size *int, cells []byte) error {
+	// Each row also costs a string's header here and in the tab.
+	if *size += len(cells) + 16; *size > maxResultBytes {
+		return sqlite3.TOOBIG
+	}
+	result.Rows = append(result.Rows, string(cells))
+	return nil
+}

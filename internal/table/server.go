@@ -1,0 +1,86 @@
+package table
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/tabstep/tabstep/internal/scan"
+)
+
+// This file writes values for a server, as opposed to the page.
+
+// AppendForServer appends a value as JSON that Postgres's json_populate_record reads:
+// a cell, except that JSON stands for itself and years are as Postgres writes them.
+func (t Type) AppendForServer(dst []byte, v Value) []byte {
+	return t.appendForServer(dst, scan.New(string(t.AppendCell(nil, v))))
+}
+
+func (t Type) appendForServer(dst []byte, cell *scan.Scanner) []byte {
+	switch first := cell.Peek(); {
+	case first == '[':
+		dst = append(dst, '[')
+		start := len(dst)
+		for range cell.Elements() {
+			if len(dst) > start {
+				dst = append(dst, ',')
+			}
+			dst = t.appendForServer(dst, cell)
+		}
+		return append(dst, ']')
+	case cell.Null():
+		return append(dst, "null"...)
+	case first != '"' || !t.Ordered():
+		return append(dst, cell.Scalar()...)
+	}
+	return scan.AppendText(dst, t.scalarText(cell))
+}
+
+// PostgresText writes a value that is not NULL as Postgres reads it.
+func (t Type) PostgresText(v Value) string {
+	return t.literal(scan.New(string(t.AppendCell(nil, v))))
+}
+
+func (t Type) literal(cell *scan.Scanner) string {
+	if cell.Peek() != '[' {
+		return t.scalarText(cell)
+	}
+	var elements []string
+	for range cell.Elements() {
+		switch {
+		case cell.Peek() == '[':
+			elements = append(elements, t.literal(cell))
+		case cell.Null():
+			elements = append(elements, "NULL")
+		default:
+			elements = append(elements, ArrayElement(t.literal(cell)))
+		}
+	}
+	return "{" + strings.Join(elements, ",") + "}"
+}
+
+var elementEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+
+// ArrayElement quotes text as an element of a Postgres array.
+func ArrayElement(text string) string { return `"` + elementEscapes.Replace(text) + `"` }
+
+func (t Type) scalarText(cell *scan.Scanner) string {
+	if t.Name == "date" || strings.HasPrefix(t.Name, "timestamp") {
+		return postgresYear(cell.Scalar())
+	}
+	return cell.Scalar()
+}
+
+// postgresYear rewrites ISO 8601's signed years, which Postgres does not read.
+func postgresYear(moment string) string {
+	end := strings.IndexByte(moment[1:], '-') + 1
+	year, err := strconv.Atoi(moment[:end])
+	if err != nil {
+		return moment
+	}
+	era := ""
+	if year <= 0 {
+		year, era = 1-year, " BC"
+	}
+	return fmt.Sprintf("%04d%s%s", year, moment[end:], era)
+}

@@ -1,0 +1,88 @@
+package runtime
+
+import (
+	"slices"
+
+	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/outbox"
+	"github.com/tabstep/tabstep/internal/query"
+	"github.com/tabstep/tabstep/internal/wait"
+	"github.com/tabstep/tabstep/internal/wire"
+)
+
+var errWriteLost = fault.New(fault.StoreLost, "the database file was cleared or replaced, and with it the record of this write; the server may or may not have it")
+
+// fates tells the page what becomes of writes, from one window on the whole outbox.
+type fates struct {
+	t *Tab
+	// window is nil while nobody waits.
+	window  *liveQuery
+	waiting []*fate
+}
+
+// A fate waits for one write to be accepted or, if it is thorough, confirmed.
+type fate struct {
+	write    string
+	thorough bool
+	call     *wait.Waiter
+	// armed is true once the window is past the write, so that no entry means confirmed.
+	armed bool
+}
+
+func (f *fates) await(cmd wire.Command) {
+	t := f.t
+	w := &fate{write: cmd.Write, thorough: cmd.Type == "confirmed", call: t.call(cmd.ID)}
+	if cmd.Store != "" && cmd.Store != t.link.Store() {
+		w.call.Settle(errWriteLost)
+		return
+	}
+	if f.waiting = append(f.waiting, w); f.window == nil {
+		f.window = t.outbox.watch(query.Spec{})
+	}
+	t.whenDeclared(func() {
+		t.link.Call(&wire.Read{Target: t.outbox.target}, func(reply *wire.Reply, err error) {
+			if err != nil {
+				w.call.Settle(err)
+				return
+			}
+			t.waits.Until(func() bool { return !w.call.Waiting() || t.outbox.reached(reply.Seq) }, func(error) {
+				if w.armed = true; f.window != nil {
+					f.window.dirty = true
+				}
+			})
+		})
+	})
+}
+
+func (f *fates) settle() {
+	q := f.window
+	if q == nil || !q.dirty || !q.window.Ready() {
+		return
+	}
+	q.dirty = false
+	rows, _, _ := q.window.Result()
+	entries := make(map[string]outbox.Entry, len(rows))
+	for _, row := range rows {
+		entry := outbox.Read(row)
+		entries[entry.ID] = entry
+	}
+	for _, w := range f.waiting {
+		switch entry, unsettled := entries[w.write]; {
+		case !w.armed || entry.State == outbox.Pending:
+		case !unsettled || entry.State == outbox.Accepted && !w.thorough:
+			w.call.Settle(nil)
+		case entry.State != outbox.Accepted:
+			w.call.Settle(entry.Error)
+		}
+	}
+	if f.waiting = slices.DeleteFunc(f.waiting, func(w *fate) bool { return !w.call.Waiting() }); len(f.waiting) == 0 {
+		q.drop()
+		f.window = nil
+	}
+}
+
+func (f *fates) lose() {
+	for _, w := range f.waiting {
+		w.call.Settle(errWriteLost)
+	}
+}

@@ -1,0 +1,77 @@
+package runtime
+
+import (
+	"cmp"
+
+	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/table"
+	"github.com/tabstep/tabstep/internal/wire"
+)
+
+// maxWriteBytes bounds a write, which is held whole in every module that it passes.
+const maxWriteBytes = table.MaxRowBytes
+
+var writeVerbs = map[string]table.Verb{"insert": table.Upsert, "update": table.Update, "delete": table.Delete}
+
+func (t *Tab) write(cmd wire.Command) {
+	m := &wire.Write{ID: cmd.Write, Meta: cmp.Or(cmd.Meta, "null"), At: t.clock.Now().Milliseconds()}
+	size := len(m.Meta)
+	for _, edit := range cmd.Edits {
+		c, op, err := t.readEdit(edit)
+		if err != nil {
+			t.refuse(cmd, err)
+			return
+		}
+		if n := len(m.Edits); n == 0 || m.Edits[n-1].Target != c.target {
+			m.Edits = append(m.Edits, wire.Edit{Target: c.target})
+		}
+		ops := &m.Edits[len(m.Edits)-1].Ops
+		size -= len(*ops)
+		*ops = ops.Append(op)
+		size += len(*ops)
+	}
+	if size > maxWriteBytes {
+		t.refuse(cmd, fault.New(fault.TooLarge, "a write can have at most %d MiB, and nothing of this one was kept; split it", maxWriteBytes>>20))
+		return
+	}
+	t.change(cmd.ID, m)
+}
+
+func (t *Tab) readEdit(edit wire.PageEdit) (c *collection, op table.Op, err error) {
+	if c = t.named(edit.Collection); c == nil || c == t.outbox || writeVerbs[edit.Op] == 0 {
+		return nil, op, fault.New(fault.InvalidValue, "there is no %q of a collection %q", edit.Op, edit.Collection)
+	}
+	op.Verb = writeVerbs[edit.Op]
+	if op.Row, err = c.d.ParseCells(edit.Row); err == nil {
+		err = c.d.Check(op)
+	}
+	return c, op, err
+}
+
+// change makes a request for the page, and answers once it is on disk and this tab has
+// its notices, so that the app's next look at a live query is not from before it.
+func (t *Tab) change(id uint64, request wire.Body) {
+	var store string
+	call := t.waits.New(func(err error) {
+		t.emit(wire.Event{Type: "done", ID: id, Store: store, Error: fault.From(err)})
+	})
+	t.whenDeclared(func() {
+		t.link.Call(request, func(reply *wire.Reply, err error) {
+			if err != nil {
+				call.Settle(err)
+				return
+			}
+			store = reply.Store
+			t.waits.Until(func() bool { return t.link.Store() != store || t.link.Seq() >= reply.Seq }, call.Settle)
+		})
+	})
+}
+
+// whenDeclared holds a request back from a new file that does not know the collections yet.
+func (t *Tab) whenDeclared(request func()) {
+	t.waits.Until(func() bool { return t.declared }, func(err error) {
+		if err == nil {
+			request()
+		}
+	})
+}

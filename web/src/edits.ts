@@ -1,0 +1,82 @@
+// The ops of one write, checked as the app makes them.
+
+import { isPlain } from './check.js'
+import type { Declared } from './declaration.js'
+import { show, TabstepError } from './errors.js'
+import type { Edit } from './protocol.js'
+import type { Columns, Key, NewRow, Patch } from './types.js'
+
+/** The store takes a write in one step, in which it answers no tab. */
+const MAX_EDITS = 10_000
+
+/** One collection within a write. `D` names the columns that have defaults. */
+export interface Editor<C extends Columns, K, D = never> {
+  /** Returns the row's key, which a default may have made. */
+  insert(row: NewRow<C, D>): Key<C, K>
+  update(key: Key<C, K>, patch: Patch<C>): void
+  delete(key: Key<C, K>): void
+}
+
+export class Edits {
+  readonly #list: Edit[] = []
+  readonly #uploads: boolean
+  #ended = false
+
+  /** `uploads` is whether the database was opened with `upload`. */
+  constructor(uploads: boolean) {
+    this.#uploads = uploads
+  }
+
+  end(): Edit[] {
+    this.#ended = true
+    return this.#list
+  }
+
+  editor<C extends Columns, K, D>({ table, source, defaults }: Declared): Editor<C, K, D> {
+    const add = (op: Edit['op'], row: Edit['row']) => {
+      if (this.#ended) throw new TabstepError('aborted', 'this write has been made already; begin another')
+      if (source && !this.#uploads) {
+        const message = `${table.name} is synced, so a write to it must be uploaded; give open() an upload function`
+        throw new TabstepError('read-only', message)
+      }
+      if (this.#list.length === MAX_EDITS) {
+        throw new TabstepError('too-large', `a write can have at most ${MAX_EDITS} ops; split it`)
+      }
+      this.#list.push({ collection: table.name, op, row })
+    }
+    const declared = (row: unknown) => {
+      if (!isPlain(row)) {
+        throw new TabstepError('invalid-value', `a row of ${table.name} is an object, not ${show(row)}`)
+      }
+      for (const name of Object.keys(row)) table.column(name)
+      return { ...row }
+    }
+    return {
+      insert(given) {
+        const row = withDefaults(declared(given), defaults)
+        add('insert', table.cells(row, true))
+        const key = table.key.map((name) => [name, row[name]])
+        return (key.length === 1 ? key[0]?.[1] : Object.fromEntries(key)) as Key<C, K>
+      },
+      update(key, patch) {
+        const row = table.patchCells(key, declared(patch))
+        if (Object.keys(row).length > table.key.length) add('update', row)
+      },
+      delete: (key) => add('delete', table.keyCells(key)),
+    }
+  }
+}
+
+export function withDefaults(row: Record<string, unknown>, defaults: Declared['defaults']) {
+  for (const [name, value] of Object.entries(defaults)) {
+    if (!Object.hasOwn(row, name) || row[name] === undefined) {
+      row[name] = typeof value === 'function' ? value() : value
+    }
+  }
+  return row
+}
+
+/** A default that gives each row a random uuid. */
+export function uuid(): string {
+  return crypto.randomUUID()
+}

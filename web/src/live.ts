@@ -1,0 +1,141 @@
+import { TabstepError, toError } from './errors.js'
+import type { Lifetime } from './lifetime.js'
+import { call, Listeners } from './listeners.js'
+import type { Cell, Command, ResultEvent } from './protocol.js'
+import type { Runtime } from './runtime.js'
+
+export interface Result<R> {
+  /** A row that has not changed is the same object as in the last result. */
+  readonly rows: readonly R[]
+  /** Whether `rows` is the whole answer as of some moment on the server, with unsettled writes on top. */
+  readonly complete: boolean
+  /** Whether a higher limit may bring more rows. */
+  readonly hasMore: boolean
+  /** Why the query cannot be answered or completed. */
+  readonly error?: TabstepError | undefined
+}
+
+export interface WaitOptions {
+  signal?: AbortSignal | undefined
+}
+
+/** What everything that one call of `open` gave out shares. */
+export interface Scope {
+  runtime: Runtime
+  life: Lifetime
+}
+
+/** What a subscription asks of the runtime, and how it reads the answer. */
+export interface Subject<R> {
+  collection: string
+  subscribe(id: number): Command
+  reader(event: ResultEvent): (cells: Cell[]) => R
+}
+
+const NOTHING: Result<never> = Object.freeze({ rows: Object.freeze([]), complete: false, hasMore: false })
+
+const INCOMPLETE =
+  'a collection that is on demand has only the rows that queries have loaded, so this answer will not become complete; subscribe to see it for those rows'
+
+/** Rows that are kept current. They cost nothing until they have a subscriber. */
+export class Live<R> {
+  readonly #scope: Scope
+  readonly #subject: Subject<R>
+  #current: Result<R> = NOTHING
+  readonly #listeners = new Listeners<Result<R>>()
+  /** The runtime's window, while there are subscribers. */
+  #window: { id: number; answered: boolean; close(): void } | undefined
+
+  /** @internal */
+  constructor(scope: Scope, subject: Subject<R>) {
+    this.#scope = scope
+    this.#subject = subject
+  }
+
+  /** The latest result. It is the same object until something changes. */
+  get current(): Result<R> {
+    return this.#current
+  }
+
+  /** @internal */
+  protected get subscription(): number | undefined {
+    return this.#window?.id
+  }
+
+  /** Calls `listener` with the first result and each change. Returns a function that stops it. */
+  readonly subscribe = (listener: (result: Result<R>) => void): (() => void) => {
+    this.#scope.life.check()
+    const remove = this.#listeners.add(listener)
+    this.#window ??= this.#open((result) => {
+      this.#current = result
+      this.#listeners.notify(result)
+    })
+    if (this.#window.answered) call(listener, this.#current)
+    return () => {
+      remove()
+      if (this.#listeners.size > 0) return
+      this.#window?.close()
+      this.#window = undefined
+    }
+  }
+
+  /** Resolves with the first complete answer that is read from now on. */
+  once({ signal }: WaitOptions = {}): Promise<readonly R[]> {
+    return new Promise((resolve, reject) => {
+      this.#scope.life.check()
+      signal?.throwIfAborted()
+      const finish = () => {
+        window.close()
+        signal?.removeEventListener('abort', abort)
+      }
+      const abort = () => {
+        finish()
+        reject(signal?.reason)
+      }
+      const window = this.#open((result, partial) => {
+        if (!result.complete && !result.error && !partial) return
+        finish()
+        if (!this.#window) this.#current = result
+        if (result.error || partial) reject(result.error ?? new TabstepError('incomplete', INCOMPLETE))
+        else resolve(result.rows)
+      })
+      signal?.addEventListener('abort', abort)
+    })
+  }
+
+  #open(onResult: (result: Result<R>, partial: boolean) => void) {
+    const { runtime, life } = this.#scope
+    const subject = this.#subject
+    let last: Result<R> = NOTHING
+    const show = (result: Result<R>, partial = false) => {
+      last = Object.freeze(result)
+      window.answered = true
+      onResult(last, partial)
+    }
+    const id = runtime.listen((event) => {
+      const { rows: entries = [], complete = false, hasMore = false, partial, error } = event
+      const read = subject.reader(event)
+      const rows = entries.flatMap((entry) =>
+        Array.isArray(entry) ? [read(entry)] : last.rows.slice(entry.from, entry.from + entry.count),
+      )
+      const same = rows.length === last.rows.length && rows.every((row, i) => row === last.rows[i])
+      const failure = error && { error: toError(error) }
+      show({ rows: same ? last.rows : Object.freeze(rows), complete, hasMore, ...failure }, partial)
+    })
+    const unwatch = life.watch((error) => {
+      window.close()
+      show({ ...last, error })
+    })
+    const window = {
+      id,
+      answered: false,
+      close() {
+        unwatch()
+        runtime.forget(id)
+        runtime.send({ type: 'unsubscribe', collection: subject.collection, id })
+      },
+    }
+    runtime.send(subject.subscribe(id))
+    return window
+  }
+}

@@ -1,0 +1,92 @@
+import { isPlain } from './check.js'
+import { show, TabstepError, toFault, WriteRejected } from './errors.js'
+import type { Fault } from './protocol.js'
+import { aborted } from './role.js'
+import type { Runtime } from './runtime.js'
+import type { Json, Txid } from './types.js'
+import { toTxid } from './values.js'
+
+export interface UploadOp {
+  collection: string
+  op: 'insert' | 'update' | 'delete'
+  key: Record<string, Json>
+  /** The whole row of an insert, the changed columns of an update, and nothing for a delete. */
+  values: Record<string, Json>
+}
+
+/** A write as JSON. Every upload of one write has the same body. */
+export interface UploadBody {
+  v: 1
+  id: string
+  meta: Json
+  ops: UploadOp[]
+}
+
+/** Resolves once the server has committed the write. Any throw but `WriteRejected` is tried again. */
+export type Upload = (
+  write: UploadBody,
+  options: { signal: AbortSignal },
+  // biome-ignore lint/suspicious/noConfusingVoidType: a function with no return statement must fit.
+) => Promise<{ txid?: Txid | null | undefined } | undefined | void>
+
+/** A server's whole error page would otherwise be stored, and sent to every tab. */
+const MAX_REASON = 10_000
+
+/** Calls the app's `upload` for the runtime, which decides what to send and when. */
+export class Uploader {
+  readonly #runtime: Runtime
+  readonly #upload: Upload
+  readonly #running = new Map<number, AbortController>()
+
+  constructor(runtime: Runtime, upload: Upload) {
+    this.#runtime = runtime
+    this.#upload = upload
+  }
+
+  async play(resigned: AbortSignal): Promise<undefined> {
+    const over = aborted(resigned)
+    this.#runtime.send({ type: 'uploader', on: true })
+    await over
+    this.#runtime.send({ type: 'uploader', on: false })
+    for (const id of this.#running.keys()) this.cancel(id)
+  }
+
+  async send(id: number, body: UploadBody): Promise<void> {
+    const controller = new AbortController()
+    const upload = this.#upload
+    this.#running.set(id, controller)
+    try {
+      const echo = toEcho(await upload(body, { signal: controller.signal }))
+      this.#runtime.send({ type: 'answer', id, ...(echo && { echo }) })
+    } catch (thrown) {
+      this.#runtime.send({ type: 'answer', id, error: toFailure(thrown) })
+    } finally {
+      this.#running.delete(id)
+    }
+  }
+
+  cancel(id: number): void {
+    this.#running.get(id)?.abort(new TabstepError('aborted', 'this upload is no longer waited for'))
+  }
+}
+
+function toEcho(result: unknown): string | undefined {
+  if (result === undefined || result === null) return undefined
+  // Were a Response or a false taken for success, a server's error would lose the write.
+  if (!isPlain(result)) {
+    const got = result instanceof Response ? 'a Response; check its status' : show(result)
+    throw new TabstepError('upload-failed', `upload() must resolve with { txid } or nothing, not ${got}`)
+  }
+  try {
+    return result.txid === undefined || result.txid === null ? undefined : `${toTxid(result.txid)}`
+  } catch (error) {
+    // The server has the write all the same, and it is confirmed without a txid.
+    console.warn('tabstep cannot use what upload() returned.', error)
+    return undefined
+  }
+}
+
+function toFailure(thrown: unknown): Fault {
+  const code = thrown instanceof WriteRejected ? 'write-rejected' : 'upload-failed'
+  return { code, message: toFault(thrown, 'upload()').message.slice(0, MAX_REASON) }
+}
