@@ -21,6 +21,12 @@ export class Files {
   #name = ''
   #handles: FileSystemSyncAccessHandle[] = []
   #thrown = ''
+  readonly #onRevoked: () => void
+
+  /** Firefox closes the handles when site data is cleared. `onRevoked` hears of it at their next use. */
+  constructor(onRevoked: () => void) {
+    this.#onRevoked = onRevoked
+  }
 
   /**
    * Waits for as long as a file is busy: winning the lock does not mean that the former leader's
@@ -89,10 +95,12 @@ export class Files {
   }
 
   #try(file: number, operation: (handle: FileSystemSyncAccessHandle) => unknown): number {
+    const handle = this.#handles[file] as FileSystemSyncAccessHandle
     try {
-      return Number(operation(this.#handles[file] as FileSystemSyncAccessHandle) ?? 0)
+      return Number(operation(handle) ?? 0)
     } catch (error) {
       this.#thrown = `${error}`
+      if (isOneOf(['InvalidStateError'], error) && isClosed(handle)) this.#onRevoked()
       return error instanceof DOMException && error.name === 'QuotaExceededError' ? THREW_QUOTA : THREW
     }
   }
@@ -135,6 +143,16 @@ async function unlessBusy(file: FileSystemFileHandle): Promise<FileSystemSyncAcc
     const chromium = 'mode' in FileSystemSyncAccessHandle.prototype
     if (!chromium && isOneOf(['InvalidStateError'], error)) return undefined
     throw error
+  }
+}
+
+/** A write that merely failed throws the same error as one to a closed handle. */
+function isClosed(handle: FileSystemSyncAccessHandle): boolean {
+  try {
+    handle.getSize()
+    return false
+  } catch {
+    return true
   }
 }
 

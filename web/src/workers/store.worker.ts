@@ -11,7 +11,12 @@ interface Module {
   receive(data: Uint8Array): void
 }
 
-const files = new Files()
+let revoked = false
+
+const files = new Files(() => {
+  if (!revoked) fail('crashed', 'storage-failed', 'the browser keeps closing the database file')
+  revoked = true
+})
 
 /** The page waits only so long for this. */
 function leave(): void {
@@ -27,11 +32,11 @@ function fail(how: Exit['how'], code: Fault['code'], message: string): void {
 self.onmessage = async ({ data: { wasm, scope, id: term } }: MessageEvent<Start>) => {
   self.onmessage = leave
   const channels = new Channels(scope)
-  const starting = startModule<Module>(
-    wasm,
-    { post: channels.post, thrown: files.thrown, fail },
-    { opfs: files.imports },
-  )
+  // A call that met revoked files is left unanswered, so that its tab asks the next store.
+  const post: Channels['post'] = (name, data) => {
+    if (!revoked) channels.post(name, data)
+  }
+  const starting = startModule<Module>(wasm, { post, thrown: files.thrown, fail }, { opfs: files.imports })
   try {
     await files.open(scope)
   } catch (error) {
