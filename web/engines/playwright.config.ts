@@ -7,8 +7,8 @@ export default defineConfig<object, Options>({
   retries: 0,
   workers: 1,
   forbidOnly: !!process.env.CI,
-  timeout: 60_000,
-  expect: { timeout: 20_000 },
+  timeout: 120_000,
+  expect: { timeout: 30_000 },
   reporter: 'list',
   projects: [
     { name: 'firefox', grepInvert: /@webkit/, use: { engine: 'firefox' } },

@@ -56,18 +56,29 @@ test('a call that the leader never answered is answered by the next', async ({
   expect(await server.snapshots()).toBe(1)
 })
 
-test('leaders that close or reload under traffic lose nothing', async ({ server, table, open }) => {
+test('leaders that close, reload or go to another page under traffic lose nothing', async ({
+  server,
+  table,
+  open,
+}) => {
   await table.create(many(100))
-  const tabs = [await open(), await open(), await open()]
+  const [closing, reloading, leaving] = [await open(), await open(), await open()]
+  const departures = [
+    [closing, () => closing.close()],
+    [reloading, () => reloading.page.reload()],
+    // It may be gone before it can answer.
+    [leaving, () => void leaving.run(() => location.assign('/dev/requests')).catch(() => {})],
+  ] as const
   const last = await open()
   const list = await last.watch(top(10))
   await list.shows(table.top(10))
-  for (const [i, tab] of tabs.entries()) {
+  for (const [i, [tab, depart]] of departures.entries()) {
     await eventually(() => tab.database()).toMatchObject({ leader: true })
     await table.write(100 - i, item(200 + i))
-    await Promise.all([i % 2 ? tab.page.reload() : tab.close(), table.write(item(300 + i))])
+    await Promise.all([depart(), table.write(item(300 + i))])
     await list.shows(table.top(10))
   }
+  await eventually(() => last.database()).toMatchObject({ leader: true })
   expect(await last.once()).toEqual(table.all())
   table.judge(list, 10)
   expect(await server.snapshots()).toBe(1)
