@@ -9,6 +9,6 @@ test('the receiving end in docs/writes.md shows the tested files, and no other c
   const section = sections.find((text) => text.startsWith('The receiving end\n'))
   assert.deepEqual(
     Array.from(section.matchAll(/^```\w*\n(.*?)^```$/gms), ([, code]) => code),
-    ['ledger.sql', 'rules.mjs', 'upload.mjs', 'upload.go'].map((name) => read(`../examples/upload/${name}`)),
+    ['ledger.sql', 'rules.ts', 'upload.ts', 'upload.go'].map((name) => read(`../examples/upload/${name}`)),
   )
 })

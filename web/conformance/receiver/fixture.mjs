@@ -5,14 +5,23 @@ import { randomUUID } from 'node:crypto'
 import { once } from 'node:events'
 import { readFileSync } from 'node:fs'
 import { createInterface } from 'node:readline'
-import { fileURLToPath } from 'node:url'
+import { fileURLToPath, pathToFileURL } from 'node:url'
+import { buildSync } from 'esbuild'
 import pg from 'pg'
-import { tables as example } from '../../examples/upload/rules.mjs'
 
 const path = (relative) => fileURLToPath(new URL(relative, import.meta.url))
 
+/** Node 20 cannot run TypeScript. */
+function compile(entry, name) {
+  const outfile = path(`../../../build/${name}.mjs`)
+  buildSync({ entryPoints: [path(entry)], outfile, bundle: true, format: 'esm', packages: 'external' })
+  return outfile
+}
+
+const { tables: example } = await import(pathToFileURL(compile('../../examples/upload/rules.ts', 'rules')))
+
 export const commands = {
-  Node: () => [process.execPath, path('main.mjs')],
+  Node: () => [process.execPath, compile('main.mjs', 'receiver')],
   Go() {
     const binary = path('../../../build/receiver')
     execFileSync('go', ['build', '-o', binary, '.'], { cwd: path('.') })

@@ -36,7 +36,7 @@ func main() {
 	_, _ = io.Copy(io.Discard, os.Stdin)
 }
 
-// authorize is the rule of examples/upload/rules.mjs.
+// authorize is the rule of examples/upload/rules.ts.
 func authorize(ctx context.Context, tx pgx.Tx, user string, op upload.Op) error {
 	if user == "dawdler" {
 		// This user waits until Postgres hangs up, between two queries.

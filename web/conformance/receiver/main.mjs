@@ -1,8 +1,8 @@
 // Serves the Node upload handler, as main.go does the Go one.
 import { createServer } from 'node:http'
 import pg from 'pg'
-import { authorize } from '../../examples/upload/rules.mjs'
-import { uploadHandler } from '../../examples/upload/upload.mjs'
+import { authorize } from '../../examples/upload/rules.js'
+import { uploadHandler } from '../../examples/upload/upload.js'
 
 const [connectionString, tables] = process.argv.slice(2)
 const handler = uploadHandler({
