@@ -18,7 +18,8 @@ test('headers are asked for each request, and a 401 stops the source until retry
     const headers = async () => ({ Authorization: `Bearer ${++asked}` })
     const source = tabstep.electric({ url: '/v1/shape', params: { table: 'items' }, headers })
     const collections = { items: tabstep.collection({ key: 'id', columns, source }) }
-    globalThis.db = await tabstep.open({ name: 'test', collections })
+    const db = await tabstep.open({ name: 'test', collections })
+    Object.assign(globalThis, { db })
     globalThis.items = db.collections.items
   }, COLUMNS)
   const error = expect.stringMatching(/^unauthorized: .*401/)

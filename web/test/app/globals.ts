@@ -13,16 +13,28 @@ export interface Run {
   reject(error: unknown): void
 }
 
+/** One call of the `manual` upload, which lasts until the test resolves or rejects it. */
+export interface Sent {
+  body: Tabstep.UploadBody
+  signal: AbortSignal
+  resolve(result?: unknown): void
+  reject(error: unknown): void
+}
+
+type Usual = { key: 'id'; columns: Columns }
+
 declare global {
   var tabstep: typeof Tabstep
   /** What `Tab.open` opened, and its first collection. The types are those of the usual table. */
-  var db: Tabstep.Database<{ items: { key: 'id'; columns: Columns } }>
+  var db: Tabstep.Database<{ items: Usual; tasks: Usual; drafts: Usual }>
   var items: Tabstep.Collection<Columns, 'id'>
   /** A source that does only what the test does with its context. */
   var manual: Tabstep.Source<Columns, 'id'>
   var runs: Run[]
   /** The context of the last of `runs`. */
   var latest: () => Run['ctx']
+  var uploaders: Record<'server' | 'manual', Tabstep.Upload>
+  var uploads: Sent[]
   var notes: typeof declareNotes
   /** Resolves with the message of the TabstepError that `action` throws or rejects with. */
   var failure: (action: () => unknown) => Promise<string>

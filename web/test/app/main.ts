@@ -2,7 +2,7 @@
 
 import * as tabstep from 'tabstep'
 import { notes } from '../../examples/sse/notes.js'
-import type { Run } from './globals.js'
+import type { Run, Sent } from './globals.js'
 
 const runs: Run[] = []
 
@@ -17,6 +17,21 @@ function latest(): Run['ctx'] {
   return run.ctx
 }
 
+const uploads: Sent[] = []
+
+const uploaders: typeof globalThis.uploaders = {
+  async server(write, { signal }) {
+    const response = await fetch('/v1/writes', { method: 'POST', body: JSON.stringify(write), signal })
+    if (response.status === 422) throw new tabstep.WriteRejected(await response.text())
+    if (!response.ok) throw new Error(`status ${response.status}`)
+    return { txid: (await response.json()).txid }
+  },
+  manual: (body, { signal }) =>
+    new Promise((resolve, reject) => {
+      uploads.push({ body, signal, resolve, reject })
+    }),
+}
+
 async function failure(action: () => unknown): Promise<string> {
   try {
     await action()
@@ -27,4 +42,4 @@ async function failure(action: () => unknown): Promise<string> {
   }
 }
 
-Object.assign(globalThis, { tabstep, notes, runs, manual, latest, failure })
+Object.assign(globalThis, { tabstep, notes, runs, manual, latest, uploads, uploaders, failure })
