@@ -39,23 +39,37 @@ func (s *Store) bounded(result *wire.Result, read func() error) (err error) {
 	usual := s.db.SetInterrupt(deadline{s.now, began + s.limits.Statement})
 	defer func() {
 		s.db.SetInterrupt(usual)
-		// The binding panics when SQLite, which has cleaned up by then, runs out of memory.
 		if thrown := recover(); thrown != nil {
-			if err = sqlite3.TOOBIG; fmt.Sprint(thrown) != "sqlite3: out of memory" {
-				panic(thrown)
-			}
+			err = s.survive(thrown)
 		}
 		switch {
 		case errors.Is(err, sqlite3.INTERRUPT):
 			err = fault.New(fault.TooSlow, "the statement was stopped after %v, since all tabs wait for it; narrow it or declare an index, or call db.retry()", s.limits.Statement)
 		case errors.Is(err, sqlite3.TOOBIG):
-			err = fault.New(fault.TooLarge, "the statement's result is over %d MiB, or needs too much memory on the way; give it a limit", maxResultBytes>>20)
+			err = fault.New(fault.TooLarge, "the statement's result is over %d MiB, or it needs too much memory on the way; give it a limit", maxResultBytes>>20)
 		}
 		if result.Took = int64(s.now() - began); err != nil {
 			result.Rows = nil
 		}
 	}()
 	return read()
+}
+
+// survive names a panic in a read, and replaces the connection, which it may have left
+// in any state. The binding panics when SQLite runs out of memory, or off the end of its
+// stack of 64 KiB. A crash would not do: the tab would send its statement to each new leader.
+func (s *Store) survive(thrown any) error {
+	// Close drops a connection that was stopped in mid-call, and refuses a sound one that has statements.
+	if s.db.Close() != nil {
+		s.db.close()
+	}
+	if err := s.connect(); err != nil {
+		panic(err)
+	}
+	if fmt.Sprint(thrown) == "sqlite3: out of memory" {
+		return sqlite3.TOOBIG
+	}
+	return fault.New(fault.InvalidQuery, "SQLite gave up, most likely because the statement or its JSON is nested too deeply (%v)", thrown)
 }
 
 func addRow(result *wire.Result, size *int, cells []byte) error {

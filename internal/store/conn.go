@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"unsafe"
@@ -110,7 +111,8 @@ func step(stmt *sqlite3.Stmt, args []table.Value, visit func(table.Row) error) (
 		}
 		err = visit(row)
 	}
-	return errors.Join(err, stmt.Reset())
+	// An interruption between two rows is known only to the binding, and only until the reset.
+	return cmp.Or(err, stmt.Err(), stmt.Reset())
 }
 
 func bind(stmt *sqlite3.Stmt, param int, v table.Value) error {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 
@@ -22,6 +23,8 @@ type guard struct {
 	// reads lists the collections that the statement reads, and refusal is its first offence.
 	reads   []*collection
 	refusal error
+	// overlays spares pending() a query for each row.
+	overlays map[*collection]overlay
 }
 
 var errNotARead = fault.New(fault.InvalidQuery, "db.sql runs one statement that only reads, such as a select; change rows with insert(), update() and delete()")
@@ -30,6 +33,10 @@ var errNotARead = fault.New(fault.InvalidQuery, "db.sql runs one statement that 
 func (s *Store) defineGuard() error {
 	return s.db.SetAuthorizer(func(action sqlite3.AuthorizerActionCode, first, second, _, _ string) sqlite3.AuthorizerReturnCode {
 		g := s.guard
+		if s.running != nil && action == sqlite3.AUTH_PRAGMA {
+			// A pragma_ function compiles its pragma as it runs, and a natural join hides it until then.
+			return sqlite3.AUTH_DENY
+		}
 		if g == nil {
 			return sqlite3.AUTH_OK
 		}
@@ -95,17 +102,27 @@ func named(all []*collection, name string) *collection {
 func (s *Store) prepareGuarded(g *guard, text string) (stmt *sqlite3.Stmt, tail string, err error) {
 	s.guard = g
 	defer func() { s.guard = nil }()
-	stmt, tail, err = s.db.Prepare(text)
-	return stmt, tail, cmp.Or(g.refusal, err)
+	if stmt, tail, err = s.db.Prepare(text); g.refusal != nil {
+		stmt.Close()
+		return nil, "", g.refusal
+	}
+	return stmt, tail, err
 }
 
 // readOpened notes the tables that a statement's program opens. The authorizer is not
 // told of one whose only columns in use are those of a natural join or a using clause.
 func (s *Store) readOpened(g *guard, text string) error {
 	program, _, err := s.db.Prepare("explain " + text)
-	if err != nil {
+	switch {
+	case err == nil:
+	case !errors.Is(err, sqlite3.ERROR):
+		return err
+	case strings.Contains(strings.ToLower(err.Error()), `near "explain"`):
 		// The statement is itself an explain, and opens nothing.
-		return nil //nolint:nilerr // It has compiled once already.
+		return nil
+	default:
+		// It has compiled once already, so it must begin with a semicolon.
+		return errNotARead
 	}
 	defer program.Close()
 	return step(program, nil, func(instruction table.Row) error {

@@ -14,8 +14,8 @@ import (
 // A relation's full-text index is an FTS5 table that holds no text of its own, and names
 // rows by their rowids. https://sqlite.org/fts5.html#contentless_delete_tables
 
-// searchWords bounds a search, so that a pasted page costs no more than a sentence.
-const searchWords = 32
+// These bound a search, so that a pasted page costs no more than a sentence.
+const searchWords, searchBytes = 32, 1000
 
 // defineSearch loads FTS5 for the first declaration that needs it.
 func (s *Store) defineSearch(d *table.Declaration) error {
@@ -27,10 +27,11 @@ func (s *Store) defineSearch(d *table.Declaration) error {
 	return err
 }
 
-// searchTable keeps its name when a stage is swapped in. The dot keeps it apart from the
-// tables that FTS5 makes by adding to such a name.
+// searchTable keeps its name when a stage is swapped in. Two names take turns, so that
+// prepared statements do not pile up. The dot keeps it apart from the tables that FTS5
+// makes by adding to such a name.
 func (r relation) searchTable() string {
-	return quote(fmt.Sprintf("tabstep_search %d %s.", r.swaps, r.d.Name))
+	return quote(fmt.Sprintf("tabstep_search %d %s.", r.swaps%2, r.d.Name))
 }
 
 func (r relation) searchColumns() string {
@@ -105,6 +106,7 @@ func (w *writer) putIndexed(op table.Op) error {
 // match writes what a person typed as an FTS5 query in which nothing is syntax: each
 // word is a quoted string, and may be the start of a longer one. It is empty for blanks.
 func match(typed string) string {
+	typed = strings.ToValidUTF8(typed[:min(len(typed), searchBytes)], "")
 	words := strings.FieldsFunc(typed, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
 	words = words[:min(len(words), searchWords)]
 	for i, word := range words {

@@ -26,7 +26,7 @@ var sqlLimits = []struct {
 
 // sql runs the app's own statement.
 func (s *Store) sql(m *wire.SQL) (result wire.Result, err error) {
-	g := &guard{allowed: m.Targets}
+	g := &guard{allowed: m.Targets, overlays: map[*collection]overlay{}}
 	if g.stored, err = s.collections(""); err != nil {
 		return result, err
 	}
@@ -41,32 +41,34 @@ func (s *Store) sql(m *wire.SQL) (result wire.Result, err error) {
 			}
 		}
 	}
-	for _, limit := range sqlLimits {
-		defer s.db.Limit(limit.category, s.db.Limit(limit.category, limit.most))
-	}
 	err = s.bounded(&result, func() error { return s.runSQL(g, m, &result) })
 	result.Whole = true
 	for _, c := range g.reads {
 		result.Reads, result.Whole = append(result.Reads, c.d.Name), result.Whole && c.Whole
 	}
-	var failure *sqlite3.Error
-	if errors.As(err, &failure) && slices.Contains([]sqlite3.ErrorCode{sqlite3.ERROR, sqlite3.MISMATCH, sqlite3.RANGE}, failure.Code()) {
-		err = fault.New(fault.InvalidQuery, "SQLite says: %s", strings.TrimPrefix(failure.Error(), "sqlite3: SQL logic error: "))
+	switch {
+	case errors.Is(err, sqlite3.AUTH):
+		err = errNotARead
+	case errors.Is(err, sqlite3.ERROR) || errors.Is(err, sqlite3.MISMATCH):
+		err = fault.New(fault.InvalidQuery, "SQLite says: %s", strings.TrimPrefix(strings.TrimPrefix(err.Error(), "sqlite3: "), "SQL logic error: "))
 	}
 	return result, err
 }
 
 func (s *Store) runSQL(g *guard, m *wire.SQL, result *wire.Result) error {
+	for _, limit := range sqlLimits {
+		defer s.db.Limit(limit.category, s.db.Limit(limit.category, limit.most))
+	}
 	if strings.Contains(m.Text, "\x00") {
 		return fault.New(fault.InvalidQuery, "the text of a statement cannot have a NUL; pass such a string as a value")
 	}
 	stmt, tail, err := s.prepareGuarded(g, m.Text)
-	defer stmt.Close()
 	if err != nil {
 		return err
 	}
+	defer stmt.Close()
 	second, _, err := s.prepareGuarded(g, tail)
-	defer second.Close()
+	second.Close()
 	switch {
 	case stmt == nil || second != nil || err != nil || !stmt.ReadOnly() || stmt.ColumnCount() == 0:
 		return errNotARead
@@ -90,8 +92,8 @@ func (s *Store) runSQL(g *guard, m *wire.SQL, result *wire.Result) error {
 			return fault.New(fault.InvalidValue, "value %d of the statement is not a %s", i+1, arg.Type)
 		}
 	}
-	s.reading = g.reads
-	defer func() { s.reading = nil }()
+	s.running = g
+	defer func() { s.running = nil }()
 	var cells []byte
 	size := 0
 	return step(stmt, args, func(row table.Row) error {
@@ -151,7 +153,7 @@ func (s *Store) definePending() error {
 	return s.db.CreateFunction("pending", -1, sqlite3.DIRECTONLY, func(ctx sqlite3.Context, args ...sqlite3.Value) {
 		var c *collection
 		if len(args) > 0 {
-			c = named(s.reading, args[0].Text())
+			c = named(s.running.reads, args[0].Text())
 		}
 		if c == nil || len(args) != 1+len(c.d.Key) {
 			ctx.ResultError(errors.New("pending() takes the name of a collection that the statement reads, and then each column of a row's key"))
@@ -161,15 +163,22 @@ func (s *Store) definePending() error {
 		for i, column := range c.d.Key {
 			row[column] = argument(args[1+i])
 		}
-		var a *aside
-		o, err := s.overlay(c.table())
-		if err == nil {
-			a, err = o.asideOf(row)
-		}
+		a, err := s.pendingAside(c, row)
 		if ctx.ResultBool(a != nil); err != nil {
 			ctx.ResultError(err)
 		}
 	})
+}
+
+func (s *Store) pendingAside(c *collection, key table.Row) (_ *aside, err error) {
+	o, known := s.running.overlays[c]
+	if !known {
+		if o, err = s.overlay(c.table()); err != nil {
+			return nil, err
+		}
+		s.running.overlays[c] = o
+	}
+	return o.asideOf(key)
 }
 
 func argument(v sqlite3.Value) table.Value {

@@ -58,9 +58,8 @@ type Store struct {
 	declarations map[string]*table.Declaration
 	// tests holds the filter leaves that the running query evaluates in Go.
 	tests []test
-	// guard is set while the app's SQL compiles, and reading while it runs.
-	guard   *guard
-	reading []*collection
+	// guard is set while the app's SQL compiles, and running while it runs.
+	guard, running *guard
 	// searching is true once FTS5 is loaded.
 	searching bool
 }
@@ -73,25 +72,33 @@ type test struct {
 // Open opens the database on a disk, creating it if the disk is empty. Opening an
 // existing one writes nothing, so it works even when the quota is used up.
 func Open(config Config) (*Store, error) {
-	db, err := openConn(config.Disk)
-	if err != nil {
-		return nil, explain(err)
-	}
 	s := &Store{
-		db: db, disk: config.Disk, limits: config.Limits, now: config.Now, position: wire.Position{Term: config.Term},
-		ledgers: map[string]*ledger{}, declarations: map[string]*table.Declaration{outboxSpec: outbox.Declaration},
+		disk: config.Disk, limits: config.Limits, now: config.Now, position: wire.Position{Term: config.Term},
+		ledgers: map[string]*ledger{},
 	}
 	if s.now == nil {
 		s.now = func() time.Duration { return 0 }
 	}
-	if err = errors.Join(s.defineTest(), s.definePending(), s.defineGuard()); err == nil {
-		err = s.load(config.Term)
+	if err := s.connect(); err != nil {
+		return nil, explain(err)
 	}
-	if err != nil {
-		db.close()
+	if err := s.load(config.Term); err != nil {
+		s.db.close()
 		return nil, explain(err)
 	}
 	return s, nil
+}
+
+// connect gives the store a new connection, which knows no declaration yet.
+func (s *Store) connect() (err error) {
+	if s.db, err = openConn(s.disk); err != nil {
+		return err
+	}
+	s.declarations, s.searching = map[string]*table.Declaration{outboxSpec: outbox.Declaration}, false
+	if err = errors.Join(s.defineTest(), s.definePending(), s.defineGuard()); err != nil {
+		s.db.close()
+	}
+	return err
 }
 
 // Close closes the database. A store that is never closed loses nothing.
