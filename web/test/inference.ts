@@ -1,11 +1,7 @@
 // What the published types infer from a declaration. Nothing runs this: `tsc -p web/test` checks it.
 
 import { collection, electric, type Json, open } from 'tabstep'
-
-type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false
-
-/** `exactly<T>()(value, true)` compiles only if the value's type is T, and not merely fits it. */
-declare function exactly<Expected>(): <Actual>(value: Actual, proof: Same<Actual, Expected>) => void
+import { exactly } from './fixture/exactly.js'
 
 const source = electric({ url: '/v1/shape', params: { table: 'issues' } })
 

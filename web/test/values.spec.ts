@@ -1,35 +1,8 @@
 import { expect, test } from './fixture/index.js'
-import { SAMPLES } from './fixture/samples.js'
+import { EVERY_TYPE, rowsOf, SAMPLES } from './fixture/samples.js'
 
-const types = Object.entries(SAMPLES)
-const ordered = types.filter(([type]) => !type.startsWith('json'))
-const columns = Object.fromEntries([
-  ['id', 'int4'],
-  ...types.flatMap(([type]) => [
-    [type, `${type}?`],
-    [`${type}_list`, `${type}[]?`],
-  ]),
-])
-
-const quoted = (text: string) => `"${text.replace(/["\\]/g, '\\$&')}"`
-
-/** Row i holds sample i of each type, and an array of those before it and a null. Ids descend. */
-function rowsOf(side: 'server' | 'page') {
-  const longest = Math.max(...types.map(([, samples]) => samples.length))
-  return Array.from({ length: longest + 1 }, (_, i) => {
-    const cells = types.flatMap(([type, samples]) => {
-      const column = samples.map((sample) => sample[side === 'server' ? 0 : 1])
-      const elements = i === 0 ? [] : [...column.slice(0, i), null]
-      const literal = () => `{${elements.map((e) => (e === null ? 'NULL' : quoted(`${e}`))).join(',')}}`
-      const list = side === 'server' ? literal() : elements
-      return [
-        [type, column[i] ?? null],
-        [`${type}_list`, i < column.length ? list : null],
-      ]
-    })
-    return { id: -i - 1, ...Object.fromEntries(cells) }
-  })
-}
+const ordered = Object.entries(SAMPLES).filter(([type]) => !type.startsWith('json'))
+const columns = EVERY_TYPE
 
 test('every type arrives whole, sorts as in Postgres, and can be looked for', async ({ server, open }) => {
   await server.table('items', ['id'], columns)
