@@ -1,4 +1,4 @@
-// Measures the first sync and the warm start, at two sizes in one run. docs/performance.md has the method.
+// Measures the first sync, the warm start and the cost of search. docs/performance.md has the method.
 
 import { readFileSync } from 'node:fs'
 import { cpus } from 'node:os'
@@ -11,22 +11,36 @@ import { REPOSITORY } from '../test/fixture/project.js'
 import { DevServer } from '../test/fixture/server.js'
 
 const SIZES = [1_000, 100_000]
+const SEARCHES = [[], ['title'], ['title', 'description']]
 const SYNCS = 3
 const STARTS = 7
 
 /** Starts the browser, and returns the milliseconds from `open` to 50 complete rows. */
-async function timeToRows(profile: Profile, url: string, table: string, copy: number): Promise<number> {
+async function timeToRows(
+  profile: Profile,
+  url: string,
+  table: string,
+  copy: number | string,
+  search: string[] = [],
+): Promise<number> {
   const tab = await profile.visit(url)
   const { ms, rows } = await tab.run(
-    async ({ name, table, columns, indexes, query }) => {
+    async ({ name, table, columns, indexes, search, query }) => {
       const began = performance.now()
       const source = tabstep.electric({ url: '/v1/shape', params: { table } })
-      const issues = tabstep.collection({ key: 'id', columns, indexes, source } as never)
+      const issues = tabstep.collection({ key: 'id', columns, indexes, search, source } as never)
       const opened = await tabstep.open({ name, collections: { issues } })
       const rows = await opened.collections.issues.query(query as never).once()
       return { ms: performance.now() - began, rows: rows.length }
     },
-    { name: `${table}-${copy}`, table, columns: ISSUES.columns, indexes: ISSUES.indexes, query: NEWEST },
+    {
+      name: `${table}-${copy}`,
+      table,
+      columns: ISSUES.columns,
+      indexes: ISSUES.indexes,
+      search,
+      query: NEWEST,
+    },
   )
   expect(rows).toBe(NEWEST.limit)
   await profile.quit()
@@ -77,5 +91,29 @@ test('first sync and warm start', async ({ project, launchOptions }) => {
     const bytes = readFileSync(join(REPOSITORY, 'dist', name))
     const megabytes = (data: Uint8Array) => `${(data.length / 1e6).toFixed(2)} MB`
     console.log(`${name}: ${megabytes(bytes)}, ${megabytes(brotliCompressSync(bytes))} with brotli`)
+  }
+})
+
+test('first sync with search', async ({ project, launchOptions }) => {
+  test.setTimeout(0)
+  await project.build('/')
+  const server = await DevServer.start('--static', project.site)
+  const profile = new Profile(join(project.folder, 'searching'), launchOptions)
+  const runs = SEARCHES.map((search) => ({ search, syncs: [] as number[] }))
+  try {
+    await server.call('POST', 'demo/seed', { table: 'issues', rows: Math.max(...SIZES) })
+    // This one is not counted: it has the server make its log, and Chromium cache its code.
+    await timeToRows(profile, server.url, 'issues', 'first', SEARCHES.at(-1))
+    for (let i = 0; i < SYNCS; i++) {
+      for (const [n, { search, syncs }] of runs.entries()) {
+        syncs.push(await timeToRows(profile, server.url, 'issues', `${n}-${i}`, search))
+      }
+    }
+  } finally {
+    await server.stop()
+  }
+  for (const { search, syncs } of runs) {
+    const ratio = median(syncs) / median(runs[0]?.syncs ?? [])
+    console.log(`search [${search}]: first sync ${summary(syncs)}, ${ratio.toFixed(2)} times that without`)
   }
 })

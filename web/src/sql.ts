@@ -42,7 +42,7 @@ function toArgument(value: unknown, i: number): Argument {
 function typeOf(value: unknown): ScalarType | undefined {
   if (typeof value === 'string') return 'text'
   if (typeof value === 'boolean') return 'bool'
-  if (typeof value === 'bigint' || Number.isSafeInteger(value)) return 'int8'
+  if (typeof value === 'bigint' || (Number.isSafeInteger(value) && !Object.is(value, -0))) return 'int8'
   if (typeof value === 'number') return 'float8'
   if (value instanceof Date) return 'timestamptz'
   if (value instanceof Uint8Array) return 'bytea'

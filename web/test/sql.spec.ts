@@ -1,0 +1,282 @@
+// Live SQL, counts and search. internal/store tests the dialect, the guard and the index.
+
+import type { JSHandle } from '@playwright/test'
+import type * as Tabstep from 'tabstep'
+import { COLUMNS, eventually, expect, item, many, test } from './fixture/index.js'
+import { SAMPLES } from './fixture/samples.js'
+import type { Tab } from './fixture/tab.js'
+
+type Shown = Partial<Tabstep.Result<unknown> & Tabstep.CountResult>
+
+/** Subscribes to what `make` returns in the page, and keeps every result there. */
+async function follow<L extends { subscribe(listener: (result: Shown) => void): unknown }>(
+  { page }: Tab,
+  make: () => L,
+) {
+  const live = (await page.evaluateHandle(make)) as JSHandle<L>
+  const seen = await live.evaluateHandle((live) => {
+    const seen: Shown[] = []
+    ;(live as L).subscribe((result) => seen.push(result))
+    return seen
+  })
+  const all = () => seen.evaluate((seen) => seen.map((one) => ({ ...one, error: one.error?.code })))
+  const shows = (result: Record<string, unknown>) =>
+    eventually(async () => (await all()).at(-1)).toMatchObject({ error: undefined, ...result })
+  return { live, seen, all, shows }
+}
+
+/** Opens `items` from the server, with a search, beside a local `teams`. */
+async function tracker(tab: Tab): Promise<Tab> {
+  await tab.run(async (columns) => {
+    const { collection, electric, open } = tabstep
+    const source = electric({ url: '/v1/shape', params: { table: 'items' } })
+    const opened = await open({
+      name: 'test',
+      collections: {
+        items: collection({ key: 'id', columns, search: ['title', 'note'], source }),
+        teams: collection({ key: 'status', columns: { status: 'text', team: 'text' } }),
+      },
+      upload: () => new Promise(() => {}),
+    })
+    Object.assign(globalThis, { db: opened, items: opened.collections.items })
+  }, COLUMNS)
+  return tab
+}
+
+test('a statement follows commits and writes from any tab, and speaks only of changes', async ({
+  table,
+  visit,
+}) => {
+  await table.create([item(1), item(2), item(3, { status: 'done' })])
+  const [leader, follower] = [await tracker(await visit()), await tracker(await visit())]
+  await follower.reaches({ state: 'ready' })
+  const totals = await follow(
+    follower,
+    () => db.sql`
+      select status, team, count(*) n, max(pending('items', id)) unsettled
+      from items left join teams using (status) where rank < ${100} group by status order by status`,
+  )
+  const done = { status: 'done', team: null, n: 1, unsettled: 0 }
+  const open = { status: 'open', team: null, n: 2, unsettled: 0 }
+  await totals.shows({ rows: [done, open], complete: true })
+
+  await table.write(item(1, { title: 'changes no total' }))
+  await eventually(() => follower.run(() => db.sql`select title from items where id = 1`.once())).toEqual([
+    { title: 'changes no total' },
+  ])
+  await table.write(item(4))
+  await totals.shows({ rows: [done, { ...open, n: 3 }] })
+  await leader.run(() =>
+    Reflect.get(db.collections, 'teams').insert({ status: 'open', team: 'web' }).then(Boolean),
+  )
+  await totals.shows({ rows: [done, { ...open, n: 3, team: 'web' }] })
+  const id = await leader.run(async () => (await items.update(2, { rank: 5 })).id)
+  await totals.shows({ rows: [done, { ...open, n: 3, team: 'web', unsettled: 1 }] })
+  await leader.close()
+  await follower.run((id) => db.writes.discard(id), id)
+  await totals.shows({ rows: [done, { ...open, n: 3, team: 'web' }] })
+  expect(
+    await totals.seen.evaluate((seen) => [seen.length, new Set(seen.map((one) => one.rows?.[0])).size]),
+  ).toEqual([5, 1])
+
+  await test.step('closing ends subscribers and calls that wait', async () => {
+    const failures = await follower.run(() => {
+      const waiting = [failure(() => db.sql`select 1`.once()), failure(() => items.count().once())]
+      db.close()
+      return Promise.all([...waiting, failure(() => db.sql`select 1`), failure(() => items.count())])
+    })
+    expect(failures).toEqual(Array(4).fill(expect.stringMatching(/^closed: /)))
+    await totals.shows({ rows: [done, { ...open, n: 3, team: 'web' }], error: 'closed' })
+  })
+})
+
+test('counts and searches are live, and a search takes a new limit', async ({ table, visit }) => {
+  const long = item(1, { title: 'a crash among many other words' })
+  const short = item(2, { title: 'Crash', status: 'done' })
+  const noted = item(3, { note: 'it "crashed" twice' })
+  await table.create([long, short, noted, ...many(9).slice(3)])
+  const tab = await tracker(await visit())
+  const opened = await follow(tab, () => items.count({ where: { status: 'open' } }))
+  const hits = await follow(tab, () => items.count({ search: 'cras' }))
+  const list = await follow(tab, () => items.query({ search: '"cras', limit: 1 }))
+  await opened.shows({ count: 8, complete: true })
+  await hits.shows({ count: 3, complete: true })
+  await list.shows({ rows: [short], hasMore: true, complete: true })
+  await list.live.evaluate((query) => query.setLimit(3))
+  await list.shows({ rows: [short, noted, long], hasMore: false })
+
+  await table.write(1)
+  await tab.run(() => items.update(3, { rank: 0 }).then(Boolean))
+  await list.shows({ rows: [short, { ...noted, rank: 0 }] })
+  expect(await list.live.evaluate(({ current }) => current.rows.map(tabstep.isPending))).toEqual([
+    false,
+    true,
+  ])
+  await table.deploy(item(4, { title: 'crashing' }), 2)
+  await list.shows({ rows: [{ id: 4 }, { id: 3 }] })
+  await opened.shows({ count: 7 })
+  const counts = (await hits.all()).filter((one) => one.complete).map((one) => one.count)
+  expect(counts).toEqual([3, 2])
+  expect(
+    await tab.once({ search: 'item CRASH', where: { rank: { lt: 9 } }, orderBy: { id: 'asc' } }),
+  ).toMatchObject([{ id: 3 }])
+  expect(await tab.run(() => items.count({ search: ' ' }).once())).toBe(7)
+})
+
+test('columns keep their types, and values are bound as what they are', async ({ server, open }) => {
+  const types = Object.entries(SAMPLES)
+  const columns = Object.fromEntries(
+    types.flatMap(([type]) => [
+      [type, type],
+      [`${type}s`, `${type}[]`],
+    ]),
+  )
+  const row = (side: 0 | 1) =>
+    Object.fromEntries(
+      types.flatMap(([type, samples]) => {
+        const value = samples.at(-1)?.[side]
+        return [
+          [type, value],
+          [`${type}s`, side ? [value, null] : `{${JSON.stringify(value)},NULL}`],
+        ]
+      }),
+    )
+  await server.table('items', ['int4'], columns, [row(0)])
+  const tab = await open({ key: 'int4', columns })
+  expect(await tab.run(() => db.sql`with c as (select * from items) select * from c`.once())).toEqual([
+    row(1),
+  ])
+
+  const values = [null, '', "'\0😀", 1, -0.5, 2n ** 62n, Number.NEGATIVE_INFINITY, new Uint8Array([0, 255])]
+  const echo = (values: Tabstep.SqlValue[]) =>
+    Promise.all(values.map(async (value) => (await db.sql`select ${value} v`.once())[0]?.v))
+  expect(await tab.page.evaluate(echo, values as never)).toEqual(values)
+  expect(
+    await tab.run(() =>
+      db.sql`
+        select ${true} yes, ${-0} zero, ${new Date(0)} epoch, ${{ a: [7] }} ->> '$.a[0]' seven,
+          cast(x'ff' as text) broken, int8 in (select value from json_each(${[1n, 2n ** 63n - 1n]})) listed
+        from items`.once(),
+    ),
+  ).toEqual([
+    { yes: 1, zero: -0, epoch: '1970-01-01T00:00:00.000000Z', seven: 7, broken: '\ufffd', listed: 1 },
+  ])
+  expect(await tab.run(() => db.sql`select bool from items union all select 2.5`.once())).toEqual([
+    { bool: true },
+    { bool: 2.5 },
+  ])
+
+  expect(
+    await tab.run(() =>
+      Promise.all([
+        failure(() => db.sql`select ${undefined as never}`),
+        failure(() => db.sql`select ${new Date('never')}`),
+        failure(() => db.sql('select 1' as never)),
+        failure(() => db.sql`select '${1}'`.once()),
+        failure(() => db.sql`delete from items`.once()),
+        failure(() => items.count({ search: 'a' })),
+      ]),
+    ),
+  ).toEqual(
+    [
+      /^invalid-value: value 1/,
+      /^invalid-value: /,
+      /template tag/,
+      /outside quotes/,
+      /only reads/,
+      /cannot be searched/,
+    ].map((pattern) => expect.stringMatching(pattern)),
+  )
+})
+
+test('a statement that is too slow, large or deep is named, and the leader carries on', async ({
+  table,
+  open,
+}) => {
+  await table.create(many(2))
+  const [leader, follower] = [await open(), await open()]
+  const list = await leader.watch()
+  await list.shows(many(2))
+  const runaway = await follow(
+    follower,
+    () =>
+      db.sql`with recursive n(i) as (select id from items union all select i + 1 from n) select count(*) from n`,
+  )
+  await table.write(item(3))
+  await runaway.shows({ rows: [], error: 'too-slow' })
+  await list.shows(many(3))
+
+  const codes = await follower.run(() => {
+    const run = (text: string) => failure(() => db.sql(Object.assign([text], { raw: [text] })).once())
+    const chain = Array.from({ length: 1000 }, (_, i) => `c${i + 1} as (select * from c${i})`)
+    const blobs = Array.from({ length: 12 }, (_, i) => `cast(zeroblob(30e6 + id + ${i}) as text)`)
+    return Promise.all(
+      [
+        `select ${'('.repeat(50_000)}1${')'.repeat(50_000)}`,
+        `${'select distinct * from ('.repeat(400)}select id from items${') limit 9'.repeat(400)}`,
+        `with c0 as (select id from items), ${chain} select * from c1000`,
+        `select json('${'['.repeat(50_000)}')`,
+        `select json_set('{}', '$${'.a'.repeat(50_000)}', 1)`,
+        'select zeroblob(40e6)',
+        `select ${blobs} from items`,
+      ].map(async (text) => (await run(text)).split(':')[0]),
+    )
+  })
+  expect(codes).toEqual([...Array(5).fill('invalid-query'), 'too-large', 'too-large'])
+  await table.write(item(4))
+  await list.shows(many(4))
+  expect(await follower.run(() => db.sql`select count(*) n from items`.once())).toEqual([{ n: 4 }])
+  expect(await leader.database()).toMatchObject({ leader: true, error: undefined })
+})
+
+test('a reserved turn holds SQL back, and one rerun covers all commits meanwhile (T1)', async ({ open }) => {
+  const tab = await open({ source: 'manual' })
+  await tab.started()
+  await tab.run(() => latest().markReady())
+  // Each run gives another result, so each is seen.
+  const runs = await follow(tab, () => db.sql`select count(*) n, random() from items`)
+  await runs.shows({ rows: [{ n: 0 }], complete: true })
+  const before = (await runs.all()).length
+  const held = await tab.page.evaluateHandle(async (rows) => {
+    const held = { tx: latest().begin(), answers: [] as unknown[] }
+    held.tx.reserve()
+    held.tx.delete(1)
+    db.sql`select count(*) n from items`.once().then((rows) => held.answers.push(rows[0]?.n))
+    items
+      .count()
+      .once()
+      .then((count) => held.answers.push(count))
+    for (const row of rows) {
+      const tx = latest().begin()
+      tx.upsert(row)
+      await tx.commit()
+    }
+    // The store answers in order, so a statement that had started would be answered before this is.
+    await db.sql`select 1`.once()
+    return held
+  }, many(10))
+  expect(await held.evaluate(({ answers }) => answers)).toEqual([])
+  expect(await runs.all()).toHaveLength(before)
+
+  await held.evaluate(({ tx }) => tx.commit())
+  await eventually(() => held.evaluate(({ answers }) => answers)).toEqual([9, 9])
+  await runs.shows({ rows: [{ n: 9 }] })
+  expect(await runs.all()).toHaveLength(before + 1)
+})
+
+test('on demand, SQL and counts cover the rows that queries have loaded', async ({ table, open }) => {
+  await table.create([...many(3), item(4, { status: 'done' })])
+  const tab = await open({ source: { mode: 'on-demand' } })
+  const total = await follow(tab, () => db.sql`select count(*) n from items`)
+  await (await tab.watch({ where: { status: 'open' } })).shows(many(3))
+  await total.shows({ rows: [{ n: 3 }], complete: false })
+  expect(
+    await tab.run(() =>
+      Promise.all([
+        failure(() => db.sql`select id from items`.once()),
+        failure(() => items.count().once()),
+        items.count({ where: { status: 'open' } }).once(),
+      ]),
+    ),
+  ).toEqual([expect.stringMatching(/^incomplete: /), expect.stringMatching(/^incomplete: /), 3])
+})
