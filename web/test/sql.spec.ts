@@ -2,9 +2,9 @@
 
 import type { JSHandle } from '@playwright/test'
 import type * as Tabstep from 'tabstep'
-import { COLUMNS, eventually, expect, item, many, test } from './fixture/index.js'
+import { eventually, expect, item, many, test } from './fixture/index.js'
 import { SAMPLES } from './fixture/samples.js'
-import type { Tab } from './fixture/tab.js'
+import type { Setup, Tab } from './fixture/tab.js'
 
 type Shown = Partial<Tabstep.Result<unknown> & Tabstep.CountResult>
 
@@ -25,56 +25,43 @@ async function follow<L extends { subscribe(listener: (result: Shown) => void): 
   return { live, seen, all, shows }
 }
 
-/** Opens `items` from the server, with a search, beside a local `teams`. */
-async function tracker(tab: Tab): Promise<Tab> {
-  await tab.run(async (columns) => {
-    const { collection, electric, open } = tabstep
-    const source = electric({ url: '/v1/shape', params: { table: 'items' } })
-    const opened = await open({
-      name: 'test',
-      collections: {
-        items: collection({ key: 'id', columns, search: ['title', 'note'], source }),
-        teams: collection({ key: 'status', columns: { status: 'text', team: 'text' } }),
-      },
-      upload: () => new Promise(() => {}),
-    })
-    Object.assign(globalThis, { db: opened, items: opened.collections.items })
-  }, COLUMNS)
-  return tab
+const TRACKER: Setup = {
+  search: ['title', 'note'],
+  others: { drafts: { source: 'local' } },
+  upload: 'manual',
 }
 
 test('a statement follows commits and writes from any tab, and speaks only of changes', async ({
   table,
-  visit,
+  open,
 }) => {
   await table.create([item(1), item(2), item(3, { status: 'done' })])
-  const [leader, follower] = [await tracker(await visit()), await tracker(await visit())]
+  const [leader, follower] = [await open(TRACKER), await open(TRACKER)]
   await follower.reaches({ state: 'ready' })
   const totals = await follow(
     follower,
     () => db.sql`
       select status, team, count(*) n, max(pending('items', id)) unsettled
-      from items left join teams using (status) where rank < ${100} group by status order by status`,
+      from items left join (select status, title team from drafts) using (status)
+      where rank < ${100} group by status order by status`,
   )
   const done = { status: 'done', team: null, n: 1, unsettled: 0 }
-  const open = { status: 'open', team: null, n: 2, unsettled: 0 }
-  await totals.shows({ rows: [done, open], complete: true })
+  const rest = { status: 'open', team: null, n: 2, unsettled: 0 }
+  await totals.shows({ rows: [done, rest], complete: true })
 
   await table.write(item(1, { title: 'changes no total' }))
   await eventually(() => follower.run(() => db.sql`select title from items where id = 1`.once())).toEqual([
     { title: 'changes no total' },
   ])
   await table.write(item(4))
-  await totals.shows({ rows: [done, { ...open, n: 3 }] })
-  await leader.run(() =>
-    Reflect.get(db.collections, 'teams').insert({ status: 'open', team: 'web' }).then(Boolean),
-  )
-  await totals.shows({ rows: [done, { ...open, n: 3, team: 'web' }] })
+  await totals.shows({ rows: [done, { ...rest, n: 3 }] })
+  await leader.run((row) => db.collections.drafts.insert(row).then(Boolean), item(1, { title: 'web' }))
+  await totals.shows({ rows: [done, { ...rest, n: 3, team: 'web' }] })
   const id = await leader.run(async () => (await items.update(2, { rank: 5 })).id)
-  await totals.shows({ rows: [done, { ...open, n: 3, team: 'web', unsettled: 1 }] })
+  await totals.shows({ rows: [done, { ...rest, n: 3, team: 'web', unsettled: 1 }] })
   await leader.close()
   await follower.run((id) => db.writes.discard(id), id)
-  await totals.shows({ rows: [done, { ...open, n: 3, team: 'web' }] })
+  await totals.shows({ rows: [done, { ...rest, n: 3, team: 'web' }] })
   expect(
     await totals.seen.evaluate((seen) => [seen.length, new Set(seen.map((one) => one.rows?.[0])).size]),
   ).toEqual([5, 1])
@@ -86,16 +73,16 @@ test('a statement follows commits and writes from any tab, and speaks only of ch
       return Promise.all([...waiting, failure(() => db.sql`select 1`), failure(() => items.count())])
     })
     expect(failures).toEqual(Array(4).fill(expect.stringMatching(/^closed: /)))
-    await totals.shows({ rows: [done, { ...open, n: 3, team: 'web' }], error: 'closed' })
+    await totals.shows({ rows: [done, { ...rest, n: 3, team: 'web' }], error: 'closed' })
   })
 })
 
-test('counts and searches are live, and a search takes a new limit', async ({ table, visit }) => {
+test('counts and searches are live, and a search takes a new limit', async ({ table, open }) => {
   const long = item(1, { title: 'a crash among many other words' })
   const short = item(2, { title: 'Crash', status: 'done' })
   const noted = item(3, { note: 'it "crashed" twice' })
   await table.create([long, short, noted, ...many(9).slice(3)])
-  const tab = await tracker(await visit())
+  const tab = await open(TRACKER)
   const opened = await follow(tab, () => items.count({ where: { status: 'open' } }))
   const hits = await follow(tab, () => items.count({ search: 'cras' }))
   const list = await follow(tab, () => items.query({ search: '"cras', limit: 1 }))
