@@ -22,6 +22,10 @@ type Hooks struct {
 	Saw func(target wire.Target, generation uint64)
 	// Lost reports that the file is not the one that the tab knew.
 	Lost func(error)
+	// Met reports what the store says of itself, after any Lost.
+	Met func(store string, facts wire.Facts)
+	// Ended reports that the database is being wiped.
+	Ended func(error)
 	// Stalled reports that the leader has gone silent, or with nil that it is back.
 	Stalled func(error)
 	// Beat comes every few seconds while the tab is visible.
@@ -125,6 +129,7 @@ func (l *Link) Receive(message wire.Message) {
 			l.handOver(m.Position)
 		}
 		if l.admit(m.Position) {
+			l.hooks.Met(m.Store, m.Facts)
 			l.resendBefore(m.ID)
 			l.feed.heard(m.Seq)
 		}
@@ -182,6 +187,9 @@ func (l *Link) resendBefore(ping uint64) {
 }
 
 func (l *Link) answer(m *wire.Reply) {
+	if m.Error.Code == fault.Wiped {
+		l.hooks.Ended(m.Error)
+	}
 	for _, state := range m.States {
 		l.hooks.Saw(state.Target, state.Generation)
 	}

@@ -18,10 +18,17 @@ func (t *Tab) Command(c wire.Command) {
 	case "close":
 		t.close(c.Error)
 	case "visible":
-		t.link.SetVisible(c.On)
+		if t.link.SetVisible(c.On); c.On {
+			t.post(wire.Greeting)
+		}
 	case "retry":
 		t.send(wire.All, &wire.Retry{})
 		t.send(t.id, &wire.Retry{})
+		t.acknowledge(true)
+	case "ping":
+		t.emit(wire.Event{Type: "pong"})
+	case "seal":
+		t.change(c.ID, &wire.Seal{})
 	case "online":
 		for _, collection := range t.collections {
 			collection.owner.wake()
@@ -64,7 +71,7 @@ func (t *Tab) Command(c wire.Command) {
 // refuse fails a command, if it is one that the page expects an answer to.
 func (t *Tab) refuse(c wire.Command, err error) {
 	switch c.Type {
-	case "open", "resync", "commit", "baseline", "awaitTxId", "write", "accepted", "confirmed", "dismiss", "discard":
+	case "open", "resync", "commit", "baseline", "awaitTxId", "write", "accepted", "confirmed", "dismiss", "discard", "seal":
 		t.call(c.ID).Settle(err)
 	case "subscribe", "select", "sql":
 		t.emit(wire.Event{Type: "result", ID: c.ID, Error: fault.From(err)})

@@ -29,9 +29,6 @@ func (t *Tab) emit(e wire.Event) { t.effects.Page = append(t.effects.Page, e) }
 // ask asks every owner for its word.
 func (t *Tab) ask() { t.send(wire.All, &wire.Ask{Tab: t.id}) }
 
-// report tells the page what is wrong with the store, or with nil that nothing is.
-func (t *Tab) report(err error) { t.emit(wire.Event{Type: "store", Error: fault.From(err)}) }
-
 // call returns the waiter for a page's call, which answers the page as it ends.
 func (t *Tab) call(id uint64) *wait.Waiter {
 	return t.waits.New(func(err error) { t.answer(id, nil, err) })

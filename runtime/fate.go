@@ -32,18 +32,16 @@ type fate struct {
 func (f *fates) await(cmd wire.Command) {
 	t := f.t
 	w := &fate{write: cmd.Write, thorough: cmd.Type == "confirmed", call: t.call(cmd.ID)}
-	if cmd.Store != "" && cmd.Store != t.link.Store() {
-		w.call.Settle(errWriteLost)
-		return
-	}
 	if f.waiting = append(f.waiting, w); f.window == nil {
 		f.window = t.outbox.watch(query.Spec{})
 	}
 	t.whenDeclared(func() {
 		t.link.Call(&wire.Read{Target: t.outbox.target}, func(reply *wire.Reply, err error) {
+			if err == nil && cmd.Store != "" && cmd.Store != reply.Store {
+				err = errWriteLost
+			}
 			if err != nil {
 				w.call.Settle(err)
-				return
 			}
 			t.waits.Until(func() bool { return !w.call.Waiting() || t.outbox.reached(reply.Seq) }, func(error) {
 				if w.armed = true; f.window != nil {

@@ -2,7 +2,6 @@ package runtime
 
 import (
 	"encoding/json"
-	"time"
 
 	"github.com/tabstep/tabstep/coordinator"
 	"github.com/tabstep/tabstep/internal/fault"
@@ -17,53 +16,25 @@ func (t *Tab) open(c wire.Command) {
 		t.close(fault.New(fault.Outdated, "runtime.wasm is from another release of tabstep than the page's code; serve both from one build"))
 		return
 	}
+	t.declaration = wire.Declare{Drop: c.Drop, Version: c.AppVersion, Again: c.Again}
+	t.health, t.unsent, t.lastID = health{allowsMemory: c.Memory, remembered: c.Store}, c.Unsent, c.FirstID
 	for _, spec := range c.Collections {
 		d, err := table.Declare(spec.Spec)
 		if err != nil {
 			t.close(err)
 			return
 		}
+		text, _ := json.Marshal(d.Spec)
+		t.declaration.Specs = append(t.declaration.Specs, string(text))
 		t.collections = append(t.collections, newCollection(t, d, spec.Electric))
 	}
 	t.outbox = newCollection(t, outbox.Declaration, nil)
 	t.collections = append(t.collections, t.outbox)
 	t.link = coordinator.NewLink(t.id, t.clock, &t.waits, &t.queue, coordinator.Hooks{
-		Send: t.post, Saw: t.saw, Lost: t.lost, Stalled: t.report, Beat: t.ask,
+		Send: t.post, Saw: t.saw, Lost: t.lost, Met: t.met, Ended: t.close, Stalled: t.report, Beat: t.ask,
 	})
-	t.declare(0)
-}
-
-// declare gives the store the tab's collections. Nothing else asks it before that.
-func (t *Tab) declare(failures int) {
-	request := &wire.Declare{}
-	for _, c := range t.declarations() {
-		spec, _ := json.Marshal(c.d.Spec)
-		request.Specs = append(request.Specs, string(spec))
-	}
-	t.link.Call(request, func(reply *wire.Reply, err error) {
-		switch code := fault.From(err).Code; {
-		case code == fault.StoreLost:
-			return
-		case (code == fault.StorageFull || code == fault.StorageFailed) && !t.opening.Waiting():
-			// The file was lost under an open database, whose app is not there to try again.
-			t.report(err)
-			t.redeclare = t.clock.After(t.clock.Backoff(failures+1, time.Second, 30*time.Second), func() { t.declare(failures + 1) })
-			return
-		case err != nil:
-			t.close(err)
-			return
-		case failures > 0:
-			t.report(nil)
-		}
-		t.declared = true
-		t.link.Follow(reply.Seq)
-		for _, state := range reply.States {
-			if c := t.named(state.Collection); c != nil && t.waits.Reason() == nil {
-				c.join(state)
-			}
-		}
-		t.ask()
-	})
+	t.post(wire.Greeting)
+	t.declare(0, nil)
 }
 
 func (t *Tab) saw(target wire.Target, generation uint64) {
@@ -82,9 +53,12 @@ func (t *Tab) lost(err error) {
 	for _, c := range t.collections {
 		c.lose(err)
 	}
-	t.report(err)
+	if t.declaration.Again {
+		t.noteLoss(t.outbox.tally.Pending)
+	}
+	t.outbox.tally = wire.Tally{}
 	t.redeclare.Stop()
-	t.declare(0)
+	t.declare(0, nil)
 }
 
 // close fails everything that waits, and everything that is asked later (W1).

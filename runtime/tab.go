@@ -49,6 +49,8 @@ type Tab struct {
 	collections []*collection
 	outbox      *collection
 	declared    bool
+	declaration wire.Declare
+	health      health
 	views       []*view
 	uploader    uploader
 	fates       fates
@@ -99,6 +101,8 @@ func (t *Tab) Receive(data []byte) {
 	switch message, err := wire.Unpack(data); {
 	case fault.Is(err, fault.Outdated):
 		t.close(err)
+	case wire.FromOlder(data):
+		t.post(wire.Greeting)
 	case err == nil:
 		t.dispatch(message)
 		t.settle()
@@ -191,6 +195,7 @@ func (t *Tab) dispatch(message wire.Message) {
 			v.retry()
 		}
 		t.uploader.retry()
+		t.acknowledge(false)
 	case *wire.Word:
 		if c := t.target(m.Target); c != nil {
 			c.hear(*m)

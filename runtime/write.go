@@ -14,7 +14,7 @@ const maxWriteBytes = table.MaxRowBytes
 var writeVerbs = map[string]table.Verb{"insert": table.Upsert, "update": table.Update, "delete": table.Delete}
 
 func (t *Tab) write(cmd wire.Command) {
-	m := &wire.Write{ID: cmd.Write, Meta: cmp.Or(cmd.Meta, "null"), At: t.clock.Now().Milliseconds()}
+	m := &wire.Write{ID: cmd.Write, Meta: cmp.Or(cmd.Meta, "null"), At: t.clock.Now().Milliseconds(), Again: cmd.Again}
 	size := len(m.Meta)
 	for _, edit := range cmd.Edits {
 		c, op, err := t.readEdit(edit)

@@ -32,6 +32,9 @@ type collection struct {
 	// stage's indexes apart from the table's, since an index cannot be renamed.
 	Swaps int `json:"swaps"`
 
+	// Version is the app's when these columns were declared.
+	Version int64 `json:"version,omitempty"`
+
 	Tally wire.Tally `json:"tally,omitzero"`
 }
 
@@ -110,7 +113,8 @@ func (s *Store) states(body wire.Body) ([]wire.State, error) {
 func (ch *change) save(c *collection) error {
 	ch.dirty = true
 	state, _ := json.Marshal(c)
-	return ch.db.run("replace into tabstep_collections values (?, ?, ?)", c.name(), table.TextValue(string(state)), table.TextValue(c.spec))
+	return ch.db.run("insert into tabstep_collections values (?1, ?2, ?3) on conflict do update set state = ?2, spec = ?3",
+		c.name(), table.TextValue(string(state)), table.TextValue(c.spec))
 }
 
 func (c *collection) name() table.Value { return table.TextValue(c.d.Name) }

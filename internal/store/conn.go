@@ -21,10 +21,17 @@ const pageSize = 16 << 10
 // The exclusive locking mode lets WAL work without shared memory. A commit is
 // flushed before it is answered. The cache and the WAL are bounded, the WAL also
 // because the next leader must read all of it before its first query.
+//
+// Pages have checksums, so that damage is never taken for data. They count only once the
+// WAL is open, since until then SQLite may read a first page that a crash has torn.
 var pragmas = fmt.Sprintf(`
+	pragma checksum_verification = off;
 	pragma locking_mode = exclusive;
 	pragma page_size = %d;
 	pragma journal_mode = wal;
+	pragma checksum_verification = on;
+	pragma shrink_memory;
+	select count(*) from sqlite_schema;
 	pragma synchronous = full;
 	pragma temp_store = file;
 	pragma cache_size = -16384;
@@ -45,17 +52,33 @@ func openConn(d *disk.Disk) (*conn, error) {
 	if err := d.Prepare(pageSize); err != nil {
 		return nil, err
 	}
+	return dial(d, pragmas)
+}
+
+func dial(d *disk.Disk, pragmas string) (*conn, error) {
 	c := &conn{vfsName: fmt.Sprintf("tabstep-%p", d), prepared: map[string]*sqlite3.Stmt{}}
 	vfs.Register(c.vfsName, d)
 	var err error
 	if c.Conn, err = sqlite3.Open("file:tabstep?vfs=" + c.vfsName); err == nil {
+		// https://sqlite.org/cksumvfs.html
+		_, err = c.FileControl("", sqlite3.FCNTL_RESERVE_BYTES, 8)
+	}
+	if err == nil {
 		err = c.Exec(pragmas)
 	}
 	if err != nil {
-		c.close()
+		c.abandon()
 		return nil, err
 	}
 	return c, nil
+}
+
+// abandon closes a file that is refused, and leaves it as it was.
+func (c *conn) abandon() {
+	if c.Conn != nil {
+		_, _ = c.Config(sqlite3.DBCONFIG_NO_CKPT_ON_CLOSE, true)
+	}
+	c.close()
 }
 
 func (c *conn) close() {
@@ -172,8 +195,8 @@ func explain(err error) fault.Error {
 	case err == nil || errors.As(err, &known):
 	case errors.Is(err, sqlite3.FULL):
 		err = fault.New(fault.StorageFull, "the browser's storage quota is used up, and nothing was saved; free some space")
-	case errors.Is(err, sqlite3.CORRUPT) || errors.Is(err, sqlite3.NOTADB):
-		err = fault.New(fault.StorageDamaged, "the database file is damaged (%v); clear this site's data to sync afresh", err)
+	case errors.Is(err, sqlite3.CORRUPT) || errors.Is(err, sqlite3.NOTADB) || errors.Is(err, sqlite3.IOERR_DATA):
+		err = fault.New(fault.StorageDamaged, "the database file is damaged (%v)", err)
 	default:
 		err = fault.New(fault.StorageFailed, "the database file could not be read or written, and nothing was saved (%v)", err)
 	}

@@ -1,7 +1,7 @@
 package store
 
 import (
-	"cmp"
+	"encoding/json"
 	"slices"
 
 	"github.com/tabstep/tabstep/internal/fault"
@@ -11,53 +11,95 @@ import (
 
 // declare makes the given declarations the stored ones of their names.
 func (ch *change) declare(m *wire.Declare) error {
+	if err := ch.facts.Outdates(m.Version); err != nil {
+		return err
+	}
+	// Were a tab to put its declarations back, two deploys could take turns wiping each other.
+	replaces := !m.Again || m.Version > ch.facts.Version
+	if m.Version > ch.facts.Version {
+		ch.facts.Version, ch.dirty = m.Version, true
+	}
 	for _, spec := range m.Specs {
-		d, err := ch.declaration(spec)
+		d, c, err := ch.stored(spec)
+		switch {
+		case err != nil:
+		case c == nil:
+			err = ch.add(newCollection(d, spec, ch.facts.Version))
+		case !replaces && c.d.Identity != d.Identity:
+			err = outdated(d.Name)
+		case replaces && c.spec != spec:
+			err = ch.migrate(c, d, spec, m.Migrations)
+		}
 		if err != nil {
 			return err
 		}
-		// SQLite's table names ignore case.
-		found, err := ch.collections("where name = ? collate nocase", table.TextValue(d.Name))
-		switch {
-		case err != nil:
-		case len(found) == 0:
-			err = ch.add(d, spec)
-		case found[0].d.Name != d.Name:
-			err = fault.New(fault.InvalidDeclaration, "the collection %q differs only in case from the stored %q; choose another name", d.Name, found[0].d.Name)
-		case found[0].spec != spec:
-			err = ch.redeclare(found[0], d, spec)
-		}
-		if err != nil {
+	}
+	for i := 0; i < len(m.Drop) && replaces; i++ {
+		if err := ch.dropCollection(m.Drop[i]); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (ch *change) add(d *table.Declaration, spec string) error {
-	c := &collection{d: d, spec: spec, Generation: 1, Loaded: d.Spec.Local, Whole: d.Spec.Local}
+// stored parses a spec, and finds the collection of its name, if there is one.
+func (s *Store) stored(spec string) (*table.Declaration, *collection, error) {
+	d, err := s.declaration(spec)
+	if err != nil {
+		return nil, nil, err
+	}
+	// SQLite's table names ignore case.
+	found, err := s.collections("where name = ? collate nocase", table.TextValue(d.Name))
+	switch {
+	case len(found) == 0:
+		return d, nil, err
+	case found[0].d.Name != d.Name:
+		return nil, nil, fault.New(fault.InvalidDeclaration, "the collection %q differs only in case from the stored %q; choose another name", d.Name, found[0].d.Name)
+	}
+	return d, found[0], nil
+}
+
+func newCollection(d *table.Declaration, spec string, version int64) *collection {
+	return &collection{d: d, spec: spec, Generation: 1, Loaded: d.Spec.Local, Whole: d.Spec.Local, Version: version}
+}
+
+func (ch *change) add(c *collection) error {
 	if err := ch.createTable(c); err != nil {
 		return err
 	}
 	return ch.save(c)
 }
 
+// dropCollection leaves an empty local collection behind. Its generation tells the tabs
+// that have the old one, however late they ask, and carries on if the name is used again.
+func (ch *change) dropCollection(name string) error {
+	found, err := ch.collections("where name = ?", table.TextValue(name))
+	spec, _ := json.Marshal(table.Spec{Name: name, Columns: []table.ColumnSpec{{Name: "tabstep dropped", Type: "bool"}}, Key: []string{"tabstep dropped"}, Local: true})
+	if len(found) == 0 || found[0].spec == string(spec) {
+		return err
+	}
+	d, err := ch.declaration(string(spec))
+	if err == nil {
+		err = ch.redeclare(found[0], d, string(spec))
+	}
+	if err != nil {
+		return err
+	}
+	return ch.db.run("delete from tabstep_seen where collection = ?", table.TextValue(name))
+}
+
+// redeclare keeps the rows only if they still fit.
 func (ch *change) redeclare(c *collection, d *table.Declaration, spec string) (err error) {
 	old := c.d
-	if old.Spec.Local && (!d.Spec.Local || d.Layout != old.Layout) {
-		if some, err := ch.db.rows("select 1 from " + quote(d.Name) + " limit 1"); err != nil || len(some) > 0 {
-			return cmp.Or(err, fault.New(fault.InvalidDeclaration, "%s has local rows, which this declaration would lose", d.Name))
-		}
-	}
 	if c.d, c.spec = d, spec; d.Spec.Local {
 		if err := ch.disown(c); err != nil {
 			return err
 		}
 	}
-	if d.Layout == old.Layout && (d.Spec.Local || !old.Spec.Local) {
+	if keepsRows(old, d) {
 		err = ch.reindex(c, old)
 	} else if err = ch.createTable(c); err == nil {
-		err = ch.refitOps(c.table(), old)
+		c.Version, err = ch.facts.Version, ch.refitOps(c.table(), old)
 	}
 	switch {
 	case err != nil:
@@ -66,6 +108,10 @@ func (ch *change) redeclare(c *collection, d *table.Declaration, spec string) (e
 		return ch.reset(c)
 	}
 	return ch.save(c)
+}
+
+func keepsRows(old, d *table.Declaration) bool {
+	return d.Layout == old.Layout && (d.Spec.Local || !old.Spec.Local)
 }
 
 // reindex applies changed indexes in place.

@@ -51,7 +51,7 @@ func (c *client) ask(body wire.Body) (reply *wire.Reply) {
 		require.NoError(c.t, err)
 		if notice, ok := message.(*wire.Notice); ok {
 			c.notices = append(c.notices, notice)
-		} else {
+		} else if packet.To != wire.All {
 			reply = message.(*wire.Reply)
 		}
 	}

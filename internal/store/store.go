@@ -7,8 +7,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/ncruces/go-sqlite3"
-
 	"github.com/tabstep/tabstep/internal/fault"
 	"github.com/tabstep/tabstep/internal/outbox"
 	"github.com/tabstep/tabstep/internal/query"
@@ -42,6 +40,12 @@ type Config struct {
 	Limits Limits
 	// Now measures how long statements run. Without it, they take no time.
 	Now func() time.Duration
+	// Memory is true if the disk does not outlive the store.
+	Memory bool
+	// Established is true if the file has been opened before, so that an empty one is damaged.
+	Established bool
+	// Remains, if the file is new, are those of the damaged one that it replaces.
+	Remains *Remains
 }
 
 // A Store is one leader's open database.
@@ -52,8 +56,12 @@ type Store struct {
 	now    func() time.Duration
 	// position moves only after SQLite has committed, so seq has no holes (W3).
 	position wire.Position
-	ring     ring
-	ledgers  map[string]*ledger
+	facts    wire.Facts
+	// sealed is true once the file is about to be wiped. damage is the first that was met in it.
+	sealed  bool
+	damage  error
+	ring    ring
+	ledgers map[string]*ledger
 	// declarations caches parsed specs by their text.
 	declarations map[string]*table.Declaration
 	// tests holds the filter leaves that the running query evaluates in Go.
@@ -74,16 +82,19 @@ type test struct {
 func Open(config Config) (*Store, error) {
 	s := &Store{
 		disk: config.Disk, limits: config.Limits, now: config.Now, position: wire.Position{Term: config.Term},
-		ledgers: map[string]*ledger{},
+		facts: wire.Facts{Memory: config.Memory}, ledgers: map[string]*ledger{},
 	}
 	if s.now == nil {
 		s.now = func() time.Duration { return 0 }
 	}
+	if config.Established && s.disk.Blank(pageSize) {
+		return nil, errEmptied
+	}
 	if err := s.connect(); err != nil {
 		return nil, explain(err)
 	}
-	if err := s.load(config.Term); err != nil {
-		s.db.close()
+	if err := s.load(config); err != nil {
+		s.db.abandon()
 		return nil, explain(err)
 	}
 	return s, nil
@@ -106,28 +117,43 @@ func (s *Store) Close() { s.db.close() }
 
 // Announcement tells all tabs that this store has opened.
 func (s *Store) Announcement() wire.Packet {
-	return wire.Pack(wire.All, &wire.Pong{Position: s.position})
+	return wire.Pack(wire.All, &wire.Pong{Position: s.position, Facts: s.facts})
 }
 
 // Handle acts on one message from the inbox. After an error the store must be
 // opened anew: the request stays unanswered, and the next term's file will tell
-// whether it took effect.
+// whether it took effect. If the error is [fault.StorageDamaged], as also from [Open],
+// that must be a new file with this one as its [Remains].
 func (s *Store) Handle(data []byte) ([]wire.Packet, error) {
 	var out []wire.Packet
 	// What cannot be decoded is from another release, and cannot be answered.
 	message, _ := wire.Unpack(data)
 	switch m := message.(type) {
 	case *wire.Ping:
-		out = append(out, wire.Pack(m.Tab, &wire.Pong{Position: s.position, ID: m.ID}))
+		out = append(out, wire.Pack(m.Tab, &wire.Pong{Position: s.position, ID: m.ID, Facts: s.facts}))
 	case *wire.Request:
-		if m.Term == s.position.Term {
-			out = s.request(m)
+		if facts := s.facts; m.Term == s.position.Term {
+			if out = s.request(m); facts != s.facts {
+				out = append(out, s.Announcement())
+			}
 		}
+	}
+	if s.damage != nil {
+		return nil, s.damage
 	}
 	if s.disk.Unsure() {
 		return nil, fault.New(fault.StorageFailed, "the database file could not be flushed to disk")
 	}
 	return out, nil
+}
+
+// judge explains a request's error, and notes if it shows that the file is damaged.
+func (s *Store) judge(err error) fault.Error {
+	explained := explain(err)
+	if explained.Code == fault.StorageDamaged {
+		s.damage = explained
+	}
+	return explained
 }
 
 func (s *Store) request(m *wire.Request) (out []wire.Packet) {
@@ -144,6 +170,8 @@ func (s *Store) request(m *wire.Request) (out []wire.Packet) {
 		reply.Result, err = s.selection(body)
 	case *wire.SQL:
 		reply.Result, err = s.sql(body)
+	case *wire.Unfit:
+		reply.Unfit, err = s.unfit(body)
 	case *wire.Pull:
 		reply.Notices, reply.Gone = s.ring.since(body.Since, s.position.Seq)
 	default:
@@ -157,88 +185,14 @@ func (s *Store) request(m *wire.Request) (out []wire.Packet) {
 			out = append(out, wire.Pack(wire.All, &notice))
 		}
 	}
-	if reply.Error = explain(err); err == nil || reply.Error.Code == fault.Aborted {
+	if reply.Error = s.judge(err); err == nil || reply.Error.Code == fault.Aborted {
 		if reply.States, err = s.states(m.Body); err != nil {
-			if m.Body.Changing() {
+			if reply.Error = s.judge(err); m.Body.Changing() {
 				// The outcome stands and must not be called a failure. The tab will ask again.
 				return out
 			}
-			reply.Error = explain(err)
 		}
 	}
 	reply.Position = s.position
 	return append(out, wire.Pack(m.Tab, reply))
-}
-
-// A change is one SQLite transaction in the making.
-type change struct {
-	*Store
-	notices []wire.Notice
-	edits   []*edit
-	// dirty is false while nothing has been written, so that a request which changes
-	// nothing needs neither a flush nor room on the disk.
-	dirty bool
-	// bulky is set by a change that leaves a long WAL behind.
-	bulky bool
-}
-
-// change runs a changing request, and has record note its success, in one transaction.
-func (s *Store) change(body wire.Body, record func() error) ([]wire.Notice, error) {
-	ch := &change{Store: s}
-	err := s.db.transaction(func() error {
-		if err := ch.do(body); err != nil {
-			return err
-		}
-		if err := ch.announceEdits(); err != nil || !ch.dirty {
-			return err
-		}
-		if len(ch.notices) > 0 {
-			if err := s.db.run("update tabstep_store set seq = ?", table.IntValue(int64(ch.seq()))); err != nil {
-				return err
-			}
-		}
-		return record()
-	})
-	if err != nil {
-		return nil, err
-	}
-	s.position.Seq = ch.seq()
-	if ch.bulky {
-		// The commit stands whether or not this works.
-		_, _, _ = s.db.WALCheckpoint("", sqlite3.CHECKPOINT_TRUNCATE)
-	}
-	return ch.notices, nil
-}
-
-func (ch *change) do(body wire.Body) error {
-	switch body := body.(type) {
-	case *wire.Declare:
-		return ch.declare(body)
-	case *wire.Commit:
-		return ch.commit(body)
-	case *wire.Reset:
-		c, err := ch.target(body.Target)
-		if err != nil {
-			return err
-		}
-		if c.d.Spec.Local {
-			return fault.New(fault.Unsupported, "%s is local, so there is nothing to load its rows from again", c.d.Name)
-		}
-		return ch.reset(c)
-	case *wire.Write:
-		return ch.write(body)
-	case *wire.Settle:
-		return ch.settle(body)
-	}
-	return nil
-}
-
-func (ch *change) seq() uint64 { return ch.position.Seq + uint64(len(ch.notices)) }
-
-// announce takes the next seq for a visible change to c.
-func (ch *change) announce(c *collection, notice wire.Notice) {
-	c.Seq = ch.seq() + 1
-	notice.Position = wire.Position{Store: ch.position.Store, Term: ch.position.Term, Seq: c.Seq}
-	notice.Target, notice.Generation, notice.Tally = wire.TargetOf(c.d), c.Generation, c.Tally
-	ch.notices = append(ch.notices, notice)
 }

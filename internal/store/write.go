@@ -9,6 +9,9 @@ import (
 
 // write applies an app's write, and appends what is not local to the outbox (D6).
 func (ch *change) write(m *wire.Write) error {
+	if first, err := ch.noteWritten(m); !first {
+		return err
+	}
 	// The write takes at least this seq, so no other has the number.
 	entry := outbox.Entry{N: ch.seq() + 1, ID: m.ID, State: outbox.Pending, Created: m.At, Meta: m.Meta}
 	var body []byte
@@ -38,6 +41,25 @@ func (ch *change) write(m *wire.Write) error {
 	return ch.enter(entry, "")
 }
 
+// keptWritten is how many of the latest writes' ids are kept, for a page whose runtime
+// crashed before it could say that they were made.
+const keptWritten = 4096
+
+// noteWritten reports whether this is the first time that a write is made.
+func (ch *change) noteWritten(m *wire.Write) (first bool, err error) {
+	id := table.TextValue(m.ID)
+	if m.Again {
+		if earlier, err := ch.db.rows("select 1 from tabstep_written where id = ?", id); err != nil || len(earlier) > 0 {
+			return false, err
+		}
+	}
+	err = ch.db.run("insert into tabstep_written (id) values (?)", id)
+	if n := ch.db.LastInsertRowID(); err == nil && n%pruneEvery == 0 {
+		err = ch.db.run("delete from tabstep_written where n <= ?", table.IntValue(n-keptWritten))
+	}
+	return err == nil, err
+}
+
 // take checks one op against the rows as they are shown, and applies it.
 func (e *edit) take(write uint64, op table.Op) error {
 	d := e.c.d
@@ -57,6 +79,11 @@ func (e *edit) take(write uint64, op table.Op) error {
 	if d.Spec.Local {
 		return e.put(row)
 	}
+	return e.record(write, shown, op)
+}
+
+// record puts an op on top of its row until its write is settled.
+func (e *edit) record(write uint64, shown, op table.Op) error {
 	slot, err := e.lay(shown, op)
 	if err != nil {
 		return err

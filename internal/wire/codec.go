@@ -14,6 +14,14 @@ import (
 // Version is the version of every message. It is the first byte of a binary one.
 const Version = 1
 
+// Greeting is a message of that byte alone. No release changes this much: a tab greets
+// [All] as it opens and wakes, and whenever it hears a lower version; one that hears a
+// higher version is outdated.
+var Greeting = Packet{All, []byte{Version}}
+
+// FromOlder reports whether a message is from an earlier release.
+func FromOlder(data []byte) bool { return len(data) > 0 && data[0] < Version }
+
 var errDamaged = errors.New("a message between tabs is damaged")
 
 // A Message travels between workers.
@@ -160,4 +168,5 @@ var messageKinds = []kind{
 var bodyKinds = []kind{
 	kindOf[Declare](), kindOf[Commit](), kindOf[Reset](), kindOf[Read](), kindOf[Pull](), kindOf[Seen](),
 	kindOf[Write](), kindOf[Settle](), kindOf[Unechoed](), kindOf[Select](), kindOf[SQL](),
+	kindOf[Unfit](), kindOf[Seal](), kindOf[Acknowledge](),
 }

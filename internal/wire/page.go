@@ -30,6 +30,15 @@ type Command struct {
 	Headers     map[string]string `json:"headers,omitempty"`
 	Error       fault.Error       `json:"error,omitzero"`
 
+	// These go with the opening. A runtime that takes the place of one that crashed is told
+	// Again, what the page knows of the Store and its Unsent writes, and a FirstID past the other's.
+	AppVersion int64    `json:"appVersion,omitempty"`
+	Drop       []string `json:"drop,omitempty"`
+	Memory     bool     `json:"memory,omitempty"`
+	Again      bool     `json:"again,omitempty"`
+	Unsent     int      `json:"unsent,omitempty"`
+	FirstID    uint64   `json:"firstId,omitempty"`
+
 	// Search and Count go with the query of a [Select]. SQL and Args stand in its place.
 	Search string     `json:"search,omitempty"`
 	Count  bool       `json:"count,omitempty"`
@@ -98,6 +107,12 @@ type Event struct {
 	// Body is a write to upload. Unsent counts those that the server has yet to accept.
 	Body   json.RawMessage `json:"body,omitempty"`
 	Unsent int             `json:"unsent,omitempty"`
+
+	// Key and AppVersion go with the Columns and Rows that are to be migrated.
+	Key        []string `json:"key,omitempty"`
+	AppVersion int64    `json:"appVersion,omitempty"`
+	// Memory is true if the store is not on disk.
+	Memory bool `json:"memory,omitempty"`
 
 	Status *Status     `json:"status,omitempty"`
 	Cursor string      `json:"cursor,omitempty"`

@@ -18,15 +18,37 @@ func (m *Position) code(c *codec) {
 	number(c, &m.Seq)
 }
 
-// A Pong answers a [Ping]. With ID 0, it is a new leader's announcement to all.
+// A Pong answers a [Ping]. With ID 0, it announces a new leader or new facts to all.
 type Pong struct {
 	Position
-	ID uint64
+	ID    uint64
+	Facts Facts
+}
+
+// Facts is what a store says of itself.
+type Facts struct {
+	// Version is the highest that a page of the app has declared.
+	Version int64
+	// Memory is true if the store is not on disk.
+	Memory bool
+	// Loss tells of the damaged file that this one replaced.
+	Loss fault.Error
+}
+
+// Outdates returns an error if a page of the given version may not use the store.
+func (f Facts) Outdates(version int64) error {
+	if version == AnyVersion || version >= f.Version {
+		return nil
+	}
+	return fault.New(fault.Outdated, "this page is of version %d, and one of version %d has opened the database; reload it", version, f.Version)
 }
 
 func (m *Pong) code(c *codec) {
 	m.Position.code(c)
 	number(c, &m.ID)
+	number(c, &m.Facts.Version)
+	c.flags(&m.Facts.Memory)
+	c.fault(&m.Facts.Loss)
 }
 
 // A Reply answers a [Request].
@@ -46,6 +68,8 @@ type Reply struct {
 	// Doubt answers an [Unechoed], and Result a [Select] or an [SQL].
 	Doubt  Doubt
 	Result Result
+	// Unfit answers an [Unfit].
+	Unfit []OldRows
 }
 
 func (m *Reply) code(c *codec) {
@@ -58,6 +82,7 @@ func (m *Reply) code(c *codec) {
 	list(c, &m.Notices, (*Notice).code)
 	m.Doubt.code(c)
 	m.Result.code(c)
+	list(c, &m.Unfit, (*OldRows).code)
 }
 
 // An Answer holds the rows of one query, and the coverage that serves it.

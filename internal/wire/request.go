@@ -51,17 +51,10 @@ func (m Target) About() string { return m.Collection }
 
 // Outdated returns the error for a tab whose declaration has been replaced.
 func (m Target) Outdated() error {
-	return fault.New(fault.Outdated, "another tab has declared %s with other columns or another shape; reload this one", m.Collection)
+	return fault.New(fault.Outdated, "another tab has dropped %s, or declared it with other columns or another shape; reload this one", m.Collection)
 }
 
 func (m *Target) code(c *codec) { text(c, &m.Collection, &m.Identity) }
-
-// Declare creates or changes collections. Specs holds a [table.Spec] as JSON for each.
-type Declare struct{ Specs []string }
-
-// Changing implements [Body].
-func (*Declare) Changing() bool  { return true }
-func (m *Declare) code(c *codec) { c.texts(&m.Specs) }
 
 // Reset starts a collection's next generation.
 type Reset struct{ Target }

@@ -12,6 +12,8 @@ type Write struct {
 	Meta  string
 	At    int64
 	Edits []Edit
+	// Again is true if a runtime that has crashed may have made the write already.
+	Again bool
 }
 
 // An Edit is a run of a write's ops on one collection. An upsert stands for an insert.
@@ -26,6 +28,7 @@ func (*Write) Changing() bool { return true }
 func (m *Write) code(c *codec) {
 	text(c, &m.ID, &m.Meta)
 	number(c, &m.At)
+	c.flags(&m.Again)
 	list(c, &m.Edits, func(e *Edit, c *codec) {
 		e.Target.code(c)
 		text(c, &e.Ops)

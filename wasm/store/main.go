@@ -19,15 +19,10 @@ func main() {
 	// Nearly all of the heap is SQLite's own memory, which the default would let double.
 	debug.SetGCPercent(50)
 	var s *store.Store
-	started := time.Now()
 	host.Serve(map[string]func([]js.Value){
 		"open": func(args []js.Value) {
 			var err error
-			s, err = store.Open(store.Config{
-				Disk: disk.New(handle(0), handle(1), handle(2)), Term: args[0].String(), Limits: store.DefaultLimits,
-				Now: func() time.Duration { return time.Since(started) },
-			})
-			if err != nil {
+			if s, err = store.Open(config(args[0].String(), args[1].String())); err != nil {
 				fail("refused", err)
 				return
 			}
@@ -40,6 +35,22 @@ func main() {
 			}
 		},
 	})
+}
+
+// config takes the worker's word for what kind of file it has.
+func config(term, kind string) store.Config {
+	started := time.Now()
+	c := store.Config{
+		Disk: disk.New(handle(0), handle(1), handle(2)), Term: term, Limits: store.DefaultLimits,
+		Now: func() time.Duration { return time.Since(started) }, Established: kind == "established",
+	}
+	switch kind {
+	case "successor":
+		c.Remains = &store.Remains{Database: handle(3), WAL: handle(4)}
+	case "memory":
+		c.Disk, c.Memory = disk.New(&disk.Memory{}, &disk.Memory{}, &disk.Memory{}), true
+	}
+	return c
 }
 
 func fail(how string, err error) {

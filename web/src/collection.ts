@@ -1,11 +1,13 @@
 import { options as checkOptions } from './check.js'
 import { Count } from './count.js'
+import type { Declared } from './declaration.js'
 import type { Editor } from './edits.js'
 import { toSearch, toSpec } from './filter.js'
 import { Listeners } from './listeners.js'
 import type { Scope, WaitOptions } from './live.js'
+import type { CollectionStatus, Member } from './member.js'
 import { Query } from './query.js'
-import type { CollectionStatus, Member, Session } from './session.js'
+import type { Session } from './session.js'
 import type { Columns, CountOptions, Key, NewRow, Patch, QueryOptions, Row, Txid } from './types.js'
 import { toTxid } from './values.js'
 import { type Write, type WriteOptions, write } from './write.js'
@@ -13,7 +15,7 @@ import { type Write, type WriteOptions, write } from './write.js'
 /** One collection of an open database. `D` names the columns that have defaults. */
 export class Collection<C extends Columns, K, D = never> {
   readonly #scope: Scope
-  readonly #member: Member
+  readonly #declared: Declared
   readonly #uploads: boolean
   readonly #listeners = new Listeners<CollectionStatus>()
   #status: CollectionStatus
@@ -21,7 +23,7 @@ export class Collection<C extends Columns, K, D = never> {
   /** @internal */
   constructor(session: Session, member: Member, scope: Scope) {
     this.#scope = scope
-    this.#member = member
+    this.#declared = member.declared
     this.#uploads = session.uploads
     this.#status = member.status
     const show = (status: CollectionStatus) => {
@@ -49,7 +51,7 @@ export class Collection<C extends Columns, K, D = never> {
   /** Describes a query. It throws if the options are wrong. */
   query(options: QueryOptions<C> = {}): Query<Row<C>> {
     this.#scope.life.check()
-    const { table, spec } = this.#member
+    const { table, spec } = this.#declared
     const known = ['where', 'search', 'orderBy', 'limit']
     const given = checkOptions(options, known, 'invalid-query', `a query of ${table.name}`)
     return new Query(this.#scope, table, toSpec(table, given), toSearch(spec, given.search))
@@ -58,7 +60,7 @@ export class Collection<C extends Columns, K, D = never> {
   /** Describes a count of the matching rows. It throws if the options are wrong. */
   count(options: CountOptions<C> = {}): Count {
     this.#scope.life.check()
-    const { table, spec } = this.#member
+    const { table, spec } = this.#declared
     const given = checkOptions(options, ['where', 'search'], 'invalid-query', `a count of ${table.name}`)
     return new Count(this.#scope, table.name, toSpec(table, given), toSearch(spec, given.search))
   }
@@ -83,13 +85,13 @@ export class Collection<C extends Columns, K, D = never> {
   }
 
   #write(options: WriteOptions | undefined, edit: (editor: Editor<C, K, D>) => void): Promise<Write> {
-    return write(this.#scope, this.#uploads, options ?? {}, (edits) => edit(edits.editor(this.#member)))
+    return write(this.#scope, this.#uploads, options ?? {}, (edits) => edit(edits.editor(this.#declared)))
   }
 
   /** Resolves with the row that has this key, or undefined if the server has none. */
   async get(key: Key<C, K>, options?: WaitOptions): Promise<Row<C> | undefined> {
     this.#scope.life.check()
-    const { table } = this.#member
+    const { table } = this.#declared
     const cells = Object.entries(table.keyCells(key))
     const args = cells.map(([column, cell]) => ({ op: 'eq', column, values: [cell] }))
     const [row] = await new Query<Row<C>>(this.#scope, table, { where: { op: 'and', args } }).once(options)
@@ -102,7 +104,7 @@ export class Collection<C extends Columns, K, D = never> {
    */
   async awaitTxId(txid: Txid, { signal }: WaitOptions = {}): Promise<void> {
     const { runtime, life } = this.#scope
-    const { table } = this.#member
+    const { table } = this.#declared
     life.check()
     const low = toTxid(txid)
     // The runtime may outlive this handle, and must be told to stop asking.
@@ -116,7 +118,7 @@ export class Collection<C extends Columns, K, D = never> {
    */
   async resync(): Promise<void> {
     const { runtime, life } = this.#scope
-    const { table } = this.#member
+    const { table } = this.#declared
     await life.during(() => runtime.call((id) => ({ type: 'resync', collection: table.name, id })))
   }
 }

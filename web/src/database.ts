@@ -7,6 +7,7 @@ import { Listeners } from './listeners.js'
 import type { Live, Scope } from './live.js'
 import type { Session } from './session.js'
 import { type SqlValue, sql } from './sql.js'
+import { persist, type StorageUsage, usage } from './storage.js'
 import { type Write, type WriteOptions, write } from './write.js'
 import { Writes } from './writes.js'
 
@@ -19,7 +20,8 @@ export type WriteTransaction<S extends Schema> = {
 
 export interface DatabaseStatus {
   readonly state: 'open' | 'outdated' | 'closed'
-  readonly storage: 'opfs'
+  /** `memory` if the browser denies OPFS and the app allows that fallback. */
+  readonly storage: 'opfs' | 'memory'
   /** Whether this tab hosts the store. */
   readonly leader: boolean
   /** How many writes, from all tabs, the server has yet to accept. */
@@ -79,7 +81,10 @@ export class Database<S extends Schema> {
       if (typeof edit !== 'function') {
         throw new TabstepError('invalid-value', `db.write() takes a function, not ${show(edit)}`)
       }
-      const editors = [...this.#session.members].map(([name, member]) => [name, edits.editor(member)])
+      const editors = [...this.#session.members].map(([name, member]) => [
+        name,
+        edits.editor(member.declared),
+      ])
       const result: unknown = edit(Object.fromEntries(editors))
       if (!(result instanceof Promise)) return
       // Its later ops will be refused, and this error says why.
@@ -99,7 +104,17 @@ export class Database<S extends Schema> {
     return sql(this.#scope, strings, values)
   }
 
-  /** Restarts what has failed, and cuts the pauses of sources and uploads short, in every tab. */
+  /** Resolves with the browser's figures for this whole site. */
+  usage(): Promise<StorageUsage> {
+    return this.#life.during(usage)
+  }
+
+  /** Asks the browser not to evict this site's data, and resolves with whether it agrees. It may ask the user. */
+  persist(): Promise<boolean> {
+    return this.#life.during(persist)
+  }
+
+  /** In every tab: restarts what has failed, cuts pauses short, and clears the report of a lost or damaged file. */
   retry(): void {
     this.#life.check()
     this.#session.runtime.send({ type: 'retry' })
@@ -117,8 +132,8 @@ export class Database<S extends Schema> {
     const { reason } = this.#life
     const state = !reason ? 'open' : reason.code === 'outdated' ? 'outdated' : 'closed'
     const error = !reason ? this.#session.trouble : reason.code === 'closed' ? undefined : reason
-    const { leading, pendingWrites } = this.#session
-    return { state, storage: 'opfs', leader: !reason && leading, pendingWrites, ...(error && { error }) }
+    const { leading, pendingWrites, storage } = this.#session
+    return { state, storage, leader: !reason && leading, pendingWrites, ...(error && { error }) }
   }
 
   #update(ownChange: boolean): void {

@@ -4,7 +4,7 @@ import { show, TabstepError } from './errors.js'
 import type { CollectionSpec } from './protocol.js'
 import type { Source } from './source.js'
 import { type Column, isOrdered, isTextual, Table } from './table.js'
-import type { Columns, Input, KeyColumns, Name, ScalarType } from './types.js'
+import type { Columns, Input, KeyColumns, Name, NewRow, ScalarType } from './types.js'
 import { kinds } from './values.js'
 
 export interface Declaration<C extends Columns, K extends KeyColumns<C>, D extends Name<C> = never> {
@@ -19,6 +19,14 @@ export interface Declaration<C extends Columns, K extends KeyColumns<C>, D exten
   search?: readonly Name<NoInfer<C>>[]
   /** What an insert gives the columns that it leaves out: a value, or a function such as `uuid`. */
   defaults?: { [N in D]: Input<NoInfer<C>[N]> | (() => Input<NoInfer<C>[N]>) }
+  /**
+   * For a local collection: makes a row of these columns from a stored one that no longer fits, or
+   * returns null to delete it. `from.version` is the app's when the old columns were declared.
+   */
+  migrate?(
+    oldRow: Record<string, unknown>,
+    from: { version: number },
+  ): NoInfer<NewRow<C, D> | null | Promise<NewRow<C, D> | null>>
   /** Without one, the collection is local: its rows exist only in this browser. */
   source?: ElectricSource | Source<NoInfer<C>, NoInfer<K>>
 }
@@ -38,6 +46,7 @@ export interface Declared {
   table: Table
   source: ElectricSource | Source<Columns, string> | undefined
   defaults: Record<string, unknown>
+  migrate: ((oldRow: Record<string, unknown>, from: { version: number }) => unknown) | undefined
   spec: CollectionSpec
 }
 
@@ -45,7 +54,7 @@ export function declare(collections: unknown): Declared[] {
   if (!isPlain(collections)) throw wrong(`collections is an object of declarations, not ${show(collections)}`)
   checkNames(Object.keys(collections), 'a collection', /^(sqlite|tabstep)_/i)
   return Object.entries(collections).map(([name, declaration]) => {
-    const { table, indexes, collate, search, defaults, source } = read(name, declaration)
+    const { table, indexes, collate, search, defaults, migrate, source } = read(name, declaration)
     const electric = source instanceof ElectricSource ? source.resolve(table) : undefined
     const columns = table.columns.map(({ name, type }) => ({
       name,
@@ -61,6 +70,7 @@ export function declare(collections: unknown): Declared[] {
       table,
       source,
       defaults,
+      migrate,
       spec: {
         name,
         columns,
@@ -80,9 +90,9 @@ function wrong(message: string): TabstepError {
 }
 
 function read(name: string, value: unknown) {
-  const known = ['key', 'columns', 'indexes', 'collate', 'search', 'defaults', 'source']
+  const known = ['key', 'columns', 'indexes', 'collate', 'search', 'defaults', 'migrate', 'source']
   const given = options(value, known, 'invalid-declaration', name)
-  const { key, columns, indexes = [], collate = {}, search = [], defaults = {}, source } = given
+  const { key, columns, indexes = [], collate = {}, search = [], defaults = {}, migrate, source } = given
   if (!isPlain(columns)) throw wrong(`${name} needs columns, such as { id: 'uuid', title: 'text' }`)
   checkNames(Object.keys(columns), 'a column', /^(AND|OR|NOT)$/)
   const keyNames = typeof key === 'string' ? [key] : key
@@ -104,6 +114,9 @@ function read(name: string, value: unknown) {
       `the source of ${name} is electric({ … }) or a function, not ${show(source)}; leave it out for a local collection`,
     )
   }
+  if (migrate !== undefined && (source || typeof migrate !== 'function')) {
+    throw wrong('migrate is a function, and only for a local collection; a synced one is loaded again')
+  }
   if (source instanceof ElectricSource) source.serverNames(table)
   return {
     table,
@@ -111,6 +124,7 @@ function read(name: string, value: unknown) {
     collate: Object.keys(collate),
     search: searchable(table, search),
     defaults: readDefaults(table, defaults),
+    migrate: migrate as Declared['migrate'],
     source: source as Declared['source'],
   }
 }
@@ -148,7 +162,7 @@ const aliases = new Map(
   }),
 )
 
-function readColumn(name: string, type: unknown): Column {
+export function readColumn(name: string, type: unknown): Column {
   const [, scalar = '', array, nullable] =
     /^(.*?)(\[\])?(\?)?$/.exec(typeof type === 'string' ? type : '') ?? []
   if (!Object.hasOwn(kinds, scalar)) {

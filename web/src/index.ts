@@ -6,11 +6,12 @@ export { type Editor, uuid } from './edits.js'
 export { type ElectricOptions, type ElectricSource, electric, snakeCase } from './electric.js'
 export { type ErrorCode, TabstepError, WriteRejected } from './errors.js'
 export type { Live, Result, WaitOptions } from './live.js'
+export type { CollectionStatus } from './member.js'
 export { type OpenOptions, open } from './open.js'
 export type { Query } from './query.js'
-export type { CollectionStatus } from './session.js'
 export type { Source, SourceContext, Subset, Transaction } from './source.js'
 export type { SqlValue } from './sql.js'
+export type { StorageUsage } from './storage.js'
 export { isPending } from './table.js'
 export type {
   Columns,
@@ -27,5 +28,6 @@ export type {
   Where,
 } from './types.js'
 export type { Upload, UploadBody, UploadOp } from './uploader.js'
+export { type WipeOptions, wipe } from './wipe.js'
 export type { Write, WriteOptions } from './write.js'
 export type { WriteEntry, Writes } from './writes.js'

@@ -1,3 +1,4 @@
+import { Crashes } from './crashes.js'
 import { type TabstepError, toError } from './errors.js'
 import type { Exit } from './protocol.js'
 import { aborted } from './role.js'
@@ -6,34 +7,51 @@ import { spawnStore } from './spawn.js'
 /** How long a store may take to finish its request and close, before it is ended. Either is safe. */
 const GRACE_MS = 1000
 
-/** A store that crashes so often within a minute will go on crashing. */
-const MAX_CRASHES = 3
+/** How long a worker's last message may lag the release of its lock. */
+const LAST_WORD_MS = 200
+
+const VANISHED: Exit = {
+  how: 'crashed',
+  error: { code: 'internal', message: 'the store worker ended without a word' },
+}
 
 /** Hosts the store for each term in which this page leads. */
 export class Leader {
   readonly #scope: string
+  readonly #memory: boolean
+  readonly #crashes = new Crashes()
   #worker: Worker | undefined
-  #crashes: number[] = []
 
-  constructor(scope: string) {
+  /** `memory` is whether the store may do without OPFS. */
+  constructor(scope: string, memory: boolean) {
     this.#scope = scope
+    this.#memory = memory
   }
 
   /** Runs one term. Returns an error if another would fare no better. */
   async host(resigned: AbortSignal): Promise<TabstepError | undefined> {
+    const over = new AbortController()
     const { how, error } = await new Promise<Exit>((resolve) => {
-      const worker = spawnStore({ scope: this.#scope, id: crypto.randomUUID() }, resolve)
+      const worker = spawnStore(
+        { scope: this.#scope, id: crypto.randomUUID(), memory: this.#memory },
+        resolve,
+      )
       this.#worker = worker
       this.#abandon = () => resolve({ how: 'closed' })
+      // The worker names a lock that it holds for life. A store may be busy for long, so silence proves nothing.
+      worker.addEventListener('message', ({ data }) => {
+        if (typeof data !== 'string') return
+        const ended = () => void setTimeout(resolve, LAST_WORD_MS, VANISHED)
+        navigator.locks.request(data, { signal: over.signal }, ended).catch(() => {})
+      })
       aborted(resigned).then(() => {
         worker.postMessage('close')
         setTimeout(() => resolve({ how: 'closed' }), GRACE_MS)
       })
     })
+    over.abort()
     this.#worker?.terminate()
-    if (how === 'crashed')
-      this.#crashes = [...this.#crashes.filter((at) => at > Date.now() - 60_000), Date.now()]
-    return error && (how === 'refused' || this.#crashes.length > MAX_CRASHES) ? toError(error) : undefined
+    return error && (how === 'refused' || this.#crashes.add()) ? toError(error) : undefined
   }
 
   #abandon = () => {}

@@ -124,7 +124,8 @@ export class Live<R> {
     })
     const unwatch = life.watch((error) => {
       window.close()
-      show({ ...last, error })
+      // The rows of a user who has logged out must not stay on the screen.
+      show({ ...(error.code === 'wiped' ? NOTHING : last), error })
     })
     const window = {
       id,

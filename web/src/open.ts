@@ -3,20 +3,25 @@ import { Database } from './database.js'
 import { type Declared, declare, type Schema } from './declaration.js'
 import { ElectricSource } from './electric.js'
 import { show, TabstepError } from './errors.js'
-import { Session } from './session.js'
+import { checkBrowser, type DatabaseName, toScope } from './scope.js'
+import { Session, type Settings } from './session.js'
 import type { Upload } from './uploader.js'
 
-export interface OpenOptions<S extends Schema> {
-  /** Tabs that open the same name share one database. */
-  name: string
+export interface OpenOptions<S extends Schema> extends DatabaseName {
   collections: S
   /** Sends a write to the app's server. Without it, only local collections can be written. */
   upload?: Upload | undefined
+  /** Raise it with each change of the declarations. A page with a lower one is then `outdated`. */
+  version?: number | undefined
+  /** Collections that the app no longer has. Their stored rows are deleted, local ones too. */
+  drop?: readonly string[] | undefined
+  /** Where the browser denies OPFS, keeps the database in the leading tab's memory, to be lost with that tab. */
+  fallback?: 'memory' | undefined
 }
 
 interface Shared {
   session: Session
-  /** The scope, the specs, and the app's functions: all that two calls must agree on to share. */
+  /** All that two calls must agree on to share. */
   traits: unknown[]
   users: number
 }
@@ -25,23 +30,7 @@ const shared = new Set<Shared>()
 
 /** Opens a database and starts its sources. It resolves once stored rows can be read, online or not. */
 export async function open<const S extends Schema>(settings: OpenOptions<S>): Promise<Database<S>> {
-  const { name, collections, upload } = options(
-    settings,
-    ['name', 'collections', 'upload'],
-    'invalid-declaration',
-    'open()',
-  )
-  if (typeof name !== 'string' || !/^\P{Surrogate}{1,64}$/u.test(name)) {
-    throw new TabstepError(
-      'invalid-declaration',
-      `open() needs a name of 1 to 64 characters, not ${show(name)}`,
-    )
-  }
-  if (upload !== undefined && typeof upload !== 'function') {
-    throw new TabstepError('invalid-declaration', `upload is a function, not ${show(upload)}`)
-  }
-  checkBrowser()
-  const entry = share(`tabstep-${encodeURIComponent(name)}`, declare(collections), settings.upload)
+  const entry = share(read(settings))
   const release = async (reason: TabstepError) => {
     if (--entry.users === 0) await entry.session.close(reason)
   }
@@ -50,44 +39,52 @@ export async function open<const S extends Schema>(settings: OpenOptions<S>): Pr
   return new Database(entry.session, release)
 }
 
-function checkBrowser(): void {
-  if (typeof document === 'undefined' || typeof Worker === 'undefined') {
-    throw new TabstepError(
-      'unsupported',
-      'open() runs only in a page in a browser; do not call it on a server',
-    )
+function read(settings: unknown): Settings {
+  const known = ['name', 'user', 'collections', 'upload', 'version', 'drop', 'fallback']
+  const given = options(settings, known, 'invalid-declaration', 'open()')
+  const { collections, upload, version = 0, drop = [], fallback } = given
+  const wrong = (message: string) => new TabstepError('invalid-declaration', message)
+  const scope = toScope(given, 'open()')
+  if (upload !== undefined && typeof upload !== 'function')
+    throw wrong(`upload is a function, not ${show(upload)}`)
+  if (typeof version !== 'number' || !Number.isSafeInteger(version) || version < 0) {
+    throw wrong(`version is a whole number from 0 up, not ${show(version)}`)
   }
-  if (!isSecureContext) {
-    throw new TabstepError(
-      'storage-unavailable',
-      `${location.origin} is not a secure origin; use HTTPS or localhost`,
-    )
+  if (fallback !== undefined && fallback !== 'memory')
+    throw wrong(`fallback can be 'memory', not ${show(fallback)}`)
+  if (!Array.isArray(drop) || drop.some((name) => typeof name !== 'string' || /^tabstep_/i.test(name))) {
+    throw wrong(`drop is a list of the names of collections, not ${show(drop)}`)
   }
-  if (!navigator.locks || !navigator.storage?.getDirectory) {
-    throw new TabstepError(
-      'storage-unavailable',
-      'this browser lacks Web Locks or the origin private file system',
-    )
+  checkBrowser('open()', !fallback)
+  const declared = declare(collections)
+  const both = declared.find(({ table }) => drop.includes(table.name))
+  if (both)
+    throw wrong(`${both.table.name} is both declared and dropped, which would empty it at every open()`)
+  return {
+    scope,
+    declared,
+    upload: upload as Upload | undefined,
+    version,
+    drop: [...drop],
+    memory: !!fallback,
   }
 }
 
-function share(scope: string, declared: Declared[], upload: Upload | undefined): Shared {
-  const traits: unknown[] = declared.flatMap(({ spec, source, defaults }) => {
-    const own = source instanceof ElectricSource ? source.headers : source
-    return [
-      JSON.stringify(spec),
-      typeof own === 'function' ? own : JSON.stringify(own),
-      ...Object.entries(defaults).flat(),
-    ]
-  })
-  traits.push(scope, upload)
+function traitsOf({ spec, source, defaults }: Declared): unknown[] {
+  const own = source instanceof ElectricSource ? source.headers : source
+  return [
+    JSON.stringify(spec),
+    typeof own === 'function' ? own : JSON.stringify(own),
+    ...Object.entries(defaults).flat(),
+  ]
+}
+
+function share(settings: Settings): Shared {
+  const { declared, upload, ...plain } = settings
+  const traits = [JSON.stringify(plain), upload, ...declared.flatMap(traitsOf)]
   const matches = (other: Shared) =>
     other.traits.length === traits.length && other.traits.every((t, i) => t === traits[i])
-  const entry = [...shared].find(matches) ?? {
-    session: new Session(scope, declared, upload),
-    traits,
-    users: 0,
-  }
+  const entry = [...shared].find(matches) ?? { session: new Session(settings), traits, users: 0 }
   if (entry.users++ === 0) {
     shared.add(entry)
     entry.session.life.watch(() => shared.delete(entry))

@@ -75,18 +75,35 @@ export type SourceCommand =
   | { type: 'onSubset' | 'ready' | 'returned' }
   | { type: 'failed'; error: Fault }
 
+export interface Opening {
+  version: number
+  appVersion: number
+  collections: CollectionSpec[]
+  drop: string[]
+  memory: boolean
+  store: string | undefined
+  unsent: number
+}
+
 export type Command =
-  | { type: 'open'; id: number; version: number; collections: CollectionSpec[] }
+  | (Opening & { type: 'open'; id: number; again?: boolean; firstId?: number })
   | { type: 'visible' | 'uploader'; on: boolean }
-  | { type: 'retry' | 'online' }
-  | { type: 'answer'; id: number; headers?: Record<string, string>; echo?: string; error?: Fault }
-  | { type: 'cancel'; id: number }
+  | { type: 'retry' | 'online' | 'ping' }
+  | {
+      type: 'answer'
+      id: number
+      headers?: Record<string, string>
+      echo?: string
+      edits?: Edit[]
+      error?: Fault
+    }
+  | { type: 'cancel' | 'seal'; id: number }
   | { type: 'awaitTxId'; collection: string; id: number; txid: number }
   | { type: 'role'; collection: string; on: boolean }
   | { type: 'subscribe' | 'limit'; collection: string; id: number; query: QuerySpec }
   | { type: 'select'; collection: string; id: number; query: QuerySpec; search: string; count?: boolean }
   | { type: 'sql'; id: number; sql: string; args: Argument[] }
-  | { type: 'write'; id: number; write: string; meta: string; edits: Edit[] }
+  | { type: 'write'; id: number; write: string; meta: string; edits: Edit[]; again?: boolean }
   | { type: 'accepted' | 'confirmed'; id: number; write: string; store: string | undefined }
   | { type: 'dismiss' | 'discard'; id: number; write: string }
   | { type: 'unsubscribe' | 'resync'; collection: string; id: number }
@@ -109,13 +126,26 @@ export interface ResultEvent {
   error?: Fault
 }
 
+/** Asks for the new rows of a local collection, given those that are stored. */
+export interface MigrateEvent {
+  type: 'migrate'
+  id: number
+  collection: string
+  columns: CollectionSpec['columns']
+  key: string[]
+  rows: Cell[][]
+  appVersion?: number
+}
+
 export type Event =
   | ResultEvent
+  | MigrateEvent
+  | { type: 'pong' }
   | { type: 'done'; id: number; rows?: Cell[][]; store?: string; error?: Fault }
   | { type: 'upload'; id: number; body: UploadBody }
   | { type: 'unsent'; unsent?: number }
   | { type: 'status'; collection: string; status: StatusSpec }
-  | { type: 'store'; error?: Fault }
+  | { type: 'store'; store?: string; memory?: boolean; error?: Fault }
   | { type: 'closed'; error: Fault }
   | { type: 'headers'; collection: string; id: number }
   | { type: 'start'; collection: string; run: string; cursor?: string }
@@ -130,6 +160,8 @@ export interface Start {
   scope: string
   /** The tab's id for the runtime, and the term for the store. */
   id: string
+  /** Whether the store may do without OPFS. */
+  memory?: boolean
 }
 
 /** A worker's last message. After `crashed` another may fare better; after `refused` none would. */

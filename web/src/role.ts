@@ -6,14 +6,17 @@ type Play = (resigned: AbortSignal) => Promise<(() => Promise<void>) | undefined
  * Chrome keep from freezing the tab.
  */
 export class Role {
-  readonly #name: string
+  readonly name: string
+  held = false
   readonly #play: Play
   #want: AbortController | undefined
+  /** Aborting it takes the page out of the line, to steal the lock instead. */
+  #patience = new AbortController()
   #done: Promise<unknown> = Promise.resolve()
 
-  /** `play` runs whenever the lock is won. When it settles, the page lines up again. */
+  /** `play` runs whenever the lock is won. When it settles or the lock is stolen, the page lines up again. */
   constructor(name: string, play: Play) {
-    this.#name = name
+    this.name = name
     this.#play = play
   }
 
@@ -22,14 +25,14 @@ export class Role {
     this.#want = new AbortController()
     const { signal } = this.#want
     const loop = async () => {
-      while (!signal.aborted) {
-        const rest = await navigator.locks.request(this.#name, { signal }, () =>
-          signal.aborted ? undefined : this.#play(signal),
-        )
-        await rest?.()
-      }
+      for (let steal = false; !signal.aborted; ) steal = await this.#takeTurn(signal, steal)
     }
     this.#done = loop().catch((error) => signal.aborted || onRefusal(error))
+  }
+
+  /** Takes the role from a holder that has gone silent. */
+  seize(): void {
+    if (!this.held) this.#patience.abort()
   }
 
   /** Gives the role up, and resolves when the lock is free. */
@@ -37,6 +40,33 @@ export class Role {
     this.#want?.abort()
     this.#want = undefined
     await this.#done
+  }
+
+  /** Returns whether to steal the lock next. */
+  async #takeTurn(resigned: AbortSignal, steal: boolean): Promise<boolean> {
+    const patience = new AbortController()
+    const over = AbortSignal.any([resigned, patience.signal])
+    let playing: ReturnType<Play> | undefined
+    this.#patience = patience
+    try {
+      const rest = await navigator.locks.request(this.name, steal ? { steal } : { signal: over }, () => {
+        if (over.aborted) return
+        this.held = true
+        playing = this.#play(over).finally(() => {
+          this.held = false
+        })
+        return playing
+      })
+      await rest?.()
+      return false
+    } catch (error) {
+      if (!(error instanceof DOMException && error.name === 'AbortError')) throw error
+      // Either the page left the line, or its lock was stolen.
+      const seizing = patience.signal.aborted
+      patience.abort()
+      await playing
+      return seizing
+    }
   }
 }
 

@@ -1,52 +1,90 @@
 import { toError } from './errors.js'
 import type { Lifetime } from './lifetime.js'
-import type { Command, Event, ResultEvent } from './protocol.js'
-import { spawnRuntime } from './spawn.js'
+import type { Command, Event, Opening, ResultEvent } from './protocol.js'
+import { Standing } from './standing.js'
+import { Supervisor } from './supervisor.js'
 
 /** So many commands make a message of their own, which bounds the work of any one. */
 const BATCH = 1000
 
+/** Each worker numbers its questions from a multiple of this, so none takes an answer that was meant for another. */
+const IDS_PER_WORKER = 2 ** 40
+
 type Done = Extract<Event, { type: 'done' }>
 
-/** The page's end of its runtime worker. */
+export interface RuntimeOwner {
+  /** Describes the database, and what the page knows of it by now. */
+  opening(): Opening
+  hear(event: Event): void
+  /** The worker has crashed, and all that it had asked of the page is off. */
+  crashed(): void
+}
+
+/** The page's end of its runtime. Calls and subscriptions outlive the worker that they were sent to. */
 export class Runtime {
-  readonly #worker: Worker
+  readonly opened: Promise<unknown>
+  readonly #supervisor: Supervisor
   readonly #life: Lifetime
+  readonly #owner: RuntimeOwner
+  readonly #standing = new Standing()
   #outbox: Command[] = []
   #lastId = 0
+  #openId = 0
+  #crashes = 0
   readonly #calls = new Map<number, (event: Done) => void>()
   readonly #queries = new Map<number, (event: ResultEvent) => void>()
 
-  constructor(scope: string, life: Lifetime, onEvent: (event: Event) => void) {
+  constructor(scope: string, life: Lifetime, owner: RuntimeOwner) {
     this.#life = life
-    this.#worker = spawnRuntime(
-      { scope, id: crypto.randomUUID() },
-      ({ error }) => error && life.end(toError(error)),
-    )
-    this.#worker.addEventListener('message', ({ data }) => {
-      const events: Event[] = typeof data === 'string' ? JSON.parse(data) : []
-      // A runtime that closes fails its calls first. They must find the page closed too.
-      for (const event of events) if (event.type === 'closed') life.end(toError(event.error))
-      for (const event of events) {
-        if (life.reason) return
-        if (event.type === 'done') this.#calls.get(event.id)?.(event)
-        else if (event.type === 'result') this.#queries.get(event.id)?.(event)
-        else onEvent(event)
-      }
+    this.#owner = owner
+    this.#supervisor = new Supervisor(scope, life, {
+      hear: (events) => this.#hear(events),
+      missing: (error) => owner.hear({ type: 'store', error }),
+      replaced: () => this.#resume(),
     })
-    life.watch(() => this.#worker.terminate())
+    this.opened = this.call((id) => {
+      this.#openId = id
+      return { type: 'open', id, ...owner.opening() }
+    })
+  }
+
+  #hear(events: Event[]): void {
+    // A runtime that closes fails its calls first. They must find the page closed too.
+    for (const event of events) if (event.type === 'closed') this.#life.end(toError(event.error))
+    for (const event of events) {
+      if (this.#life.reason) return
+      if (event.type === 'done') this.#calls.get(event.id)?.(event)
+      else if (event.type === 'result') this.#queries.get(event.id)?.(event)
+      else this.#owner.hear(event)
+    }
+  }
+
+  #resume(): void {
+    const [id, firstId] = [this.#openId, ++this.#crashes * IDS_PER_WORKER]
+    const open: Command = { type: 'open', id, ...this.#owner.opening(), firstId, again: !this.#calls.has(id) }
+    this.#outbox = [open, ...this.#standing.again()]
+    this.#flush()
+    this.#owner.crashed()
+    const error = {
+      code: 'aborted',
+      message: "the runtime's worker crashed; the source starts again",
+    } as const
+    for (const [call, answer] of this.#calls) {
+      if (call !== id && !this.#standing.has(call)) answer({ type: 'done', id: call, error })
+    }
   }
 
   /** Commands that are sent together reach the runtime as one step. */
   send(command: Command): void {
     if (this.#life.reason) return
+    this.#standing.note(command)
     const length = this.#outbox.push(command)
     if (length === 1) queueMicrotask(() => this.#flush())
     if (length === BATCH) this.#flush()
   }
 
   #flush(): void {
-    if (this.#outbox.length > 0) this.#worker.postMessage(JSON.stringify(this.#outbox))
+    if (this.#outbox.length > 0) this.#supervisor.post(this.#outbox)
     this.#outbox = []
   }
 
@@ -64,6 +102,7 @@ export class Runtime {
           signal?.addEventListener('abort', abort)
           this.#calls.set(id, (done) => {
             this.#calls.delete(id)
+            this.#standing.end(id)
             signal?.removeEventListener('abort', abort)
             if (done.error) reject(toError(done.error))
             else resolve(done)

@@ -2,6 +2,9 @@
 
 import type { Exit, Start } from './protocol.js'
 
+/** How long to wait before a worker's files are asked for again. */
+export const ASSET_RETRY_MS = 2000
+
 type Identity = Omit<Start, 'wasm'>
 
 export function spawnRuntime(identity: Identity, onExit: (exit: Exit) => void): Worker {

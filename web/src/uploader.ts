@@ -48,6 +48,10 @@ export class Uploader {
     this.#runtime.send({ type: 'uploader', on: true })
     await over
     this.#runtime.send({ type: 'uploader', on: false })
+    this.cancelAll()
+  }
+
+  cancelAll(): void {
     for (const id of this.#running.keys()) this.cancel(id)
   }
 

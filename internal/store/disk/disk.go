@@ -47,6 +47,13 @@ func New(database, wal, scratch Handle) *Disk {
 // calls failed may yet be found in the file.
 func (d *Disk) Unsure() bool { return d.unsure }
 
+// Blank reports whether the files are known to be too short to hold a database.
+func (d *Disk) Blank(pageSize int64) bool {
+	size, err := d.database.Size()
+	walSize, walErr := d.wal.Size()
+	return err == nil && walErr == nil && (size < pageSize || size == pageSize && walSize == 0)
+}
+
 // Prepare makes the files safe to open.
 //
 // A former leader may have ended between a write and its flush. Its commit is

@@ -1,7 +1,11 @@
 // The database's files, as wasm/store/opfs.go imports them.
 
-/** What follows the database's name, in the order that the module numbers the files. */
-const SUFFIXES = ['', '-wal', '-scratch']
+import { createAfter, establish, type Found, findOrCreate, isGone } from './folder.js'
+
+/** A successor is new, and takes the place of a damaged file. */
+export type Kind = 'new' | 'successor' | 'established'
+
+const SCRATCH = 2
 
 const THREW = -1
 const THREW_QUOTA = -2
@@ -16,9 +20,13 @@ const ANSWER_MS = 30_000
 /** How long a file may be busy before the console is told. */
 const QUIET_MS = 5000
 
+class NoAnswer extends Error {}
+
 export class Files {
   memory: WebAssembly.Memory | undefined
-  #name = ''
+  #directory: FileSystemDirectoryHandle | undefined
+  #found: Found = { name: '', established: false, previous: undefined }
+  #hasRoot = false
   #handles: FileSystemSyncAccessHandle[] = []
   #thrown = ''
   readonly #onRevoked: () => void
@@ -32,15 +40,16 @@ export class Files {
    * Waits for as long as a file is busy: winning the lock does not mean that the former leader's
    * worker has let go. Any other failure ends in a rejection.
    */
-  async open(scope: string): Promise<void> {
+  async open(scope: string): Promise<Kind> {
     const warning = setTimeout(
-      () => console.warn(`tabstep is waiting for another tab to let go of ${scope}/${this.#name}`),
+      () => console.warn(`tabstep is waiting for another tab to let go of ${scope}/${this.#found.name}`),
       QUIET_MS,
     )
     try {
       for (let pause = 10, failures = 0; ; pause = Math.min(2 * pause, 200)) {
         try {
-          if (await answered(this.#take(scope))) return
+          const kind = await answered(this.#take(scope))
+          if (kind) return kind
         } catch (error) {
           if (!isOneOf(PASSING, error) || ++failures > MAX_FAILURES) throw error
         }
@@ -52,24 +61,47 @@ export class Files {
   }
 
   /**
-   * Takes the handles that are still missing, and returns false if one is busy. Every worker goes
+   * Takes the handles that are still missing, and returns nothing if one is busy. Every worker goes
    * in the same order, so no two wait for each other.
    */
-  async #take(scope: string): Promise<boolean> {
+  async #take(scope: string): Promise<Kind | undefined> {
     const root = await navigator.storage.getDirectory()
+    this.#hasRoot = true
     const directory = await root.getDirectoryHandle(scope, { create: true })
-    const name = (await findDatabase(directory)) ?? (await createDatabase(directory))
+    const found = await findOrCreate(directory)
+    const { name, established, previous } = found
     // Handles under another name are to files that were cleared, so they cannot be closed.
-    if (name !== this.#name) this.#handles = []
-    this.#name = name
-    for (const suffix of SUFFIXES.slice(this.#handles.length)) {
-      const file = await directory.getFileHandle(name + suffix, { create: suffix !== '' })
-      const handle = await unlessBusy(file)
-      if (!handle) return false
+    if (name !== this.#found.name) this.#handles = []
+    this.#directory = directory
+    this.#found = found
+    // In the order that the module numbers them.
+    const names = [name, `${name}-wal`, `${name}-scratch`]
+    if (previous && !established) names.push(previous, `${previous}-wal`)
+    for (const next of names.slice(this.#handles.length)) {
+      const handle = await unlessBusy(await directory.getFileHandle(next, { create: next !== name }))
+      if (!handle) return undefined
       this.#handles.push(handle)
     }
-    this.#handles.at(-1)?.truncate(0)
-    return true
+    this.#handles[SCRATCH]?.truncate(0)
+    return established ? 'established' : previous ? 'successor' : 'new'
+  }
+
+  /** Whether `open` failed because the browser has no files for this site at all. */
+  denies(error: unknown): boolean {
+    return lacksHandles(error) || (!this.#hasRoot && !(error instanceof NoAnswer))
+  }
+
+  async establish(): Promise<void> {
+    if (this.#directory) await establish(this.#directory, this.#found)
+  }
+
+  /** Makes the file that the next store will fill from this one. */
+  async replace(): Promise<void> {
+    if (this.#directory) await createAfter(this.#directory, this.#found.name)
+  }
+
+  async isGone(): Promise<boolean> {
+    return !!this.#directory && isGone(this.#directory.name, this.#found.name)
   }
 
   /** In Chromium this never returns if the files have been cleared. */
@@ -108,30 +140,16 @@ export class Files {
 
 /** Says why `Files.open` failed, and what the user can do about it. */
 export function explain(error: unknown): string {
-  // WebKitGTK can have the methods with nothing behind them.
-  if (typeof FileSystemSyncAccessHandle === 'undefined' || isOneOf(['NotSupportedError'], error)) {
+  if (lacksHandles(error)) {
     return "this browser lacks the origin private file system's sync access handles; use another browser"
   }
   const cure = 'a private window, or a setting that blocks site data, can cause this'
   return `the browser gives this page no file system (${error}); ${cure}`
 }
 
-async function findDatabase(directory: FileSystemDirectoryHandle): Promise<string | undefined> {
-  const names: string[] = []
-  for await (const name of directory.keys()) if (name.endsWith('.sqlite')) names.push(name)
-  return names.sort()[0]
-}
-
-/**
- * A name is never used twice. When a file is cleared before its handle is closed, Chromium keeps
- * its path locked until the browser exits, and a new file there would be busy for ever.
- */
-function createDatabase(directory: FileSystemDirectoryHandle): Promise<string> {
-  const create = () => directory.getFileHandle(`${crypto.randomUUID()}.sqlite`, { create: true })
-  return navigator.locks.request(
-    `${directory.name}/create`,
-    async () => (await findDatabase(directory)) ?? (await create()).name,
-  )
+/** WebKitGTK can have the methods with nothing behind them. */
+function lacksHandles(error: unknown): boolean {
+  return typeof FileSystemSyncAccessHandle === 'undefined' || isOneOf(['NotSupportedError'], error)
 }
 
 async function unlessBusy(file: FileSystemFileHandle): Promise<FileSystemSyncAccessHandle | undefined> {
@@ -158,7 +176,7 @@ function isClosed(handle: FileSystemSyncAccessHandle): boolean {
 
 function answered<T>(work: Promise<T>): Promise<T> {
   return new Promise((resolve, reject) => {
-    const timer = setTimeout(reject, ANSWER_MS, new Error(`no answer in ${ANSWER_MS / 1000} seconds`))
+    const timer = setTimeout(reject, ANSWER_MS, new NoAnswer(`no answer in ${ANSWER_MS / 1000} seconds`))
     work.then(resolve, reject).finally(() => clearTimeout(timer))
   })
 }

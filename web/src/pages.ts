@@ -1,0 +1,50 @@
+// What the pages of one database say to each other, without their workers. Every release
+// understands these messages.
+
+import type { Lifetime } from './lifetime.js'
+import type { Role } from './role.js'
+import { wipedError } from './wiped.js'
+
+type Message = { wiped?: true; ask?: true; holds?: string[] }
+
+const ROLL_CALL_MS = 3000
+
+/** Calls are counted, not time, so a page that was itself asleep blames nobody. */
+const MAX_UNANSWERED = 4
+
+const channelOf = (scope: string) => new BroadcastChannel(`${scope}/pages`)
+
+export function announceWipe(scope: string): void {
+  const channel = channelOf(scope)
+  channel.postMessage({ wiped: true } satisfies Message)
+  channel.close()
+}
+
+/** Ends `life` at a wipe, and takes over those of the roles whose holder's page has gone silent. */
+export function joinPages(scope: string, life: Lifetime, roles: readonly Role[]): void {
+  const channel = channelOf(scope)
+  const post = (message: Message) => channel.postMessage(message)
+  const unanswered = new Map<string, number>()
+  channel.onmessage = ({ data }: MessageEvent<Message | null>) => {
+    if (data?.wiped) life.end(wipedError())
+    const holds = roles.filter((role) => role.held).map((role) => role.name)
+    if (data?.ask && holds.length > 0) post({ holds })
+    for (const name of data?.holds ?? []) unanswered.delete(name)
+  }
+  const timer = setInterval(() => {
+    let ask = false
+    for (const role of roles) {
+      const count = unanswered.get(role.name) ?? 0
+      unanswered.delete(role.name)
+      if (role.held || document.hidden) continue
+      if (count === MAX_UNANSWERED) role.seize()
+      else unanswered.set(role.name, count + 1)
+      ask = true
+    }
+    if (ask) post({ ask })
+  }, ROLL_CALL_MS)
+  life.watch(() => {
+    clearInterval(timer)
+    channel.close()
+  })
+}

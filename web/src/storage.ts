@@ -1,0 +1,21 @@
+// The browser's word on a site's storage. Where it denies storage, it has none to give.
+
+export interface StorageUsage {
+  /** In bytes, as the browser estimates them. */
+  readonly usage: number | undefined
+  readonly quota: number | undefined
+  /** Whether the browser has promised not to evict the site's data. */
+  readonly persisted: boolean
+}
+
+export async function usage(): Promise<StorageUsage> {
+  const [estimate, persisted] = await Promise.all([
+    navigator.storage?.estimate?.().catch(() => undefined),
+    navigator.storage?.persisted?.().catch(() => false),
+  ])
+  return { usage: estimate?.usage, quota: estimate?.quota, persisted: !!persisted }
+}
+
+export async function persist(): Promise<boolean> {
+  return !!(await navigator.storage?.persist?.().catch(() => false))
+}

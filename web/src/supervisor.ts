@@ -1,0 +1,91 @@
+import { Crashes } from './crashes.js'
+import { toError } from './errors.js'
+import type { Lifetime } from './lifetime.js'
+import type { Command, Event, Exit, Fault } from './protocol.js'
+import { ASSET_RETRY_MS, spawnRuntime } from './spawn.js'
+
+/** A worker that leaves so many pings in a row unanswered has died without a word, or hangs. */
+const PING_MS = 5000
+const MAX_UNANSWERED = 6
+
+interface Hooks {
+  hear(events: Event[]): void
+  /** A worker's files could not be loaded, and will be tried again. */
+  missing(error: Fault): void
+  /** There is a new worker, which knows nothing. */
+  replaced(): void
+}
+
+/** Keeps a runtime worker running for as long as `life` lasts. */
+export class Supervisor {
+  readonly #scope: string
+  readonly #life: Lifetime
+  readonly #hooks: Hooks
+  readonly #crashes = new Crashes()
+  #worker: Worker | undefined
+  #everSpoke = false
+  /** It is undefined until the worker has spoken, since its files may be slow to come. */
+  #unanswered: number | undefined
+
+  constructor(scope: string, life: Lifetime, hooks: Hooks) {
+    this.#scope = scope
+    this.#life = life
+    this.#hooks = hooks
+    this.#start()
+    const timer = setInterval(() => this.#ping(), PING_MS)
+    life.watch(() => {
+      clearInterval(timer)
+      this.#stop()
+    })
+  }
+
+  post(commands: Command[]): void {
+    this.#worker?.postMessage(JSON.stringify(commands))
+  }
+
+  #start(): void {
+    const worker = spawnRuntime({ scope: this.#scope, id: crypto.randomUUID() }, (exit) => {
+      if (worker === this.#worker) this.#exited(exit)
+    })
+    worker.addEventListener('message', ({ data }) => {
+      if (worker !== this.#worker || typeof data !== 'string') return
+      this.#everSpoke = true
+      this.#unanswered = 0
+      this.#hooks.hear(JSON.parse(data))
+    })
+    this.#worker = worker
+  }
+
+  #stop(): void {
+    this.#worker?.terminate()
+    this.#worker = undefined
+    this.#unanswered = undefined
+  }
+
+  #ping(): void {
+    if (this.#unanswered === undefined) return
+    if (this.#unanswered++ < MAX_UNANSWERED) this.post([{ type: 'ping' }])
+    else
+      this.#exited({
+        how: 'crashed',
+        error: { code: 'internal', message: 'the runtime worker stopped answering' },
+      })
+  }
+
+  #exited({ how, error }: Exit): void {
+    const replace = () => {
+      if (this.#life.reason) return
+      this.#start()
+      this.#hooks.replaced()
+    }
+    this.#stop()
+    if (error && (how === 'crashed' ? this.#crashes.add() : !this.#everSpoke)) {
+      this.#life.end(toError(error))
+    } else if (error && how === 'refused') {
+      this.#hooks.missing(error)
+      setTimeout(replace, ASSET_RETRY_MS)
+    } else {
+      replace()
+    }
+  }
+}

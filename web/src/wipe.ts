@@ -1,0 +1,89 @@
+import { options } from './check.js'
+import { show, TabstepError } from './errors.js'
+import { announceWipe } from './pages.js'
+import { checkBrowser, type DatabaseName, locksRefused, toScope } from './scope.js'
+import { Session } from './session.js'
+import { findRoot, markWiped, wipedError } from './wiped.js'
+
+export interface WipeOptions extends DatabaseName {
+  /** Wipes even if writes are unsent, or if the file cannot be opened to see whether any are. */
+  discardWrites?: boolean | undefined
+}
+
+/** internal/wire calls this AnyVersion. */
+const ANY_VERSION = -1
+
+/** A store's worker keeps its files for a moment after it is ended. */
+const PATIENCE_MS = 30_000
+
+/** Deletes a database, and closes it in every tab as `wiped`. It refuses while writes are unsent. */
+export async function wipe(settings: WipeOptions): Promise<void> {
+  const given = options(settings, ['name', 'user', 'discardWrites'], 'invalid-declaration', 'wipe()')
+  const { discardWrites = false } = given
+  const scope = toScope(given, 'wipe()')
+  if (typeof discardWrites !== 'boolean') {
+    throw new TabstepError(
+      'invalid-declaration',
+      `discardWrites is true or false, not ${show(discardWrites)}`,
+    )
+  }
+  checkBrowser('wipe()', false)
+  const work = async () => {
+    const root = await findRoot()
+    const guest = !discardWrites && (await exists(root, scope)) ? await seal(scope) : undefined
+    // Lining up first keeps a tab that opens meanwhile from leading until the files are gone.
+    const removed = navigator.locks.request(`${scope}/leader`, () => root && remove(root, scope))
+    announceWipe(scope)
+    await Promise.all([guest?.close(wipedError()), removed])
+    if (root) await markWiped(root, scope)
+  }
+  await navigator.locks.request(`${scope}/wipe`, work).catch((error) => {
+    throw error instanceof TabstepError ? error : locksRefused(error)
+  })
+}
+
+/** A database in memory has no directory, but a leader. */
+async function exists(root: FileSystemDirectoryHandle | undefined, scope: string): Promise<boolean> {
+  const { held = [] } = await navigator.locks.query()
+  if (held.some(({ name }) => name === `${scope}/leader`)) return true
+  const found = root?.getDirectoryHandle(scope).catch((error) => error.name !== 'NotFoundError')
+  return !!(await found)
+}
+
+/** Has the store make sure, in one step, that no write is unsent and that none will be taken. */
+async function seal(scope: string): Promise<Session> {
+  const guest = new Session({
+    scope,
+    declared: [],
+    upload: undefined,
+    version: ANY_VERSION,
+    drop: [],
+    memory: true,
+  })
+  try {
+    await guest.opened
+    await guest.runtime.call((id) => ({ type: 'seal', id }))
+  } catch (error) {
+    await guest.close(wipedError())
+    // An earlier wipe may have been cut short after this step.
+    if (!(error instanceof TabstepError && error.code === 'wiped')) throw error
+  }
+  return guest
+}
+
+async function remove(root: FileSystemDirectoryHandle, scope: string): Promise<void> {
+  for (const began = performance.now(); ; await new Promise((resolve) => setTimeout(resolve, 50))) {
+    try {
+      return await root.removeEntry(scope, { recursive: true })
+    } catch (cause) {
+      const gone = await root.getDirectoryHandle(scope).then(
+        () => false,
+        (error) => error.name === 'NotFoundError',
+      )
+      if (gone) return
+      if (performance.now() - began < PATIENCE_MS) continue
+      const message = `the database's files could not be deleted (${cause}); close the site's other tabs, and wipe again`
+      throw new TabstepError('storage-failed', message, { cause })
+    }
+  }
+}

@@ -1,0 +1,64 @@
+// The names in a database's directory, which are part of the file format.
+//
+// A database file is `<count>-<random>.sqlite`, and the last in order is the present one. One that
+// is found damaged is kept, and the next is filled from it. A name is never used twice: when a
+// file is cleared before its handle is closed, Chromium keeps its path locked until the browser
+// exits, and a new file there would be busy for ever.
+
+/** An empty file with this suffix says that the database has been opened, so that it cannot be new. */
+const ESTABLISHED = '-established'
+
+export interface Found {
+  name: string
+  established: boolean
+  /** The damaged database that this one replaces. */
+  previous: string | undefined
+}
+
+async function list(directory: FileSystemDirectoryHandle): Promise<string[]> {
+  const names: string[] = []
+  for await (const name of directory.keys()) names.push(name)
+  return names.sort()
+}
+
+async function find(directory: FileSystemDirectoryHandle): Promise<Found | undefined> {
+  const names = await list(directory)
+  const [name, previous] = names.filter((name) => name.endsWith('.sqlite')).reverse()
+  return name ? { name, previous, established: names.includes(name + ESTABLISHED) } : undefined
+}
+
+/** Makes the database after the given one, or the first, unless another worker has. */
+export function createAfter(directory: FileSystemDirectoryHandle, last?: string): Promise<Found> {
+  return navigator.locks.request(`${directory.name}/create`, async () => {
+    const found = await find(directory)
+    if (found && found.name !== last) return found
+    const count = `${Number.parseInt(last ?? '0', 10) + 1}`.padStart(6, '0')
+    const { name } = await directory.getFileHandle(`${count}-${crypto.randomUUID()}.sqlite`, { create: true })
+    return { name, previous: last, established: false }
+  })
+}
+
+export async function findOrCreate(directory: FileSystemDirectoryHandle): Promise<Found> {
+  return (await find(directory)) ?? createAfter(directory)
+}
+
+/** Marks a database as opened. Of the damaged ones before it, only the last is kept. */
+export async function establish(
+  directory: FileSystemDirectoryHandle,
+  { name, previous }: Found,
+): Promise<void> {
+  await directory.getFileHandle(name + ESTABLISHED, { create: true })
+  for (const older of await list(directory)) {
+    if (previous && older < previous) await directory.removeEntry(older)
+  }
+}
+
+export async function isGone(scope: string, name: string): Promise<boolean> {
+  try {
+    const root = await navigator.storage.getDirectory()
+    await (await root.getDirectoryHandle(scope)).getFileHandle(name)
+    return false
+  } catch (error) {
+    return error instanceof DOMException && error.name === 'NotFoundError'
+  }
+}
