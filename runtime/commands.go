@@ -19,7 +19,7 @@ func (t *Tab) Command(c wire.Command) {
 		t.close(c.Error)
 	case "visible":
 		if t.link.SetVisible(c.On); c.On {
-			t.post(wire.Greeting)
+			t.send(wire.All, &wire.Greeting{})
 		}
 	case "retry":
 		t.send(wire.All, &wire.Retry{})

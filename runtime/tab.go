@@ -102,7 +102,7 @@ func (t *Tab) Receive(data []byte) {
 	case fault.Is(err, fault.Outdated):
 		t.close(err)
 	case wire.FromOlder(data):
-		t.post(wire.Greeting)
+		t.send(wire.All, &wire.Greeting{})
 	case err == nil:
 		t.dispatch(message)
 		t.settle()

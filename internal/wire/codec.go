@@ -14,10 +14,12 @@ import (
 // Version is the version of every message. It is the first byte of a binary one.
 const Version = 1
 
-// Greeting is a message of that byte alone. No release changes this much: a tab greets
-// [All] as it opens and wakes, and whenever it hears a lower version; one that hears a
-// higher version is outdated.
-var Greeting = Packet{All, []byte{Version}}
+// A Greeting says nothing but that byte. No release changes this much: a tab greets [All]
+// as it opens and wakes, and whenever it hears a lower version; one that hears a higher
+// version is outdated.
+type Greeting struct{}
+
+func (*Greeting) code(*codec) {}
 
 // FromOlder reports whether a message is from an earlier release.
 func FromOlder(data []byte) bool { return len(data) > 0 && data[0] < Version }
@@ -163,6 +165,7 @@ func union[T Message](c *codec, field *T, kinds []kind) {
 var messageKinds = []kind{
 	kindOf[Ping](), kindOf[Pong](), kindOf[Request](), kindOf[Reply](), kindOf[Notice](),
 	kindOf[Ask](), kindOf[Word](), kindOf[Demand](), kindOf[Withdraw](), kindOf[Served](), kindOf[Retry](),
+	kindOf[Greeting](),
 }
 
 var bodyKinds = []kind{

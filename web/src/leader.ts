@@ -32,9 +32,10 @@ export class Leader {
   async host(resigned: AbortSignal): Promise<TabstepError | undefined> {
     const over = new AbortController()
     const { how, error } = await new Promise<Exit>((resolve) => {
-      const worker = spawnStore(
-        { scope: this.#scope, id: crypto.randomUUID(), memory: this.#memory },
-        resolve,
+      let gone: Promise<unknown> = Promise.resolve()
+      const start = { scope: this.#scope, id: crypto.randomUUID(), memory: this.#memory }
+      const worker = spawnStore(start, (exit) =>
+        exit.how === 'closed' && resigned.aborted ? gone.then(() => resolve(exit)) : resolve(exit),
       )
       this.#worker = worker
       this.#abandon = () => resolve({ how: 'closed' })
@@ -42,7 +43,7 @@ export class Leader {
       worker.addEventListener('message', ({ data }) => {
         if (typeof data !== 'string') return
         const ended = () => void setTimeout(resolve, LAST_WORD_MS, VANISHED)
-        navigator.locks.request(data, { signal: over.signal }, ended).catch(() => {})
+        gone = navigator.locks.request(data, { signal: over.signal }, ended).catch(() => {})
       })
       aborted(resigned).then(() => {
         worker.postMessage('close')

@@ -16,7 +16,7 @@ test('status follows the source, in the owner and in a follower', async ({ serve
   })
   expect(await owner.status()).toMatchObject({ state: 'loading', received: 0, owner: true })
   expect(await follower.status()).toMatchObject({ state: 'loading', received: 0, owner: false })
-  expect(await owner.database()).toEqual({ state: 'open', storage: 'opfs', leader: true })
+  expect(await owner.database()).toEqual({ state: 'open', storage: 'opfs', leader: true, pendingWrites: 0 })
   const bothReach = (status: Record<string, unknown>) =>
     Promise.all([owner.reaches(status), follower.reaches(status)])
 
