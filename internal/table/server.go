@@ -30,8 +30,15 @@ func (t Type) appendForServer(dst []byte, cell *scan.Scanner) []byte {
 		return append(dst, ']')
 	case cell.Null():
 		return append(dst, "null"...)
-	case first != '"' || !t.Ordered():
+	case !t.Ordered():
 		return append(dst, cell.Scalar()...)
+	case first != '"':
+		bare := cell.Scalar()
+		if bare == "-0" {
+			// As a number it would lose its sign to JSON.stringify.
+			return scan.AppendText(dst, bare)
+		}
+		return append(dst, bare...)
 	}
 	return scan.AppendText(dst, t.scalarText(cell))
 }

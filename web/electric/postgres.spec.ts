@@ -1,10 +1,9 @@
 // Postgres is the judge of every settled query. SEED=n plays other queries and writes, or those of
 // a failure again; how the writers interleave is up to Postgres. QUERIES=n asks more lone queries.
 
-import { startPostgres } from '../scripts/postgres.mjs'
-import { test as base, expect } from '../test/fixture/index.js'
-import { DevServer } from '../test/fixture/server.js'
+import { expect } from '../test/fixture/index.js'
 import { Dice } from '../test/fixture/traffic.js'
+import { test as base } from './fixture/postgres.js'
 import { requests } from './fixture/requests.js'
 import { DECLARATION } from './judge/columns.js'
 import { Judge } from './judge/judge.js'
@@ -16,26 +15,7 @@ import { insert, whileWriting } from './judge/writers.js'
 const SEED = Number(process.env.SEED ?? 1)
 const params = { table: 'things' }
 
-const test = base.extend<{ judge: Judge }, { postgres: string }>({
-  postgres: [
-    // biome-ignore lint/correctness/noEmptyPattern: Playwright reads a fixture's needs from this pattern.
-    async ({}, use) => {
-      const cluster = await startPostgres()
-      await use(cluster.url)
-      await cluster.stop()
-    },
-    { scope: 'worker' },
-  ],
-  server: [
-    async ({ project, postgres }, use) => {
-      // The chunks are small so that transactions span responses.
-      const flags = ['--postgres', postgres, '--static', project.site, '--chunk-bytes', '16384']
-      const server = await DevServer.start(...flags)
-      await use(server)
-      await server.stop()
-    },
-    { scope: 'worker' },
-  ],
+const test = base.extend<{ judge: Judge }>({
   judge: async ({ postgres }, use) => {
     const judge = await Judge.create(postgres)
     await judge.client.query(insert(new Dice(SEED), 300))
