@@ -38,7 +38,7 @@ proxy: ## Build the authorising proxy's Worker into build/proxy/
 
 demo: build server ## Serve the demo on PORT, from 100,000 generated issues or from the shape URL in ELECTRIC
 	VITE_ELECTRIC='$(ELECTRIC)' npx vite build web/demo --logLevel warn
-	build/tabstep-dev --port $(PORT) --static web/demo/dist --chunk-bytes 2097152 $(if $(ELECTRIC),,--demo 100000)
+	build/tabstep-dev --port $(PORT) --static web/demo/dist --chunk-bytes 2097152 $(if $(ELECTRIC),$(if $(POSTGRES),--postgres '$(POSTGRES)'),--demo 100000)
 
 test: lint test-go test-conformance test-browser ## Run the linters and every test
 

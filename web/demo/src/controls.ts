@@ -1,19 +1,21 @@
-// The four buttons.
+// The buttons of the header.
 
-import { changeAnIssue, disconnect, expireShape, reconnect } from './dev-server.js'
+import { changeAnIssue, disconnect, expireShapes, reconnect } from './dev-server.js'
 import { find, setText } from './dom.js'
-import { showProblem } from './problem.js'
+import { attempt } from './problem.js'
+import { wireRejection } from './rejection.js'
 import { ELECTRIC, type Tracker } from './schema.js'
 
 const TRAFFIC_PAUSE_MS = 600
 
 export function wireControls(db: Tracker): void {
   onClick('#open-tab', () => window.open(location.href, '_blank', 'noopener'))
+  wireRejection()
   if (ELECTRIC) {
     // The others work on tabstep-dev, and would do nothing to a real server.
     for (const button of ['#traffic', '#deploy', '#network']) find(button).remove()
   } else {
-    onClick('#deploy', expireShape)
+    onClick('#deploy', expireShapes)
     wireTraffic(db)
     wireNetwork(db)
   }
@@ -57,17 +59,11 @@ function wireNetwork(db: Tracker): void {
   onClick('#network', async () => {
     if (!offline()) return disconnect()
     await reconnect()
-    // Otherwise the source would sit out its backoff.
+    // Otherwise the sources and the uploader would sit out their backoffs.
     return db.retry()
   })
 }
 
 function onClick(selector: string, act: () => unknown): void {
-  find(selector).addEventListener('click', async () => {
-    try {
-      await act()
-    } catch (error) {
-      showProblem(error, 'Dismiss')
-    }
-  })
+  find(selector).addEventListener('click', () => attempt(act))
 }

@@ -1,21 +1,29 @@
 // The control routes of tabstep-dev. A real app has no such file.
 
-import { TABLE } from './schema.js'
+import { SYNCED } from './schema.js'
 
 export async function countIssues(): Promise<number | undefined> {
   const response = await send('GET', 'tables')
   const tables: { name: string; rows: number }[] = await response.json()
-  return tables.find(({ name }) => name === TABLE)?.rows
+  return tables.find(({ name }) => name === 'issues')?.rows
 }
 
-export const changeAnIssue = () => send('POST', 'demo/traffic', { table: TABLE, changes: 1 })
+export const changeAnIssue = () => send('POST', 'demo/traffic', { table: 'issues', changes: 1 })
 
-export const expireShape = () => send('POST', 'expire', { table: TABLE })
+export const expireShapes = () => Promise.all(SYNCED.map((table) => send('POST', 'expire', { table })))
 
-/** Drops every shape request, until `reconnect`. */
-export const disconnect = () => send('POST', 'faults', { table: TABLE, kind: 'drop', times: 0 })
+/** Drops every upload and every shape request, until `reconnect`. */
+export async function disconnect(): Promise<void> {
+  // The page says "Offline" once the issues are cut, so they go last.
+  for (const target of [{ uploads: true }, ...SYNCED.toReversed().map((table) => ({ table }))]) {
+    await send('POST', 'faults', { ...target, kind: 'drop', times: 0 })
+  }
+}
 
-export const reconnect = () => send('DELETE', `faults?table=${TABLE}`)
+export const reconnect = () => send('DELETE', 'faults')
+
+export const rejectAnUpload = (reason: string) =>
+  send('POST', 'faults', { uploads: true, kind: 'reject', reason })
 
 async function send(method: string, route: string, body?: object): Promise<Response> {
   const path = `/dev/${route}`

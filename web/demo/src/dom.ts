@@ -16,3 +16,14 @@ export function element(tag: string, text: string): HTMLElement {
 export function setText(target: Element, text: string): void {
   if (target.textContent !== text) target.textContent = text
 }
+
+export type Control = HTMLInputElement | HTMLSelectElement | HTMLTextAreaElement
+
+export function field(name: string, within: ParentNode): Control {
+  return find<Control>(`[name="${name}"]`, within)
+}
+
+/** Copies the element in a <template>. */
+export function copy(template: string): HTMLElement {
+  return document.importNode(find('*', find<HTMLTemplateElement>(template).content), true)
+}

@@ -22,3 +22,12 @@ export function moment(at: string | Date): string {
 export function count(n: number): string {
   return n.toLocaleString('en')
 }
+
+export function counted(n: number, noun: string): string {
+  return `${count(n)} ${noun}${n === 1 ? '' : 's'}`
+}
+
+/** A join gives null for a user who has not been synced yet. */
+export function mention(handle: string | null): string {
+  return handle === null ? 'someone' : `@${handle}`
+}

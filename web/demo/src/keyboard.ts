@@ -1,28 +1,44 @@
-// "/" goes to the search box, and the arrow keys move between rows. Enter opens one, as in any <details>.
+// "/" searches, "c" creates, the arrow keys move between rows, Escape goes back, and Ctrl+Enter sends a form.
 
 import { find } from './dom.js'
 
 export function wireKeyboard(): void {
-  const search = find('[name="search"]')
-
   addEventListener('keydown', (event) => {
     const { key, target } = event
-    if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return
-    if (!(target instanceof Element)) return
+    if (event.altKey || event.isComposing || !(target instanceof Element)) return
 
-    const row = target.closest('#rows > li')
-    let next: HTMLElement | null | undefined
-    if (key === '/' && target !== search) next = search
-    else if (key === 'ArrowDown' && target === search) next = summary(find('#rows').firstElementChild)
-    else if (key === 'ArrowDown' && row) next = summary(row.nextElementSibling)
-    else if (key === 'ArrowUp' && row) next = summary(row.previousElementSibling) ?? search
-    if (!next) return
-
-    event.preventDefault()
-    next.focus()
+    const modified = event.ctrlKey || event.metaKey
+    const clicked = modified ? submitter(key, target) : shortcut(key, target)
+    const focused = modified ? undefined : neighbour(key, target)
+    if (clicked || focused) event.preventDefault()
+    clicked?.click()
+    focused?.focus()
   })
 }
 
-function summary(row: Element | null): HTMLElement | null | undefined {
-  return row?.querySelector('summary')
+type Found = HTMLElement | null | undefined
+
+const isTyping = (target: Element) => target.matches('input, textarea, select')
+
+function submitter(key: string, target: Element): Found {
+  return key === 'Enter' ? target.closest('form')?.querySelector('[type="submit"]') : undefined
+}
+
+function shortcut(key: string, target: Element): Found {
+  if (key === 'c' && !isTyping(target)) return find('#create')
+  if (key !== 'Escape') return undefined
+  if (target.closest('#outbox')) return find('#outbox .close')
+  return find('#page').hidden ? undefined : find('#back')
+}
+
+function neighbour(key: string, target: Element): Found {
+  const search = find('[name="search"]')
+  const row = target.closest('#rows > li')
+  const link = (item: Element | null) => item?.querySelector('a')
+
+  if (key === '/' && !isTyping(target)) return search
+  if (key === 'ArrowDown' && row) return link(row.nextElementSibling)
+  if (key === 'ArrowUp' && row) return link(row.previousElementSibling) ?? search
+  const aboveRows = target === search || target.matches('#views a, #feed')
+  return key === 'ArrowDown' && aboveRows ? link(find('#rows').firstElementChild) : undefined
 }

@@ -1,50 +1,59 @@
 // Keyed rendering. tabstep keeps the identity of unchanged rows, so `!==` finds the changed ones.
 
-import { createRow, fillRow, flashRow, refreshAge } from './row.js'
-import type { Issue } from './schema.js'
+import { copy } from './dom.js'
 
-const AGE_REFRESH_MS = 30_000
+export interface Renderer<T> {
+  template: string
+  key(item: T): string
+  fill(node: HTMLElement, item: T): void
+}
 
-export class List {
+export class List<T> {
   readonly #root: HTMLElement
-  readonly #shown = new Map<string, { issue: Issue; node: HTMLElement }>()
+  readonly #renderer: Renderer<T>
+  readonly #shown = new Map<string, { item: T; node: HTMLElement }>()
 
-  constructor(root: HTMLElement) {
+  constructor(root: HTMLElement, renderer: Renderer<T>) {
     this.#root = root
-    setInterval(() => {
-      for (const { node } of this.#shown.values()) refreshAge(node)
-    }, AGE_REFRESH_MS)
+    this.#renderer = renderer
   }
 
-  render(issues: readonly Issue[], { highlight }: { highlight: boolean }): void {
+  render(items: readonly T[], { highlight = false } = {}): void {
+    const { template, key, fill } = this.#renderer
     const focused = document.activeElement
-    this.#keepOnly(new Set(issues.map((issue) => issue.id)))
+    this.#keepOnly(new Set(items.map(key)))
 
     let next = this.#root.firstElementChild
-    for (const issue of issues) {
-      const before = this.#shown.get(issue.id)
-      const node = before?.node ?? createRow()
-      if (before?.issue !== issue) {
-        fillRow(node, issue)
-        this.#shown.set(issue.id, { issue, node })
+    for (const item of items) {
+      const before = this.#shown.get(key(item))
+      const node = before?.node ?? copy(template)
+      if (before?.item !== item) {
+        node.dataset.key = key(item)
+        fill(node, item)
+        this.#shown.set(key(item), { item, node })
         // A row that comes after all the old ones is the next page, not news.
-        if (highlight && next) flashRow(node)
+        if (highlight && next) flash(node)
       }
       if (node === next) next = node.nextElementSibling
       else this.#root.insertBefore(node, next)
     }
 
-    // Moving a node takes the focus from it.
+    // Moving a node takes the focus from it, and removing one leaves the keyboard nowhere.
     if (focused instanceof HTMLElement && focused !== document.activeElement) {
-      focused.focus({ preventScroll: true })
+      const heir = focused.isConnected ? focused : this.#root.closest<HTMLElement>('[tabindex]')
+      heir?.focus({ preventScroll: true })
     }
   }
 
-  #keepOnly(ids: Set<string>): void {
-    for (const [id, { node }] of this.#shown) {
-      if (ids.has(id)) continue
+  #keepOnly(keys: Set<string>): void {
+    for (const [key, { node }] of this.#shown) {
+      if (keys.has(key)) continue
       node.remove()
-      this.#shown.delete(id)
+      this.#shown.delete(key)
     }
   }
+}
+
+function flash(node: HTMLElement): void {
+  node.animate([{ backgroundColor: 'var(--flash)', offset: 0 }], { duration: 1800, easing: 'ease-in' })
 }

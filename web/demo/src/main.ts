@@ -1,23 +1,25 @@
 import { open } from 'tabstep'
 import { wireControls } from './controls.js'
-import { Feed } from './feed.js'
-import { watchFilters } from './filters.js'
+import { watchCounts } from './counts.js'
 import { wireKeyboard } from './keyboard.js'
+import { watchOutbox } from './outbox.js'
+import { wirePages } from './pages.js'
 import { showFatal, watchProblems } from './problem.js'
 import { watchProgress } from './progress.js'
+import { rejectOnRequest } from './rejection.js'
 import { schema } from './schema.js'
 import { watchStrip } from './strip.js'
-import { toQuery } from './view.js'
+import { upload } from './upload.js'
 
 async function start(): Promise<void> {
   // This resolves as soon as stored rows can be read, whether or not the server is there.
-  const db = await open({ name: 'tracker', collections: schema })
-  const { issues } = db.collections
+  const db = await open({ name: 'tracker', collections: schema, upload: rejectOnRequest(upload) })
 
-  const feed = new Feed(issues)
-  watchFilters((view) => feed.show(toQuery(view)))
+  wirePages(db)
+  watchCounts(db)
+  watchOutbox(db)
   watchStrip(db)
-  watchProgress(issues)
+  watchProgress(db.collections.issues)
   watchProblems(db)
   wireControls(db)
   wireKeyboard()

@@ -1,63 +1,58 @@
-// One issue as a row that expands.
+// One issue as a row of a list, with whatever its view has joined to it.
 
+import { isPending } from 'tabstep'
+import { showAge } from './age.js'
 import { PRIORITIES, STATUSES } from './catalog.js'
-import { element, find } from './dom.js'
-import { ago, moment } from './format.js'
+import { copy, element, find } from './dom.js'
+import { counted, mention } from './format.js'
+import type { Renderer } from './list.js'
+import { issueLink } from './route.js'
 import type { Issue } from './schema.js'
+import type { Excerpt } from './views.js'
 
-const template = find('li', find<HTMLTemplateElement>('#row').content)
+export type Listed = Issue & { pending?: number; author?: string | null; comments?: number; latest?: string }
 
-export function createRow(): HTMLElement {
-  return document.importNode(template, true)
+export const issueRow: Renderer<Listed> = {
+  template: '#row',
+  key: (issue) => issue.id,
+  fill(row, issue) {
+    const { author, comments, latest } = issue
+    row.dataset.status = issue.status
+    row.dataset.priority = `${issue.priority}`
+    row.classList.toggle('unassigned', issue.assignee === null)
+    find<HTMLAnchorElement>('a', row).href = issueLink(issue.id)
+    nameIcon(find('.status', row), STATUSES[issue.status] ?? issue.status)
+    nameIcon(find('.priority', row), PRIORITIES[issue.priority] ?? `${issue.priority}`)
+    find('.number', row).textContent = `#${issue.number}`
+    find('.title', row).textContent = issue.title
+    // A query's rows know whether they are pending. SQL selects that as a column.
+    find('.pending', row).hidden = !(issue.pending ?? isPending(issue))
+    find('.labels', row).replaceChildren(...issue.labels.map((label) => chip('span', label)))
+    find('.team', row).textContent = issue.team
+    find('.assignee', row).textContent = issue.assignee === null ? 'Unassigned' : mention(issue.assignee)
+    showAge(find('time', row), issue.updated_at)
+
+    find('.author', row).textContent = author === undefined ? '' : `by ${mention(author)}`
+    find('.comments', row).textContent = comments === undefined ? '' : counted(comments, 'comment')
+    find('.latest', row).replaceChildren(...JSON.parse(latest ?? '[]').map(excerpt))
+  },
 }
 
-export function fillRow(row: HTMLElement, issue: Issue): void {
-  const status = STATUSES[issue.status] ?? issue.status
-  const priority = PRIORITIES[issue.priority] ?? `${issue.priority}`
-  const assignee = issue.assignee === null ? 'Unassigned' : `@${issue.assignee}`
-
-  row.dataset.status = issue.status
-  row.dataset.priority = `${issue.priority}`
-  row.classList.toggle('unassigned', issue.assignee === null)
-  nameIcon(find('.status', row), status)
-  nameIcon(find('.priority', row), priority)
-  find('.number', row).textContent = `#${issue.number}`
-  find('.title', row).textContent = issue.title
-  find('.labels', row).replaceChildren(...issue.labels.map(chip))
-  find('.team', row).textContent = issue.team
-  find('.assignee', row).textContent = assignee
-  find<HTMLTimeElement>('time', row).dateTime = issue.updated_at
-  refreshAge(row)
-
-  const facts = {
-    Status: status,
-    Priority: priority,
-    Labels: issue.labels.join(', '),
-    Created: moment(issue.created_at),
-    Updated: moment(issue.updated_at),
-  }
-  find('.description', row).textContent = issue.description
-  find('dl', row).replaceChildren(
-    ...Object.entries(facts).flatMap(([name, value]) => [element('dt', name), element('dd', value)]),
-  )
+export function chip(tag: string, label: string): HTMLElement {
+  const made = element(tag, label)
+  made.dataset.label = label
+  return made
 }
 
-export function refreshAge(row: HTMLElement): void {
-  const time = find<HTMLTimeElement>('time', row)
-  time.textContent = ago(time.dateTime)
-}
-
-export function flashRow(row: HTMLElement): void {
-  row.animate([{ backgroundColor: 'var(--flash)', offset: 0 }], { duration: 1800, easing: 'ease-in' })
+function excerpt({ author, body, pending }: Excerpt): HTMLElement {
+  const made = copy('#excerpt')
+  find('b', made).textContent = mention(author)
+  find('.body', made).textContent = body
+  find('.pending', made).hidden = !pending
+  return made
 }
 
 function nameIcon(icon: HTMLElement, name: string): void {
   icon.title = name
   icon.ariaLabel = name
-}
-
-function chip(label: string): HTMLElement {
-  const made = element('span', label)
-  made.dataset.label = label
-  return made
 }

@@ -2,10 +2,15 @@
 
 import { collection, type Database, electric, type QueryOptions, type Row } from 'tabstep'
 
-export const TABLE = 'issues'
-
 /** Set at build time to sync from a real Electric, in place of the server that serves the page. */
 export const ELECTRIC: string | undefined = import.meta.env.VITE_ELECTRIC || undefined
+
+/** The collections that mirror the server's tables of the same names. */
+export const SYNCED = ['issues', 'comments', 'users'] as const
+
+const shape = (table: (typeof SYNCED)[number]) =>
+  electric({ url: ELECTRIC ?? '/v1/shape', params: { table } })
+const now = () => new Date()
 
 export const schema = {
   issues: collection({
@@ -20,13 +25,43 @@ export const schema = {
       team: 'text',
       assignee: 'text?',
       labels: 'text[]',
+      author_id: 'int4',
       created_at: 'timestamptz',
       updated_at: 'timestamptz',
     },
-    // One for each order and none for the filters, since every index lengthens the first sync.
-    // A query walks its order's index, and stops as soon as it has a page of matches.
-    indexes: [['updated_at'], ['created_at'], ['priority', 'updated_at'], ['number']],
-    source: electric({ url: ELECTRIC ?? '/v1/shape', params: { table: TABLE } }),
+    // Every index lengthens the first sync, so there is one for each order and two by status.
+    // A query with other filters walks its order's index, and stops as soon as it has a page of matches.
+    indexes: [
+      ['updated_at'],
+      ['created_at'],
+      ['priority', 'updated_at'],
+      ['number'],
+      ['status', 'created_at'],
+      ['status', 'updated_at'],
+    ],
+    search: ['title', 'description'],
+    defaults: { status: 'open', created_at: now, updated_at: now },
+    source: shape('issues'),
+  }),
+
+  comments: collection({
+    key: 'id',
+    columns: { id: 'uuid', issue_id: 'uuid', author_id: 'int4', body: 'text', created_at: 'timestamptz' },
+    indexes: [['issue_id', 'created_at']],
+    defaults: { created_at: now },
+    source: shape('comments'),
+  }),
+
+  users: collection({
+    key: 'id',
+    columns: { id: 'int4', handle: 'text' },
+    source: shape('users'),
+  }),
+
+  // With no source, these rows never leave the browser.
+  drafts: collection({
+    key: ['form', 'field'],
+    columns: { form: 'text', field: 'text', value: 'text' },
   }),
 }
 

@@ -36,7 +36,7 @@ export function watchStrip(db: Tracker): void {
 function note({ connection, state, lastSyncedAt, owner }: CollectionStatus, leader: boolean): string {
   if (connection === 'offline') {
     if (state !== 'ready') return 'The first sync will carry on when the server is back'
-    return `Reading from disk${lastSyncedAt ? `, as of ${moment(lastSyncedAt)}` : ''}`
+    return `Working from disk${lastSyncedAt ? `, as of ${moment(lastSyncedAt)}` : ''}`
   }
   if (leader && owner) return 'Hosts the database and the connection for every tab'
   if (leader) return 'Hosts the database for every tab'

@@ -11,10 +11,11 @@ export const SORTS = {
   // priorities, SQLite would have to sort thousands of ties; `updated_at` leaves it next to none.
   priority: { name: 'Highest priority', orderBy: [{ priority: 'desc' }, { updated_at: 'desc' }] },
   number: { name: 'Lowest number', orderBy: { number: 'asc' } },
+  match: { name: 'Best match', orderBy: undefined },
 } satisfies Record<string, { name: string; orderBy: IssueQuery['orderBy'] }>
 
 /** The filter form's values. An empty one does not filter. */
-export interface View {
+export interface Criteria {
   search: string
   status: string
   priority: string
@@ -24,21 +25,17 @@ export interface View {
   sort: keyof typeof SORTS
 }
 
-export function toQuery({ search, status, priority, team, assignee, label, sort }: View): IssueQuery {
-  const text = search.trim()
+export function toQuery({ search, status, priority, team, assignee, label, sort }: Criteria): IssueQuery {
   // An undefined condition is an error in tabstep, so unused filters are left out.
   const where = {
-    ...(text && { title: { ilike: `%${literal(text)}%` } }),
     ...(status && { status }),
     ...(priority && { priority: Number(priority) }),
     ...(team && { team }),
     ...(assignee && { assignee: assignee === UNASSIGNED ? null : assignee }),
     ...(label && { labels: { contains: label } }),
   }
-  return { where, orderBy: SORTS[sort].orderBy }
-}
-
-/** Escapes LIKE's wildcards, so that "99%" finds just that. */
-function literal(text: string): string {
-  return text.replace(/[\\%_]/g, '\\$&')
+  const words = search.trim()
+  // A search with no order has its best matches first. With no words there is nothing to match.
+  const { orderBy } = SORTS[sort === 'match' && !words ? 'updated' : sort]
+  return { where, search: words, orderBy }
 }
