@@ -28,13 +28,21 @@ type probe struct {
 // A mark says that the writes up to a number are in the log before an lsn.
 type mark struct{ through, lsn uint64 }
 
+func (s *Source) leadingStream() *stream {
+	if s.whole != nil {
+		return s.whole
+	}
+	return s.subsets.log
+}
+
+// CanProbe reports whether this run is up to date. Until then it may have no log to
+// name, and may not know the columns' types on the server.
+func (s *Source) CanProbe() bool { return s.leadingStream().live }
+
 // Probe tries to confirm the writes in doubt. It calls done once, with an error if the
 // request failed or cannot be made, whether or not the run has ended.
 func (s *Source) Probe(doubt wire.Doubt, at wire.Revision, done func(error)) {
-	st, d := s.whole, s.run.Declaration
-	if st == nil {
-		st = s.subsets.log
-	}
+	st, d := s.leadingStream(), s.run.Declaration
 	bases, err := doubt.Rows.Ops(len(d.Columns))
 	p := &probe{st: st, through: doubt.Through, bases: bases, at: at, q: query.OfKeys(d, bases), done: done}
 	c := s.compile(p.q)

@@ -16,10 +16,15 @@ type answer struct {
 	rows    []string
 	columns []table.ColumnSpec
 	hasMore bool
-	// lacking has the collections that keep it from being complete. intact is true if
-	// their rows are obsolete, and so still those of the last complete answer.
+	// lacking has the collections that keep it from being complete. origins has, for each
+	// that it reads, the era that the rows came in.
 	lacking []*collection
-	intact  bool
+	origins map[*collection]era
+}
+
+// intact reports whether the lacking collections still have the rows of an earlier answer.
+func (a *answer) intact(earlier *answer) bool {
+	return !slices.ContainsFunc(a.lacking, func(c *collection) bool { return a.origins[c] != earlier.origins[c] })
 }
 
 // shownView is what the page has of a view.
@@ -31,13 +36,15 @@ type shownView struct {
 }
 
 func (v *view) newAnswer(reply *wire.Reply) *answer {
-	a := &answer{Position: reply.Position, rows: reply.Result.Rows, columns: reply.Result.Columns, intact: true}
+	a := &answer{Position: reply.Position, rows: reply.Result.Rows, columns: reply.Result.Columns, origins: map[*collection]era{}}
 	if limit := v.q.Limit; limit != query.NoLimit && len(a.rows) > limit {
 		a.rows, a.hasMore = a.rows[:limit], true
 	}
 	for _, state := range reply.States {
-		if c := v.t.named(state.Collection); !reply.Result.Whole && !state.Whole && slices.Contains(v.reads, c) {
-			a.lacking, a.intact = append(a.lacking, c), a.intact && state.Obsolete
+		if c := v.t.named(state.Collection); slices.Contains(v.reads, c) {
+			if a.origins[c] = (era{reply.Store, state.Filled}); !reply.Result.Whole && !state.Whole {
+				a.lacking = append(a.lacking, c)
+			}
 		}
 	}
 	return a
@@ -58,7 +65,7 @@ func (v *view) publish() {
 		}
 	}
 	if last.complete && !next.complete && !next.partial && next.err.Code == "" {
-		if next.complete = true; !v.answer.intact {
+		if next.complete = true; !v.answer.intact(last.answer) {
 			next.answer = last.answer
 		}
 	}

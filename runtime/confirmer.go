@@ -99,7 +99,7 @@ func (k *confirmer) consider(doubt wire.Doubt, at wire.Revision) {
 		k.last.Stop()
 		k.vouch, k.last = k.accepted, nil
 		o.restart(fault.New(fault.Aborted, "the source of %s starts again, to confirm writes whose echo has not come", o.c.d.Name), 0)
-	case k.last != nil:
+	case k.last != nil || isElectric && !source.CanProbe():
 	case isElectric && k.probes < maxProbes:
 		k.probes, k.probing = k.probes+1, true
 		source.Probe(doubt, at, func(err error) {

@@ -21,9 +21,8 @@ type liveQuery struct {
 	read uint64
 	// readErr is why the last hydration failed.
 	readErr error
-	// era is the one that the window was last read in, and obsolete is what its rows were then.
-	era      era
-	obsolete bool
+	// era is the one that the window was last read in, and origin the one that the rows came in.
+	era, origin era
 	// written is true if rows have changed since. Only the app's writes change obsolete ones.
 	written bool
 
@@ -81,7 +80,7 @@ func (q *liveQuery) hydrated(r reading, i int, err error) {
 		q.window.CancelRead()
 		return
 	}
-	q.era, q.obsolete = era{r.Store, r.state.Epoch}, r.state.Obsolete
+	q.era, q.origin = era{r.Store, r.state.Epoch}, era{r.Store, r.state.Filled}
 	q.written = false
 	q.window.EndRead(r.Seq, r.rows[i], r.reach[i])
 }
@@ -109,10 +108,10 @@ func (q *liveQuery) held() bool {
 }
 
 // showsWrites lets a held result follow the app's writes while the rows under them are
-// obsolete, which offline may be for long. Those are still the rows that it was made of.
+// obsolete, which offline may be for long. They must still be the rows that it was made of.
 func (q *liveQuery) showsWrites(next *result) bool {
 	last := q.shown
-	if !q.obsolete || last.era.store != q.era.store || !q.written && !slices.ContainsFunc(slices.Concat(last.rows, next.rows), q.c.d.IsPending) {
+	if last.era != q.origin || !q.written && !slices.ContainsFunc(slices.Concat(last.rows, next.rows), q.c.d.IsPending) {
 		return false
 	}
 	next.era, next.keep, next.whole, next.complete = last.era, true, last.whole, last.whole

@@ -19,6 +19,7 @@ type collection struct {
 	Writer     string `json:"writer"`
 	Seq        uint64 `json:"seq"`
 	Epoch      uint64 `json:"epoch"`
+	Filled     uint64 `json:"filled"`
 	Cursor     string `json:"cursor"`
 	Obsolete   bool   `json:"obsolete"`
 	Loaded     bool   `json:"loaded"`
@@ -100,7 +101,7 @@ func (s *Store) states(body wire.Body) ([]wire.State, error) {
 	for i, c := range all {
 		states[i] = wire.State{
 			Target: wire.TargetOf(c.d), Generation: c.Generation, Revision: wire.Revision{Count: c.Revision, Writer: c.Writer},
-			Seq: c.Seq, Epoch: c.Epoch, Obsolete: c.Obsolete, Loaded: c.Loaded, Whole: c.Whole,
+			Seq: c.Seq, Epoch: c.Epoch, Filled: c.Filled, Obsolete: c.Obsolete, Loaded: c.Loaded, Whole: c.Whole,
 			Partial: c.Partial, SyncedAt: c.SyncedAt, Stage: c.Stage, Tally: c.Tally,
 		}
 		if read, ok := body.(*wire.Read); ok && len(read.Queries) == 0 {

@@ -105,7 +105,7 @@ func (ch *change) show(c *collection, m *wire.Commit) (err error) {
 
 func (ch *change) changeRows(c *collection, m *wire.Commit, notice *draft) error {
 	replace := c.Obsolete
-	if c.Obsolete = false; replace {
+	if c.Obsolete, c.Filled = false, c.Epoch; replace {
 		notice.reload()
 	}
 	if m.Step == wire.Publish {

@@ -31,7 +31,7 @@ func (ch *change) accept(entry outbox.Entry) error {
 			if err != nil || !echoed || e.c.Obsolete {
 				return err
 			}
-			return e.confirm(entry.N)
+			return e.confirmEchoed(entry.N, e.c.Whole)
 		})
 		if err != nil {
 			return err
@@ -52,6 +52,34 @@ func (w *writer) confirm(through uint64) error {
 		return err
 	}
 	return w.retire(writes...)
+}
+
+// confirmEchoed confirms the accepted writes up to one whose echo has come. A collection
+// that is not whole may have lost an inserted row to a refetch, or never been sent it. That
+// row would go with its write, so the write and those after it are left to a probe.
+func (w *writer) confirmEchoed(through uint64, whole bool) error {
+	if whole {
+		return w.confirm(through)
+	}
+	inserts, err := w.db.rows("select write, slot"+acceptedOps+"and inserts and slot != ? order by n", table.TextValue(w.r.d.Name), number(through), noSlot)
+	if err != nil {
+		return err
+	}
+	for _, op := range inserts {
+		a, err := w.asideAt(w.r, op[1])
+		if err != nil {
+			return err
+		}
+		if a.base.Verb == table.Upsert {
+			continue
+		}
+		if shown, err := w.shown(a.base.Row); err != nil {
+			return err
+		} else if shown.Verb == table.Upsert {
+			return w.confirm(uint64(op[0].Int) - 1)
+		}
+	}
+	return w.confirm(through)
 }
 
 // retire removes the entries of those accepted writes that no collection waits for any more.
@@ -89,8 +117,11 @@ func (ch *change) confirmEchoes(c *collection, m *wire.Commit, afresh bool, noti
 		}
 	}
 	echoed, err := ch.lastEchoed(seen, c.Whole)
-	if through := max(echoed, m.Confirms); err == nil && through > 0 {
-		return w.confirm(through)
+	if err == nil && m.Confirms > 0 {
+		err = w.confirm(m.Confirms)
+	}
+	if err == nil && echoed > m.Confirms {
+		err = w.confirmEchoed(echoed, c.Whole)
 	}
 	return err
 }

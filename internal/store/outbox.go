@@ -67,7 +67,10 @@ func (ch *change) settle(m *wire.Settle) error {
 		}
 		return ch.pruneDismissed()
 	case was == outbox.Accepted && m.Fate == wire.Discard:
-		return ch.eachEdit(entry.N, func(e *edit) error { return e.confirm(entry.N) })
+		if err := ch.takeOff(entry.N); err != nil {
+			return err
+		}
+		return ch.retire(number(entry.N))
 	case was == outbox.Rejected && (m.Fate == wire.Dismiss || m.Fate == wire.Discard):
 		if err := ch.enter(dismissed(entry), was); err != nil {
 			return err
@@ -102,6 +105,11 @@ func (ch *change) eachEdit(write uint64, visit func(*edit) error) error {
 	return err
 }
 
+// takeOff lifts one write off the rows of all its collections.
+func (ch *change) takeOff(write uint64) error {
+	return ch.eachEdit(write, func(e *edit) error { return e.lift([]table.Value{number(write)}) })
+}
+
 // rollBack undoes a pending write that is given up. The later writes to rows that it
 // inserted would go to the server as writes to other people's rows, so they fail with it.
 func (ch *change) rollBack(first outbox.Entry) error {
@@ -121,7 +129,7 @@ func (ch *change) rollBack(first outbox.Entry) error {
 				queue = append(queue, next)
 			}
 		}
-		if err := ch.eachEdit(entry.N, func(e *edit) error { return e.lift([]table.Value{number(entry.N)}) }); err != nil {
+		if err := ch.takeOff(entry.N); err != nil {
 			return err
 		}
 	}

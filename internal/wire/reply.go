@@ -116,8 +116,8 @@ type State struct {
 	Revision   Revision
 	// Seq is that of the collection's last visible commit.
 	Seq uint64
-	// Epoch counts the times that its coverage was made void.
-	Epoch uint64
+	// Epoch counts the times that its coverage was made void. Filled is the epoch that the rows came in.
+	Epoch, Filled uint64
 	// Cursor and StageCursor can be long, and are given only to a [Read] with no queries.
 	Cursor string
 	// Obsolete rows are still shown, but the next visible commit replaces them.
@@ -137,7 +137,7 @@ func (m *State) code(c *codec) {
 	m.Target.code(c)
 	m.Revision.code(c)
 	m.Tally.code(c)
-	number(c, &m.Generation, &m.Seq, &m.Epoch)
+	number(c, &m.Generation, &m.Seq, &m.Epoch, &m.Filled)
 	number(c, &m.SyncedAt)
 	number(c, &m.Stage)
 	c.flags(&m.Obsolete, &m.Loaded, &m.Whole, &m.Partial)
