@@ -20,6 +20,9 @@ func TestCrashAtEveryOperation(t *testing.T) {
 		"a small commit":    "open A; deliver A all; server set 1 v5; | deliver A all",
 		"a staged batch":    "open A; deliver A all; server fill 48; | deliver A all",
 		"a replacement":     "open A; deliver A all; server delete 3 to 9; deploy; | deliver A all",
+		"a write":           "with writes; open A; deliver A all; | write A update 1 v2 and insert notes 1 v3 and insert drafts 1 v4",
+		"a rejection":       "with writes; open A; deliver A all; write A insert 40 v2; write A delete 40; | upload A rejected",
+		"a confirmation":    "with writes; open A; deliver A all; write A update 1 v2; upload A; | deliver A all",
 		"a reset":           "open A; deliver A all; | resync A",
 	} {
 		for _, mishap := range []string{"error", "kill", "power"} {

@@ -37,11 +37,12 @@ func (s *server) versionOfCursor(cursor string) int {
 	return max(number(lsn), s.deploys[number(at.Handle)])
 }
 
-// txidOf numbers the transactions so that their 32-bit ids wrap around early in a history.
-func txidOf(version int) uint64 { return 1<<32 - 6 + uint64(version) }
-
-func snapshotAt(version int) string {
-	return fmt.Sprintf(`"xmin":"%[1]d","xmax":"%[1]d","xip_list":[]`, txidOf(version+1))
+func (s *server) snapshotAt(version int) string {
+	unseen := *s.nextTxid
+	if version < s.head() {
+		unseen = s.txids[version+1]
+	}
+	return fmt.Sprintf(`"xmin":"%[1]d","xmax":"%[1]d","xip_list":[]`, unseen)
 }
 
 func (s *server) lastOffset() string {
@@ -80,7 +81,7 @@ func (s *server) after(offset string, wholeRows bool) (entries []entry) {
 			}
 			last := i == len(s.log[version])-1
 			// Electric can leave the mark off a transaction's last change.
-			headers := fmt.Sprintf(`,"lsn":"%d","txids":[%d],"op_position":%d,"last":%v`, version, uint32(txidOf(version)), i, last && version%3 != 0)
+			headers := fmt.Sprintf(`,"lsn":"%d","txids":[%d],"op_position":%d,"last":%v`, version, uint32(s.txids[version]), i, last && version%3 != 0)
 			entries = append(entries, entry{fmt.Sprint(version, "_", i), c.message(headers, wholeRows), last})
 		}
 	}
@@ -99,6 +100,11 @@ func (s *server) respond(params url.Values, amount string) (electric.Response, b
 	}
 	if params.Has("subset__where") {
 		response := shapeResponse(handle, s.lastOffset(), nil)
+		if s.noSubsets {
+			// One proxy refuses them, and another drops the parameters that it does not know.
+			response.Status = []int{400, 403, 200}[s.head()%3]
+			return response, true
+		}
 		response.Body = s.subset(params, s.head())
 		if amount == "lagging" {
 			// Postgres can stream a commit an instant before its snapshots see it.
@@ -117,7 +123,7 @@ func (s *server) respond(params url.Values, amount string) (electric.Response, b
 			messages = append(messages, c.message("", true))
 		}
 		if chunk >= len(snapshot)-1 {
-			messages = append(messages, `{"headers":{"control":"snapshot-end",`+snapshotAt(s.deploys[s.deploy()])+`}}`)
+			messages = append(messages, `{"headers":{"control":"snapshot-end",`+s.snapshotAt(s.deploys[s.deploy()])+`}}`)
 		}
 		return shapeResponse(handle, fmt.Sprint("0_", chunk), messages), true
 	}
@@ -171,7 +177,7 @@ func (s *server) subset(params url.Values, version int) string {
 	for _, c := range upserts(runSubset(spec, s.states[version])) {
 		messages = append(messages, c.message("", true))
 	}
-	return fmt.Sprintf(`{"data":[%s],"metadata":{%s,"database_lsn":"%d"}}`, strings.Join(messages, ","), snapshotAt(version), s.head())
+	return fmt.Sprintf(`{"data":[%s],"metadata":{%s,"database_lsn":"%d"}}`, strings.Join(messages, ","), s.snapshotAt(version), s.head())
 }
 
 // parseWhere reads the little SQL that the model's questions come to.
@@ -181,10 +187,19 @@ func parseWhere(words *[]string, values map[string]string) query.FilterSpec {
 		return word
 	}
 	first := next()
+	insist(!strings.HasSuffix(first, "::text"), "D7", "a subset compares %s, and would miss a row whose text is not the server's", first)
 	if first != "(" {
 		op, value := map[string]query.Operator{"=": "eq", "<": "lt", ">": "gt"}[next()], next()
 		if first == "true" {
 			return query.FilterSpec{Op: "and"}
+		}
+		if value == "ANY" {
+			keys := query.FilterSpec{Op: "or"}
+			for key := range strings.SplitSeq(values[(*words)[1][1:]], ",") {
+				keys.Args = append(keys.Args, query.FilterSpec{Op: "eq", Column: first, Values: []json.RawMessage{[]byte(strings.Trim(key, `{"}`))}})
+			}
+			*words = (*words)[3:]
+			return keys
 		}
 		return query.FilterSpec{Op: op, Column: first, Values: []json.RawMessage{[]byte(values[value[1:]])}}
 	}

@@ -12,9 +12,23 @@ import (
 //	expect A shows q 1=v2         one query
 //	expect A commit stale         the outcome of the tab's last call of that type
 //	expect A is ready             the collection's state
+//	expect A views n [2,7]        a view's rows
+//	expect A unsent 2             the page's count
+//	expect w1 accepted            a write's state
+//	expect received w1 w1 w2      every upload that has reached the server
+//
+// A star marks a pending row, as in 1=v2*.
 func expect(s step) {
+	if x := s.World.write(s.args[0]); x != nil {
+		insist(x.state == s.args[1], "the script", "%s is %q", x.id, x.state)
+		return
+	}
+	if s.args[0] == "received" {
+		insist(slices.Equal(s.received, s.args[1:]), "the script", "the server has received %v", s.received)
+		return
+	}
 	if s.args[0] == "everywhere" {
-		expectRows("the store", s.books.last.rows[s.collection].list(), s.args[1:])
+		expectRows("the store", s.books.last.shown[s.collection].list(), s.args[1:])
 		for _, t := range s.tabs {
 			for _, q := range t.queries {
 				if t.closed == "" && q.collection == s.collection {
@@ -29,6 +43,12 @@ func expect(s step) {
 	case "shows":
 		expectRows(t.name, t.query(s.args[2]).shown, s.args[3:])
 		return
+	case "views":
+		shown := t.view(s.args[2]).shown
+		insist(slices.Equal(shown, s.args[3:]), "the script", "%s views %v", t.name, shown)
+		return
+	case "unsent":
+		got = fmt.Sprint(t.unsent)
 	case "is":
 		got = t.status[s.collection].State
 	default:
@@ -40,7 +60,7 @@ func expect(s step) {
 func expectRows(where string, rows []row, want []string) {
 	var got []string
 	for _, r := range rows {
-		got = append(got, fmt.Sprintf("%d=v%d", r.ID, r.V))
+		got = append(got, fmt.Sprintf("%d=v%d%s", r.ID, r.V, map[bool]string{true: "*"}[r.Pending]))
 	}
 	insist(slices.Equal(got, want), "the script", "%s has [%s]", where, strings.Join(got, " "))
 }

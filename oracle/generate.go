@@ -3,6 +3,7 @@ package oracle
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 )
 
@@ -60,8 +61,29 @@ var moves = []move{
 	{weight: 1, text: "disk {free|free|cleared|unplugged}"},
 }
 
+// writingMoves join the others in a history with writes.
+var writingMoves = []move{
+	{weight: 22, text: "write TAB churn {1|1|1|1|2|3|4|20} # {followed||} IN"},
+	{weight: 16, text: "upload {uploader|uploader|TAB} FATE {|||no-txid} {|||||lost|slowly|failing}"},
+	{weight: 8, text: "write TAB churn {1|1|2} # {followed|}; upload uploader FATE {|no-txid}; {deliver A all|deliver A 1|deploy|wait 3s|wait 3s}"},
+	{weight: 3, text: "upload uploader slowly; {deliver A all|deliver A all|kill uploader|freeze uploader|stall uploader|wait 61s}; {deploy|resync A|wake TAB}"},
+	{weight: 4, text: "deliver A all; wait 3s; {answer A|answer A|answer A all slowly}; {wait 3s|wait 31s|server churn 20 #}; answer A"},
+	{weight: 6, only: "electric", text: "deliver A all; write TAB insert 60 VALUE; write TAB delete 60; upload uploader; upload uploader; wait 4s; answer A; deliver A 1"},
+	{weight: 2, text: "write TAB insert 51 VALUE; write TAB update 51 VALUE and insert 52 VALUE; write TAB delete 52 followed; upload uploader rejected; dismiss TAB #"},
+	{weight: 2, text: "view TAB totals; deliver A all; resync A; write TAB churn 1 #"},
+	{weight: 4, only: "page", text: "reserve A IN; write A churn 2 #; {deliver A all|abandon A|reserve A in notes}"},
+	{weight: 5, only: "electric", text: "deliver A all; write TAB churn 1 #; upload uploader FATE no-txid; wait 4s; answer A; wait 31s; deliver A {all|1|cached}"},
+	{weight: 2, text: "upload stray FATE"},
+	{weight: 3, text: "{discard|discard|dismiss} TAB #"},
+	{weight: 3, text: "follow TAB #"},
+	{weight: 2, text: "hold TAB {writes|writes-replies}"},
+	{weight: 1, text: "{grant|revoke} TAB in uploads"},
+	{weight: 2, text: "query TAB NAME {id 1|id 2|id 50|id 50|in drafts}"},
+	{weight: 5, text: "view TAB {join|join|totals|mixed|count|count-1}"},
+}
+
 // Generate returns the history for a seed. Each draws its own weights for the moves,
-// so that some histories dwell on what is rare in most.
+// so that some histories dwell on what is rare in most. Every fourth has writes and views.
 func Generate(seed uint64) Script {
 	g := generator{Rand: rand.New(rand.NewPCG(seed, 1))}
 	g.tabs = "ABCDE"[:1+g.IntN(5)]
@@ -70,16 +92,27 @@ func Generate(seed uint64) Script {
 	if kind == "electric" {
 		mode = g.expand("{eager|on-demand|on-demand|progressive}")
 	}
-	script := Script{g.expand("with " + kind + " " + mode + " {one-owner|sources-everywhere}"), g.expand("server fill {2|20|40|48}")}
+	setting, drawn := "with "+kind+" "+mode+" {one-owner|sources-everywhere}", moves
+	writing := seed%4 == 0
+	if writing {
+		setting, drawn = setting+" writes {||uploaders-everywhere}", slices.Concat(moves, writingMoves)
+		if kind == "electric" && mode != "on-demand" {
+			setting += " {|no-subsets}"
+		}
+	}
+	script := Script{g.expand(setting), g.expand("server fill {2|20|40|48}")}
 	for _, tab := range g.tabs {
 		script = append(script, g.expand(fmt.Sprintf("maybe open %c", tab)), g.expand(fmt.Sprintf("maybe query %c q limit {2|5|all}", tab)))
+	}
+	if writing {
+		script = append(script, g.expand("maybe view A {join|totals|mixed|count}"))
 	}
 	if g.IntN(4) > 0 {
 		script = append(script, "maybe deliver A all")
 	}
 
 	var urn []string
-	for _, m := range moves {
+	for _, m := range drawn {
 		if m.only == "" || m.only == kind {
 			for range m.weight * []int{0, 1, 1, 1, 2, 4}[g.IntN(6)] {
 				urn = append(urn, m.text)
@@ -120,6 +153,10 @@ func (g generator) expand(text string) string {
 			words[i] = fmt.Sprint(g.IntN(1 + g.IntN(40)))
 		case "TAB":
 			words[i] = g.tab
+		case "VALUE":
+			words[i] = fmt.Sprint("v", 5_000_000+g.IntN(1_000_000))
+		case "FATE":
+			words[i] = g.expand("{|||||rejected|rejected|ignored|ignored-in-items|altered}")
 		case "NAME":
 			words[i] = g.expand("{q|r|s}")
 		case "IN":

@@ -23,6 +23,18 @@ var premises = []string{
 	"a source reports source-failed", "a source reports invalid-value", "a source reports bad-response", "a source reports unauthorized",
 }
 
+// writingPremises are those of the quarter of histories that have writes and views.
+var writingPremises = []string{
+	"a write is refused as duplicate-key", "a write is refused as missing-row", "a write is refused as invalid-value", "a write fails on the disk",
+	"an upload is repeated", "an uploader ends after the server has decided",
+	"a write is rejected", "a write fails with an insert before it", "a rejection is dismissed",
+	"a pending write is discarded", "an accepted write is discarded",
+	"an echo confirms a write", "an echo comes before the reply", "a refetch confirms a write", "a probe confirms a write",
+	"a probed row is ahead of the log", "a write is confirmed without subsets", "a custom source vouches for a write",
+	"a tab is told: confirmed", "a tab is told: confirmed write-rejected", "a tab is told: confirmed write-discarded", "a tab is told: confirmed store-lost",
+	"a held result follows a write", "a view changes", "a view is held through a refetch", "SQL waits for the turn",
+}
+
 func TestGeneratedHistories(t *testing.T) {
 	report := Campaign(1, 2000)
 	if report.Failure != nil {
@@ -31,6 +43,9 @@ func TestGeneratedHistories(t *testing.T) {
 	require.Equal(t, 2000, report.Histories)
 	for _, premise := range premises {
 		assert.GreaterOrEqual(t, report.Premises[premise], 20, premise)
+	}
+	for _, premise := range writingPremises {
+		assert.GreaterOrEqual(t, report.Premises[premise], 5, premise)
 	}
 }
 

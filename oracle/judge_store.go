@@ -18,6 +18,12 @@ type books struct {
 	effects map[requestID]string
 	// interrupted is the request during which the last leader stopped.
 	interrupted *wire.Request
+	// taken holds the writes in the order that stores took them, and unsent the count of
+	// pending ones after each change.
+	taken  []*write
+	unsent []int
+	// probed has the server's version when a row's write was last confirmed by a probe.
+	probed map[key]int
 }
 
 type requestID struct {
@@ -26,11 +32,16 @@ type requestID struct {
 }
 
 func newBooks() books {
-	return books{views: map[string]map[uint64]view{}, effects: map[requestID]string{}}
+	return books{views: map[string]map[uint64]view{}, effects: map[requestID]string{}, unsent: []int{0}, probed: map[key]int{}}
 }
 
 func (a view) same(b view) bool {
-	return a.Seq == b.Seq && maps.Equal(a.states, b.states) && maps.EqualFunc(a.rows, b.rows, maps.Equal)
+	return a.Seq == b.Seq && maps.Equal(a.states, b.states) && maps.EqualFunc(a.rows, b.rows, maps.Equal) && a.showsAs(b)
+}
+
+func (a view) showsAs(b view) bool {
+	differs := func(name string) bool { return !maps.Equal(a.shown[name], b.shown[name]) }
+	return !slices.ContainsFunc(collections, differs) && !differs(drafts) && slices.Equal(a.entries, b.entries)
 }
 
 // judgeOpening requires a store to open as it was, or with the interrupted request whole (D1).
@@ -40,6 +51,7 @@ func (w *World) judgeOpening(now view) {
 	b.interrupted = nil
 	if b.last.Store == "" {
 		b.last, b.reached, b.views[now.Store] = now, map[string]int{}, map[uint64]view{now.Seq: now}
+		b.unsent = append(b.unsent, 0)
 		return
 	}
 	insist(now.Store == b.last.Store, "D2", "the file opens as a new store")
@@ -51,7 +63,7 @@ func (w *World) judgeOpening(now view) {
 	case request != nil:
 		w.reach("a crash undoes a commit")
 	}
-	b.last = now
+	b.last.Position = now.Position
 }
 
 // judgeChange judges the store after a changing request, and what it sent.
@@ -70,7 +82,9 @@ func (w *World) judgeChange(request *wire.Request, now view, sent []wire.Message
 		case *wire.Reply:
 			term, tookEffect := b.effects[requestID{request.Tab, request.Number}]
 			_, declares := request.Body.(*wire.Declare)
-			insist(declares || tookEffect == (m.Error.Code == ""), "W4", "request %d of %s took effect: %v, but was answered %q", request.Number, request.Tab, tookEffect, m.Error.Code)
+			// A write's fate may be old news, and then changes nothing.
+			_, settles := request.Body.(*wire.Settle)
+			insist(declares || settles && !tookEffect || tookEffect == (m.Error.Code == ""), "W4", "request %d of %s took effect: %v, but was answered %q", request.Number, request.Tab, tookEffect, m.Error.Code)
 			if m.Error.Code != "" {
 				w.reach("a commit fails as " + string(m.Error.Code))
 			} else if tookEffect && term != now.Term {
@@ -92,6 +106,11 @@ func (w *World) record(request *wire.Request, now view) {
 	commit, _ := request.Body.(*wire.Commit)
 	if commit != nil {
 		before := b.last.states[commit.Collection]
+		for _, e := range b.last.laid[commit.Collection] {
+			if commit.Confirms > 0 && w.electric {
+				b.probed[key{e.collection, e.row.ID}] = w.servers[e.collection].head()
+			}
+		}
 		insist(commit.Generation == before.Generation, "Q2", "a transaction from generation %d took effect in %d", commit.Generation, before.Generation)
 		if commit.Step == wire.Slice && commit.Writer != before.Revision.Writer {
 			w.reach("a stage is adopted")
@@ -99,28 +118,47 @@ func (w *World) record(request *wire.Request, now view) {
 			w.reach([]string{wire.Appending: "a staged batch is published", wire.Replacing: "a staged replacement is published"}[before.Stage])
 		}
 	}
+	now.sound = maps.Clone(now.states)
 	for _, name := range collections {
-		w.judgeRows(name, now)
+		if w.judgeRows(name, &now); now.states[name].Obsolete {
+			now.sound[name] = b.last.sound[name]
+		}
 		insist(now.Seq > b.last.Seq || maps.Equal(now.rows[name], b.last.rows[name]), "Q4", "the rows of %s changed without a new seq", name)
 	}
-	if now.Seq != b.last.Seq {
-		b.views[now.Store][now.Seq] = now
+	insist(now.Seq > b.last.Seq || now.showsAs(b.last), "Q4", "what readers see changed without a new seq")
+	w.judgeWrites(request.Body, &now)
+	// A change to several collections takes a seq for each.
+	for seq := b.last.Seq + 1; seq <= now.Seq; seq++ {
+		b.views[now.Store][seq] = now
 	}
 	b.last = now
 }
 
 // judgeRows requires the stored rows to be the server's at the stored cursor (D1, D2),
 // and that never to move back (D3).
-func (w *World) judgeRows(name string, now view) {
+func (w *World) judgeRows(name string, now *view) {
 	b, state, stored := &w.books, now.states[name], now.rows[name]
 	if state.Obsolete || state.Cursor == "" {
 		insist(maps.Equal(stored, b.last.rows[name]), "D1", "the rows of %s changed with no cursor: %v", name, stored.list())
+		now.ahead = append(now.ahead, slices.DeleteFunc(slices.Clone(b.last.ahead), func(k key) bool { return k.collection != name })...)
 		return
 	}
 	server, version := w.servers[name], w.versionAt(name, state.Cursor)
 	insist(version >= b.reached[name], "D3", "%s went back from version %d to %d", name, b.reached[name], version)
 	b.reached[name] = version
-	want := server.states[version]
+	want := maps.Clone(server.states[version])
+	for k, until := range b.probed {
+		// The log may yet bring changes to a probed row that cancel out. They must not show (D7).
+		if r, has := stored[k.id]; k.collection == name && version < until && r != want[k.id] &&
+			slices.ContainsFunc(server.states[version:until+1], func(later rows) bool { return later[k.id] == r }) {
+			if want[k.id], now.ahead = r, append(now.ahead, k); !has {
+				delete(want, k.id)
+			}
+		}
+	}
+	if len(now.ahead) > 0 && state.Whole {
+		w.reach("a probed row is ahead of the log")
+	}
 	if !w.onDemand || state.Whole {
 		insist(maps.Equal(stored, want), "D1", "%s holds %v, but at its cursor, version %d, the server had %v", name, stored.list(), version, want.list())
 	}

@@ -1,6 +1,7 @@
 package oracle
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/tabstep/tabstep/internal/fault"
@@ -12,7 +13,8 @@ type watch struct {
 	// turns holds the reservations, oldest first.
 	turns []*turn
 	// started names the collections for which a hydration started in this step.
-	started []string
+	// joined names those that SQL started to read.
+	started, joined []string
 	// peersOnly is true if this step has brought nothing but notices of commits.
 	peersOnly bool
 	// generations holds the newest that any message has shown, by collection.
@@ -24,9 +26,11 @@ type turn struct {
 	collection, run string
 	tx, commit      uint64
 	released        bool
+	// old is true once the step that made it has ended.
+	old bool
 }
 
-func (v *watch) beginStep(timerDue bool) { v.started, v.peersOnly = nil, !timerDue }
+func (v *watch) beginStep(timerDue bool) { v.started, v.joined, v.peersOnly = nil, nil, !timerDue }
 
 func (v *watch) release(match func(*turn) bool) {
 	for _, turn := range v.turns {
@@ -112,8 +116,10 @@ func (t *tab) notePosted(message wire.Message) {
 		kind := requestKind(m.Body)
 		t.asked[m.ID] = kind
 		t.counts[kind]++
-		if kind == "reads" {
-			t.watch.started = append(t.watch.started, m.Body.(*wire.Read).Collection)
+		if sql, ok := m.Body.(*wire.SQL); ok && kind == "reads" {
+			t.watch.joined = append(t.watch.joined, statementOf(sql.Text).reads...)
+		} else if kind == "reads" {
+			t.watch.started = append(t.watch.started, m.Body.(interface{ About() string }).About())
 		}
 	}
 }
@@ -126,14 +132,24 @@ func (t *tab) reserved(collection string) bool {
 // the step that released the one before it (T6).
 func (t *tab) judgeStep() {
 	v := &t.watch
-	for _, collection := range v.started {
+	released := slices.ContainsFunc(v.turns, func(turn *turn) bool { return turn.released })
+	for i, collection := range slices.Concat(v.started, v.joined) {
 		oldest := find(v.turns, func(turn *turn) bool { return turn.collection == collection })
+		if i >= len(v.started) && oldest != nil {
+			// One collection's release may start SQL before the same step reserves another.
+			if t.w.reach("SQL waits for the turn"); released && !oldest.old {
+				continue
+			}
+		}
 		insist(oldest == nil || oldest.released, "T1", "%s started a hydration of %s while its turn was reserved", t.name, collection)
 		if oldest != nil {
 			t.w.reach("a released turn starts a hydration")
 		}
 	}
 	v.turns = slices.DeleteFunc(v.turns, func(turn *turn) bool { return turn.released })
+	for _, turn := range v.turns {
+		turn.old = true
+	}
 	insist(t.closed == "" || len(t.calls) == 0 || len(t.commands) > 0, "W1", "%s has closed, and %d of its calls still wait", t.name, len(t.calls))
 }
 
@@ -149,32 +165,61 @@ func (t *tab) judgeResult(q *pageQuery, e wire.Event) {
 	shown := readRows(e.Rows, q.shown)
 	at, known := w.books.views[e.Store][e.Seq]
 	insist(known, "Q4", "%s shows seq %d of %q, which the store never had", t.name, e.Seq, e.Store)
-	want, more := q.answer(at.rows[q.collection])
+	want, more := q.answer(at.shown[q.collection])
 	insist(slices.Equal(shown, want), "Q4", "%s shows %v for %+v, but at seq %d the store had %v", t.name, shown, q.question, e.Seq, want)
 	insist(e.HasMore || !more, "Q4", "%s is not told that %+v has more rows", t.name, q.question)
 	if last != nil && last.Store == e.Store {
 		insist(e.Seq >= last.Seq, "Q4", "a query of %s went back from seq %d to %d", t.name, last.Seq, e.Seq)
 	}
 	if e.Complete {
-		t.judgeComplete(q, shown, e.HasMore, at.states[q.collection])
-	} else if last != nil && last.Complete && e.Error.Code == "" && !q.relimited {
+		t.judgeComplete(q, shown, e.HasMore, at)
+	} else if last != nil && last.Complete && e.Error.Code == "" && !q.relimited && !q.written(q.shown) {
 		insist(w.onDemand, "T2", "%s had a complete result, and now shows %v", t.name, shown)
 		t.counts["relapses"]++
 	}
 	q.shown, q.result, q.relimited = shown, &e, q.relimited && e.Complete
 }
 
-func (t *tab) judgeComplete(q *pageQuery, shown []row, hasMore bool, state wire.State) {
-	w := t.w
+// written reports whether a query is for one row, and has it from an unsettled write.
+func (q *pageQuery) written(shown []row) bool {
+	return q.question.id != 0 && len(shown) == 1 && shown[0].Pending
+}
+
+func (t *tab) judgeComplete(q *pageQuery, shown []row, hasMore bool, at view) {
+	if q.collection == drafts || q.written(shown) {
+		return
+	}
+	w, state := t.w, at.sound[q.collection]
+	if at.states[q.collection].Obsolete {
+		w.reach("a held result follows a write")
+	}
 	insist(state.Cursor != "", "T10", "%s calls a result complete that no source has vouched for", t.name)
 	server, version := w.servers[q.collection], w.versionAt(q.collection, state.Cursor)
-	truth := server.states[version]
+	truth := maps.Clone(server.states[version])
+	for _, k := range at.ahead {
+		if r, stored := at.rows[k.collection][k.id]; k.collection == q.collection {
+			if truth[k.id] = r; !stored {
+				delete(truth, k.id)
+			}
+		}
+	}
 	if w.electric && !state.Whole {
 		// Rows that changed since the cursor may be shown as they were or became. None of
 		// the others may be missing.
 		truth = server.steady(version)
 		for _, r := range shown {
 			truth[r.ID] = r
+		}
+	}
+	for _, e := range at.laid[q.collection] {
+		// An update shows only once its row is stored.
+		if _, stored := at.rows[q.collection][e.row.ID]; stored || e.verb == "insert" || e.verb == "delete" {
+			delete(truth, e.row.ID)
+		}
+	}
+	for id, r := range at.shown[q.collection] {
+		if r.Pending {
+			truth[id] = r
 		}
 	}
 	want, more := q.answer(truth)

@@ -57,6 +57,9 @@ func (l *leader) handle(in letter) {
 	w := l.w
 	request, _ := in.message.(*wire.Request)
 	changing := request != nil && request.Body.Changing()
+	if changing {
+		w.foresee(request.Body)
+	}
 	packets, err := l.store.Handle(in.data)
 	if l.mount.stopped != "" || err != nil {
 		w.books.interrupted = request
@@ -76,8 +79,30 @@ func (l *leader) handle(in letter) {
 type view struct {
 	wire.Position
 	states map[string]wire.State
-	rows   map[string]rows
+	// rows has the server's versions, and shown has them with the writes on top.
+	rows, shown map[string]rows
+	entries     []listing
+
+	// The books add these. laid holds the edits that are on top, sound each collection's
+	// last state in which its rows were not obsolete, and ahead the rows that a probe keeps
+	// from following the log.
+	ahead []key
+	laid  map[string][]edit
+	sound map[string]wire.State
 }
+
+type key struct {
+	collection string
+	id         int
+}
+
+// A listing is a write as the outbox has it.
+type listing struct {
+	id, state string
+	attempts  int
+}
+
+const outboxName = outbox.Name
 
 var wholeTable = []string{"{}"}
 
@@ -92,21 +117,41 @@ func (l *leader) look() view {
 		insist(reply.Error.Code == "", "D1", "the store cannot be read: %v", reply.Error)
 		return reply
 	}
-	overview := ask(&wire.Pull{Since: 1 << 62})
-	v := view{overview.Position, map[string]wire.State{}, map[string]rows{}}
-	for _, state := range overview.States {
-		if state.Collection == outbox.Name {
-			continue
-		}
-		stored := rows{}
-		answer := ask(&wire.Read{Target: state.Target, Queries: wholeTable}).Answers[0]
-		must(answer.Rows.Each(len(columns), func(op table.Op) error {
-			insist(!slices.ContainsFunc(op.Row, func(v table.Value) bool { return v.Class != table.Integer }), "D5", "the store has a partial row: %v", op.Row)
-			r := rowOf([]int{int(op.Row[0].Int), int(op.Row[1].Int), int(op.Row[2].Int), int(op.Row[3].Int)})
-			stored[r.ID] = r
+	read := func(target wire.Target, beneath bool, width int, visit func(table.Op)) {
+		must(ask(&wire.Read{Target: target, Queries: wholeTable, Beneath: beneath}).Answers[0].Rows.Each(width, func(op table.Op) error {
+			visit(op)
 			return nil
 		}))
-		v.states[state.Collection], v.rows[state.Collection] = ask(&wire.Read{Target: state.Target}).States[0], stored
+	}
+	readRows := func(target wire.Target, beneath bool) rows {
+		stored := rows{}
+		read(target, beneath, len(columns), func(op table.Op) {
+			insist(!slices.ContainsFunc(op.Row, func(v table.Value) bool { return v.Class != table.Integer }), "D5", "the store has a partial row: %v", op.Row)
+			r := rowOf([]int{int(op.Row[0].Int), int(op.Row[1].Int), int(op.Row[2].Int), int(op.Row[3].Int)})
+			r.Pending = op.Note == table.Pending
+			stored[r.ID] = r
+		})
+		return stored
+	}
+	overview, written := ask(&wire.Pull{Since: 1 << 62}), len(l.w.writes) > 0
+	v := view{Position: overview.Position, states: map[string]wire.State{}, rows: map[string]rows{}, shown: map[string]rows{}}
+	// Backwards, the outbox comes first. With no unsettled write there is nothing beneath to read.
+	unsettled := func(l listing) bool { return l.state == "pending" || l.state == "accepted" }
+	for _, state := range slices.Backward(overview.States) {
+		switch name := state.Collection; {
+		case name == outboxName && written:
+			read(state.Target, false, len(outbox.Declaration.Columns), func(op table.Op) {
+				e := outbox.Read(op.Row.Clone())
+				v.entries = append(v.entries, listing{e.ID, string(e.State), int(e.Attempts)})
+			})
+		case name == drafts && written:
+			v.shown[name] = readRows(state.Target, false)
+		case name != drafts && name != outboxName:
+			v.states[name], v.shown[name] = ask(&wire.Read{Target: state.Target}).States[0], readRows(state.Target, false)
+			if v.rows[name] = v.shown[name]; slices.ContainsFunc(v.entries, unsettled) {
+				v.rows[name] = readRows(state.Target, true)
+			}
+		}
 	}
 	return v
 }

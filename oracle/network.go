@@ -57,6 +57,14 @@ func requestKind(body wire.Body) string {
 		if len(b.Queries) > 0 {
 			return "reads"
 		}
+	case *wire.Select:
+		return "reads"
+	case *wire.SQL:
+		if !b.Plan {
+			return "reads"
+		}
+	case *wire.Write, *wire.Settle:
+		return "writes"
 	}
 	return "requests"
 }

@@ -101,9 +101,12 @@ func (w *World) do(line string) {
 	w.run()
 }
 
-// tab returns the tab that the step names first.
+// tab returns the tab that the step names first. "uploader" is the oldest with that role.
 func (s step) tab() *tab {
 	t := s.World.tab(s.args[0])
+	if s.args[0] == "uploader" {
+		t = find(s.tabs, func(t *tab) bool { return t.owns[uploads] })
+	}
 	need(t != nil, "an open tab")
 	return t
 }

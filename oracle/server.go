@@ -7,7 +7,11 @@ import (
 )
 
 // A row is all there is to the model's data. V is new with every write.
-type row struct{ ID, Group, Rank, V int }
+type row struct {
+	ID, Group, Rank, V int
+	// Pending marks a row that is shown with an unsettled write on top.
+	Pending bool
+}
 
 type rows map[int]row
 
@@ -24,21 +28,26 @@ type server struct {
 	states []rows
 	// log[n] is the transaction that made version n.
 	log [][]change
+	// txids[n] is its id. All collections are of one database, whose next id is at nextTxid.
+	txids    []uint64
+	nextTxid *uint64
 	// deploys holds the version at which each log began. Only the last can be followed.
 	deploys []int
 	// written has the last version that gave a row each content.
 	written map[row]int
+	// noSubsets puts a proxy in the way that lets only the log through.
+	noSubsets bool
 }
 
-func newServer() *server {
-	return &server{states: []rows{{}}, log: [][]change{nil}, deploys: []int{0}, written: map[row]int{}}
+func newServer(nextTxid *uint64) *server {
+	return &server{states: []rows{{}}, log: [][]change{nil}, txids: []uint64{0}, nextTxid: nextTxid, deploys: []int{0}, written: map[row]int{}}
 }
 
 func (s *server) head() int   { return len(s.states) - 1 }
 func (s *server) deploy() int { return len(s.deploys) - 1 }
 
 // commit applies those of the changes that do something, and reports whether any did.
-func (s *server) commit(changes ...change) bool {
+func (s *server) commit(txid uint64, changes ...change) bool {
 	state := maps.Clone(s.states[s.head()])
 	var done []change
 	for _, c := range changes {
@@ -60,7 +69,7 @@ func (s *server) commit(changes ...change) bool {
 		}
 	}
 	if len(done) > 0 {
-		s.states, s.log = append(s.states, state), append(s.log, done)
+		s.states, s.log, s.txids = append(s.states, state), append(s.log, done), append(s.txids, txid)
 	}
 	return len(done) > 0
 }

@@ -52,6 +52,10 @@ func (w *World) replaceClosed() {
 
 func (w *World) catchUp() {
 	for _, t := range w.tabs {
+		for rounds := 0; rounds < 100 && t.upload() != nil; rounds++ {
+			w.serve(t.upload())
+			w.run()
+		}
 		for _, name := range collections {
 			if t.owns[name] && t.status[name].Connection == wire.Stopped {
 				// A source that failed is retried. One that returned runs again with the role.
@@ -105,9 +109,27 @@ func (w *World) unsettled() (law, problem string) {
 					return "D2", "the query " + q.name + " of " + t.name + " does not equal the server"
 				}
 			}
-			if len(t.calls) > len(t.hopeless()) {
-				return "W4", "a call of " + t.name + " is still waiting"
+		}
+	}
+	for _, entry := range w.books.last.entries {
+		if law := map[string]string{"pending": "D6", "accepted": "D7"}[entry.state]; law != "" {
+			return law, entry.id + " is still " + entry.state
+		}
+	}
+	for _, t := range w.tabs {
+		for _, q := range t.queries {
+			if want, _ := q.answer(w.books.last.shown[drafts]); q.collection == drafts && (q.result == nil || !q.result.Complete || !slices.Equal(q.shown, want)) {
+				return "D6", "the query " + q.name + " of " + t.name + " does not equal the store"
 			}
+		}
+		if v := find(t.views, func(v *pageView) bool { return !v.settled(w) }); v != nil {
+			return "Q4", "the view " + v.name + " of " + t.name + " does not equal the store"
+		}
+		if t.unsent != 0 {
+			return "D6", t.name + " still counts unsent writes"
+		}
+		if len(t.calls) > len(t.hopeless()) || len(t.lookups) > 0 {
+			return "W4", "a call of " + t.name + " is still waiting"
 		}
 	}
 	return "", ""

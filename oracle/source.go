@@ -109,6 +109,11 @@ func (b *batch) plan(transactions int) {
 			b.to.Version = min(b.to.Version, s.at.Version+transactions)
 		}
 		b.rest = slices.Concat(server.log[s.at.Version+1 : b.to.Version+1]...)
+		for _, txid := range server.txids[s.at.Version+1 : b.to.Version+1] {
+			if s.tab.w.writing {
+				s.send(wire.Command{Type: "confirm", Tx: b.tx, Txid: txid})
+			}
+		}
 		return
 	}
 	// With no cursor, the store replaces by itself.

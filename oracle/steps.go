@@ -18,6 +18,11 @@ var steps = map[string]func(step){
 	"with": func(s step) {
 		need(s.lives == 0, "a browser with no tabs yet")
 		s.everywhere, s.electric = s.has("sources-everywhere"), s.has("electric")
+		s.allUpload = s.has("uploaders-everywhere")
+		s.writing = s.has("writes") || s.allUpload
+		for _, server := range s.servers {
+			server.noSubsets = s.has("no-subsets")
+		}
 		for _, mode := range []string{"on-demand", "progressive"} {
 			if s.has(mode) {
 				s.mode, s.onDemand = mode, true
@@ -53,6 +58,9 @@ var steps = map[string]func(step){
 		for _, q := range old.queries {
 			s.tab().subscribe(q.name, q.collection, q.question)
 		}
+		for _, v := range old.views {
+			s.tab().openView(v.name, v.statement)
+		}
 	},
 	// A page that is frozen gives its locks up, but its runtime hears of that only on waking.
 	"freeze": func(s step) { s.page().resign(); s.tab().frozen = true },
@@ -74,6 +82,13 @@ var steps = map[string]func(step){
 	"resync": func(s step) { s.page().call(wire.Command{Type: "resync", Collection: s.collection}, nil) },
 	"await":  func(s step) { s.page().awaitTxid(s.collection) },
 	"retry":  func(s step) { s.page().send(wire.Command{Type: "retry"}) },
+
+	"write":   makeWrite,
+	"upload":  serveUpload,
+	"follow":  followListed,
+	"discard": giveUp("discard"),
+	"dismiss": giveUp("dismiss"),
+	"view":    toggleView,
 
 	"deliver":  deliver,
 	"reserve":  func(s step) { s.source().open().do("reserve") },
@@ -97,6 +112,7 @@ var steps = map[string]func(step){
 	"return": func(s step) {
 		need(s.source().ready, "a source that has loaded")
 		s.source().send(wire.Command{Type: "returned"})
+		s.page().returned[s.collection] = true
 	},
 	"garble": func(s step) {
 		s.source().send(wire.Command{Type: "upsert", Tx: s.source().open().tx, Row: wire.Cells{"id": json.RawMessage(`"x"`)}})
@@ -185,10 +201,10 @@ func changeServer(s step) {
 		random := rand.New(rand.NewPCG(uint64(number(s.args[2])), 0))
 		for i := range n {
 			verb := []string{"upsert", "upsert", "update", "delete"}[random.IntN(4)]
-			changes = append(changes, change{verb, row{1 + random.IntN(ids), random.IntN(3), random.IntN(ids / 2), 1000*len(server.log) + i}})
+			changes = append(changes, change{verb, row{ID: 1 + random.IntN(ids), Group: random.IntN(3), Rank: random.IntN(ids / 2), V: 1000*len(server.log) + i}})
 		}
 	}
-	need(server.commit(changes...), "a row to change")
+	need(server.commit(s.nextTxid(), changes...), "a row to change")
 }
 
 // deliver has a tab's source take "all" that it is owed, so many transactions, or

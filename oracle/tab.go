@@ -39,6 +39,13 @@ type tab struct {
 	sources  map[string]*pageSource
 	fetches  []*fetch
 	awaited  []*awaited
+	views    []*pageView
+	// lookups holds what waits for a result from the outbox.
+	lookups map[uint64]func(wire.Event)
+	// returned names the collections whose source has ever returned in this tab.
+	returned map[string]bool
+	// unsent is the page's count, and unsentAt the earliest of the store's states that it can be from.
+	unsent, unsentAt int
 	// onResult, if set, is called once when the page is next given rows.
 	onResult func()
 
@@ -66,13 +73,18 @@ func (w *World) open(name string) {
 	t := &tab{
 		w: w, name: name, id: fmt.Sprint(name, w.lives), owns: map[string]bool{}, calls: map[uint64]func(wire.Event){},
 		receipts: map[string]string{}, status: map[string]wire.Status{}, sources: map[string]*pageSource{},
-		asked: map[uint64]string{}, counts: map[string]int{},
+		asked: map[uint64]string{}, counts: map[string]int{}, lookups: map[uint64]func(wire.Event){}, returned: map[string]bool{},
 	}
 	t.runtime = runtime.New(t.id, sourceLimits)
 	w.tabs = append(w.tabs, t)
 	command := wire.Command{Type: "open", Version: wire.Version}
 	for _, name := range collections {
 		command.Collections = append(command.Collections, wire.Collection{Spec: specOf(name), Electric: w.electricSettings(name)})
+	}
+	if w.writing {
+		local := specOf(drafts)
+		local.Local, local.Shape = true, ""
+		command.Collections = append(command.Collections, wire.Collection{Spec: local})
 	}
 	t.call(command, nil)
 }
@@ -90,7 +102,7 @@ func (t *tab) resign() {
 	if t.w.leader != nil && t.w.leader.host == t {
 		t.w.stopLeader()
 	}
-	for _, name := range collections {
+	for _, name := range t.w.roles() {
 		if t.owns[name] {
 			t.setRole(name, false)
 		}
@@ -98,7 +110,12 @@ func (t *tab) resign() {
 }
 
 func (t *tab) setRole(collection string, on bool) {
-	t.owns[collection] = on
+	if t.owns[collection] = on; collection == uploads {
+		if t.send(wire.Command{Type: "uploader", On: on}); !on {
+			t.hangUp()
+		}
+		return
+	}
 	t.send(wire.Command{Type: "role", Collection: collection, On: on})
 }
 
@@ -190,7 +207,21 @@ func (t *tab) hear(e wire.Event) {
 			t.counts["results"]++
 			t.judgeResult(q, e)
 			t.gotRows()
+		} else if v := find(t.views, func(v *pageView) bool { return v.id == e.ID }); v != nil {
+			t.judgeView(v, e)
+		} else if found := t.lookups[e.ID]; found != nil {
+			found(e)
 		}
+	case "upload":
+		t.startUpload(e)
+	case "cancel":
+		if u := t.upload(); u != nil && u.id == e.ID {
+			t.hangUp()
+		}
+		t.hearAsSource(e)
+	case "unsent":
+		t.unsent = e.Unsent
+		t.judgeUnsent()
 	case "status":
 		t.judgeStatus(e)
 		t.status[e.Collection] = *e.Status

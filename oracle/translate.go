@@ -21,7 +21,7 @@ func (r row) values() []int { return []int{r.Group, r.ID, r.Rank, r.V} }
 
 func (r row) value(column string) int { return r.values()[slices.Index(columns, column)] }
 
-func rowOf(v []int) row { return row{Group: v[0], ID: v[1], Rank: v[2], V: v[3]} }
+func rowOf(v []int) row { return row{Group: v[0], ID: v[1], Rank: v[2], V: v[3], Pending: len(v) > 4} }
 
 func specOf(name string) table.Spec {
 	spec := table.Spec{Name: name, Key: []string{"id"}, Indexes: [][]string{{"group", "rank"}}, Shape: "oracle"}
@@ -60,8 +60,26 @@ func (q question) spec() query.Spec {
 	return spec
 }
 
+// entrySpec asks the outbox for one write, unless it was dismissed.
+func entrySpec(id string) query.Spec {
+	is := func(op query.Operator, column, value string) query.FilterSpec {
+		return query.FilterSpec{Op: op, Column: column, Values: []json.RawMessage{[]byte(strconv.Quote(value))}}
+	}
+	return query.Spec{Where: &query.FilterSpec{Op: "and", Args: []query.FilterSpec{is("eq", "id", id), is("ne", "state", "dismissed")}}}
+}
+
 // readRows reads an event's rows. last is the result that they may keep rows of.
-func readRows(text json.RawMessage, last []row) (read []row) {
+func readRows(text json.RawMessage, last []row) []row {
+	return readList(text, last, func(cells string) row {
+		var values []int
+		for value := range strings.SplitSeq(cells[1:len(cells)-1], ",") {
+			values = append(values, number(value))
+		}
+		return rowOf(values)
+	})
+}
+
+func readList[T any](text json.RawMessage, last []T, parse func(cells string) T) (read []T) {
 	var entries []json.RawMessage
 	must(json.Unmarshal(text, &entries))
 	for _, entry := range entries {
@@ -71,11 +89,7 @@ func readRows(text json.RawMessage, last []row) (read []row) {
 			read = append(read, last[kept.From:kept.From+kept.Count]...)
 			continue
 		}
-		var values []int
-		for value := range strings.SplitSeq(string(entry[1:len(entry)-1]), ",") {
-			values = append(values, number(value))
-		}
-		read = append(read, rowOf(values))
+		read = append(read, parse(string(entry)))
 	}
 	return read
 }

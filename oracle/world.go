@@ -45,6 +45,16 @@ type World struct {
 	// mode is the sources', if it is not eager. Both others fetch subsets.
 	mode     string
 	onDemand bool
+	// writing gives the tabs a local collection and an uploader, or with allUpload one each.
+	writing, allUpload bool
+
+	// writes holds all that pages have made, uploads those on their way to the server, and
+	// received the id of each that got there.
+	writes   []*write
+	uploads  []*upload
+	received []string
+	// txid is the server's next. Its low 32 bits wrap around early in a history.
+	txid uint64
 
 	now     time.Duration
 	servers map[string]*server
@@ -72,10 +82,10 @@ type World struct {
 func NewWorld() *World {
 	w := &World{
 		now: 1_800_000_000 * time.Second, servers: map[string]*server{}, disk: newDisk(),
-		Premises: map[string]int{}, trace: fnv.New64a(), books: newBooks(),
+		Premises: map[string]int{}, trace: fnv.New64a(), books: newBooks(), txid: 1<<32 - 5,
 	}
 	for _, name := range collections {
-		w.servers[name] = newServer()
+		w.servers[name] = newServer(&w.txid)
 	}
 	return w
 }
@@ -88,6 +98,19 @@ func (w *World) Close() {
 
 // Trace returns a digest of every message and event so far.
 func (w *World) Trace() uint64 { return w.trace.Sum64() }
+
+func (w *World) nextTxid() uint64 {
+	w.txid++
+	return w.txid - 1
+}
+
+// roles names the locks that a tab can hold, apart from the leader's.
+func (w *World) roles() []string {
+	if w.writing {
+		return append(slices.Clip(collections), uploads)
+	}
+	return collections
+}
 
 func (w *World) reach(premise string) { w.Premises[premise]++ }
 
@@ -111,11 +134,12 @@ func (w *World) elect() {
 		w.startLeader(awake[0])
 	}
 	awake = slices.DeleteFunc(awake, func(t *tab) bool { return t.revoked })
-	for i, name := range collections {
+	for i, name := range w.roles() {
+		everywhere := w.everywhere && name != uploads || w.allUpload && name == uploads
 		owned := slices.ContainsFunc(w.tabs, func(t *tab) bool { return t.owns[name] })
 		for j, t := range awake {
-			// The second collection goes to another tab, so that roles sit apart.
-			if !t.owns[name] && (w.everywhere || !owned && j == min(i, len(awake)-1)) {
+			// Each role goes to another tab, so that they sit apart.
+			if !t.owns[name] && (everywhere || !owned && j == min(i, len(awake)-1)) {
 				t.setRole(name, true)
 			}
 		}

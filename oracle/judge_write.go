@@ -1,0 +1,260 @@
+package oracle
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/wire"
+)
+
+// lastWait is how long after its acceptance D7 lets a source vouch for a write.
+const lastWait = 30 * time.Second
+
+// refusal returns why a store that shows these rows must refuse the write, if it must.
+func (x *write) refusal(shown map[string]rows) fault.Code {
+	after := map[string]rows{}
+	for _, e := range x.edits {
+		if after[e.collection] == nil {
+			after[e.collection] = copyOf(shown[e.collection])
+		}
+		switch _, exists := after[e.collection][e.row.ID]; {
+		case exists && e.verb == "insert":
+			return fault.DuplicateKey
+		case !exists && editVerbs[e.verb].op == "update":
+			return fault.MissingRow
+		}
+		e.apply(after[e.collection], true)
+	}
+	return ""
+}
+
+func (x *write) malformed() bool {
+	return slices.ContainsFunc(x.edits, func(e edit) bool { return e.verb == "garble" || e.verb == "stint" })
+}
+
+func copyOf(from rows) rows {
+	to := rows{}
+	maps.Copy(to, from)
+	return to
+}
+
+// foresee notes what the model makes of a write that the store is about to be given.
+func (w *World) foresee(request wire.Body) {
+	if m, ok := request.(*wire.Write); ok {
+		x := w.write(m.ID)
+		x.refusals = append(x.refusals, x.refusal(w.books.last.shown))
+	}
+}
+
+// judgeWritten requires a write that resolves to be stored, and a refusal to be true (D6).
+func (t *tab) judgeWritten(x *write, e wire.Event) {
+	switch code := e.Error.Code; code {
+	case "":
+		insist(x.store != "" && x.store == e.Store, "D6", "%s has resolved in %q, and is stored in %q", x.id, e.Store, x.store)
+	case fault.InvalidValue, fault.DuplicateKey, fault.MissingRow:
+		t.w.reach("a write is refused as " + string(code))
+		insist(x.store == "" && (slices.Contains(x.refusals, code) || code == fault.InvalidValue && x.malformed()), "D6", "%s is refused with %v", x.id, e.Error)
+	case fault.StorageFull, fault.StorageFailed:
+		t.w.reach("a write fails on the disk")
+		insist(x.store == "", "D6", "%s failed as %s, and is stored", x.id, code)
+	default:
+		insist(code == fault.Closed || code == fault.StoreLost, "D6", "%s failed with %v", x.id, e.Error)
+	}
+}
+
+// stored returns the writes of the present store that are in one of the states.
+func (w *World) stored(states ...string) []*write {
+	return slices.DeleteFunc(slices.Clone(w.books.taken), func(x *write) bool {
+		return x.store != w.books.last.Store || !slices.Contains(states, x.state)
+	})
+}
+
+// judgeWrites follows a request that changed the store, and requires the outbox and the
+// rows to be what the model makes them (D6). When to confirm is left to the store, within D7.
+func (w *World) judgeWrites(request wire.Body, now *view) {
+	b := &w.books
+	local := copyOf(b.last.shown[drafts])
+	switch m := request.(type) {
+	case *wire.Write:
+		x := w.write(m.ID)
+		insist(x.store == "", "D6", "%s is stored twice", x.id)
+		insist(!x.malformed() && x.refusal(b.last.shown) == "", "D6", "%s is stored, and should have been refused", x.id)
+		if x.store, x.state, b.taken = now.Store, "pending", append(b.taken, x); x.local() {
+			x.state = "local"
+		}
+		for _, e := range x.in(drafts) {
+			e.apply(local, false)
+		}
+	case *wire.Settle:
+		w.settleWrite(w.write(m.ID), m)
+	}
+	insist(maps.Equal(local, now.shown[drafts]), "D6", "the local rows are %v, not %v", now.shown[drafts].list(), local.list())
+
+	var want []listing
+	for _, x := range w.stored("pending", "accepted", "rejected", "dismissed") {
+		if x.state == "accepted" && !slices.ContainsFunc(now.entries, func(l listing) bool { return l.id == x.id }) {
+			x.state = "confirmed"
+		} else {
+			want = append(want, listing{x.id, x.state, x.attempts})
+		}
+	}
+	insist(slices.Equal(now.entries, want), "D6", "the outbox has %v, not %v", now.entries, want)
+	b.unsent = append(b.unsent, len(w.stored("pending")))
+
+	now.laid = map[string][]edit{}
+	for _, name := range collections {
+		w.judgeOverlay(name, request, now)
+	}
+}
+
+func (w *World) settleWrite(x *write, m *wire.Settle) {
+	switch pending := x.state == "pending"; {
+	case pending && m.Fate == wire.Accept:
+		insist(x.receipt != nil && !x.receipt.rejected, "D6", "%s is accepted, and the server has not applied it", x.id)
+		x.state, x.acceptedAt = "accepted", time.Duration(m.At)*time.Millisecond
+	case pending && m.Fate == wire.Fail:
+		x.attempts++
+	case pending && m.Fate == wire.Reject:
+		insist(x.receipt != nil && x.receipt.rejected, "D6", "%s is rejected, and not by the server", x.id)
+		w.reach("a write is rejected")
+		w.rollBack(x, "rejected", fault.WriteRejected)
+	case pending && m.Fate == wire.Discard:
+		w.reach("a pending write is discarded")
+		w.rollBack(x, "dismissed", fault.WriteDiscarded)
+	case x.state == "accepted" && m.Fate == wire.Discard:
+		w.reach("an accepted write is discarded")
+		x.state = "dropped"
+	case x.state == "rejected" && (m.Fate == wire.Dismiss || m.Fate == wire.Discard):
+		w.reach("a rejection is dismissed")
+		x.state = "dismissed"
+	default:
+		insist(false, "D6", "fate %d changed the store, though %s was %s", m.Fate, x.id, x.state)
+	}
+}
+
+// rollBack gives a write up, and with it the later ones to the rows that it inserted.
+func (w *World) rollBack(x *write, state string, cause fault.Code) {
+	pending := w.stored("pending")
+	x.state, x.cause = state, cause
+	for _, later := range pending[slices.Index(pending, x)+1:] {
+		for _, e := range x.edits {
+			same := func(other edit) bool { return other.row.ID == e.row.ID }
+			if later.state == "pending" && e.verb == "insert" && e.collection != drafts && slices.ContainsFunc(later.in(e.collection), same) {
+				w.reach("a write fails with an insert before it")
+				w.rollBack(later, "rejected", fault.WriteRejected)
+			}
+		}
+	}
+}
+
+func overlaid(base rows, collection string, writes []*write) (shown rows, laid []edit) {
+	shown = copyOf(base)
+	for _, x := range writes {
+		for _, e := range x.in(collection) {
+			e.apply(shown, true)
+			laid = append(laid, e)
+		}
+	}
+	return shown, laid
+}
+
+// judgeOverlay requires a collection to show the server's rows with its unsettled writes on
+// top. The outbox does not say which collections still wait for an accepted write, so the
+// model takes off the fewest, oldest first, that explain the rows.
+func (w *World) judgeOverlay(name string, request wire.Body, now *view) {
+	writes := slices.DeleteFunc(w.stored("pending", "accepted", "confirmed"), func(x *write) bool { return len(x.in(name)) == 0 })
+	for i, x := range writes {
+		if x.lifted[name] {
+			continue
+		}
+		shown, laid := overlaid(now.rows[name], name, writes[i:])
+		gone := slices.ContainsFunc(writes[i:], func(x *write) bool { return x.state == "confirmed" })
+		if !gone && maps.Equal(shown, now.shown[name]) {
+			now.laid[name] = laid
+			break
+		}
+		insist(x.state != "pending", "D6", "%s shows %v, not %v", name, now.shown[name].list(), shown.list())
+		w.judgeLifting(x, name, request, shown, now)
+	}
+	insist(now.laid[name] != nil || maps.Equal(now.rows[name], now.shown[name]), "D6", "%s shows %v with no write on top of %v", name, now.shown[name].list(), now.rows[name].list())
+
+	// No row is ever older than a write that was taken off it (D7).
+	for _, x := range writes {
+		for _, e := range x.in(name) {
+			if r, stored := now.rows[name][e.row.ID]; x.lifted[name] && !x.excused[name] && (stored || now.sound[name].Whole) {
+				insist(w.hadSince(x, name, e.row.ID, r), "D7", "row %d of %s blinks: it is %v, from before %s, which is confirmed", e.row.ID, name, r, x.id)
+			}
+		}
+	}
+}
+
+// hadSince reports whether the server has had a version of a row, or none, since it applied a write.
+func (w *World) hadSince(x *write, name string, id int, r row) bool {
+	return slices.ContainsFunc(w.servers[name].states[x.receipt.versions[name]:], func(state rows) bool { return state[id] == r })
+}
+
+// judgeLifting follows a collection's confirming of a write, without which it would show before.
+func (w *World) judgeLifting(x *write, name string, request wire.Body, before rows, now *view) {
+	x.lifted[name] = true
+	commit, _ := request.(*wire.Commit)
+	switch {
+	case commit == nil:
+		w.reach("an echo comes before the reply")
+	case commit.Confirms == 0 && w.books.last.states[name].Obsolete || commit.Replace:
+		w.reach("a refetch confirms a write")
+	case commit.Confirms == 0:
+		w.reach("an echo confirms a write")
+	case w.electric && !w.servers[name].noSubsets:
+		w.reach("a probe confirms a write")
+	case w.electric:
+		w.reach("a write is confirmed without subsets")
+	default:
+		w.reach("a custom source vouches for a write")
+	}
+	if commit != nil && commit.Confirms > 0 && !w.electric {
+		// A custom source may say that it is ready while it is behind. Electric's up-to-date is true.
+		owner := find(w.tabs, func(t *tab) bool { return strings.HasPrefix(commit.Writer, t.id+"/") })
+		x.excused[name] = w.now >= x.acceptedAt+lastWait || owner == nil || owner.returned[name]
+	}
+	for _, c := range x.receipt.changes[name] {
+		_, was := before[c.row.ID]
+		_, is := now.shown[name][c.row.ID]
+		insist(!was || is || x.excused[name] || w.hadSince(x, name, c.row.ID, row{}), "D7", "row %d of %s blinks: it goes as %s is confirmed", c.row.ID, name, x.id)
+	}
+}
+
+// judgeFate requires what accepted and confirmed say to be true.
+func (t *tab) judgeFate(x *write, fate string, code fault.Code) {
+	var truth bool
+	switch t.w.reach(strings.TrimSpace("a tab is told: " + fate + " " + string(code))); code {
+	case "":
+		truth = slices.Contains([]string{fate, "confirmed", "dropped", "local"}, x.state)
+	case fault.StoreLost:
+		truth = len(t.w.books.views) > 1
+	default:
+		truth = code == x.cause || code == t.closed || code == fault.Closed
+	}
+	insist(truth, "D7", "%s is told %q when it awaits %s of %s, which is %s", t.name, code, fate, x.id, x.state)
+}
+
+// judgeListed requires a result from the outbox to be true, and reports whether it has the write.
+func (t *tab) judgeListed(x *write, e wire.Event) bool {
+	if e.Rows == nil {
+		return false
+	}
+	entries := t.w.books.views[e.Store][e.Seq].entries
+	i := slices.IndexFunc(entries, func(l listing) bool { return l.id == x.id && l.state != "dismissed" })
+	truth := i < 0 && string(e.Rows) == "[]" || i >= 0 && strings.Contains(string(e.Rows), `,"`+entries[i].state+`",`)
+	insist(truth, "D6", "%s lists %s as %s, but the outbox had %v", t.name, x.id, e.Rows, entries)
+	return i >= 0
+}
+
+// judgeUnsent requires the page's counts to be the store's, in the store's order.
+func (t *tab) judgeUnsent() {
+	later := slices.Index(t.w.books.unsent[t.unsentAt:], t.unsent)
+	insist(later >= 0, "D6", "%s counts %d unsent writes, but since its last count there have been %v", t.name, t.unsent, t.w.books.unsent[t.unsentAt:])
+	t.unsentAt += later
+}

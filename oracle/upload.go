@@ -1,0 +1,132 @@
+package oracle
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/wire"
+)
+
+// uploads names the uploader's role where a step would name a collection.
+const uploads = "uploads"
+
+// An upload is a call of the app's upload function. It can reach the server at any time,
+// even after its tab has stopped waiting or is gone.
+type upload struct {
+	tab   *tab
+	id    uint64
+	write *write
+	// stray is true once nobody waits for the answer.
+	stray bool
+}
+
+// A receipt is the server's record of a write, by which it applies each id once.
+type receipt struct {
+	rejected bool
+	txid     uint64
+	// versions has each collection's after the write, and changes what the write did there.
+	versions map[string]int
+	changes  map[string][]change
+}
+
+// startUpload requires an upload to be of a stored write, the same each time, and in its turn (D6).
+func (t *tab) startUpload(e wire.Event) {
+	w := t.w
+	var body struct{ ID string }
+	must(json.Unmarshal(e.Body, &body))
+	x := w.write(body.ID)
+	insist(x != nil && x.store != "" && !x.local(), "D6", "%s uploads what no outbox has had: %s", t.name, e.Body)
+	insist(string(e.Body) == x.body(), "D6", "%s uploads %s in place of %s", t.name, e.Body, x.body())
+	insist(t.upload() == nil, "D6", "%s has two uploads under way", t.name)
+	for _, earlier := range w.books.taken[:slices.Index(w.books.taken, x)] {
+		insist(earlier.store != x.store || earlier.state != "pending", "D6", "%s uploads %s while %s is pending", t.name, x.id, earlier.id)
+	}
+	w.uploads = append(w.uploads, &upload{tab: t, id: e.ID, write: x})
+}
+
+func (t *tab) upload() *upload {
+	return find(t.w.uploads, func(u *upload) bool { return u.tab == t && !u.stray })
+}
+
+// hangUp stops waiting for the tab's upload.
+func (t *tab) hangUp() {
+	if u := t.upload(); u != nil {
+		if u.stray = true; u.write.receipt != nil && u.write.state == "pending" {
+			t.w.reach("an uploader ends after the server has decided")
+		}
+	}
+}
+
+// serveUpload takes the step "upload A", or "upload stray" for the oldest that nobody waits for.
+func serveUpload(s step) {
+	u := find(s.uploads, func(u *upload) bool { return u.stray })
+	if s.args[0] != "stray" {
+		u = s.tab().upload()
+	}
+	need(u != nil, "an upload under way")
+	s.serve(u, s.args[1:]...)
+}
+
+// serve has the server take an upload. The write may be "rejected", "ignored" as outside
+// the shape, or "altered" as by a trigger. The reply may have "no-txid", be "lost", or come
+// "slowly", at the next call. A request that is "failing" never gets there.
+func (w *World) serve(u *upload, how ...string) {
+	has := func(word string) bool { return slices.Contains(how, word) }
+	x, answer := u.write, wire.Command{Type: "answer", ID: u.id}
+	if !has("failing") {
+		if w.received = append(w.received, x.id); x.receipt == nil {
+			x.receipt = w.decide(x, has)
+		} else {
+			w.reach("an upload is repeated")
+		}
+	}
+	switch {
+	case has("slowly"):
+		return
+	case has("failing") || has("lost"):
+		answer.Error = fault.Error{Code: fault.UploadFailed, Message: "offline"}
+	case x.receipt.rejected:
+		answer.Error = fault.Error{Code: fault.WriteRejected, Message: "not " + x.id}
+	case !has("no-txid"):
+		answer.Echo = fmt.Sprint(x.receipt.txid)
+	}
+	if w.uploads = slices.DeleteFunc(w.uploads, func(other *upload) bool { return other == u }); !u.stray {
+		u.tab.send(answer)
+	}
+}
+
+func (w *World) decide(x *write, has func(string) bool) *receipt {
+	for _, earlier := range w.books.taken[:slices.Index(w.books.taken, x)] {
+		insist(earlier.store != x.store || earlier.local() || earlier.receipt != nil || earlier.cause != "", "D6", "the server gets %s before %s", x.id, earlier.id)
+	}
+	r := &receipt{rejected: has("rejected"), txid: w.nextTxid(), versions: map[string]int{}, changes: map[string][]change{}}
+	for _, name := range collections {
+		server := w.servers[name]
+		if !r.rejected && !has("ignored") && !has("ignored-in-"+name) {
+			r.changes[name] = changesOf(x.in(name), maps.Clone(server.states[server.head()]), has("altered"))
+		}
+		server.commit(r.txid, r.changes[name]...)
+		r.versions[name] = server.head()
+	}
+	return r
+}
+
+func changesOf(edits []edit, state rows, altered bool) (changes []change) {
+	for _, e := range edits {
+		if altered {
+			e.row.V += 10_000_000
+		}
+		_, had := state[e.row.ID]
+		switch e.apply(state, false); {
+		case !had && e.verb != "insert":
+		case e.verb == "update" || e.verb == "delete":
+			changes = append(changes, change{e.verb, e.row})
+		default:
+			changes = append(changes, change{"upsert", state[e.row.ID]})
+		}
+	}
+	return changes
+}

@@ -1,0 +1,152 @@
+package oracle
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/tabstep/tabstep/internal/wire"
+)
+
+// A statement is live SQL or, without a text, a count of items. answer is its model.
+type statement struct {
+	sql    string
+	reads  []string
+	group  int
+	answer func(shown map[string]rows) []string
+}
+
+var statements = map[string]*statement{
+	"join": {
+		sql:   `select id, items.v, notes.v as note, pending('items', id) as p from items left join notes using (id) where items."group" = ? order by id`,
+		reads: collections, group: 0,
+		answer: func(shown map[string]rows) (answer []string) {
+			for _, r := range shown["items"].list() {
+				note := "null"
+				if n, ok := shown["notes"][r.ID]; ok {
+					note = fmt.Sprint(n.V)
+				}
+				if r.Group == 0 {
+					answer = append(answer, fmt.Sprintf("[%d,%d,%s,%d]", r.ID, r.V, note, map[bool]int{true: 1}[r.Pending]))
+				}
+			}
+			return answer
+		},
+	},
+	"totals": {
+		sql:   `select count(*), coalesce(sum(v), 0) from items where "group" != ?`,
+		reads: collections[:1], group: all,
+		answer: func(shown map[string]rows) []string {
+			sum := 0
+			for _, r := range shown["items"] {
+				sum += r.V
+			}
+			return []string{fmt.Sprintf("[%d,%d]", len(shown["items"]), sum)}
+		},
+	},
+	// The authorizer is not told that this one reads items.
+	"mixed": {
+		sql:   `select drafts.id from drafts join items using (id) where drafts."group" != ? order by 1`,
+		reads: []string{drafts, "items"}, group: all,
+		answer: func(shown map[string]rows) (answer []string) {
+			for _, r := range shown[drafts].list() {
+				if _, ok := shown["items"][r.ID]; ok {
+					answer = append(answer, fmt.Sprintf("[%d]", r.ID))
+				}
+			}
+			return answer
+		},
+	},
+	"count":   counting(all),
+	"count-1": counting(1),
+}
+
+func counting(group int) *statement {
+	return &statement{reads: collections[:1], group: group, answer: func(shown map[string]rows) []string {
+		found, _ := question{group: group, limit: all}.answer(shown["items"])
+		return []string{fmt.Sprintf("[%d]", len(found))}
+	}}
+}
+
+func statementOf(sql string) (found *statement) {
+	for _, s := range statements {
+		if s.sql == sql {
+			found = s
+		}
+	}
+	return found
+}
+
+// A pageView is a subscription to a statement, and the last result that it was given.
+type pageView struct {
+	name string
+	id   uint64
+	*statement
+	shown  []string
+	result *wire.Event
+}
+
+func (t *tab) view(name string) *pageView {
+	return find(t.views, func(v *pageView) bool { return v.name == name })
+}
+
+// toggleView takes the step "view A join", which opens that view or, if it is open, drops it.
+func toggleView(s step) {
+	t := s.page()
+	v := t.view(s.args[1])
+	if v == nil {
+		t.openView(s.args[1], statements[s.args[1]])
+		return
+	}
+	t.views = slices.DeleteFunc(t.views, func(other *pageView) bool { return other == v })
+	t.send(wire.Command{Type: "unsubscribe", ID: v.id})
+}
+
+func (t *tab) openView(name string, s *statement) {
+	v := &pageView{name: name, id: t.nextID(), statement: s}
+	if t.views = append(t.views, v); s.sql != "" {
+		t.send(wire.Command{Type: "sql", ID: v.id, SQL: s.sql, Args: []wire.Argument{{Type: "int4", Cell: cell(s.group)}}})
+	} else {
+		t.send(wire.Command{Type: "select", ID: v.id, Collection: "items", Count: true, Query: question{group: s.group, limit: all}.spec()})
+	}
+}
+
+// judgeView requires a result to be news, and its statement over the store at a seq that
+// never goes down (Q4). Once complete it stays so, unless rows come on demand (T2).
+func (t *tab) judgeView(v *pageView, e wire.Event) {
+	w, last, before := t.w, v.result, v.shown
+	if v.result = &e; e.Store == "" {
+		insist(e.Error.Code != "" && t.closed != "", "Q4", "%s was refused a view: %v", t.name, e.Error)
+		return
+	}
+	v.shown = readList(e.Rows, before, func(cells string) string { return cells })
+	at, known := w.books.views[e.Store][e.Seq]
+	insist(known, "Q4", "%s views seq %d of %q, which the store never had", t.name, e.Seq, e.Store)
+	want := v.answer(at.shown)
+	insist(slices.Equal(v.shown, want), "Q4", "%s views %v as %s, but at seq %d the store had %v", t.name, v.shown, v.name, e.Seq, want)
+	if last != nil {
+		w.reach("a view changes")
+		insist(e.Store != last.Store || e.Seq >= last.Seq, "Q4", "a view of %s went back from seq %d to %d", t.name, last.Seq, e.Seq)
+		news := !slices.Equal(v.shown, before) || e.Complete != last.Complete || e.Partial != last.Partial || e.Error != last.Error
+		insist(news, "Q4", "%s is given the same %s again", t.name, v.name)
+		insist(e.Complete || !last.Complete || e.Error.Code != "" || w.onDemand && w.mode != "progressive", "T2", "%s had a complete %s, and now views %v", t.name, v.name, v.shown)
+	}
+	for _, name := range v.reads {
+		if !e.Complete || name == drafts {
+			continue
+		}
+		if at.states[name].Obsolete {
+			w.reach("a view is held through a refetch")
+		}
+		cursor := at.sound[name].Cursor
+		insist(cursor != "", "T2", "%s calls %s complete, and no source has vouched for %s", t.name, v.name, name)
+		for _, r := range w.servers[name].steady(w.versionAt(name, cursor)) {
+			_, stored := at.rows[name][r.ID]
+			insist(stored || v.sql == "" && v.group != all && r.Group != v.group, "T2", "%s calls %s complete, and %s lacks a row", t.name, v.name, name)
+		}
+	}
+}
+
+func (v *pageView) settled(w *World) bool {
+	return v.result != nil && v.result.Error.Code == "" && slices.Equal(v.shown, v.answer(w.books.last.shown)) &&
+		(v.result.Complete || v.result.Partial && w.onDemand && w.mode != "progressive")
+}

@@ -1,0 +1,216 @@
+package oracle
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/wire"
+)
+
+// drafts is the local collection, which tabs declare in a history with writes.
+const drafts = "drafts"
+
+// An edit is one op of a write.
+type edit struct {
+	// verb is insert, delete, update, which sets V, or move, which sets Rank too. No store
+	// may take a garble, which has a value of the wrong type, or a stint, which lacks one.
+	collection, verb string
+	row              row
+}
+
+var editVerbs = map[string]struct {
+	op   string
+	sent []string
+}{
+	"insert": {"insert", columns}, "update": {"update", []string{"v"}}, "move": {"update", []string{"rank", "v"}},
+	"delete": {"delete", nil}, "garble": {"insert", columns}, "stint": {"insert", []string{"v"}},
+}
+
+// A write is all that the oracle knows of one call of db.write.
+type write struct {
+	id    string
+	edits []edit
+	maker *tab
+	// refusals holds what the model said each time that a store was asked to take it.
+	refusals []fault.Code
+
+	// store is the one that took it. state is its entry's there, and then "confirmed", or
+	// "dropped" if it was discarded after its acceptance. cause is why it was given up.
+	store, state string
+	cause        fault.Code
+	attempts     int
+	acceptedAt   time.Duration
+	// lifted names the collections that have confirmed it, and excused those where D7 lets it blink.
+	lifted, excused map[string]bool
+
+	// receipt is nil until the server has decided.
+	receipt *receipt
+}
+
+// apply lays an edit on some rows.
+func (e edit) apply(to rows, pending bool) {
+	r, exists := to[e.row.ID]
+	switch {
+	case e.verb == "insert":
+		r = e.row
+	case e.verb == "delete" || !exists:
+		delete(to, e.row.ID)
+		return
+	case e.verb == "move":
+		r.Rank = e.row.Rank
+	}
+	r.V, r.Pending = e.row.V, pending
+	to[r.ID] = r
+}
+
+// in returns the write's edits of one collection.
+func (x *write) in(collection string) []edit {
+	return slices.DeleteFunc(slices.Clone(x.edits), func(e edit) bool { return e.collection != collection })
+}
+
+func (x *write) local() bool { return len(x.in(drafts)) == len(x.edits) }
+
+func (x *write) meta() string { return `{"of":"` + x.id + `"}` }
+
+// body is what every upload of the write must be.
+func (x *write) body() string {
+	var ops []string
+	for _, e := range x.edits {
+		var values []string
+		for _, column := range editVerbs[e.verb].sent {
+			values = append(values, fmt.Sprintf(`"%s":%d`, column, e.row.value(column)))
+		}
+		if e.collection != drafts {
+			ops = append(ops, fmt.Sprintf(`{"collection":%q,"op":%q,"key":{"id":%d},"values":{%s}}`, e.collection, editVerbs[e.verb].op, e.row.ID, strings.Join(values, ",")))
+		}
+	}
+	return fmt.Sprintf(`{"v":1,"id":%q,"meta":%s,"ops":[%s]}`, x.id, x.meta(), strings.Join(ops, ","))
+}
+
+func (e edit) forPage() wire.PageEdit {
+	cells := wire.Cells{"id": cell(e.row.ID)}
+	for _, column := range editVerbs[e.verb].sent {
+		cells[column] = cell(e.row.value(column))
+	}
+	if e.verb == "garble" {
+		cells["v"] = []byte(`"x"`)
+	}
+	return wire.PageEdit{Collection: e.collection, Op: editVerbs[e.verb].op, Row: cells}
+}
+
+func (w *World) write(id string) *write {
+	return find(w.writes, func(x *write) bool { return x.id == id })
+}
+
+// makeWrite takes the step "write A insert 1 v5 and delete notes 2", or "write A churn 3 SEED".
+// Writes are named w1, w2 and so on.
+func makeWrite(s step) {
+	need(s.writing, "a history with writes")
+	t := s.page()
+	need(t.receipts["open"] == "ok", "a database that has opened")
+	x := &write{id: fmt.Sprint("w", len(s.writes)+1), maker: t, lifted: map[string]bool{}, excused: map[string]bool{}}
+	if s.args[1] == "churn" {
+		x.edits = s.churn(number(s.args[2]), uint64(number(s.args[3])))
+	} else {
+		for text := range strings.SplitSeq(strings.Join(s.args[1:], " "), " and ") {
+			x.edits = append(x.edits, readEdit(step{args: strings.Fields(text), collection: s.collection}))
+		}
+	}
+	s.writes = append(s.writes, x)
+	command := wire.Command{Type: "write", Write: x.id, Meta: x.meta()}
+	for _, e := range x.edits {
+		command.Edits = append(command.Edits, e.forPage())
+	}
+	t.call(command, func(e wire.Event) {
+		if t.judgeWritten(x, e); e.Error.Code == "" && s.has("followed") {
+			t.follow(x, e.Store)
+		}
+	})
+}
+
+func readEdit(s step) edit {
+	e, words := edit{collection: s.collection, verb: s.args[0]}, s.args[1:]
+	if words[0] == drafts || slices.Contains(collections, words[0]) {
+		e.collection, words = words[0], words[1:]
+	}
+	id := number(words[0])
+	if e.row = (row{ID: id, Group: s.option("group", id%3), Rank: s.option("rank", id)}); e.verb != "delete" {
+		e.row.V = amount(words[1])
+	}
+	return e
+}
+
+// churn draws edits of a few keys, so that writes meet one another. Most suit the stored rows.
+func (s step) churn(count int, seed uint64) (edits []edit) {
+	random := rand.New(rand.NewPCG(seed, 0))
+	pick := func(words ...string) string { return words[random.IntN(len(words))] }
+	for i := range count {
+		e := edit{collection: pick(s.collection, s.collection, s.collection, s.collection, "notes", drafts)}
+		id := []int{1, 2, 9, 30, 50, 1 + random.IntN(ids)}[random.IntN(6)]
+		if count > 4 {
+			id = 1 + (int(seed)+i)%ids
+		}
+		e.row = row{ID: id, Group: random.IntN(3), Rank: random.IntN(ids / 2), V: 10_000_000 + 100*len(s.writes) + i}
+		_, exists := s.books.last.shown[e.collection][id]
+		switch {
+		case random.IntN(12*count) == 0:
+			e.verb = pick("insert", "update", "garble", "stint")
+		case exists:
+			e.verb = pick("update", "move", "delete")
+		default:
+			e.verb = pick("insert", "insert", "insert", "insert", "delete")
+		}
+		edits = append(edits, e)
+	}
+	return edits
+}
+
+// write returns the write that a step names second, by its id or by any number, which
+// picks one of those in the outbox.
+func (s step) write() *write {
+	if name := s.args[1]; name[0] == 'w' {
+		need(s.World.write(name) != nil, "such a write")
+		return s.World.write(name)
+	}
+	listed := s.books.last.entries
+	need(len(listed) > 0, "a write in the outbox")
+	return s.World.write(listed[number(s.args[1])%len(listed)].id)
+}
+
+// giveUp takes the steps "discard A w1" and "dismiss A w1".
+func giveUp(how string) func(step) {
+	return func(s step) {
+		x := s.write()
+		state := x.state
+		s.page().call(wire.Command{Type: how, Write: x.id}, func(e wire.Event) {
+			due := state == "rejected" || how == "discard" && state != ""
+			done := e.Error.Code != "" || e.Store != x.store || !due || !slices.Contains([]string{"pending", "accepted", "rejected"}, x.state)
+			insist(done, "D6", "%s of %s has resolved, and the write is still %s", how, x.id, x.state)
+		})
+	}
+}
+
+// follow awaits a write's accepted and confirmed.
+func (t *tab) follow(x *write, store string) {
+	for _, fate := range []string{"accepted", "confirmed"} {
+		t.call(wire.Command{Type: fate, Write: x.id, Store: store}, func(e wire.Event) { t.judgeFate(x, fate, e.Error.Code) })
+	}
+}
+
+// followListed takes the step "follow A w1": the tab looks the write up, as db.writes.get does.
+func followListed(s step) {
+	t, x := s.page(), s.write()
+	id := t.nextID()
+	t.lookups[id] = func(e wire.Event) {
+		delete(t.lookups, id)
+		t.send(wire.Command{Type: "unsubscribe", Collection: outboxName, ID: id})
+		if t.judgeListed(x, e) {
+			t.follow(x, e.Store)
+		}
+	}
+	t.send(wire.Command{Type: "subscribe", Collection: outboxName, ID: id, Query: entrySpec(x.id)})
+}
