@@ -101,6 +101,6 @@ func TestASortLargerThanTheCacheUsesTheScratchFile(t *testing.T) {
 
 	scratch.fail = nil
 	require.True(t, slices.EqualFunc(want, c.rows(byTitle), slices.Equal), "the rows are not in order")
-	assert.Greater(t, scratch.written, count*3000)
+	assert.Greater(t, scratch.written, count*3000-1<<20, "more than the first extent stayed in memory")
 	assert.Empty(t, scratch.Data, "the space was not given back")
 }

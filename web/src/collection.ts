@@ -66,10 +66,19 @@ export class Collection<C extends Columns, K, D = never> {
   }
 
   /** Resolves once the row is on disk and shown, with a write that also has the row's key. */
-  async insert(row: NewRow<C, D>, options?: WriteOptions): Promise<Write & { readonly key: Key<C, K> }> {
+  insert(row: NewRow<C, D>, options?: WriteOptions): Promise<Write & { readonly key: Key<C, K> }> {
+    return this.#put('insert', row, options)
+  }
+
+  /** Inserts or replaces a row of a local collection. */
+  upsert(row: NewRow<C, D>, options?: WriteOptions): Promise<Write & { readonly key: Key<C, K> }> {
+    return this.#put('upsert', row, options)
+  }
+
+  async #put(verb: 'insert' | 'upsert', row: NewRow<C, D>, options: WriteOptions | undefined) {
     let key: unknown
     const made = await this.#write(options, (editor) => {
-      key = editor.insert(row)
+      key = editor[verb](row)
     })
     return Object.assign(made, { key: key as Key<C, K> })
   }

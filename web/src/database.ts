@@ -76,7 +76,10 @@ export class Database<S extends Schema> {
   }
 
   /** Makes one write of all that `edit` does, or none. It resolves once that is on disk and shown. */
-  write(edit: (tx: WriteTransaction<S>) => void, options: WriteOptions = {}): Promise<Write> {
+  write<T>(
+    edit: (tx: WriteTransaction<S>) => T extends PromiseLike<unknown> ? never : T,
+    options: WriteOptions = {},
+  ): Promise<Write> {
     return write(this.#scope, this.#session.uploads, options, (edits) => {
       if (typeof edit !== 'function') {
         throw new TabstepError('invalid-value', `db.write() takes a function, not ${show(edit)}`)

@@ -13,6 +13,8 @@ const MAX_EDITS = 10_000
 export interface Editor<C extends Columns, K, D = never> {
   /** Returns the row's key, which a default may have made. */
   insert(row: NewRow<C, D>): Key<C, K>
+  /** Inserts or replaces a row of a local collection. */
+  upsert(row: NewRow<C, D>): Key<C, K>
   update(key: Key<C, K>, patch: Patch<C>): void
   delete(key: Key<C, K>): void
 }
@@ -51,12 +53,20 @@ export class Edits {
       for (const name of Object.keys(row)) table.column(name)
       return { ...row }
     }
+    const put = (given: unknown, replace: boolean) => {
+      const row = withDefaults(declared(given), defaults)
+      const cells = table.cells(row, true)
+      if (replace) add('delete', table.keyCells(row))
+      add('insert', cells)
+      const key = table.key.map((name) => [name, row[name]])
+      return (key.length === 1 ? key[0]?.[1] : Object.fromEntries(key)) as Key<C, K>
+    }
     return {
-      insert(given) {
-        const row = withDefaults(declared(given), defaults)
-        add('insert', table.cells(row, true))
-        const key = table.key.map((name) => [name, row[name]])
-        return (key.length === 1 ? key[0]?.[1] : Object.fromEntries(key)) as Key<C, K>
+      insert: (row) => put(row, false),
+      upsert(row) {
+        if (!source) return put(row, true)
+        const message = `${table.name} is synced, and only its server knows whether a row exists; use insert() or update()`
+        throw new TabstepError('unsupported', message)
       },
       update(key, patch) {
         const row = table.patchCells(key, declared(patch))

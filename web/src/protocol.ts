@@ -123,6 +123,7 @@ export interface ResultEvent {
   hasMore?: boolean
   columns?: { name: string; type: string }[]
   partial?: boolean
+  store?: string
   error?: Fault
 }
 

@@ -61,11 +61,11 @@ export class Writes extends Live<WriteEntry> {
 
   /** Resolves with a listed write, to follow its fate from another tab or after a reload. */
   async get(id: string): Promise<Write | undefined> {
-    const [entry] = await new Live(
-      this.#scope,
-      entries({ op: 'eq', column: 'id', values: [toId(id)] }),
-    ).once()
-    return entry && new Write(this.#scope, id)
+    const [write] = await new Live(this.#scope, {
+      ...entries({ op: 'eq', column: 'id', values: [toId(id)] }),
+      reader: (event) => () => new Write(this.#scope, id, event.store),
+    }).once()
+    return write
   }
 
   /** Takes a rejected write off the list. It does nothing to any other. */

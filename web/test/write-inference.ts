@@ -68,6 +68,8 @@ await db.collections.members.delete({ team: 'a' })
 await live.delete('id', { meta: 1n })
 // @ts-expect-error: only an insert has a key
 void (await live.delete('id')).key
+// @ts-expect-error: what it did after an await would be too late
+await db.write(async (tx) => tx.issues.delete('id'))
 // @ts-expect-error: no such collection
 await db.write((tx) => tx.users.delete(1))
 // @ts-expect-error: a write is named by its id

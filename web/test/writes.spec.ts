@@ -174,7 +174,8 @@ test('a local collection is shared and kept, has defaults, and uploads nothing',
     await Promise.all([write.accepted, write.confirmed])
     const keys = [write.key]
     await db.write((tx) => {
-      keys.push(tx.items.insert({ body: 'b', stars: 2, note: null } as never))
+      keys.push(tx.items.upsert({ body: 'replaced', stars: 1 } as never))
+      tx.items.upsert({ id: keys[1], body: 'b', stars: 2, note: null } as never)
       tx.items.update(write.key, { note: 'edited' })
       tx.items.delete(tx.items.insert({ body: 'c' } as never))
     })
@@ -191,6 +192,6 @@ test('a local collection is shared and kept, has defaults, and uploads nothing',
   const tab = await (await visit()).open({ ...setup, upload: 'manual' })
   expect(await tab.once({ orderBy: { body: 'asc' } })).toEqual(rows)
   expect(await tab.writes()).toEqual([])
-  await tab.run(() => failure(() => items.resync()))
+  expect(await tab.run(() => failure(() => items.resync()))).toMatch(/^unsupported: items is local/)
   expect(await tab.once({ orderBy: { body: 'asc' } })).toEqual(rows)
 })

@@ -71,11 +71,13 @@ func TestTemporaryFilesShareTheScratchFile(t *testing.T) {
 		require.NoError(t, files[name].Close())
 	}
 
-	for _, name := range []byte("ababab") {
+	grow('a')
+	assert.Empty(t, scratch.Data, "a short file went to the disk")
+	for _, name := range []byte("bababab") {
 		grow(name)
 	}
 	finish('a')
-	for _, name := range []byte("ccc") {
+	for _, name := range []byte("cccc") {
 		grow(name)
 	}
 	assert.LessOrEqual(t, len(scratch.Data), 4*extentSize, "the closed file's extents were not used again")

@@ -13,9 +13,11 @@ type scratch struct {
 	free []int64
 }
 
-// A temporary is a [Handle] made of extents of the scratch file.
+// A temporary is a [Handle] made of extents of the scratch file. Its first is in memory,
+// since most are the journal of one statement, and far shorter than that.
 type temporary struct {
 	scratch *scratch
+	first   Memory
 	extents []int64
 	size    int64
 }
@@ -33,13 +35,17 @@ func (s *scratch) take() int64 {
 }
 
 // each calls do for every part of p that lies in one extent.
-func (t *temporary) each(p []byte, at int64, do func([]byte, int64) (int, error)) (done int, err error) {
+func (t *temporary) each(p []byte, at int64, do func(Handle, []byte, int64) (int, error)) (done int, err error) {
 	for done < len(p) {
-		for int64(len(t.extents)) <= at/extentSize {
+		for int64(len(t.extents)) < at/extentSize {
 			t.extents = append(t.extents, t.scratch.take())
 		}
 		part := p[done:min(len(p), done+int(extentSize-at%extentSize))]
-		if n, err := do(part, t.extents[at/extentSize]*extentSize+at%extentSize); err != nil || n != len(part) {
+		handle, within := Handle(&t.first), at
+		if at >= extentSize {
+			handle, within = t.scratch.handle, t.extents[at/extentSize-1]*extentSize+at%extentSize
+		}
+		if n, err := do(handle, part, within); err != nil || n != len(part) {
 			return done, err
 		}
 		done, at = done+len(part), at+int64(len(part))
@@ -48,11 +54,11 @@ func (t *temporary) each(p []byte, at int64, do func([]byte, int64) (int, error)
 }
 
 func (t *temporary) Read(p []byte, at int64) (int, error) {
-	return t.each(p[:max(0, min(int64(len(p)), t.size-at))], at, t.scratch.handle.Read)
+	return t.each(p[:max(0, min(int64(len(p)), t.size-at))], at, Handle.Read)
 }
 
 func (t *temporary) Write(p []byte, at int64) (int, error) {
-	n, err := t.each(p, at, t.scratch.handle.Write)
+	n, err := t.each(p, at, Handle.Write)
 	t.size = max(t.size, at+int64(n))
 	return n, err
 }
