@@ -35,7 +35,7 @@ type failure struct {
 // it again. Nor is one that is so late that its outcome has been forgotten.
 func (s *Store) takeInTurn(m *wire.Request) (notices []wire.Notice, outcome error, taken bool) {
 	l, err := s.ledger(m.Tab)
-	if s.judge(err); err != nil {
+	if s.judge(err).Code != "" {
 		return nil, nil, false
 	}
 	l.Last, l.Settled = max(l.Last, m.Settled), max(l.Settled, m.Settled)

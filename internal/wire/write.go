@@ -30,7 +30,7 @@ func (m *Write) code(c *codec) {
 	number(c, &m.At)
 	c.flags(&m.Again)
 	list(c, &m.Edits, func(e *Edit, c *codec) {
-		e.Target.code(c)
+		e.code(c)
 		text(c, &e.Ops)
 	})
 }
