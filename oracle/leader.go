@@ -2,6 +2,7 @@ package oracle
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/tabstep/tabstep/internal/outbox"
@@ -17,6 +18,8 @@ type leader struct {
 	term  string
 	mount *mount
 	store *store.Store
+	// states has every collection's at the last look.
+	states map[string]wire.State
 }
 
 func (w *World) startLeader(host *tab) {
@@ -31,7 +34,7 @@ func (w *World) startLeader(host *tab) {
 	}
 	w.logf("    %s leads in %s", host.name, l.term)
 	w.leader = l
-	w.judgeOpening(l.look())
+	w.judgeOpening(l.look(nil))
 	w.post(nil, l.store.Announcement())
 }
 
@@ -71,7 +74,7 @@ func (l *leader) handle(in letter) {
 		sent = append(sent, w.post(nil, p))
 	}
 	if changing {
-		w.judgeChange(request, l.look(), sent)
+		w.judgeChange(request, l.look(l.untouched(request.Body)), sent)
 	}
 }
 
@@ -106,8 +109,23 @@ const outboxName = outbox.Name
 
 var wholeTable = []string{"{}"}
 
-// look reads the store, as a tab that no other can see.
-func (l *leader) look() view {
+// untouched returns the states of the collections that a request does not name.
+func (l *leader) untouched(request wire.Body) map[string]wire.State {
+	states := maps.Clone(l.states)
+	switch m := request.(type) {
+	case interface{ About() string }:
+		delete(states, m.About())
+	case *wire.Write:
+		for _, e := range m.Edits {
+			delete(states, e.Collection)
+		}
+	}
+	return states
+}
+
+// look reads the store, as a tab that no other can see. Reading is much of a history's
+// time, so a collection that is still in its known state is taken from the last look.
+func (l *leader) look(known map[string]wire.State) view {
 	ask := func(body wire.Body) *wire.Reply {
 		packets, err := l.store.Handle(wire.Pack(wire.Inbox, &wire.Request{Tab: "oracle", Term: l.term, Body: body}).Data)
 		must(err)
@@ -137,8 +155,16 @@ func (l *leader) look() view {
 	v := view{Position: overview.Position, states: map[string]wire.State{}, rows: map[string]rows{}, shown: map[string]rows{}}
 	// Backwards, the outbox comes first. With no unsettled write there is nothing beneath to read.
 	unsettled := func(l listing) bool { return l.state == "pending" || l.state == "accepted" }
+	l.states = map[string]wire.State{}
 	for _, state := range slices.Backward(overview.States) {
-		switch name := state.Collection; {
+		l.states[state.Collection] = state
+		switch name, last := state.Collection, l.w.books.last; {
+		case known[name] == state && name == outboxName:
+			v.entries = last.entries
+		case known[name] == state:
+			if v.shown[name] = last.shown[name]; name != drafts {
+				v.states[name], v.rows[name] = last.states[name], last.rows[name]
+			}
 		case name == outboxName && written:
 			read(state.Target, false, len(outbox.Declaration.Columns), func(op table.Op) {
 				e := outbox.Read(op.Row.Clone())

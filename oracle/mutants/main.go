@@ -1,6 +1,6 @@
 // Command mutants shows that the oracle can fail. It applies each mutant in this
 // folder to a copy of the tree, and requires an assertion to catch it. Run it from
-// the root of the repository, with a part of a mutant's name to try only that one.
+// the root of the repository, with parts of names, between commas, to try only those.
 package main
 
 import (
@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -37,7 +38,7 @@ func run(only string) error {
 	killed, failed := 0, 0
 	passed := map[string]bool{}
 	for _, m := range mutants {
-		if !strings.Contains(m.name, only) {
+		if !slices.ContainsFunc(strings.Split(only, ","), func(part string) bool { return strings.Contains(m.name, part) }) {
 			continue
 		}
 		// A test that fails anyway would seem to kill everything.
