@@ -18,6 +18,8 @@ type fates struct {
 	// window is nil while nobody waits.
 	window  *liveQuery
 	waiting []*fate
+	// losses counts the stores that were lost.
+	losses int
 }
 
 // A fate waits for one write to be accepted or, if it is thorough, confirmed.
@@ -27,6 +29,8 @@ type fate struct {
 	call     *wait.Waiter
 	// armed is true once the window is past the write, so that no entry means confirmed.
 	armed bool
+	// orphaned is true from the loss of its store until it is found in the next, which may be a salvage.
+	orphaned bool
 }
 
 func (f *fates) await(cmd wire.Command) {
@@ -35,17 +39,25 @@ func (f *fates) await(cmd wire.Command) {
 	if f.waiting = append(f.waiting, w); f.window == nil {
 		f.window = t.outbox.watch(query.Spec{})
 	}
+	f.arm(w, cmd.Store)
+}
+
+// arm finds how far the window must get. store is the one that had the write, if that is known.
+func (f *fates) arm(w *fate, store string) {
+	t, losses := f.t, f.losses
 	t.whenDeclared(func() {
 		t.link.Call(&wire.Read{Target: t.outbox.target}, func(reply *wire.Reply, err error) {
-			if err == nil && cmd.Store != "" && cmd.Store != reply.Store {
-				err = errWriteLost
+			if losses != f.losses {
+				return
 			}
 			if err != nil {
 				w.call.Settle(err)
+				return
 			}
-			t.waits.Until(func() bool { return !w.call.Waiting() || t.outbox.reached(reply.Seq) }, func(error) {
-				if w.armed = true; f.window != nil {
-					f.window.dirty = true
+			w.orphaned = w.orphaned || store != "" && store != reply.Store
+			t.waits.Until(func() bool { return !w.call.Waiting() || losses != f.losses || t.outbox.reached(reply.Seq) }, func(error) {
+				if losses == f.losses && f.window != nil {
+					w.armed, f.window.dirty = true, true
 				}
 			})
 		})
@@ -65,8 +77,11 @@ func (f *fates) settle() {
 		entries[entry.ID] = entry
 	}
 	for _, w := range f.waiting {
-		switch entry, unsettled := entries[w.write]; {
+		entry, unsettled := entries[w.write]
+		switch w.orphaned = w.orphaned && (!w.armed || !unsettled); {
 		case !w.armed || entry.State == outbox.Pending:
+		case w.orphaned:
+			w.call.Settle(errWriteLost)
 		case !unsettled || entry.State == outbox.Accepted && !w.thorough:
 			w.call.Settle(nil)
 		case entry.State != outbox.Accepted:
@@ -80,7 +95,9 @@ func (f *fates) settle() {
 }
 
 func (f *fates) lose() {
+	f.losses++
 	for _, w := range f.waiting {
-		w.call.Settle(errWriteLost)
+		w.armed, w.orphaned = false, true
+		f.arm(w, "")
 	}
 }
