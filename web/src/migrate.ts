@@ -18,6 +18,7 @@ export async function migrateRows(declared: Declared, event: MigrateEvent): Prom
     const message = `${table.name} has local rows, and ${change}; give it a migrate(oldRow) function. The stored rows are as they were`
     throw new TabstepError('migration-needed', message)
   }
+  const oldNames = new Set(columns.map(({ name }) => name))
   const edits: Edit[] = []
   const from = { version: event.appVersion ?? 0 }
   const toCells = async (cells: Cell[]) => {
@@ -28,6 +29,8 @@ export async function migrateRows(declared: Declared, event: MigrateEvent): Prom
         `migrate() returns a row, or null to delete it, not ${show(row)}`,
       )
     }
+    // An old column may be left in, but any other name is a slip that would lose its values.
+    for (const name of Object.keys(row ?? {})) if (!oldNames.has(name)) table.column(name)
     return row && table.cells(withDefaults({ ...row }, defaults), true)
   }
   try {

@@ -10,7 +10,7 @@ function expectNamed(cases: Cases, messages: string[]): void {
 
 const given = (cases: Cases) => cases.map(([value]) => value as never)
 
-test('a wrong declaration, source or call of open', async ({ visit }) => {
+test('a wrong declaration, source, or call of open or wipe', async ({ visit }) => {
   const tab = await visit()
   const declarations: Cases = [
     [{ key: 'ID' }, /^unknown-column: .*"ID".*did you mean "id"/],
@@ -27,6 +27,7 @@ test('a wrong declaration, source or call of open', async ({ visit }) => {
     [{ index: [] }, /^invalid-declaration: .*"index".*did you mean "indexes"/],
     [{ collate: { id: 'C' } }, /^invalid-declaration: collate\.id/],
     [{ source: '/v1/shape' }, /^invalid-declaration: the source of .* is electric/],
+    [{ migrate: true }, /^invalid-declaration: migrate is a function, and only for a local/],
   ]
   const sources: Cases = [
     [{}, /^invalid-declaration: .*needs a url/],
@@ -36,12 +37,33 @@ test('a wrong declaration, source or call of open', async ({ visit }) => {
     [{ url: '/s', headers: { Authorization: 'a\nb' } }, /^invalid-declaration: .*headers/],
     [{ url: '/s', mode: 'lazy' }, /"lazy"/],
   ]
+  const empty = { name: 'a', collections: {} }
+  const todos = { key: 'id', columns: { id: 'int4' } }
   const opens: Cases = [
     [undefined, /^invalid-declaration: open\(\) takes an object/],
     [{ name: '', collections: {} }, /^invalid-declaration: .*name/],
     [{ name: 'a' }, /^invalid-declaration: collections/],
     [{ name: 'a', collections: { sqlite_x: {} } }, /^invalid-declaration: .*"sqlite_x"/],
     [{ name: 'a', collections: { todos: {} } }, /^invalid-declaration: todos/],
+    [{ ...empty, name: 'a'.repeat(65) }, /^invalid-declaration: .*name of 1 to 64/],
+    [{ ...empty, user: '' }, /^invalid-declaration: .*user.*""/],
+    [{ ...empty, user: null }, /^invalid-declaration: .*user.*null/],
+    [{ ...empty, user: 7 }, /^invalid-declaration: .*user.*7/],
+    [{ ...empty, users: 'a' }, /^invalid-declaration: .*"users".*did you mean "user"/],
+    [{ ...empty, version: '2' }, /^invalid-declaration: version .*"2"/],
+    [{ ...empty, version: -1 }, /^invalid-declaration: version .*-1/],
+    [{ ...empty, version: 1.5 }, /^invalid-declaration: version .*1\.5/],
+    [{ ...empty, fallback: true }, /^invalid-declaration: fallback .*'memory'/],
+    [{ ...empty, drop: 'todos' }, /^invalid-declaration: drop is a list/],
+    [{ ...empty, drop: ['tabstep_writes'] }, /^invalid-declaration: drop /],
+    [{ name: 'a', collections: { todos }, drop: ['todos'] }, /^invalid-declaration: todos is both/],
+  ]
+  const wipes: Cases = [
+    ['a', /^invalid-declaration: wipe\(\) takes an object/],
+    [{ user: 'a' }, /^invalid-declaration: wipe\(\) needs a name/],
+    [{ name: 'a', user: null }, /^invalid-declaration: wipe\(\) needs a user/],
+    [{ name: 'a', discardWrite: true }, /^invalid-declaration: .*did you mean "discardWrites"/],
+    [{ name: 'a', discardWrites: 'no' }, /^invalid-declaration: discardWrites .*"no"/],
   ]
   const declare = (wrongs: object[]) => {
     const right = { key: 'id', columns: { id: 'int4' }, source() {} } as const
@@ -49,9 +71,11 @@ test('a wrong declaration, source or call of open', async ({ visit }) => {
   }
   const follow = (wrongs: never[]) => Promise.all(wrongs.map((w) => failure(() => void tabstep.electric(w))))
   const open = (wrongs: never[]) => Promise.all(wrongs.map((wrong) => failure(() => tabstep.open(wrong))))
+  const wipe = (wrongs: never[]) => Promise.all(wrongs.map((wrong) => failure(() => tabstep.wipe(wrong))))
   expectNamed(declarations, await tab.run(declare, given(declarations)))
   expectNamed(sources, await tab.run(follow, given(sources)))
   expectNamed(opens, await tab.run(open, given(opens)))
+  expectNamed(wipes, await tab.run(wipe, given(wipes)))
   expect(tab.page.workers()).toEqual([])
 })
 
