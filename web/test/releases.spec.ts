@@ -1,0 +1,54 @@
+// Two releases of tabstep on one site.
+
+import { eventually, expect, item, many, test, top } from './fixture/index.js'
+import { buildNextRelease } from './fixture/release.js'
+import { allLetGo, storedFiles } from './fixture/stored.js'
+import { make } from './fixture/writes.js'
+
+const NEXT = '/apps/next/'
+const SETUP = { upload: 'server' } as const
+const NEWER_TAB = /outdated: another tab runs a newer release/
+
+test.beforeAll(({ project }) => buildNextRelease(project.site, NEXT))
+
+test('the older release is outdated, whichever opens first', async ({ server, table, visit, open }) => {
+  await table.create(many(3))
+  const [old, follower] = [await open(SETUP), await open(SETUP)]
+  await old.once()
+  await server.faultUploads('drop', { times: 0 })
+  const write = await make(old, (row) => items.insert(row), item(0, { status: 'closed' }))
+
+  const next = await (await visit(NEXT)).open(SETUP)
+  const outdated = { state: 'outdated', leader: false, error: expect.stringMatching(NEWER_TAB) }
+  for (const tab of [old, follower]) await eventually(() => tab.database()).toMatchObject(outdated)
+  const list = await next.watch(top(5))
+
+  await expect(old.open(SETUP)).rejects.toThrow(NEWER_TAB)
+  await table.write(item(4))
+  await list.shows(table.top(5))
+  expect(await next.database()).toEqual({ state: 'open', storage: 'opfs', leader: true, pendingWrites: 1 })
+  expect(await server.snapshots()).toBe(1)
+
+  await server.release()
+  await next.run(() => db.retry())
+  await eventually(() => next.writes()).toEqual([])
+  expect((await server.uploads()).filter(({ outcome }) => outcome)).toMatchObject([{ id: write.id }])
+})
+
+test('a file of a newer format is refused by name, and left byte for byte', async ({ visit }) => {
+  const setup = { source: 'local', fallback: 'memory' } as const
+  const next = await (await visit(NEXT)).open(setup)
+  await make(next, (row) => items.insert(row), item(1))
+  await next.run(() => db.close())
+  const before = await storedFiles(next)
+
+  const old = await visit()
+  const refusal = /outdated: .*newer release of tabstep \(format \d+; this one reads \d+\)/
+  await expect(old.open(setup)).rejects.toThrow(refusal)
+  expect(await old.run(() => failure(() => tabstep.wipe({ name: 'test' })))).toMatch(refusal)
+  await allLetGo(old)
+  const after = await storedFiles(old)
+  expect(Object.keys(after).sort()).toEqual(Object.keys(before).sort())
+  expect(Object.keys(before).filter((path) => before[path] !== after[path])).toEqual([])
+  expect(await (await next.open(setup)).once()).toEqual([item(1)])
+})
