@@ -6,6 +6,7 @@ import { show, TabstepError } from './errors.js'
 import { checkBrowser, type DatabaseName, toScope } from './scope.js'
 import { Session, type Settings } from './session.js'
 import type { Upload } from './uploader.js'
+import { betweenWipes } from './wiped.js'
 
 export interface OpenOptions<S extends Schema> extends DatabaseName {
   collections: S
@@ -20,6 +21,7 @@ export interface OpenOptions<S extends Schema> extends DatabaseName {
 }
 
 interface Shared {
+  scope: string
   session: Session
   /** All that two calls must agree on to share. */
   traits: unknown[]
@@ -30,13 +32,20 @@ const shared = new Set<Shared>()
 
 /** Opens a database and starts its sources. It resolves once stored rows can be read, online or not. */
 export async function open<const S extends Schema>(settings: OpenOptions<S>): Promise<Database<S>> {
-  const entry = share(read(settings))
+  const checked = read(settings)
+  // A page that joined during a wipe would be closed by it, or would read the rows that are to go.
+  const entry = await betweenWipes(checked.scope, () => share(checked))
   const release = async (reason: TabstepError) => {
     if (--entry.users === 0) await entry.session.close(reason)
   }
   await entry.session.opened
   entry.session.life.check()
   return new Database(entry.session, release)
+}
+
+/** Closes a database in this page, however often it was opened. */
+export function closeHere(scope: string, reason: TabstepError): void {
+  for (const entry of shared) if (entry.scope === scope) entry.session.life.end(reason)
 }
 
 function read(settings: unknown): Settings {
@@ -84,7 +93,12 @@ function share(settings: Settings): Shared {
   const traits = [JSON.stringify(plain), upload, ...declared.flatMap(traitsOf)]
   const matches = (other: Shared) =>
     other.traits.length === traits.length && other.traits.every((t, i) => t === traits[i])
-  const entry = [...shared].find(matches) ?? { session: new Session(settings), traits, users: 0 }
+  const entry = [...shared].find(matches) ?? {
+    scope: plain.scope,
+    session: new Session(settings),
+    traits,
+    users: 0,
+  }
   if (entry.users++ === 0) {
     shared.add(entry)
     entry.session.life.watch(() => shared.delete(entry))

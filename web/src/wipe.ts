@@ -1,5 +1,6 @@
 import { options } from './check.js'
 import { show, TabstepError } from './errors.js'
+import { closeHere } from './open.js'
 import { announceWipe } from './pages.js'
 import { checkBrowser, type DatabaseName, locksRefused, toScope } from './scope.js'
 import { Session } from './session.js'
@@ -34,6 +35,8 @@ export async function wipe(settings: WipeOptions): Promise<void> {
     // Lining up first keeps a tab that opens meanwhile from leading until the files are gone.
     const removed = navigator.locks.request(`${scope}/leader`, () => root && remove(root, scope))
     announceWipe(scope)
+    // The announcement might reach this page only after wipe() has resolved.
+    closeHere(scope, wipedError())
     await Promise.all([guest?.close(wipedError()), removed])
     if (root) await markWiped(root, scope)
   }

@@ -2,6 +2,7 @@
 // file with a random name, in a directory whose name is a hash, so that it names no user.
 
 import { TabstepError } from './errors.js'
+import { locksRefused } from './scope.js'
 
 export function wipedError(): TabstepError {
   return new TabstepError('wiped', 'the database was wiped; call open() to begin an empty one')
@@ -33,10 +34,23 @@ export async function markWiped(root: FileSystemDirectoryHandle, scope: string):
   }
 }
 
+/** Runs `work` once any wipe that is under way is over, and before the next. */
+export async function betweenWipes<T>(scope: string, work: () => T): Promise<Awaited<T>> {
+  let granted = false
+  try {
+    return await navigator.locks.request(`${scope}/wipe`, { mode: 'shared' }, () => {
+      granted = true
+      return work()
+    })
+  } catch (error) {
+    throw granted ? error : locksRefused(error)
+  }
+}
+
 /** Resolves with the mark of the last wipe, once any that is under way is over. */
 export async function lastWipe(scope: string): Promise<string | undefined> {
   try {
-    return await navigator.locks.request(`${scope}/wipe`, { mode: 'shared' }, async () => {
+    return await betweenWipes(scope, async () => {
       const directory = await (await findRoot())?.getDirectoryHandle(await directoryName(scope))
       for await (const name of directory?.keys() ?? []) return name
       return undefined
