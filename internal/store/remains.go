@@ -45,8 +45,12 @@ func (r *Remains) open() *conn {
 // rescue returns the rows of a table that can be read, in the order of their rowids, and
 // whether they are all. At a damaged page it feels its way forward in growing steps, and
 // then reads back from where the table is sound again.
-func rescue(db *conn, name, rowid string) (rows []table.Row, whole bool) {
+func rescue(db *conn, name, rowid string, width int) (rows []table.Row, whole bool) {
 	if db == nil {
+		return nil, false
+	}
+	// The schema was read without its checksum, and may itself be wrong.
+	if shape, err := db.statement("select * from " + quote(name)); err != nil || shape.ColumnCount() != width {
 		return nil, false
 	}
 	from := " from " + quote(name) + " not indexed "

@@ -23,12 +23,18 @@ type salvage struct {
 	tallied int
 }
 
+const lostLabel = "Lost: "
+
 func (ch *change) salvage(remains *Remains) error {
 	s := &salvage{change: ch, old: remains.open(), tallied: -1}
 	if s.old != nil {
 		defer s.old.close()
-		if rows, _ := s.old.rows("select version from tabstep_store"); len(rows) == 1 {
+		if rows, _ := s.old.rows("select version, loss from tabstep_store"); len(rows) == 1 {
 			ch.facts.Version = rows[0][0].Int
+			// The app has yet to take note of what was lost the last time.
+			if _, earlier, lost := strings.Cut(rows[0][1].Bytes, lostLabel); lost {
+				s.lost = append(s.lost, "at an earlier damage, "+earlier)
+			}
 		}
 	}
 	if err := s.collections(); err != nil {
@@ -37,18 +43,24 @@ func (ch *change) salvage(remains *Remains) error {
 	if err := s.writes(); err != nil {
 		return err
 	}
+	ids, _ := rescue(s.old, "tabstep_written", "rowid", 2)
+	for _, row := range ids {
+		if err := s.db.run("insert into tabstep_written values (?, ?)", row...); err != nil {
+			return err
+		}
+	}
 	outcome := "Nothing was lost"
 	if len(s.lost) > 0 {
-		outcome = "Lost: " + strings.Join(s.lost, "; ")
+		outcome = lostLabel + strings.Join(s.lost, "; ")
 	}
 	ch.facts.Loss = fault.Error{Code: fault.StorageDamaged, Message: fmt.Sprintf(
-		"the database file was damaged, and has been replaced; synced rows are being fetched again. Saved: %d unsent writes and %d local rows. %s. The damaged file is kept beside the new one",
+		"the database file was damaged, and is kept beside a new one; synced rows are being fetched again. Saved: %d unsent writes and %d local rows. %s",
 		s.unsent, s.local, outcome)}
 	return ch.announceEdits()
 }
 
 func (s *salvage) collections() error {
-	rows, whole := rescue(s.old, "tabstep_collections", "rowid")
+	rows, whole := rescue(s.old, "tabstep_collections", "rowid", 3)
 	if !whole {
 		s.lost = append(s.lost, "declarations, and with them perhaps whole local collections")
 	}
@@ -79,10 +91,10 @@ func (s *salvage) collections() error {
 }
 
 func (s *salvage) localRows(c *collection) error {
-	rows, whole := rescue(s.old, c.d.Name, c.d.RowID())
+	rows, whole := rescue(s.old, c.d.Name, c.d.RowID(), len(c.d.Columns))
 	w, err := s.writer(c.table(), unseen)
 	for i := 0; i < len(rows) && err == nil; i++ {
-		if op := (table.Op{Verb: table.Upsert, Row: rows[i]}); len(op.Row) == len(c.d.Columns) && c.d.Check(op) == nil {
+		if op := (table.Op{Verb: table.Upsert, Row: rows[i]}); c.d.Check(op) == nil {
 			s.local, err = s.local+1, w.put(op)
 		} else {
 			whole = false
@@ -95,13 +107,9 @@ func (s *salvage) localRows(c *collection) error {
 }
 
 func (s *salvage) writes() error {
-	rows, whole := rescue(s.old, outbox.Name, "rowid")
+	rows, whole := rescue(s.old, outbox.Name, "rowid", len(outbox.Declaration.Columns))
 	unsettled := map[table.Value]bool{}
 	for _, row := range rows {
-		if len(row) != len(outbox.Declaration.Columns) {
-			whole = false
-			continue
-		}
 		entry := outbox.Read(row)
 		if entry.State == outbox.Pending {
 			s.unsent++
@@ -119,7 +127,7 @@ func (s *salvage) writes() error {
 	}
 
 	// A write whose ops are lost is still uploaded, and shows once the server sends it back.
-	ops, _ := rescue(s.old, "tabstep_ops", "rowid")
+	ops, _ := rescue(s.old, "tabstep_ops", "rowid", 6)
 	for _, row := range ops {
 		if err := s.op(row, unsettled); err != nil {
 			return err
@@ -135,7 +143,7 @@ func (s *salvage) writes() error {
 
 // op lays one row of tabstep_ops on the new table.
 func (s *salvage) op(row table.Row, unsettled map[table.Value]bool) error {
-	if len(row) != 6 || !unsettled[row[1]] || row[3] == noSlot {
+	if !unsettled[row[1]] || row[3] == noSlot {
 		return nil
 	}
 	e, err := s.edit(row[2].Bytes)

@@ -155,10 +155,22 @@ func TestAStoreThatMeetsDamageEndsAndItsSuccessorCarriesOn(t *testing.T) {
 	require.Len(t, rows, precious+1, "the unsent writes are shown, and no synced row")
 	assert.True(t, c.d.IsPending(rows[precious]))
 
+	again := inserting("x in the WAL", spec, note(2000, "last"))
+	again.Again = true
+	c.must(again)
 	c.must(inserting("y", spec, note(3000, "later")))
 	assert.Equal(t, []string{"x in the WAL", "y"}, c.unsentIDs()[precious:])
 	c.must(&wire.Settle{ID: "w000", Fate: wire.Reject, Error: fault.Error{Code: fault.WriteRejected}})
 	assert.Len(t, c.rows(`{}`), precious+1)
 	c.must(&wire.Acknowledge{})
 	assert.Empty(t, c.store.facts.Loss)
+}
+
+func TestASecondSalvageStillTellsOfTheFirstOnesLoss(t *testing.T) {
+	var database, wal disk.Memory
+	file := fullFile(t)
+	s, err := Open(Config{Disk: disk.New(&database, &wal, &disk.Memory{}), Remains: &Remains{&disk.Memory{Data: file[:len(file)*3/4]}, &disk.Memory{}}})
+	require.NoError(t, err)
+	s.Close()
+	assert.Regexp(t, `Lost: at an earlier damage, .*\d+ unsent writes`, salvaged(t, database.Data, wal.Data).store.facts.Loss.Message)
 }

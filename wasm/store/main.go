@@ -26,6 +26,7 @@ func main() {
 				fail("refused", err)
 				return
 			}
+			host.Worker.Call("opened")
 			host.Post(s.Announcement())
 		},
 		"receive": func(args []js.Value) {

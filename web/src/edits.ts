@@ -22,6 +22,7 @@ export interface Editor<C extends Columns, K, D = never> {
 export class Edits {
   readonly #list: Edit[] = []
   readonly #uploads: boolean
+  #count = 0
   #ended = false
 
   /** `uploads` is whether the database was opened with `upload`. */
@@ -35,13 +36,13 @@ export class Edits {
   }
 
   editor<C extends Columns, K, D>({ table, source, defaults }: Declared): Editor<C, K, D> {
-    const add = (op: Edit['op'], row: Edit['row']) => {
+    const add = (op: Edit['op'], row: Edit['row'], counts = true) => {
       if (this.#ended) throw new TabstepError('aborted', 'this write has been made already; begin another')
       if (source && !this.#uploads) {
         const message = `${table.name} is synced, so a write to it must be uploaded; give open() an upload function`
         throw new TabstepError('read-only', message)
       }
-      if (this.#list.length === MAX_EDITS) {
+      if (counts && ++this.#count > MAX_EDITS) {
         throw new TabstepError('too-large', `a write can have at most ${MAX_EDITS} ops; split it`)
       }
       this.#list.push({ collection: table.name, op, row })
@@ -56,7 +57,7 @@ export class Edits {
     const put = (given: unknown, replace: boolean) => {
       const row = withDefaults(declared(given), defaults)
       const cells = table.cells(row, true)
-      if (replace) add('delete', table.keyCells(row))
+      if (replace) add('delete', table.keyCells(row), false)
       add('insert', cells)
       const key = table.key.map((name) => [name, row[name]])
       return (key.length === 1 ? key[0]?.[1] : Object.fromEntries(key)) as Key<C, K>

@@ -71,10 +71,11 @@ export class Role {
 }
 
 export function aborted(signal: AbortSignal): Promise<void> {
+  if (signal.aborted) return Promise.resolve()
   return new Promise((resolve) => signal.addEventListener('abort', () => resolve(), { once: true }))
 }
 
 /** Resolves after a time, or as soon as the signal aborts. */
 export function pause(ms: number, signal: AbortSignal): Promise<void> {
-  return signal.aborted ? Promise.resolve() : aborted(AbortSignal.any([signal, AbortSignal.timeout(ms)]))
+  return aborted(AbortSignal.any([signal, AbortSignal.timeout(ms)]))
 }

@@ -27,7 +27,7 @@ export type Upload = (
   write: UploadBody,
   options: { signal: AbortSignal },
   // biome-ignore lint/suspicious/noConfusingVoidType: a function with no return statement must fit.
-) => Promise<{ txid?: Txid | null | undefined } | undefined | void>
+) => Promise<{ txid: Txid | null | undefined } | undefined | void>
 
 /** A server's whole error page would otherwise be stored, and sent to every tab. */
 const MAX_REASON = 10_000
@@ -76,9 +76,10 @@ export class Uploader {
 
 function toEcho(result: unknown): string | undefined {
   if (result === undefined || result === null) return undefined
-  // Were a Response or a false taken for success, a server's error would lose the write.
-  if (!isPlain(result)) {
-    const got = result instanceof Response ? 'a Response; check its status' : show(result)
+  // Were a Response, a false or an error's body taken for success, a server's error would lose the write.
+  if (!isPlain(result) || !('txid' in result)) {
+    const other = isPlain(result) ? 'an object with no txid' : show(result)
+    const got = result instanceof Response ? 'a Response; check its status' : other
     throw new TabstepError('upload-failed', `upload() must resolve with { txid } or nothing, not ${got}`)
   }
   try {

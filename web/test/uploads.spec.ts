@@ -134,7 +134,10 @@ test('a failed upload is tried again after growing pauses, which retry() in any 
   expect(await other.run(() => uploads.length)).toBe(0)
 })
 
-test('an upload that resolves with a Response or with false has failed', async ({ table, open }) => {
+test("an upload that resolves with a Response, false or an error's body has failed", async ({
+  table,
+  open,
+}) => {
   await table.create([])
   const tab = await open(MANUAL)
   await make(tab, (row) => items.insert(row), item(1))
@@ -149,6 +152,10 @@ test('an upload that resolves with a Response or with false has failed', async (
   await tab.uploaded(2)
   await tab.run(() => uploads[1]?.resolve(false))
   await fails(2, /^upload-failed: .*not false/)
+  await tab.run(() => db.retry())
+  await tab.uploaded(3)
+  await tab.run(() => uploads[2]?.resolve({ error: 'not signed in' }))
+  await fails(3, /^upload-failed: .*an object with no txid/)
 })
 
 test('closing the database aborts its upload, fails its calls, and hands the outbox on', async ({

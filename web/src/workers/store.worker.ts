@@ -60,8 +60,16 @@ self.onmessage = async ({ data: { wasm, scope, id: term, memory } }: MessageEven
   const post: Channels['post'] = (name, data) => {
     if (!halted) channels.post(name, data)
   }
-  const starting = startModule<Module>(wasm, { post, thrown: files.thrown, fail }, { opfs: files.imports })
   let kind: Kind | 'memory' = 'memory'
+  // Only Go can say so, since `open` also returns after a panic. If this fails, the next leader tries again.
+  const opened = () => {
+    if (!halted && (kind === 'new' || kind === 'successor')) files.establish().catch(() => {})
+  }
+  const starting = startModule<Module>(
+    wasm,
+    { post, thrown: files.thrown, fail, opened },
+    { opfs: files.imports },
+  )
   try {
     kind = await files.open(scope)
   } catch (error) {
@@ -76,6 +84,4 @@ self.onmessage = async ({ data: { wasm, scope, id: term, memory } }: MessageEven
     if (kind !== 'memory') lookSoon()
   })
   started.module.open(term, kind)
-  // If this fails, the next leader tries again.
-  if (!halted && (kind === 'new' || kind === 'successor')) await files.establish().catch(() => {})
 }
