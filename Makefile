@@ -8,6 +8,7 @@ PORT ?= 3000
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
 .PHONY: help build server proxy chromium postgres demo test lint test-go test-conformance test-browser
+.PHONY: chaos scale
 .PHONY: test-firefox test-webkit bench soak replay mutants
 
 help: ## List the tasks
@@ -67,6 +68,12 @@ test-webkit: build server ## Run them in WebKitGTK, with a stand-in for its file
 
 bench: build server chromium ## Measure the first sync, the warm start and the modules' sizes
 	npx playwright test --config web/bench
+
+chaos: build server chromium ## Rain faults on five real tabs for 20 minutes, or MINUTES, from a fresh SEED or a given one
+	MINUTES=$(or $(MINUTES),20) SEED=$(or $(SEED),$$(date +%s)) npx playwright test --config web/chaos chaos.spec
+
+scale: build server chromium ## Run 20 tabs and 200 live queries on 1,000,000 rows, or ROWS, and compare their memory
+	ROWS=$(or $(ROWS),1000000) npx playwright test --config web/chaos scale.long
 
 soak: ## Play 100,000 fresh histories, or COUNT of them
 	go run ./oracle/histories -count $(or $(COUNT),100000)

@@ -6,7 +6,13 @@ if (!executablePath) throw new Error('No Chromium was found; run `node web/scrip
 
 export default defineConfig({
   testDir: 'web',
-  testMatch: ['test/**/*.spec.ts', 'demo/*.spec.ts', 'electric/*.spec.ts', 'proxy/*.spec.ts'],
+  testMatch: [
+    'test/**/*.spec.ts',
+    'demo/*.spec.ts',
+    'electric/*.spec.ts',
+    'proxy/*.spec.ts',
+    'chaos/*.spec.ts',
+  ],
   // A test that passes only sometimes has found a race, which a retry would hide.
   retries: 0,
   workers: 1,
