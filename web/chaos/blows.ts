@@ -69,7 +69,7 @@ export class Blows {
   }
 
   /** Strikes about once a second, for that long and at least one round, or until `stop`. Then it ends all outages. */
-  async rain(ms: number, stop: () => boolean, log: (kind: string) => void): Promise<void> {
+  async rain(ms: number, stop: () => boolean): Promise<void> {
     const dice = new Dice(this.#house.seed)
     this.#end = Date.now() + ms
     for (let round = 0; round === 0 || (this.#left > 0 && !stop()); round++) {
@@ -87,7 +87,7 @@ export class Blows {
           }
           if (landed) {
             this.counts[kind] = (this.counts[kind] ?? 0) + 1
-            log(kind)
+            this.#house.log(`blow: ${kind}`)
           }
           await pause
         }
@@ -101,6 +101,7 @@ export class Blows {
     const free = this.#seats.filter((seat) => !seat.busy && fits(seat))
     const [leader, other] = [dice.below(2) === 0 && free.find((seat) => seat.leads), dice.pick(free)]
     const seat: Seat | undefined = leader || other
+    if (seat) this.#house.log(`${seat.writer} is hit`)
     if (seat?.leads) this.onLeader++
     return seat
   }
@@ -124,6 +125,7 @@ export class Blows {
   async #outage(dice: Dice, table: string, faults: Fault[]): Promise<boolean> {
     if (this.#outages.has(table)) return false
     const [[kind, fields], ms] = [dice.pick(faults), 400 + dice.below(1600)]
+    this.#house.log(`${table || 'uploads'} meet ${kind} for ${ms} ms`)
     const target = table ? { table } : { uploads: true }
     await this.#server.call('POST', 'faults', { ...target, kind, ...fields, times: 0 })
     const over = async () => {

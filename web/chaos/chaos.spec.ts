@@ -1,7 +1,7 @@
 // Five tabs read and write while blows rain on them. `make chaos` runs it for long. A SEED repeats
 // the blows, though not the browser's timing.
 
-import { mkdirSync } from 'node:fs'
+import { appendFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { expect, test } from '../test/fixture/index.js'
 import { Dice } from '../test/fixture/traffic.js'
@@ -12,7 +12,7 @@ import { differences, Judge, truth } from './judge.js'
 import { type House, Seat, STRUCK } from './seat.js'
 import { setting } from './settings.js'
 
-const SEED = setting('SEED', 1, Number.isSafeInteger, 'a whole number')
+const SEED = setting('SEED', 7, Number.isSafeInteger, 'a whole number')
 /** Without it, there is one round of blows. */
 const MINUTES = setting('MINUTES', 0, (n) => n > 0 && Number.isFinite(n), 'a number above 0')
 
@@ -44,6 +44,8 @@ test(`chaos with SEED=${SEED} loses no write, and leaves every tab equal to the 
   test.setTimeout(MINUTES * 60_000 + 3 * SETTLE_MS)
   const began = Date.now()
   const clock = () => `${((Date.now() - began) / 1000).toFixed(1)} s`
+  const diary = info.outputPath('events.log')
+  const log = (event: string) => appendFileSync(diary, `${clock()} ${event}\n`)
   const judge = new Judge(server)
   const { problems } = judge
   const house: House = {
@@ -51,7 +53,11 @@ test(`chaos with SEED=${SEED} loses no write, and leaves every tab equal to the 
     version: 1,
     resting: false,
     visit,
-    hear: (writer, news) => judge.hear(writer, news),
+    hear(writer, news) {
+      if (news.type !== 'wrote' && news.type !== 'drafted') log(`${writer} ${JSON.stringify(news)}`)
+      judge.hear(writer, news)
+    },
+    log,
     fail: (problem) => problems.push(problem),
   }
   const failed = () => {
@@ -61,12 +67,11 @@ test(`chaos with SEED=${SEED} loses no write, and leaves every tab equal to the 
   const backend = new Backend(server, new Dice(SEED + 1))
   const seats = Array.from({ length: TABS }, (_, n) => new Seat(house, n))
   const blows = new Blows(house, seats, server, backend)
-  const recent: string[] = []
   const counts = () => JSON.stringify({ ...judge.counts, transactions: backend.transactions })
   const verdict = () => {
     if (!failed()) return
     const more = problems.length > 20 ? [`and ${problems.length - 20} more`] : []
-    const story = `The last blows were: ${recent.slice(-15).join(', ')}.`
+    const story = `Every blow, handover and error is in ${diary}`
     throw new Error(
       [`SEED=${SEED} failed at ${clock()}:`, ...problems.slice(0, 20), ...more, story].join('\n'),
     )
@@ -86,7 +91,7 @@ test(`chaos with SEED=${SEED} loses no write, and leaves every tab equal to the 
     }
   }
   const storm = async () => {
-    await blows.rain(MINUTES * 60_000, failed, (kind) => recent.push(`${kind} at ${clock()}`))
+    await blows.rain(MINUTES * 60_000, failed)
     house.resting = true
     await Promise.all(seats.map((seat) => seat.undergo(() => seat.rest())))
   }
@@ -110,6 +115,7 @@ test(`chaos with SEED=${SEED} loses no write, and leaves every tab equal to the 
         )
       }
     }
+    log(`waiting for: ${left.map((text) => text.slice(0, 60)).join('; ')}`)
   } while (left.length > 0 && !failed() && Date.now() - calm < SETTLE_MS)
   const settled = Date.now() - calm
   problems.push(...left)
@@ -125,7 +131,6 @@ test(`chaos with SEED=${SEED} loses no write, and leaves every tab equal to the 
 
   // Killed tabs leave the WAL as it is.
   await Promise.all(seats.map(({ tab }) => tab.crash()))
-  mkdirSync(info.outputDir, { recursive: true })
   const files = await copyFiles(await visit(), 'tabstep-chaos', info.outputDir)
   const [database = '', ...successors] = files.filter((path) => path.endsWith('.sqlite'))
   expect(successors, 'files that replaced a damaged one').toEqual([])

@@ -18,6 +18,7 @@ export interface House {
   resting: boolean
   visit(): Promise<Tab>
   hear(writer: string, news: News): void
+  log(event: string): void
   fail(problem: string): void
 }
 
@@ -84,6 +85,7 @@ export class Seat {
    */
   async freeze(ms: number, warned: boolean): Promise<void> {
     const { page } = this.tab
+    this.#house.log(`${this.writer} is frozen for ${ms} ms`)
     const announce = (type: string) => page.evaluate((type) => document.dispatchEvent(new Event(type)), type)
     const devtools = await page.context().newCDPSession(page)
     await devtools.send('Debugger.enable')
@@ -115,6 +117,7 @@ export class Seat {
     const worker = this.victim(name)
     if (!worker) return false
     this.#struck.add(worker)
+    this.#house.log(`${this.writer} loses its ${name}${silent ? ' in silence' : ''}`)
     this.#crashes[name]++
     const crash = silent ? 'close()' : `{ throw new Error('${STRUCK}') }`
     return worker.evaluate(`void setTimeout(() => ${crash})`).then(
@@ -126,6 +129,7 @@ export class Seat {
   async #start(): Promise<void> {
     const { seed, version, resting } = this.#house
     this.#loads++
+    this.#house.log(`${this.writer} loads version ${version}`)
     this.#crashes = { runtime: 0, store: 0 }
     this.leads = this.opened = false
     if (resting) await this.rest()
