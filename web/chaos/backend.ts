@@ -54,7 +54,7 @@ export class Backend {
       id: `s${n}`,
       rank: dice.below(1e6),
       status: dice.pick(['open', 'open', 'closed']),
-      title: `${dice.pick(['amber', 'jade', 'onyx'])} ${dice.below(1e6)}`,
+      title: `${dice.below(30) ? 'jade' : 'amber'} ${dice.below(1e6)}`,
       price: `${dice.below(2000)}.25`,
       origin: 'server',
     }

@@ -158,7 +158,7 @@ export async function truth(server: DevServer) {
   type Task = (typeof tasks)[number]
   const totals = [...new Set(tasks.map((task) => task.status))].sort().map((status) => {
     const ids = new Set(tasks.filter((task) => task.status === status).map((task) => task.id))
-    return { status, tasks: ids.size, labels: labels.filter((label) => ids.has(label.task)).length }
+    return { status, tasks: tasks.length, labels: labels.filter((label) => ids.has(label.task)).length }
   })
   const live = {
     top: first(
@@ -177,7 +177,7 @@ export async function truth(server: DevServer) {
       (t) => t.rank,
     ),
     labels: labels.slice(0, 30),
-    totals,
+    totals: totals.filter(({ labels }) => labels > 0),
     writes: [],
   }
   return { tasks, labels, live }

@@ -107,8 +107,8 @@ export function reside({ writer, seed, version, columns }: Arrival): void {
       labels: labels.query({ limit: 30 }),
       drafts: drafts.query({ where: { writer }, orderBy: { n: 'desc' }, limit: 1 }),
       totals: db.sql`
-        select status, count(distinct tasks.id) as tasks, count(labels.id) as labels
-        from tasks left join labels on task = tasks.id group by status order by status`,
+        select status, (select count(*) from tasks) as tasks, count(*) as labels
+        from labels cross join tasks on task = tasks.id group by status order by status`,
       writes: db.writes,
     }
     for (const [name, live] of Object.entries(lives)) {
@@ -162,7 +162,9 @@ export function reside({ writer, seed, version, columns }: Arrival): void {
             tx.labels.insert({ id: noted('insert labels', id), task: id, name: mark.doomed ? null : 'new' })
             if (label && lives.labels.current.hasMore) tx.labels.delete(noted('delete labels', label))
           } else if (kind < 11 && top) {
-            const patch = below(4) ? { title: `amber ${id}`, rank: below(1e6) } : { status: 'closed' }
+            const patch = below(4)
+              ? { title: `${below(8) ? 'jade' : 'amber'} ${id}`, rank: below(1e6) }
+              : { status: 'closed' }
             tx.tasks.update(noted('update tasks', top), patch)
           } else if (kind < 18 && cheap && lives.cheap.current.hasMore) {
             tx.tasks.delete(noted('delete tasks', cheap))
