@@ -19,6 +19,12 @@ func (t *Tab) declare(failures int, migrations []wire.Migration) {
 		case code == fault.StoreLost:
 			return
 		case code == fault.MigrationNeeded:
+			if len(migrations) > 0 {
+				// A write overtook the migration, and a busy tab could do so for ever.
+				hold := t.declaration
+				hold.Hold = true
+				t.link.Call(&hold, func(*wire.Reply, error) {})
+			}
 			t.migrate()
 			return
 		case (code == fault.StorageFull || code == fault.StorageFailed) && request.Again:

@@ -13,10 +13,6 @@ import (
 	"github.com/tabstep/tabstep/internal/wire"
 )
 
-// rest is how many times as long as it ran a view waits before it runs again, so that
-// no one view takes more than a third of the store's time.
-const rest = 2
-
 // A view is a subscription that no window can keep current: SQL, a search or a count. The
 // store runs it again after its collections change, once for all changes that came meanwhile.
 type view struct {
@@ -144,7 +140,7 @@ func (v *view) run(hydration.Pass) {
 		}
 		v.current, v.seq, v.err, v.failures = true, reply.Seq, fault.Error{}, 0
 		v.answer = v.newAnswer(reply)
-		v.rest(rest * time.Duration(reply.Result.Took))
+		v.rest(time.Duration(reply.Result.Rest))
 	})
 }
 
@@ -166,7 +162,7 @@ func (v *view) failed(reply *wire.Reply, err error) {
 		v.rest(cmp.Or(took, time.Second) * 10 << min(v.failures-1, 6))
 	case fault.InvalidQuery, fault.InvalidValue, fault.Outdated:
 		v.current, v.seq = true, reply.Seq
-		v.rest(rest * took)
+		v.rest(time.Duration(reply.Result.Rest))
 	default:
 		v.rest(v.t.clock.Backoff(v.failures, 200*time.Millisecond, 10*time.Second))
 	}

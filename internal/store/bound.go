@@ -48,11 +48,26 @@ func (s *Store) bounded(result *wire.Result, read func() error) (err error) {
 		case errors.Is(err, sqlite3.TOOBIG):
 			err = fault.New(fault.TooLarge, "the statement's result is over %d MiB, or it needs too much memory on the way; give it a limit", maxResultBytes>>20)
 		}
-		if result.Took = int64(s.now() - began); err != nil {
+		took := s.now() - began
+		if result.Took, result.Rest = int64(took), int64(s.charge(began, took)); err != nil {
 			result.Rows = nil
 		}
 	}()
 	return read()
+}
+
+// Reruns of all tabs' views together get a third of the store's time, so that commits keep
+// theirs. A quick view is not made to wait long for what slow ones have used.
+const (
+	viewShare    = 3
+	maxViewDebt  = 10 * time.Second
+	maxRestRatio = 60
+)
+
+// charge counts a run against that share, and returns how long its view should rest.
+func (s *Store) charge(began, took time.Duration) time.Duration {
+	s.viewsPaid = min(max(s.viewsPaid, began), began+maxViewDebt) + viewShare*took
+	return min(s.viewsPaid-began-took, maxRestRatio*took)
 }
 
 // survive names a panic in a read, and replaces the connection, which it may have left

@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -103,5 +104,22 @@ func TestAStatementThatNeedsTooMuchIsNamed(t *testing.T) {
 			assert.Empty(t, result.Rows)
 			tab.stillWorks()
 		})
+	}
+}
+
+func TestViewsShareAThirdOfTheTime(t *testing.T) {
+	const took = 100 * time.Millisecond
+	for _, count := range []int{1, 10} {
+		var s Store
+		var now, busy time.Duration
+		due := make([]time.Duration, count)
+		for now < time.Minute {
+			next := slices.Index(due, slices.Min(due))
+			now = max(now, due[next])
+			due[next] = now + took + s.charge(now, took)
+			now, busy = now+took, busy+took
+		}
+		assert.InDelta(t, 1.0/3, float64(busy)/float64(now), 0.03, "%d views", count)
+		assert.LessOrEqual(t, s.charge(now, time.Millisecond), 60*time.Millisecond, "a quick view waits for the slow ones")
 	}
 }

@@ -14,6 +14,9 @@ func (ch *change) declare(m *wire.Declare) error {
 	if err := ch.facts.Outdates(m.Version); err != nil {
 		return err
 	}
+	if m.Hold {
+		return ch.hold(m.Specs)
+	}
 	// Were a tab to put its declarations back, two deploys could take turns wiping each other.
 	replaces := !m.Again || m.Version > ch.facts.Version
 	if m.Version > ch.facts.Version {

@@ -89,6 +89,9 @@ func TestAMigrationMustBeOfTheRowsThatAreStored(t *testing.T) {
 	assert.Equal(t, fault.InvalidDeclaration, c.ask(declaring(synced)).Error.Code)
 	assert.Equal(t, []string{"one", "two"}, c.sql(0, titles))
 
+	require.Empty(t, c.ask(&wire.Declare{Specs: next.Specs, Hold: true}).Error)
+	assert.Equal(t, fault.Outdated, c.ask(inserting("c", drafts(), note(3, "three"))).Error.Code)
+	assert.Equal(t, []string{"one", "two"}, c.sql(0, titles))
 	assert.Empty(t, migrated(1, 2))
 	assert.Equal(t, []string{"new", "new"}, c.sql(0, titles))
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"encoding/json"
 	"slices"
 
 	"github.com/tabstep/tabstep/internal/fault"
@@ -70,4 +71,29 @@ func (ch *change) migrate(c *collection, d *table.Declaration, spec string, migr
 		}
 		return w.put(op)
 	})
+}
+
+// hold gives each collection that needs a migration an identity that no tab has, and keeps its rows.
+func (ch *change) hold(specs []string) error {
+	for _, spec := range specs {
+		d, c, err := ch.stored(spec)
+		if err != nil {
+			return err
+		}
+		if loses, err := ch.wouldLose(c, d); err != nil {
+			return err
+		} else if !loses {
+			continue
+		}
+		held := c.d.Spec
+		held.Shape = "held for a migration"
+		text, _ := json.Marshal(held)
+		if d, err = ch.declaration(string(text)); err == nil {
+			err = ch.redeclare(c, d, string(text))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -68,6 +68,8 @@ type Store struct {
 	tests []test
 	// guard is set while the app's SQL compiles, and running while it runs.
 	guard, running *guard
+	// viewsPaid is when the views that have run will have had no more than their share.
+	viewsPaid time.Duration
 	// searching is true once FTS5 is loaded.
 	searching bool
 }

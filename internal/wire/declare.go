@@ -15,6 +15,9 @@ type Declare struct {
 	Version    int64
 	Again      bool
 	Migrations []Migration
+	// Hold declares nothing yet. It outdates the tabs that write to the local collections
+	// which need a migration, so that the next one cannot be overtaken.
+	Hold bool
 }
 
 // Changing implements [Body].
@@ -24,7 +27,7 @@ func (m *Declare) code(c *codec) {
 	c.texts(&m.Specs)
 	c.texts(&m.Drop)
 	number(c, &m.Version)
-	c.flags(&m.Again)
+	c.flags(&m.Again, &m.Hold)
 	list(c, &m.Migrations, func(m *Migration, c *codec) {
 		text(c, &m.Collection)
 		number(c, &m.Seq)

@@ -62,8 +62,9 @@ type Result struct {
 	Columns []table.ColumnSpec
 	// Whole is true if the store has every server row that bears on the answer.
 	Whole bool
-	// Took is how long the store was busy, in nanoseconds.
-	Took int64
+	// Took is how long the store was busy, and Rest how long the tab should wait before it
+	// asks again, in nanoseconds.
+	Took, Rest int64
 }
 
 func (m *Result) code(c *codec) {
@@ -71,5 +72,5 @@ func (m *Result) code(c *codec) {
 	c.texts(&m.Reads)
 	list(c, &m.Columns, func(column *table.ColumnSpec, c *codec) { text(c, &column.Name, &column.Type, &column.Collation) })
 	c.flags(&m.Whole)
-	number(c, &m.Took)
+	number(c, &m.Took, &m.Rest)
 }
