@@ -43,7 +43,10 @@ func (t *Tab) met(store string, facts wire.Facts) {
 		return
 	}
 	if h.remembered != "" && h.remembered != store {
+		h.facts.Memory = facts.Memory
 		t.noteLoss(t.unsent)
+		// That count was the lost store's, and the page must be told this one's, whatever it is.
+		t.unsent = -1
 	}
 	h.remembered = ""
 	if facts.Loss.Code != "" {

@@ -38,6 +38,8 @@ export class Session {
   storage: 'opfs' | 'memory' = 'opfs'
 
   #store: string | undefined
+  /** The store whose loss is still being reported. A new runtime is told of that one, and so reports it too. */
+  #lost: { store: string; unsent: number } | undefined
   /** What is wrong with the store, by the runtime's word and by this page's own try at hosting it. */
   #reported: TabstepError | undefined
   #unhosted: TabstepError | undefined
@@ -55,7 +57,7 @@ export class Session {
       memory,
     }
     this.runtime = new Runtime(scope, this.life, {
-      opening: () => ({ ...opening, store: this.#store, unsent: this.pendingWrites }),
+      opening: () => ({ ...opening, store: this.#store, unsent: this.pendingWrites, ...this.#lost }),
       hear: (event) => this.#hear(event),
       crashed: () =>
         this.#endWork(new TabstepError('aborted', "the runtime's worker crashed; another takes over")),
@@ -136,10 +138,19 @@ export class Session {
     }
   }
 
+  #meet(store: string, memory: boolean): void {
+    if (!this.#reported) this.#lost = undefined
+    else if (this.#store && store !== this.#store) {
+      this.#lost = { store: this.#store, unsent: (this.#lost?.unsent ?? 0) + this.pendingWrites }
+    }
+    this.#store = store
+    this.storage = memory ? 'memory' : 'opfs'
+  }
+
   #hear(event: Event): void {
     if (event.type === 'store') {
       this.#reported = event.error && toError(event.error)
-      if (event.store) [this.#store, this.storage] = [event.store, event.memory ? 'memory' : 'opfs']
+      if (event.store) this.#meet(event.store, !!event.memory)
       this.changes.notify(undefined)
     } else if (event.type === 'unsent') {
       this.pendingWrites = event.unsent ?? 0
