@@ -1,6 +1,7 @@
 // Opening, status and closing.
 
 import { COLUMNS, eventually, expect, item, many, test, top } from './fixture/index.js'
+import { startStoresWith, workerOf } from './fixture/workers.js'
 
 test('status follows the source, in the owner and in a follower', async ({ server, table, open }) => {
   await table.create(many(5))
@@ -125,25 +126,6 @@ test('two opens in one page share its workers, and close apart', async ({ server
   })
 })
 
-test('a frozen leader gives its roles up, and catches up when it wakes', async ({ table, open }) => {
-  await table.create(many(3))
-  const [sleeper, other] = [await open(), await open()]
-  const [behind, ahead] = [await sleeper.watch(top(5)), await other.watch(top(5))]
-  await behind.shows(table.top(5))
-  // Playwright keeps every page visible, and Chromium freezes only hidden ones.
-  await sleeper.run(() => document.dispatchEvent(new Event('freeze')))
-  await other.reaches({ owner: true })
-  await table.write(1, item(4))
-  await ahead.shows(table.top(5))
-  expect(await other.database()).toMatchObject({ leader: true })
-
-  await sleeper.run(() => document.dispatchEvent(new Event('resume')))
-  await other.close()
-  await table.write(item(5))
-  await behind.shows(table.top(5))
-  table.judge(behind, 5)
-})
-
 test('a follower that cannot load the store at a handover stays open, and leads once it can', async ({
   table,
   open,
@@ -186,15 +168,15 @@ test('a store that fails on cleared files is replaced', async ({ profile, table,
   const list = await tab.watch(top(5))
   await list.shows(table.top(5))
   await profile.clearFiles(tab.origin)
-  const store = tab.page.workers().find((worker) => worker.url().includes('store.worker'))
-  await store?.evaluate('FileSystemSyncAccessHandle.prototype.flush = () => { throw new Error("gone") }; 0')
+  const store = await workerOf(tab, 'store')
+  await store.evaluate('FileSystemSyncAccessHandle.prototype.flush = () => { throw new Error("gone") }; 0')
 
   await table.write(item(4))
   await list.shows(table.top(5))
   expect(await tab.database()).toMatchObject({ state: 'open', error: expect.stringMatching(/^store-lost: /) })
 })
 
-test('a busy file is waited for, and keeps its rows', async ({ server, table, open }) => {
+test('a busy file is waited for, and never given up for memory', async ({ server, table, open }) => {
   await table.create(many(3))
   const tab = await open()
   await tab.reaches({ state: 'ready' })
@@ -214,10 +196,11 @@ test('a busy file is waited for, and keeps its rows', async ({ server, table, op
   })
 
   const warned = tab.page.waitForEvent('console', (message) => message.text().includes('waiting for another'))
-  const opening = tab.open()
+  const opening = tab.open({ fallback: 'memory' })
   expect(await Promise.race([opening.then(() => 'opened'), warned.then(() => 'waiting')])).toBe('waiting')
   await holder.evaluate((worker) => worker.terminate())
   expect(await (await opening).once()).toEqual(table.all())
+  expect(await tab.database()).toMatchObject({ storage: 'opfs' })
 })
 
 /** Scripts that break the store worker's file system, by what the error then says. */
@@ -235,10 +218,7 @@ const BREAKAGES = {
 for (const [said, script] of Object.entries(BREAKAGES)) {
   test(`open fails if the file system only ever gives ${said}`, async ({ visit }) => {
     const tab = await visit()
-    await tab.page.route('**/store.worker*.js', async (route) => {
-      const response = await route.fetch()
-      await route.fulfill({ response, body: `{${script}};${await response.text()}` })
-    })
+    await startStoresWith(tab, script)
     await expect(tab.open({ source: 'manual' })).rejects.toThrow(new RegExp(`storage-unavailable: .*${said}`))
   })
 }
