@@ -1,14 +1,13 @@
 // What a user gets from a browser, as it is, that cannot keep the file.
 
-import { expect, test } from './fixture/index.js'
+import { expect, type Start, test } from './fixture/index.js'
 import { firefox, OPFS_SWITCHES, webkit } from './fixture/launch.js'
 import { miniBrowser } from './fixture/minibrowser.js'
-import type { Browser } from './fixture/profile.js'
 import { WebDriver } from './fixture/webdriver.js'
 
 test.use({ standInFiles: false })
 
-type Case = [engine: string, how: string, start: (folder: string) => Browser | Promise<Browser>, says: RegExp]
+type Case = [engine: string, how: string, start: Start, says: RegExp]
 
 const CASES: Case[] = [
   [
