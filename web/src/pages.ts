@@ -3,6 +3,7 @@
 
 import type { Lifetime } from './lifetime.js'
 import type { Role } from './role.js'
+import type { Runtime } from './runtime.js'
 import { wipedError } from './wiped.js'
 
 type Message = { wiped?: true; ask?: true; holds?: string[] }
@@ -21,14 +22,15 @@ export function announceWipe(scope: string): void {
 }
 
 /** Ends `life` at a wipe, and takes over those of the roles whose holder's page has gone silent. */
-export function joinPages(scope: string, life: Lifetime, roles: readonly Role[]): void {
+export function joinPages(scope: string, life: Lifetime, roles: readonly Role[], runtime: Runtime): void {
   const channel = channelOf(scope)
   const post = (message: Message) => channel.postMessage(message)
   const unanswered = new Map<string, number>()
   channel.onmessage = ({ data }: MessageEvent<Message | null>) => {
     if (data?.wiped) life.end(wipedError())
     const holds = roles.filter((role) => role.held).map((role) => role.name)
-    if (data?.ask && holds.length > 0) post({ holds })
+    // Chromium runs this handler even in a frozen page, whose workers do nothing.
+    if (data?.ask && holds.length > 0) runtime.ping(() => post({ holds }))
     for (const name of data?.holds ?? []) unanswered.delete(name)
   }
   const timer = setInterval(() => {

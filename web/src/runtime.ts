@@ -31,6 +31,7 @@ export class Runtime {
   #lastId = 0
   #openId = 0
   #crashes = 0
+  #onPong: (() => void) | undefined
   readonly #calls = new Map<number, (event: Done) => void>()
   readonly #queries = new Map<number, (event: ResultEvent) => void>()
 
@@ -55,8 +56,20 @@ export class Runtime {
       if (this.#life.reason) return
       if (event.type === 'done') this.#calls.get(event.id)?.(event)
       else if (event.type === 'result') this.#queries.get(event.id)?.(event)
+      else if (event.type === 'pong') this.#pong()
       else this.#owner.hear(event)
     }
+  }
+
+  /** Calls `alive` once the worker shows that it is running, unless a later call takes its place. */
+  ping(alive: () => void): void {
+    this.#onPong = alive
+    this.send({ type: 'ping' })
+  }
+
+  #pong(): void {
+    this.#onPong?.()
+    this.#onPong = undefined
   }
 
   #resume(): void {

@@ -78,7 +78,7 @@ export class Session {
     this.#uploader = uploader
     this.uploads = !!uploader
     // Taking a silent leader's lock would not free its file, so that role is never seized.
-    joinPages(scope, this.life, roles)
+    joinPages(scope, this.life, roles, this.runtime)
     this.#seek(scope, [new Role(`${scope}/leader`, (resigned) => this.#lead(resigned)), ...roles])
   }
 
