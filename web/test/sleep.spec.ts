@@ -1,7 +1,9 @@
 // Tabs that are hidden, frozen or left for another page, in a Chromium that really does those things.
 
-import { eventually, expect, item, many, top } from './fixture/index.js'
+import { COLUMNS, eventually, expect, item, many, top } from './fixture/index.js'
 import { freeze, test, withoutWarning } from './fixture/natural.js'
+import type { Tab } from './fixture/tab.js'
+import { takeIntervals } from './fixture/workers.js'
 import { make } from './fixture/writes.js'
 
 const SERVER = { upload: 'server' } as const
@@ -59,4 +61,113 @@ test('a leader that cannot give up is reported, and calls carry on once it is di
   expect(await (await writing).confirmed()).toBe('resolved')
   expect(await other.database()).toMatchObject({ leader: true, error: undefined })
   expect(await server.uploads()).toMatchObject([{ outcome: 'applied' }])
+})
+
+test('a silent owner and uploader is replaced, and takes its turn again later', async ({
+  server,
+  table,
+  visit,
+  open,
+}) => {
+  await table.create(many(2))
+  await open({ collection: 'drafts', source: 'local' })
+  const holder = await (await withoutWarning(await visit())).open(SERVER)
+  await holder.reaches({ state: 'ready', owner: true })
+  const other = await visit()
+  const beat = await takeIntervals(other)
+  await other.open(SERVER)
+  const owns = async () => {
+    await beat()
+    await other.once()
+    return (await other.status()).owner
+  }
+  for (let i = 0; i < 8; i++) {
+    expect(await owns(), 'a holder that answers keeps its roles').toBe(false)
+    await holder.once()
+  }
+
+  const thaw = await freeze(holder)
+  const write = await make(other, (row) => items.insert(row), item(3))
+  await eventually(owns).toBe(true)
+  expect(await write.confirmed()).toBe('resolved')
+
+  await thaw()
+  await holder.reaches({ owner: false })
+  await other.close()
+  await holder.reaches({ owner: true, connection: 'live', error: undefined })
+  expect(await (await make(holder, (row) => items.insert(row), item(4))).confirmed()).toBe('resolved')
+  expect(await holder.once()).toEqual(many(4))
+  // On waking, the old holder may send a write again before it hears that its role is gone.
+  const outcomes = (await server.uploads()).map(({ outcome }) => outcome)
+  expect(outcomes.filter((outcome) => outcome === 'applied')).toHaveLength(2)
+})
+
+/** Playwright loses track of a page that is restored, so this one is driven through the protocol. */
+async function traveller({ page }: Tab) {
+  const devtools = await page.context().newCDPSession(page)
+  await devtools.send('Page.enable')
+  const run = async (expression: string) =>
+    (await devtools.send('Runtime.evaluate', { expression, awaitPromise: true, returnByValue: true })).result
+      .value
+  const go = async (script: string) => {
+    const arrived = new Promise<{ type: string }>((resolve) => devtools.once('Page.frameNavigated', resolve))
+    await run(`void setTimeout(() => { ${script} })`)
+    return (await arrived).type
+  }
+  return {
+    run,
+    leave: (first = '') => go(`${first}; location.href = '?away'`),
+    back: () => go('history.back()'),
+  }
+}
+
+test('a page that is left holds nothing, and catches up when it is restored', async ({
+  server,
+  table,
+  visit,
+  open,
+}) => {
+  await table.create(many(2))
+  const tab = await visit()
+  await tab.page.addInitScript((columns) => {
+    const start = async () => {
+      const source = tabstep.electric({ url: '/v1/shape', params: { table: 'items' } })
+      const collections = { items: tabstep.collection({ key: 'id', columns, source }) }
+      const opened = await tabstep.open({ name: 'test', collections })
+      Object.assign(globalThis, { db: opened })
+      opened.collections.items.query().subscribe(({ rows }) => Object.assign(globalThis, { shown: rows }))
+    }
+    Object.assign(globalThis, { start })
+  }, COLUMNS)
+  await tab.page.reload()
+  const page = await traveller(tab)
+  /** Chromium may evict a page from its cache, as when another tab wants a lock that it had asked for. */
+  const goBack = async () => {
+    const type = await page.back()
+    if (type !== 'BackForwardCacheRestore') {
+      await eventually(() => page.run('!!globalThis.tabstep')).toBe(true)
+      await page.run('start()')
+    }
+    await eventually(() => page.run('globalThis.shown')).toEqual(table.all())
+    return type
+  }
+
+  await page.leave('start()')
+  const second = await open()
+  expect(await second.once()).toEqual(table.all())
+  await second.close()
+  await goBack()
+
+  await page.leave()
+  await table.write(item(3))
+  expect(await goBack()).toBe('BackForwardCacheRestore')
+  await table.write(item(4))
+  await eventually(() => page.run('shown')).toEqual(table.all())
+
+  await server.reached('live')
+  await page.leave()
+  const third = await open()
+  await table.write(item(5))
+  await eventually(() => third.once()).toEqual(table.all())
+  await goBack()
 })
