@@ -68,10 +68,12 @@ test(`chaos with SEED=${SEED} loses no write, and leaves every tab equal to the 
   const seats = Array.from({ length: TABS }, (_, n) => new Seat(house, n))
   const blows = new Blows(house, seats, server, backend)
   const counts = () => JSON.stringify({ ...judge.counts, transactions: backend.transactions })
-  const verdict = () => {
+  const save = async () => copyFiles(await visit(), 'tabstep-chaos', info.outputDir)
+  const verdict = async () => {
     if (!failed()) return
+    await save().catch((error) => problems.push(`the files could not be saved: ${error}`))
     const more = problems.length > 20 ? [`and ${problems.length - 20} more`] : []
-    const story = `Every blow, handover and error is in ${diary}`
+    const story = `Every blow, handover and error is in ${diary}, beside the database's files`
     throw new Error(
       [`SEED=${SEED} failed at ${clock()}:`, ...problems.slice(0, 20), ...more, story].join('\n'),
     )
@@ -96,7 +98,7 @@ test(`chaos with SEED=${SEED} loses no write, and leaves every tab equal to the 
     await Promise.all(seats.map((seat) => seat.undergo(() => seat.rest())))
   }
   await Promise.all([traffic(), storm()])
-  verdict()
+  await verdict()
 
   // Nothing hurries the tabs: they must recover by themselves.
   const calm = Date.now()
@@ -122,16 +124,16 @@ test(`chaos with SEED=${SEED} loses no write, and leaves every tab equal to the 
   await judge.readUploads()
   console.log(`blows: ${JSON.stringify(blows.counts)}, ${blows.onLeader} of them at the leader`)
   console.log(`after ${clock()}, of which ${settled} ms to settle: ${counts()}`)
-  verdict()
+  await verdict()
 
   judge.judgeWrites()
   const drafts = await Promise.all(seats.map(({ tab }) => tab.run(() => resident?.read('drafts') ?? [])))
   for (const rows of drafts) judge.judgeDrafts(rows)
-  verdict()
+  await verdict()
 
   // Killed tabs leave the WAL as it is.
   await Promise.all(seats.map(({ tab }) => tab.crash()))
-  const files = await copyFiles(await visit(), 'tabstep-chaos', info.outputDir)
+  const files = await save()
   const [database = '', ...successors] = files.filter((path) => path.endsWith('.sqlite'))
   expect(successors, 'files that replaced a damaged one').toEqual([])
   expect(files).toContain(`${database}-wal`)
@@ -140,7 +142,7 @@ test(`chaos with SEED=${SEED} loses no write, and leaves every tab equal to the 
     labels: expected.labels.length,
     drafts: drafts[0]?.length,
   })
-  verdict()
+  await verdict()
 
   const { resolved, local, leaders, rejected, repeated } = judge.counts
   const happened = {
