@@ -49,7 +49,7 @@ func (t *Tab) met(store string, facts wire.Facts) {
 		t.unsent = -1
 	}
 	h.remembered = ""
-	if facts.Loss.Code != "" {
+	if facts.Loss.Code != "" && (store != h.store || facts.Loss != h.facts.Loss) {
 		// That has the better account.
 		h.loss, h.lostWrites = fault.Error{}, 0
 	}

@@ -46,7 +46,7 @@ export class Database<S extends Schema> {
   constructor(session: Session, release: (reason: TabstepError) => Promise<void>) {
     this.#session = session
     this.#release = release
-    this.#scope = { runtime: session.runtime, life: this.#life }
+    this.#scope = { runtime: session.runtime, life: this.#life, wiped: session.wiped }
     this.#status = this.#read()
     this.writes = new Writes(this.#scope)
     const entries = [...session.members].map(([name, member]) => [
@@ -135,7 +135,8 @@ export class Database<S extends Schema> {
     const { reason } = this.#life
     const state = !reason ? 'open' : reason.code === 'outdated' ? 'outdated' : 'closed'
     const error = !reason ? this.#session.trouble : reason.code === 'closed' ? undefined : reason
-    const { leading, pendingWrites, storage } = this.#session
+    const { leading, storage } = this.#session
+    const pendingWrites = reason?.code === 'wiped' ? 0 : this.#session.pendingWrites
     return { state, storage, leader: !reason && leading, pendingWrites, ...(error && { error }) }
   }
 

@@ -18,22 +18,19 @@ const VANISHED: Exit = {
 /** Hosts the store for each term in which this page leads. */
 export class Leader {
   readonly #scope: string
-  readonly #memory: boolean
   readonly #crashes = new Crashes()
   #worker: Worker | undefined
 
-  /** `memory` is whether the store may do without OPFS. */
-  constructor(scope: string, memory: boolean) {
+  constructor(scope: string) {
     this.#scope = scope
-    this.#memory = memory
   }
 
-  /** Runs one term. Returns an error if another would fare no better. */
-  async host(resigned: AbortSignal): Promise<TabstepError | undefined> {
+  /** Runs one term, without OPFS if `memory` allows and it must. Returns an error if another would fare no better. */
+  async host(resigned: AbortSignal, memory: boolean): Promise<TabstepError | undefined> {
     const over = new AbortController()
     const { how, error } = await new Promise<Exit>((resolve) => {
       let gone: Promise<unknown> = Promise.resolve()
-      const start = { scope: this.#scope, id: crypto.randomUUID(), memory: this.#memory }
+      const start = { scope: this.#scope, id: crypto.randomUUID(), memory }
       const worker = spawnStore(start, (exit) =>
         exit.how === 'closed' && resigned.aborted ? gone.then(() => resolve(exit)) : resolve(exit),
       )

@@ -23,6 +23,7 @@ export interface WaitOptions {
 export interface Scope {
   runtime: Runtime
   life: Lifetime
+  wiped: Lifetime
 }
 
 /** What a subscription asks of the runtime, and how it reads the answer. */
@@ -104,7 +105,7 @@ export class Live<R> {
   }
 
   #open(onResult: (result: Result<R>, partial: boolean) => void) {
-    const { runtime, life } = this.#scope
+    const { runtime, life, wiped } = this.#scope
     const subject = this.#subject
     let last: Result<R> = NOTHING
     const show = (result: Result<R>, partial = false) => {
@@ -122,9 +123,10 @@ export class Live<R> {
       const failure = error && { error: toError(error) }
       show({ rows: same ? last.rows : Object.freeze(rows), complete, hasMore, ...failure }, partial)
     })
-    const unwatch = life.watch((error) => {
+    let unwatch = life.watch((error) => {
       window.close()
       // The rows of a user who has logged out must not stay on the screen.
+      if (error.code === 'outdated') unwatch = wiped.watch((error) => show({ ...NOTHING, error }))
       show({ ...(error.code === 'wiped' ? NOTHING : last), error })
     })
     const window = {

@@ -21,13 +21,22 @@ export function announceWipe(scope: string): void {
   channel.close()
 }
 
-/** Ends `life` at a wipe, and takes over those of the roles whose holder's page has gone silent. */
-export function joinPages(scope: string, life: Lifetime, roles: readonly Role[], runtime: Runtime): void {
+/** Ends `life` and `wiped` at a wipe, and takes over those of the roles whose holder's page has gone silent. */
+export function joinPages(
+  scope: string,
+  life: Lifetime,
+  wiped: Lifetime,
+  roles: readonly Role[],
+  runtime: Runtime,
+): void {
   const channel = channelOf(scope)
   const post = (message: Message) => channel.postMessage(message)
   const unanswered = new Map<string, number>()
   channel.onmessage = ({ data }: MessageEvent<Message | null>) => {
-    if (data?.wiped) life.end(wipedError())
+    if (data?.wiped) {
+      life.end(wipedError())
+      wiped.end(wipedError())
+    }
     const holds = roles.filter((role) => role.held).map((role) => role.name)
     // Chromium runs this handler even in a frozen page, whose workers do nothing.
     if (data?.ask && holds.length > 0) runtime.ping(() => post({ holds }))
@@ -45,8 +54,10 @@ export function joinPages(scope: string, life: Lifetime, roles: readonly Role[],
     }
     if (ask) post({ ask })
   }, ROLL_CALL_MS)
-  life.watch(() => {
+  wiped.watch(() => channel.close())
+  life.watch(({ code }) => {
     clearInterval(timer)
-    channel.close()
+    // An outdated page still shows its rows, and must hear of a logout.
+    if (code !== 'outdated') channel.close()
   })
 }

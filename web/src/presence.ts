@@ -1,5 +1,5 @@
 import type { Lifetime } from './lifetime.js'
-import { lastWipe, wipedError } from './wiped.js'
+import { wipedError } from './wiped.js'
 
 export interface Presence {
   /** The page is about to stop running, and may never run again. */
@@ -10,8 +10,12 @@ export interface Presence {
 }
 
 /** Follows the page through freezing and the back/forward cache, for as long as `life` lasts. */
-export function followPage(scope: string, life: Lifetime, presence: Presence): void {
-  const known = lastWipe(scope)
+export function followPage(
+  lastWipe: () => Promise<string | undefined>,
+  life: Lifetime,
+  presence: Presence,
+): void {
+  const known = lastWipe()
   let asleep = false
   let turn = 0
   const look = () => presence.visible(!document.hidden)
@@ -24,7 +28,7 @@ export function followPage(scope: string, life: Lifetime, presence: Presence): v
   const wake = async () => {
     if (!asleep) return
     const own = ++turn
-    const [before, now] = await Promise.all([known, lastWipe(scope)])
+    const [before, now] = await Promise.all([known, lastWipe()])
     if (now && now !== before) life.end(wipedError())
     if (own !== turn || life.reason) return
     asleep = false

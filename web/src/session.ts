@@ -12,6 +12,7 @@ import { Runtime } from './runtime.js'
 import { locksRefused } from './scope.js'
 import { ASSET_RETRY_MS } from './spawn.js'
 import { type Upload, Uploader } from './uploader.js'
+import { lastWipe } from './wiped.js'
 
 /** The options of `open`, checked. */
 export interface Settings {
@@ -22,11 +23,15 @@ export interface Settings {
   drop: string[]
   /** Whether the store may be in memory. */
   memory: boolean
+  /** True for the session through which `wipe` reaches the store. */
+  wiping?: boolean
 }
 
 /** A page's part in one database: its workers, roles and sources. Equal calls of `open` share one. */
 export class Session {
   readonly life = new Lifetime()
+  /** Ends at a wipe, even one that comes after this page has become outdated. */
+  readonly wiped = new Lifetime()
   readonly runtime: Runtime
   readonly members = new Map<string, Member>()
   readonly opened: Promise<unknown>
@@ -44,11 +49,12 @@ export class Session {
   #reported: TabstepError | undefined
   #unhosted: TabstepError | undefined
   #everOpened = false
+  readonly #allowsMemory: boolean
   readonly #leader: Leader
   readonly #uploader: Uploader | undefined
   #resigned: Promise<unknown> = Promise.resolve()
 
-  constructor({ scope, declared, upload, version, drop, memory }: Settings) {
+  constructor({ scope, declared, upload, version, drop, memory, wiping = false }: Settings) {
     const opening = {
       version: VERSION,
       appVersion: version,
@@ -65,7 +71,8 @@ export class Session {
     this.opened = this.runtime.opened.then(() => {
       this.#everOpened = true
     })
-    this.#leader = new Leader(scope, memory)
+    this.#allowsMemory = memory
+    this.#leader = new Leader(scope)
     const roles: Role[] = []
     for (const one of declared) {
       const member: Member = new Member(one, this.runtime, this.life, () => this.changes.notify(member))
@@ -78,8 +85,12 @@ export class Session {
     this.#uploader = uploader
     this.uploads = !!uploader
     // Taking a silent leader's lock would not free its file, so that role is never seized.
-    joinPages(scope, this.life, roles, this.runtime)
-    this.#seek(scope, [new Role(`${scope}/leader`, (resigned) => this.#lead(resigned)), ...roles])
+    joinPages(scope, this.life, this.wiped, roles, this.runtime)
+    // A wipe's own session would wait for that wipe to end.
+    this.#seek(
+      async () => (wiping ? undefined : lastWipe(scope)),
+      [new Role(`${scope}/leader`, (resigned) => this.#lead(resigned)), ...roles],
+    )
   }
 
   /** What is wrong with the store while the database stays open. */
@@ -94,11 +105,11 @@ export class Session {
   }
 
   /** A page that is about to stop running gives its roles up, and seeks them again if it comes back. */
-  #seek(scope: string, roles: Role[]): void {
+  #seek(mark: () => Promise<string | undefined>, roles: Role[]): void {
     const resign = () => {
       this.#resigned = Promise.all(roles.map((role) => role.resign()))
     }
-    followPage(scope, this.life, {
+    followPage(mark, this.life, {
       sleep: () => {
         resign()
         this.#leader.abandon()
@@ -123,7 +134,9 @@ export class Session {
   async #lead(resigned: AbortSignal) {
     this.leading = true
     this.changes.notify(undefined)
-    const error = await this.#leader.host(resigned)
+    // A database that was on disk may hold unsent writes there, which memory would hide.
+    const onDisk = !!this.#store && this.storage === 'opfs'
+    const error = await this.#leader.host(resigned, this.#allowsMemory && !onDisk)
     this.leading = false
     // A follower first needs the store's files at a handover, when it may be offline. Its queries
     // keep their rows while it lets another tab try, and then tries again.

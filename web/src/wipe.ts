@@ -17,6 +17,8 @@ const ANY_VERSION = -1
 /** A store's worker keeps its files for a moment after it is ended. */
 const PATIENCE_MS = 30_000
 
+const breathe = () => new Promise((resolve) => setTimeout(resolve, 100))
+
 /** Deletes a database, and closes it in every tab as `wiped`. It refuses while writes are unsent. */
 export async function wipe(settings: WipeOptions): Promise<void> {
   const given = options(settings, ['name', 'user', 'discardWrites'], 'invalid-declaration', 'wipe()')
@@ -30,7 +32,8 @@ export async function wipe(settings: WipeOptions): Promise<void> {
   }
   checkBrowser('wipe()', false)
   const work = async () => {
-    const root = await findRoot()
+    // Were a passing failure taken for a browser with no files, they would stay.
+    const root = (await findRoot()) ?? (await breathe().then(findRoot))
     const guest = !discardWrites && (await exists(root, scope)) ? await seal(scope) : undefined
     // Lining up first keeps a tab that opens meanwhile from leading until the files are gone.
     const removed = navigator.locks.request(`${scope}/leader`, () => root && remove(root, scope))
@@ -62,6 +65,7 @@ async function seal(scope: string): Promise<Session> {
     version: ANY_VERSION,
     drop: [],
     memory: true,
+    wiping: true,
   })
   try {
     await guest.opened
@@ -75,7 +79,7 @@ async function seal(scope: string): Promise<Session> {
 }
 
 async function remove(root: FileSystemDirectoryHandle, scope: string): Promise<void> {
-  for (const began = performance.now(); ; await new Promise((resolve) => setTimeout(resolve, 50))) {
+  for (const began = performance.now(); ; await breathe()) {
     try {
       return await root.removeEntry(scope, { recursive: true })
     } catch (cause) {

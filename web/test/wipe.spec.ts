@@ -115,3 +115,17 @@ test('a database in memory is wiped alike', async ({ visit }) => {
     pendingWrites: 0,
   })
 })
+
+test('a wipe also takes the rows off the screen of a tab that is outdated', async ({ open }) => {
+  const old = await open(LOCAL)
+  await make(old, (row) => items.insert(row), item(1))
+  const list = await old.watch()
+  await list.shows(many(1))
+  const next = await open({ ...LOCAL, version: 1 })
+  await eventually(() => list.last).toMatchObject({
+    rows: many(1),
+    error: expect.stringMatching(/^outdated: /),
+  })
+  expect(await wipe(next)).toBe(DONE)
+  await eventually(() => list.last).toMatchObject({ rows: [], error: expect.stringMatching(/^wiped: /) })
+})
