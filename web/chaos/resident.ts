@@ -140,8 +140,11 @@ export function reside({ writer, seed, version, columns }: Arrival): void {
 
     async function write() {
       const [kind, n] = [below(20), written++]
-      const [id, mark, ops] = [`${writer}-${n}`, { writer, n, doomed: kind === 0 }, [] as string[]]
-      const any = ({ rows }: Result<{ id: string }>) => rows[below(rows.length)]?.id
+      const mark = { writer, n, doomed: kind === 0 }
+      const [id, ops] = [`${writer}-${n}${mark.doomed ? '!' : ''}`, [] as string[]]
+      // A write to a row whose insert is rejected goes with it, unsent, and every write here must arrive.
+      const any = ({ rows }: Result<{ id: string }>) =>
+        rows.filter(({ id }) => !id.endsWith('!')).at(below(rows.length))?.id
       const noted = (op: string, key: string) => {
         ops.push(`${op} ${key}`)
         return key
