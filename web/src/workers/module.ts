@@ -15,7 +15,7 @@ export interface Started<M> {
 }
 
 /** Resolves with the module's functions. If it cannot be loaded, the worker exits instead. */
-export function startModule<M>(
+export function startModule<M extends object>(
   url: string,
   host: object,
   imports: WebAssembly.Imports = {},
@@ -29,7 +29,7 @@ export function startModule<M>(
       (instance) => {
         const memory = instance.exports.mem as WebAssembly.Memory
         Object.assign(globalThis, {
-          tabstepWorker: { ...host, started: (module: M) => resolve({ module, memory }) },
+          tabstepWorker: { ...host, started: (module: M) => resolve({ module: untilCutShort(module), memory }) },
         })
         go.run(instance)
       },
@@ -37,6 +37,24 @@ export function startModule<M>(
         exit('refused', { code: 'asset-failed', message: `${url} could not be loaded: ${error.message}` }),
     )
   })
+}
+
+/**
+ * Ignores every call after one that never returned. Chromium ends a busy worker by unwinding its
+ * task, with no `catch` or `finally`, and may then run more, which would find Go and SQLite halfway.
+ */
+function untilCutShort<M extends object>(module: M): M {
+  let inside = false
+  const guarded = Object.entries(module).map(([name, call]) => [
+    name,
+    (...args: unknown[]) => {
+      if (inside) return
+      inside = true
+      call(...args)
+      inside = false
+    },
+  ])
+  return Object.fromEntries(guarded)
 }
 
 async function instantiate(url: string, imports: WebAssembly.Imports): Promise<WebAssembly.Instance> {
