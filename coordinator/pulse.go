@@ -53,7 +53,7 @@ func (p *pulse) beat() {
 func (p *pulse) ping() {
 	if p.silent == stallTicks {
 		p.link.hooks.Stalled(fault.New(fault.LeaderStalled,
-			"the tab that holds the database is busy or does not answer; calls wait, and carry on once it is done, wakes or is closed"))
+			"the tab that holds the database does not answer; calls wait, and carry on once it wakes or is closed"))
 	}
 	p.silent++
 	p.link.ping()

@@ -30,6 +30,14 @@ func main() {
 			host.Post(s.Announcement())
 		},
 		"receive": func(args []js.Value) {
+			// A step that is long, but gets on with the file, must not be taken for a stalled leader.
+			spoke := time.Now()
+			working = func() {
+				if time.Since(spoke) > time.Second {
+					spoke = time.Now()
+					host.Post(s.Announcement())
+				}
+			}
 			packets, err := s.Handle(host.Bytes(args[0]))
 			if host.Post(packets...); err != nil {
 				fail("crashed", err)

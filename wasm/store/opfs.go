@@ -36,7 +36,11 @@ const (
 // A handle is the position of a sync access handle in the worker's list.
 type handle int32
 
+// working is called after each operation on a file.
+var working = func() {}
+
 func result(n float64) (int64, error) {
+	working()
 	switch n {
 	case threwQuota:
 		return 0, disk.ErrFull

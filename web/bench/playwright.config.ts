@@ -1,8 +1,9 @@
 import { defineConfig } from '@playwright/test'
-import tests from '../../playwright.config.js'
+import tests, { UNTUNED } from '../../playwright.config.js'
 
 export default defineConfig({
   ...tests,
+  ...UNTUNED,
   testDir: '.',
   testMatch: '*.bench.ts',
   outputDir: '../../test-results',

@@ -1,8 +1,9 @@
 import { defineConfig } from '@playwright/test'
-import tests from '../../playwright.config.js'
+import tests, { UNTUNED } from '../../playwright.config.js'
 
 export default defineConfig({
   ...tests,
+  ...UNTUNED,
   testDir: '.',
   testMatch: ['chaos.spec.ts', 'scale.long.ts'],
   outputDir: '../../test-results',

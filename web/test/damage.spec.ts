@@ -58,12 +58,18 @@ test('a store that ends within a large commit opens before or after it, and the 
   }
   await eventually(() => counts.evaluate((counts) => [...new Set(counts)])).toEqual([0, 100, 200, 300])
   expect(await tab.database()).toMatchObject({ state: 'open', error: undefined })
+  // The last copying was cut short. The next commit does it again, and the one after begins the WAL anew.
+  for (const rank of [1, 2]) await make(tab, (rank) => items.update(0, { rank }), rank)
   const files = await sizes(tab)
   expect(files[await present(tab)]).toBeGreaterThan(12 * MIB)
   expect(files[`${await present(tab)}-wal`]).toBeLessThanOrEqual(8 * MIB)
 })
 
-test('a damaged file is replaced, and what exists only there is saved', async ({ server, table, open }) => {
+test('a damaged file is replaced, what exists only there is saved, and any loss is named', async ({
+  server,
+  table,
+  open,
+}) => {
   const setup: Setup = { others: { drafts: { source: 'local' } }, upload: 'server' }
   // So much does not stay in the WAL.
   await table.create(many(100).map((row) => ({ ...row, note: `note ${row.id} ${'x'.repeat(45_000)}` })))
@@ -126,4 +132,11 @@ test('a damaged file is replaced, and what exists only there is saved', async ({
   await eventually(async () => (await server.uploads()).filter(({ outcome }) => outcome)).toMatchObject(
     unsent.map(({ id }) => ({ id, outcome: 'applied' })),
   )
+
+  await test.step('nothing can be read', async () => {
+    const empty = async (name: string) => {
+      for (const file of [name, `${name}-wal`]) await damage(tab, file, { size: 0 })
+    }
+    await recovers(await reopen(empty), /^storage-damaged: .*Lost: .*local collections.*unsent writes/)
+  })
 })

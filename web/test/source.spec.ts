@@ -47,7 +47,7 @@ test('transactions reach every tab whole, and the next owner resumes from the la
   })
   const messages = [
     /^aborted: .*abandoned/,
-    /^invalid-value: items\.rank/,
+    /^invalid-value: .*lacks its column "rank"/,
     /key column/,
     /cursor/,
     /committed/,

@@ -116,6 +116,15 @@ test('at the quota, writes and sync fail as storage-full, reads work, and all re
 
 test("usage() and persist() give the browser's word", async ({ open }) => {
   const tab = await open({ source: 'local' })
+  // Left to itself, Chromium decides by how much the earlier tests have used the site.
+  const devtools = await tab.page.context().newCDPSession(tab.page)
+  const permit = (setting: 'granted' | 'denied') =>
+    devtools.send('Browser.setPermission', {
+      origin: tab.origin,
+      permission: { name: 'persistent-storage' },
+      setting,
+    })
+  await permit('denied')
   const before = await tab.run(() => db.usage())
   await tab.run((row) => items.insert(row).then(() => {}), item(1, { note: 'x'.repeat(3 << 20) }))
   const { usage = 0, quota = 0, persisted } = await tab.run(() => db.usage())
@@ -123,8 +132,7 @@ test("usage() and persist() give the browser's word", async ({ open }) => {
   expect(quota).toBeGreaterThan(usage)
   expect([persisted, await tab.run(() => db.persist())]).toEqual([false, false])
 
-  const devtools = await tab.page.context().newCDPSession(tab.page)
-  await devtools.send('Browser.grantPermissions', { origin: tab.origin, permissions: ['durableStorage'] })
+  await permit('granted')
   expect(await tab.run(() => db.persist())).toBe(true)
   expect(await tab.run(() => db.usage())).toMatchObject({ persisted: true })
   await devtools.send('Browser.resetPermissions')

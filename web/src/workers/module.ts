@@ -29,7 +29,10 @@ export function startModule<M extends object>(
       (instance) => {
         const memory = instance.exports.mem as WebAssembly.Memory
         Object.assign(globalThis, {
-          tabstepWorker: { ...host, started: (module: M) => resolve({ module: untilCutShort(module), memory }) },
+          tabstepWorker: {
+            ...host,
+            started: (module: M) => resolve({ module: untilCutShort(module), memory }),
+          },
         })
         go.run(instance)
       },
