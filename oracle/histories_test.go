@@ -36,11 +36,11 @@ var writingPremises = []string{
 }
 
 func TestGeneratedHistories(t *testing.T) {
-	report := Campaign(1, 1600)
+	report := Campaign(1, 2000)
 	if report.Failure != nil {
 		t.Fatal(report.Failure)
 	}
-	require.Equal(t, 1600, report.Histories)
+	require.Equal(t, 2000, report.Histories)
 	for _, premise := range premises {
 		assert.GreaterOrEqual(t, report.Premises[premise], 20, premise)
 	}
