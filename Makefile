@@ -8,7 +8,7 @@ PORT ?= 3000
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
 .PHONY: help build server proxy chromium postgres demo test lint test-go test-conformance test-browser
-.PHONY: chaos scale
+.PHONY: test-long chaos scale
 .PHONY: test-firefox test-webkit bench soak replay mutants
 
 help: ## List the tasks
@@ -41,7 +41,7 @@ demo: build server ## Serve the demo on PORT, from 100,000 generated issues or f
 	VITE_ELECTRIC='$(ELECTRIC)' npx vite build web/demo --logLevel warn
 	build/tabstep-dev --port $(PORT) --static web/demo/dist --chunk-bytes 2097152 $(if $(ELECTRIC),$(if $(POSTGRES),--postgres '$(POSTGRES)'),--demo 100000)
 
-test: lint test-go test-conformance test-browser ## Run the linters and every test
+test: lint test-go test-conformance test-browser ## Run the linters, and every test but the long ones
 
 lint: build $(GOLANGCI) ## Run golangci-lint, Biome and tsc
 	$(GOLANGCI) run --build-tags postgres ./...
@@ -55,8 +55,11 @@ test-go: postgres ## Run the Go tests, the oracle among them
 test-conformance: node_modules server postgres ## Run Electric's own client against the development server
 	$(WITH_POSTGRES) node --test web/conformance/*.test.mjs web/conformance/postgres/*.test.mjs
 
-test-browser: build server proxy chromium postgres ## Run the tests in Chromium
-	npx playwright test
+test-browser: build server proxy chromium postgres ## Run the tests in Chromium, but for the long ones
+	npx playwright test --grep-invert @long
+
+test-long: build server chromium postgres ## Run the long tests in Chromium, which `make test` leaves out
+	npx playwright test --grep @long
 
 test-firefox: build server ## Run the multi-tab scenarios in Firefox
 	node web/scripts/engines.mjs firefox

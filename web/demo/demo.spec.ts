@@ -114,7 +114,7 @@ async function expectProgress(page: Page, name: string): Promise<void> {
   await expect(page.locator('#sync-count')).toHaveText(/^\d{3} of [\d,]{5} issues$/)
 }
 
-test('the demo syncs, scrolls, filters and sorts', async () => {
+test('the demo syncs, scrolls, filters and sorts', { tag: '@long' }, async () => {
   await reset()
   const title = `${MARKUP} 50%_off\\`
   const [newest] = await stored()
@@ -174,7 +174,7 @@ test('the demo syncs, scrolls, filters and sorts', async () => {
   await expect(page.locator('.row')).toBeFocused()
 })
 
-test("the header's buttons act on every tab", async () => {
+test("the header's buttons act on every tab", { tag: '@long' }, async () => {
   await reset()
   const first = await visit()
   const before = await stored()
@@ -316,7 +316,9 @@ test('writes made offline show in both tabs, wait in the outbox, and then reach 
   })
 })
 
-test('a rejected write is rolled back and marked, and a stuck one can be retried', async () => {
+test('a rejected write is rolled back and marked, and a stuck one can be retried', {
+  tag: '@long',
+}, async () => {
   const [list, detail, inBoth] = await twoTabs('#/open', '#/open')
   const [issue] = await newestOpen()
   await go(detail, `#/issue/${issue.id}`)
@@ -359,7 +361,7 @@ test('a rejected write is rolled back and marked, and a stuck one can be retried
   expect((await commentsOf())(issue).at(-1)?.body).toBe(body)
 })
 
-test('drafts show in both tabs, survive a reload, and are not uploaded', async () => {
+test('drafts show in both tabs, survive a reload, and are not uploaded', { tag: '@long' }, async () => {
   const [first, second, inBoth] = await twoTabs('#/new', '#/new')
   const [issue] = await newestOpen()
   await server.call('DELETE', 'writes')

@@ -95,12 +95,9 @@ function write(tab: Tab, numbers: number[]): Promise<string[]> {
   )
 }
 
-test('1,000 offline writes from three tabs reach Postgres once each and in order, through crashes and a restart', async ({
-  client,
-  server,
-  profile,
-  open,
-}) => {
+test('1,000 offline writes from three tabs reach Postgres once each and in order, through crashes and a restart', {
+  tag: '@long',
+}, async ({ client, server, profile, open }) => {
   test.slow()
   await client.query(SCHEMA)
   const tabs: Tab[] = []

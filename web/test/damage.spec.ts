@@ -65,11 +65,9 @@ test('a store that ends within a large commit opens before or after it, and the 
   expect(files[`${await present(tab)}-wal`]).toBeLessThanOrEqual(8 * MIB)
 })
 
-test('a damaged file is replaced, what exists only there is saved, and any loss is named', async ({
-  server,
-  table,
-  open,
-}) => {
+test('a damaged file is replaced, what exists only there is saved, and any loss is named', {
+  tag: '@long',
+}, async ({ server, table, open }) => {
   const setup: Setup = { others: { drafts: { source: 'local' } }, upload: 'server' }
   // So much does not stay in the WAL.
   await table.create(many(100).map((row) => ({ ...row, note: `note ${row.id} ${'x'.repeat(45_000)}` })))

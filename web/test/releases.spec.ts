@@ -11,7 +11,12 @@ const NEWER_TAB = /outdated: another tab runs a newer release/
 
 test.beforeAll(({ project }) => buildNextRelease(project.site, NEXT))
 
-test('the older release is outdated, whichever opens first', async ({ server, table, visit, open }) => {
+test('the older release is outdated, whichever opens first', { tag: '@long' }, async ({
+  server,
+  table,
+  visit,
+  open,
+}) => {
   await table.create(many(3))
   const [old, follower] = [await open(SETUP), await open(SETUP)]
   await old.once()
@@ -35,7 +40,9 @@ test('the older release is outdated, whichever opens first', async ({ server, ta
   expect((await server.uploads()).filter(({ outcome }) => outcome)).toMatchObject([{ id: write.id }])
 })
 
-test('a file of a newer format is refused by name, and left byte for byte', async ({ visit }) => {
+test('a file of a newer format is refused by name, and left byte for byte', { tag: '@long' }, async ({
+  visit,
+}) => {
   const setup = { source: 'local', fallback: 'memory' } as const
   const next = await (await visit(NEXT)).open(setup)
   await make(next, (row) => items.insert(row), item(1))

@@ -19,10 +19,9 @@ interface Reader {
 }
 
 for (const seed of SEEDS) {
-  test(`a walk with SEED=${seed} shows only states of the server's, and ends at its last`, async ({
-    table,
-    visit,
-  }) => {
+  test(`a walk with SEED=${seed} shows only states of the server's, and ends at its last`, {
+    tag: '@long',
+  }, async ({ table, visit }) => {
     const dice = new Dice(seed)
     const everyone: Reader[] = []
     const present: Reader[] = []

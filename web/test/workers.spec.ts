@@ -47,7 +47,10 @@ async function read(tab: Tab) {
 const ROWS = 1000
 const ROW_BYTES = 2000
 
-test('memory levels off when a large shape is synced and dropped ten times', async ({ table, visit }) => {
+test('memory levels off when a large shape is synced and dropped ten times', { tag: '@long' }, async ({
+  table,
+  visit,
+}) => {
   await table.create(many(ROWS).map(({ id }) => item(id, { note: `${id}`.padEnd(ROW_BYTES, '.') })))
   // This tab's workers live throughout. Its runtime syncs the shape again each time, and its store has all the work.
   const [keeper, deploys] = [await gauged(await visit()), await visit()]
@@ -68,7 +71,10 @@ test('memory levels off when a large shape is synced and dropped ten times', asy
   expect(end.file - early.file, 'the files').toBeLessThan(allowed)
 })
 
-test('after 10,000 messages, idle workers wake only a few times a second', async ({ table, visit }) => {
+test('after 10,000 messages, idle workers wake only a few times a second', { tag: '@long' }, async ({
+  table,
+  visit,
+}) => {
   await table.create(many(100))
   const tab = await gauged(await visit())
   await (await (await tab.open()).watch()).shows(many(100))
