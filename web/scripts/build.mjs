@@ -1,7 +1,7 @@
 // Builds the npm package into dist/. npm runs this on `prepare`, so it needs only Node and Go.
 
 import { execFileSync } from 'node:child_process'
-import { copyFileSync, rmSync } from 'node:fs'
+import { copyFileSync, existsSync, readdirSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { build } from 'esbuild'
 
@@ -27,13 +27,20 @@ for (const name of ['runtime', 'store']) {
   run('go', ['build', ...flags, '-o', `dist/${name}.wasm`, `./wasm/${name}`], { GOOS: 'js', GOARCH: 'wasm' })
 }
 
+// Each folder with an index is an entry of its own, such as tabstep/react.
+const extras = readdirSync('web/src').filter((name) => existsSync(`web/src/${name}/index.ts`))
+
 await build({
   entryPoints: {
     index: 'web/src/index.ts',
+    ...Object.fromEntries(extras.map((name) => [`${name}/index`, `web/src/${name}/index.ts`])),
     'runtime.worker': 'web/src/workers/runtime.worker.ts',
     'store.worker': 'web/src/workers/store.worker.ts',
   },
   alias: { wasm_exec: join(goRoot, 'lib/wasm/wasm_exec.js') },
+  // The extras share the main entry, so that a page has one copy of its state.
+  external: ['../index.js'],
+  packages: 'external',
   outdir: 'dist',
   bundle: true,
   format: 'esm',
