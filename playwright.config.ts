@@ -6,7 +6,7 @@ if (!executablePath) throw new Error('No Chromium was found; run `node web/scrip
 
 const args = ['--disable-gpu', '--disable-quic']
 
-/** Chromium as users have it, and to itself, for the runs that are long or measure something. */
+/** Chromium as users have it, and to itself, for the runs that measure something. */
 export const UNTUNED = { workers: 1, use: { launchOptions: { executablePath, args } } }
 
 // Optimising SQLite anew in every tab took nearly half of a short test. Now only what runs for long is optimised.
@@ -20,6 +20,10 @@ export default defineConfig({
     'electric/*.spec.ts',
     'proxy/*.spec.ts',
     'chaos/*.spec.ts',
+    'frameworks/*.spec.ts',
+    'tanstack/*.spec.ts',
+    'devtools/*.spec.ts',
+    'install/*.spec.ts',
   ],
   // A test that passes only sometimes has found a race, which a retry would hide.
   retries: 0,

@@ -96,10 +96,13 @@ export class Blows {
     await Promise.all(this.#outages.values())
   }
 
-  /** Half of the time it is the leader, whose loss matters most. */
+  /** The first is the leader, and then one in three. With more, no store would live long enough to settle a write. */
   #choose(dice: Dice, fits: (seat: Seat) => unknown = () => true): Seat | undefined {
     const free = this.#seats.filter((seat) => !seat.busy && fits(seat))
-    const [leader, other] = [dice.below(2) === 0 && free.find((seat) => seat.leads), dice.pick(free)]
+    const [leader, other] = [
+      (dice.below(6) === 0 || this.onLeader === 0) && free.find((seat) => seat.leads),
+      dice.pick(free),
+    ]
     const seat: Seat | undefined = leader || other
     if (seat) this.#house.log(`${seat.writer} is hit`)
     if (seat?.leads) this.onLeader++

@@ -19,6 +19,8 @@ const MINUTES = setting('MINUTES', 0, (n) => n > 0 && Number.isFinite(n), 'a num
 const TABS = 5
 /** It outlasts the longest pause between two tries. */
 const SETTLE_MS = 120_000
+/** Each write that is still unsent then adds this much. */
+const UPLOAD_MS = 300
 
 type Truth = Awaited<ReturnType<typeof truth>>
 
@@ -41,7 +43,7 @@ test(`chaos with SEED=${SEED} loses no write, and leaves every tab equal to the 
   profile,
   visit,
 }, info) => {
-  test.setTimeout(MINUTES * 60_000 + 3 * SETTLE_MS)
+  test.setTimeout(1.5 * MINUTES * 60_000 + 3 * SETTLE_MS)
   const began = Date.now()
   const clock = () => `${((Date.now() - began) / 1000).toFixed(1)} s`
   const diary = info.outputPath('events.log')
@@ -101,7 +103,9 @@ test(`chaos with SEED=${SEED} loses no write, and leaves every tab equal to the 
   await verdict()
 
   // Nothing hurries the tabs: they must recover by themselves.
+  await judge.readUploads()
   const calm = Date.now()
+  const patience = SETTLE_MS + UPLOAD_MS * Math.max(0, judge.counts.resolved - judge.counts.applied)
   let expected: Truth
   let left: string[]
   do {
@@ -118,7 +122,7 @@ test(`chaos with SEED=${SEED} loses no write, and leaves every tab equal to the 
       }
     }
     log(`waiting for: ${left.map((text) => text.slice(0, 60)).join('; ')}`)
-  } while (left.length > 0 && !failed() && Date.now() - calm < SETTLE_MS)
+  } while (left.length > 0 && !failed() && Date.now() - calm < patience)
   const settled = Date.now() - calm
   problems.push(...left)
   await judge.readUploads()

@@ -3,8 +3,8 @@ import tests, { UNTUNED } from '../../playwright.config.js'
 
 export default defineConfig({
   ...tests,
-  ...UNTUNED,
   testDir: '.',
-  testMatch: ['chaos.spec.ts', 'scale.long.ts'],
+  workers: 1,
+  projects: [{ testMatch: 'chaos.spec.ts' }, { testMatch: 'scale.long.ts', use: UNTUNED.use }],
   outputDir: '../../test-results',
 })
