@@ -69,7 +69,10 @@ func (g *Gate) Advance() (started bool) {
 	return started
 }
 
-func (g *Gate) shut() bool { return len(g.holders) > 0 || !g.open }
+// Reserved reports whether a source has the turn.
+func (g *Gate) Reserved() bool { return len(g.holders) > 0 }
+
+func (g *Gate) shut() bool { return g.Reserved() || !g.open }
 
 // Waiting reports whether p exists and is still in line.
 func (p *Place) Waiting() bool { return p != nil && slices.Contains(p.gate.line, p) }

@@ -30,6 +30,8 @@ type liveQuery struct {
 	dirty bool
 	// shown is nil until the page has had a result.
 	shown *result
+	// through is the seq up to which commits have had their effect on shown.
+	through uint64
 }
 
 // An era is a stretch of time in which coverage only grows.
@@ -71,7 +73,7 @@ func (q *liveQuery) setLimit(limit int) {
 // unload also disowns a read that is under way.
 func (q *liveQuery) unload() {
 	q.window.Unload()
-	q.read = 0
+	q.read, q.through = 0, 0
 }
 
 func (q *liveQuery) hydrated(r reading, i int, err error) {
@@ -130,6 +132,9 @@ func (q *liveQuery) publish() {
 		next = result{era: q.era, seq: q.window.Seq(), limit: q.window.Query().Limit}
 		next.rows, next.complete, next.hasMore = q.window.Result()
 		next.keep, next.whole = next.complete, q.window.Whole()
+		if q.through = next.seq; q.c.reached(q.c.tab.link.Seq()) {
+			q.through = max(next.seq, q.c.tab.link.Seq())
+		}
 	} else if q.readErr == nil {
 		return
 	}

@@ -136,6 +136,8 @@ func (t *Tab) Flush() Effects {
 	} else if t.declared {
 		t.publish()
 		t.opening.Settle(nil)
+		// A write waits until it has been published.
+		t.waits.Wake()
 	}
 	effects := t.effects
 	t.effects = Effects{}

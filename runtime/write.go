@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/tabstep/tabstep/internal/fault"
 	"github.com/tabstep/tabstep/internal/table"
@@ -16,6 +17,7 @@ var writeVerbs = map[string]table.Verb{"insert": table.Upsert, "update": table.U
 func (t *Tab) write(cmd wire.Command) {
 	m := &wire.Write{ID: cmd.Write, Meta: cmp.Or(cmd.Meta, "null"), At: t.clock.Now().Milliseconds(), Again: cmd.Again}
 	size := len(m.Meta)
+	var touched []*collection
 	for _, edit := range cmd.Edits {
 		c, op, err := t.readEdit(edit)
 		if err != nil {
@@ -23,7 +25,7 @@ func (t *Tab) write(cmd wire.Command) {
 			return
 		}
 		if n := len(m.Edits); n == 0 || m.Edits[n-1].Target != c.target {
-			m.Edits = append(m.Edits, wire.Edit{Target: c.target})
+			m.Edits, touched = append(m.Edits, wire.Edit{Target: c.target}), append(touched, c)
 		}
 		ops := &m.Edits[len(m.Edits)-1].Ops
 		size -= len(*ops)
@@ -34,7 +36,7 @@ func (t *Tab) write(cmd wire.Command) {
 		t.refuse(cmd, fault.New(fault.TooLarge, "a write can have at most %d MiB, and nothing of this one was kept; split it", maxWriteBytes>>20))
 		return
 	}
-	t.change(cmd.ID, m)
+	t.change(cmd.ID, m, touched...)
 }
 
 func (t *Tab) readEdit(edit wire.PageEdit) (c *collection, op table.Op, err error) {
@@ -50,7 +52,8 @@ func (t *Tab) readEdit(edit wire.PageEdit) (c *collection, op table.Op, err erro
 
 // change makes a request for the page, and answers once it is on disk and this tab has
 // its notices, so that the app's next look at a live query is not from before it.
-func (t *Tab) change(id uint64, request wire.Body) {
+// That may take a hydration of the collections that it touches.
+func (t *Tab) change(id uint64, request wire.Body, touched ...*collection) {
 	var store string
 	call := t.waits.New(func(err error) {
 		t.emit(wire.Event{Type: "done", ID: id, Store: store, Error: fault.From(err)})
@@ -62,9 +65,21 @@ func (t *Tab) change(id uint64, request wire.Body) {
 				return
 			}
 			store = reply.Store
-			t.waits.Until(func() bool { return t.link.Store() != store || t.link.Seq() >= reply.Seq }, call.Settle)
+			lags := func(c *collection) bool { return c.lags(reply.Seq) }
+			t.waits.Until(func() bool {
+				return t.link.Store() != store || t.link.Seq() >= reply.Seq && !slices.ContainsFunc(touched, lags)
+			}, call.Settle)
 		})
 	})
+}
+
+// lags reports whether the page has a result from before seq that is about to be replaced.
+// Behind the turn of an app's source it may not be, for the source may be awaiting the write.
+func (c *collection) lags(seq uint64) bool {
+	if c.owner.electric == nil && c.gate.Reserved() {
+		return false
+	}
+	return slices.ContainsFunc(c.queries, func(q *liveQuery) bool { return q.shown != nil && q.readErr == nil && q.through < seq })
 }
 
 // whenDeclared holds a request back from a new file that does not know the collections yet.
