@@ -8,6 +8,7 @@ import type { Scope, WaitOptions } from './live.js'
 import type { CollectionStatus, Member } from './member.js'
 import { Query } from './query.js'
 import type { Session } from './session.js'
+import type { Table } from './table.js'
 import type { Columns, CountOptions, Key, NewRow, Patch, QueryOptions, Row, Txid } from './types.js'
 import { toTxid } from './values.js'
 import { type Write, type WriteOptions, write } from './write.js'
@@ -35,6 +36,11 @@ export class Collection<C extends Columns, K, D = never> {
       stop()
       show({ ...this.#status, connection: 'stopped', owner: false })
     })
+  }
+
+  /** @internal */
+  get table(): Table {
+    return this.#declared.table
   }
 
   /** How the source is doing, in whichever tab it runs. It is the same object until it changes. */
