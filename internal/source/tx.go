@@ -174,7 +174,8 @@ func (t *Tx) Commit(cursor string, done func(error)) {
 		step = wire.Publish
 	}
 	if t.stage == wire.Replacing {
-		for range r.Declaration.Indexes {
+		// The key has an index too.
+		for range 1 + len(r.Declaration.Indexes) {
 			r.send(&wire.Commit{Step: wire.Index}, nil)
 		}
 	}

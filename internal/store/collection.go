@@ -29,6 +29,8 @@ type collection struct {
 
 	Stage       wire.Stage `json:"stage"`
 	StageCursor string     `json:"stageCursor"`
+	// Heap is true while a replacing stage has no index on its key.
+	Heap bool `json:"heap,omitempty"`
 	// Swaps counts the replacing stages that were published. It keeps the names of a
 	// stage's indexes apart from the table's, since an index cannot be renamed.
 	Swaps int `json:"swaps"`

@@ -27,7 +27,11 @@ func (ch *change) commit(m *wire.Commit) error {
 			err = ch.noteSeen(c, m)
 		}
 	case wire.Index:
-		err = ch.buildIndexes(c.shadow(), 1)
+		if c.Heap {
+			err = ch.indexKey(c)
+		} else {
+			err = ch.buildIndexes(c.shadow(), 1)
+		}
 	default:
 		err = ch.show(c, m)
 	}

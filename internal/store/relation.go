@@ -58,15 +58,18 @@ func (s *Store) defineCollations(d *table.Declaration) error {
 // create makes the table anew, empty and without its declared indexes. Columns are
 // not marked NOT NULL: rows are checked before they get here, and a constraint that
 // can fail would make SQLite journal every statement.
-func (ch *change) create(r relation) error {
-	var columns strings.Builder
+func (ch *change) create(r relation, keyed bool) error {
+	var parts []string
 	for _, c := range r.d.Columns {
-		columns.WriteString(quote(c.Name) + definition(c.Type) + ", ")
+		parts = append(parts, quote(c.Name)+definition(c.Type))
+	}
+	if keyed {
+		parts = append(parts, "primary key ("+r.columnList(r.d.Key, "", ", ")+")")
 	}
 	if err := ch.drop(r); err != nil {
 		return err
 	}
-	if err := ch.db.Exec(fmt.Sprintf("create table %s (%sprimary key (%s))", quote(r.name), &columns, r.columnList(r.d.Key, "", ", "))); err != nil {
+	if err := ch.db.Exec("create table " + quote(r.name) + " (" + strings.Join(parts, ", ") + ")"); err != nil {
 		return err
 	}
 	return ch.buildSearch(r)
@@ -105,7 +108,7 @@ func (ch *change) empty(r relation) error {
 }
 
 func (ch *change) createTable(c *collection) error {
-	if err := ch.create(c.table()); err != nil {
+	if err := ch.create(c.table(), true); err != nil {
 		return err
 	}
 	if err := ch.createAsides(c.table()); err != nil {
@@ -123,7 +126,7 @@ func (ch *change) buildIndexes(r relation, most int) error {
 	if err != nil {
 		return err
 	}
-	var existing, declared []string
+	existing, declared := []string{}, []string{r.keyIndex()}
 	for _, row := range rows {
 		existing = append(existing, row[0].Bytes)
 	}

@@ -48,9 +48,14 @@ func (ch *change) buildSearch(r relation) error {
 		return err
 	}
 	return ch.db.Exec(fmt.Sprintf(`
-		create virtual table %[1]s using fts5(%[2]s, content = '', contentless_delete = 1, tokenize = 'unicode61 remove_diacritics 2');
-		insert into %[1]s (rowid, %[2]s) select %[3]s, %[4]s from %[5]s order by 1`,
-		r.searchTable(), r.searchColumns(), r.d.RowID(), r.columnList(r.d.Search, "", ", "), quote(r.name)))
+		create virtual table %s using fts5(%s, content = '', contentless_delete = 1, tokenize = 'unicode61 remove_diacritics 2');
+		%s order by 1`, r.searchTable(), r.searchColumns(), r.fillSearch()))
+}
+
+// fillSearch returns the start of a statement that indexes the relation's rows.
+func (r relation) fillSearch() string {
+	return fmt.Sprintf("insert into %s (rowid, %s) select %s, %s from %s",
+		r.searchTable(), r.searchColumns(), r.d.RowID(), r.columnList(r.d.Search, "", ", "), quote(r.name))
 }
 
 func (ch *change) dropSearch(r relation) error {

@@ -21,7 +21,7 @@ func (ch *change) slice(c *collection, m *wire.Commit) error {
 	c.StageCursor = m.Cursor
 	switch c.Stage {
 	case wire.Replacing:
-		return ch.apply(c.shadow(), m.Ops, unseen)
+		return ch.fill(c, m.Ops)
 	case wire.Appending:
 		return ch.db.run("insert into tabstep_staged (collection, ops) values (?, ?)", c.name(), table.Value{Class: table.Blob, Bytes: borrow(m.Ops)})
 	}
@@ -35,7 +35,8 @@ func (ch *change) beginStage(c *collection, stage wire.Stage) error {
 	if c.Stage = stage; stage != wire.Replacing {
 		return nil
 	}
-	return ch.create(c.shadow())
+	c.Heap = canHeap(c.d)
+	return ch.create(c.shadow(), !c.Heap)
 }
 
 func (ch *change) dropStage(c *collection) error {
@@ -43,7 +44,7 @@ func (ch *change) dropStage(c *collection) error {
 	if stage == wire.NoStage {
 		return nil
 	}
-	c.Stage, c.StageCursor = wire.NoStage, ""
+	c.Stage, c.StageCursor, c.Heap = wire.NoStage, "", false
 	if err := ch.dropSeen(c); err != nil {
 		return err
 	}
@@ -56,7 +57,10 @@ func (ch *change) dropStage(c *collection) error {
 // swap publishes a replacing stage, with its last ops.
 func (ch *change) swap(c *collection, ops table.Batch) error {
 	shadow := c.shadow()
-	if err := ch.apply(shadow, ops, unseen); err != nil {
+	if err := ch.fill(c, ops); err != nil {
+		return err
+	}
+	if err := ch.indexKey(c); err != nil {
 		return err
 	}
 	if err := ch.buildIndexes(shadow, allIndexes); err != nil {
