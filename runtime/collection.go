@@ -86,6 +86,7 @@ func (c *collection) lose(err error) {
 	c.owner.stop(err)
 	c.owner.confirmer.lose()
 	for _, q := range c.queries {
+		q.through = 0
 		q.unload()
 		q.demand.withdraw()
 	}

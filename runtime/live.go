@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/tabstep/tabstep/internal/fault"
@@ -59,6 +60,7 @@ func newLiveQuery(c *collection, id uint64, q query.Query) *liveQuery {
 }
 
 func (q *liveQuery) drop() {
+	q.through = math.MaxUint64
 	q.unload()
 	q.demand.withdraw()
 	q.c.queries = slices.DeleteFunc(q.c.queries, func(other *liveQuery) bool { return other == q })
@@ -73,7 +75,7 @@ func (q *liveQuery) setLimit(limit int) {
 // unload also disowns a read that is under way.
 func (q *liveQuery) unload() {
 	q.window.Unload()
-	q.read, q.through = 0, 0
+	q.read = 0
 }
 
 func (q *liveQuery) hydrated(r reading, i int, err error) {

@@ -25,7 +25,10 @@ func (t *Tab) write(cmd wire.Command) {
 			return
 		}
 		if n := len(m.Edits); n == 0 || m.Edits[n-1].Target != c.target {
-			m.Edits, touched = append(m.Edits, wire.Edit{Target: c.target}), append(touched, c)
+			m.Edits = append(m.Edits, wire.Edit{Target: c.target})
+		}
+		if !slices.Contains(touched, c) {
+			touched = append(touched, c)
 		}
 		ops := &m.Edits[len(m.Edits)-1].Ops
 		size -= len(*ops)
@@ -65,21 +68,26 @@ func (t *Tab) change(id uint64, request wire.Body, touched ...*collection) {
 				return
 			}
 			store = reply.Store
-			lags := func(c *collection) bool { return c.lags(reply.Seq) }
+			var queries []*liveQuery
+			for _, c := range touched {
+				queries = append(queries, c.queries...)
+			}
+			lags := func(q *liveQuery) bool { return q.lags(reply.Seq) }
 			t.waits.Until(func() bool {
-				return t.link.Store() != store || t.link.Seq() >= reply.Seq && !slices.ContainsFunc(touched, lags)
+				return t.link.Store() != store || t.link.Seq() >= reply.Seq && !slices.ContainsFunc(queries, lags)
 			}, call.Settle)
 		})
 	})
 }
 
-// lags reports whether the page has a result from before seq that is about to be replaced.
-// Behind the turn of an app's source it may not be, for the source may be awaiting the write.
-func (c *collection) lags(seq uint64) bool {
-	if c.owner.electric == nil && c.gate.Reserved() {
+// lags reports whether the page has yet to be shown seq, and soon will be. That goes for a first
+// load too: the page may have a result from a runtime that crashed. Behind the turn of an app's
+// source it may not be soon, for the source may be awaiting the write.
+func (q *liveQuery) lags(seq uint64) bool {
+	if c := q.c; c.owner.electric == nil && c.gate.Reserved() {
 		return false
 	}
-	return slices.ContainsFunc(c.queries, func(q *liveQuery) bool { return q.shown != nil && q.readErr == nil && q.through < seq })
+	return q.id != 0 && q.readErr == nil && q.through < seq
 }
 
 // whenDeclared holds a request back from a new file that does not know the collections yet.
