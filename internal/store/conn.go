@@ -34,7 +34,7 @@ var pragmas = fmt.Sprintf(`
 	select count(*) from sqlite_schema;
 	pragma synchronous = full;
 	pragma temp_store = file;
-	pragma cache_size = -16384;
+	pragma cache_size = -8192;
 	pragma wal_autocheckpoint = %d;
 	pragma journal_size_limit = %d;`, pageSize, walSize/pageSize, 2*walSize)
 

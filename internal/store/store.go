@@ -25,6 +25,8 @@ type Limits struct {
 	Coverages int
 	// Statement is how long the app's SQL, a search or a count may run.
 	Statement time.Duration
+	// Reserve is how many bytes SQLite's memory can grow to without being moved.
+	Reserve int
 }
 
 // DefaultLimits is what the browser's store uses.
@@ -108,7 +110,7 @@ func (s *Store) connect() (err error) {
 		return err
 	}
 	s.declarations, s.searching = map[string]*table.Declaration{outboxSpec: outbox.Declaration}, false
-	if err = errors.Join(s.defineTest(), s.definePending(), s.defineGuard()); err != nil {
+	if err = errors.Join(s.db.reserve(s.limits.Reserve), s.defineTest(), s.definePending(), s.defineGuard()); err != nil {
 		s.db.close()
 	}
 	return err

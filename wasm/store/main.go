@@ -16,8 +16,8 @@ import (
 )
 
 func main() {
-	// Nearly all of the heap is SQLite's own memory, which the default would let double.
-	debug.SetGCPercent(50)
+	// Nearly all of the heap is the room for SQLite's own memory, which the default would let double.
+	debug.SetGCPercent(15)
 	var s *store.Store
 	host.Serve(map[string]func([]js.Value){
 		"open": func(args []js.Value) {
@@ -53,6 +53,7 @@ func config(term, kind string) store.Config {
 		Disk: disk.New(handle(0), handle(1), handle(2)), Term: term, Limits: store.DefaultLimits,
 		Now: func() time.Duration { return time.Since(started) }, Established: kind == "established",
 	}
+	c.Limits.Reserve = 48 << 20
 	switch kind {
 	case "successor":
 		c.Remains = &store.Remains{Database: handle(3), WAL: handle(4)}
