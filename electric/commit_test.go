@@ -137,3 +137,15 @@ func TestASourceThatEndsLeavesNothingRunning(t *testing.T) {
 		})
 	}
 }
+
+func TestABurstWaitsForTheStoreAndSharesACommit(t *testing.T) {
+	r := resumed(t)
+	r.answer(served("H/20_0", changes("+1@20_0!"), upToDate), "direct +1 @H/20_0")
+	r.slow = true
+	r.answer(served("H/30_0", changes("+2@30_0!"), upToDate), "direct +2 @H/30_0")
+	r.answer(served("H/40_0", changes("+3@40_0!"), upToDate), "direct +3 @H/40_0")
+	assert.Empty(t, r.requests)
+	r.slow = false
+	r.settle()
+	r.answer(served("H/60_0", changes("+4@50_0! +5@60_0!"), upToDate), "direct +4 +5 @H/60_0")
+}

@@ -37,18 +37,23 @@ func (m *message) snapshot() string {
 type messageReader struct {
 	*scan.Scanner
 	d *table.Declaration
-	// columns finds a declared column by the server's name. Its others are ignored.
-	columns map[string]int
-	row     table.Row
+	// names has the server's name of each declared column. Its others are ignored.
+	names []string
+	// order has the last row's fields, which are likely to be the next one's.
+	order []place
+	row   table.Row
 	// invalid is the first reason why the rows cannot be taken.
 	invalid error
 }
 
+// A place is a name in a row, and its column or -1.
+type place struct {
+	name   string
+	column int
+}
+
 func (s *Source) newReader(body string) *messageReader {
-	r := &messageReader{Scanner: scan.New(body), d: s.run.Declaration, columns: map[string]int{}, row: make(table.Row, len(s.names))}
-	for i, name := range s.names {
-		r.columns[name] = i
-	}
+	r := &messageReader{Scanner: scan.New(body), d: s.run.Declaration, names: s.names, row: make(table.Row, len(s.names))}
 	if !utf8.ValidString(body) {
 		r.Fail(errors.New("it is not UTF-8"))
 	}
@@ -161,8 +166,13 @@ func (r *messageReader) scalars() (all []string) {
 }
 
 func (r *messageReader) readRow() {
+	n := 0
 	for name := range r.Fields() {
-		if i, declared := r.columns[name]; !declared {
+		if n == len(r.order) || r.order[n].name != name {
+			r.order = append(r.order[:n], place{name, slices.Index(r.names, name)})
+		}
+		i := r.order[n].column
+		if n++; i < 0 {
 			r.Skip()
 		} else if r.Null() {
 			r.row[i] = table.NullValue

@@ -191,12 +191,18 @@ func (st *stream) next(delay time.Duration) {
 	case delay > 0:
 		st.pause = st.run.Clock.After(delay, func() { st.next(0) })
 	default:
-		st.room = st.run.Waits.Until(func() bool { return st.run.Backlog() <= maxBacklog }, func(err error) {
+		st.room = st.run.Waits.Until(st.hasRoom, func(err error) {
 			if err == nil {
 				st.request()
 			}
 		})
 	}
+}
+
+// hasRoom also has a live stream wait while its commits queue up. The changes of a burst
+// then gather on the server, and share a commit, so that the disk does not fall behind.
+func (st *stream) hasRoom() bool {
+	return st.run.Backlog() <= maxBacklog && (!st.live || st.run.Unanswered() <= 1)
 }
 
 // retry reports a failure that may pass, and asks again for the same position.

@@ -79,6 +79,17 @@ func FuzzAppendText(f *testing.F) {
 	})
 }
 
+func TestEveryByteInEveryPlaceOfAString(t *testing.T) {
+	for b := range 256 {
+		for at := range 20 {
+			text := `"` + strings.Repeat("é", at/2) + strings.Repeat("#", at%2) + string([]byte{byte(b)}) + strings.Repeat("n", 19-at) + `"`
+			s := New(text)
+			s.Skip()
+			require.Equal(t, json.Valid([]byte(text)), s.End() == nil, "%q", text)
+		}
+	}
+}
+
 func TestErrorsSayWhere(t *testing.T) {
 	for text, want := range map[string]string{
 		`[1,`:                           "the JSON ends early, at byte 3",

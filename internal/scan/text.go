@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"math/bits"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -51,7 +52,13 @@ func (s *Scanner) quoted() (raw string, escaped bool) {
 	text, start := s.text, s.at
 	for at := start; at < len(text); at++ {
 		c := text[at]
-		if c > '\\' || c > '"' && c != '\\' || c == ' ' || c == '!' {
+		if rest := text[at:]; len(rest) >= 8 {
+			plain := plainBytes(rest)
+			if at += min(plain, 7); plain == 8 {
+				continue
+			}
+			c = text[at]
+		} else if c >= ' ' && c != '"' && c != '\\' {
 			continue
 		}
 		if c == '"' {
@@ -70,6 +77,18 @@ func (s *Scanner) quoted() (raw string, escaped bool) {
 	s.at = len(text)
 	s.expected("'\"'")
 	return "", false
+}
+
+// plainBytes returns how many of text's first eight bytes come before a quote, a backslash or
+// a control character. It tests them at once, because Go's loops are slow in WebAssembly.
+func plainBytes(text string) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	_ = text[7]
+	word := uint64(text[0]) | uint64(text[1])<<8 | uint64(text[2])<<16 | uint64(text[3])<<24 |
+		uint64(text[4])<<32 | uint64(text[5])<<40 | uint64(text[6])<<48 | uint64(text[7])<<56
+	// A subtraction sets the high bit of the first byte that is too small for it.
+	found := (word ^ '"'*ones - ones) | (word ^ '\\'*ones - ones) | (word - ' '*ones)
+	return bits.TrailingZeros64(found&^word&highs) / 8
 }
 
 // escapeSize returns the length of the escape that text starts with, or 0.

@@ -111,6 +111,9 @@ func (r *Run) Reason() error { return r.reason }
 // Drained reports whether every commit has been answered.
 func (r *Run) Drained() bool { return r.unanswered == 0 }
 
+// Unanswered returns how many commits are on their way.
+func (r *Run) Unanswered() int { return r.unanswered }
+
 // At reports whether nothing has been committed since a revision.
 func (r *Run) At(revision wire.Revision) bool { return r.base == revision }
 

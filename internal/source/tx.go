@@ -174,8 +174,8 @@ func (t *Tx) Commit(cursor string, done func(error)) {
 		step = wire.Publish
 	}
 	if t.stage == wire.Replacing {
-		// The key has an index too.
-		for range 1 + len(r.Declaration.Indexes) {
+		// With the key's there is one more, which is left to the step that publishes.
+		for range r.Declaration.Indexes {
 			r.send(&wire.Commit{Step: wire.Index}, nil)
 		}
 	}

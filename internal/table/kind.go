@@ -68,13 +68,18 @@ func parseInt(bits int) func(string) (Value, bool) {
 func parseText(text string) (Value, bool) { return TextValue(text), true }
 
 func parseUUID(text string) (Value, bool) {
+	upper := false
 	for i := range len(text) {
 		c := text[i]
 		if dash := i == 8 || i == 13 || i == 18 || i == 23; dash != (c == '-') || !dash && c-'0' > 9 && (c|0x20)-'a' > 5 {
 			return Value{}, false
 		}
+		upper = upper || c-'A' <= 5
 	}
-	return TextValue(strings.ToLower(text)), len(text) == 36
+	if upper {
+		text = strings.ToLower(text)
+	}
+	return TextValue(text), len(text) == 36
 }
 
 func parseJSON(text string) (Value, bool) {

@@ -24,9 +24,39 @@ const (
 	utcTime
 )
 
-func parseDate(text string) (Value, bool)        { return parseMoment(text, dateOnly) }
-func parseTimestamp(text string) (Value, bool)   { return parseMoment(text, localTime) }
-func parseTimestampTZ(text string) (Value, bool) { return parseMoment(text, utcTime) }
+func parseDate(text string) (Value, bool)      { return parseMoment(text, dateOnly) }
+func parseTimestamp(text string) (Value, bool) { return parseMoment(text, localTime) }
+
+func parseTimestampTZ(text string) (Value, bool) {
+	if stored, ok := respellUTC(text); ok {
+		return TextValue(stored), true
+	}
+	return parseMoment(text, utcTime)
+}
+
+// respellUTC is a short cut for the form that Electric sends, "2006-01-02 15:04:05.999999+00",
+// whose digits need only be copied. It leaves all that is unusual to parseMoment.
+func respellUTC(text string) (string, bool) {
+	const form = "0000-00-00 00:00:00.000000"
+	end := len(text) - len("+00")
+	if end < 19 || end == 20 || end > len(form) || text[end:] != "+00" {
+		return "", false
+	}
+	out := []byte(form + "Z")
+	for i := range end {
+		if out[i] = text[i]; form[i] == '0' && text[i]-'0' > 9 || form[i] != '0' && text[i] != form[i] {
+			return "", false
+		}
+	}
+	two := func(at int) byte { return (out[at]-'0')*10 + out[at+1] - '0' }
+	if month := two(5) - 1; month > 11 || two(8)-1 >= monthDays[month] || two(11) > 23 || two(14) > 59 || two(17) > 59 {
+		return "", false
+	}
+	out[10] = 'T'
+	return string(out), true
+}
+
+var monthDays = [12]byte{31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}
 
 // parseMoment reads Postgres's form or ISO 8601. A timestamptz with a time must
 // name its zone, since guessing one would shift it silently. The other forms

@@ -6,6 +6,7 @@
 package host
 
 import (
+	"runtime"
 	"syscall/js"
 	"unsafe"
 
@@ -38,6 +39,10 @@ func Text(arrays js.Value) string {
 	size := 0
 	for i := range arrays.Length() {
 		size += arrays.Index(i).Length()
+	}
+	if size > 1<<20 {
+		// The last large body is garbage by now. Memory that was once taken is never given back.
+		runtime.GC()
 	}
 	data := make([]byte, size)
 	for i, at := 0, 0; at < size; i++ {

@@ -22,8 +22,12 @@ try {
 
 rmSync('dist', { recursive: true, force: true })
 
+// FTS5 is C, translated to Go with a bounds check on each access that the C never had. SQLite
+// itself keeps its checks: they turn a statement that overflows its stack into an error.
+const UNCHECKED = '-gcflags=github.com/ncruces/go-sqlite3-wasm/v6/fts5=-B'
+
 for (const name of ['runtime', 'store']) {
-  const flags = ['-trimpath', '-buildvcs=false', '-ldflags=-s -w']
+  const flags = ['-trimpath', '-buildvcs=false', '-ldflags=-s -w', UNCHECKED]
   run('go', ['build', ...flags, '-o', `dist/${name}.wasm`, `./wasm/${name}`], { GOOS: 'js', GOARCH: 'wasm' })
 }
 
