@@ -69,7 +69,12 @@ test-webkit: build server ## Run them in WebKitGTK, with a stand-in for its file
 	node web/scripts/engines.mjs webkit
 	xvfb-run --auto-servernum npx playwright test --config web/engines --project webkit
 
-bench: build server chromium ## Measure the first sync, the warm start and the modules' sizes
+web/bench/contenders/node_modules: web/bench/contenders/package.json web/bench/contenders/package-lock.json
+	npm ci --ignore-scripts --prefix $(@D)
+	@touch $@
+
+bench: chromium $(if $(FROM),,build server web/bench/contenders/node_modules) ## Measure tabstep beside its peers; takes ONLY, CONTENDERS, ROWS, SAMPLES, DOCS=1 and FROM
+	$(if $(FROM),,npx tsc -p web/bench/contenders)
 	npx playwright test --config web/bench
 
 chaos: build server chromium ## Rain faults on five real tabs for 20 minutes, or MINUTES, from a fresh SEED or a given one

@@ -6,5 +6,8 @@ export default defineConfig({
   ...UNTUNED,
   testDir: '.',
   testMatch: '*.bench.ts',
-  outputDir: '../../test-results',
+  // Each step has a limit of its own.
+  timeout: 0,
+  // Playwright empties this folder, so it is not the one with earlier runs' samples.
+  outputDir: '../../test-results/bench-runner',
 })

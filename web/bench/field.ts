@@ -1,0 +1,25 @@
+// Who is measured.
+
+export interface Contender {
+  label: string
+  /** The folder of its page. */
+  app: 'tabstep' | 'tanstack' | 'wa-sqlite'
+  mode: 'eager' | 'progressive' | 'on-demand'
+}
+
+export const FIELD = {
+  tabstep: { label: 'tabstep', app: 'tabstep', mode: 'eager' },
+  tanstack: { label: 'TanStack DB', app: 'tanstack', mode: 'eager' },
+  'wa-sqlite': { label: 'wa-sqlite, no sync', app: 'wa-sqlite', mode: 'eager' },
+  'tabstep-progressive': { label: 'tabstep, progressive', app: 'tabstep', mode: 'progressive' },
+  'tanstack-progressive': { label: 'TanStack DB, progressive', app: 'tanstack', mode: 'progressive' },
+  'tabstep-on-demand': { label: 'tabstep, on demand', app: 'tabstep', mode: 'on-demand' },
+  'tanstack-on-demand': { label: 'TanStack DB, on demand', app: 'tanstack', mode: 'on-demand' },
+} as const satisfies Record<string, Contender>
+
+export type Name = keyof typeof FIELD
+
+export const NAMES = Object.keys(FIELD) as Name[]
+
+/** Above this many rows, tabstep is measured alone. */
+export const MOST_COMPARED = 100_000

@@ -1,0 +1,170 @@
+// Several tabs on a synced profile, online.
+
+import { setTimeout as sleep } from 'node:timers/promises'
+import { type Backend, now } from '../backend.js'
+import type { Browser, Tab } from '../browser.js'
+import { FIELD } from '../field.js'
+import type { Metric } from '../report/metrics.js'
+import { inTurn, MAIN, type Measurement, rounds, wanted } from '../settings.js'
+import type { Trial } from '../trial.js'
+import { ensureSynced } from './loading.js'
+
+const CHANGES = 10
+const WRITES = 7
+const BURST = { changes: 200, apartMs: 10 }
+
+/** Time for every tab to ask for the next change, so that each sample finds the contender idle. */
+const PAUSE_MS = 50
+
+interface Pair {
+  trial: Trial
+  backend: Backend
+  browser: Browser
+  leader: Tab
+  second: Tab
+  /** How long the second tab took to show its rows. */
+  opening: number
+}
+
+async function openTab(trial: Trial, browser: Browser): Promise<[Tab, number]> {
+  const tab = await browser.visit(trial.url())
+  const shown = await tab.shown(trial.backend.newest)
+  await browser.rest(10_000)
+  if (FIELD[trial.name].mode === 'eager' && browser.snapshots > 0) {
+    throw new Error('it loaded the shape again, and did not resume')
+  }
+  return [tab, shown - tab.began]
+}
+
+async function openPair(trial: Trial): Promise<Pair> {
+  const browser = await trial.restart()
+  const [leader] = await openTab(trial, browser)
+  const [second, opening] = await openTab(trial, browser)
+  return { trial, backend: trial.backend, browser, leader, second, opening }
+}
+
+/** Makes a change. Returns the times until the last tab showed it, and until any had also stored it. */
+async function arrival(backend: Backend, tabs: Tab[], since?: number): Promise<[number, number]> {
+  const { title, sent } = await backend.change()
+  // To ask sooner would put the benchmark's own work in the change's way.
+  await sleep(PAUSE_MS)
+  const shown = await Promise.all(tabs.map((tab) => tab.shown(backend.newest)))
+  const stored = await Promise.any(tabs.map((tab) => tab.stored(title)))
+  const screen = shown.at(-1) as number
+  return [screen - (since ?? sent), Math.max(screen, stored) - (since ?? sent)]
+}
+
+interface Step {
+  measurement: Measurement
+  metrics: Metric[]
+  take(pair: Pair): Promise<Partial<Record<Metric, number | number[]>>>
+}
+
+/** In the order in which one pair of tabs can serve them all. */
+const STEPS: Step[] = [
+  { measurement: 'tab', metrics: ['tab.rows'], take: async ({ opening }) => ({ 'tab.rows': opening }) },
+  {
+    measurement: 'memory',
+    metrics: ['memory.leader', 'memory.second'],
+    async take({ browser, leader, second }) {
+      const sizes = await browser.memory([leader, second])
+      return { 'memory.leader': sizes.slice(0, 1), 'memory.second': sizes.slice(1) }
+    },
+  },
+  {
+    measurement: 'change',
+    metrics: ['change.screen', 'change.disk'],
+    async take({ backend, leader, second }) {
+      const times: [number, number][] = []
+      while (times.length < CHANGES) {
+        times.push(await arrival(backend, [leader, second]))
+        await sleep(PAUSE_MS)
+      }
+      return { 'change.screen': times.map(([ms]) => ms), 'change.disk': times.map(([, ms]) => ms) }
+    },
+  },
+  {
+    measurement: 'write',
+    metrics: ['write.idle'],
+    async take({ backend, leader, second }) {
+      const times: number[] = []
+      try {
+        while (times.length < WRITES) {
+          times.push(await second.page.evaluate(() => probe.write()))
+          await sleep(PAUSE_MS)
+        }
+      } finally {
+        await backend.reread()
+      }
+      for (const tab of [leader, second]) await tab.shown(backend.newest)
+      return { 'write.idle': times }
+    },
+  },
+  {
+    measurement: 'burst',
+    metrics: ['burst.screen', 'burst.disk'],
+    async take({ backend, leader, second }) {
+      const began = now()
+      for (let sent = 1; sent < BURST.changes; sent++) {
+        await backend.change()
+        await sleep(Math.max(0, began + sent * BURST.apartMs - now()))
+      }
+      const [screen, disk] = await arrival(backend, [leader, second])
+      return { 'burst.screen': screen, 'burst.disk': disk }
+    },
+  },
+  {
+    measurement: 'handover',
+    metrics: ['handover.screen', 'handover.disk'],
+    async take({ backend, leader, second }) {
+      const began = now()
+      await leader.page.close()
+      const [screen, disk] = await arrival(backend, [second], began)
+      return { 'handover.screen': screen, 'handover.disk': disk }
+    },
+  },
+  {
+    measurement: 'requests',
+    metrics: ['requests'],
+    async take({ trial, backend, browser, leader, second }) {
+      const tabs = [leader, second].filter(({ page }) => !page.isClosed())
+      while (tabs.length < 5) tabs.push((await openTab(trial, browser))[0])
+      const counts: number[] = []
+      while (counts.length < CHANGES) {
+        await backend.server.forgetRequests()
+        await arrival(backend, tabs)
+        await browser.rest()
+        counts.push((await backend.server.requests()).length)
+      }
+      return { requests: counts }
+    },
+  },
+]
+
+function stepsOf({ name, backend }: Trial, round: number): Step[] {
+  return STEPS.filter(({ measurement }) => {
+    if (!wanted(measurement)) return false
+    if (backend.rows !== MAIN) return measurement === 'tab'
+    if (FIELD[name].mode !== 'eager') return ['tab', 'memory', 'change'].includes(measurement)
+    // Five tabs are slow to open, and a count has little noise.
+    return measurement !== 'requests' || round === 0
+  })
+}
+
+export async function severalTabs(trials: Trial[]): Promise<void> {
+  for (const round of rounds(3)) {
+    for (const trial of inTurn(trials, round)) {
+      let pair: Pair | undefined
+      for (const { metrics, take } of stepsOf(trial, round)) {
+        if (!(await ensureSynced(trial, metrics))) continue
+        const step = async () => {
+          pair ??= await openPair(trial)
+          await pair.browser.rest()
+          return take(pair)
+        }
+        if (!(await trial.measure(metrics, step))) pair = undefined
+      }
+      await trial.quit()
+    }
+  }
+}

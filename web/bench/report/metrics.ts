@@ -1,0 +1,76 @@
+// What is measured, in the order of the tables. Less is better in all of them.
+
+export type Unit = 'ms' | 'bytes' | 'count'
+
+export const VIEWS = {
+  newestOpen: 'Newest open issues',
+  withAuthors: 'With their authors',
+  withCommentCounts: 'With comment counts',
+  withLatestComments: 'With latest comments',
+  oneIssue: 'One issue and its comments',
+}
+
+const time = (label: string) => ({ label, unit: 'ms' as Unit })
+const size = (label: string) => ({ label, unit: 'bytes' as Unit })
+
+/** Those that contenders are compared in. */
+export const SHARED = {
+  'start.rows': time('Warm start to 50 rows, offline'),
+  'tab.rows': time('A second tab to 50 rows'),
+  'sync.rows': time('First sync to 50 rows'),
+  'sync.disk': time('First sync until all is on disk'),
+  'sync.stall': time('Longest stall in a first sync'),
+  'start.stall': time('Longest stall in a warm start'),
+  'change.screen': time("Server change to a second tab's screen"),
+  'change.disk': time('Server change to screen and disk'),
+  'burst.screen': time('Last of 200 changes to screen'),
+  'burst.disk': time('Last of 200 changes to screen and disk'),
+  'write.idle': time('A write to screen'),
+  'write.busy': time('A write to screen in a first sync'),
+  'handover.screen': time('Handover, to a change on screen'),
+  'handover.disk': time('Handover, to a change on screen and disk'),
+  'memory.leader': size('Memory of the leader'),
+  'memory.second': size('Memory of a second tab'),
+  requests: { label: 'Requests per change with five tabs', unit: 'count' as Unit },
+  download: size('Download with brotli'),
+}
+
+const views = Object.entries(VIEWS).flatMap(([view, label]) => [
+  [`${view}.load`, time(`Demo view, first load: ${label.toLowerCase()}`)],
+  [`${view}.update`, time(`Demo view, update: ${label.toLowerCase()}`)],
+])
+
+/** Those of tabstep alone. */
+export const OWN = {
+  'download.runtime': size('`runtime.wasm` with brotli'),
+  'download.store': size('`store.wasm` with brotli'),
+  'views.sync': time("First sync of the demo's three tables, with its indexes and search"),
+  ...(Object.fromEntries(views) as Record<
+    `${keyof typeof VIEWS}.${'load' | 'update'}`,
+    ReturnType<typeof time>
+  >),
+  'search.none': time('First sync without `search`'),
+  'search.title': time('First sync with `search` of titles'),
+  'search.both': time('First sync with `search` of titles and descriptions'),
+}
+
+export const METRICS = { ...SHARED, ...OWN }
+
+export type Metric = keyof typeof METRICS
+
+/** Two or three digits, which is all that the spread allows. */
+export const digits = (n: number) => n.toFixed(Math.abs(n) >= 99.95 ? 0 : Math.abs(n) >= 9.995 ? 1 : 2)
+
+export const thousands = (n: number) => n.toLocaleString('en-US')
+
+/** Prints values in the unit that suits `typical`. */
+export function formatter(unit: Unit, typical: number): (value: number, bare?: boolean) => string {
+  const withUnit =
+    (name: string, print: (value: number) => string) =>
+    (value: number, bare = false) =>
+      bare ? print(value) : `${print(value)} ${name}`
+  if (unit === 'count') return (value) => `${value}`
+  if (unit === 'bytes') return withUnit('MB', (value) => digits(value / 1e6))
+  if (typical >= 999.5) return withUnit('s', (value) => digits(value / 1000))
+  return withUnit('ms', (value) => value.toFixed(typical < 10 ? 1 : 0))
+}

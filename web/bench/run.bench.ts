@@ -1,0 +1,81 @@
+// `make bench`. docs/performance.md has the method and the settings.
+
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs'
+import { join, relative, resolve } from 'node:path'
+import { test } from '@playwright/test'
+import { REPOSITORY } from '../test/fixture/project.js'
+import { Backend } from './backend.js'
+import { FIELD } from './field.js'
+import { hardware, versions } from './machine.js'
+import { downloads } from './measure/download.js'
+import { busyWrites, firstSyncs, searchCosts, warmStarts } from './measure/loading.js'
+import { severalTabs } from './measure/tabs.js'
+import { demoViews } from './measure/views.js'
+import { report } from './report/index.js'
+import type { Results } from './results.js'
+import { CONTENDERS, entrants, MAIN, SIZES, wanted } from './settings.js'
+import { type App, buildSite } from './site.js'
+import { type Run, save, Trial } from './trial.js'
+
+async function measure(run: Run, backends: Backend[]): Promise<void> {
+  const site = join(run.folder, 'site')
+  const serve = async (rows: number, related = false) => {
+    const backend = await Backend.start(site, rows, related)
+    backends.push(backend)
+    return backend
+  }
+  const withViews = wanted('views') && CONTENDERS.includes('tabstep')
+  const apps: App[] = CONTENDERS.map((name) => FIELD[name].app)
+  await buildSite(site, new Set<App>(withViews ? [...apps, 'views'] : apps))
+
+  const trials: Trial[] = []
+  const atMain = wanted('memory', 'change', 'write', 'burst', 'handover', 'requests', 'busy-write', 'search')
+  const seed = async () => {
+    for (const rows of SIZES.filter((rows) => wanted('sync', 'start', 'tab') || (atMain && rows === MAIN))) {
+      if (entrants(rows).length === 0) continue
+      const backend = await serve(rows)
+      trials.push(...entrants(rows).map((name) => new Trial(run, name, backend)))
+    }
+  }
+  // Neither is timed, so they can share the machine.
+  await Promise.all([seed(), wanted('download') && downloads(run, site)])
+
+  // Once loaded, a progressive collection is an eager one.
+  const keeping = trials.filter(({ name }) => FIELD[name].mode !== 'progressive')
+  const syncing = keeping.filter(({ name }) => name !== 'wa-sqlite')
+  const eager = syncing.filter(({ name, backend }) => FIELD[name].mode === 'eager' && backend.rows === MAIN)
+  const ours = eager.find(({ name }) => name === 'tabstep')
+
+  // Those that leave the server's rows as they were come first.
+  if (wanted('sync')) await firstSyncs(trials)
+  if (wanted('search') && ours) await searchCosts(new Trial(run, 'tabstep', ours.backend, 'search'))
+  if (wanted('start')) await warmStarts(keeping)
+  await severalTabs(syncing)
+  if (wanted('busy-write')) await busyWrites(eager)
+  if (withViews) await demoViews(new Trial(run, 'tabstep', await serve(MAIN, true), 'views'))
+}
+
+async function newResults(): Promise<Results> {
+  const date = new Date().toISOString()
+  const run: Run = {
+    results: { date, minutes: 0, hardware: hardware(), versions: versions(), main: MAIN, cells: [] },
+    file: join(REPOSITORY, 'test-results/bench', `${date.slice(0, 19).replaceAll(':', '-')}.json`),
+    folder: mkdtempSync(join(REPOSITORY, 'build/bench-')),
+  }
+  console.log(`The samples go to ${relative(REPOSITORY, run.file)}`)
+  const backends: Backend[] = []
+  try {
+    await measure(run, backends)
+  } finally {
+    save(run)
+    await Promise.all(backends.map(({ server }) => server.stop()))
+    rmSync(run.folder, { recursive: true, force: true })
+  }
+  return run.results
+}
+
+test('benchmark', async () => {
+  const { FROM, DOCS } = process.env
+  const results = FROM ? JSON.parse(readFileSync(resolve(REPOSITORY, FROM), 'utf8')) : await newResults()
+  report(results, DOCS === '1')
+})

@@ -1,0 +1,26 @@
+import { join } from 'node:path'
+import { build } from 'vite'
+import { REPOSITORY } from '../test/fixture/project.js'
+
+const PAGES = {
+  tabstep: 'pages/tabstep',
+  views: 'pages/views',
+  tanstack: 'contenders/tanstack',
+  'wa-sqlite': 'contenders/wa-sqlite',
+}
+
+export type App = keyof typeof PAGES
+
+/** Makes a production build of each page, all with the same settings, in a folder of its name. */
+export async function buildSite(site: string, apps: Iterable<App>): Promise<void> {
+  for (const app of apps) {
+    await build({
+      root: join(REPOSITORY, 'web/bench', PAGES[app]),
+      base: `/${app}/`,
+      configFile: false,
+      logLevel: 'error',
+      worker: { format: 'es' },
+      build: { outDir: join(site, app), emptyOutDir: true, reportCompressedSize: false },
+    })
+  }
+}
