@@ -7,8 +7,8 @@ PORT ?= 3000
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help build server proxy chromium postgres demo test lint test-go test-conformance test-browser
-.PHONY: test-long chaos scale
+.PHONY: help build pack server proxy chromium postgres demo test lint test-go test-conformance test-browser
+.PHONY: test-long test-install chaos scale
 .PHONY: test-firefox test-webkit bench soak replay mutants
 
 help: ## List the tasks
@@ -31,6 +31,10 @@ postgres:
 build: node_modules ## Build the npm package into dist/
 	npm run --silent prepare
 
+pack: build ## Pack it into a tarball in build/, which installs without Go
+	mkdir -p build && rm -f build/tabstep-*.tgz
+	npm pack --ignore-scripts --silent --pack-destination build
+
 server: ## Build the development server, build/tabstep-dev
 	go build -o build/tabstep-dev ./cmd/tabstep-dev
 
@@ -43,11 +47,13 @@ demo: build server ## Serve the demo on PORT, from 100,000 generated issues or f
 
 test: lint test-go test-conformance test-browser ## Run the linters, and every test but the long ones
 
-lint: build $(GOLANGCI) ## Run golangci-lint, Biome and tsc
+lint: pack $(GOLANGCI) ## Run golangci-lint, Biome, tsc, and the package's linters
 	$(GOLANGCI) run --build-tags postgres ./...
 	GOOS=js GOARCH=wasm $(GOLANGCI) run ./wasm/... ./runtime/... ./coordinator/... ./hydration/... ./internal/... ./electric ./electric/proxy/...
 	npx biome ci --error-on-warnings
 	for project in web/src/workers web/*/tsconfig.json; do npx tsc -p $$project || exit 1; done
+	npx publint --strict build/tabstep-*.tgz
+	npx attw --profile esm-only --format table-flipped build/tabstep-*.tgz
 
 test-go: postgres ## Run the Go tests, the oracle among them
 	$(WITH_POSTGRES) go test -tags postgres ./...
@@ -55,11 +61,14 @@ test-go: postgres ## Run the Go tests, the oracle among them
 test-conformance: node_modules server postgres ## Run Electric's own client against the development server
 	$(WITH_POSTGRES) node --test web/conformance/*.test.mjs web/conformance/postgres/*.test.mjs
 
-test-browser: build server proxy chromium postgres ## Run the tests in Chromium, but for the long ones
+test-browser: pack server proxy chromium postgres ## Run the tests in Chromium, but for the long ones
 	npx playwright test --grep-invert @long
 
 test-long: build server chromium postgres ## Run the long tests in Chromium, which `make test` leaves out
 	npx playwright test --grep @long
+
+test-install: pack server chromium ## Install from a git URL, and build with webpack and Next.js, which it downloads
+	npx playwright test --config web/install
 
 test-firefox: build server ## Run the multi-tab scenarios in Firefox
 	node web/scripts/engines.mjs firefox

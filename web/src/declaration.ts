@@ -4,7 +4,7 @@ import { show, TabstepError } from './errors.js'
 import type { CollectionSpec } from './protocol.js'
 import type { Source } from './source.js'
 import { type Column, isOrdered, isTextual, Table } from './table.js'
-import type { Columns, Input, KeyColumns, Name, NewRow, ScalarType } from './types.js'
+import type { Columns, Input, KeyColumns, Name, NewRow, OrderedName, ScalarType, TextName } from './types.js'
 import { kinds } from './values.js'
 
 export interface Declaration<C extends Columns, K extends KeyColumns<C>, D extends Name<C> = never> {
@@ -12,11 +12,11 @@ export interface Declaration<C extends Columns, K extends KeyColumns<C>, D exten
   key: K
   columns: C
   /** Each index lists its columns: first those that queries fix, then those that they sort by. */
-  indexes?: readonly (readonly Name<NoInfer<C>>[])[]
+  indexes?: readonly (readonly OrderedName<NoInfer<C>>[])[]
   /** The text columns that the server sorts by their bytes, so that subsets can be paged by them. */
-  collate?: { [N in Name<NoInfer<C>>]?: 'C' }
+  collate?: { [N in TextName<NoInfer<C>>]?: 'C' }
   /** The text columns that `search` looks in. */
-  search?: readonly Name<NoInfer<C>>[]
+  search?: readonly TextName<NoInfer<C>>[]
   /** What an insert gives the columns that it leaves out: a value, or a function such as `uuid`. */
   defaults?: { [N in D]: Input<NoInfer<C>[N]> | (() => Input<NoInfer<C>[N]>) }
   /**

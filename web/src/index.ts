@@ -1,3 +1,4 @@
+export type { AssetUrls } from './assets.js'
 export type { Collection } from './collection.js'
 export type { Count, CountResult } from './count.js'
 export type { Database, DatabaseStatus, WriteTransaction } from './database.js'

@@ -1,8 +1,9 @@
+import type { Assets } from './assets.js'
 import { Crashes } from './crashes.js'
 import { type TabstepError, toError } from './errors.js'
 import type { Exit } from './protocol.js'
 import { aborted } from './role.js'
-import { spawnStore } from './spawn.js'
+import { spawn } from './spawn.js'
 
 /** How long a store may take to finish its request and close, before it is ended. Either is safe. */
 const GRACE_MS = 1000
@@ -18,11 +19,13 @@ const VANISHED: Exit = {
 /** Hosts the store for each term in which this page leads. */
 export class Leader {
   readonly #scope: string
+  readonly #assets: Assets
   readonly #crashes = new Crashes()
   #worker: Worker | undefined
 
-  constructor(scope: string) {
+  constructor(scope: string, assets: Assets) {
     this.#scope = scope
+    this.#assets = assets
   }
 
   /** Runs one term, without OPFS if `memory` allows and it must. Returns an error if another would fare no better. */
@@ -31,7 +34,7 @@ export class Leader {
     const { how, error } = await new Promise<Exit>((resolve) => {
       let gone: Promise<unknown> = Promise.resolve()
       const start = { scope: this.#scope, id: crypto.randomUUID(), memory }
-      const worker = spawnStore(start, (exit) =>
+      const worker = spawn('store', this.#assets, start, (exit) =>
         exit.how === 'closed' && resigned.aborted ? gone.then(() => resolve(exit)) : resolve(exit),
       )
       this.#worker = worker

@@ -1,3 +1,4 @@
+import { type AssetOptions, toAssets } from './assets.js'
 import { options } from './check.js'
 import { Database } from './database.js'
 import { type Declared, declare, type Schema } from './declaration.js'
@@ -8,7 +9,7 @@ import { Session, type Settings } from './session.js'
 import type { Upload } from './uploader.js'
 import { betweenWipes } from './wiped.js'
 
-export interface OpenOptions<S extends Schema> extends DatabaseName {
+export interface OpenOptions<S extends Schema> extends DatabaseName, AssetOptions {
   collections: S
   /** Sends a write to the app's server. Without it, only local collections can be written. */
   upload?: Upload | undefined
@@ -49,7 +50,7 @@ export function closeHere(scope: string, reason: TabstepError): void {
 }
 
 function read(settings: unknown): Settings {
-  const known = ['name', 'user', 'collections', 'upload', 'version', 'drop', 'fallback']
+  const known = ['name', 'user', 'collections', 'upload', 'version', 'drop', 'fallback', 'assets']
   const given = options(settings, known, 'invalid-declaration', 'open()')
   const { collections, upload, version = 0, drop = [], fallback } = given
   const wrong = (message: string) => new TabstepError('invalid-declaration', message)
@@ -71,6 +72,7 @@ function read(settings: unknown): Settings {
     throw wrong(`${both.table.name} is both declared and dropped, which would empty it at every open()`)
   return {
     scope,
+    assets: toAssets(given.assets, document.baseURI),
     declared,
     upload: upload as Upload | undefined,
     version,

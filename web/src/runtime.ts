@@ -1,3 +1,4 @@
+import type { Assets } from './assets.js'
 import { toError } from './errors.js'
 import type { Lifetime } from './lifetime.js'
 import type { Command, Event, Opening, ResultEvent } from './protocol.js'
@@ -35,10 +36,10 @@ export class Runtime {
   readonly #calls = new Map<number, (event: Done) => void>()
   readonly #queries = new Map<number, (event: ResultEvent) => void>()
 
-  constructor(scope: string, life: Lifetime, owner: RuntimeOwner) {
+  constructor(scope: string, assets: Assets, life: Lifetime, owner: RuntimeOwner) {
     this.#life = life
     this.#owner = owner
-    this.#supervisor = new Supervisor(scope, life, {
+    this.#supervisor = new Supervisor(scope, assets, life, {
       hear: (events) => this.#hear(events),
       missing: (error) => owner.hear({ type: 'store', error }),
       replaced: () => this.#resume(),

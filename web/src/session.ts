@@ -1,3 +1,4 @@
+import type { Assets } from './assets.js'
 import type { Declared } from './declaration.js'
 import { TabstepError, toError } from './errors.js'
 import { Leader } from './leader.js'
@@ -17,6 +18,7 @@ import { lastWipe } from './wiped.js'
 /** The options of `open`, checked. */
 export interface Settings {
   scope: string
+  assets: Assets
   declared: Declared[]
   upload: Upload | undefined
   version: number
@@ -54,7 +56,7 @@ export class Session {
   readonly #uploader: Uploader | undefined
   #resigned: Promise<unknown> = Promise.resolve()
 
-  constructor({ scope, declared, upload, version, drop, memory, wiping = false }: Settings) {
+  constructor({ scope, assets, declared, upload, version, drop, memory, wiping = false }: Settings) {
     const opening = {
       version: VERSION,
       appVersion: version,
@@ -62,7 +64,7 @@ export class Session {
       drop,
       memory,
     }
-    this.runtime = new Runtime(scope, this.life, {
+    this.runtime = new Runtime(scope, assets, this.life, {
       opening: () => ({ ...opening, store: this.#store, unsent: this.pendingWrites, ...this.#lost }),
       hear: (event) => this.#hear(event),
       crashed: () =>
@@ -72,7 +74,7 @@ export class Session {
       this.#everOpened = true
     })
     this.#allowsMemory = memory
-    this.#leader = new Leader(scope)
+    this.#leader = new Leader(scope, assets)
     const roles: Role[] = []
     for (const one of declared) {
       const member: Member = new Member(one, this.runtime, this.life, () => this.changes.notify(member))

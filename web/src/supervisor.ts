@@ -1,8 +1,9 @@
+import type { Assets } from './assets.js'
 import { Crashes } from './crashes.js'
 import { toError } from './errors.js'
 import type { Lifetime } from './lifetime.js'
 import type { Command, Event, Exit, Fault } from './protocol.js'
-import { ASSET_RETRY_MS, spawnRuntime } from './spawn.js'
+import { ASSET_RETRY_MS, spawn } from './spawn.js'
 
 /** A worker that leaves so many pings in a row unanswered has died without a word, or hangs. */
 const PING_MS = 5000
@@ -19,6 +20,7 @@ interface Hooks {
 /** Keeps a runtime worker running for as long as `life` lasts. */
 export class Supervisor {
   readonly #scope: string
+  readonly #assets: Assets
   readonly #life: Lifetime
   readonly #hooks: Hooks
   readonly #crashes = new Crashes()
@@ -27,8 +29,9 @@ export class Supervisor {
   /** It is undefined until the worker has spoken, since its files may be slow to come. */
   #unanswered: number | undefined
 
-  constructor(scope: string, life: Lifetime, hooks: Hooks) {
+  constructor(scope: string, assets: Assets, life: Lifetime, hooks: Hooks) {
     this.#scope = scope
+    this.#assets = assets
     this.#life = life
     this.#hooks = hooks
     this.#start()
@@ -44,7 +47,7 @@ export class Supervisor {
   }
 
   #start(): void {
-    const worker = spawnRuntime({ scope: this.#scope, id: crypto.randomUUID() }, (exit) => {
+    const worker = spawn('runtime', this.#assets, { scope: this.#scope, id: crypto.randomUUID() }, (exit) => {
       if (worker === this.#worker) this.#exited(exit)
     })
     worker.addEventListener('message', ({ data }) => {

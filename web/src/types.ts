@@ -35,6 +35,18 @@ export type Columns = Record<string, ColumnType>
 
 export type Name<C extends Columns> = keyof C & string
 
+type Text = 'text' | 'varchar' | 'bpchar'
+
+/** The columns whose type starts with one of `S`. */
+type NameOf<C extends Columns, S extends string> = {
+  [N in Name<C>]: Extract<C[N], `${S}${string}`> extends never ? never : N
+}[Name<C>]
+
+export type TextName<C extends Columns> = NameOf<C, Text>
+
+/** The columns that have an order, which is all but JSON. */
+export type OrderedName<C extends Columns> = NameOf<C, Exclude<ScalarType, 'json' | 'jsonb'>>
+
 export type KeyColumns<C extends Columns> = Name<C> | readonly Name<C>[]
 
 export type Value<T> = T extends `${infer U}?`
@@ -86,7 +98,7 @@ type Condition<T> = T extends `json${string}`
   ? null | { eq?: null; ne?: null }
   : T extends `${infer U}[]`
     ? Input<T> | null | (Comparisons<Input<T>> & { contains?: Input<U> | Input<T> })
-    : T extends 'text' | 'varchar' | 'bpchar'
+    : T extends Text
       ? string | null | (Comparisons<string> & { like?: string; ilike?: string; contains?: string })
       : Input<T> | null | Comparisons<Input<T>>
 
@@ -97,7 +109,7 @@ export type Where<C extends Columns> = { -readonly [N in keyof C]?: Condition<Pr
   NOT?: Where<C>
 }
 
-export type OrderBy<C extends Columns> = { -readonly [N in keyof C]?: 'asc' | 'desc' }
+export type OrderBy<C extends Columns> = { [N in OrderedName<C>]?: 'asc' | 'desc' }
 
 export interface CountOptions<C extends Columns> {
   where?: Where<C> | undefined

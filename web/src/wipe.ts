@@ -1,3 +1,4 @@
+import { type AssetOptions, type Assets, toAssets } from './assets.js'
 import { options } from './check.js'
 import { show, TabstepError } from './errors.js'
 import { closeHere } from './open.js'
@@ -6,7 +7,7 @@ import { checkBrowser, type DatabaseName, locksRefused, toScope } from './scope.
 import { Session } from './session.js'
 import { findRoot, markWiped, wipedError } from './wiped.js'
 
-export interface WipeOptions extends DatabaseName {
+export interface WipeOptions extends DatabaseName, AssetOptions {
   /** Wipes even if writes are unsent, or if the file cannot be opened to see whether any are. */
   discardWrites?: boolean | undefined
 }
@@ -21,7 +22,12 @@ const breathe = () => new Promise((resolve) => setTimeout(resolve, 100))
 
 /** Deletes a database, and closes it in every tab as `wiped`. It refuses while writes are unsent. */
 export async function wipe(settings: WipeOptions): Promise<void> {
-  const given = options(settings, ['name', 'user', 'discardWrites'], 'invalid-declaration', 'wipe()')
+  const given = options(
+    settings,
+    ['name', 'user', 'discardWrites', 'assets'],
+    'invalid-declaration',
+    'wipe()',
+  )
   const { discardWrites = false } = given
   const scope = toScope(given, 'wipe()')
   if (typeof discardWrites !== 'boolean') {
@@ -31,10 +37,11 @@ export async function wipe(settings: WipeOptions): Promise<void> {
     )
   }
   checkBrowser('wipe()', false)
+  const assets = toAssets(given.assets, document.baseURI)
   const work = async () => {
     // Were a passing failure taken for a browser with no files, they would stay.
     const root = (await findRoot()) ?? (await breathe().then(findRoot))
-    const guest = !discardWrites && (await exists(root, scope)) ? await seal(scope) : undefined
+    const guest = !discardWrites && (await exists(root, scope)) ? await seal(scope, assets) : undefined
     // Lining up first keeps a tab that opens meanwhile from leading until the files are gone.
     const removed = navigator.locks.request(`${scope}/leader`, () => root && remove(root, scope))
     announceWipe(scope)
@@ -57,9 +64,10 @@ async function exists(root: FileSystemDirectoryHandle | undefined, scope: string
 }
 
 /** Has the store make sure, in one step, that no write is unsent and that none will be taken. */
-async function seal(scope: string): Promise<Session> {
+async function seal(scope: string, assets: Assets): Promise<Session> {
   const guest = new Session({
     scope,
+    assets,
     declared: [],
     upload: undefined,
     version: ANY_VERSION,

@@ -37,3 +37,8 @@ await open({ ...settings, user: 1 })
 exactly<Promise<void>>()(wipe({ name: 'test', user: 'a', discardWrites: true }), true)
 // @ts-expect-error: it needs a name
 await wipe({ user: 'a' })
+
+await open({ ...settings, assets: new URL('https://cdn.example/tabstep/') })
+await wipe({ name: 'test', assets: { 'store.wasm': '/store.wasm' } })
+// @ts-expect-error: the package has no such file
+await open({ ...settings, assets: { 'sqlite.wasm': '/store.wasm' } })

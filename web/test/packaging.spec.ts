@@ -47,8 +47,7 @@ test('a file that was not deployed is named, and holds no lock', async ({ projec
       return failure(() => tabstep.open({ name: 'test', collections }))
     })
     expect(message).toMatch(/^asset-failed: /)
-    // A browser does not say which script it failed to load, so only its folder can be named.
-    expect(message).toContain(`${server.url}/partial-${i}/assets/${missing.endsWith('.wasm') ? missing : ''}`)
+    expect(message).toContain(`${server.url}/partial-${i}/assets/${missing} could not be loaded`)
     await expect.poll(() => tab.run(() => navigator.locks.query())).toEqual({ held: [], pending: [] })
   }
 })

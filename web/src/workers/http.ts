@@ -1,5 +1,6 @@
 // Carries out the Electric source's requests. electric/call.go is the other side.
 
+import { policyProblem } from '../loading.js'
 import { noteProtocols, withConnection } from './connections.js'
 
 export interface HttpRequest {
@@ -22,7 +23,10 @@ export async function send(
   hear: Hear,
 ): Promise<void> {
   const last = await withConnection(request, signal, () => exchange(request, maxBytes, signal, hear)).catch(
-    (error): Parameters<Hear> => [{ failure: `${error}` }, []],
+    async (error): Promise<Parameters<Hear>> => [
+      { failure: (await policyProblem('connect-src', request.url)) ?? `${error}` },
+      [],
+    ],
   )
   noteProtocols()
   const [head, body] = last ?? [{ crowded: true }, []]

@@ -1,6 +1,7 @@
 // Starts a Go module. wasm/host is the other side.
 
 import 'wasm_exec'
+import { fetchFile, watchPolicy } from '../loading.js'
 import type { Exit, Fault } from '../protocol.js'
 
 /** Tells the page that this worker is done for. */
@@ -61,12 +62,16 @@ function untilCutShort<M extends object>(module: M): M {
 }
 
 async function instantiate(url: string, imports: WebAssembly.Imports): Promise<WebAssembly.Instance> {
-  const response = await fetch(url)
-  const type = response.headers.get('content-type')
-  if (!response.ok) throw new Error(`the server answered ${response.status}; check that the file is deployed`)
-  if (type !== 'application/wasm') {
-    throw new Error(`it came as ${type}; check that the file is deployed, and served as application/wasm`)
+  watchPolicy()
+  const response = await fetchFile(url, ['application/wasm'])
+  try {
+    // Only a streamed module gets the browser's cache of compiled code.
+    return (await WebAssembly.instantiateStreaming(response, imports)).instance
+  } catch (error) {
+    // Each browser words a refusal in its own way, but nothing else keeps an empty module from compiling.
+    await WebAssembly.compile(Uint8Array.of(0, 0x61, 0x73, 0x6d, 1, 0, 0, 0)).catch(() => {
+      throw new Error("the Content Security Policy forbids WebAssembly; add 'wasm-unsafe-eval' to script-src")
+    })
+    throw new Error(`${error}; check that the file is whole, and that its Content-Encoding is right`)
   }
-  // Only a streamed module gets the browser's cache of compiled code.
-  return (await WebAssembly.instantiateStreaming(response, imports)).instance
 }
