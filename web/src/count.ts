@@ -1,6 +1,6 @@
 import type { TabstepError } from './errors.js'
 import { checkListener } from './listeners.js'
-import { Live, type Result, type Scope, type WaitOptions } from './live.js'
+import { Live, type Recipe, type Result, type Scope, type WaitOptions, type Watchable } from './live.js'
 import type { QuerySpec } from './protocol.js'
 
 export interface CountResult {
@@ -11,8 +11,9 @@ export interface CountResult {
 }
 
 /** How many rows match. It costs nothing until it has a subscriber. */
-export class Count {
+export class Count implements Watchable<CountResult> {
   readonly #live: Live<number>
+  readonly #copy: () => Count
   readonly #results = new WeakMap<Result<number>, CountResult>()
 
   /** @internal */
@@ -22,6 +23,17 @@ export class Count {
       subscribe: (id) => ({ type: 'select', collection, id, query, search, count: true }),
       reader: () => (cells) => Number(cells[0]),
     })
+    this.#copy = () => new Count(scope, collection, query, search)
+  }
+
+  /** @internal */
+  get settled(): boolean {
+    return this.#live.settled
+  }
+
+  /** @internal */
+  recipe(): Recipe<CountResult> {
+    return { ...this.#live.recipe(), make: this.#copy }
   }
 
   /** The latest result. It is the same object until something changes. */

@@ -33,19 +33,39 @@ export interface Subject<R> {
   reader(event: ResultEvent): (cells: Cell[]) => R
 }
 
+/** Anything that a framework's `useQuery` takes: a query, a count, `db.sql` or `db.writes`. */
+export interface Watchable<T> {
+  readonly current: T
+  readonly subscribe: (listener: (result: T) => void) => () => void
+  /** @internal Whether the subscribers' result is one that `once` would not wait beyond. */
+  readonly settled: boolean
+  /** @internal */
+  recipe(): Recipe<T>
+}
+
+/** What is asked, apart from any subscription to it. */
+export interface Recipe<T> {
+  scope: Scope
+  /** Equal for two of one scope that differ in nothing but their limits. */
+  key: string
+  limit?: number | undefined
+  /** Makes one that is nobody else's, so that its limit is free to change. */
+  make(): Watchable<T> & { setLimit?(limit: number | undefined): void }
+}
+
 const NOTHING: Result<never> = Object.freeze({ rows: Object.freeze([]), complete: false, hasMore: false })
 
 const INCOMPLETE =
   'a collection that is on demand has only the rows that queries have loaded, so this answer will not become complete; subscribe to see it for those rows'
 
 /** Rows that are kept current. They cost nothing until they have a subscriber. */
-export class Live<R> {
+export class Live<R> implements Watchable<Result<R>> {
   readonly #scope: Scope
   readonly #subject: Subject<R>
   #current: Result<R> = NOTHING
   readonly #listeners = new Listeners<Result<R>>()
   /** The runtime's window, while there are subscribers. */
-  #window: { id: number; answered: boolean; close(): void } | undefined
+  #window: { id: number; answered: boolean; settled: boolean; close(): void } | undefined
 
   /** @internal */
   constructor(scope: Scope, subject: Subject<R>) {
@@ -56,6 +76,18 @@ export class Live<R> {
   /** The latest result. It is the same object until something changes. */
   get current(): Result<R> {
     return this.#current
+  }
+
+  /** @internal */
+  get settled(): boolean {
+    return this.#window?.settled ?? false
+  }
+
+  /** @internal */
+  recipe(): Recipe<Result<R>> {
+    // Values are cells by now, so JSON tells apart all that the store would.
+    const key = JSON.stringify(this.#subject.subscribe(0))
+    return { scope: this.#scope, key, make: () => new Live(this.#scope, this.#subject) }
   }
 
   /** @internal */
@@ -94,7 +126,7 @@ export class Live<R> {
         reject(signal?.reason)
       }
       const window = this.#open((result, partial) => {
-        if (!result.complete && !result.error && !partial) return
+        if (!window.settled) return
         finish()
         if (!this.#window) this.#current = result
         if (result.error || partial) reject(result.error ?? new TabstepError('incomplete', INCOMPLETE))
@@ -111,6 +143,7 @@ export class Live<R> {
     const show = (result: Result<R>, partial = false) => {
       last = Object.freeze(result)
       window.answered = true
+      window.settled = result.complete || !!result.error || partial
       onResult(last, partial)
     }
     const id = runtime.listen((event) => {
@@ -132,6 +165,7 @@ export class Live<R> {
     const window = {
       id,
       answered: false,
+      settled: false,
       close() {
         unwatch()
         runtime.forget(id)

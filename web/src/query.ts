@@ -1,13 +1,14 @@
 import { toLimit } from './filter.js'
-import { Live, type Scope } from './live.js'
+import { Live, type Recipe, type Result, type Scope } from './live.js'
 import type { QuerySpec } from './protocol.js'
 import type { Table } from './table.js'
 
 /** A query of one collection. */
 export class Query<R> extends Live<R> {
   readonly #scope: Scope
-  readonly #collection: string
+  readonly #table: Table
   readonly #spec: QuerySpec
+  readonly #search: string
 
   /** @internal */
   constructor(scope: Scope, table: Table, query: QuerySpec, search = '') {
@@ -23,8 +24,20 @@ export class Query<R> extends Live<R> {
       reader: () => (cells) => table.row(cells),
     })
     this.#scope = scope
-    this.#collection = collection
+    this.#table = table
     this.#spec = query
+    this.#search = search
+  }
+
+  /** @internal */
+  override recipe(): Recipe<Result<R>> {
+    const { limit, ...rest } = this.#spec
+    return {
+      scope: this.#scope,
+      key: JSON.stringify([this.#table.name, rest, this.#search]),
+      limit,
+      make: () => new Query(this.#scope, this.#table, { ...rest, limit }, this.#search),
+    }
   }
 
   /** Changes the limit. Subscribers keep their rows until the new ones are there. */
@@ -34,6 +47,6 @@ export class Query<R> extends Live<R> {
     const id = this.subscription
     if (id === undefined) return
     const query = { limit: this.#spec.limit }
-    this.#scope.runtime.send({ type: 'limit', collection: this.#collection, id, query })
+    this.#scope.runtime.send({ type: 'limit', collection: this.#table.name, id, query })
   }
 }

@@ -1,0 +1,71 @@
+// Gives the tests the three components, and a view of what the page asks of its runtime.
+
+import { open, wipe } from 'tabstep'
+import * as react from './react'
+import { type Db, late, type Mounted, schema } from './scene'
+import * as svelte from './svelte'
+import * as vue from './vue'
+
+const frameworks = { react, vue, svelte }
+
+export type Framework = keyof typeof frameworks
+
+const windows = new Set<string>()
+const workers: Worker[] = []
+const { postMessage } = Worker.prototype
+Worker.prototype.postMessage = function (this: Worker, message: unknown) {
+  if (!workers.includes(this)) workers.push(this)
+  for (const { type, id } of typeof message === 'string' ? JSON.parse(message) : []) {
+    const window = `${workers.indexOf(this)} ${id}`
+    if (type === 'unsubscribe') windows.delete(window)
+    if (['subscribe', 'select', 'sql'].includes(type)) windows.add(window)
+    if (['subscribe', 'select', 'sql', 'limit'].includes(type)) stage.sent.push(type)
+  }
+  postMessage.call(this, message)
+}
+
+/** Leaves every write pending. */
+const upload = () => new Promise<never>(() => {})
+
+let mounted: Mounted | undefined
+let current: react.ReactScene
+
+/** Notes each text that the first visible result has had. */
+new MutationObserver(() => {
+  const text = [...document.querySelectorAll('output')].find((one) => one.checkVisibility())?.textContent
+  if (text && text !== stage.seen.at(-1)) stage.seen.push(text)
+}).observe(document.body, { subtree: true, childList: true, characterData: true, attributes: true })
+
+const own = {
+  late,
+  wipe,
+  windows,
+  /** The commands that began a subscription or changed its limit. */
+  sent: [] as string[],
+  seen: [] as string[],
+  open: (user = 'first'): Promise<Db> => open({ name: 'test', user, collections: schema, upload }),
+  /** With `html`, React hydrates. */
+  mount(framework: Framework, scene: react.ReactScene, html = '') {
+    const target = document.createElement('main')
+    target.innerHTML = html
+    document.body.replaceChildren(target)
+    current = scene
+    mounted = frameworks[framework].mount(target, scene)
+  },
+  update(changes: Partial<react.ReactScene>) {
+    current = { ...current, ...changes }
+    mounted?.update(current)
+  },
+  unmount() {
+    mounted?.unmount()
+    mounted = undefined
+  },
+}
+
+declare global {
+  var stage: typeof own
+  /** Stays open from one test to the next. */
+  var shared: Db
+}
+
+globalThis.stage = own

@@ -1,0 +1,49 @@
+// What the one component of each framework is given, and what it shows.
+
+import { collection, type Database, type SourceContext, type TabstepError, type Watchable } from 'tabstep'
+import type { DatabaseSource } from 'tabstep/react'
+
+const columns = { id: 'int4', title: 'text', big: 'int8?', at: 'timestamptz?', bytes: 'bytea?' } as const
+
+/** The source of `late`, which has no rows until a test commits them. */
+export const late: { source?: SourceContext<typeof columns, 'id'> } = {}
+
+export const schema = {
+  items: collection({ key: 'id', columns, search: ['title'] }),
+  late: collection({
+    key: 'id',
+    columns,
+    source(context) {
+      late.source = context
+      return new Promise(() => {})
+    },
+  }),
+}
+
+export type Db = Database<typeof schema>
+
+export interface Shown {
+  readonly rows?: readonly { readonly title?: unknown; readonly state?: unknown }[]
+  readonly count?: number
+  readonly complete: boolean
+  readonly error?: TabstepError | undefined
+}
+
+export interface Scene {
+  db: DatabaseSource<typeof schema>
+  ask(db: Db): Watchable<Shown> | null
+  keepPrevious?: boolean
+  /** Shown as it is, so that a test knows when a scene has been rendered. */
+  label?: string
+}
+
+export interface Mounted {
+  update(scene: Scene): void
+  unmount(): void
+}
+
+/** As in `a b`, `a b …` for an incomplete result, `3` for a count, or `a b !closed`. */
+export function toText({ rows = [], count, complete, error }: Shown): string {
+  const values = count ? [count] : rows.map(({ title, state }) => title ?? state)
+  return [...values, ...(error ? [`!${error.code}`] : complete ? [] : ['…'])].join(' ') || 'none'
+}

@@ -1,0 +1,39 @@
+import { createTabstep } from 'tabstep/vue'
+import { createApp, defineComponent, h, onErrorCaptured, type Ref, ref } from 'vue'
+import { type Mounted, type Scene, toText } from './scene'
+
+export function component(scene: Ref<Scene>) {
+  const { useDatabase, useQuery, useStatus } = createTabstep(() => scene.value.db)
+
+  const Result = defineComponent(() => {
+    const result = useQuery((db) => scene.value.ask(db), { keepPrevious: scene.value.keepPrevious })
+    return () => h('output', toText(result.value))
+  })
+
+  return defineComponent(() => {
+    const [status, late, db] = [useStatus(), useStatus('late'), useDatabase()]
+    const problem = ref('')
+    onErrorCaptured((error) => {
+      problem.value = error.message
+      return false
+    })
+    return () => [
+      h('h1', scene.value.label),
+      h('p', `${status.value.state} ${late.value.state} ${!!db.value}`),
+      problem.value ? h('aside', problem.value) : h(Result),
+    ]
+  })
+}
+
+export function mount(target: Element, first: Scene): Mounted {
+  // Deep, as most state in Vue is.
+  const scene = ref(first) as Ref<Scene>
+  const app = createApp(component(scene))
+  app.mount(target)
+  return {
+    update(next) {
+      scene.value = next
+    },
+    unmount: () => app.unmount(),
+  }
+}
