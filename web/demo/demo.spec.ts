@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync } from 'node:fs'
+import { appendFileSync, mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
@@ -30,14 +30,17 @@ let folder: string
 let server: DevServer
 let profile: Profile
 
+const site = () => join(folder, 'site')
+const serve = (...flags: string[]) => DevServer.start('--static', site(), '--chunk-bytes', '262144', ...flags)
+
 // The tests share a build, a server and a browser, so that the wasm is compiled only once.
 test.beforeAll(async ({ launchOptions, headless }) => {
   folder = mkdtempSync(join(tmpdir(), 'tabstep-demo-'))
   profile = new Profile(join(folder, 'profile'), { ...launchOptions, headless })
-  const outDir = join(folder, 'site')
+  const outDir = site()
   const root = fileURLToPath(new URL('.', import.meta.url))
   await build({ root, logLevel: 'warn', build: { outDir, emptyOutDir: true, reportCompressedSize: false } })
-  server = await DevServer.start('--static', outDir, '--chunk-bytes', '262144')
+  server = await serve()
 })
 
 test.afterEach(async () => {
@@ -394,4 +397,50 @@ test('drafts show in both tabs, survive a reload, and are not uploaded', { tag: 
   expect(edit?.ops.map(({ values }) => values)).toEqual([
     { title: 'Half an edit', updated_at: expect.any(String) },
   ])
+})
+
+const controlled = (page: Page) => page.waitForFunction(() => navigator.serviceWorker.controller)
+
+test('a new version waits until the user asks for it', { tag: '@long' }, async () => {
+  const [first, , inBoth] = await twoTabs('#/all', '#/all')
+  await inBoth(controlled)
+  await first.reload()
+  appendFileSync(join(site(), 'sw.js'), '\n// A new version.')
+  await first.evaluate(async () => void (await (await navigator.serviceWorker.ready).update()))
+  await inBoth((page) => expect(page.getByText('A new version is ready.')).toBeVisible())
+  await Promise.all([inBoth((page) => page.waitForEvent('load')), press(first, 'Reload every tab')])
+  await inBoth((page) => expect(page.locator('#connection')).toHaveText('Live'))
+  await inBoth((page) => expect(page.getByText('A new version is ready.')).toBeHidden())
+})
+
+test('the demo loads with no network at all, and its service worker keeps nothing of the API', async () => {
+  const [page, other] = await twoTabs('#/all', '#/all')
+  await controlled(page)
+  const closed = (await stored()).filter(({ status }) => status === 'closed')
+  const { url } = server
+  pair = undefined
+
+  await server.stop()
+  try {
+    const devtools = await page.context().newCDPSession(page)
+    await devtools.send('Network.clearBrowserCache')
+    await other.close()
+    await page.goto(`${url}/?status=closed#/all`)
+    await expectList(page, closed)
+    await expect(page.locator('#connection')).toHaveText('Offline')
+
+    const cached = await page.evaluate(async () => {
+      const all = await Promise.all(
+        (await caches.keys()).map(async (name) => (await caches.open(name)).keys()),
+      )
+      return all.flat().map((request) => new URL(request.url).pathname)
+    })
+    expect(cached.filter((path) => path.endsWith('.wasm'))).toHaveLength(2)
+    expect(cached.filter((path) => !path.startsWith('/assets/'))).toEqual(['/index.html'])
+    await expect(page.goto(`${url}/v1/shape?table=issues&offset=-1`)).rejects.toThrow(
+      'ERR_CONNECTION_REFUSED',
+    )
+  } finally {
+    server = await serve('--port', new URL(url).port)
+  }
 })

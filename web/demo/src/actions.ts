@@ -43,3 +43,8 @@ export function perform(db: Tracker, action: Action, also?: Step): Promise<Write
 export function actionOf(write: WriteEntry): Action {
   return write.meta as Action
 }
+
+/** All that an action needs to know of its issue. */
+export function subject({ id, number }: Issue): Action['issue'] {
+  return { id, number }
+}

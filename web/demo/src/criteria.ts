@@ -25,6 +25,8 @@ export interface Criteria {
   sort: keyof typeof SORTS
 }
 
+export const UNFILTERED = { search: '', status: '', priority: '', team: '', assignee: '', label: '' }
+
 export function toQuery({ search, status, priority, team, assignee, label, sort }: Criteria): IssueQuery {
   // An undefined condition is an error in tabstep, so unused filters are left out.
   const where = {
@@ -38,4 +40,9 @@ export function toQuery({ search, status, priority, team, assignee, label, sort 
   // A search with no order has its best matches first. With no words there is nothing to match.
   const { orderBy } = SORTS[sort === 'match' && !words ? 'updated' : sort]
   return { where, search: words, orderBy }
+}
+
+export function isFiltered(criteria: Criteria): boolean {
+  const { where = {}, search } = toQuery(criteria)
+  return !!search || Object.keys(where).length > 0
 }

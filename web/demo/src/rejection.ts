@@ -2,9 +2,9 @@
 // The wish is kept in the browser until an upload begins, so that every tab can show it, and so that it
 // outlasts "Go online", which clears all of the server's faults.
 
+import { useSyncExternalStore } from 'react'
 import { type Upload, WriteRejected } from 'tabstep'
 import { rejectAnUpload } from './dev-server.js'
-import { find } from './dom.js'
 
 const KEY = 'reject next write'
 
@@ -13,17 +13,17 @@ const wanted = () => localStorage.getItem(KEY) !== null
 function want(on: boolean): void {
   if (on) localStorage.setItem(KEY, '')
   else localStorage.removeItem(KEY)
-  render()
+  // The browser tells only the other tabs.
+  dispatchEvent(new StorageEvent('storage'))
 }
 
-function render(): void {
-  find('#reject').ariaPressed = `${wanted()}`
+function onStorage(listener: () => void): () => void {
+  addEventListener('storage', listener)
+  return () => removeEventListener('storage', listener)
 }
 
-export function wireRejection(): void {
-  find('#reject').addEventListener('click', () => want(!wanted()))
-  addEventListener('storage', render)
-  render()
+export function useRejection() {
+  return [useSyncExternalStore(onStorage, wanted), want] as const
 }
 
 export function rejectOnRequest(upload: Upload): Upload {

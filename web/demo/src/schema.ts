@@ -68,6 +68,5 @@ export const schema = {
 type Columns = typeof schema.issues.columns
 
 export type Tracker = Database<typeof schema>
-export type Issues = Tracker['collections']['issues']
 export type Issue = Row<Columns>
 export type IssueQuery = QueryOptions<Columns>
