@@ -1,6 +1,6 @@
 // Command tabstep-dev serves Electric's shape protocol from an SQLite file or
-// from Postgres, on loopback only. It owns flags, the listener and shutdown; see
-// docs/dev-server.md.
+// from Postgres, on loopback only, and prints declarations for Postgres's tables. It
+// owns flags, the listener and shutdown; see docs/dev-server.md.
 package main
 
 import (
@@ -27,6 +27,9 @@ type options struct {
 }
 
 func main() {
+	if len(os.Args) > 1 && os.Args[1] == "schema" {
+		os.Exit(schema(context.Background(), os.Args[2:], os.Stdout, os.Stderr))
+	}
 	var o options
 	flag.StringVar(&o.File, "db", "", "SQLite `file` for tables and shape logs (default: a temporary file, removed on exit)")
 	flag.IntVar(&o.port, "port", 3000, "port on 127.0.0.1; 0 picks a free one")
@@ -38,6 +41,10 @@ func main() {
 	flag.StringVar(&o.Secret, "secret", "", "`value` that shape requests must give as their secret parameter")
 	flag.StringVar(&o.Postgres, "postgres", "", "serve the tables of the database at `url`; this creates the publication "+
 		"tabstep_dev there, adds each requested table to it and sets that table's REPLICA IDENTITY to FULL")
+	flag.Usage = func() {
+		fmt.Fprint(os.Stderr, "Usage: tabstep-dev [flags]\n       "+schemaUsage+"\n\nFlags of the server:\n")
+		flag.PrintDefaults()
+	}
 	flag.Parse()
 	o.Notices = os.Stderr
 	if flag.NArg() > 0 {
