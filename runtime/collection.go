@@ -117,6 +117,7 @@ func (c *collection) query(id uint64) *liveQuery {
 
 // apply gives the windows the next notice.
 func (c *collection) apply(n wire.Notice) {
+	c.traceNotice(n)
 	if c.tally = n.Tally; n.Effect != wire.Changed || len(n.Changes)+len(n.Covered) > 0 {
 		c.changedAt = n.Seq
 	}

@@ -47,6 +47,10 @@ func (t *Tab) Command(c wire.Command) {
 		t.uploader.setRole(c.On)
 	case "sql":
 		t.subscribeSQL(c)
+	case "follow":
+		t.follow(c.ID)
+	case "survey":
+		t.survey(c.ID)
 	case "cancel":
 		t.cancellable[c.ID].Settle(fault.New(fault.Aborted, "the call was cancelled"))
 	case "answer":
@@ -71,7 +75,7 @@ func (t *Tab) Command(c wire.Command) {
 // refuse fails a command, if it is one that the page expects an answer to.
 func (t *Tab) refuse(c wire.Command, err error) {
 	switch c.Type {
-	case "open", "resync", "commit", "baseline", "awaitTxId", "write", "accepted", "confirmed", "dismiss", "discard", "seal":
+	case "open", "resync", "commit", "baseline", "awaitTxId", "write", "accepted", "confirmed", "dismiss", "discard", "seal", "survey", "explain":
 		t.call(c.ID).Settle(err)
 	case "subscribe", "select", "sql":
 		t.emit(wire.Event{Type: "result", ID: c.ID, Error: fault.From(err)})
@@ -103,6 +107,8 @@ func (c *collection) command(cmd wire.Command) {
 		})
 	case "awaitTxId":
 		c.awaitTxid(cmd.ID, txid.ID(cmd.Txid))
+	case "explain":
+		c.explain(cmd)
 	case "role":
 		c.setOwner(cmd.On)
 	default:

@@ -92,7 +92,7 @@ func (o *owner) start(reply *wire.Reply, err error) {
 	}
 	o.run = source.NewRun(source.Env{
 		Declaration: c.d, Limits: t.limits, Clock: t.clock, Waits: &t.waits, Status: &o.status, Saw: o.sawRow,
-		Reserve: func() func() { return c.gate.Reserve().Leave },
+		Reserve: c.reserve,
 		Send: func(m *wire.Commit, done func(*wire.Reply, error)) {
 			t.link.Call(m, func(reply *wire.Reply, err error) {
 				if err == nil && (m.Step == wire.Direct || m.Step == wire.Publish) {

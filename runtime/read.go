@@ -22,6 +22,7 @@ type reading struct {
 // read is the only way to rows for windows and sources, and takes a pass from the gate (T1).
 func (c *collection) read(_ hydration.Pass, request *wire.Read, queries []query.Query, done func(reading, error)) *coordinator.Call {
 	request.Target = c.target
+	c.trace("hydration", 0, len(queries))
 	for _, q := range queries {
 		request.Queries = append(request.Queries, q.Encode(c.d))
 	}

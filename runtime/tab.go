@@ -68,6 +68,8 @@ type Tab struct {
 	questions map[uint64]func(wire.Command)
 	// cancellable holds the page's calls that it may call back.
 	cancellable map[uint64]*wait.Waiter
+	// followers has the ids under which inspectors hear of the timeline.
+	followers []uint64
 	// toSelf holds messages to this tab, which a channel would not bring back.
 	toSelf  []wire.Message
 	effects Effects

@@ -51,10 +51,13 @@ func (t *Tab) subscribeSQL(cmd wire.Command) {
 func (c *collection) subscribeSelect(cmd wire.Command) error {
 	q, err := query.Parse(c.d, cmd.Query)
 	if err == nil {
-		selection := &wire.Select{Target: c.target, Search: cmd.Search, Ranked: len(cmd.Query.OrderBy) == 0, Count: cmd.Count}
-		c.tab.views = append(c.tab.views, &view{t: c.tab, id: cmd.ID, selection: selection, q: q, reads: []*collection{c}, planned: true})
+		c.tab.views = append(c.tab.views, &view{t: c.tab, id: cmd.ID, selection: c.selection(cmd), q: q, reads: []*collection{c}, planned: true})
 	}
 	return err
+}
+
+func (c *collection) selection(cmd wire.Command) *wire.Select {
+	return &wire.Select{Target: c.target, Search: cmd.Search, Ranked: len(cmd.Query.OrderBy) == 0, Count: cmd.Count}
 }
 
 func (t *Tab) view(id uint64) *view {

@@ -172,6 +172,8 @@ func (s *Store) request(m *wire.Request) (out []wire.Packet) {
 		reply.Doubt, err = s.unechoed(body)
 	case *wire.Select:
 		reply.Result, err = s.selection(body)
+	case *wire.Explain:
+		reply.Result, err = s.plan(body)
 	case *wire.SQL:
 		reply.Result, err = s.sql(body)
 	case *wire.Unfit:

@@ -171,5 +171,5 @@ var messageKinds = []kind{
 var bodyKinds = []kind{
 	kindOf[Declare](), kindOf[Commit](), kindOf[Reset](), kindOf[Read](), kindOf[Pull](), kindOf[Seen](),
 	kindOf[Write](), kindOf[Settle](), kindOf[Unechoed](), kindOf[Select](), kindOf[SQL](),
-	kindOf[Unfit](), kindOf[Seal](), kindOf[Acknowledge](),
+	kindOf[Unfit](), kindOf[Seal](), kindOf[Acknowledge](), kindOf[Explain](),
 }

@@ -24,6 +24,9 @@ func (m *Select) code(c *codec) {
 	c.flags(&m.Ranked, &m.Count)
 }
 
+// Explain asks how SQLite would run a query or a [Select]. It reads no rows.
+type Explain struct{ Select }
+
 // SQL runs the app's own statement, which may read the given collections and nothing else.
 type SQL struct {
 	Targets []Target

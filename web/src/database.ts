@@ -131,6 +131,11 @@ export class Database<S extends Schema> {
     return this.#closing
   }
 
+  /** @internal For tabstep/devtools, which has an outbox of its own so that the app's `current` stays as it is. */
+  '~inspect'(): { session: Session; life: Lifetime; writes: Writes } {
+    return { session: this.#session, life: this.#life, writes: new Writes(this.#scope) }
+  }
+
   #read(): DatabaseStatus {
     const { reason } = this.#life
     const state = !reason ? 'open' : reason.code === 'outdated' ? 'outdated' : 'closed'

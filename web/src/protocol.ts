@@ -97,11 +97,12 @@ export type Command =
       edits?: Edit[]
       error?: Fault
     }
-  | { type: 'cancel' | 'seal'; id: number }
+  | { type: 'cancel' | 'seal' | 'follow' | 'survey'; id: number }
   | { type: 'awaitTxId'; collection: string; id: number; txid: number }
   | { type: 'role'; collection: string; on: boolean }
   | { type: 'subscribe' | 'limit'; collection: string; id: number; query: QuerySpec }
   | { type: 'select'; collection: string; id: number; query: QuerySpec; search: string; count?: boolean }
+  | { type: 'explain'; collection: string; id: number; query: QuerySpec; search?: string; count?: boolean }
   | { type: 'sql'; id: number; sql: string; args: Argument[] }
   | { type: 'write'; id: number; write: string; meta: string; edits: Edit[]; again?: boolean }
   | { type: 'accepted' | 'confirmed'; id: number; write: string; store: string | undefined }

@@ -62,6 +62,11 @@ export class Runtime {
     }
   }
 
+  /** The commands that are still in force. */
+  get standing(): Command[] {
+    return this.#standing.again()
+  }
+
   /** Calls `alive` once the worker shows that it is running, unless a later call takes its place. */
   ping(alive: () => void): void {
     this.#onPong = alive

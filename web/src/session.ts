@@ -34,6 +34,7 @@ export class Session {
   readonly life = new Lifetime()
   /** Ends at a wipe, even one that comes after this page has become outdated. */
   readonly wiped = new Lifetime()
+  readonly scope: string
   readonly runtime: Runtime
   readonly members = new Map<string, Member>()
   readonly opened: Promise<unknown>
@@ -73,6 +74,7 @@ export class Session {
     this.opened = this.runtime.opened.then(() => {
       this.#everOpened = true
     })
+    this.scope = scope
     this.#allowsMemory = memory
     this.#leader = new Leader(scope, assets)
     const roles: Role[] = []

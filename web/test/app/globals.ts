@@ -25,6 +25,7 @@ type Usual = { key: 'id'; columns: Columns }
 
 declare global {
   var tabstep: typeof Tabstep
+  var devtools: () => Promise<typeof import('tabstep/devtools')>
   /** What `Tab.open` opened, and its first collection. The types are those of the usual table. */
   var db: Tabstep.Database<{ items: Usual; tasks: Usual; drafts: Usual }>
   var items: Tabstep.Collection<Columns, 'id'>

@@ -42,4 +42,6 @@ async function failure(action: () => unknown): Promise<string> {
   }
 }
 
-Object.assign(globalThis, { tabstep, notes, runs, manual, latest, uploads, uploaders, failure })
+const devtools = () => import('tabstep/devtools')
+
+Object.assign(globalThis, { tabstep, devtools, notes, runs, manual, latest, uploads, uploaders, failure })
