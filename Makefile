@@ -47,11 +47,12 @@ demo: build server ## Serve the demo on PORT, from 100,000 generated issues or f
 
 test: lint test-go test-conformance test-browser ## Run the linters, and every test but the long ones
 
-lint: pack $(GOLANGCI) ## Run golangci-lint, Biome, tsc, and the package's linters
+lint: pack $(GOLANGCI) ## Run golangci-lint, Biome, tsc and the package's linters, and compile the docs' samples
 	$(GOLANGCI) run --build-tags postgres ./...
 	GOOS=js GOARCH=wasm $(GOLANGCI) run ./wasm/... ./runtime/... ./coordinator/... ./hydration/... ./internal/... ./electric ./electric/proxy/...
 	npx biome ci --error-on-warnings
 	for project in web/src/workers web/*/tsconfig.json; do npx tsc -p $$project || exit 1; done
+	node web/docs/samples.mjs
 	npx publint --strict build/tabstep-*.tgz
 	npx attw --profile esm-only --format table-flipped build/tabstep-*.tgz
 

@@ -24,6 +24,7 @@ export default defineConfig({
     'tanstack/*.spec.ts',
     'devtools/*.spec.ts',
     'install/*.spec.ts',
+    'docs/*.spec.ts',
   ],
   // A test that passes only sometimes has found a race, which a retry would hide.
   retries: 0,

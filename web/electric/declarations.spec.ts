@@ -47,7 +47,15 @@ test('printed declarations compile, and sync every table', async ({ postgres, cl
 
   expect(synced).toMatchObject({
     kinds: [
-      { long: 3n, docs: { a: 1 }, moods: ['sad'], count: '7', counts: ['8'], pair: '{1,2}', host: '10.0.0.1' },
+      {
+        long: 3n,
+        docs: { a: 1 },
+        moods: ['sad'],
+        count: '7',
+        counts: ['8'],
+        pair: '{1,2}',
+        host: '10.0.0.1',
+      },
     ],
     members: [{ id: 1, team: 'web' }],
     Order: [{ id: 1, __ID: 2, _ID: 3, _OR: 4, ___proto__: 5, größe: 6 }],
