@@ -53,7 +53,9 @@ func (c *compiled) orderAndLimit(first string, q query.Query) {
 		c.WriteString(separator + quote(column.Name) + direction + nulls)
 		separator = ", "
 	}
-	fmt.Fprintf(c, " limit %d", q.Limit)
+	// A sum hides the limit from the planner. It knows that a small one makes a sort cheap, but not
+	// that it ends an index's walk early, and so would read the whole table for a few rows.
+	fmt.Fprintf(c, " limit %d + 0", q.Limit)
 }
 
 var comparisons = map[query.Operator]string{query.Eq: " = ", query.Gt: " > ", query.Gte: " >= ", query.Lt: " < ", query.Lte: " <= ", query.In: " in "}
