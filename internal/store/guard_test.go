@@ -48,7 +48,7 @@ func TestSQLCanOnlyReadTheTabsCollections(t *testing.T) {
 	}
 	assert.True(t, bytes.Equal(before, slices.Concat(file.Data, wal.Data)), "the file has changed")
 	assert.True(t, tab.store.db.GetAutocommit())
-	assert.Equal(t, []string{"-16384"}, tab.sql(0, "pragma cache_size"))
+	assert.Equal(t, []string{"-8192"}, tab.sql(0, "pragma cache_size"))
 
 	tab.commit(wire.Commit{Ops: upserts(tab.rowOf("5", "1", "more", "{}", "1"))})
 	assert.Equal(t, "[5]", tab.answers("select count(*) from tasks"))

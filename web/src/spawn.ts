@@ -62,11 +62,15 @@ async function diagnose(script: string): Promise<string> {
   const blocked =
     (await policyProblem('worker-src', entryOf(script))) ?? (await policyProblem('worker-src', script))
   if (blocked) return blocked
-  try {
-    const signal = AbortSignal.timeout(DIAGNOSIS_MS)
-    await fetchFile(script, ['text/javascript', 'application/javascript'], { signal })
-    return "the browser refused it; check that it is the package's file, and that it has any Cross-Origin-Embedder-Policy that the page has"
-  } catch (error) {
-    return (error as Error).message
-  }
+  // The page hears of no violation by a stub's import.
+  const unheard =
+    entryOf(script) !== script &&
+    `if there is a Content Security Policy, add ${new URL(script).origin} to worker-src`
+  const signal = AbortSignal.timeout(DIAGNOSIS_MS)
+  const problem = await fetchFile(script, ['text/javascript', 'application/javascript'], { signal }).then(
+    () =>
+      "the browser refused it; check that it is the package's file, and that it has any Cross-Origin-Embedder-Policy that the page has",
+    (error: Error) => error.message,
+  )
+  return unheard ? `${problem}. Also, ${unheard}` : problem
 }

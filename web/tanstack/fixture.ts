@@ -22,7 +22,7 @@ export const test = base.extend({
         ...project.config,
         root,
         base: BASE,
-        build: { outDir, minify: false, reportCompressedSize: false },
+        build: { outDir, emptyOutDir: true, minify: false, reportCompressedSize: false },
       })
     }
     await use((url = BASE) => visit(url))

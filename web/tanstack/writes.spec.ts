@@ -76,16 +76,16 @@ test('a mutation shows once in two tabs, and a rejected one rolls back', async (
     return [
       await failure(() => both(() => tasks.insert({ ...row, rank: 0.5 }))),
       await failure(() => both(() => foreign.insert(row))),
-      shown.titles(),
       await items.get(row.id),
     ]
   }, item(9000))
   expect(refusals).toEqual([
     expect.stringContaining('invalid-value: tasks.rank is declared as int4'),
     expect.stringContaining('the collection "other" is not tabstep\'s'),
-    '1499,1498',
     undefined,
   ])
+  // TanStack DB takes a row out of a limited query only once it has asked for the next.
+  await shows(b, '1499,1498')
 })
 
 test('offline, mutations reorder a query on demand and outlast a reload', async ({ open, table, server }) => {
