@@ -7,6 +7,7 @@ package electric
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/tabstep/tabstep/internal/source"
 	"github.com/tabstep/tabstep/internal/wire"
@@ -28,6 +29,8 @@ type Source struct {
 	// Either may be nil.
 	whole   *stream
 	subsets *subsets
+	// headStart is true until a progressive load's first subsets have ended.
+	headStart bool
 }
 
 // New returns the source for a run.
@@ -39,14 +42,26 @@ func (s *Source) Start(run *source.Run) {
 	for _, c := range run.Declaration.Columns {
 		s.names = append(s.names, cmp.Or(s.settings.Names[c.Name], c.Name))
 	}
+	var delay time.Duration
+	if s.headStart = s.settings.Mode == "progressive" && !run.Stored.Whole; s.headStart {
+		delay = run.Limits.HeadStart
+	}
 	if s.settings.Mode != "on-demand" {
 		s.whole = &stream{Source: s}
-		s.whole.start()
+		s.whole.start(delay)
 	}
-	if s.whole == nil || s.settings.Mode == "progressive" && !run.Stored.Whole {
+	if s.whole == nil || s.headStart {
 		s.subsets = &subsets{Source: s}
 		s.subsets.log = &stream{Source: s, demand: s.subsets}
-		s.subsets.log.start()
+		s.subsets.log.start(0)
+	}
+}
+
+// endHeadStart lets a progressive load begin, since no subset is left to wait for.
+func (s *Source) endHeadStart() {
+	if s.headStart {
+		s.headStart = false
+		s.whole.wake()
 	}
 }
 

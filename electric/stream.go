@@ -60,8 +60,8 @@ type stream struct {
 }
 
 // start carries on from a stage if there is one, else from the published cursor, else
-// from the start.
-func (st *stream) start() {
+// from the start. Its first request comes after a delay, which waking cuts short.
+func (st *stream) start(delay time.Duration) {
 	stored, changesOnly := st.run.Stored, st.demand != nil
 	var ok bool
 	if st.at, ok = parseCursor(stored.StageCursor, changesOnly); ok {
@@ -71,7 +71,12 @@ func (st *stream) start() {
 	}
 	st.uncached = st.uncached || st.vouching()
 	st.showProgress()
-	st.request()
+	if delay == 0 {
+		st.request()
+		return
+	}
+	st.next(delay)
+	st.urged = true
 }
 
 // restart begins a log. The stored rows are from another, so a whole log will replace
@@ -129,6 +134,7 @@ func (st *stream) fail(err error) {
 		st.run.Fail(err)
 	} else {
 		st.stopSubsets()
+		st.endHeadStart()
 	}
 }
 

@@ -94,6 +94,9 @@ func (d *subsets) drop(f *flight) {
 func (d *subsets) finish(f *flight, err error) {
 	d.drop(f)
 	f.done(err)
+	if len(d.flights) == 0 {
+		d.endHeadStart()
+	}
 }
 
 func (d *subsets) request(f *flight) {

@@ -30,10 +30,13 @@ type Limits struct {
 	SliceOps, SliceBytes int
 	// Idle is how long a reservation may sit untouched (T9).
 	Idle time.Duration
+	// HeadStart is how long a progressive load may wait for its first subset, whose rows would
+	// otherwise queue behind its own on the network and in the store.
+	HeadStart time.Duration
 }
 
 // DefaultLimits is what the browser's runtime uses.
-var DefaultLimits = Limits{SliceOps: 4000, SliceBytes: 1 << 20, Idle: 30 * time.Second}
+var DefaultLimits = Limits{SliceOps: 4000, SliceBytes: 1 << 20, Idle: 30 * time.Second, HeadStart: 1500 * time.Millisecond}
 
 // Full reports whether so much makes a slice.
 func (l Limits) Full(ops, bytes int) bool { return ops >= l.SliceOps || bytes >= l.SliceBytes }
