@@ -22,12 +22,14 @@ try {
 
 rmSync('dist', { recursive: true, force: true })
 
-// FTS5 is C, translated to Go with a bounds check on each access that the C never had. SQLite
-// itself keeps its checks: they turn a statement that overflows its stack into an error.
-const UNCHECKED = '-gcflags=github.com/ncruces/go-sqlite3-wasm/v6/fts5=-B'
+// SQLite is C, translated to Go with checks on each access that the C never had. Its only Go
+// pointers are to its module and memory, which are never nil. It keeps its bounds checks, but for
+// FTS5: they turn a statement that overflows its stack into an error.
+const SQLITE = 'github.com/ncruces/go-sqlite3-wasm/v6'
+const UNCHECKED = [`-gcflags=${SQLITE}=-d=disablenil`, `-gcflags=${SQLITE}/fts5=-B -d=disablenil`]
 
 for (const name of ['runtime', 'store']) {
-  const flags = ['-trimpath', '-buildvcs=false', '-ldflags=-s -w', UNCHECKED]
+  const flags = ['-trimpath', '-buildvcs=false', '-ldflags=-s -w', ...UNCHECKED]
   run('go', ['build', ...flags, '-o', `dist/${name}.wasm`, `./wasm/${name}`], { GOOS: 'js', GOARCH: 'wasm' })
 }
 
