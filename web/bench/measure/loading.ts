@@ -35,7 +35,7 @@ async function sync(trial: Trial, query = '') {
   }
   const disk = mode === 'eager' ? await timeToDisk(tab, rows) : []
   // This also lets an on-demand subset, and the browser's caches, reach the disk.
-  await browser.rest()
+  await browser.rest(10_000)
   const stall = await tab.stall()
   await trial.quit()
   trial.synced = true

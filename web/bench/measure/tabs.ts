@@ -24,6 +24,7 @@ interface Pair {
   second: Tab
   /** How long the second tab took to show its rows. */
   opening: number
+  others: Tab[]
 }
 
 async function openTab(trial: Trial, browser: Browser): Promise<[Tab, number]> {
@@ -40,18 +41,23 @@ async function openPair(trial: Trial): Promise<Pair> {
   const browser = await trial.restart()
   const [leader] = await openTab(trial, browser)
   const [second, opening] = await openTab(trial, browser)
-  return { trial, backend: trial.backend, browser, leader, second, opening }
+  return { trial, backend: trial.backend, browser, leader, second, opening, others: [] }
+}
+
+async function fiveTabs({ trial, browser, leader, second, others }: Pair): Promise<Tab[]> {
+  while (others.length < 3) others.push((await openTab(trial, browser))[0])
+  return [leader, second, ...others]
 }
 
 /** Makes a change. Returns the times until the last tab showed it, and until any had also stored it. */
-async function arrival(backend: Backend, tabs: Tab[], since?: number): Promise<[number, number]> {
+async function arrival(backend: Backend, tabs: Tab[]): Promise<[number, number]> {
   const { title, sent } = await backend.change()
   // To ask sooner would put the benchmark's own work in the change's way.
   await sleep(PAUSE_MS)
   const shown = await Promise.all(tabs.map((tab) => tab.shown(backend.newest)))
   const stored = await Promise.any(tabs.map((tab) => tab.stored(title)))
   const screen = shown.at(-1) as number
-  return [screen - (since ?? sent), Math.max(screen, stored) - (since ?? sent)]
+  return [screen - sent, Math.max(screen, stored) - sent]
 }
 
 interface Step {
@@ -114,21 +120,11 @@ const STEPS: Step[] = [
     },
   },
   {
-    measurement: 'handover',
-    metrics: ['handover.screen', 'handover.disk'],
-    async take({ backend, leader, second }) {
-      const began = now()
-      await leader.page.close()
-      const [screen, disk] = await arrival(backend, [second], began)
-      return { 'handover.screen': screen, 'handover.disk': disk }
-    },
-  },
-  {
     measurement: 'requests',
     metrics: ['requests'],
-    async take({ trial, backend, browser, leader, second }) {
-      const tabs = [leader, second].filter(({ page }) => !page.isClosed())
-      while (tabs.length < 5) tabs.push((await openTab(trial, browser))[0])
+    async take(pair) {
+      const { backend, browser } = pair
+      const tabs = await fiveTabs(pair)
       const counts: number[] = []
       while (counts.length < CHANGES) {
         await backend.server.forgetRequests()
@@ -139,15 +135,33 @@ const STEPS: Step[] = [
       return { requests: counts }
     },
   },
+  {
+    measurement: 'handover',
+    metrics: ['handover.screen'],
+    async take(pair) {
+      const { backend, browser } = pair
+      const tabs = await fiveTabs(pair)
+      const times: number[] = []
+      // Locks are granted in order, so the oldest tab leads.
+      while (tabs.length > 1) {
+        const began = now()
+        await tabs.shift()?.page.close()
+        await backend.change()
+        times.push((await (tabs.at(-1) as Tab).shown(backend.newest)) - began)
+        await browser.rest(10_000)
+      }
+      return { 'handover.screen': times }
+    },
+  },
 ]
 
-function stepsOf({ name, backend }: Trial, round: number): Step[] {
+function stepsOf({ name, backend }: Trial, lastRound: boolean): Step[] {
   return STEPS.filter(({ measurement }) => {
     if (!wanted(measurement)) return false
     if (backend.rows !== MAIN) return measurement === 'tab'
     if (FIELD[name].mode !== 'eager') return ['tab', 'memory', 'change'].includes(measurement)
-    // Five tabs are slow to open, and a count has little noise.
-    return measurement !== 'requests' || round === 0
+    // Five tabs are slow to open, and the peer's profile may not serve again after a handover.
+    return lastRound || !['requests', 'handover'].includes(measurement)
   })
 }
 
@@ -155,7 +169,7 @@ export async function severalTabs(trials: Trial[]): Promise<void> {
   for (const round of rounds(3)) {
     for (const trial of inTurn(trials, round)) {
       let pair: Pair | undefined
-      for (const { metrics, take } of stepsOf(trial, round)) {
+      for (const { metrics, take } of stepsOf(trial, round === rounds(3).at(-1))) {
         if (!(await ensureSynced(trial, metrics))) continue
         const step = async () => {
           pair ??= await openPair(trial)

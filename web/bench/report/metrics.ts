@@ -28,7 +28,6 @@ export const SHARED = {
   'write.idle': time('A write to screen'),
   'write.busy': time('A write to screen in a first sync'),
   'handover.screen': time('Handover, to a change on screen'),
-  'handover.disk': time('Handover, to a change on screen and disk'),
   'memory.leader': size('Memory of the leader'),
   'memory.second': size('Memory of a second tab'),
   requests: { label: 'Requests per change with five tabs', unit: 'count' as Unit },
