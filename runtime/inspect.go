@@ -82,10 +82,6 @@ func (c *collection) explain(cmd wire.Command) {
 		t.refuse(cmd, err)
 		return
 	}
-	// The limit can decide the plan, so it is the one that a window reads with.
-	if q.Limit != query.NoLimit {
-		q.Limit += query.Spare
-	}
 	request := &wire.Explain{Select: *c.selection(cmd)}
 	request.Query = q.Encode(c.d)
 	t.whenDeclared(func() {

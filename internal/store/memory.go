@@ -9,6 +9,7 @@ func (c *conn) reserve(bytes int) error {
 	if bytes == 0 {
 		return nil
 	}
+	//nolint:staticcheck // The method that replaces it needs Go 1.27.
 	return sqlite3.ExtensionInit(c.Conn, func(env *sqlite3.ExtEnv) noExtension {
 		env.Buf = append(make([]byte, 0, bytes), env.Buf...)
 		return noExtension{}
@@ -17,4 +18,5 @@ func (c *conn) reserve(bytes int) error {
 
 type noExtension struct{}
 
+//nolint:revive // The binding gives it this name.
 func (noExtension) Xsqlite3_extension_init(_, _, _ int32) int32 { return 0 }

@@ -3,18 +3,13 @@ package store
 import (
 	"encoding/json"
 
-	"github.com/tabstep/tabstep/internal/query"
 	"github.com/tabstep/tabstep/internal/table"
 	"github.com/tabstep/tabstep/internal/wire"
 )
 
 // plan says how SQLite would run a query, a search or a count. https://sqlite.org/eqp.html
 func (s *Store) plan(m *wire.Explain) (result wire.Result, err error) {
-	c, err := s.target(m.Target)
-	if err != nil {
-		return result, err
-	}
-	q, err := query.Decode(c.d, m.Query)
+	c, q, err := s.selected(&m.Select)
 	if err != nil {
 		return result, err
 	}

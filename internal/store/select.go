@@ -10,13 +10,16 @@ import (
 	"github.com/tabstep/tabstep/internal/wire"
 )
 
+func (s *Store) selected(m *wire.Select) (c *collection, q query.Query, err error) {
+	if c, err = s.target(m.Target); err == nil {
+		q, err = query.Decode(c.d, m.Query)
+	}
+	return c, q, err
+}
+
 // selection answers a search or a count.
 func (s *Store) selection(m *wire.Select) (result wire.Result, err error) {
-	c, err := s.target(m.Target)
-	if err != nil {
-		return result, err
-	}
-	q, err := query.Decode(c.d, m.Query)
+	c, q, err := s.selected(m)
 	if err != nil {
 		return result, err
 	}

@@ -213,6 +213,9 @@ test("the header's buttons act on every tab", { tag: '@long' }, async () => {
   await inBoth((page) => expect(page.locator('time').first()).toHaveText('just now'))
   await traffic.click()
   await expect(traffic).toHaveAttribute('aria-pressed', 'false')
+
+  await press(second, 'Inspect')
+  await expect(second.getByRole('tabpanel')).toContainText('table=issues')
   await second.close()
 })
 

@@ -1,6 +1,7 @@
 // The title, and the things to try.
 
 import { useEffect, useState } from 'react'
+import type { Inspector } from 'tabstep/devtools'
 import logo from '../icon.svg'
 import { useAttempt } from './attempt.js'
 import { useStatus } from './database.js'
@@ -34,6 +35,7 @@ export function Header() {
         {dev && <Deploy />}
         <Reject />
         {dev && <Network />}
+        <Inspect />
       </fieldset>
     </header>
   )
@@ -120,4 +122,21 @@ async function goOnline(db: Tracker): Promise<void> {
   await reconnect()
   // Otherwise the sources and the uploader would sit out their backoffs.
   db.retry()
+}
+
+function Inspect() {
+  const attempt = useAttempt()
+  return (
+    <button type="button" title="Shows roles, cursors, plans and the outbox" onClick={() => attempt(inspect)}>
+      <Icon name="search" /> Inspect
+    </button>
+  )
+}
+
+let inspector: Inspector | undefined
+
+async function inspect(db: Tracker): Promise<void> {
+  const devtools = await import('tabstep/devtools')
+  inspector ??= devtools.inspect(db)
+  inspector.open()
 }

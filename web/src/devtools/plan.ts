@@ -54,7 +54,10 @@ function explainSql(runtime: Runtime, { sql, args }: Subscription & { type: 'sql
 /** The store names an index by the places of its columns, in the order of their names. */
 function nameIndexes(detail: string, specs: CollectionSpec[]): string {
   return detail
-    .replace(/(COVERING )?INDEX sqlite_autoindex_.*?_1(?= \(|$| LEFT-JOIN)/, 'PRIMARY KEY')
+    .replace(
+      /(COVERING )?INDEX (sqlite_autoindex_.*?_1|tabstep_key .*? \d+)(?= \(|$| LEFT-JOIN)/,
+      'PRIMARY KEY',
+    )
     .replace(/tabstep_index (.*) \d+ \[([\d ]+)\]/, (whole, collection: string, places: string) => {
       const names = specs.find(({ name }) => name === collection)?.columns.map(({ name }) => name)
       const columns = places.split(' ').map((place) => names?.sort()[Number(place)])
