@@ -43,7 +43,7 @@ export class Leader {
       worker.addEventListener('message', ({ data }) => {
         if (typeof data !== 'string') return
         const ended = () => void setTimeout(resolve, LAST_WORD_MS, VANISHED)
-        gone = navigator.locks.request(data, { signal: over.signal }, ended).catch(() => {})
+        gone = watchLock(data, over.signal, ended).catch(() => {})
       })
       aborted(resigned).then(() => {
         worker.postMessage('close')
@@ -62,4 +62,13 @@ export class Leader {
     this.#worker?.terminate()
     this.#abandon()
   }
+}
+
+/**
+ * Calls `released` when a lock that is held now is let go. Once all site data has been cleared, Chromium
+ * gives new workers other locks than the page's, and so one that looks free from the start tells nothing.
+ */
+async function watchLock(name: string, signal: AbortSignal, released: () => void): Promise<void> {
+  const free = await navigator.locks.request(name, { ifAvailable: true }, (lock) => !!lock)
+  if (!free) await navigator.locks.request(name, { signal }, released)
 }

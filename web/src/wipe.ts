@@ -91,14 +91,28 @@ async function remove(root: FileSystemDirectoryHandle, scope: string): Promise<v
     try {
       return await root.removeEntry(scope, { recursive: true })
     } catch (cause) {
-      const gone = await root.getDirectoryHandle(scope).then(
-        () => false,
-        (error) => error.name === 'NotFoundError',
-      )
-      if (gone) return
+      if (await empty(root, scope)) return
       if (performance.now() - began < PATIENCE_MS) continue
       const message = `the database's files could not be deleted (${cause}); close the site's other tabs, and wipe again`
       throw new TabstepError('storage-failed', message, { cause })
     }
   }
+}
+
+/**
+ * Returns whether no file is left. Until it exits, Chromium will not remove a directory in which a
+ * file was once cleared while open. A database goes before its WAL, and so is never left without it.
+ */
+async function empty(root: FileSystemDirectoryHandle, scope: string): Promise<boolean> {
+  let directory: FileSystemDirectoryHandle | undefined
+  try {
+    directory = await root.getDirectoryHandle(scope)
+    const names: string[] = []
+    for await (const name of directory.keys()) names.push(name)
+    for (const name of names.sort()) await directory.removeEntry(name, { recursive: true })
+  } catch (error) {
+    return !directory && error instanceof DOMException && error.name === 'NotFoundError'
+  }
+  await root.removeEntry(scope).catch(() => {})
+  return true
 }

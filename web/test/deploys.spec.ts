@@ -72,7 +72,9 @@ natural(
     await devtools.send('Storage.clearDataForOrigin', { origin: high.origin, storageTypes: 'file_systems' })
     await table.write(item(3))
     await eventually(() => high.database()).toMatchObject({ error: expect.stringMatching(/^store-lost: /) })
-    await list.shows(many(3))
+    // The third row may have come through the cleared file.
+    await table.write(item(4))
+    await list.shows(many(4))
     await wake()
     await eventually(() => sleeper.database()).toMatchObject(outdated(lower))
 

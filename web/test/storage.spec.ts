@@ -31,7 +31,7 @@ test('site data that is cleared under a leader is synced afresh, and every tab i
   await make(leader, (row) => db.collections.drafts.insert(row), item(1))
   await reports(follower, undefined, { pendingWrites: 2 })
 
-  await profile.clearFiles(leader.origin)
+  await profile.clearFiles(leader.origin, 'all')
   await table.write(2, item(4))
   const lost = /^store-lost: .*2 unsent writes and the rows of local collections/
   for (const tab of [leader, follower]) await reports(tab, lost, { pendingWrites: 0 })
@@ -136,4 +136,29 @@ test("usage() and persist() give the browser's word", async ({ open }) => {
   expect(await tab.run(() => db.persist())).toBe(true)
   expect(await tab.run(() => db.usage())).toMatchObject({ persisted: true })
   await devtools.send('Browser.resetPermissions')
+})
+
+test('a tab that opens after all site data was cleared works beside the older ones', async ({
+  profile,
+  table,
+  open,
+}) => {
+  await table.create(many(2))
+  const setup = { upload: 'server' } as const
+  const older = await open(setup)
+  const before = await watchAll(older)
+  await before.shows(many(2))
+  await profile.clearFiles(older.origin, 'all')
+  await table.write(item(3))
+  await reports(older, /^store-lost: /)
+
+  // Chromium need not give it the same Web Locks as the older tab.
+  const newer = await open(setup)
+  const after = await watchAll(newer)
+  await newer.run(async (row) => (await items.insert(row)).confirmed, item(4))
+  await Promise.all([before.shows(many(4)), after.shows(many(4))])
+  await older.close()
+  await newer.run(async (row) => (await items.insert(row)).confirmed, item(5))
+  await after.shows(many(5))
+  expect(await newer.run(() => failure(() => tabstep.wipe({ name: 'test' })))).toBe('no failure')
 })

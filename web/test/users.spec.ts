@@ -5,6 +5,9 @@ import { freeze, test as natural } from './fixture/natural.js'
 import { allLetGo, mentions } from './fixture/stored.js'
 import { make } from './fixture/writes.js'
 
+// A file that was cleared after an earlier test could keep its directory from being removed.
+test.beforeEach(({ profile }) => profile.quit())
+
 test('names and users that look alike are databases apart', async ({ visit }) => {
   const names = [
     { name: 'a' },

@@ -17,6 +17,9 @@ function wipe(tab: Tab, discardWrites = false): Promise<string> {
   return tab.run((settings) => failure(() => tabstep.wipe(settings)), settings)
 }
 
+// A file that was cleared after an earlier test could keep its directory from being removed.
+test.beforeEach(({ profile }) => profile.quit())
+
 test('wipe refuses while a write is unsent, with a tab open or none', async ({ server, table, open }) => {
   await table.create(many(1))
   await server.faultUploads('drop', { times: 0 })
@@ -66,6 +69,18 @@ test('open during a wipe or straight after it, and after two at once, gives an e
   expect(await Promise.all([wipe(leader), wipe(tab)])).toEqual([DONE, DONE])
   expect(await mentions(tab, 'alice')).toEqual([])
   await allLetGo(tab)
+})
+
+test('a database whose file was once cleared under its leader can be wiped', async ({ profile, open }) => {
+  const tab = await open(LOCAL)
+  await make(tab, (row) => items.insert(row), item(1))
+  await profile.clearFiles(tab.origin)
+  await eventually(() => tab.database()).toMatchObject({ error: expect.stringMatching(/^store-lost: /) })
+  await make(tab, (row) => items.insert(row), item(2))
+
+  expect(await wipe(tab)).toBe(DONE)
+  expect((await mentions(tab, 'alice')).filter((path) => !path.endsWith('/'))).toEqual([])
+  expect(await (await tab.open(LOCAL)).once()).toEqual([])
 })
 
 natural('a frozen tab that missed the announcement makes no new file', async ({ table, visit }) => {
