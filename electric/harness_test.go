@@ -118,7 +118,9 @@ func describe(t *testing.T, m *wire.Commit) string {
 			words = append(words, fmt.Sprint("skip ", at.Skip))
 		}
 	}
-	require.Equal(t, m.Step == wire.Direct || m.Step == wire.Publish, m.Whole && m.Loaded, "what readers see is whole")
+	if _, changesOnly := parseCursor(m.Cursor, true); !changesOnly {
+		require.Equal(t, m.Step == wire.Direct || m.Step == wire.Publish, m.Whole && m.Loaded, "what readers see is whole")
+	}
 	return strings.Join(words, " ")
 }
 

@@ -1,6 +1,7 @@
 package electric
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -45,4 +46,28 @@ func TestAProgressiveLoadWaits(t *testing.T) {
 			require.True(t, r.loading())
 		})
 	}
+}
+
+func TestTheLogOfChangesIsFollowedDuringAProgressiveLoad(t *testing.T) {
+	r := start(t, wire.State{}, progressive)
+	find := func(changesOnly bool) *request {
+		for _, asked := range r.requests {
+			if strings.Contains(asked.URL, "changes_only") == changesOnly {
+				return asked
+			}
+		}
+		return nil
+	}
+	find(true).hear(served("C/10_0", upToDate))
+	r.settle()
+	r.pass(limits.HeadStart)
+	r.slow = true
+	for n := 1; n <= 3; n++ {
+		find(false).hear(served(fmt.Sprintf("H/0_%d", n), changes(fmt.Sprintf("+%d +%d +%d", 3*n, 3*n+1, 3*n+2))))
+		r.settle()
+	}
+	find(true).hear(served("C/20_0", changes("+1@20_0!"), upToDate))
+	r.settle()
+	require.Greater(t, len(r.unanswered), 2)
+	require.NotNil(t, find(true))
 }

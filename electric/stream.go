@@ -207,8 +207,9 @@ func (st *stream) next(delay time.Duration) {
 
 // hasRoom also has a live stream wait while its commits queue up. The changes of a burst
 // then gather on the server, and share a commit, so that the disk does not fall behind.
+// Beside a progressive load the queue is that load's, and may never be short.
 func (st *stream) hasRoom() bool {
-	return st.run.Backlog() <= maxBacklog && (!st.live || st.run.Unanswered() <= 1)
+	return st.run.Backlog() <= maxBacklog && (!st.live || !st.leading() || st.run.Unanswered() <= 1)
 }
 
 // retry reports a failure that may pass, and asks again for the same position.
