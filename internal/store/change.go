@@ -40,6 +40,7 @@ func (s *Store) change(body wire.Body, record func() error) ([]wire.Notice, erro
 		return record()
 	})
 	if err != nil {
+		s.disk.RolledBack()
 		return nil, err
 	}
 	s.position.Seq, s.facts = ch.seq(), ch.facts

@@ -65,3 +65,7 @@ func (g *gatherer) Sync(flags vfs.SyncFlag) error {
 	}
 	return g.file.Sync(flags)
 }
+
+// RolledBack forgets the pages that a failed transaction has spilled and that are not written
+// yet. Near the quota, they would take the room of a next commit that fits.
+func (d *Disk) RolledBack() { d.wal.held = d.wal.held[:0] }
