@@ -1,4 +1,4 @@
-# Every task needs only Go and Node, and installs the rest by itself.
+# Every task needs Go and Node, and installs the rest. docs/contributing.md says when Postgres is an exception.
 
 GOLANGCI_VERSION := v2.15.0
 GOLANGCI := build/golangci-lint-$(GOLANGCI_VERSION)
@@ -45,7 +45,7 @@ demo: build server ## Serve the demo on PORT, from 100,000 generated issues or f
 	VITE_ELECTRIC='$(ELECTRIC)' npx vite build web/demo --logLevel warn
 	build/tabstep-dev --port $(PORT) --static web/demo/dist --chunk-bytes 2097152 $(if $(ELECTRIC),$(if $(POSTGRES),--postgres '$(POSTGRES)'),--demo 100000)
 
-test: lint test-go test-conformance test-browser ## Run the linters, and every test but the long ones
+test: lint test-go test-conformance test-browser ## Run the linters and the tests that CI runs
 
 lint: pack $(GOLANGCI) ## Run golangci-lint, Biome, tsc and the package's linters, and compile the docs' samples
 	$(GOLANGCI) run --build-tags postgres ./...

@@ -16,7 +16,6 @@ const (
 	BadResponse        Code = "bad-response"
 	Closed             Code = "closed"
 	DuplicateKey       Code = "duplicate-key"
-	Incomplete         Code = "incomplete"
 	Internal           Code = "internal"
 	InvalidDeclaration Code = "invalid-declaration"
 	InvalidQuery       Code = "invalid-query"

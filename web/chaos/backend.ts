@@ -1,7 +1,7 @@
 // The server's side of the story: its tables, and the changes that other users make to them.
 
+import type { Dice } from '../test/fixture/dice.js'
 import type { Change, DevServer } from '../test/fixture/server.js'
-import type { Dice } from '../test/fixture/traffic.js'
 import { COLUMNS } from './resident.js'
 
 /** Enough that a snapshot takes several responses, and is staged. */

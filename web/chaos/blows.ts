@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
+import { Dice } from '../test/fixture/dice.js'
 import type { DevServer } from '../test/fixture/server.js'
-import { Dice } from '../test/fixture/traffic.js'
 import type { Backend } from './backend.js'
 import type { House, Seat, WorkerName } from './seat.js'
 

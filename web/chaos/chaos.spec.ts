@@ -3,8 +3,8 @@
 
 import { appendFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { Dice } from '../test/fixture/dice.js'
 import { expect, test } from '../test/fixture/index.js'
-import { Dice } from '../test/fixture/traffic.js'
 import { Backend } from './backend.js'
 import { Blows } from './blows.js'
 import { checkFile, copyFiles } from './file.js'
@@ -96,6 +96,8 @@ test(`chaos with SEED=${SEED} loses no write, and leaves every tab equal to the 
   }
   const storm = async () => {
     await blows.rain(MINUTES * 60_000, failed)
+    // On a slow machine one round can pass with no write of a kind, which would prove nothing of it.
+    while (!failed() && !(judge.counts.resolved && judge.counts.local)) await blows.rain(0, failed)
     house.resting = true
     await Promise.all(seats.map((seat) => seat.undergo(() => seat.rest())))
   }

@@ -6,7 +6,10 @@ import { join } from 'node:path'
 import { buildSync } from 'esbuild'
 import { expect } from '../test/fixture/index.js'
 import { REPOSITORY } from '../test/fixture/project.js'
-import { test } from './fixture/postgres.js'
+import { test as base } from './fixture/postgres.js'
+
+// Every table is printed, so it needs a cluster to itself. A fixture of its own gives it a worker of its own.
+const test = base.extend({ postgres: [({ postgres }, use) => use(postgres), { scope: 'worker' }] })
 
 const USE = `
 import type { Row } from 'tabstep'

@@ -1,8 +1,8 @@
 // Postgres is the judge of every settled query. SEED=n plays other queries and writes, or those of
 // a failure again; how the writers interleave is up to Postgres. QUERIES=n asks more lone queries.
 
+import { Dice } from '../test/fixture/dice.js'
 import { expect } from '../test/fixture/index.js'
-import { Dice } from '../test/fixture/traffic.js'
 import { test as base } from './fixture/postgres.js'
 import { requests } from './fixture/requests.js'
 import { DECLARATION } from './judge/columns.js'

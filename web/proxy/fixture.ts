@@ -13,7 +13,7 @@ export const COLUMNS = { id: 'int4', owner: 'text', shared: 'bool' }
 export const note = (id: number, owner: string, shared = false) => ({ id, owner, shared })
 export const stored = (row: object) => ({ ...row, hidden: 'not for browsers' })
 
-export const NOTES = [note(1, 'a'), note(2, 'b'), note(3, 'a'), note(4, 'c', true), note(5, 'b')]
+const NOTES = [note(1, 'a'), note(2, 'b'), note(3, 'a'), note(4, 'c', true), note(5, 'b')]
 
 /** The notes that a user may see. */
 export const notesOf = (user: string) => NOTES.filter(({ owner, shared }) => owner === user || shared)

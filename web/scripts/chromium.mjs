@@ -1,12 +1,12 @@
 // Finds the Chromium that the browser tests drive. Run as a script, it installs one if there is none.
 
-import { execFileSync } from 'node:child_process'
 import { accessSync, constants, existsSync, statSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { homedir } from 'node:os'
-import { delimiter, join } from 'node:path'
+import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { chromium } from '@playwright/test'
+import { aptInstall, canUseApt, onPath, run } from './system.mjs'
 
 const COMMANDS = ['chromium', 'chromium-browser', 'google-chrome']
 const MAC_APPS = ['Chromium', 'Google Chrome']
@@ -23,15 +23,14 @@ function isProgram(path) {
 
 /** @returns {string | undefined} The browser's path. */
 export function findChromium() {
-  const { CHROMIUM, PATH = '' } = process.env
+  const { CHROMIUM } = process.env
   if (CHROMIUM) {
     // To fall back would test another browser than the one that was asked for.
     if (!isProgram(CHROMIUM)) throw new Error(`CHROMIUM is "${CHROMIUM}", which is not the path of a program`)
     return CHROMIUM
   }
-  const folders = PATH.split(delimiter).filter(Boolean)
   return [
-    ...COMMANDS.flatMap((command) => folders.map((folder) => join(folder, command))),
+    ...COMMANDS.flatMap(onPath),
     ...['/Applications', join(homedir(), 'Applications')].flatMap((folder) =>
       MAC_APPS.map((app) => join(folder, `${app}.app/Contents/MacOS`, app)),
     ),
@@ -40,18 +39,10 @@ export function findChromium() {
 }
 
 function install() {
-  /** @type {(command: string, ...args: string[]) => void} */
-  const run = (command, ...args) => {
-    execFileSync(command, args, {
-      stdio: ['ignore', process.stderr, process.stderr],
-      env: { ...process.env, DEBIAN_FRONTEND: 'noninteractive' },
-    })
-  }
   // Ubuntu has apt-get too, but its package only points at a snap.
   const debian = existsSync('/etc/debian_version') && !existsSync('/etc/dpkg/origins/ubuntu')
-  if (debian && process.getuid?.() === 0) {
-    run('apt-get', 'update')
-    run('apt-get', 'install', '-y', '--no-install-recommends', 'chromium')
+  if (debian && canUseApt()) {
+    aptInstall(['chromium'])
   } else {
     const playwright = createRequire(import.meta.url).resolve('@playwright/test/cli')
     run(process.execPath, playwright, 'install', 'chromium')

@@ -2,18 +2,16 @@
 //
 //   node web/scripts/engines.mjs firefox|webkit   install that engine unless it is there
 
-import { execFileSync, spawnSync } from 'node:child_process'
+import { spawnSync } from 'node:child_process'
 import { existsSync, readdirSync } from 'node:fs'
-import { delimiter, join } from 'node:path'
+import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
+import { aptInstall, condaInstall, has, onPath } from './system.mjs'
 
 const CONDA_PREFIX = fileURLToPath(new URL('../../build/firefox', import.meta.url))
 
 /** What conda-forge's Firefox expects of a Linux system, even with no window. */
 const FIREFOX_LIBRARIES = ['libgtk-3-0', 'libasound2', 'libx11-xcb1']
-
-const onPath = (name) => (process.env.PATH ?? '').split(delimiter).map((folder) => join(folder, name))
-const has = (name) => onPath(name).some(existsSync)
 
 /** Returns the path that `variable` gives, or else the first candidate that exists. */
 function find(variable, candidates) {
@@ -21,21 +19,6 @@ function find(variable, candidates) {
   // To fall back would test another browser than the one that was asked for.
   if (chosen && !existsSync(chosen)) throw new Error(`${variable} is "${chosen}", which does not exist`)
   return chosen || candidates.find(existsSync)
-}
-
-function run(command, ...args) {
-  execFileSync(command, args, {
-    stdio: ['ignore', process.stderr, process.stderr],
-    env: { ...process.env, DEBIAN_FRONTEND: 'noninteractive' },
-  })
-}
-
-function aptInstall(packages) {
-  if (process.getuid?.() !== 0 || !has('apt-get')) {
-    throw new Error(`install Debian's ${packages.join(', ')}, or your system's equivalents`)
-  }
-  run('apt-get', 'update')
-  run('apt-get', 'install', '--yes', '--no-install-recommends', ...packages)
 }
 
 const ENGINES = {
@@ -54,8 +37,7 @@ const ENGINES = {
         if (!has('micromamba')) {
           throw new Error('install micromamba, or set FIREFOX and GECKODRIVER to the paths of those programs')
         }
-        const channel = ['--override-channels', '--channel', 'conda-forge']
-        run('micromamba', 'create', '--yes', '--prefix', CONDA_PREFIX, ...channel, 'firefox', 'geckodriver')
+        condaInstall(CONDA_PREFIX, ['firefox', 'geckodriver'])
       }
       if (spawnSync(findEngine('firefox').browser, ['--version']).status !== 0) aptInstall(FIREFOX_LIBRARIES)
     },

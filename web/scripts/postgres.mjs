@@ -6,18 +6,15 @@ import { execFile, spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { existsSync, readdirSync, realpathSync } from 'node:fs'
 import { chown, mkdtemp, rm } from 'node:fs/promises'
-import { createServer } from 'node:net'
 import { constants, tmpdir } from 'node:os'
-import { delimiter, join } from 'node:path'
+import { join } from 'node:path'
 import { createInterface } from 'node:readline'
 import { fileURLToPath } from 'node:url'
 import { promisify } from 'node:util'
+import { aptInstall, canUseApt, condaInstall, freePort, has, isRoot, pathFolders } from './system.mjs'
 
 const execute = promisify(execFile)
-const isRoot = process.getuid?.() === 0
 const condaPrefix = fileURLToPath(new URL('../../build/postgres', import.meta.url))
-const pathFolders = () => (process.env.PATH ?? '').split(delimiter).filter(Boolean)
-const onPath = (program) => pathFolders().some((folder) => existsSync(join(folder, program)))
 const hasServer = (folder) => ['initdb', 'postgres'].every((program) => existsSync(join(folder, program)))
 
 /** Lists the `bin` folders of the versions under `parent`, newest first. */
@@ -29,7 +26,7 @@ function versions(parent, pattern) {
 }
 
 /** Returns the folder that holds `initdb` and `postgres`, or undefined. */
-export function findPostgres() {
+function findPostgres() {
   const chosen = process.env.TABSTEP_POSTGRES_BIN
   if (chosen && !hasServer(chosen)) {
     throw new Error(`TABSTEP_POSTGRES_BIN is ${chosen}, which has no initdb and postgres`)
@@ -58,30 +55,13 @@ async function attached([program, ...args], env) {
   }
 }
 
-function installCommands() {
-  if (isRoot && onPath('apt-get')) {
-    return [
-      ['apt-get', 'update'],
-      ['apt-get', 'install', '--yes', '--no-install-recommends', 'postgresql'],
-    ]
-  }
-  if (onPath('micromamba')) {
-    const channel = ['--override-channels', '--channel', 'conda-forge']
-    return [['micromamba', 'create', '--yes', '--prefix', condaPrefix, ...channel, 'postgresql']]
-  }
+function install() {
+  if (canUseApt()) return aptInstall(['postgresql'])
+  if (has('micromamba')) return condaInstall(condaPrefix, ['postgresql'])
   throw new Error(
     'Postgres 15 or later is needed. Install it (sudo apt-get install postgresql, or brew install ' +
       'postgresql@17), or set TABSTEP_POSTGRES_BIN to the folder that holds its initdb',
   )
-}
-
-/** Installs Postgres unless it is there, and returns the folder of its programs. */
-export async function installPostgres() {
-  for (const command of findPostgres() ? [] : installCommands()) {
-    const code = await attached(command, { DEBIAN_FRONTEND: 'noninteractive' })
-    if (code !== 0) throw new Error(`${command.join(' ')} failed with exit code ${code}`)
-  }
-  return requirePostgres()
 }
 
 function requirePostgres() {
@@ -98,14 +78,6 @@ async function unprivileged() {
     gid: Number((await execute('id', ['-g', user])).stdout),
   })
   return ids('postgres').catch(() => ids('nobody'))
-}
-
-async function freePort() {
-  const probe = createServer().listen(0, '127.0.0.1')
-  await once(probe, 'listening')
-  const { port } = probe.address()
-  await once(probe.close(), 'close')
-  return port
 }
 
 /** Resolves when the server logs that it is ready, and rejects with its log if it ends first. */
@@ -176,7 +148,8 @@ export async function startPostgres(settings = {}) {
 
 async function main([verb, ...command]) {
   if (verb === 'install' && command.length === 0) {
-    console.log(`Postgres is in ${await installPostgres()}`)
+    if (!findPostgres()) install()
+    console.log(`Postgres is in ${requirePostgres()}`)
     return 0
   }
   if (verb !== 'run' || command.length === 0) {

@@ -1,5 +1,6 @@
+import { Dice } from './fixture/dice.js'
 import { eventually, expect, many, test, top } from './fixture/index.js'
-import { Dice, transaction } from './fixture/traffic.js'
+import { transaction } from './fixture/traffic.js'
 
 test('deploy after deploy, with traffic and a lost owner, never shows a list that the server did not have', async ({
   server,

@@ -1,8 +1,9 @@
 // A random walk over real tabs. SEED=7 replays a walk's steps, though not the browser's timing.
 
+import { Dice } from './fixture/dice.js'
 import { expect, many, test, top } from './fixture/index.js'
 import type { Tab } from './fixture/tab.js'
-import { Dice, transaction } from './fixture/traffic.js'
+import { transaction } from './fixture/traffic.js'
 import type { Watch } from './fixture/watch.js'
 
 const SEEDS = (process.env.SEED ?? '1,2').split(',').map(Number)

@@ -1,16 +1,8 @@
-// The title, and the things to try.
-
-import { useEffect, useState } from 'react'
-import type { Inspector } from 'tabstep/devtools'
 import logo from '../icon.svg'
-import { useAttempt } from './attempt.js'
+import { Deploy, Inspect, Network, Reject, Traffic } from './controls.js'
 import { useStatus } from './database.js'
-import { changeAnIssue, disconnect, expireShapes, reconnect } from './dev-server.js'
 import { Icon } from './icon.js'
-import { useRejection } from './rejection.js'
-import { ELECTRIC, type Tracker } from './schema.js'
-
-const TRAFFIC_PAUSE_MS = 600
+import { ELECTRIC } from './schema.js'
 
 export function Header() {
   const open = useStatus().state === 'open'
@@ -39,104 +31,4 @@ export function Header() {
       </fieldset>
     </header>
   )
-}
-
-function Traffic({ allowed }: { allowed: boolean }) {
-  const attempt = useAttempt()
-  const [wanted, setWanted] = useState(false)
-  const running = wanted && allowed
-
-  useEffect(() => {
-    if (!running) return
-    let stopped = false
-    async function step() {
-      if (stopped) return
-      if (await attempt(changeAnIssue)) setTimeout(step, TRAFFIC_PAUSE_MS)
-      else if (!stopped) setWanted(false)
-    }
-    void step()
-    return () => {
-      stopped = true
-    }
-  }, [running, attempt])
-
-  return (
-    <button
-      id="traffic"
-      type="button"
-      aria-pressed={running}
-      title="Keeps changing issues on the server"
-      onClick={() => setWanted(!wanted)}
-    >
-      <Icon name="traffic" /> Simulate traffic
-    </button>
-  )
-}
-
-function Deploy() {
-  const attempt = useAttempt()
-  return (
-    <button
-      type="button"
-      title="Expires the server's log, so that every row is fetched again"
-      onClick={() => attempt(expireShapes)}
-    >
-      <Icon name="deploy" /> Deploy
-    </button>
-  )
-}
-
-function Reject() {
-  const [wanted, want] = useRejection()
-  return (
-    <button
-      id="reject"
-      type="button"
-      aria-pressed={wanted}
-      title="Makes the server refuse the next change that it gets"
-      onClick={() => want(!wanted)}
-    >
-      <Icon name="reject" /> Reject next write
-    </button>
-  )
-}
-
-/** The button keeps no state. It follows the connection, so it is right in every tab and after a reload. */
-function Network() {
-  const attempt = useAttempt()
-  const offline = useStatus('issues').connection === 'offline'
-  return (
-    <button
-      id="network"
-      type="button"
-      className={offline ? 'offline' : undefined}
-      title="Cuts or restores syncing and uploads, for every tab"
-      onClick={() => attempt(offline ? goOnline : disconnect)}
-    >
-      <Icon name="power" /> {offline ? 'Go online' : 'Go offline'}
-    </button>
-  )
-}
-
-async function goOnline(db: Tracker): Promise<void> {
-  await reconnect()
-  // Otherwise the sources and the uploader would sit out their backoffs.
-  db.retry()
-}
-
-function Inspect() {
-  const attempt = useAttempt()
-  return (
-    <button type="button" title="Shows roles, cursors, plans and the outbox" onClick={() => attempt(inspect)}>
-      <Icon name="search" /> Inspect
-    </button>
-  )
-}
-
-let inspector: Inspector | undefined
-
-async function inspect(db: Tracker): Promise<void> {
-  const devtools = await import('tabstep/devtools')
-  inspector ??= devtools.inspect(db)
-  inspector.open()
 }

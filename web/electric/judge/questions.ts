@@ -1,7 +1,7 @@
 // Generates each query twice over: as tabstep's options, and as the SQL that means the same.
 
 import { escapeLiteral } from 'pg'
-import type { Dice } from '../../test/fixture/traffic.js'
+import type { Dice } from '../../test/fixture/dice.js'
 import { ALL, type Column, KEY } from './columns.js'
 
 interface Filter {

@@ -1,5 +1,5 @@
 import type { Client } from 'pg'
-import { Dice } from '../../test/fixture/traffic.js'
+import { Dice } from '../../test/fixture/dice.js'
 import { ALL, type Column, KEY, NUMBER, TEAM, VALUES } from './columns.js'
 import { connect } from './judge.js'
 

@@ -4,7 +4,7 @@ import type { LoadSubsetOptions } from '@tanstack/db'
 import type { Column, Table } from '../table.js'
 import { columnOf } from './filter.js'
 import type { AnyRow } from './types.js'
-import { isPlain, sortsAlike, typeInRow } from './values.js'
+import { comparesAlike, sortsAlike, typeInRow } from './values.js'
 
 /** Which of the first rows in an order a request needs. */
 export interface Need {
@@ -58,7 +58,7 @@ export class Order {
     let missing = need.count
     for (const [i, row] of rows.entries()) {
       const [value, next] = [row[name], rows[i + 1]?.[name]]
-      if (!isPlain(this.column, value)) continue
+      if (!comparesAlike(this.column, value)) continue
       if (matches(row) && (need.after?.(row) ?? true)) missing--
       if (missing > 0 || (need.through !== undefined && this.precedes(value, need.through))) continue
       if (next === undefined ? !more : next !== value && !Object.is(next, value)) return i + 1

@@ -19,7 +19,7 @@ export function sortsAlike(column: Column): boolean {
 }
 
 /** Whether both sides agree on which rows come before a stored value. */
-export function isPlain(column: Column, value: unknown): boolean {
+export function comparesAlike(column: Column, value: unknown): boolean {
   if (typeof value !== 'string') return value !== null
   // UTF-16 and UTF-8 differ in order only from the surrogates up.
   return isMoment(column) ? /^\d/.test(value) : !/[\ud800-\uffff]/.test(value)
@@ -63,7 +63,7 @@ export function equality(
   if (scalar === 'float4') return fitsFloat4(value as number) ? 'wider' : 'unknown'
   if (scalar === 'numeric' || scalar === 'bpchar') return 'wider'
   if (!isMoment(column) || `${value}`.endsWith('infinity')) return 'same'
-  if (!isPlain(column, value)) return 'unknown'
+  if (!comparesAlike(column, value)) return 'unknown'
   return firstMoment(column, (moment) => moment >= `${value}`) === value ? 'same' : 'never'
 }
 
@@ -90,7 +90,7 @@ export function range(table: Table, column: Column, op: Range, value: unknown): 
   const equal = equality(table, column, value)
   // A float4 operand is rounded, and may then equal a row that it did not.
   if (equal === 'wider') return { [above ? 'gte' : 'lte']: value }
-  return equal === 'same' && isPlain(column, value) ? { [op]: value } : undefined
+  return equal === 'same' && comparesAlike(column, value) ? { [op]: value } : undefined
 }
 
 /** A pattern of Postgres's that matches all that TanStack DB's does, and whether it matches no more. */

@@ -1,6 +1,7 @@
 // Rows and queries from a seed.
 
 import * as T from '@tanstack/db'
+import { Dice } from '../../test/fixture/dice.js'
 import { COLUMNS, type Name, operands, patterns, stored } from './samples.js'
 
 // The builder's types would refuse many of these queries, which plain JavaScript can ask all the same.
@@ -18,22 +19,7 @@ export interface Question {
   build(source: unknown, window: Question['window']): (q: T.InitialQueryBuilder) => never
 }
 
-export class Generator {
-  #state: number
-
-  constructor(seed: number) {
-    this.#state = seed
-  }
-
-  below(count: number): number {
-    this.#state = (Math.imul(this.#state, 1664525) + 1013904223) >>> 0
-    return Math.floor((this.#state / 2 ** 32) * count)
-  }
-
-  pick<V>(values: readonly V[]): V {
-    return values[this.below(values.length)] as V
-  }
-
+export class Generator extends Dice {
   row(id: number): Record<string, unknown> {
     return { id, ...Object.fromEntries(Object.entries(stored).map(([name, all]) => [name, this.pick(all)])) }
   }
