@@ -28,7 +28,8 @@ export type {
   Txid,
   Where,
 } from './types.js'
-export type { Upload, UploadBody, UploadOp } from './uploader.js'
+export type { UploadBody, UploadOp } from './upload-body.js'
+export type { Upload } from './uploader.js'
 export { type WipeOptions, wipe } from './wipe.js'
 export type { Write, WriteOptions } from './write.js'
 export type { WriteEntry, Writes } from './writes.js'

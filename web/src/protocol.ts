@@ -1,7 +1,7 @@
 // The messages between the page and its workers. internal/wire/page.go is their other side.
 
 import type { ErrorCode } from './errors.js'
-import type { UploadBody } from './uploader.js'
+import type { UploadBody } from './upload-body.js'
 
 export const VERSION = 1
 
@@ -164,6 +164,24 @@ export interface Start {
   id: string
   /** Whether the store may do without OPFS. */
   memory?: boolean
+  /** Where a runtime asks for its connections. */
+  slots?: MessagePort
+}
+
+export interface SlotRequest {
+  origin: string
+  live: boolean
+}
+
+/** Without a request, it gives the slot of that id back. */
+export interface SlotMessage {
+  id: number
+  request?: SlotRequest
+}
+
+export interface SlotAnswer {
+  id: number
+  granted: boolean
 }
 
 /** A worker's last message. After `crashed` another may fare better; after `refused` none would. */

@@ -32,7 +32,10 @@ export function spawn(
       onExit({ how: 'refused', error: { code: 'asset-failed', message } })
     }
   })
-  worker.postMessage({ ...identity, wasm: assets[`${name}.wasm`] } satisfies Start)
+  worker.postMessage(
+    { ...identity, wasm: assets[`${name}.wasm`] } satisfies Start,
+    identity.slots ? [identity.slots] : [],
+  )
   return worker
 }
 

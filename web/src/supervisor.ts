@@ -3,6 +3,7 @@ import { Crashes } from './crashes.js'
 import { toError } from './errors.js'
 import type { Lifetime } from './lifetime.js'
 import type { Command, Event, Exit, Fault } from './protocol.js'
+import { lendSlots } from './slots.js'
 import { ASSET_RETRY_MS, spawn } from './spawn.js'
 
 /** A worker that leaves so many pings in a row unanswered has died without a word, or hangs. */
@@ -25,6 +26,7 @@ export class Supervisor {
   readonly #hooks: Hooks
   readonly #crashes = new Crashes()
   #worker: Worker | undefined
+  #lending: AbortController | undefined
   #everSpoke = false
   /** It is undefined until the worker has spoken, since its files may be slow to come. */
   #unanswered: number | undefined
@@ -47,7 +49,9 @@ export class Supervisor {
   }
 
   #start(): void {
-    const worker = spawn('runtime', this.#assets, { scope: this.#scope, id: crypto.randomUUID() }, (exit) => {
+    this.#lending = new AbortController()
+    const start = { scope: this.#scope, id: crypto.randomUUID(), slots: lendSlots(this.#lending.signal) }
+    const worker = spawn('runtime', this.#assets, start, (exit) => {
       if (worker === this.#worker) this.#exited(exit)
     })
     worker.addEventListener('message', ({ data }) => {
@@ -61,6 +65,7 @@ export class Supervisor {
 
   #stop(): void {
     this.#worker?.terminate()
+    this.#lending?.abort()
     this.#worker = undefined
     this.#unanswered = undefined
   }

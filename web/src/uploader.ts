@@ -3,24 +3,9 @@ import { show, TabstepError, toFault, WriteRejected } from './errors.js'
 import type { Fault } from './protocol.js'
 import { aborted } from './role.js'
 import type { Runtime } from './runtime.js'
-import type { Json, Txid } from './types.js'
+import type { Txid } from './types.js'
+import type { UploadBody } from './upload-body.js'
 import { toTxid } from './values.js'
-
-export interface UploadOp {
-  collection: string
-  op: 'insert' | 'update' | 'delete'
-  key: Record<string, Json>
-  /** The whole row of an insert, the changed columns of an update, and nothing for a delete. */
-  values: Record<string, Json>
-}
-
-/** A write as JSON. Every upload of one write has the same body. */
-export interface UploadBody {
-  v: 1
-  id: string
-  meta: Json
-  ops: UploadOp[]
-}
 
 /** Resolves once the server has committed the write. Any throw but `WriteRejected` is tried again. */
 export type Upload = (

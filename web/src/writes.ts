@@ -4,7 +4,7 @@ import { show, TabstepError, toError } from './errors.js'
 import { Live, type Scope, type Subject } from './live.js'
 import type { Cell, FilterSpec } from './protocol.js'
 import type { Json } from './types.js'
-import type { UploadOp } from './uploader.js'
+import type { UploadOp } from './upload-body.js'
 import { Write } from './write.js'
 
 const collection = 'tabstep_writes'

@@ -167,9 +167,10 @@ test('a store that fails on cleared files is replaced', async ({ profile, table,
   const tab = await open()
   const list = await tab.watch(top(5))
   await list.shows(table.top(5))
-  await profile.clearFiles(tab.origin)
+  // Afterwards the store might notice by itself, and be gone before it could be told to fail.
   const store = await workerOf(tab, 'store')
   await store.evaluate('FileSystemSyncAccessHandle.prototype.flush = () => { throw new Error("gone") }; 0')
+  await profile.clearFiles(tab.origin)
 
   await table.write(item(4))
   await list.shows(table.top(5))

@@ -171,3 +171,17 @@ test('a page that is left holds nothing, and catches up when it is restored', as
   await eventually(() => third.once()).toEqual(table.all())
   await goBack()
 })
+
+// Chromium crashes a tab if it grants a lock to a worker that it has frozen in the middle of a task.
+test('a runtime takes no lock, and a frozen tab gives its connections back', async ({ table, open }) => {
+  await table.create(many(1))
+  const [sleeper, other] = [await open(), await open({ name: 'other', source: 'local' })]
+  await sleeper.reaches({ connection: 'live' })
+  const held = () => other.run(async () => (await navigator.locks.query()).held ?? [])
+  const slots = async () => (await held()).filter(({ name }) => name?.startsWith('tabstep http'))
+  const page = (await held()).find(({ name }) => name?.endsWith('/owner/items'))?.clientId
+  await eventually(slots).toMatchObject([{ clientId: page }])
+
+  await freeze(sleeper)
+  await eventually(slots).toEqual([])
+})

@@ -2,6 +2,7 @@
 
 import type { Start } from '../protocol.js'
 import { Channels } from './channels.js'
+import { borrowFrom } from './connections.js'
 import { send } from './http.js'
 import { startModule } from './module.js'
 
@@ -26,7 +27,8 @@ async function startFetch(id: number, request: string, maxBytes: number): Promis
   fetches.delete(id)
 }
 
-self.onmessage = async ({ data: { wasm, scope, id: tab } }: MessageEvent<Start>) => {
+self.onmessage = async ({ data: { wasm, scope, id: tab, slots } }: MessageEvent<Start>) => {
+  if (slots) borrowFrom(slots)
   const early: string[] = []
   self.onmessage = ({ data }) => early.push(data)
   const channels = new Channels(scope)
