@@ -58,6 +58,8 @@ for (const basePath of ['', '/shop']) {
 
 for (const resolution of ['bundler', 'nodenext'] as const) {
   test(`TypeScript 5 accepts the types under ${resolution}`, async () => {
-    expect(await app.compile(own('tsc'), resolution, ['schema.ts'])).toBe('')
+    // This project's package.json does not say that its files are modules.
+    app.copy('app/schema.ts', 'schema.mts')
+    expect(await app.compile(own('tsc'), resolution, ['schema.mts'])).toBe('')
   })
 }

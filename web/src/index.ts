@@ -22,6 +22,7 @@ export type {
   Key,
   NewRow,
   OrderBy,
+  Patch,
   QueryOptions,
   Row,
   RowInput,
