@@ -32,6 +32,7 @@ for (const name of ['runtime', 'store']) {
   const flags = ['-trimpath', '-buildvcs=false', '-ldflags=-s -w', ...UNCHECKED]
   run('go', ['build', ...flags, '-o', `dist/${name}.wasm`, `./wasm/${name}`], { GOOS: 'js', GOARCH: 'wasm' })
 }
+run('go', ['run', './wasm/jumps', 'dist/runtime.wasm', 'dist/store.wasm'], { GOOS: '', GOARCH: '' })
 
 // Each folder with an index is an entry of its own, such as tabstep/react.
 const extras = readdirSync('web/src').filter((name) => existsSync(`web/src/${name}/index.ts`))

@@ -55,7 +55,7 @@ async function arrival(backend: Backend, tabs: Tab[]): Promise<[number, number]>
   // To ask sooner would put the benchmark's own work in the change's way.
   await sleep(PAUSE_MS)
   const shown = await Promise.all(tabs.map((tab) => tab.shown(backend.newest)))
-  const stored = await Promise.any(tabs.map((tab) => tab.stored(title)))
+  const stored = await Promise.any(tabs.toReversed().map((tab) => tab.stored(title)))
   const screen = shown.at(-1) as number
   return [screen - sent, Math.max(screen, stored) - sent]
 }
