@@ -41,7 +41,7 @@ func TestCrashAtEveryOperation(t *testing.T) {
 					s.play("settle")
 					s.requireSoundFile()
 				}
-				assert.Greater(t, struck, 4)
+				assert.GreaterOrEqual(t, struck, 2, "the least commit is one write and one flush")
 			})
 		}
 	}

@@ -3,6 +3,7 @@ package oracle
 import (
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"sync"
 
 	"github.com/tabstep/tabstep/internal/store/disk"
@@ -112,8 +113,13 @@ func (h simHandle) Write(p []byte, at int64) (int, error) {
 		return 0, errDisk
 	}
 	write := func(n int) {
-		data := append([]byte(nil), p[:n]...)
-		h.file.change(func(m *disk.Memory) { _, _ = m.Write(data, at) })
+		// The store joins a commit's pages into one write, but the power can fail for each of them.
+		next := at
+		for piece := range slices.Chunk(slices.Clone(p[:n]), 16<<10) {
+			start := next
+			h.file.change(func(m *disk.Memory) { _, _ = m.Write(piece, start) })
+			next += int64(len(piece))
+		}
 	}
 	switch grows := at+int64(len(p)) > int64(len(h.file.shown.Data)); {
 	case h.struck(false):
