@@ -17,7 +17,9 @@ export const test = base.extend({
   async visit({ visit, project }, use) {
     const [root, outDir] = [join(project.folder, APP), join(project.site, BASE)]
     if (!existsSync(outDir)) {
-      cpSync(join(REPOSITORY, APP), root, { recursive: true })
+      for (const path of [APP, 'web/test/fixture/dice.ts']) {
+        cpSync(join(REPOSITORY, path), join(project.folder, path), { recursive: true })
+      }
       await build({
         ...project.config,
         root,

@@ -13,15 +13,15 @@ export type Framework = keyof typeof frameworks
 const windows = new Set<string>()
 const workers: Worker[] = []
 const { postMessage } = Worker.prototype
-Worker.prototype.postMessage = function (this: Worker, message: unknown) {
+Worker.prototype.postMessage = function (this: Worker, message: unknown, transfer?: unknown) {
   if (!workers.includes(this)) workers.push(this)
-  for (const { type, id } of typeof message === 'string' ? JSON.parse(message) : []) {
+  for (const { type, id } of `${message}`.startsWith('[{') ? JSON.parse(`${message}`) : []) {
     const window = `${workers.indexOf(this)} ${id}`
     if (type === 'unsubscribe') windows.delete(window)
     if (['subscribe', 'select', 'sql'].includes(type)) windows.add(window)
     if (['subscribe', 'select', 'sql', 'limit'].includes(type)) stage.sent.push(type)
   }
-  postMessage.call(this, message)
+  postMessage.call(this, message, transfer as StructuredSerializeOptions)
 }
 
 /** Leaves every write pending. */
