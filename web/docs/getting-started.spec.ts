@@ -130,6 +130,5 @@ test('getting started works word for word @long', async ({ context }) => {
   await expect(await outbox()).toContainText('pending')
   expect(errors).toEqual([])
 
-  // The template's build checks types, under settings that are not this repository's.
   await run('npm run build', app).succeeds()
 })
