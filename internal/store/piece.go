@@ -97,10 +97,14 @@ func rowBytes(d *table.Declaration) string {
 	terms := []string{"0"}
 	for _, column := range d.Columns {
 		if class := column.Type.Class(); class == table.Text || class == table.Blob {
-			terms = append(terms, "coalesce(octet_length("+quote(column.Name)+"), 0)")
+			terms = append(terms, bytesOf(column))
 		}
 	}
 	return sumOf(terms)
+}
+
+func bytesOf(column table.Column) string {
+	return "coalesce(octet_length(" + quote(column.Name) + "), 0)"
 }
 
 // sumOf nests its halves, since SQLite limits the depth of an expression.

@@ -27,11 +27,16 @@ func (s *Store) defineSearch(d *table.Declaration) error {
 	return err
 }
 
-// searchTable keeps its name when a stage is swapped in. Two names take turns, so that
+// tokenizer is the option that says what a word is.
+const tokenizer = "tokenize = 'unicode61 remove_diacritics 2'"
+
+func (r relation) searchTable() string { return quote(r.searchName()) }
+
+// searchName stays the same when a stage is swapped in. Two names take turns, so that
 // prepared statements do not pile up. The dot keeps it apart from the tables that FTS5
 // makes by adding to such a name.
-func (r relation) searchTable() string {
-	return quote(fmt.Sprintf("tabstep_search %d %s.", r.swaps%2, r.d.Name))
+func (r relation) searchName() string {
+	return fmt.Sprintf("tabstep_search %d %s.", r.swaps%2, r.d.Name)
 }
 
 func (r relation) searchColumns() string {
@@ -48,14 +53,17 @@ func (ch *change) buildSearch(r relation) error {
 		return err
 	}
 	return ch.db.Exec(fmt.Sprintf(`
-		create virtual table %s using fts5(%s, content = '', contentless_delete = 1, tokenize = 'unicode61 remove_diacritics 2');
-		%s order by 1`, r.searchTable(), r.searchColumns(), r.fillSearch()))
+		create virtual table %s using fts5(%s, content = '', contentless_delete = 1, %s);
+		%s order by 1`, r.searchTable(), r.searchColumns(), tokenizer, r.fillSearch()))
 }
 
 // fillSearch returns the start of a statement that indexes the relation's rows.
-func (r relation) fillSearch() string {
+func (r relation) fillSearch() string { return r.fillIndex(r.searchTable()) }
+
+// fillIndex is [relation.fillSearch] for any FTS5 table with the same columns.
+func (r relation) fillIndex(name string) string {
 	return fmt.Sprintf("insert into %s (rowid, %s) select %s, %s from %s",
-		r.searchTable(), r.searchColumns(), r.d.RowID(), r.columnList(r.d.Search, "", ", "), quote(r.name))
+		name, r.searchColumns(), r.d.RowID(), r.columnList(r.d.Search, "", ", "), quote(r.name))
 }
 
 func (ch *change) dropSearch(r relation) error {

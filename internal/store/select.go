@@ -37,8 +37,11 @@ func (s *Store) selection(m *wire.Select) (result wire.Result, err error) {
 	if err != nil {
 		return result, err
 	}
-	sql := compileSelect(c.table(), q, words, m)
 	err = s.bounded(&result, func() error {
+		sql, err := s.quickestSelect(c.table(), q, words, m)
+		if err != nil {
+			return err
+		}
 		if m.Count {
 			return s.runCompiled(sql, func(row table.Row) error {
 				result.Rows = append(result.Rows, "["+strconv.FormatInt(row[0].Int, 10)+"]")
@@ -51,6 +54,17 @@ func (s *Store) selection(m *wire.Select) (result wire.Result, err error) {
 		})
 	})
 	return result, err
+}
+
+// quickestSelect returns the statement that answers a selection, through a sieve if that works.
+func (s *Store) quickestSelect(r relation, q query.Query, words string, m *wire.Select) (*compiled, error) {
+	if words != "" && !m.Count {
+		sifted, err := sieve{Store: s, r: r, words: words, ranked: m.Ranked}.answer(q)
+		if sifted != nil || err != nil {
+			return sifted, err
+		}
+	}
+	return compileSelect(r, q, words, m), nil
 }
 
 func compileSelect(r relation, q query.Query, words string, m *wire.Select) *compiled {

@@ -31,6 +31,8 @@ type Limits struct {
 	RingNotices, RingBytes int
 	// Coverages is how many a collection keeps. Forgetting one costs a subset request.
 	Coverages int
+	// Sieve is for searches that have many matches.
+	Sieve SieveLimits
 	// Statement is how long the app's SQL, a search or a count may run.
 	Statement time.Duration
 	// Reserve is how many bytes SQLite's memory can grow to without being moved.
@@ -53,6 +55,7 @@ var DefaultLimits = Limits{
 	RingNotices:   1024,
 	RingBytes:     4 << 20,
 	Coverages:     256,
+	Sieve:         SieveLimits{Matches: 10_000, Block: Size{Rows: 500, Bytes: 256 << 10}, Blocks: 8},
 	Statement:     3 * time.Second,
 }
 
