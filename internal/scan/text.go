@@ -119,6 +119,9 @@ func AppendText(dst []byte, text string) []byte {
 	dst = append(dst, '"')
 	start := 0
 	for i := 0; i < len(text); i++ {
+		for len(text)-i > 8 && plainBytes(text[i:]) == 8 {
+			i += 8
+		}
 		c := text[i]
 		if c >= ' ' && c != '"' && c != '\\' {
 			continue

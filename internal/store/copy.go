@@ -43,12 +43,12 @@ func (r *rebuild) beginCopy(ch *change, c *collection) error {
 
 func (r *rebuild) copyRows(ch *change, c *collection) error {
 	from, to, rowID := c.table(), c.shadow(), c.d.RowID()
-	piece, isLast, err := ch.firstPiece(from, r.uncopied)
+	piece, size, err := ch.firstPiece(from, r.uncopied)
 	if err != nil {
 		return err
 	}
 	r.uncopied.after = piece.through
-	if isLast {
+	if !size.reaches(ch.limits.Piece) {
 		r.phase = indexingKey
 	}
 
@@ -68,10 +68,9 @@ func (r *rebuild) copyRows(ch *change, c *collection) error {
 }
 
 // firstPiece returns the start of a range of rowids, as far as it makes one piece.
-func (s *Store) firstPiece(r relation, rowIDs keyRange) (piece keyRange, isLast bool, err error) {
+func (s *Store) firstPiece(r relation, rowIDs keyRange) (piece keyRange, size Size, err error) {
 	where, args := rowIDs.where(r.d.RowID())
 	statement := fmt.Sprintf("select %s, %s from %s%s order by 2", rowBytes(r.d), r.d.RowID(), quote(r.name), where)
-	var size Size
 	err = s.db.query(statement, args, func(row table.Row) error {
 		size.Rows++
 		size.Bytes += int(row[0].Int)
@@ -82,9 +81,22 @@ func (s *Store) firstPiece(r relation, rowIDs keyRange) (piece keyRange, isLast 
 		return errPieceIsFull
 	})
 	if errors.Is(err, errPieceIsFull) {
-		return rowIDs, false, nil
+		err = nil
 	}
-	return rowIDs, true, err
+	return rowIDs, size, err
+}
+
+// countPieces estimates how many a copy would take, from the size of the first rows.
+func (s *Store) countPieces(r relation) (float64, error) {
+	_, first, err := s.firstPiece(r, keyRange{})
+	if err != nil || !first.reaches(s.limits.Piece) {
+		return 0, err
+	}
+	counted, err := s.db.rows("select count(*) from " + quote(r.name))
+	if err != nil {
+		return 0, err
+	}
+	return float64(counted[0][0].Int) / float64(first.Rows), nil
 }
 
 // noteTouched is told of each row that is stored or deleted.

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"math"
 	"slices"
 
@@ -133,24 +134,38 @@ func (r *rebuild) create(ch *change, c *collection) error {
 	return ch.create(c.shadow(), true)
 }
 
-// isWorthIt is false if the stage is no longer than a piece, or the table so much larger than
-// the stage that a copy would keep sync waiting for too long. A slice is taken to be about a piece.
+// isWorthIt is false if the stage is a single slice, or the table so much larger than the stage
+// that a copy would keep sync waiting for too long.
 func (r *rebuild) isWorthIt(ch *change, c *collection) (bool, error) {
 	counted, err := ch.db.rows("select count(*) from tabstep_staged where collection = ?", c.name())
 	if err != nil {
 		return false, err
 	}
-	staged := counted[0][0].Int
-	if staged < 2 || r.basis.fromEmpty {
-		return staged >= 2, nil
+	sliceCount := counted[0][0].Int
+	if sliceCount < 2 || r.basis.fromEmpty {
+		return sliceCount >= 2, nil
 	}
 	if c.d.RowID() == "" {
 		// The copy goes by rowid, and the columns have taken all of its names.
 		return false, nil
 	}
-	mostRows := staged * int64(ch.limits.Piece.Rows) * int64(ch.limits.RebuildRatio)
-	rows, err := ch.db.rows("select count(*) from " + quote(c.d.Name))
-	return err == nil && rows[0][0].Int <= mostRows, err
+	perSlice, sliceErr := ch.weighFirstSlice(c)
+	pieces, copyErr := ch.countPieces(c.table())
+	return pieces < float64(sliceCount)*perSlice*float64(ch.limits.RebuildRatio), errors.Join(sliceErr, copyErr)
+}
+
+// weighFirstSlice returns the share of a piece that the stage's first slice is worth. A few large
+// rows are worth little, since they are applied as quickly as they are copied.
+func (s *Store) weighFirstSlice(c *collection) (float64, error) {
+	first, err := s.db.rows("select ops from tabstep_staged where collection = ? order by n limit 1", c.name())
+	if err != nil {
+		return 0, err
+	}
+	batch := table.Batch(first[0][0].Bytes)
+	ops, err := batch.Ops(len(c.d.Columns))
+	byRows := float64(len(ops)) / float64(s.limits.Piece.Rows)
+	byBytes := float64(len(batch)) / float64(s.limits.Piece.Bytes) / replayShare
+	return min(1, max(byRows, byBytes)), err
 }
 
 // hasRoomForCopy is asked beforehand, because the file never shrinks: a copy that used up the quota

@@ -194,6 +194,19 @@ func TestASmallStageDoesNotCopyALargeTable(t *testing.T) {
 	assert.NotNil(t, c.takeSteps(2))
 }
 
+func TestAFewLargeRowsDoNotCopyATableOfThem(t *testing.T) {
+	c := connect(t, memoryDisk(), limitsWith(func(l *Limits) { l.Piece.Bytes = 2000 }))
+	c.declare(notes())
+	long := strings.Repeat("x", 1000)
+	for id := range 40 {
+		c.commit(wire.Commit{Ops: upserts(note(id, long))})
+	}
+	c.commit(wire.Commit{Step: wire.FirstSlice, Ops: upserts(note(50, long))})
+	c.commit(wire.Commit{Step: wire.Slice, Ops: upserts(note(51, long))})
+	c.post(c.next(wire.Commit{Step: wire.Publish}))
+	assert.NotNil(t, c.takeSteps(2))
+}
+
 // With a key that is not the rowid, a write gives its row another rowid, which may be one that was in use.
 func TestWritesMoveRowsAtAnyStepOfACopy(t *testing.T) {
 	staged := func(limits Limits) *client {

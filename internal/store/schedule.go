@@ -79,7 +79,7 @@ func (s *schedule) noteRerun(began, ended time.Duration) {
 
 // rest returns how long it is until a request is due. It is 0 unless only reruns wait.
 func (s *schedule) rest(now time.Duration) time.Duration {
-	if len(s.all()) > len(s.queues[rerunning]) {
+	if hasWork(s.queues[:rerunning]) {
 		return 0
 	}
 	return max(0, s.restUntil-now)
@@ -94,8 +94,10 @@ func (s *schedule) add(m *wire.Request) {
 	}
 }
 
-func (s *schedule) empty() bool {
-	return !slices.ContainsFunc(s.queues[:], func(queue []*wire.Request) bool { return len(queue) > 0 })
+func (s *schedule) empty() bool { return !hasWork(s.queues[:]) }
+
+func hasWork(queues [][]*wire.Request) bool {
+	return slices.ContainsFunc(queues, func(queue []*wire.Request) bool { return len(queue) > 0 })
 }
 
 // take removes the request that is next. The schedule must not be empty.
