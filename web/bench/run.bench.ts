@@ -14,7 +14,7 @@ import { severalTabs } from './measure/tabs.js'
 import { demoViews } from './measure/views.js'
 import { report } from './report/index.js'
 import type { Results } from './results.js'
-import { CONTENDERS, entrants, MAIN, SIZES, wanted } from './settings.js'
+import { CLIFF_PARTS, CONTENDERS, entrants, MAIN, SIZES, wanted } from './settings.js'
 import { type App, buildSite } from './site.js'
 import { type Run, save, Trial } from './trial.js'
 
@@ -26,7 +26,7 @@ async function measure(run: Run, backends: Backend[]): Promise<void> {
     return backend
   }
   const withViews = wanted('views') && CONTENDERS.includes('tabstep')
-  const withCliffs = wanted('cliffs') && CONTENDERS.includes('tabstep')
+  const withCliffs = wanted('cliffs', ...CLIFF_PARTS) && CONTENDERS.includes('tabstep')
   const apps: App[] = CONTENDERS.map((name) => FIELD[name].app)
   if (withViews) apps.push('views')
   if (withCliffs) apps.push('cliffs')

@@ -18,7 +18,10 @@ const USUAL = [
   'cliffs',
 ] as const
 
-export type Measurement = (typeof USUAL)[number] | 'search'
+/** The parts of `cliffs`, which can also be asked for alone. */
+export const CLIFF_PARTS = ['cliffs-sync', 'cliffs-search', 'cliffs-many', 'cliffs-large'] as const
+
+export type Measurement = (typeof USUAL)[number] | (typeof CLIFF_PARTS)[number] | 'search'
 
 const given = (setting: string) => process.env[setting]?.split(/[,\s]+/).filter(Boolean) ?? []
 
@@ -34,7 +37,7 @@ function numbers(setting: string, least: number): number[] {
   return [...new Set(given(setting).map(Number))].sort((a, b) => a - b)
 }
 
-const only = choices<Measurement>('ONLY', [...USUAL, 'search'], USUAL)
+const only = choices<Measurement>('ONLY', [...USUAL, ...CLIFF_PARTS, 'search'], USUAL)
 const [SAMPLES] = numbers('SAMPLES', 1)
 
 export const CONTENDERS = choices('CONTENDERS', NAMES)

@@ -4,7 +4,8 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { Page } from '@playwright/test'
 import type { Backend } from '../backend.js'
 import type { Browser } from '../browser.js'
-import { rounds } from '../settings.js'
+import type { Metric } from '../report/metrics.js'
+import { rounds, wanted } from '../settings.js'
 import { type Run, Trial } from '../trial.js'
 
 const LIMIT_MS = 600_000
@@ -58,6 +59,15 @@ async function makeTraffic(backend: Backend): Promise<void> {
   }
 }
 
+const BESIDE_SYNC = [
+  'cliff.idle',
+  'cliff.sync',
+  'cliff.transaction',
+  'cliff.transaction.write',
+  'cliff.sql10',
+  'cliff.sql100',
+] as const
+
 async function besideSync(trial: Trial) {
   const { backend } = trial
   const browser = await trial.firstVisit()
@@ -88,6 +98,8 @@ async function besideSync(trial: Trial) {
   }
 }
 
+const SEARCHES = ['cliff.search', 'cliff.search.ordered'] as const
+
 async function searching(trial: Trial) {
   const browser = await trial.firstVisit()
   const page = await visit(trial, browser, 'openIssues', 'search')
@@ -104,6 +116,24 @@ async function searching(trial: Trial) {
   }
 }
 
+/** Queries every note in one page, while another writes. */
+async function readAll(trial: Trial, browser: Browser, page: Page) {
+  const other = await visit(trial, browser, 'openNotes')
+  const began = performance.now()
+  const writes = await writesDuring(other, () => page.evaluate((rows) => notesApp.watchAll(rows), trial.size))
+  const read = performance.now() - began
+  await browser.rest(10_000)
+  return { read, writes }
+}
+
+const MANY_NOTES = [
+  'cliff.load',
+  'cliff.load.watched',
+  'cliff.all',
+  'cliff.all.write',
+  'cliff.all.commit',
+] as const
+
 async function manyNotes(trial: Trial) {
   const load = async (queries: number) => {
     const browser = await trial.firstVisit()
@@ -114,11 +144,7 @@ async function manyNotes(trial: Trial) {
   }
   const watched = await load(100)
   const { browser, page, took } = await load(0)
-  const other = await visit(trial, browser, 'openNotes')
-  const began = performance.now()
-  const writes = await writesDuring(other, () => page.evaluate((rows) => notesApp.watchAll(rows), trial.size))
-  const read = performance.now() - began
-  await browser.rest(10_000)
+  const { read, writes } = await readAll(trial, browser, page)
   return {
     'cliff.load': took,
     'cliff.load.watched': watched.took,
@@ -128,15 +154,13 @@ async function manyNotes(trial: Trial) {
   }
 }
 
+const LARGE_NOTES = ['cliff.large', 'cliff.large.write', 'cliff.large.retitle'] as const
+
 async function largeNotes(trial: Trial) {
   const browser = await trial.firstVisit()
   const page = await visit(trial, browser, 'openNotes')
   await page.evaluate((rows) => notesApp.addLarge(0, rows), trial.size)
-  const other = await visit(trial, browser, 'openNotes')
-  const began = performance.now()
-  const writes = await writesDuring(other, () => page.evaluate((rows) => notesApp.watchAll(rows), trial.size))
-  const read = performance.now() - began
-  await browser.rest(10_000)
+  const { read, writes } = await readAll(trial, browser, page)
   return {
     'cliff.large': read,
     'cliff.large.write': writes,
@@ -150,37 +174,30 @@ async function tooLargeNotes(trial: Trial) {
   return { 'cliff.refusal': await page.evaluate(() => notesApp.refusal()) }
 }
 
+async function measureEach<M extends Metric>(
+  trials: Trial[],
+  metrics: readonly M[],
+  take: (trial: Trial) => Promise<Record<M, number | number[]>>,
+): Promise<void> {
+  for (const trial of trials) {
+    await trial.measure([...metrics], () => take(trial), LIMIT_MS)
+    await trial.quit()
+  }
+}
+
 /** `serve` starts a server with so many issues. */
 export async function cliffCosts(run: Run, serve: (rows: number) => Promise<Backend>): Promise<void> {
   const [small, large] = [await serve(10_000), await serve(100_000)]
   const trial = (backend: Backend, size = backend.rows) => new Trial(run, 'tabstep', backend, 'cliffs', size)
+  const issues = [trial(small), trial(large)]
+  const notes = (...sizes: number[]) => sizes.map((size) => trial(small, size))
   for (const _ of rounds(1)) {
-    for (const on of [trial(small), trial(large)]) {
-      const transactions = ['cliff.transaction', 'cliff.transaction.write'] as const
-      const statements = ['cliff.sql10', 'cliff.sql100'] as const
-      await on.measure(['cliff.search', 'cliff.search.ordered'], () => searching(on), LIMIT_MS)
-      await on.measure(
-        ['cliff.idle', 'cliff.sync', ...transactions, ...statements],
-        () => besideSync(on),
-        LIMIT_MS,
-      )
-      await on.quit()
+    if (wanted('cliffs', 'cliffs-search')) await measureEach(issues, SEARCHES, searching)
+    if (wanted('cliffs', 'cliffs-sync')) await measureEach(issues, BESIDE_SYNC, besideSync)
+    if (wanted('cliffs', 'cliffs-many')) await measureEach(notes(30_000, 300_000), MANY_NOTES, manyNotes)
+    if (wanted('cliffs', 'cliffs-large')) {
+      await measureEach(notes(20, 200), LARGE_NOTES, largeNotes)
+      await measureEach(notes(540), ['cliff.refusal'], tooLargeNotes)
     }
-    for (const on of [trial(small, 30_000), trial(small, 300_000)]) {
-      const reads = ['cliff.all', 'cliff.all.write', 'cliff.all.commit'] as const
-      await on.measure(['cliff.load', 'cliff.load.watched', ...reads], () => manyNotes(on), LIMIT_MS)
-      await on.quit()
-    }
-    for (const on of [trial(small, 20), trial(small, 200)]) {
-      await on.measure(
-        ['cliff.large', 'cliff.large.write', 'cliff.large.retitle'],
-        () => largeNotes(on),
-        LIMIT_MS,
-      )
-      await on.quit()
-    }
-    const on = trial(small, 540)
-    await on.measure(['cliff.refusal'], () => tooLargeNotes(on), LIMIT_MS)
-    await on.quit()
   }
 }

@@ -82,9 +82,10 @@ export function targets(results: Results): Target[] {
     ),
     most(
       1,
-      'The longest write during a transaction of 50,000 rows, s',
-      longest('cliff.transaction.write', 100_000) / 1000,
+      'A write during a transaction of 50,000 rows, s',
+      ours('cliff.transaction.write', 100_000) / 1000,
     ),
+    most(1, 'The longest of those, s', longest('cliff.transaction.write', 100_000) / 1000),
     most(2, 'A write during that, times one at 5,000', growth('cliff.transaction.write', 100_000)),
     most(
       3,
