@@ -26,7 +26,7 @@ type chunk struct {
 	tagged bool
 }
 
-// A part is at most one slice of ops, from at most one server transaction.
+// A part is at most one slice of ops, of the smaller kind, from at most one server transaction.
 type part struct {
 	ops   table.Batch
 	count int
@@ -48,6 +48,8 @@ const (
 	moveIn  moveKind = "move-in"
 	moveOut moveKind = "move-out"
 )
+
+func (p part) size() source.Size { return source.Size{Ops: p.count, Bytes: len(p.ops)} }
 
 func (p part) continuesWith(m *message) bool {
 	return p.end == "" && p.move == m.event && slices.Equal(p.txids, m.txids)
@@ -79,18 +81,38 @@ type chunkReader struct {
 	// lsn and position are those of the last op. moved is true after any move.
 	lsn, position string
 	moved         bool
+	// unfinished is true while a message is left to read.
+	unfinished bool
 }
 
-// readChunk turns a body into batches in one pass, leaving out its first skip ops.
-func (s *Source) readChunk(body string, skip int, wholeRows bool) (chunk, error) {
-	r := chunkReader{messageReader: s.newReader(body), limits: s.run.Limits, wholeRows: wholeRows, skip: skip}
+// newChunkReader returns a reader that turns a body into batches, leaving out its first skip ops.
+func (s *Source) newChunkReader(body string, skip int, wholeRows bool) *chunkReader {
+	r := &chunkReader{messageReader: s.newReader(body), limits: s.run.Limits, wholeRows: wholeRows, skip: skip}
+	r.unfinished = r.FirstElement()
+	return r
+}
+
+// read takes messages until so many more bytes have been read, or none is left.
+func (r *chunkReader) read(bytes int) {
 	var m message
-	for range r.Elements() {
+	for start := r.Position(); r.unfinished && r.Position()-start < bytes; {
 		r.next(&m)
 		r.take(&m)
+		r.unfinished = r.NextElement()
 	}
+}
+
+// finish returns the chunk, once all of it has been read.
+func (r *chunkReader) finish() (chunk, error) {
 	r.chunk.offset = r.offset()
 	return r.chunk, r.end()
+}
+
+// readChunk reads a body in one go.
+func (s *Source) readChunk(body string, skip int, wholeRows bool) (chunk, error) {
+	r := s.newChunkReader(body, skip, wholeRows)
+	r.read(len(body))
+	return r.finish()
 }
 
 func (r *chunkReader) take(m *message) {
@@ -138,7 +160,7 @@ func (r *chunkReader) add(op table.Op, m *message) {
 		c.parts[n].end = r.offset()
 	}
 	same := n >= 0 && m.lsn == r.lsn && c.parts[n].continuesWith(m)
-	if !same || r.limits.Full(c.parts[n].count, len(c.parts[n].ops)) {
+	if !same || c.parts[n].size().Reaches(r.limits.ReplacingSlice) {
 		next := part{txids: m.txids, move: m.event}
 		if next.lsn, _ = strconv.ParseUint(m.lsn, 10, 64); same {
 			next.ops = make(table.Batch, 0, len(c.parts[n].ops)*9/8)

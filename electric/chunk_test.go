@@ -34,7 +34,7 @@ func FuzzReadChunk(f *testing.F) {
 			ops, err := part.ops.Ops(len(todos.Columns))
 			require.NoError(t, err)
 			require.Len(t, ops, part.count)
-			require.LessOrEqual(t, part.count, limits.SliceOps)
+			require.LessOrEqual(t, part.count, limits.ReplacingSlice.Ops)
 			require.Regexp(t, `^(\d+_(\d+|inf))?$`, part.end)
 			for _, op := range ops {
 				if op.Verb != table.Move {

@@ -21,7 +21,10 @@ var todos, _ = table.Declare(table.Spec{Name: "todos", Key: []string{"id"}, Colu
 }})
 
 // Slices are tiny, so that a few changes are enough to need a stage.
-var limits = source.Limits{SliceOps: 3, SliceBytes: 1 << 30, HeadStart: time.Second, PollSpacing: source.DefaultLimits.PollSpacing}
+var limits = source.Limits{
+	Slice: source.Size{Ops: 3, Bytes: 1 << 30}, ReplacingSlice: source.Size{Ops: 3, Bytes: 1 << 30}, ReadBytes: 1 << 30,
+	HeadStart: time.Second, PollSpacing: source.DefaultLimits.PollSpacing,
+}
 
 // A rig runs a source against a host and a store that the test plays.
 type rig struct {

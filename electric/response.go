@@ -171,15 +171,43 @@ func (st *stream) accept(r Response, took time.Duration) {
 		return
 	}
 
-	log := chunk{upToDate: true}
-	err := st.checkSchema(schema)
-	if err == nil && r.Status == 200 {
-		log, err = st.readChunk(r.Body, st.at.Skip, st.demand != nil)
+	if err := st.checkSchema(schema); err != nil {
+		st.rejectUnreadable(err)
+		return
 	}
+	if r.Status != 200 {
+		st.follow(chunk{upToDate: true}, r.Header, took)
+		return
+	}
+	reader := st.newChunkReader(r.Body, st.at.Skip, st.demand != nil)
+	st.readInPieces(reader, func(log chunk) { st.follow(log, r.Header, took) })
+}
+
+func (st *stream) rejectUnreadable(err error) {
+	passing, err := st.unreadable(err)
+	st.reject(passing, err, 0)
+}
+
+// readInPieces lets the tab take its other events between the pieces of a long body. Until the
+// last, the stream is as it was while the response was on its way.
+func (st *stream) readInPieces(reader *chunkReader, done func(chunk)) {
+	reader.read(st.run.Limits.ReadBytes)
+	if reader.unfinished {
+		st.reading = st.run.Clock.WhenIdle(func() { st.readInPieces(reader, done) })
+		return
+	}
+	log, err := reader.finish()
+	if err != nil {
+		st.rejectUnreadable(err)
+		return
+	}
+	done(log)
+}
+
+// follow moves on along the log, unless the chunk that was read shows that something is amiss.
+func (st *stream) follow(log chunk, header map[string]string, took time.Duration) {
+	handle, offset := header["electric-handle"], header["electric-offset"]
 	switch {
-	case err != nil:
-		passing, err := st.unreadable(err)
-		st.reject(passing, err, 0)
 	case log.mustRefetch:
 		st.refetch(handle)
 	case log.upToDate && log.skipped < st.at.Skip:
@@ -190,7 +218,7 @@ func (st *stream) accept(r Response, took time.Duration) {
 		timedOut := st.live && offset == st.at.Offset
 		st.patience.answered(len(log.parts) > 0, timedOut, took)
 		delay := st.pace(timedOut, took)
-		st.liveCursor = cmp.Or(r.Header["electric-cursor"], st.liveCursor)
+		st.liveCursor = cmp.Or(header["electric-cursor"], st.liveCursor)
 		st.next(max(delay, st.advance(log, handle, offset)))
 	}
 }

@@ -50,8 +50,9 @@ type stream struct {
 	patience patience
 	polling  polling
 
-	// The stream waits for one of call, pause and room. The others go with a call.
+	// The stream waits for one of call, reading, pause and room. The others go with a call.
 	call    *call
+	reading *wait.Timer
 	pause   *wait.Timer
 	room    *wait.Waiter
 	pulse   *wait.Timer
@@ -121,6 +122,7 @@ func (st *stream) stop() {
 
 func (st *stream) hangUp() {
 	st.call.hangUp()
+	st.reading.Stop()
 	st.pulse.Stop()
 }
 

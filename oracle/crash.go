@@ -90,7 +90,7 @@ func (t *tab) crash() {
 	}
 
 	t.id = fmt.Sprint(t.name, w.lives)
-	t.runtime = runtime.New(t.id, sourceLimits)
+	t.runtime = runtime.New(t.id, t.w.limitsOfSources())
 	t.wake, t.fetches, t.failing, t.needsStore = 0, nil, "", true
 	t.asked, t.sources, t.watch = map[uint64]string{}, map[string]*pageSource{}, newWatch()
 	t.hangUp()

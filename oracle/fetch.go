@@ -24,6 +24,23 @@ func newFetch(f runtime.Fetch) *fetch {
 	return &fetch{id: f.ID, params: params}
 }
 
+// judgeFetches requires that a tab is at one place in each log. A whole log may also be asked for its next chunk.
+func (t *tab) judgeFetches() {
+	open := map[[2]string]int{}
+	for _, f := range t.fetches {
+		if f.params.Has("subset__where") {
+			continue
+		}
+		log := [2]string{f.params.Get("table"), f.params.Get("log")}
+		most := 2
+		if f.params.Has("log") {
+			most = 1
+		}
+		open[log]++
+		insist(open[log] <= most, "D3", "%s follows the log %v twice", t.name, log)
+	}
+}
+
 // failures are the responses that a script can give in place of the server's.
 var failures = map[string]func(*electric.Response){
 	"offline":   func(r *electric.Response) { *r = electric.Response{Failure: "offline"} },
@@ -101,9 +118,14 @@ func (t *tab) hearHeaders(f *fetch) {
 }
 
 func (t *tab) fetched(f *fetch, response electric.Response) {
+	t.hearResponse(func() { t.runtime.Fetched(f.id, response) })
+}
+
+// hearResponse gives the runtime an event that moves a source on.
+func (t *tab) hearResponse(event func()) {
 	t.step(func() {
 		t.watch.responseOnly = t.watch.peersOnly && !t.w.together
 		t.watch.peersOnly = false
-		t.runtime.Fetched(f.id, response)
+		event()
 	})
 }

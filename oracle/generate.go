@@ -117,6 +117,9 @@ var ruinousWritingMoves = []move{
 var busyMoves = []move{
 	{weight: 6, text: "store {slow|slow|held|held|prompt}"},
 	{weight: 8, text: "store steps {1|1|2|3|8}"},
+	{weight: 3, only: "electric", text: "idle {never|again|again}"},
+	{weight: 3, only: "electric", text: "idle TAB {1|2|5}"},
+	{weight: 8, only: "electric", text: "idle never; server churn {6|20} #; deliver A 1; idle A 1; {deploy|server churn 6 #|resync A|revoke A|wait 31s}; limit TAB q {30|all}; answer A; idle again"},
 	{weight: 5, text: "store held; query TAB NAME limit {25|all} {descending|}; server churn {1|2|6} #; deliver A all; store steps {1|2|6}; store slow"},
 	{weight: 4, text: "hold TAB {notices|reads-replies}; store held; query TAB NAME limit all; server churn 2 #; deliver A all; store steps 2; store slow; release TAB"},
 	{weight: 4, text: "store held; server {fill 48|churn 60 #}; deliver A all; store steps {4|6|9}; {resync TAB|leader killed|disk full|store steps 2|query TAB NAME limit 3}; store slow"},

@@ -21,7 +21,7 @@ var premises = []string{
 	"a stage is adopted", "a staged batch is published", "a staged replacement is published",
 	"a subset is ahead of the log", "a subset is behind the server", "a txid is awaited", "a subset is asked for", "a demand is routed",
 	"a resting leader steps down", "a resting tab leads for a call", "a tab wakes in a role that was seized",
-	"a stage is applied in pieces", "a window is read in pieces", "a commit comes between a window's pieces",
+	"a response is read in pieces", "a stage is applied in pieces", "a window is read in pieces", "a commit comes between a window's pieces",
 	"a query outlives its runtime", "a file goes back",
 	"a tab reports leader-stalled", "a tab reports store-lost",
 	"a source reports source-failed", "a source reports invalid-value", "a source reports bad-response", "a source reports unauthorized",

@@ -72,7 +72,9 @@ func (l *leader) handle(in letter) {
 // step has a busy store take one.
 func (l *leader) step() {
 	request := l.store.Next()
-	l.w.logf("    the store steps: %s", describe(request))
+	if l.w.Log != nil {
+		l.w.logf("    the store steps: %s", describe(request))
+	}
 	sent, alive := l.work(request, func() ([]wire.Packet, error) { return l.store.Step(request) })
 	if alive {
 		l.judgeStep(request, sent)

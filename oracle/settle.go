@@ -17,7 +17,7 @@ const patience = 2 * time.Minute
 // which waits is answered and every tab equals the server (D2, W4).
 func (w *World) settle() {
 	w.net.paused, w.net.holds, w.leaderless, w.disk.full, w.disk.mishap = false, nil, false, false, ""
-	w.pace = min(w.pace, slow)
+	w.pace, w.neverIdle = min(w.pace, slow), false
 	w.judgeResting()
 	for _, t := range slices.Clone(w.tabs) {
 		t.revoked = false

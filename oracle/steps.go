@@ -151,6 +151,7 @@ var steps = map[string]func(step){
 	"lose": func(s step) { s.letters() },
 
 	"store": stepStore,
+	"idle":  stepIdle,
 	"leader": func(s step) {
 		if s.leaderless = s.has("gone"); !s.has("back") {
 			s.stopLeader()

@@ -18,6 +18,8 @@ type tab struct {
 	runtime  *runtime.Tab
 	// wake is when the runtime's timer is due, or 0.
 	wake time.Duration
+	// idleWork is true if the runtime has a piece of long work to do.
+	idleWork bool
 	// stepping is true from an event until the flush that ends its step.
 	stepping bool
 	// A frozen tab runs nothing. A hidden one runs, but does not ask what it missed.
@@ -91,7 +93,7 @@ func (w *World) open(name string) {
 		asked: map[uint64]string{}, counts: map[string]int{}, lookups: map[uint64]func(wire.Event){}, returned: map[string]bool{},
 		stores: map[string]string{}, unserved: map[string]int{}, watch: newWatch(),
 	}
-	t.runtime = runtime.New(t.id, sourceLimits)
+	t.runtime = runtime.New(t.id, w.limitsOfSources())
 	w.tabs = append(w.tabs, t)
 	command := wire.Command{Type: "open", Version: wire.Version}
 	for _, name := range collections {
@@ -192,6 +194,7 @@ func (t *tab) step(event func()) {
 func (t *tab) flush() {
 	w := t.w
 	effects := t.runtime.Flush()
+	t.idleWork = effects.IdleWork
 	if t.stepping, t.wake = false, 0; effects.Wake >= 0 {
 		t.wake = w.now + effects.Wake
 	}
@@ -215,6 +218,7 @@ func (t *tab) flush() {
 		t.counts["fetches"]++
 	}
 	t.fetches = slices.DeleteFunc(t.fetches, func(f *fetch) bool { return slices.Contains(effects.Aborts, f.id) })
+	t.judgeFetches()
 	t.judgeStep()
 	t.judgeWholeCommits(effects.Page)
 }

@@ -35,7 +35,10 @@ var (
 		Notice: store.Size{Rows: 4, Bytes: 1 << 20}, Piece: store.Size{Rows: 1000, Bytes: 1 << 20}, WindowBytes: 1 << 20,
 		RebuildRatio: 1, RingNotices: 4, RingBytes: 1 << 20, Coverages: 6,
 	}
-	sourceLimits = source.Limits{SliceOps: 12, SliceBytes: 1 << 20, Idle: 30 * time.Second, PollSpacing: 20 * time.Second}
+	sourceLimits = source.Limits{
+		Slice: source.Size{Ops: 12, Bytes: 1 << 20}, ReplacingSlice: source.Size{Ops: 12, Bytes: 1 << 20}, ReadBytes: 1 << 20,
+		Idle: 30 * time.Second, PollSpacing: 20 * time.Second,
+	}
 )
 
 // limitsOfStore returns the store's. With pieces, a window of a dozen rows takes several.
@@ -45,6 +48,16 @@ func (w *World) limitsOfStore() store.Limits {
 		limits.Piece.Rows = 9
 		limits.LargestNotice = store.Size{Rows: 7, Bytes: 1 << 20}
 		limits.RebuildRatio = 2
+	}
+	return limits
+}
+
+// limitsOfSources returns a runtime's. With pieces, a response of a few rows is read in several.
+func (w *World) limitsOfSources() source.Limits {
+	limits := sourceLimits
+	if w.pieces {
+		limits.ReadBytes = 400
+		limits.ReplacingSlice.Ops = 5
 	}
 	return limits
 }
@@ -65,6 +78,8 @@ type World struct {
 	pieces bool
 	// pace says when the store takes its steps.
 	pace pace
+	// neverIdle keeps the tabs from their idle work, but for what a script asks.
+	neverIdle bool
 
 	// writes holds all that pages have made, uploads those on their way to the server, and
 	// received the id of each that got there.
@@ -171,7 +186,7 @@ func (w *World) elect() {
 // run lets everything happen that can without time passing, unless the network is paused.
 func (w *World) run() {
 	for range 100_000 {
-		if w.elect(); w.net.paused || !w.deliverNext() {
+		if w.elect(); w.net.paused || !w.deliverNext() && !w.idleNext() {
 			return
 		}
 	}

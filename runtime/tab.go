@@ -27,6 +27,8 @@ type Effects struct {
 	Aborts []uint64
 	// Wake is how long until the tab needs [Tab.Advance], or negative for never.
 	Wake time.Duration
+	// IdleWork is true if the tab needs [Tab.Idle], once no event is waiting.
+	IdleWork bool
 }
 
 // A Fetch is an HTTP request, and the id under which the tab wants to hear of it.
@@ -100,6 +102,12 @@ func (t *Tab) Advance(now time.Duration) {
 	t.settle()
 }
 
+// Idle does one piece of long work.
+func (t *Tab) Idle() {
+	t.clock.Idle()
+	t.settle()
+}
+
 // Receive takes a message from one of the tab's channels.
 func (t *Tab) Receive(data []byte) {
 	if t.link == nil || t.waits.Reason() != nil {
@@ -152,6 +160,7 @@ func (t *Tab) Flush() Effects {
 	}
 	effects := t.effects
 	t.effects = Effects{}
+	effects.IdleWork = t.clock.HasIdleWork()
 	var due bool
 	if effects.Wake, due = t.clock.Next(); !due {
 		effects.Wake = -1

@@ -87,11 +87,20 @@ func (s *Scanner) leave(end byte) bool {
 	return true
 }
 
+// Position returns how many bytes have been read.
+func (s *Scanner) Position() int { return s.at }
+
+// FirstElement enters an array, and reports whether it has an element to read.
+func (s *Scanner) FirstElement() bool { return s.enter('[', ']') }
+
+// NextElement reports whether another element follows the one that was read.
+func (s *Scanner) NextElement() bool { return !s.leave(']') && s.need(',') }
+
 // Elements steps through an array. The loop's body must read each element.
 func (s *Scanner) Elements() iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for i, more := 0, s.enter('[', ']'); more && yield(i); i++ {
-			more = !s.leave(']') && s.need(',')
+		for i, more := 0, s.FirstElement(); more && yield(i); i++ {
+			more = s.NextElement()
 		}
 	}
 }

@@ -27,8 +27,11 @@ type Subsetter func(subset query.Query, done func(fetched query.Query, err error
 
 // Limits bounds a transaction.
 type Limits struct {
-	// Past SliceOps or SliceBytes, a transaction goes to disk in slices.
-	SliceOps, SliceBytes int
+	// Past Slice, a transaction goes to disk in slices. Those of a replacement are smaller, since the
+	// store turns them into rows as they come, and a write waits for the one under way.
+	Slice, ReplacingSlice Size
+	// ReadBytes is how much of a response is read in one step of the tab.
+	ReadBytes int
 	// Idle is how long a reservation may sit untouched (T9).
 	Idle time.Duration
 	// HeadStart is how long a progressive load may wait for its first subset, whose rows would
@@ -40,15 +43,19 @@ type Limits struct {
 
 // DefaultLimits is what the browser's runtime uses.
 var DefaultLimits = Limits{
-	SliceOps:    4000,
-	SliceBytes:  1 << 20,
-	Idle:        30 * time.Second,
-	HeadStart:   1500 * time.Millisecond,
-	PollSpacing: 500 * time.Millisecond,
+	Slice:          Size{Ops: 4000, Bytes: 1 << 20},
+	ReplacingSlice: Size{Ops: 400, Bytes: 128 << 10},
+	ReadBytes:      64 << 10,
+	Idle:           30 * time.Second,
+	HeadStart:      1500 * time.Millisecond,
+	PollSpacing:    500 * time.Millisecond,
 }
 
-// Full reports whether so much makes a slice.
-func (l Limits) Full(ops, bytes int) bool { return ops >= l.SliceOps || bytes >= l.SliceBytes }
+// A Size measures some ops.
+type Size struct{ Ops, Bytes int }
+
+// Reaches reports whether s has as many ops as the limit, or as many bytes.
+func (s Size) Reaches(limit Size) bool { return s.Ops >= limit.Ops || s.Bytes >= limit.Bytes }
 
 // Env is what a run has of its tab.
 type Env struct {

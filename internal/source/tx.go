@@ -135,7 +135,13 @@ func (t *Tx) AddBatch(ops table.Batch, count int) {
 }
 
 // Full reports whether the transaction holds as much as it should in memory.
-func (t *Tx) Full() bool { return t.run.Limits.Full(t.count, len(t.ops)) }
+func (t *Tx) Full() bool {
+	held := Size{Ops: t.count, Bytes: len(t.ops)}
+	if t.replace {
+		return held.Reaches(t.run.Limits.ReplacingSlice)
+	}
+	return held.Reaches(t.run.Limits.Slice)
+}
 
 // Checkpoint puts the transaction so far in the stage, for another run to carry on
 // from cursor. A slice that is sent for lack of room has no cursor, so a source that

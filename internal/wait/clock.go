@@ -13,6 +13,8 @@ type Clock struct {
 	now time.Duration
 	// timers is sorted by deadline, and equal deadlines by arrival.
 	timers []*Timer
+	// idlers holds those that wait for [Clock.Idle], oldest first.
+	idlers []*Timer
 	random *rand.PCG
 }
 
@@ -39,6 +41,25 @@ func (c *Clock) After(delay time.Duration, run func()) *Timer {
 	c.timers = slices.Insert(c.timers, at, t)
 	return t
 }
+
+// WhenIdle runs a function once the tab has no event to take. It is for the pieces of long work.
+func (c *Clock) WhenIdle(run func()) *Timer {
+	t := &Timer{clock: c, run: run}
+	c.idlers = append(c.idlers, t)
+	return t
+}
+
+// Idle runs one of the functions that were given to [Clock.WhenIdle], if any is left.
+func (c *Clock) Idle() {
+	if len(c.idlers) > 0 {
+		t := c.idlers[0]
+		t.Stop()
+		t.run()
+	}
+}
+
+// HasIdleWork reports whether [Clock.Idle] has something to run.
+func (c *Clock) HasIdleWork() bool { return len(c.idlers) > 0 }
 
 // Backoff returns how long to wait after so many failures in a row: a random
 // time in the upper half of a ceiling that doubles from first up to most.
@@ -70,14 +91,19 @@ func (c *Clock) Next() (time.Duration, bool) {
 }
 
 // StopAll stops every timer.
-func (c *Clock) StopAll() { c.timers = nil }
+func (c *Clock) StopAll() { c.timers, c.idlers = nil, nil }
 
 // Pending reports whether t exists and has yet to run.
-func (t *Timer) Pending() bool { return t != nil && slices.Contains(t.clock.timers, t) }
+func (t *Timer) Pending() bool {
+	return t != nil && (slices.Contains(t.clock.timers, t) || slices.Contains(t.clock.idlers, t))
+}
 
 // Stop keeps the timer from running. It does nothing to a nil timer.
 func (t *Timer) Stop() {
-	if t != nil {
-		t.clock.timers = slices.DeleteFunc(t.clock.timers, func(other *Timer) bool { return other == t })
+	if t == nil {
+		return
 	}
+	isThis := func(other *Timer) bool { return other == t }
+	t.clock.timers = slices.DeleteFunc(t.clock.timers, isThis)
+	t.clock.idlers = slices.DeleteFunc(t.clock.idlers, isThis)
 }

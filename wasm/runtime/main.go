@@ -27,6 +27,7 @@ func main() {
 	}
 	host.Serve(map[string]func([]js.Value){
 		"tick":    step(func([]js.Value) {}),
+		"idle":    step(func([]js.Value) { tab.Idle() }),
 		"receive": step(func(args []js.Value) { tab.Receive(host.Bytes(args[0])) }),
 		"command": step(func(args []js.Value) {
 			for _, command := range decode[[]wire.Command](args[0]) {
@@ -83,6 +84,9 @@ func carryOut(effects runtime.Effects) {
 	}
 	for _, fetch := range effects.Fetches {
 		host.Worker.Call("fetch", fetch.ID, encode(fetch.Request), electric.MaxResponseBytes)
+	}
+	if effects.IdleWork {
+		host.Worker.Call("stepAfter", 0)
 	}
 	host.Worker.Call("wake", float64(effects.Wake)/float64(time.Millisecond))
 }

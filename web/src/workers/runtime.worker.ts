@@ -5,17 +5,20 @@ import { Channels } from './channels.js'
 import { borrowFrom } from './connections.js'
 import { send } from './http.js'
 import { startModule } from './module.js'
+import { Stepper } from './stepper.js'
 
 /** What wasm/runtime offers. */
 interface Module {
   command(json: string): void
   receive(data: Uint8Array): void
   tick(): void
+  idle(): void
   fetched(id: number, head: string, body: Uint8Array[]): void
 }
 
 let module: Module
 let timer: number | undefined
+const stepper = new Stepper(() => module.idle())
 const fetches = new Map<number, AbortController>()
 
 async function startFetch(id: number, request: string, maxBytes: number): Promise<void> {
@@ -25,6 +28,11 @@ async function startFetch(id: number, request: string, maxBytes: number): Promis
     if (!controller.signal.aborted) module.fetched(id, JSON.stringify(head), body)
   })
   fetches.delete(id)
+}
+
+function receive(data: Uint8Array): void {
+  stepper.noteMessage()
+  module.receive(data)
 }
 
 self.onmessage = async ({ data: { wasm, scope, id: tab, slots } }: MessageEvent<Start>) => {
@@ -46,10 +54,14 @@ self.onmessage = async ({ data: { wasm, scope, id: tab, slots } }: MessageEvent<
       clearTimeout(timer)
       if (ms >= 0) timer = setTimeout(() => module.tick(), Math.ceil(ms))
     },
+    stepAfter: stepper.stepAfter,
   })
   module = started.module
-  channels.listen('all', module.receive)
-  channels.listen(tab, module.receive)
-  self.onmessage = ({ data }) => module.command(data)
+  channels.listen('all', receive)
+  channels.listen(tab, receive)
+  self.onmessage = ({ data }) => {
+    stepper.noteMessage()
+    module.command(data)
+  }
   for (const commands of early) module.command(commands)
 }

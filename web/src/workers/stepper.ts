@@ -1,9 +1,12 @@
 /** How long a stream of messages may keep the next step waiting, unless the last step took longer. */
 const WAIT_MS = 10
 
+/** A message of a BroadcastChannel takes several turns to reach its listener, even if it came long ago. */
+const QUIET_TURNS = 4
+
 /**
- * Runs the store's queued steps, each after the messages that came during the one before. A
- * worker cannot ask whether any is waiting, so this yields until a turn of its event loop brings none.
+ * Runs the steps of a module's long work, each after the messages that came during the one before. A
+ * worker cannot ask whether any is waiting, so this yields until some turns of its event loop bring none.
  */
 export class Stepper {
   readonly #step: () => void
@@ -11,7 +14,7 @@ export class Stepper {
   readonly #turns = new MessageChannel()
   /** When the step was asked for. It is undefined if none is wanted. */
   #wantedAt: number | undefined
-  #heardMessage = false
+  #quietTurns = 0
   #lastStepMs = 0
   #restTimer: ReturnType<typeof setTimeout> | undefined
 
@@ -29,12 +32,13 @@ export class Stepper {
       return
     }
     this.#wantedAt = performance.now()
+    this.#quietTurns = 0
     this.#yield()
   }
 
-  /** Call it before the store is given a message. */
+  /** Call it before the module is given a message. */
   noteMessage(): void {
-    this.#heardMessage = true
+    this.#quietTurns = 0
   }
 
   close(): void {
@@ -43,7 +47,6 @@ export class Stepper {
   }
 
   #yield(): void {
-    this.#heardMessage = false
     this.#turns.port2.postMessage(undefined)
   }
 
@@ -51,7 +54,8 @@ export class Stepper {
     if (this.#wantedAt === undefined) return
     const now = performance.now()
     const mayWait = now - this.#wantedAt < Math.max(WAIT_MS, this.#lastStepMs)
-    if (this.#heardMessage && mayWait) {
+    this.#quietTurns++
+    if (this.#quietTurns < QUIET_TURNS && mayWait) {
       this.#yield()
       return
     }
