@@ -35,9 +35,12 @@ func (st *stream) takePrefetch() bool {
 		return false
 	}
 	st.ahead, st.call, p.taken = nil, p.call, true
-	if p.last != nil {
-		st.hear(*p.last, 0)
+	if p.last == nil {
+		return true
 	}
+	// The next chunk can be on its way while this one is read, even if all of it has come.
+	st.prefetch(*p.last)
+	st.hear(*p.last, 0)
 	return true
 }
 

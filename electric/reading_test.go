@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/wire"
 )
 
 // readingOneByOne returns a source that has read the first message of a response, and reads one in each piece.
@@ -48,4 +49,23 @@ func TestReadingEndsWithItsRun(t *testing.T) {
 	r := readingOneByOne(t, served("H/30_0", changes("+1@20_0! +2@30_0!"), upToDate))
 	r.run.End(fault.New(fault.Closed, "closed"))
 	assert.False(t, r.run.Clock.HasIdleWork())
+}
+
+func TestTheNextChunkIsAskedForWhileOneThatCameEarlyIsRead(t *testing.T) {
+	r := resumed(t)
+	r.run.Limits.ReadBytes = 1
+	first, second := served("H/30_0", changes("+1@20_0! +2@30_0!")), served("H/50_0", changes("+3@40_0! +4@50_0!"))
+	asked := r.request()
+	asked.hear(Response{Partial: true, Status: first.Status, Header: first.Header})
+	asked.hear(first)
+	r.request().hear(second)
+	r.idle(1)
+	require.True(t, r.run.Clock.HasIdleWork())
+	r.asks("handle=H&offset=50_0")
+}
+
+func TestEvenTheFirstSliceOfALoadIsSmall(t *testing.T) {
+	r := start(t, wire.State{})
+	r.run.Limits.Slice.Ops = 100
+	r.answer(served("H/0_0", changes("+1 +2 +3 +4")), "stage replace +1 +2 +3 @H/-1 skip 3", "slice replace +4 @H/0_0")
 }

@@ -97,7 +97,7 @@ func (st *stream) restart(expired string) {
 	st.at.Enclosed = st.demand != nil && st.subsetsLeak()
 	st.tx = st.run.Begin()
 	if st.demand == nil {
-		st.tx.Replace()
+		st.tx.Load()
 		return
 	}
 	st.run.NoSubsets()

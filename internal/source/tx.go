@@ -21,6 +21,8 @@ type Tx struct {
 	// claims holds what the commit will say of the collection, apart from its rows.
 	claims  Claims
 	replace bool
+	// loading is true if even the first slice is a small one.
+	loading bool
 	// stage is the kind of stage that part of the transaction is in, if any.
 	stage wire.Stage
 
@@ -91,6 +93,13 @@ func (t *Tx) Replace() {
 	t.touch()
 }
 
+// Load is [Tx.Replace] for a source that the app does not write. An app may count on a commit that is
+// not staged to keep its place among the writes, so only a load is staged sooner than other transactions.
+func (t *Tx) Load() {
+	t.Replace()
+	t.loading = true
+}
+
 // Claim adds to what the commit will say of the collection.
 func (t *Tx) Claim(c Claims) {
 	t.claims = Claims{t.claims.Loaded || c.Loaded, t.claims.Whole || c.Whole, t.claims.Void || c.Void, max(t.claims.Confirms, c.Confirms)}
@@ -137,7 +146,7 @@ func (t *Tx) AddBatch(ops table.Batch, count int) {
 // Full reports whether the transaction holds as much as it should in memory.
 func (t *Tx) Full() bool {
 	held := Size{Ops: t.count, Bytes: len(t.ops)}
-	if t.replace {
+	if t.loading || t.stage == wire.Replacing {
 		return held.Reaches(t.run.Limits.ReplacingSlice)
 	}
 	return held.Reaches(t.run.Limits.Slice)

@@ -86,17 +86,21 @@ func (s *Store) firstPiece(r relation, rowIDs keyRange) (piece keyRange, size Si
 	return rowIDs, size, err
 }
 
-// countPieces estimates how many a copy would take, from the size of the first rows.
+// countPieces estimates how many a copy would take, from the size of the first rows. Those may be
+// much larger than the others, but no table is larger than the file.
 func (s *Store) countPieces(r relation) (float64, error) {
 	_, first, err := s.firstPiece(r, keyRange{})
 	if err != nil || !first.reaches(s.limits.Piece) {
 		return 0, err
 	}
-	counted, err := s.db.rows("select count(*) from " + quote(r.name))
-	if err != nil {
+	counted, countErr := s.db.rows("select count(*) from " + quote(r.name))
+	used, usedErr := s.usedBytes()
+	if err := errors.Join(countErr, usedErr); err != nil {
 		return 0, err
 	}
-	return float64(counted[0][0].Int) / float64(first.Rows), nil
+	rows, piece := float64(counted[0][0].Int), s.limits.Piece
+	most := rows/float64(piece.Rows) + float64(used)/float64(piece.Bytes)
+	return min(rows/float64(first.Rows), most), nil
 }
 
 // noteTouched is told of each row that is stored or deleted.

@@ -171,13 +171,18 @@ func (s *Store) weighFirstSlice(c *collection) (float64, error) {
 // hasRoomForCopy is asked beforehand, because the file never shrinks: a copy that used up the quota
 // would leave none for the WAL. No table is larger than the file, and its sorts take as much again.
 func (s *Store) hasRoomForCopy() bool {
+	used, err := s.usedBytes()
+	return err == nil && !s.facts.Memory && s.disk.HasRoom(2*used)
+}
+
+// usedBytes returns the size of the file without its free pages.
+func (s *Store) usedBytes() (int64, error) {
 	pages, pagesErr := s.db.rows("pragma page_count")
 	free, freeErr := s.db.rows("pragma freelist_count")
-	if pagesErr != nil || freeErr != nil || s.facts.Memory {
-		return false
+	if err := errors.Join(pagesErr, freeErr); err != nil {
+		return 0, err
 	}
-	used := pages[0][0].Int - free[0][0].Int
-	return s.disk.HasRoom(2 * used * pageSize)
+	return (pages[0][0].Int - free[0][0].Int) * pageSize, nil
 }
 
 // replayShare is how many times as much it may cost to apply an op as to copy a row.

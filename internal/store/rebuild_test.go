@@ -207,6 +207,20 @@ func TestAFewLargeRowsDoNotCopyATableOfThem(t *testing.T) {
 	assert.NotNil(t, c.takeSteps(2))
 }
 
+func TestALargeFirstRowDoesNotMakeATableSeemLarge(t *testing.T) {
+	c := connect(t, memoryDisk(), limitsWith(func(l *Limits) { l.Piece = Size{Rows: 100, Bytes: 64 << 10} }))
+	c.declare(notes())
+	var small table.Batch
+	for id := range 200 {
+		small = append(small, upserts(note(1+id, "small"))...)
+	}
+	c.commit(wire.Commit{Ops: slices.Concat(upserts(note(0, strings.Repeat("x", 64<<10))), small)})
+	c.commit(wire.Commit{Step: wire.FirstSlice, Ops: small})
+	c.commit(wire.Commit{Step: wire.Slice, Ops: small})
+	c.post(c.next(wire.Commit{Step: wire.Publish}))
+	assert.Nil(t, c.takeSteps(2), "the stage is applied in pieces")
+}
+
 // With a key that is not the rowid, a write gives its row another rowid, which may be one that was in use.
 func TestWritesMoveRowsAtAnyStepOfACopy(t *testing.T) {
 	staged := func(limits Limits) *client {

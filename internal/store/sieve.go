@@ -16,7 +16,7 @@ import (
 // in a sieve: a small temporary index, which tells the matches just as the collection's would.
 //
 // A search that has an order gets the same answer either way. A ranked one is ranked within each
-// block, and the rows that were stored last come first.
+// block, and the rows with the highest rowids come first.
 
 // SieveLimits says which searches go through a sieve, and how far.
 type SieveLimits struct {
@@ -34,7 +34,7 @@ const (
 )
 
 // errSifted stops the walk through the rows.
-var errSifted = errors.New("enough has been sifted")
+var errSifted = errors.New("the sifting is over")
 
 // A sieve finds the first matches of one search.
 type sieve struct {
@@ -60,10 +60,10 @@ func (b *block) size() Size { return Size{Rows: len(b.rowIDs), Bytes: b.bytes} }
 
 // answer returns a statement for the search's rows, or nil if it must use the index.
 func (v sieve) answer(q query.Query) (*compiled, error) {
-	if q.Limit == query.NoLimit || q.Limit > v.limits.Sieve.Blocks*v.limits.Sieve.Block.Rows {
+	if q.Limit == query.NoLimit || !v.ranked && !isIndexed(v.r.d, q.Order[0].Column) {
 		return nil, nil
 	}
-	common, err := v.isCommon()
+	common, err := v.isCommon(q.Limit)
 	if err != nil || !common {
 		return nil, err
 	}
@@ -77,22 +77,36 @@ func (v sieve) answer(q query.Query) (*compiled, error) {
 	return sql, nil
 }
 
-func (v sieve) isCommon() (bool, error) {
+// isIndexed is false if an order by the column is sure to need a sort, which is quicker for the matches alone.
+func isIndexed(d *table.Declaration, column int) bool {
+	hasColumn := func(index []int) bool { return slices.Contains(index, column) }
+	return hasColumn(d.Key) || slices.ContainsFunc(d.Indexes, hasColumn)
+}
+
+// mostRows is how many rows a search may sift.
+func (l SieveLimits) mostRows() int { return l.Blocks * l.Block.Rows }
+
+// isCommon reports whether the search has very many matches, and the sieve is likely to find as many as are wanted.
+func (v sieve) isCommon(wanted int) (bool, error) {
+	limits := v.limits.Sieve
 	// The index has the shortest record of each row, so it is the quickest to count.
 	counted, err := v.db.rows("select count(*) from " + quote(v.r.searchName()+"_docsize"))
-	if err != nil || counted[0][0].Int < int64(v.limits.Sieve.Matches) {
+	if err != nil || counted[0][0].Int < int64(limits.Matches) {
 		return false, err
 	}
 	sample, err := v.sample()
-	if err != nil || sample.bytes > v.limits.Sieve.Block.Bytes {
+	// A few rowids that are far from the others leave too small a sample.
+	sampled := len(sample.rowIDs)
+	if err != nil || sampled < min(sampleRows/4, limits.Matches) || sample.bytes > limits.Block.Bytes {
 		return false, err
 	}
 	matches, err := v.sift(sample)
 	if err != nil {
 		return false, err
 	}
-	likely := int(counted[0][0].Int) * len(matches) / len(sample.rowIDs)
-	return len(matches)*commonShare >= len(sample.rowIDs) && likely >= v.limits.Sieve.Matches, nil
+	likelyIn := func(rows int) int { return rows * len(matches) / sampled }
+	hasMany := likelyIn(commonShare) >= 1 && likelyIn(int(counted[0][0].Int)) >= limits.Matches
+	return hasMany && likelyIn(limits.mostRows()) >= wanted, nil
 }
 
 // sample returns rows from all over a table that is not empty. They are at multiples of a power of
@@ -128,7 +142,8 @@ func (v sieve) measured() string {
 	return v.r.d.RowID() + ", " + sumOf(sizes)
 }
 
-// firstMatches returns the rowids of the answer. It is not enough if the blocks ran out first.
+// firstMatches returns the rowids of the answer. It is not enough if the blocks ran out first,
+// or a row came that is too large for one.
 func (v sieve) firstMatches(q query.Query) (found []int64, enough bool, err error) {
 	limits := v.limits.Sieve
 	var next block
@@ -141,6 +156,9 @@ func (v sieve) firstMatches(q query.Query) (found []int64, enough bool, err erro
 		return err
 	}
 	err = v.runCompiled(v.candidates(q), func(row table.Row) error {
+		if row[1].Int > int64(limits.Block.Bytes) {
+			return errSifted
+		}
 		next.add(row)
 		if !next.size().reaches(limits.Block) {
 			return nil
@@ -165,7 +183,7 @@ func (v sieve) firstMatches(q query.Query) (found []int64, enough bool, err erro
 
 // candidates lists the rows that pass the filter, in the order in which they are sifted.
 func (v sieve) candidates(q query.Query) *compiled {
-	q.Limit = v.limits.Sieve.Blocks * v.limits.Sieve.Block.Rows
+	q.Limit = v.limits.Sieve.mostRows()
 	if !v.ranked {
 		return compileColumns(v.r.d, q, v.measured())
 	}

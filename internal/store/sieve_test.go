@@ -33,6 +33,7 @@ func TestASieveFindsWhatTheIndexFinds(t *testing.T) {
 		tab := connect(t, memoryDisk(), DefaultLimits)
 		spec := tableOf("notes", "id int8, value text, key text?")
 		spec.Search = []string{"value", "key"}
+		spec.Indexes = [][]string{{"value"}}
 		tab.declare(spec)
 		var rows []table.Row
 		for _, id := range rapid.SliceOfN(ids, 0, 40).Draw(t, "ids") {
@@ -74,6 +75,26 @@ func TestASieveThatFindsTooFewLeavesItToTheIndex(t *testing.T) {
 	tab.store.limits.Sieve = smallSieve
 	assert.Equal(t, []string{"26"}, tab.foundWith("ant", `{"limit": 1}`))
 	assert.Equal(t, []string{"1", "2"}, tab.foundWith("ant", `{"limit": 2}`))
+}
+
+func TestSearchesThatASieveWouldServeBadlyUseTheIndex(t *testing.T) {
+	for name, c := range map[string]struct {
+		last    table.Row
+		options string
+	}{
+		"a row larger than a block": {note(201, strings.Repeat("ant ", 300)), `{"limit": 1}`},
+		"an id far from the others": {note(2_000_000_000, "ant"), `{"limit": 1}`},
+		"an order with no index":    {note(201, "ant"), `{"limit": 1, "orderBy": [{"column": "title"}]}`},
+		"a limit past the blocks":   {note(201, "ant"), `{"limit": 16}`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			tab := withTitles(t, slices.Repeat([]string{"ant"}, 200)...)
+			tab.commit(wire.Commit{Ops: upserts(c.last)})
+			tab.store.limits.Sieve = smallSieve
+			tab.withoutIndex()
+			assert.Empty(t, tab.foundWith("ant", c.options))
+		})
+	}
 }
 
 func TestASieveShowsUnsettledWritesAndWritesNothing(t *testing.T) {

@@ -118,7 +118,7 @@ export interface CountOptions<C extends Columns> {
 }
 
 export interface QueryOptions<C extends Columns> extends CountOptions<C> {
-  /** The key, ascending, breaks ties. Without it, a search has its best matches first. */
+  /** The key, ascending, breaks ties. Without it, a search has its best matches first, unless it has very many. */
   orderBy?: OrderBy<C> | readonly OrderBy<C>[] | undefined
   limit?: number | undefined
 }
