@@ -58,13 +58,13 @@ func TestGeneratedHistories(t *testing.T) {
 func TestASeedGivesOneTrace(t *testing.T) {
 	traces := map[uint64]bool{}
 	for seed := range uint64(40) {
-		first, err := play(Generate(seed))
+		first, err := Digest(Generate(seed))
 		require.NoError(t, err)
 		// The second time, from the text that a failure would print.
-		second, err := play(Parse(Generate(seed).String()))
+		second, err := Digest(Parse(Generate(seed).String()))
 		require.NoError(t, err)
-		require.Equal(t, first.Trace(), second.Trace(), "seed %d", seed)
-		traces[first.Trace()] = true
+		require.Equal(t, first, second, "seed %d", seed)
+		traces[first] = true
 	}
 	assert.Len(t, traces, 40)
 }

@@ -74,7 +74,7 @@ func requestKind(body wire.Body) string {
 func (w *World) post(from *tab, p wire.Packet) wire.Message {
 	message, err := wire.Unpack(p.Data)
 	must(err)
-	w.trace.Write(p.Data)
+	w.tracePacket(p, message)
 	if p.To == wire.Inbox {
 		w.net.letters = append(w.net.letters, letter{nil, from.name, w.kindOf(nil, message), p.Data, message})
 	}

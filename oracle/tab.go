@@ -201,7 +201,7 @@ func (t *tab) flush() {
 	insist(t.closed == "" || len(effects.Packets)+len(effects.Fetches) == 0, "W1", "%s has closed, and still sends", t.name)
 	t.noteStore()
 	for _, e := range effects.Page {
-		fmt.Fprint(w.trace, e.Type, e.ID, e.Seq, e.Error.Code, string(e.Rows))
+		w.traceJSON(e)
 		w.logf("    %s hears: %s %d %s %s seq=%d complete=%v %v %+v", t.name, e.Type, e.ID, e.Collection, e.Rows, e.Seq, e.Complete, e.Error.Code, e.Status)
 		t.memory.noteHeard(e)
 		t.ownName = e.Store
@@ -213,7 +213,7 @@ func (t *tab) flush() {
 		t.judgeRequest(message)
 	}
 	for _, f := range effects.Fetches {
-		fmt.Fprint(w.trace, f.URL)
+		w.traceJSON(f)
 		t.fetches = append(t.fetches, newFetch(f))
 		t.counts["fetches"]++
 	}

@@ -7,8 +7,6 @@ package oracle
 
 import (
 	"fmt"
-	"hash"
-	"hash/fnv"
 	"io"
 	"slices"
 	"time"
@@ -107,16 +105,15 @@ type World struct {
 	together bool
 	// Premises counts the situations that the history has reached.
 	Premises map[string]int
-	// Log, if set, is told everything that happens. trace is a digest of the same.
-	Log   io.Writer
-	trace hash.Hash64
+	// Log, if set, is told everything that happens. trace, if set, is given the same for a [Digest].
+	Log, trace io.Writer
 }
 
 // NewWorld returns a browser with no tabs and an empty disk.
 func NewWorld() *World {
 	w := &World{
 		now: 1_800_000_000 * time.Second, servers: map[string]*server{}, disk: newDisk(),
-		Premises: map[string]int{}, trace: fnv.New64a(), books: newBooks(), txid: 1<<32 - 5,
+		Premises: map[string]int{}, books: newBooks(), txid: 1<<32 - 5,
 	}
 	for _, name := range collections {
 		w.servers[name] = newServer(&w.txid)
@@ -129,9 +126,6 @@ func (w *World) Close() {
 	w.stopLeader()
 	w.disk.discard()
 }
-
-// Trace returns a digest of every message and event so far.
-func (w *World) Trace() uint64 { return w.trace.Sum64() }
 
 func (w *World) nextTxid() uint64 {
 	w.txid++

@@ -20,6 +20,7 @@ func main() {
 	first := flag.Uint64("first", rand.Uint64N(1<<50), "the first seed")
 	seed := flag.Int64("seed", -1, "replay this seed alone, and print all that happens")
 	file := flag.String("script", "", "replay this script, and print all that happens")
+	digests := flag.Bool("digests", false, "print each history's digest, to compare with those of other code")
 	flag.Parse()
 	// Histories make much garbage and keep little.
 	debug.SetGCPercent(400)
@@ -33,6 +34,8 @@ func main() {
 		}
 	case *seed >= 0:
 		err = replay(oracle.Generate(uint64(*seed)))
+	case *digests:
+		err = printDigests(*first, *count)
 	default:
 		err = soak(*first, *count)
 	}
@@ -59,6 +62,17 @@ func soak(first uint64, count int) error {
 	fmt.Printf("%d histories, %d steps, %.0f histories a second\n", report.Histories, report.Steps, float64(report.Histories)/time.Since(began).Seconds())
 	if report.Failure != nil {
 		return report.Failure
+	}
+	return nil
+}
+
+func printDigests(first uint64, count int) error {
+	for seed := first; seed < first+uint64(count); seed++ {
+		digest, err := oracle.Digest(oracle.Generate(seed))
+		if err != nil {
+			return fmt.Errorf("seed %d: %w", seed, err)
+		}
+		fmt.Printf("%d %016x\n", seed, digest)
 	}
 	return nil
 }
