@@ -49,7 +49,7 @@ test: lint test-go test-conformance test-browser ## Run the linters and the test
 
 lint: pack $(GOLANGCI) ## Run golangci-lint, Biome, tsc and the package's linters, and compile the docs' samples
 	$(GOLANGCI) run --build-tags postgres ./...
-	GOOS=js GOARCH=wasm $(GOLANGCI) run ./wasm/... ./runtime/... ./coordinator/... ./hydration/... ./internal/... ./electric ./electric/proxy/...
+	GOOS=js GOARCH=wasm $(GOLANGCI) run ./wasm/... ./runtime/... ./coordinator/... ./hydration/... ./internal/... ./electric ./server/proxy ./server/proxy/worker
 	npx biome ci --error-on-warnings
 	for project in web/src/workers web/*/tsconfig.json; do npx tsc -p $$project || exit 1; done
 	node web/docs/samples.mjs

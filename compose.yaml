@@ -19,7 +19,7 @@ services:
     ports:
       - "127.0.0.1:54321:5432"
     volumes:
-      - ./electric/proxy/issues.sql:/docker-entrypoint-initdb.d/issues.sql:ro
+      - ./server/proxy/issues.sql:/docker-entrypoint-initdb.d/issues.sql:ro
       - ./web/demo/related.sql:/docker-entrypoint-initdb.d/related.sql:ro
     healthcheck:
       # Over TCP, because the server that runs those files answers on its Unix socket before it is done.

@@ -23,15 +23,22 @@ const module = "github.com/tabstep/tabstep/"
 var layers = []string{
 	"internal/fault", "internal/scan", "internal/tags", "internal/txid",
 	"internal/table", "internal/query", "internal/outbox", "internal/wire", "internal/wait",
-	"internal/source", "internal/store", "hydration", "coordinator", "electric", "runtime", "wasm", "oracle", "cmd", "web",
+	"internal/source", "internal/store", "hydration", "coordinator", "electric", "runtime", "server", "wasm", "oracle", "cmd", "electric/proxy", "web",
 }
 
 func within(name string, folders ...string) bool {
 	return slices.ContainsFunc(folders, func(folder string) bool { return strings.HasPrefix(name+"/", folder+"/") })
 }
 
+// layerOf returns the place of the innermost layer that holds a file or package, or -1.
 func layerOf(name string) int {
-	return slices.IndexFunc(layers, func(layer string) bool { return within(name, layer) })
+	found := -1
+	for i, layer := range layers {
+		if within(name, layer) && (found < 0 || len(layer) > len(layers[found])) {
+			found = i
+		}
+	}
+	return found
 }
 
 // sources parses every Go file but the tests, whatever it is built for.
@@ -67,8 +74,8 @@ func imports(file *ast.File) map[string]string {
 
 func TestImportsPointUp(t *testing.T) {
 	importers := map[string][]string{
-		module + "internal/store": {"internal/store", "wasm/store", "oracle", "electric/devserver"},
-		"syscall/js":              {"wasm", "electric/proxy"},
+		module + "internal/store": {"internal/store", "wasm/store", "oracle"},
+		"syscall/js":              {"wasm", "server/proxy"},
 	}
 	for name, file := range sources(t) {
 		assert.NotEqual(t, -1, layerOf(name), "%s is in no layer", name)
@@ -114,7 +121,7 @@ func impure(imported, member string) bool {
 
 func TestTheCoreDoesNoIO(t *testing.T) {
 	for name, file := range sources(t) {
-		if layerOf(name) > layerOf("runtime") || within(name, "electric/devserver", "electric/proxy") {
+		if layerOf(name) > layerOf("runtime") {
 			continue
 		}
 		paths := imports(file)

@@ -21,11 +21,11 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/tabstep/tabstep/electric/devserver"
 	"github.com/tabstep/tabstep/internal/query"
 	"github.com/tabstep/tabstep/internal/query/querytest"
 	"github.com/tabstep/tabstep/internal/table"
 	"github.com/tabstep/tabstep/internal/table/tabletest"
+	"github.com/tabstep/tabstep/server/devserver"
 )
 
 // tableRows is enough for three pages, each with its spare rows.

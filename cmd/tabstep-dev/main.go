@@ -18,7 +18,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/tabstep/tabstep/electric/devserver"
+	"github.com/tabstep/tabstep/server/devserver"
 )
 
 type options struct {

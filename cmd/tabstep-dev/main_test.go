@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tabstep/tabstep/electric/devserver"
+	"github.com/tabstep/tabstep/server/devserver"
 )
 
 // tablesServed runs the command once and returns what GET /dev/tables said.

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/tabstep/tabstep/electric/devserver/declarations"
+	"github.com/tabstep/tabstep/server/devserver/declarations"
 )
 
 const schemaUsage = "tabstep-dev schema --postgres URL [--schema NAME]... [--table NAME]... [--url URL]"

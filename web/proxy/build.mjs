@@ -18,14 +18,14 @@ go(
     '-ldflags=-s -w',
     '-o',
     `${OUT}/app.wasm`,
-    './electric/proxy/worker',
+    './server/proxy/worker',
   ],
   {
     GOOS: 'js',
     GOARCH: 'wasm',
   },
 )
-for (const name of ['index.mjs', 'go.mjs']) copyFileSync(join('electric/proxy/worker', name), join(OUT, name))
+for (const name of ['index.mjs', 'go.mjs']) copyFileSync(join('server/proxy/worker', name), join(OUT, name))
 
 const all = Buffer.concat(readdirSync(OUT).map((name) => readFileSync(join(OUT, name))))
 const mib = ({ length }) => `${(length / 2 ** 20).toFixed(2)} MiB`

@@ -1,0 +1,88 @@
+package devserver
+
+import (
+	"iter"
+	"sync"
+
+	"github.com/tabstep/tabstep/server/devserver/pg"
+	"github.com/tabstep/tabstep/server/devserver/shapes"
+	"github.com/tabstep/tabstep/server/devserver/sqlfile"
+	"github.com/tabstep/tabstep/server/devserver/tables"
+)
+
+// database joins tables to logs. A change and its log entries are one SQLite
+// transaction and nothing is kept in memory, so a restart loses nothing.
+type database struct {
+	file *sqlfile.File
+
+	mu sync.Mutex
+	// written is closed and replaced after every write.
+	written chan struct{}
+}
+
+func openDatabase(path string) (*database, error) {
+	file, err := sqlfile.Open(path, tables.Schema+shapes.Schema)
+	if err != nil {
+		return nil, err
+	}
+	return &database{file: file, written: make(chan struct{})}, nil
+}
+
+// nextWrite is taken before reading, so that no write falls between the read and the wait.
+func (d *database) nextWrite() <-chan struct{} {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.written
+}
+
+// write runs a transaction and wakes the waiting polls.
+func (d *database) write(work func(*sqlfile.Tx) error) error {
+	if err := d.file.Do(work); err != nil {
+		return err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	close(d.written)
+	d.written = make(chan struct{})
+	return nil
+}
+
+// commit logs the changes that work made as one transaction.
+func (d *database) commit(work func(*sqlfile.Tx) ([]pg.Change, error)) (at pg.Position, err error) {
+	err = d.write(func(tx *sqlfile.Tx) error {
+		changes, err := work(tx)
+		if err != nil {
+			return err
+		}
+		transaction, err := tables.Commit(tx, changes)
+		if err != nil {
+			return err
+		}
+		at = transaction.Position
+		return shapes.Append(tx, transaction)
+	})
+	return at, err
+}
+
+// replaceTable creates a table that holds rows, and expires the logs of its predecessor.
+func (d *database) replaceTable(definition *pg.Table, rows iter.Seq[pg.Row]) error {
+	return d.write(func(tx *sqlfile.Tx) error {
+		table, err := emptyTable(tx, definition)
+		if err != nil {
+			return err
+		}
+		for row := range rows {
+			if err := table.Write(nil, row); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func emptyTable(tx *sqlfile.Tx, definition *pg.Table) (*tables.Table, error) {
+	if err := shapes.Expire(tx, definition.Name); err != nil {
+		return nil, err
+	}
+	return tables.Create(tx, definition)
+}

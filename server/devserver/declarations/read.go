@@ -1,0 +1,88 @@
+// Package declarations turns the catalogue of a Postgres database into tabstep's declarations,
+// as TypeScript. It reads no rows and changes nothing, so any role that can connect will do.
+package declarations
+
+import (
+	"context"
+	_ "embed" // for the catalogue's query
+	"errors"
+	"fmt"
+	"regexp"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/tabstep/tabstep/server/devserver/pg"
+)
+
+// A Table is a relation as the catalogue describes it.
+type Table struct {
+	pg.Name
+	// Kind is pg_class.relkind.
+	Kind     string
+	Unlogged bool
+	// Incidental is true for a partition, and for a table that an extension owns.
+	Incidental bool
+	Key        []string
+	Columns    []column
+	// Indexes lists the columns of each index, with "" for an expression.
+	Indexes [][]string
+}
+
+type column struct {
+	Name               string
+	NotNull, Generated bool
+	// Declared is the type as SQL.
+	Declared string
+	// Base names the type under any array and domains. Builtin is false if it is a user's.
+	Base           string
+	Builtin, Array bool
+	// Domain is true if there is one over the base.
+	Domain bool
+	// Labels is nil unless the base is an enum.
+	Labels []string
+	// Bytewise is true if its collation sorts by UTF-8 bytes.
+	Bytewise bool
+}
+
+//go:embed tables.sql
+var tablesSQL string
+
+// An @ anywhere but after the password means that a part of the password would be taken
+// for the host or the database, which errors name.
+var plainURL = regexp.MustCompile(`^postgres(ql)?://([^@/?]*@)?[^@]*$`)
+
+// Read returns the chosen tables of the database at url. No error holds the password.
+func Read(ctx context.Context, url string, choice Choice) ([]Table, error) {
+	config, err := pgx.ParseConfig(url)
+	if err != nil || !plainURL.MatchString(url) {
+		// The parser's own message quotes the URL, and can hide the password only in a well-formed one.
+		return nil, errors.New("--postgres takes a URL such as postgres://user:password@host:5432/database; " +
+			"check its port and parameters, and percent-encode any @, /, ? or % in the password")
+	}
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = 10 * time.Second
+	}
+	// Poolers may not keep named statements.
+	config.DefaultQueryExecMode = pgx.QueryExecModeExec
+	conn, err := pgx.ConnectConfig(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close(ctx)
+
+	var all []Table
+	err = pgx.BeginTxFunc(ctx, conn, pgx.TxOptions{AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) error {
+		// The planner overrates this query, and would take seconds to compile it.
+		if _, err := tx.Exec(ctx, `SET LOCAL search_path = pg_catalog; SET LOCAL client_encoding = UTF8; SET LOCAL jit = off`); err != nil {
+			return err
+		}
+		rows, _ := tx.Query(ctx, tablesSQL) // the rows carry its error
+		all, err = pgx.CollectRows(rows, pgx.RowTo[Table])
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the catalogue: %w", err)
+	}
+	return choice.among(all)
+}

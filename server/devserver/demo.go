@@ -1,0 +1,154 @@
+package devserver
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/tabstep/tabstep/server/devserver/issues"
+	"github.com/tabstep/tabstep/server/devserver/pg"
+	"github.com/tabstep/tabstep/server/devserver/sqlfile"
+	"github.com/tabstep/tabstep/server/devserver/tables"
+)
+
+const (
+	maxSeedRows = 10_000_000
+	maxTraffic  = 100_000
+)
+
+// EnsureDemo seeds issues, users and comments, unless there is a table named issues. A table that is
+// there stays as it is, since traffic will have changed its count.
+func (s *Server) EnsureDemo(rows int) error {
+	if s.config.Postgres != "" {
+		return needsEmbedded("--demo")
+	}
+	var existing []*tables.Table
+	err := s.db.file.Do(func(tx *sqlfile.Tx) (err error) {
+		existing, err = tables.All(tx)
+		return err
+	})
+	has := func(want *pg.Table) bool {
+		return slices.ContainsFunc(existing, func(t *tables.Table) bool { return t.Name == want.Name })
+	}
+	switch {
+	case err != nil || has(issues.Authored):
+		return err
+	case has(issues.Users) || has(issues.Comments):
+		return errors.New("--demo would replace the table users or comments; choose another --db")
+	}
+	return s.seed("issues", rows, true)
+}
+
+func (s *Server) seed(table string, rows int, related bool) error {
+	name, err := tableName("table", table)
+	switch {
+	case err != nil:
+		return err
+	case rows < 0 || rows > maxSeedRows:
+		return fmt.Errorf("the number of rows must be from 0 to %d, not %d", maxSeedRows, rows)
+	case !related:
+		return s.db.replaceTable(issues.Table(name), issues.Generate(rows, time.Now()))
+	case name != issues.Authored.Name:
+		return fmt.Errorf("with related, table must be issues, not %s", name)
+	}
+	return s.db.write(func(tx *sqlfile.Tx) (err error) {
+		stored := map[*pg.Table]*tables.Table{}
+		for _, definition := range []*pg.Table{issues.Users, issues.Authored, issues.Comments} {
+			if stored[definition], err = emptyTable(tx, definition); err != nil {
+				return err
+			}
+		}
+		for definition, row := range issues.Tracker(rows, time.Now()) {
+			if err := stored[definition].Write(nil, row); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (s *Server) seedDemo(r *http.Request) (any, error) {
+	var body struct {
+		Table   string
+		Rows    *int
+		Related bool
+	}
+	if err := decodeBody(r, &body); err != nil {
+		return nil, err
+	}
+	if body.Rows == nil {
+		return nil, errors.New("rows is missing")
+	}
+	return done{}, s.seed(body.Table, *body.Rows, body.Related)
+}
+
+func (s *Server) makeTraffic(r *http.Request) (_ any, err error) {
+	var body struct {
+		Table   string
+		Changes int
+	}
+	if err := decodeBody(r, &body); err != nil {
+		return nil, err
+	}
+	if body.Changes < 1 || body.Changes > maxTraffic {
+		return nil, fmt.Errorf("changes must be from 1 to %d", maxTraffic)
+	}
+	var at pg.Position
+	for i := 0; i < body.Changes && err == nil; i++ {
+		at, err = s.db.commit(func(tx *sqlfile.Tx) ([]pg.Change, error) { return simulate(tx, body.Table, time.Now()) })
+	}
+	return receipt(at, err)
+}
+
+// simulate makes one change to an issue, and those to its comments that go with it.
+func simulate(tx *sqlfile.Tx, name string, now time.Time) ([]pg.Change, error) {
+	table, err := tables.FindByText(tx, name)
+	if err != nil {
+		return nil, err
+	}
+	change, err := issues.NextChange(table.Table, table.Recent, now)
+	if err != nil {
+		return nil, err
+	}
+	var changes []pg.Change
+	if reflect.DeepEqual(table.Table, issues.Authored) {
+		if changes, err = simulateComments(tx, &change, now); err != nil {
+			return nil, err
+		}
+	}
+	return append(changes, change), table.Write(change.Old, change.New)
+}
+
+// simulateComments sometimes comments on an issue, and deletes the comments of one that goes.
+func simulateComments(tx *sqlfile.Tx, issue *pg.Change, now time.Time) (changes []pg.Change, err error) {
+	comments, err := tables.Find(tx, issues.Comments.Name)
+	if errors.As(err, new(tables.NotFoundError)) {
+		return nil, nil
+	}
+	// A user may have replaced the table with one of their own.
+	if err != nil || !reflect.DeepEqual(comments.Table, issues.Comments) {
+		return nil, err
+	}
+	if comment := issues.Discuss(issue, now); comment != nil {
+		changes = append(changes, pg.Change{Table: comments.Table, New: comment})
+	}
+	if issue.New == nil {
+		for comment, err := range comments.Rows() {
+			if err != nil {
+				return nil, err
+			}
+			if issues.IsOn(comment, issue.Old) {
+				changes = append(changes, pg.Change{Table: comments.Table, Old: comment})
+			}
+		}
+	}
+	for _, change := range changes {
+		if err := comments.Write(change.Old, change.New); err != nil {
+			return nil, err
+		}
+	}
+	return changes, nil
+}

@@ -1,0 +1,152 @@
+package devserver
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/tabstep/tabstep/server/devserver/pg"
+)
+
+var faultKinds = []string{
+	"status", "drop", "drop-response", "cut", "truncate", "html", "no-headers", "body", "delay", "hold", "hold-response",
+	"reject", "no-txid",
+}
+
+const (
+	maxDelayMs = 3_600_000
+	htmlPage   = "<!doctype html>\n<title>Sign in</title>\n<h1>Sign in to use this network</h1>\n"
+)
+
+// fault is the body of POST /dev/faults. Skip and Times count down under faultSet.mu.
+type fault struct {
+	Table string `json:"table"`
+	// Uploads aims the fault at POST /v1/writes, in place of a table's shapes.
+	Uploads bool   `json:"uploads"`
+	Kind    string `json:"kind"`
+	Skip    int    `json:"skip"`
+	// Times is zero for a fault that lasts until it is cleared.
+	Times      int        `json:"times"`
+	Offset     *looseText `json:"offset"`
+	Live       *bool      `json:"live"`
+	Subset     *bool      `json:"subset"`
+	SSE        *bool      `json:"sse"`
+	Status     int        `json:"status"`
+	RetryAfter *looseText `json:"retryAfter"`
+	Body       *looseText `json:"body"`
+	Ms         int        `json:"ms"`
+	Reason     string     `json:"reason"`
+
+	table pg.Name
+	spent bool
+	// cleared is closed to release the requests that the fault holds.
+	cleared chan struct{}
+}
+
+// looseText is a JSON string's content, or the text of any other JSON value.
+type looseText string
+
+func (t *looseText) UnmarshalJSON(raw []byte) error {
+	if raw[0] == '"' {
+		return json.Unmarshal(raw, (*string)(t))
+	}
+	*t = looseText(raw)
+	return nil
+}
+
+func (f *fault) check() error {
+	switch {
+	case !slices.Contains(faultKinds, f.Kind):
+		return fmt.Errorf("kind is %q, but must be one of %s", f.Kind, strings.Join(faultKinds, ", "))
+	case f.Uploads && (f.Table != "" || f.Offset != nil || f.Live != nil || f.Subset != nil || f.SSE != nil || f.Kind == "no-headers"):
+		return errors.New("table, offset, live, subset, sse and no-headers are for shapes, not for uploads")
+	case !f.Uploads && (f.Kind == "reject" || f.Kind == "no-txid"):
+		return fmt.Errorf("a %s fault needs uploads: true", f.Kind)
+	case f.Kind == "reject" && (f.Reason == "" || strings.Contains(f.Reason, "\x00")):
+		return errors.New("a reject fault needs a reason, without U+0000")
+	case f.Skip < 0 || f.Times < 0:
+		return errors.New("skip and times cannot be negative")
+	case f.Kind == "status" && (f.Status < 200 || f.Status > 599):
+		return errors.New("a status fault needs a status from 200 to 599")
+	case f.Kind == "body" && f.Body == nil:
+		return errors.New("a body fault needs a body")
+	case f.Kind == "delay" && (f.Ms < 1 || f.Ms > maxDelayMs):
+		return fmt.Errorf("a delay fault needs ms from 1 to %d", maxDelayMs)
+	}
+	return nil
+}
+
+func (f *fault) matches(seen *seenRequest) bool {
+	allows := func(wanted *bool, is bool) bool { return wanted == nil || *wanted == is }
+	return !f.spent && f.table == seen.table && (f.Offset == nil || string(*f.Offset) == seen.Offset) &&
+		allows(f.Live, seen.Live) && allows(f.Subset, seen.Subset) && allows(f.SSE, seen.SSE)
+}
+
+// strikes counts a request against the fault and reports whether it is hit.
+func (f *fault) strikes(seen *seenRequest) bool {
+	if !f.matches(seen) {
+		return false
+	}
+	if f.Skip > 0 {
+		f.Skip--
+		return false
+	}
+	if f.Times > 0 {
+		f.Times--
+		f.spent = f.Times == 0
+	}
+	return true
+}
+
+// outage reports whether the fault is a server out of reach, which ends waiting polls too.
+func (f *fault) outage() bool { return f.Kind == "drop" || f.Kind == "status" }
+
+// holds reports whether the fault keeps requests until it is cleared.
+func (f *fault) holds() bool { return f.Kind == "hold" || f.Kind == "hold-response" }
+
+// substitute returns the answer of a fault that needs no real one.
+func (f *fault) substitute() response {
+	switch f.Kind {
+	case "drop":
+		return response{}
+	case "html":
+		answer := uncached(http.StatusOK, []byte(htmlPage))
+		answer.header.Set("Content-Type", "text/html; charset=utf-8")
+		return answer
+	}
+	answer := messageResponse(f.Status, http.StatusText(f.Status)+" (a fault set in tabstep-dev)")
+	if f.Body != nil {
+		answer.body = []byte(*f.Body)
+	} else if f.Status == http.StatusConflict {
+		answer.body = []byte(mustRefetchBody)
+	}
+	if f.RetryAfter != nil {
+		answer.header.Set("Retry-After", string(*f.RetryAfter))
+	}
+	return answer
+}
+
+// damage spoils a real answer.
+func (f *fault) damage(answer response) response {
+	switch f.Kind {
+	case "drop-response":
+		return response{}
+	case "no-txid":
+		if answer.status == http.StatusOK {
+			answer.body = []byte("{}")
+		}
+	case "cut":
+		answer.cut = true
+	case "truncate":
+		answer.body = answer.body[:len(answer.body)/2]
+	case "body":
+		answer.body, answer.changes = []byte(*f.Body), 0
+	case "no-headers":
+		maps.DeleteFunc(answer.header, func(name string, _ []string) bool { return strings.HasPrefix(name, "Electric-") })
+	}
+	return answer
+}

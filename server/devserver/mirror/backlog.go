@@ -1,0 +1,62 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+
+	"github.com/tabstep/tabstep/server/devserver/postgres"
+)
+
+// backlog holds the commits that Postgres has streamed and the logs have yet to take.
+type backlog struct {
+	db       *postgres.DB
+	incoming <-chan *postgres.Commit
+	// waiting holds the commits that were taken from incoming, in order.
+	waiting []*postgres.Commit
+	// reached is a position before which every commit was taken from incoming.
+	reached int64
+}
+
+// nextBatch waits for at least one commit. It returns none when the stream has ended.
+func (b *backlog) nextBatch() []*postgres.Commit {
+	if len(b.waiting) == 0 {
+		b.receive()
+	}
+	b.receiveReady()
+	size := min(len(b.waiting), maxBatch)
+	batch := b.waiting[:size:size]
+	b.waiting = b.waiting[size:]
+	return batch
+}
+
+// through returns the commits that wait, once every one before lsn has been streamed.
+func (b *backlog) through(ctx context.Context, lsn int64) ([]*postgres.Commit, error) {
+	b.receiveReady()
+	if b.reached < lsn {
+		if err := b.db.FlushWAL(ctx); err != nil {
+			return nil, err
+		}
+	}
+	for b.reached < lsn {
+		if !b.receive() {
+			return nil, errors.New("the stream has ended")
+		}
+	}
+	return b.waiting, nil
+}
+
+func (b *backlog) receiveReady() {
+	for range len(b.incoming) {
+		b.receive()
+	}
+}
+
+// receive waits for one commit, and reports false if the stream has ended instead.
+func (b *backlog) receive() bool {
+	commit, open := <-b.incoming
+	if open {
+		b.waiting = append(b.waiting, commit)
+		b.reached = max(b.reached, commit.LSN)
+	}
+	return open
+}

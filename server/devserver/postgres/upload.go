@@ -1,0 +1,131 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/tabstep/tabstep/server/devserver/pg"
+	"github.com/tabstep/tabstep/server/devserver/writes"
+)
+
+// The ledger holds each uploaded id's outcome. It is in the database so that it commits with the write.
+const (
+	ledgerSchema = "tabstep_dev"
+	ledger       = ledgerSchema + ".writes"
+	createLedger = `CREATE SCHEMA IF NOT EXISTS ` + ledgerSchema + `; CREATE TABLE ` + ledger +
+		` (id text PRIMARY KEY, txid int8 NOT NULL, refusal text NOT NULL DEFAULT '')`
+)
+
+// Upload applies or refuses a write, unless its id is known. Any error is an ErrUnavailable.
+func (db *DB) Upload(ctx context.Context, w writes.Write) (outcome writes.Outcome, err error) {
+	if err = db.ensure(ctx, `SELECT to_regclass('`+ledger+`') IS NOT NULL`, createLedger); err == nil {
+		// At this level, an upload that waited for its twin goes on to see the twin's row.
+		err = pgx.BeginTxFunc(ctx, db.pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) (err error) {
+			outcome, err = uploadOnce(ctx, tx, w)
+			return err
+		})
+	}
+	if err != nil && !errors.Is(err, ErrUnavailable) {
+		err = fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	return outcome, err
+}
+
+func uploadOnce(ctx context.Context, tx pgx.Tx, w writes.Write) (outcome writes.Outcome, err error) {
+	err = tx.QueryRow(ctx, `INSERT INTO `+ledger+` (id, txid) VALUES ($1, pg_current_xact_id()::text::int8)
+		ON CONFLICT DO NOTHING RETURNING txid`, w.ID).Scan(&outcome.TxID)
+	if outcome.Repeated = errors.Is(err, pgx.ErrNoRows); outcome.Repeated {
+		err = tx.QueryRow(ctx, `SELECT txid, refusal FROM `+ledger+` WHERE id = $1`, w.ID).Scan(&outcome.TxID, &outcome.Refusal)
+		return outcome, err
+	}
+	if err == nil {
+		_, err = tx.Exec(ctx, `SAVEPOINT ops`)
+	}
+	if err != nil {
+		return outcome, err
+	}
+	if err = applyOps(ctx, tx, w); err == nil || errors.Is(err, ErrUnavailable) {
+		return outcome, err
+	}
+	outcome.Refusal = err.Error()
+	if _, err = tx.Exec(ctx, `ROLLBACK TO ops`); err == nil {
+		_, err = tx.Exec(ctx, `UPDATE `+ledger+` SET refusal = $2 WHERE id = $1`, w.ID, outcome.Refusal)
+	}
+	return outcome, err
+}
+
+func applyOps(ctx context.Context, tx pgx.Tx, w writes.Write) error {
+	described := map[pg.Name]*Relation{}
+	err := w.Each(func(op writes.Op) error {
+		name, err := op.Table()
+		if err == nil && name.Schema == ledgerSchema {
+			err = fmt.Errorf("%s is the server's own, and takes no uploads", name)
+		}
+		if err == nil && described[name] == nil {
+			described[name], err = describe(ctx, tx, name)
+		}
+		if err != nil {
+			return err
+		}
+		sql, args, err := statement(described[name].Table, op)
+		if err != nil || sql == "" {
+			return err
+		}
+		return refusalOf(tx.Conn().PgConn().ExecParams(ctx, sql, args, nil, nil, nil).Read().Err)
+	})
+	if err != nil {
+		return err
+	}
+	// A deferred constraint must fail while the refusal can still be recorded.
+	_, err = tx.Exec(ctx, `SET CONSTRAINTS ALL IMMEDIATE`)
+	return refusalOf(err)
+}
+
+// statement spells an op with the catalogue's names, and its values as parameters. It is empty if there is nothing to do.
+func statement(t *pg.Table, op writes.Op) (sql string, args [][]byte, err error) {
+	key, values, err := op.Resolve(t)
+	if err != nil || (op.Op == "update" && len(values) == 0) {
+		return "", nil, err
+	}
+	bind := func(fields []writes.Field) (columns, parameters string) {
+		var names, numbers []string
+		for _, field := range fields {
+			if args = append(args, nil); field.Value.Valid {
+				args[len(args)-1] = []byte(field.Value.Text)
+			}
+			names, numbers = append(names, pg.Quote(t.Columns[field.Column].Name)), append(numbers, fmt.Sprint("$", len(args)))
+		}
+		return "(" + strings.Join(names, ", ") + ")", "(" + strings.Join(numbers, ", ") + ")"
+	}
+	columns, parameters := bind(values)
+	keyColumns, keyParameters := bind(key)
+	where := ` WHERE ` + keyColumns + ` = ` + keyParameters
+	switch op.Op {
+	case "insert":
+		return `INSERT INTO ` + t.Name.SQL() + ` ` + columns + ` VALUES ` + parameters, args, nil
+	case "update":
+		return `UPDATE ONLY ` + t.Name.SQL() + ` SET ` + columns + ` = ROW` + parameters + where, args, nil
+	}
+	return `DELETE FROM ONLY ` + t.Name.SQL() + where, args, nil
+}
+
+// refusalOf adds to classify the errors that only a write gets: those of constraints, and those that a trigger raises.
+func refusalOf(err error) error {
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok {
+		return classify(err)
+	}
+	if err = classify(err); errors.Is(err, ErrUnavailable) && !slices.Contains([]string{"23", "44", "P0"}, refusal.Code[:2]) {
+		return err
+	}
+	if refusal.Detail != "" {
+		return errors.New(refusal.Message + ": " + refusal.Detail)
+	}
+	return errors.New(refusal.Message)
+}

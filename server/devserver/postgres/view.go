@@ -1,0 +1,135 @@
+package postgres
+
+import (
+	"context"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/tabstep/tabstep/server/devserver/pg"
+)
+
+// View is a read-only transaction on some tables, whose definitions cannot change while it lasts.
+// It is valid only inside the call that passed it.
+type View struct {
+	Snapshot pg.Snapshot
+	tx       pgx.Tx
+}
+
+// The insert position, unlike the written one, is also past commits made with synchronous_commit off.
+const snapshotSQL = `SELECT pg_snapshot_xmin(s)::text::int8, pg_snapshot_xmax(s)::text::int8,
+	ARRAY(SELECT pg_snapshot_xip(s)::text::int8), (pg_current_wal_insert_lsn() - '0/0')::int8
+	FROM pg_current_snapshot() s`
+
+// View runs work on a snapshot that sees all the given commits. Postgres streams a
+// commit a moment before it shows it to queries, so that can take another try.
+func (db *DB) View(ctx context.Context, names []pg.Name, streamed []pg.Position, work func(*View) error) error {
+	for pause := time.Millisecond; ; pause = min(2*pause, time.Second) {
+		if ran, err := db.tryView(ctx, names, streamed, work); ran || err != nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+}
+
+func (db *DB) tryView(ctx context.Context, names []pg.Name, streamed []pg.Position, work func(*View) error) (ran bool, err error) {
+	tx, err := db.pool.BeginTx(ctx, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly})
+	if err != nil {
+		return false, classify(err)
+	}
+	defer func() { _ = tx.Rollback(ctx) }() // on failure it closes the connection
+	// The lock comes before the snapshot, since TRUNCATE and ALTER TABLE do not respect older ones.
+	for _, name := range names {
+		if _, err := tx.Exec(ctx, `LOCK TABLE ONLY `+name.SQL()+` IN ACCESS SHARE MODE`); err != nil {
+			return false, classify(err)
+		}
+	}
+	v := &View{tx: tx}
+	s := &v.Snapshot
+	if err := tx.QueryRow(ctx, snapshotSQL).Scan(&s.Xmin, &s.Xmax, &s.InProgress, &s.LSN); err != nil {
+		return false, classify(err)
+	}
+	if slices.ContainsFunc(streamed, func(commit pg.Position) bool { return !s.Sees(commit) }) {
+		return false, nil
+	}
+	return true, work(v)
+}
+
+// Describe reads the definition of one of the view's tables.
+func (v *View) Describe(ctx context.Context, name pg.Name) (*Relation, error) {
+	return describe(ctx, v.tx, name)
+}
+
+// Query is a SELECT on one table. Its SQL is made by package where.
+type Query struct {
+	Table *pg.Table
+	// Columns indexes those that are filled in.
+	Columns []int
+	// Extra, unless empty, is an expression whose value follows the table's columns in each row.
+	Extra string
+	// Clauses is what follows FROM.
+	Clauses string
+	Args    []string
+	// AsStreamed has values spelled as replication spells them, so that they can be compared with those of changes.
+	AsStreamed bool
+}
+
+// Rows yields a query's rows.
+func (v *View) Rows(ctx context.Context, q Query) iter.Seq2[pg.Row, error] {
+	names := make([]string, len(q.Columns))
+	for i, column := range q.Columns {
+		names[i] = snapshotText(q.Table.Columns[column])
+		if q.AsStreamed {
+			names[i] = pg.Quote(q.Table.Columns[column].Name)
+		}
+	}
+	columns, width := q.Columns, len(q.Table.Columns)
+	if q.Extra != "" {
+		names = append(names, q.Extra)
+		columns = append(slices.Clip(columns), width)
+		width++
+	}
+	sql := `SELECT ` + strings.Join(names, ", ") + ` FROM ONLY ` + q.Table.Name.SQL() + " " + q.Clauses
+	return func(yield func(pg.Row, error) bool) {
+		result := queryText(ctx, v.tx.Conn().PgConn(), sql, q.Args)
+		for result.NextRow() {
+			row := make(pg.Row, width)
+			for i, value := range result.Values() {
+				row[columns[i]] = pg.Value{Text: string(value), Valid: value != nil}
+			}
+			if !yield(row, nil) {
+				_, _ = result.Close() // the caller has an error of its own
+				return
+			}
+		}
+		if _, err := result.Close(); err != nil {
+			yield(nil, classify(err))
+		}
+	}
+}
+
+// snapshotText selects a column as Electric does. A cast to text does not always spell a
+// value as replication does: it gives true for t, and adds a mask to an inet.
+func snapshotText(column pg.Column) string {
+	if column.Type.Name == "bpchar" {
+		return pg.Quote(column.Name) // The cast would drop the padding.
+	}
+	return pg.Quote(column.Name) + "::text"
+}
+
+// queryText sends arguments as text of no type, which Postgres reads as it would literals.
+func queryText(ctx context.Context, conn *pgconn.PgConn, sql string, args []string) *pgconn.ResultReader {
+	values := make([][]byte, len(args))
+	for i, arg := range args {
+		values[i] = []byte(arg)
+	}
+	return conn.ExecParams(ctx, sql, values, nil, nil, nil)
+}

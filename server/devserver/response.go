@@ -1,0 +1,105 @@
+package devserver
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"net/http"
+	"strconv"
+
+	"github.com/tabstep/tabstep/server/devserver/postgres"
+	"github.com/tabstep/tabstep/server/devserver/shapes"
+	"github.com/tabstep/tabstep/server/devserver/sqlfile"
+	"github.com/tabstep/tabstep/server/devserver/where"
+)
+
+// response is a whole answer that is not sent yet, so that a fault can damage it.
+// The zero response is no answer: it closes the connection.
+type response struct {
+	status int
+	header http.Header
+	body   []byte
+	// changes counts the change messages in body.
+	changes int
+	// cut closes the connection half way through body.
+	cut bool
+	// events, unless nil, is a body still to come.
+	events eventSource
+}
+
+// uncached returns a response that no cache may keep.
+func uncached(status int, body []byte) response {
+	return response{status: status, body: body, header: http.Header{
+		"Content-Type":      {"application/json; charset=utf-8"},
+		"Cache-Control":     {"no-store"},
+		"Surrogate-Control": {"no-store"},
+	}}
+}
+
+func jsonResponse(status int, value any) response {
+	var body bytes.Buffer
+	encoder := json.NewEncoder(&body)
+	encoder.SetEscapeHTML(false) // Refusals name operators such as <, and developers read them raw.
+	if err := encoder.Encode(value); err != nil {
+		return messageResponse(http.StatusInternalServerError, err.Error())
+	}
+	return uncached(status, bytes.TrimSpace(body.Bytes()))
+}
+
+func messageResponse(status int, message string) response {
+	return jsonResponse(status, map[string]string{"message": message})
+}
+
+// errorResponse blames the request for every error but those of the file, of reaching Postgres, and those that Electric fails on.
+func errorResponse(err error) response {
+	if errors.Is(err, sqlfile.ErrStorage) {
+		return messageResponse(http.StatusInternalServerError, err.Error())
+	}
+	if errors.Is(err, context.Canceled) {
+		return response{}
+	}
+	if errors.Is(err, postgres.ErrUnavailable) {
+		answer := messageResponse(http.StatusServiceUnavailable, err.Error())
+		answer.header.Set("Retry-After", "1")
+		answer.header.Set("Electric-Internal-Known-Error", "true")
+		return answer
+	}
+	if errors.Is(err, where.ErrElectricFails) {
+		// Electric's body has only the error. The message is for the developer.
+		return jsonResponse(http.StatusInternalServerError, map[string]string{"error": "Internal server error", "message": err.Error()})
+	}
+	if errors.As(err, new(shapes.ParamError)) {
+		return jsonResponse(http.StatusBadRequest, map[string]any{"message": "Invalid request", "errors": blame(err)})
+	}
+	return messageResponse(http.StatusBadRequest, err.Error())
+}
+
+// blame nests an error's text under the names of the parameters that it passed through.
+func blame(err error) any {
+	if bad, ok := errors.AsType[shapes.ParamError](err); ok {
+		return map[string]any{bad.Param: blame(bad.Err)}
+	}
+	if errors.As(err, new(shapes.BareError)) {
+		return err.Error()
+	}
+	return []string{err.Error()}
+}
+
+func (r response) send(w http.ResponseWriter) {
+	if r.status == 0 {
+		panic(http.ErrAbortHandler)
+	}
+	maps.Copy(w.Header(), r.header)
+	w.Header().Set("Content-Length", strconv.Itoa(len(r.body)))
+	w.WriteHeader(r.status)
+	// A write fails only when the client has gone, and then there is nobody to tell.
+	if !r.cut {
+		_, _ = w.Write(r.body)
+		return
+	}
+	_, _ = w.Write(r.body[:len(r.body)/2])
+	_ = http.NewResponseController(w).Flush()
+	panic(http.ErrAbortHandler)
+}

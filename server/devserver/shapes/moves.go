@@ -1,0 +1,134 @@
+package shapes
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/tabstep/tabstep/server/devserver/pg"
+)
+
+// Tags says why a row is in a shape whose filter has a subquery.
+type Tags struct {
+	// Tags has one for each AND-group of the filter.
+	Tags []string
+	// Active says which of the filter's positions hold for the row.
+	Active []bool
+}
+
+// Pattern finds the rows that have a tag with a value at a position.
+type Pattern struct {
+	Position int    `json:"pos"`
+	Value    string `json:"value"`
+}
+
+// MoveIn is a subquery's beginning to hold for the rows that match some patterns.
+type MoveIn struct {
+	Patterns []Pattern
+	// Rows are those that were not in the shape before, as Snapshot shows them.
+	Rows     []pg.Row
+	Snapshot pg.Snapshot
+}
+
+// Commit is all that one transaction does to a shape, in the order of the log.
+type Commit struct {
+	MovesOut [][]Pattern
+	pg.Transaction
+	MovesIn []MoveIn
+}
+
+// Tagged returns the shape with tags on every row that it writes.
+func (s *Shape) Tagged(tags func(pg.Row) Tags) *Shape {
+	tagged := *s
+	tagged.tags = tags
+	return &tagged
+}
+
+// Append adds a commit to one log of the shape.
+func (s *Shape) Append(log *Log, commit Commit) error {
+	for _, patterns := range commit.MovesOut {
+		if err := log.appendAtHead(moveEvent("move-out", patterns, commit.TxID)); err != nil {
+			return err
+		}
+	}
+	if err := s.appendEntries(log, commit.Transaction); err != nil {
+		return err
+	}
+	for _, move := range commit.MovesIn {
+		if err := log.appendAtHead(s.moveInMessages(move, commit.TxID)...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func moveEvent(event string, patterns []Pattern, txid int64) []byte {
+	return fmt.Appendf(nil, `{"headers":{"event":%q,"patterns":%s,"txids":[%d]}}`, event, plainJSON(patterns), uint32(txid))
+}
+
+func (s *Shape) moveInMessages(move MoveIn, txid int64) [][]byte {
+	messages := [][]byte{moveEvent("move-in", move.Patterns, txid)}
+	if len(move.Rows) == 0 {
+		return messages
+	}
+	encoder := newEncoder(s.table, true)
+	for _, row := range move.Rows {
+		messages = append(messages, encoder.appendMessage(nil, s.queriedRow(row, []byte(`,"is_move_in":true`))))
+	}
+	return append(messages, appendSnapshotEnd(nil, move.Snapshot))
+}
+
+// appendAtHead adds messages that have no position in Postgres's log. Each takes the offset after the one before.
+func (l *Log) appendAtHead(messages ...[]byte) error {
+	offset, err := l.Head()
+	if err != nil {
+		return err
+	}
+	for _, message := range messages {
+		offset = offset.next()
+		if err := l.add(offset, message); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// queriedRow is the insert for a row of a snapshot, a subset or a move-in.
+func (s *Shape) queriedRow(row pg.Row, headers []byte) message {
+	if s.tags != nil {
+		headers = s.tags(row).appendTo(slices.Clip(headers))
+	}
+	return message{operation: "insert", row: row, columns: s.columns, headers: headers}
+}
+
+// tagChange gives tags to the messages that one change has become.
+func (s *Shape) tagChange(messages []message, change pg.Change) {
+	for i := range messages {
+		m := &messages[i]
+		tags := s.tags(m.row)
+		switch {
+		case m.operation == "update":
+			m.headers = fmt.Appendf(m.headers, `,"removed_tags":%s`, plainJSON(s.removedTags(change)))
+		case m.operation == "delete" && len(messages) > 1:
+			// The delete of a changed key has the tags of both versions of the row.
+			tags = s.tags(change.New)
+			tags.Tags = append(tags.Tags, s.removedTags(change)...)
+		}
+		m.headers = tags.appendTo(m.headers)
+	}
+}
+
+func (s *Shape) removedTags(change pg.Change) []string {
+	kept := s.tags(change.New).Tags
+	return slices.DeleteFunc(s.tags(change.Old).Tags, func(tag string) bool { return slices.Contains(kept, tag) })
+}
+
+func (t Tags) appendTo(headers []byte) []byte {
+	return fmt.Appendf(headers, `,"tags":%s,"active_conditions":%s`, plainJSON(t.Tags), plainJSON(t.Active))
+}
+
+// plainJSON encodes strings, numbers and booleans, which cannot fail.
+func plainJSON(value any) []byte {
+	encoded, _ := json.Marshal(value)
+	return encoded
+}

@@ -1,0 +1,89 @@
+// Package subquery owns the rules of a shape whose filter has IN (SELECT …): which forms
+// are served, what each subquery selects as transactions commit, the tags that say why a row
+// is in the shape, and the moves that a commit causes. It prints SQL, and does no I/O.
+//
+// Postgres judges every ordinary condition. A judged row has its table's columns and then
+// one more value, its verdicts, with a letter for each term of the filter.
+package subquery
+
+import (
+	"slices"
+
+	"github.com/tabstep/tabstep/server/devserver/pg"
+	"github.com/tabstep/tabstep/server/devserver/where"
+)
+
+// Filter is the filter of a shape or of a subquery, as an OR of AND-groups of terms.
+type Filter struct {
+	Table   *pg.Table
+	Checked *where.Checked
+
+	terms []term
+	// groups holds indexes of terms.
+	groups [][]int
+	// subqueries holds the distinct ones that the terms have, and byNode that of each node of the tree.
+	subqueries []*Subquery
+	byNode     map[*where.InSubquery]*Subquery
+}
+
+// term is a condition that holds only if it is true, and so not if it is NULL.
+type term struct {
+	// node has any NOT that stood above it.
+	node where.Node
+	// subquery is nil for an ordinary condition.
+	subquery *Subquery
+	// columns are those that are looked for in the subquery's result.
+	columns []int
+}
+
+// Subquery is a SELECT in a filter. Equal ones in one filter are one Subquery.
+type Subquery struct {
+	Filter *Filter
+	// selects indexes the columns of the filter's table.
+	selects []int
+	// negated is true for NOT IN.
+	negated bool
+	// meetsNull is true if it is negated, and a column before its NOT IN can be NULL.
+	meetsNull bool
+}
+
+// Subqueries returns the subqueries at every depth, each after those that it contains.
+func (f *Filter) Subqueries() []*Subquery {
+	var all []*Subquery
+	for _, subquery := range f.subqueries {
+		all = append(all, subquery.Filter.Subqueries()...)
+		all = append(all, subquery)
+	}
+	return all
+}
+
+// Columns returns a list of columns together with those that the filter looks for in subqueries.
+func (f *Filter) Columns(others []int) []int {
+	columns := slices.Clone(others)
+	for _, term := range f.terms {
+		columns = append(columns, term.columns...)
+	}
+	slices.Sort(columns)
+	return slices.Compact(columns)
+}
+
+// Columns returns those that a judged row of the subquery's table must have.
+func (s *Subquery) Columns() []int { return s.Filter.Columns(s.selects) }
+
+// The letters of verdicts are Postgres's own for booleans.
+const (
+	holds = 't'
+	fails = 'f'
+)
+
+// Judged returns a row with its verdicts.
+func Judged(row pg.Row, verdicts string) pg.Row { return append(slices.Clip(row), pg.Text(verdicts)) }
+
+func verdictsOf(judged pg.Row) string { return judged[len(judged)-1].Text }
+
+// passes reports whether all the terms of some group hold.
+func (f *Filter) passes(verdicts string) bool {
+	return slices.ContainsFunc(f.groups, func(group []int) bool {
+		return !slices.ContainsFunc(group, func(term int) bool { return verdicts[term] == fails })
+	})
+}

@@ -1,0 +1,111 @@
+package subquery
+
+import (
+	"strings"
+
+	"github.com/tabstep/tabstep/server/devserver/pg"
+	"github.com/tabstep/tabstep/server/devserver/where"
+)
+
+// NewSQL starts a statement in which the filter, or any part of it, can be printed.
+func (f *Filter) NewSQL() *where.SQL {
+	sql := &where.SQL{}
+	f.printWith(sql)
+	return sql
+}
+
+func (f *Filter) printWith(sql *where.SQL) {
+	sql.Subquery = func(node *where.InSubquery) string {
+		defer f.printWith(sql)
+		columns, _ := indexes(f.Table, node.Columns) // Check found them.
+		return "(" + columnList(f.Table, columns) + ") IN (" + f.byNode[node].selectSQL(sql) + ")"
+	}
+}
+
+// selectSQL leaves sql ready to print the subquery's own filter.
+func (s *Subquery) selectSQL(sql *where.SQL) string {
+	s.Filter.printWith(sql)
+	table := s.Filter.Table
+	return "SELECT " + columnList(table, s.selects) + " FROM ONLY " + table.Name.SQL() + " WHERE " + sql.Filter(s.Filter.Checked)
+}
+
+func columnList(table *pg.Table, columns []int) string {
+	names := make([]string, len(columns))
+	for i, column := range columns {
+		names[i] = pg.Quote(table.Columns[column].Name)
+	}
+	return strings.Join(names, ", ")
+}
+
+// VerdictsSQL prints a row's verdicts, with the subqueries as the statement's snapshot shows them.
+func (f *Filter) VerdictsSQL(sql *where.SQL) string {
+	conditions := make([]string, len(f.terms))
+	for i, term := range f.terms {
+		conditions[i] = sql.Part(f.Checked, term.node)
+	}
+	return spellVerdicts(conditions)
+}
+
+// OrdinaryVerdictsSQL prints a row's verdicts as if every subquery held. [Members] completes them.
+func (f *Filter) OrdinaryVerdictsSQL(sql *where.SQL) string {
+	return spellVerdicts(f.ordinaryConditions(sql))
+}
+
+func spellVerdicts(conditions []string) string {
+	return "array_to_string(ARRAY[" + strings.Join(conditions, " IS TRUE, ") + " IS TRUE], '')"
+}
+
+func (f *Filter) ordinaryConditions(sql *where.SQL) []string {
+	conditions := make([]string, len(f.terms))
+	for i, term := range f.terms {
+		conditions[i] = "true"
+		if term.subquery == nil {
+			conditions[i] = sql.Part(f.Checked, term.node)
+		}
+	}
+	return conditions
+}
+
+// CandidatesSQL prints the condition for the rows that would pass the filter if every subquery held.
+func (f *Filter) CandidatesSQL(sql *where.SQL) string {
+	conditions := f.ordinaryConditions(sql)
+	groups := make([]string, len(f.groups))
+	for i, group := range f.groups {
+		parts := make([]string, len(group))
+		for j, term := range group {
+			parts[j] = conditions[term]
+		}
+		groups[i] = strings.Join(parts, " AND ")
+	}
+	return strings.Join(groups, " OR ")
+}
+
+// MoveSQL prints the condition for the rows that have one of a move's values.
+func (f *Filter) MoveSQL(sql *where.SQL, move Move) string {
+	var conditions []string
+	for _, term := range f.terms {
+		if term.subquery != move.subquery {
+			continue
+		}
+		columns := columnList(f.Table, term.columns)
+		conditions = append(conditions, "("+columns+") IN ("+f.valuesSQL(sql, term.columns, move.values)+")")
+		if move.values.has(null) {
+			conditions = append(conditions, columns+" IS NULL")
+		}
+	}
+	return strings.Join(conditions, " OR ")
+}
+
+// valuesSQL prints a query that returns values, with the types of some of the table's columns.
+func (f *Filter) valuesSQL(sql *where.SQL, columns []int, values valueSet) string {
+	keys := values.sortedKeys()
+	arrays := make([]string, len(columns))
+	for i, column := range columns {
+		elements := make([]pg.Value, len(keys))
+		for j, key := range keys {
+			elements[j] = values[key][i]
+		}
+		arrays[i] = sql.Bind(pg.ArrayOf(elements)) + "::" + pg.Quote(f.Table.Columns[column].Type.Name) + "[]"
+	}
+	return "SELECT * FROM unnest(" + strings.Join(arrays, ", ") + ")"
+}

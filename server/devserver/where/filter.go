@@ -1,0 +1,204 @@
+package where
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tabstep/tabstep/server/devserver/pg"
+)
+
+// Filter reports whether a row is in a shape.
+type Filter func(pg.Row) bool
+
+// Compile turns the filter into a Go function that answers as Postgres would. It
+// knows conditions on columns and values, but no arithmetic and no functions.
+func (c *Checked) Compile() (Filter, error) { return compileFilter(c.typed) }
+
+// CompileSubset is to Compile what SQL.Subset is to SQL.Filter.
+func CompileSubset(shape, subset *Checked) (Filter, error) {
+	if _, ok := shape.Root.(*Or); !ok {
+		return compileFilter(predicate("AND", shape.typed, subset.typed))
+	}
+	arms := slices.Clone(shape.typed.args)
+	last := len(arms) - 1
+	arms[last] = predicate("AND", arms[last], subset.typed)
+	return compileFilter(predicate("OR", arms...))
+}
+
+func compileFilter(e *expr) (Filter, error) {
+	test, err := compileCondition(e)
+	if err != nil {
+		return nil, err
+	}
+	return func(row pg.Row) bool { return test(row) == yes }, nil
+}
+
+func needsPostgres(format string, args ...any) error {
+	return unsupported(format+" without --postgres", args...)
+}
+
+// truth is SQL's three-valued logic, ordered so that AND is min and OR is max.
+type truth int8
+
+const (
+	no      truth = -1
+	unknown truth = 0
+	yes     truth = 1
+)
+
+func truthOf(b bool) truth {
+	if b {
+		return yes
+	}
+	return no
+}
+
+type condition func(pg.Row) truth
+
+var testedTruths = map[string]truth{"IS TRUE": yes, "IS FALSE": no, "IS UNKNOWN": unknown}
+
+func compileCondition(e *expr) (condition, error) {
+	switch e.kind {
+	case columnExpr, constantExpr, castExpr:
+		return compileComparison("=", e, constant(boolType, "t"))
+	case anyExpr, allExpr:
+		return compileQuantified(e)
+	}
+	switch e.name {
+	case "AND":
+		return compileJunction(e.args, no)
+	case "OR":
+		return compileJunction(e.args, yes)
+	case "NOT":
+		inner, err := compileCondition(e.args[0])
+		return func(row pg.Row) truth { return -inner(row) }, err
+	case "IS TRUE", "IS FALSE", "IS UNKNOWN":
+		inner, err := compileCondition(e.args[0])
+		wanted := testedTruths[e.name]
+		return func(row pg.Row) truth { return truthOf(inner(row) == wanted) }, err
+	case "IS NULL":
+		value, err := compileValue(e.args[0])
+		return func(row pg.Row) truth { return truthOf(!value(row).Valid) }, err
+	case "IS DISTINCT FROM":
+		return compileDistinct(e.args[0], e.args[1])
+	case "@>", "<@", "&&":
+		return compileContainment(e.name, e.args[0], e.args[1])
+	}
+	if comparisons[e.name] == nil && operatorWords[e.name] == "" {
+		return nil, needsPostgres("%s", e.name)
+	}
+	return compileComparison(e.name, e.args[0], e.args[1])
+}
+
+// compileJunction makes an AND, which one no decides, or an OR, which one yes does.
+func compileJunction(args []*expr, decisive truth) (condition, error) {
+	tests := make([]condition, len(args))
+	for i, arg := range args {
+		test, err := compileCondition(arg)
+		if err != nil {
+			return nil, err
+		}
+		tests[i] = test
+	}
+	return func(row pg.Row) truth {
+		result := -decisive
+		for _, test := range tests {
+			switch test(row) {
+			case decisive:
+				return decisive
+			case unknown:
+				result = unknown
+			}
+		}
+		return result
+	}, nil
+}
+
+func compileDistinct(left, right *expr) (condition, error) {
+	unequal, err := compileComparison("<>", left, right)
+	leftValue, leftErr := compileValue(left)
+	rightValue, rightErr := compileValue(right)
+	return func(row pg.Row) truth {
+		if result := unequal(row); result != unknown {
+			return result
+		}
+		return truthOf(leftValue(row).Valid != rightValue(row).Valid)
+	}, cmp.Or(err, leftErr, rightErr)
+}
+
+// valueFunc gives a value as replication would spell it.
+type valueFunc func(pg.Row) pg.Value
+
+var truthValues = map[truth]pg.Value{yes: pg.Text("t"), no: pg.Text("f"), unknown: {}}
+
+func compileValue(e *expr) (valueFunc, error) {
+	switch {
+	case e.kind == columnExpr:
+		return func(row pg.Row) pg.Value { return row[e.column] }, nil
+	case e.kind == constantExpr:
+		value, err := canonical(e.value, e.typ)
+		return func(pg.Row) pg.Value { return value }, err
+	case e.kind == castExpr:
+		return compileCast(e)
+	case e.name == "-" && len(e.args) == 1 && e.args[0].isConstant():
+		// A cast binds more tightly than a sign, so -1::int8 comes here.
+		value, err := compileValue(e.args[0])
+		return mapText(value, negate), err
+	case e.typ != boolType:
+		return nil, needsPostgres("%s", e.name)
+	}
+	test, err := compileCondition(e)
+	return func(row pg.Row) pg.Value { return truthValues[test(row)] }, err
+}
+
+// canonical spells a constant that Electric has accepted.
+func canonical(value pg.Value, t valueType) (pg.Value, error) {
+	value.Text = cutAtNUL(value.Text)
+	if !value.Valid || t.array || t.enum {
+		return value, nil
+	}
+	if t == boolType {
+		return pg.Text(value.Text[:1]), nil
+	}
+	text, err := pg.Type{Name: t.name}.Canonical(value.Text)
+	if err != nil {
+		return value, needsPostgres("%q as %s", value.Text, t)
+	}
+	return pg.Text(text), nil
+}
+
+func compileCast(e *expr) (valueFunc, error) {
+	from, to := e.args[0].typ, e.typ
+	value, err := compileValue(e.args[0])
+	switch {
+	case err != nil:
+		return nil, err
+	case e.name != "":
+		return nil, needsPostgres("casting to %s", e.name)
+	case from == boolType && to == textType:
+		return mapText(value, func(text string) string { return strconv.FormatBool(text == "t") }), nil
+	case from.name == "bpchar" && !from.array:
+		return mapText(value, trimPadding), nil
+	case from == to, to == textType, from.castsImplicitly(to) && familyOf(to) != pg.Opaque:
+		return value, nil
+	}
+	return nil, needsPostgres("casting %s to %s", from, to)
+}
+
+func mapText(value valueFunc, change func(string) string) valueFunc {
+	return func(row pg.Row) pg.Value {
+		given := value(row)
+		if !given.Valid {
+			return given
+		}
+		return pg.Text(change(given.Text))
+	}
+}
+
+func negate(number string) string {
+	return strings.TrimPrefix("-"+strings.TrimPrefix(number, "+"), "--")
+}
+
+func trimPadding(text string) string { return strings.TrimRight(text, " ") }

@@ -1,0 +1,61 @@
+package where
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/tabstep/tabstep/server/devserver/pg"
+)
+
+// Sort is one term of an ORDER BY.
+type Sort struct {
+	Column                 int
+	Descending, NullsFirst bool
+}
+
+// ParseOrder reads a subset's order_by. A blank text gives no terms.
+func ParseOrder(table *pg.Table, text string) ([]Sort, error) {
+	p, err := newParser("SELECT 1 ORDER BY ", text)
+	if err != nil || len(p.tokens) == 0 {
+		return nil, err
+	}
+	malformed := fmt.Errorf("%.200q is not a list of columns, each with an optional ASC or DESC and NULLS FIRST or LAST", text)
+	var order []Sort
+	for more := true; more; more = p.take(",") {
+		key, err := p.expression(orLevel)
+		if err != nil {
+			return nil, fmt.Errorf("%w: %w", malformed, err)
+		}
+		column, ok := key.(*Column)
+		if !ok {
+			return nil, malformed
+		}
+		index, err := table.Index(column.Name)
+		if err != nil {
+			return nil, err
+		}
+		descending := !p.take("asc") && p.take("desc")
+		nullsFirst := p.take("nulls", "first") || (!p.take("nulls", "last") && descending)
+		order = append(order, Sort{index, descending, nullsFirst})
+	}
+	if len(p.tokens) > 0 {
+		return nil, malformed
+	}
+	return order, nil
+}
+
+// OrderSQL spells an order for Postgres. A bare name would mean the selected column, which is cast to text.
+func OrderSQL(table *pg.Table, order []Sort) string {
+	terms := make([]string, len(order))
+	for i, term := range order {
+		direction, nulls := "ASC", "LAST"
+		if term.Descending {
+			direction = "DESC"
+		}
+		if term.NullsFirst {
+			nulls = "FIRST"
+		}
+		terms[i] = fmt.Sprintf("%s.%s %s NULLS %s", table.Name.SQL(), pg.Quote(table.Columns[term.Column].Name), direction, nulls)
+	}
+	return strings.Join(terms, ", ")
+}

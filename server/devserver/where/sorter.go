@@ -1,0 +1,78 @@
+package where
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/tabstep/tabstep/server/devserver/pg"
+)
+
+// Sorter keeps the first rows of an order, and holds few more than those.
+type Sorter struct {
+	table *pg.Table
+	order []Sort
+	keep  int
+	rows  []rankedRow
+}
+
+type rankedRow struct {
+	pg.Row
+	// ranks has one entry for each term of the order.
+	ranks []pg.Rank
+}
+
+// NewSorter returns a sorter that keeps at most keep rows. Ties stay in the order of their adding.
+func NewSorter(table *pg.Table, order []Sort, keep int) (*Sorter, error) {
+	for _, term := range order {
+		if typ := table.Columns[term.Column].Type; typ.Family() == pg.Opaque {
+			return nil, fmt.Errorf("tabstep-dev does not support ordering by values of type %s without --postgres", typ)
+		}
+	}
+	return &Sorter{table: table, order: order, keep: keep}, nil
+}
+
+// Add offers a row.
+func (s *Sorter) Add(row pg.Row) {
+	ranks := make([]pg.Rank, len(s.order))
+	for i, term := range s.order {
+		if value := row[term.Column]; value.Valid {
+			ranks[i] = s.table.Columns[term.Column].Type.Family().Rank(value.Text)
+		}
+	}
+	if s.rows = append(s.rows, rankedRow{row, ranks}); len(s.rows)/2 > s.keep {
+		s.trim()
+	}
+}
+
+// Rows returns the kept rows in order.
+func (s *Sorter) Rows() []pg.Row {
+	s.trim()
+	rows := make([]pg.Row, len(s.rows))
+	for i, row := range s.rows {
+		rows[i] = row.Row
+	}
+	return rows
+}
+
+func (s *Sorter) trim() {
+	slices.SortStableFunc(s.rows, s.compare)
+	s.rows = s.rows[:min(len(s.rows), s.keep)]
+}
+
+func (s *Sorter) compare(a, b rankedRow) int {
+	for i, term := range s.order {
+		if aNull, bNull := !a.Row[term.Column].Valid, !b.Row[term.Column].Valid; aNull != bNull {
+			if aNull == term.NullsFirst {
+				return -1
+			}
+			return 1
+		}
+		if order := a.ranks[i].Compare(b.ranks[i]); order != 0 {
+			if term.Descending {
+				return -order
+			}
+			return order
+		}
+	}
+	return 0
+}

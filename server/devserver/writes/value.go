@@ -1,0 +1,72 @@
+package writes
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/tabstep/tabstep/server/devserver/pg"
+)
+
+// ISO 8601 has a year zero and signs, where Postgres has BC.
+var isoYear = regexp.MustCompile(`^([+-]\d{4,7}|0000)(-\d\d-\d\d.*)$`)
+
+// toValue turns an upload's value into Postgres's text.
+func toValue(t pg.Type, raw json.RawMessage) (pg.Value, error) {
+	switch {
+	case string(raw) == "null" && (t.Nullable || !t.IsJSON()):
+		return pg.Value{}, nil
+	case t.IsJSON():
+		// Where a column cannot be NULL, null can only be JSON's.
+		return pg.Text(string(raw)), nil
+	case t.Dims > 0:
+		return toArray(t, raw)
+	case raw[0] != '"':
+		return t.FromJSON(raw)
+	}
+	var text string
+	if err := json.Unmarshal(raw, &text); err != nil {
+		return pg.Value{}, err
+	}
+	if strings.Contains(text, "\x00") {
+		return pg.Value{}, errors.New("text cannot hold the character U+0000")
+	}
+	if m := isoYear.FindStringSubmatch(text); m != nil && t.Family() == pg.Instant {
+		year, _ := strconv.Atoi(m[1]) // the pattern has checked it
+		if text = fmt.Sprintf("%04d%s", year, m[2]); year < 1 {
+			text = fmt.Sprintf("%04d%s BC", 1-year, m[2])
+		}
+	}
+	text, err := t.Canonical(text)
+	return pg.Text(text), err
+}
+
+// toArray takes nesting from the value, except in an array of JSON, whose elements may be arrays themselves.
+func toArray(t pg.Type, raw json.RawMessage) (pg.Value, error) {
+	var items []json.RawMessage
+	if json.Unmarshal(raw, &items) != nil {
+		return pg.Value{}, fmt.Errorf("%s needs a JSON array", strings.TrimSuffix(t.String(), "?"))
+	}
+	element := pg.Type{Name: t.Name, Nullable: true}
+	nested := len(items) > 0 && items[0][0] == '[' && !element.IsJSON()
+	if nested {
+		element = pg.Type{Name: t.Name, Dims: 1}
+	}
+	values, rows := make([]pg.Value, len(items)), make([]string, len(items))
+	for i, item := range items {
+		var err error
+		if values[i], err = toValue(element, item); err != nil {
+			return pg.Value{}, err
+		}
+		if rows[i] = values[i].Text; nested && !values[i].Valid {
+			return pg.Value{}, errors.New("an array of arrays cannot have null in place of an array")
+		}
+	}
+	if nested {
+		return pg.Text("{" + strings.Join(rows, ",") + "}"), nil
+	}
+	return pg.Text(pg.ArrayOf(values)), nil
+}
