@@ -22,8 +22,19 @@ const module = "github.com/tabstep/tabstep/"
 // layers lists the folders in order. Each may import itself and those before it.
 var layers = []string{
 	"internal/fault", "internal/scan", "internal/tags", "internal/txid",
-	"internal/table", "internal/query", "internal/outbox", "internal/wire", "internal/wait",
-	"internal/source", "internal/store", "hydration", "coordinator", "electric", "runtime", "server", "wasm", "oracle", "cmd", "electric/proxy", "web",
+	"internal/table", "internal/query", "internal/outbox", "internal/wire", "internal/page", "internal/wait", "internal/source",
+
+	"internal/store/disk", "internal/store/sqlite", "internal/store/rows", "internal/store/overlay", "internal/store/apply",
+	"internal/store/catalog", "internal/store/change", "internal/store/stage", "internal/store/writes",
+	"internal/store/reads", "internal/store/appsql", "internal/store/salvage", "internal/store/storetest", "internal/store",
+
+	"hydration", "coordinator",
+	"runtime/internal/env", "runtime/internal/collection", "runtime/internal/live", "runtime/internal/owner",
+	"runtime/internal/writes", "runtime/internal/tabtest", "runtime",
+
+	// Sources come after the runtime, which therefore knows none of them.
+	"electric",
+	"server", "wasm", "oracle", "cmd", "electric/proxy", "web",
 }
 
 func within(name string, folders ...string) bool {
@@ -43,13 +54,17 @@ func layerOf(name string) int {
 
 // sources parses every Go file but the tests, whatever it is built for.
 func sources(t *testing.T) map[string]*ast.File {
+	return parseFiles(t, func(name string) bool { return !strings.HasSuffix(name, "_test.go") && name != "doc.go" })
+}
+
+func parseFiles(t *testing.T, wanted func(name string) bool) map[string]*ast.File {
 	files := map[string]*ast.File{}
 	require.NoError(t, fs.WalkDir(os.DirFS("."), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 		case entry.IsDir() && slices.Contains([]string{".git", "build", "dist", "node_modules", "test-results", "testdata"}, entry.Name()):
 			return fs.SkipDir
-		case path.Ext(name) == ".go" && !strings.HasSuffix(name, "_test.go") && name != "doc.go":
+		case path.Ext(name) == ".go" && wanted(name):
 			files[name], err = parser.ParseFile(token.NewFileSet(), name, nil, parser.SkipObjectResolution)
 		}
 		return err
@@ -75,6 +90,7 @@ func imports(file *ast.File) map[string]string {
 func TestImportsPointUp(t *testing.T) {
 	importers := map[string][]string{
 		module + "internal/store": {"internal/store", "wasm/store", "oracle"},
+		module + "electric":       {"electric", "wasm", "oracle"},
 		"syscall/js":              {"wasm", "server/proxy"},
 	}
 	for name, file := range sources(t) {
@@ -121,7 +137,7 @@ func impure(imported, member string) bool {
 
 func TestTheCoreDoesNoIO(t *testing.T) {
 	for name, file := range sources(t) {
-		if layerOf(name) > layerOf("runtime") {
+		if layerOf(name) > layerOf("electric") {
 			continue
 		}
 		paths := imports(file)
@@ -137,6 +153,23 @@ func TestTheCoreDoesNoIO(t *testing.T) {
 					assert.False(t, impure(imported, selector.Sel.Name), "%s uses %s.%s", name, imported, selector.Sel.Name)
 				}
 			}
+		}
+	}
+}
+
+func TestNoConditionHidesAChange(t *testing.T) {
+	for name, file := range parseFiles(t, func(string) bool { return true }) {
+		for node := range ast.Preorder(file) {
+			var header ast.Stmt
+			switch statement := node.(type) {
+			case *ast.IfStmt:
+				header = statement.Init
+			case *ast.SwitchStmt:
+				header = statement.Init
+			}
+			assignment, assigns := header.(*ast.AssignStmt)
+			onlyDeclares := header == nil || assigns && assignment.Tok == token.DEFINE
+			assert.True(t, onlyDeclares, "%s changes something in the header of an if or a switch; give that a line of its own", name)
 		}
 	}
 }

@@ -6,12 +6,12 @@ import (
 	"github.com/tabstep/tabstep/internal/wire"
 )
 
-// wentBackMark follows the id in the name of a store that was seen to go back.
-const wentBackMark = "~"
+// wentBackSign follows the id in the name of a store that was seen to go back.
+const wentBackSign = "~"
 
 // StoreID returns the id in a tab's name for a store, which is the same in every tab.
 func StoreID(name string) string {
-	id, _, _ := strings.Cut(name, wentBackMark)
+	id, _, _ := strings.Cut(name, wentBackSign)
 	return id
 }
 
@@ -28,7 +28,7 @@ type fence struct {
 	store string
 	term  string
 	// base is the store's last commit at the move. Any later one is the present term's.
-	base wire.Mark
+	base wire.CommitID
 	// pings counts the pings sent, and moved is what it was at the last move.
 	pings, moved uint64
 }
@@ -38,12 +38,12 @@ func (f *fence) nextPing() uint64 {
 	return f.pings
 }
 
-func (f *fence) proves(pong *wire.Pong) bool { return pong.Term != f.term && pong.ID > f.moved }
+func (f *fence) provesNewTerm(pong *wire.Pong) bool { return pong.Term != f.term && pong.ID > f.moved }
 
-// mark returns the last commit that the tab has heard of, given the highest seq.
-func (f *fence) mark(head uint64) wire.Mark {
+// lastCommit returns the last commit that the tab has heard of, given the highest seq.
+func (f *fence) lastCommit(head uint64) wire.CommitID {
 	if head > f.base.Seq {
-		return wire.Mark{Seq: head, Term: f.term}
+		return wire.CommitID{Seq: head, Term: f.term}
 	}
 	return f.base
 }
@@ -52,8 +52,8 @@ func (f *fence) move(to *wire.Pong, head uint64) {
 	switch {
 	case to.Store != StoreID(f.store):
 		f.store = to.Store
-	case !to.Has(f.mark(head)):
-		f.store = to.Store + wentBackMark + to.Term
+	case !to.Has(f.lastCommit(head)):
+		f.store = to.Store + wentBackSign + to.Term
 	}
-	f.term, f.moved, f.base = to.Term, f.pings, to.Lineage.Mark(to.Seq)
+	f.term, f.moved, f.base = to.Term, f.pings, to.Terms.CommitAt(to.Seq)
 }

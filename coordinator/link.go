@@ -19,37 +19,37 @@ var maxChanging = [wire.Lanes]uint64{wire.UserLane: 16, wire.SyncLane: 2}
 // Hooks tell the tab what the link has learnt. All are required.
 type Hooks struct {
 	Send func(wire.Packet)
-	// Saw reports the generation of a collection, as soon as any message shows it (T8).
-	Saw func(target wire.Target, generation uint64)
-	// Lost reports that the file is not the one that the tab knew.
-	Lost func(error)
-	// Met reports what the store says of itself, after any Lost.
-	Met func(store string, facts wire.Facts)
-	// Ended reports that the database is being wiped.
-	Ended func(error)
-	// Stalled reports that the leader has gone silent, or with nil that it is back.
-	Stalled func(error)
-	// Beat comes every few seconds while the tab is visible.
-	Beat func()
+	// OnGeneration reports the generation of a collection, as soon as any message shows it (T8).
+	OnGeneration func(target wire.Target, generation uint64)
+	// OnStoreLost reports that the file is not the one that the tab knew.
+	OnStoreLost func(error)
+	// OnStoreInfo reports what the store says of itself, after any Lost.
+	OnStoreInfo func(store string, facts wire.StoreInfo)
+	// OnWiped reports that the database is being wiped.
+	OnWiped func(error)
+	// OnStall reports that the leader has gone silent, or with nil that it is back.
+	OnStall func(error)
+	// OnHeartbeat comes every few seconds while the tab is visible.
+	OnHeartbeat func()
 }
 
 // A Link is a tab's way to the store, whichever tab leads.
 type Link struct {
-	tab   string
-	hooks Hooks
-	waits *wait.Set
-	fence fence
-	pulse pulse
-	feed  feed
+	tab       string
+	hooks     Hooks
+	waits     *wait.Set
+	fence     fence
+	heartbeat heartbeat
+	sorter    noticeSorter
 
 	// calls holds the unanswered requests, oldest first.
 	calls  []*Call
 	lastID uint64
-	lanes  [wire.Lanes]numbering
+	lanes  [wire.Lanes]laneNumbers
 }
 
-// A numbering says that a lane's requests are numbered up to numbered, and answered up to settled.
-type numbering struct{ numbered, settled uint64 }
+// A laneNumbers says that a lane's requests are numbered up to numbered, and answered up to settled.
+type laneNumbers struct{ numbered, answered uint64 }
 
 // A Call is a request that is waiting for its reply.
 type Call struct {
@@ -66,13 +66,13 @@ type Call struct {
 }
 
 // NewLink returns a link that has begun to look for the store. Notices go to queue
-// once [Link.Follow] has been called.
+// once [Link.FollowNotices] has been called.
 func NewLink(tab string, clock *wait.Clock, waits *wait.Set, queue *Queue, hooks Hooks) *Link {
 	l := &Link{tab: tab, hooks: hooks, waits: waits}
-	l.pulse = pulse{link: l, clock: clock, visible: true}
-	l.feed = feed{link: l, clock: clock, queue: queue}
+	l.heartbeat = heartbeat{link: l, clock: clock, visible: true}
+	l.sorter = noticeSorter{link: l, clock: clock, queue: queue}
 	l.ping()
-	l.pulse.arm()
+	l.heartbeat.schedule()
 	return l
 }
 
@@ -96,13 +96,13 @@ func (l *Link) call(body wire.Body, inOrder bool, done func(*wire.Reply, error))
 		done(c.reply, err)
 	})
 	if c.waiter.Waiting() {
-		if body.Changing() {
+		if body.ChangesStore() {
 			c.lane().numbered++
 			c.request.Number = c.lane().numbered
 		}
 		l.calls = append(l.calls, c)
 		l.sendUnsent()
-		l.pulse.arm()
+		l.heartbeat.schedule()
 	}
 	return c
 }
@@ -118,7 +118,7 @@ func (c *Call) Cancel() {
 // Waiting reports whether c exists and has no answer yet.
 func (c *Call) Waiting() bool { return c != nil && c.waiter.Waiting() }
 
-func (c *Call) lane() *numbering { return &c.link.lanes[wire.LaneOf(c.request.Body)] }
+func (c *Call) lane() *laneNumbers { return &c.link.lanes[wire.LaneOf(c.request.Body)] }
 
 func (l *Link) forget(c *Call) {
 	l.calls = slices.DeleteFunc(l.calls, func(other *Call) bool { return other == c })
@@ -133,8 +133,8 @@ func (l *Link) sendUnsent() {
 			continue
 		}
 		c.sent, c.pings = true, l.fence.pings
-		c.request.Term, c.request.Settled = l.fence.term, c.lane().settled
-		c.request.Ahead = c.passesStage(l.calls[:i])
+		c.request.Term, c.request.Answered = l.fence.term, c.lane().answered
+		c.request.PassesStage = c.passesStage(l.calls[:i])
 		l.hooks.Send(wire.Pack(wire.Inbox, &c.request))
 	}
 }
@@ -144,7 +144,7 @@ func (c *Call) waitsFor(earlier []*Call) bool {
 	if c.request.Number == 0 {
 		return false
 	}
-	if c.request.Number > c.lane().settled+maxChanging[wire.LaneOf(c.request.Body)] {
+	if c.request.Number > c.lane().answered+maxChanging[wire.LaneOf(c.request.Body)] {
 		return true
 	}
 	return slices.ContainsFunc(earlier, func(other *Call) bool {
@@ -166,8 +166,8 @@ func (c *Call) passesStage(earlier []*Call) bool {
 }
 
 func (c *Call) publishes() bool {
-	commit, isCommit := c.request.Body.(*wire.Commit)
-	return isCommit && commit.Step == wire.Publish
+	_, publishes := c.request.Body.(*wire.PublishStage)
+	return publishes
 }
 
 func (l *Link) ping() {
@@ -178,46 +178,46 @@ func (l *Link) ping() {
 func (l *Link) Receive(message wire.Message) {
 	switch m := message.(type) {
 	case *wire.Pong:
-		if l.fence.proves(m) {
+		if l.fence.provesNewTerm(m) {
 			l.handOver(m)
 		}
-		if l.admit(m.Position) {
-			l.hooks.Met(l.Store(), m.Facts)
+		if l.isPresentTerm(m.Position) {
+			l.hooks.OnStoreInfo(l.StoreName(), m.Info)
 			l.resendBefore(m.ID, m.Queued)
-			l.feed.heard(m.Seq)
+			l.sorter.noteSeq(m.Seq)
 		}
 	case *wire.Notice:
-		if l.admit(m.Position) {
+		if l.isPresentTerm(m.Position) {
 			for _, part := range m.Parts {
-				l.hooks.Saw(part.Target, part.Generation)
+				l.hooks.OnGeneration(part.Target, part.Generation)
 			}
-			l.feed.notice(*m)
+			l.sorter.add(*m)
 		}
 	case *wire.Reply:
-		if l.admit(m.Position) {
-			m.Store = l.Store()
-			l.answer(m)
-			l.feed.heard(m.Seq)
+		if l.isPresentTerm(m.Position) {
+			m.Store = l.StoreName()
+			l.takeReply(m)
+			l.sorter.noteSeq(m.Seq)
 		}
 	}
 }
 
-// admit lets only the present term's messages through (Q2). Any other may be from
+// isPresentTerm lets only the present term's messages through (Q2). Any other may be from
 // a leader that the tab has yet to meet, so it asks who is there.
-func (l *Link) admit(from wire.Position) bool {
+func (l *Link) isPresentTerm(from wire.Position) bool {
 	if from.Term != l.fence.term {
 		l.ping()
 		return false
 	}
-	l.pulse.heard()
+	l.heartbeat.noteAnswer()
 	return true
 }
 
 func (l *Link) handOver(to *wire.Pong) {
 	met, before := l.fence.term != "", l.fence.store
-	l.fence.move(to, l.feed.head)
+	l.fence.move(to, l.sorter.head)
 	lost := met && l.fence.store != before
-	l.feed.handOver(lost)
+	l.sorter.handOver(lost)
 	for _, c := range l.calls {
 		c.sent = false
 	}
@@ -226,9 +226,9 @@ func (l *Link) handOver(to *wire.Pong) {
 		orphans := l.calls
 		l.calls = nil
 		for i := range l.lanes {
-			l.lanes[i].settled = l.lanes[i].numbered
+			l.lanes[i].answered = l.lanes[i].numbered
 		}
-		l.hooks.Lost(err)
+		l.hooks.OnStoreLost(err)
 		for _, c := range orphans {
 			c.waiter.Settle(err)
 		}
@@ -247,12 +247,12 @@ func (l *Link) resendBefore(ping uint64, queued []uint64) {
 	l.sendUnsent()
 }
 
-func (l *Link) answer(m *wire.Reply) {
+func (l *Link) takeReply(m *wire.Reply) {
 	if m.Error.Code == fault.Wiped {
-		l.hooks.Ended(m.Error)
+		l.hooks.OnWiped(m.Error)
 	}
 	for _, state := range m.States {
-		l.hooks.Saw(state.Target, state.Generation)
+		l.hooks.OnGeneration(state.Target, state.Generation)
 	}
 	i := slices.IndexFunc(l.calls, func(c *Call) bool { return c.request.ID == m.ID })
 	if i < 0 {
@@ -262,14 +262,14 @@ func (l *Link) answer(m *wire.Reply) {
 	if number := c.request.Number; number != 0 {
 		// Outcomes are taken in order too. A failure may not have been saved, so the
 		// next term must be able to learn of it from the settled number alone.
-		if number != c.lane().settled+1 {
+		if number != c.lane().answered+1 {
 			return
 		}
-		c.lane().settled = number
+		c.lane().answered = number
 	}
 	if c.publishes() {
 		for _, other := range l.calls {
-			other.sent = other.sent && !other.request.Ahead
+			other.sent = other.sent && !other.request.PassesStage
 		}
 	}
 	c.reply = m
@@ -277,36 +277,37 @@ func (l *Link) answer(m *wire.Reply) {
 	l.sendUnsent()
 }
 
-// Waiting reports whether any request is unanswered.
-func (l *Link) Waiting() bool { return len(l.calls) > 0 }
+// HasUnanswered reports whether any request is unanswered.
+func (l *Link) HasUnanswered() bool { return len(l.calls) > 0 }
 
-// Store returns the tab's name for the store that it knows, which changes whenever one is
+// StoreName returns the tab's name for the store that it knows, which changes whenever one is
 // lost. Replies have that name in place of the id.
-func (l *Link) Store() string { return l.fence.store }
+func (l *Link) StoreName() string { return l.fence.store }
 
 // Term returns the term whose messages the tab takes.
 func (l *Link) Term() string { return l.fence.term }
 
-// Mark returns the last commit of that store which the tab has heard of.
-func (l *Link) Mark() wire.Mark { return l.fence.mark(l.feed.head) }
+// LastCommit returns the last commit of that store which the tab has heard of.
+func (l *Link) LastCommit() wire.CommitID { return l.fence.lastCommit(l.sorter.head) }
 
 // Remember gives a new link what the tab's last runtime knew of the store.
-func (l *Link) Remember(store string, mark wire.Mark) { l.fence.store, l.fence.base = store, mark }
+func (l *Link) Remember(store string, mark wire.CommitID) { l.fence.store, l.fence.base = store, mark }
 
-// Follow starts to put the notices after seq in the queue.
-func (l *Link) Follow(seq uint64) { l.feed.start(seq) }
+// FollowNotices starts to put the notices after seq in the queue.
+func (l *Link) FollowNotices(seq uint64) { l.sorter.start(seq) }
 
 // Expect tells the link that the store has reached seq, so that its notice is
 // recovered if it does not come.
-func (l *Link) Expect(seq uint64) { l.feed.expect(seq) }
+func (l *Link) Expect(seq uint64) { l.sorter.expect(seq) }
 
 // Seq returns the seq up to which every notice has entered the queue.
-func (l *Link) Seq() uint64 { return l.feed.seq }
+func (l *Link) Seq() uint64 { return l.sorter.seq }
 
 // SetVisible says whether anyone can see the tab. One that wakes asks what it missed.
 func (l *Link) SetVisible(visible bool) {
-	if l.pulse.visible = visible; visible {
-		l.pulse.beat()
-		l.pulse.arm()
+	l.heartbeat.visible = visible
+	if visible {
+		l.heartbeat.beat()
+		l.heartbeat.schedule()
 	}
 }

@@ -14,9 +14,9 @@ type Collection struct {
 	Apply func(seq uint64, part wire.Part)
 	// Hydrate reads whatever the notices left windows without.
 	Hydrate func(hydration.Pass)
-	// Apart is true of the outbox. Every write changes it, so if its parts waited with
+	// Independent is true of the outbox. Every write changes it, so if its parts waited with
 	// the rest of their notices, any write would hold up every later one.
-	Apart bool
+	Independent bool
 }
 
 // A Queue is the one way by which commits and resets reach a tab's windows (Q1).
@@ -61,7 +61,7 @@ func (q *Queue) push(n wire.Notice, from uint64, recovered bool) {
 			continue
 		}
 		needsHydration := part.Effect != wire.Changed || recovered
-		if l.Apart {
+		if l.Independent {
 			l.add(apart, part, needsHydration)
 		} else {
 			l.add(together, part, needsHydration)
@@ -80,17 +80,17 @@ func (l *line) add(e *entry, part wire.Part, needsHydration bool) {
 	}
 	e.gated = append(e.gated, l)
 	if !l.place.Waiting() {
-		l.place = l.Gate.Admit(l.pass)
+		l.place = l.Gate.Admit(l.passGate)
 	}
 }
 
-// pass is one hydration for all that waited at the gate: no reservation can come in between.
-func (l *line) pass(pass hydration.Pass) {
+// passGate is one hydration for all that waited at the gate: no reservation can come in between.
+func (l *line) passGate(passGate hydration.Pass) {
 	for _, e := range l.waiting {
 		e.gated = slices.DeleteFunc(e.gated, func(other *line) bool { return other == l })
 	}
 	l.drain()
-	l.Hydrate(pass)
+	l.Hydrate(passGate)
 }
 
 // drain applies the line's first entries that are ready, and then those that waited behind them in other lines.

@@ -7,50 +7,13 @@ import (
 	"time"
 
 	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/source"
 	"github.com/tabstep/tabstep/internal/wait"
 )
 
-// MaxResponseBytes bounds a response, which is held whole. A chunk of a log has
-// about 10 MiB, but nothing else bounds a subset without a limit.
-const MaxResponseBytes = 128 << 20
-
-// A Host does the source's I/O. A cancelled call never calls back.
-type Host struct {
-	// Fetch calls hear any number of times with a partial response, then once with a whole one.
-	Fetch func(request Request, hear func(Response)) (cancel func())
-	// Headers asks the app for a request's headers.
-	Headers func(done func(map[string]string, error)) (cancel func())
-	// Polling is told that the source has begun a pause between polls, for want of a connection.
-	// It returns how many of the tab's sources poll.
-	Polling func() int
-}
-
-// A Request is a GET or, if it has a body, a POST of JSON.
-type Request struct {
-	URL     string            `json:"url"`
-	Headers map[string]string `json:"headers,omitempty"`
-	Body    string            `json:"body,omitempty"`
-	// Live is true if the server will hold the connection until something changes.
-	Live bool `json:"live,omitempty"`
-}
-
-// A Response is news of a request.
-type Response struct {
-	// Partial is true while more is coming.
-	Partial bool
-	Status  int
-	// Header has lower-case names.
-	Header map[string]string
-	// Body comes whole at the end, except that a stream of events comes as it arrives.
-	Body string
-
-	// Failure is the browser's word for why there is no whole response.
-	Failure string
-	// TooLarge is true if the body was given up at [MaxResponseBytes].
-	TooLarge bool
-	// Crowded is true if a live request was not made, for want of a connection to spare.
-	Crowded bool
-
+// A response is news of a request, with what the source itself has found out.
+type response struct {
+	source.Response
 	// err is why there is no whole response, in the source's own words.
 	err error
 	// silent is true if the source gave up waiting for the server's bytes.
@@ -59,9 +22,9 @@ type Response struct {
 
 // A call is one request, from the asking for its headers to its last byte.
 type call struct {
-	source *Source
-	hear   func(Response)
-	cancel func()
+	source     *Source
+	onResponse func(response)
+	cancel     func()
 	// sent is true once the app has given its headers.
 	sent bool
 	// keepWaiting, unless it is nil, is asked after each silence whether to wait through another.
@@ -69,11 +32,11 @@ type call struct {
 	deadline    *wait.Timer
 }
 
-func (s *Source) call(request Request, keepWaiting func(time.Duration) bool, hear func(Response)) *call {
-	c := &call{source: s, hear: hear, keepWaiting: keepWaiting}
+func (s *Source) call(request source.Request, keepWaiting func(time.Duration) bool, onResponse func(response)) *call {
+	c := &call{source: s, onResponse: onResponse, keepWaiting: keepWaiting}
 	fetch := func(headers map[string]string, err error) {
 		if err != nil {
-			c.end(Response{err: err})
+			c.end(response{err: err})
 			return
 		}
 		request.Headers = headers
@@ -100,32 +63,33 @@ func (c *call) watch(heardAt time.Duration) {
 			return
 		}
 		err := fault.New(fault.Network, "%s gave no answer for %v; trying again", c.source.settings.URL, waited.Round(time.Second))
-		c.end(Response{err: err, silent: c.sent})
+		c.end(response{err: err, silent: c.sent})
 	})
 }
 
-func (c *call) progress(r Response) {
+func (c *call) progress(news source.Response) {
+	r := response{Response: news}
 	if !r.Partial {
 		c.end(r)
 		return
 	}
 	c.watch(c.source.run.Clock.Now())
-	c.hear(r)
+	c.onResponse(r)
 }
 
-func (c *call) end(r Response) {
-	c.hangUp()
+func (c *call) end(r response) {
+	c.stop()
 	url := c.source.settings.URL
 	switch {
 	case r.TooLarge:
-		r.err = fault.New(fault.TooLarge, "%s sent a response of over %d MiB; give the query a limit, or the server a smaller chunk size", url, MaxResponseBytes>>20)
+		r.err = fault.New(fault.TooLarge, "%s sent a response of over %d MiB; give the query a limit, or the server a smaller chunk size", url, source.MaxResponseBytes>>20)
 	case r.Failure != "":
 		r.err = fault.New(fault.Network, "%s could not be reached, or its answer was cut short (%s); if it is up, check its CORS headers", url, r.Failure)
 	}
-	c.hear(r)
+	c.onResponse(r)
 }
 
-func (c *call) hangUp() {
+func (c *call) stop() {
 	if c != nil {
 		c.deadline.Stop()
 		c.cancel()
@@ -141,7 +105,7 @@ func (st *stream) params(at position) url.Values {
 	if at.Enclosed {
 		params.Set("where", enclose(st.settings.Params["where"]))
 	}
-	if st.demand != nil {
+	if st.forSubsets != nil {
 		// Changes come for rows that were never loaded, so each must bring its whole row.
 		params.Set("log", "changes_only")
 		params.Set("replica", "full")

@@ -162,14 +162,16 @@ func (r *chunkReader) add(op table.Op, m *message) {
 	same := n >= 0 && m.lsn == r.lsn && c.parts[n].continuesWith(m)
 	if !same || c.parts[n].size().Reaches(r.limits.ReplacingSlice) {
 		next := part{txids: m.txids, move: m.event}
-		if next.lsn, _ = strconv.ParseUint(m.lsn, 10, 64); same {
+		next.lsn, _ = strconv.ParseUint(m.lsn, 10, 64)
+		if same {
 			next.ops = make(table.Batch, 0, len(c.parts[n].ops)*9/8)
 		}
 		c.parts, c.lsn, n = append(c.parts, next), max(c.lsn, next.lsn), n+1
 	}
 	p := &c.parts[n]
 	p.ops, p.count = p.ops.Append(op), p.count+1
-	if r.lsn, r.position = m.lsn, m.position; m.last {
+	r.lsn, r.position = m.lsn, m.position
+	if m.last {
 		p.end = r.offset()
 	}
 }

@@ -38,40 +38,43 @@ func (st *stream) advance(log chunk, handle, offset string) (delay time.Duration
 
 	// Only a log's first snapshot speaks for all of its rows. Later ones close a move.
 	if replacing && log.snapshot != "" {
-		st.tx.Reflects(log.snapshot)
+		st.tx.AddTxid(log.snapshot)
 	}
 	unskipped := st.at.Skip - log.skipped
 	st.add(log, offset, !replacing && !st.at.Tagged)
 	st.at.Offset, st.at.Skip = offset, unskipped
 	st.showProgress()
 	if log.upToDate {
-		st.caughtUp(fresh || st.live)
+		st.retireGuards(fresh || st.live)
 	}
 
-	st.live = log.upToDate && (fresh || !replacing && !st.vouching())
+	st.live = log.upToDate && (fresh || !replacing && !st.awaitsFreshLog())
 	if replacing && log.upToDate {
 		delay = st.beforePublishing()
 	}
 	if !st.live {
-		if st.uncached = log.upToDate; st.tx != nil && moved && (replacing || st.tx.Staged()) {
+		st.uncached = log.upToDate
+		if st.tx != nil && moved && (replacing || st.tx.Staged()) {
 			st.tx.Checkpoint(st.at.cursor())
 		}
 		st.report(wire.Syncing, nil)
 	} else {
-		if st.vouching() {
-			st.open()
-			st.tx.Vouch()
+		if st.awaitsFreshLog() {
+			st.beginTx()
+			st.tx.ConfirmRunWrites()
 		}
 		if moved || st.tx != nil {
 			st.commit()
 		}
-		st.current = cmp.Or(st.current, st.run.Clock.Now()+1)
-		if st.report(wire.Live, nil); st.leading() {
-			st.run.InStep()
+		st.upToDateSince = cmp.Or(st.upToDateSince, st.run.Clock.Now()+1)
+		st.report(wire.Live, nil)
+		if st.isMain() {
+			st.run.ReportUpToDate()
 		}
 	}
-	if st.confirmPassed(); st.demand != nil {
-		st.demand.resume()
+	st.confirmIfPassed()
+	if st.forSubsets != nil {
+		st.forSubsets.resume()
 	}
 	return delay
 }
@@ -81,16 +84,17 @@ func (st *stream) add(log chunk, offset string, mayCommit bool) {
 	// start and taken place the ops so far in the log, for a checkpoint.
 	start, taken := st.at.Offset, log.skipped
 	for i, part := range log.parts {
-		if st.open(); st.tx.Full() {
+		st.beginTx()
+		if st.tx.Full() {
 			st.at.Offset, st.at.Skip = start, taken
 			st.tx.Checkpoint(st.at.cursor())
 		}
 		taken += part.count
 		st.at.Received += int64(part.count)
 		for _, id := range part.txids {
-			st.tx.Reflects(id)
+			st.tx.AddTxid(id)
 		}
-		part = st.admit(part)
+		part = st.dropGuarded(part)
 		st.tx.AddBatch(part.ops, part.count)
 
 		last := i == len(log.parts)-1
@@ -99,7 +103,8 @@ func (st *stream) add(log chunk, offset string, mayCommit bool) {
 		}
 		// Small transactions that follow one another share a commit.
 		if last || st.tx.Full() || st.tx.Staged() || log.parts[i+1].end == "" {
-			if st.at.Offset, st.at.Skip = part.end, 0; last {
+			st.at.Offset, st.at.Skip = part.end, 0
+			if last {
 				st.at.Offset = offset
 			}
 			st.commit()
@@ -111,18 +116,18 @@ func (st *stream) add(log chunk, offset string, mayCommit bool) {
 // up-to-date that is published, so the stream asks for one more.
 func (st *stream) beforePublishing() (delay time.Duration) {
 	if d := st.subsets; d != nil {
-		st.shown, st.live = d.newest, false
+		st.subsetsLSN, st.live = d.newest, false
 		st.stopSubsets()
-	} else if st.live && st.lsn < st.shown && st.overdue < maxOverdue {
+	} else if st.live && st.lsn < st.subsetsLSN && st.overdue < maxOverdue {
 		st.overdue, st.live, delay = st.overdue+1, false, overduePause
 	}
 	return delay
 }
 
-// vouching reports whether writes wait for an up-to-date that no cache served.
-func (st *stream) vouching() bool { return st.run.Vouch != 0 && st.leading() }
+// awaitsFreshLog reports whether writes wait for an up-to-date that no cache served.
+func (st *stream) awaitsFreshLog() bool { return st.run.ConfirmThrough != 0 && st.isMain() }
 
-func (st *stream) open() {
+func (st *stream) beginTx() {
 	if st.tx == nil {
 		st.tx = st.run.Begin()
 	}
@@ -131,13 +136,13 @@ func (st *stream) open() {
 // commit of a whole log always leaves the collection whole: it has a published cursor
 // only after a replacement.
 func (st *stream) commit() {
-	st.open()
-	st.tx.Claim(source.Claims{Loaded: st.leading(), Whole: st.demand == nil})
+	st.beginTx()
+	st.tx.Claim(source.Claims{Loaded: st.isMain(), Whole: st.forSubsets == nil})
 	done := ignore
 	if st.tx.Replacing() {
 		done = st.published
 	}
-	st.at.Voiding = false
+	st.at.Invalidating = false
 	st.tx.CommitInTurn(st.at.cursor(), done)
 	st.tx = nil
 }

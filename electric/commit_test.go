@@ -28,7 +28,7 @@ func TestASnapshotIsPublishedOnlyOnAnUncachedUpToDate(t *testing.T) {
 	r.slow = true
 	r.answer(served("H/40_0", changes("+6@40_0!"), upToDate), "publish replace +6 @H/40_0")
 	r.asks("cursor=c&handle=H&live=true&offset=40_0")
-	assert.Equal(t, []string{wire.Loading, wire.Syncing}, []string{r.status.State, r.status.Connection}, "it is not on disk yet")
+	assert.Equal(t, []any{wire.Loading, wire.Syncing}, []any{r.status.State, r.status.Connection}, "it is not on disk yet")
 	r.slow = false
 	r.settle()
 	assert.Equal(t, wire.Status{State: wire.Ready, Connection: wire.Live, Received: 8, Position: "40_0"}, r.status)
@@ -64,10 +64,10 @@ func TestAStageThatEndedInAResponseSkipsWhatItHas(t *testing.T) {
 // Q4
 func TestACatchUpCommitsOnlyWhereTransactionsEnd(t *testing.T) {
 	type step struct {
-		response Response
+		response canned
 		commits  []string
 	}
-	then := func(response Response, commits ...string) step { return step{response, commits} }
+	then := func(response canned, commits ...string) step { return step{response, commits} }
 	for name, steps := range map[string][]step{
 		"small ones share a commit": {
 			then(served("H/50_0", changes("+1@20_0! ~2@30_0 -3@30_2! +4@40_0! +5@50_0!")), "direct +1 ~2 -3 @H/30_2", "direct +4 +5 @H/50_0"),
@@ -96,7 +96,7 @@ func TestACatchUpCommitsOnlyWhereTransactionsEnd(t *testing.T) {
 		},
 		"a failure in the middle loses nothing": {
 			then(served("H/20_0", changes("+1@20_0"))),
-			then(Response{Failure: "reset"}),
+			then(canned{Failure: "reset"}),
 			then(served("H/20_2", changes("+2@20_2!"), upToDate), "direct +1 +2 @H/20_2"),
 		},
 	} {

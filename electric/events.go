@@ -11,8 +11,8 @@ import (
 
 const (
 	// After maxBrief streams in a row that neither lasted nor brought a change, a log goes back to long polls.
-	brief    = time.Second
-	maxBrief = 3
+	shortStream     = time.Second
+	maxShortStreams = 3
 	// maxPending bounds what is held while an up-to-date is awaited. More is left to
 	// ordinary requests, which come in chunks.
 	maxPending = 4 << 20
@@ -23,8 +23,8 @@ const (
 type events struct {
 	// asked is true if the present request asked for events, and open once they come.
 	asked, open bool
-	// briefs counts the streams in a row that neither lasted nor brought a change.
-	briefs int
+	// shortStreams counts the streams in a row that neither lasted nor brought a change.
+	shortStreams int
 	// progressed is true once the present stream has brought one.
 	progressed bool
 
@@ -36,7 +36,7 @@ type events struct {
 
 // begin readies for a live request, and reports whether it should ask for events.
 func (e *events) begin(wanted bool) bool {
-	*e = events{asked: wanted && e.briefs < maxBrief, briefs: e.briefs}
+	*e = events{asked: wanted && e.shortStreams < maxShortStreams, shortStreams: e.shortStreams}
 	return e.asked
 }
 
@@ -45,14 +45,16 @@ func (e *events) begin(wanted bool) bool {
 func (e *events) read(text string) (runs []string) {
 	for {
 		line, rest, ended := strings.Cut(text, "\n")
-		if e.line, text = append(e.line, line...), rest; !ended {
+		e.line, text = append(e.line, line...), rest
+		if !ended {
 			return runs
 		}
 		line, e.line = strings.TrimSuffix(string(e.line), "\r"), e.line[:0]
 		if data, ok := strings.CutPrefix(line, "data:"); ok {
 			e.data = append(append(e.data, data...), '\n')
 		} else if line == "" && len(e.data) > 0 {
-			if e.messages = append(append(e.messages, ','), e.data...); isControl(string(e.data)) {
+			e.messages = append(append(e.messages, ','), e.data...)
+			if isControl(string(e.data)) {
 				runs, e.messages = append(runs, asArray(e.messages)), e.messages[:0]
 			}
 			e.data = e.data[:0]
@@ -62,40 +64,36 @@ func (e *events) read(text string) (runs []string) {
 
 func (e *events) pending() int { return len(e.line) + len(e.data) + len(e.messages) }
 
-// hearEvents takes news of a request for events, unless it is that of an ordinary response.
-func (st *stream) hearEvents(r Response, took time.Duration) (taken bool) {
+// onEvents takes news of a request for events, unless it is that of an ordinary response.
+func (st *stream) onEvents(r response, took time.Duration) (taken bool) {
 	e := &st.events
 	if !st.live || !e.asked {
 		return false
 	}
 	e.open = e.open || r.Status == 200 && strings.HasPrefix(r.Header["content-type"], "text/event-stream")
 	switch {
-	case !e.open && (r.Partial || r.Crowded || r.logIsGone()):
+	case !e.open && (r.Partial || r.NoConnection || r.logIsGone()):
 		return false
 	case !e.open:
-		passing, err := st.refusal(r)
+		retryable, err := st.errorOf(r)
 		if !fault.Is(err, fault.ShapeRefused) {
 			// A proxy that buffers events lets nothing through, and another may fail on them. An
 			// outage counts only once, since an ordinary request must succeed before the next stream.
-			if passing {
-				e.briefs++
+			if retryable {
+				e.shortStreams++
 			}
 			return false
 		}
 		// A proxy that takes long polls may refuse events.
-		e.briefs = maxBrief
-		st.hangUp()
-		st.next(0)
+		e.shortStreams = maxShortStreams
+		st.requestAfter(0)
 	case !r.Partial:
-		st.hangUp()
 		st.eventsEnded(r, took)
 	case r.Header["electric-handle"] != st.at.Handle || !st.takeEvents(e.read(r.Body)) || e.pending() > maxPending:
 		// Whatever is amiss, an ordinary request will either get past it or name it.
-		e.briefs++
-		st.hangUp()
+		e.shortStreams++
 		st.catchUp(0)
 	case st.run.Backlog() > maxBacklog:
-		st.hangUp()
 		st.catchUp(0)
 	default:
 		st.refused = false
@@ -108,7 +106,7 @@ func (st *stream) hearEvents(r Response, took time.Duration) (taken bool) {
 // the offset only as it was at the start, so each run's is that of its last change.
 func (st *stream) takeEvents(runs []string) bool {
 	for _, run := range runs {
-		log, err := st.readChunk(run, 0, st.demand != nil)
+		log, err := st.readChunk(run, 0, st.forSubsets != nil)
 		if err != nil || !log.upToDate || log.tagged {
 			return false
 		}
@@ -121,29 +119,29 @@ func (st *stream) takeEvents(runs []string) bool {
 		}
 		if offset != st.at.Offset {
 			st.events.progressed = true
-			st.events.briefs = 0
+			st.events.shortStreams = 0
 		}
 		st.advance(log, st.at.Handle, offset)
 	}
 	return true
 }
 
-func (st *stream) eventsEnded(r Response, took time.Duration) {
+func (st *stream) eventsEnded(r response, took time.Duration) {
 	e := &st.events
 	var delay time.Duration
 	// A server that has changes waiting sends them and closes at once.
-	endedEmpty := took < brief && !e.progressed && !st.hasPendingChanges()
+	endedEmpty := took < shortStream && !e.progressed && !st.hasPendingChanges()
 	if endedEmpty || r.silent {
-		e.briefs++
-		delay = st.run.Clock.Backoff(e.briefs, 200*time.Millisecond, 5*time.Second)
+		e.shortStreams++
+		delay = st.run.Clock.Backoff(e.shortStreams, 200*time.Millisecond, 5*time.Second)
 	} else {
-		e.briefs = 0
+		e.shortStreams = 0
 	}
 	// A stream also just ends when its log does, and the next request learns of that.
 	if e.pending() > 0 || r.err != nil {
 		st.catchUp(delay)
 	} else {
-		st.next(delay)
+		st.requestAfter(delay)
 	}
 }
 
@@ -153,7 +151,7 @@ func (st *stream) hasPendingChanges() bool {
 	if len(messages) == 0 {
 		return false
 	}
-	log, err := st.readChunk(asArray(messages), 0, st.demand != nil)
+	log, err := st.readChunk(asArray(messages), 0, st.forSubsets != nil)
 	return err == nil && slices.Compare(parseOffset(log.offset), parseOffset(st.at.Offset)) > 0
 }
 

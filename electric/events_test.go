@@ -8,8 +8,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/tabstep/tabstep/internal/wire"
 )
 
 const (
@@ -20,7 +18,7 @@ const (
 
 // streaming returns a source that has asked for events after 10_0.
 func streaming(t *testing.T) *rig {
-	r := resumed(t, func(settings *wire.Electric) { settings.SSE = true })
+	r := resumed(t, func(settings *Settings) { settings.SSE = true })
 	r.answer(served("H/10_0", upToDate))
 	r.asks(asksForEvents + "10_0")
 	return r
@@ -29,7 +27,7 @@ func streaming(t *testing.T) *rig {
 func event(message string) string { return "data: " + message + "\n\n" }
 
 // piece is part of a stream. Its offset header is that of the moment when it opened.
-func piece(text string) Response {
+func piece(text string) canned {
 	response := served("H/99_0").with("content-type", "text/event-stream").withBody(text)
 	response.Partial = true
 	return response
@@ -60,7 +58,7 @@ func TestAStreamThatEndsMidwayIsCaughtUpOn(t *testing.T) {
 }
 
 func TestEventsThatCannotBeTakenAreLeftToAnOrdinaryRequest(t *testing.T) {
-	for name, response := range map[string]Response{
+	for name, response := range map[string]canned{
 		"garbled":        piece(event("{") + event(upToDate)),
 		"a move":         piece(event(`{"headers":{"event":"move-out","patterns":[{"pos":0,"value":"a"}]}}`) + event(upToDate)),
 		"no offset":      piece(event(changes("+1")) + event(upToDate)),
@@ -79,7 +77,7 @@ func TestEventsThatCannotBeTakenAreLeftToAnOrdinaryRequest(t *testing.T) {
 func TestEventsFallBackToLongPolls(t *testing.T) {
 	t.Run("streams that end at once", func(t *testing.T) {
 		r := streaming(t)
-		for range maxBrief {
+		for range maxShortStreams {
 			r.asks(asksForEvents + "10_0")
 			r.answer(streamEnd)
 			r.pause()
@@ -88,7 +86,7 @@ func TestEventsFallBackToLongPolls(t *testing.T) {
 	})
 	t.Run("streams that only repeat a change", func(t *testing.T) {
 		r := streaming(t)
-		for range maxBrief {
+		for range maxShortStreams {
 			r.answer(piece(event(changes("+1@10_0!"))))
 			r.answer(streamEnd)
 			r.pause()
@@ -104,7 +102,7 @@ func TestEventsFallBackToLongPolls(t *testing.T) {
 	})
 	t.Run("a proxy that buffers them", func(t *testing.T) {
 		r := streaming(t)
-		for range maxBrief {
+		for range maxShortStreams {
 			r.stayAwake(silence)
 			r.pause()
 			r.answer(served("H/10_0", upToDate))
@@ -116,7 +114,7 @@ func TestEventsFallBackToLongPolls(t *testing.T) {
 func TestAStreamThatBroughtChangesIsNoFailure(t *testing.T) {
 	t.Run("if it was up to date", func(t *testing.T) {
 		r := streaming(t)
-		for n := range 2 * maxBrief {
+		for n := range 2 * maxShortStreams {
 			offset := fmt.Sprintf("%d_0", 20+n)
 			r.answer(piece(event(changes("+1@"+offset+"!"))+event(upToDate)), "direct +1 @H/"+offset)
 			r.answer(streamEnd)
@@ -125,7 +123,7 @@ func TestAStreamThatBroughtChangesIsNoFailure(t *testing.T) {
 	})
 	t.Run("if it stopped short of that", func(t *testing.T) {
 		r := streaming(t)
-		for n := range 2 * maxBrief {
+		for n := range 2 * maxShortStreams {
 			offset := fmt.Sprintf("%d_0", 20+n)
 			r.answer(piece(event(changes("+1@" + offset + "!"))))
 			r.answer(streamEnd)
@@ -153,7 +151,7 @@ func FuzzEvents(f *testing.F) {
 }
 
 func TestEachExpiredTokenGetsASecondTryUnderEvents(t *testing.T) {
-	r := resumed(t, withHeaders, func(settings *wire.Electric) { settings.SSE = true })
+	r := resumed(t, withHeaders, func(settings *Settings) { settings.SSE = true })
 	r.giveHeaders(nil, nil)
 	r.answer(served("H/10_0", upToDate))
 	for range 2 {
@@ -164,5 +162,5 @@ func TestEachExpiredTokenGetsASecondTryUnderEvents(t *testing.T) {
 		r.pass(4 * time.Second)
 		r.answer(streamEnd)
 	}
-	assert.NoError(t, r.run.Reason())
+	assert.NoError(t, r.run.EndReason())
 }

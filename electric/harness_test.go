@@ -42,7 +42,7 @@ type rig struct {
 	slow       bool
 	unanswered []func(*wire.Reply, error)
 	// last is the latest commit.
-	last *wire.Commit
+	last wire.SourceRequest
 	// turns counts the reservations of the commit turn that have not been released.
 	turns int
 	// polling is how many sources the tab says lack a connection.
@@ -50,42 +50,42 @@ type rig struct {
 }
 
 type request struct {
-	Request
-	hear func(Response)
+	source.Request
+	hear func(canned)
 }
 
 const address = "https://shapes.test/v1/shape"
 
-func start(t *testing.T, stored wire.State, options ...func(*wire.Electric)) *rig {
-	settings := wire.Electric{URL: address, Params: map[string]string{"table": "todos"}}
+func start(t *testing.T, stored wire.State, options ...func(*Settings)) *rig {
+	settings := Settings{URL: address, Params: map[string]string{"table": "todos"}}
 	for _, option := range options {
 		option(&settings)
 	}
 	r := &rig{T: t, status: wire.Status{State: wire.Loading, Connection: wire.Connecting}}
-	r.source = New(settings, Host{Fetch: r.fetch, Headers: r.headers, Polling: func() int { return r.polling }})
+	r.source = New(settings, source.Host{Fetch: r.fetch, Headers: r.headers, Polling: func() int { return r.polling }})
 	r.run = source.NewRun(source.Env{
 		Declaration: todos, Limits: limits, Clock: wait.NewClock(1), Waits: &wait.Set{}, Status: &r.status,
 		Send: r.send, StopServing: func() {}, Interrupted: func(error) {},
-		ReserveForCommit: r.reserve, Saw: func(table.Row) {},
+		ReserveForCommit: r.reserve, OnRow: func(table.Row) {},
 	}, "run", stored)
 	r.run.Start(r.source)
 	return r
 }
 
-func withHeaders(settings *wire.Electric) { settings.Headers = true }
+func withHeaders(settings *Settings) { settings.Headers = true }
 
-func onDemand(settings *wire.Electric) { settings.Mode = "on-demand" }
+func onDemand(settings *Settings) { settings.Mode = "on-demand" }
 
 // cursorAt is a stored cursor in the log H.
 func cursorAt(offset string) string { return position{Handle: "H", Offset: offset}.cursor() }
 
 // resumed starts a source that has published the log H up to 10_0.
-func resumed(t *testing.T, options ...func(*wire.Electric)) *rig {
+func resumed(t *testing.T, options ...func(*Settings)) *rig {
 	return start(t, wire.State{Cursor: cursorAt("10_0"), Loaded: true, Whole: true}, options...)
 }
 
-func (r *rig) fetch(asked Request, hear func(Response)) func() {
-	made := &request{asked, hear}
+func (r *rig) fetch(asked source.Request, onResponse func(source.Response)) func() {
+	made := &request{asked, func(response canned) { onResponse(source.Response(response)) }}
 	r.requests = append(r.requests, made)
 	return func() { r.requests = slices.DeleteFunc(r.requests, func(other *request) bool { return other == made }) }
 }
@@ -114,14 +114,30 @@ func (r *rig) reserve() (release func()) {
 	return func() { r.turns-- }
 }
 
-func (r *rig) send(m *wire.Commit, done func(*wire.Reply, error)) {
+func (r *rig) send(m wire.SourceRequest, done func(*wire.Reply, error)) {
 	r.last = m
 	r.commits, r.unanswered = append(r.commits, describe(r.T, m)), append(r.unanswered, done)
 }
 
+func kindOf(request wire.SourceRequest) string {
+	switch m := request.(type) {
+	case *wire.StageSlice:
+		if m.First {
+			return "stage"
+		}
+		return "slice"
+	case *wire.IndexStage:
+		return "index"
+	case *wire.PublishStage:
+		return "publish"
+	}
+	return "direct"
+}
+
 // describe writes a commit as "slice replace +1 ~2 -3 @H/0_0".
-func describe(t *testing.T, m *wire.Commit) string {
-	words := []string{[]string{"direct", "stage", "slice", "index", "publish"}[m.Step]}
+func describe(t *testing.T, request wire.SourceRequest) string {
+	words := []string{kindOf(request)}
+	m := request.Contents()
 	if m.Replace {
 		words = append(words, "replace")
 	}
@@ -137,7 +153,7 @@ func describe(t *testing.T, m *wire.Commit) string {
 		}
 	}
 	if _, changesOnly := parseCursor(m.Cursor, true); !changesOnly {
-		require.Equal(t, m.Step == wire.Direct || m.Step == wire.Publish, m.Whole && m.Loaded, "what readers see is whole")
+		require.Equal(t, wire.EndsTransaction(request), m.Whole && m.Loaded, "what readers see is whole")
 	}
 	return strings.Join(words, " ")
 }
@@ -151,7 +167,7 @@ func (r *rig) settle() {
 }
 
 // answer answers the request, and requires that exactly these commits follow.
-func (r *rig) answer(response Response, commits ...string) {
+func (r *rig) answer(response canned, commits ...string) {
 	r.Helper()
 	r.request().hear(response)
 	r.settle()
@@ -166,7 +182,8 @@ func (r *rig) asks(want string) {
 	params, err := url.ParseQuery(strings.TrimPrefix(r.request().URL, address+"?"))
 	require.NoError(r, err)
 	require.Equal(r, "todos", params.Get("table"))
-	if params.Del("table"); params.Has("cache-buster") {
+	params.Del("table")
+	if params.Has("cache-buster") {
 		params.Set("cache-buster", "*")
 	}
 	require.Equal(r, want, strings.ReplaceAll(params.Encode(), "%2A", "*"))
@@ -195,5 +212,5 @@ func (r *rig) requireStopped() {
 	r.Helper()
 	_, pending := r.run.Clock.Next()
 	require.False(r, pending || len(r.requests) > 0 || r.asking != nil, "the source is still at work")
-	require.Error(r, r.run.Reason())
+	require.Error(r, r.run.EndReason())
 }

@@ -155,7 +155,8 @@ func (r *messageReader) readTags(m *message, field string) {
 				switch field {
 				case "pos":
 					position, err := strconv.ParseUint(r.Scalar(), 10, 16)
-					if move.Position = int(position); err != nil {
+					move.Position = int(position)
+					if err != nil {
 						r.Fail(errors.New("a pattern has no position"))
 					}
 				case "value":
@@ -185,7 +186,8 @@ func (r *messageReader) readRow() {
 			r.order = append(r.order[:n], place{name, slices.IndexFunc(r.columns, func(c column) bool { return c.name == name })})
 		}
 		i := r.order[n].column
-		if n++; i < 0 {
+		n++
+		if i < 0 {
 			r.Skip()
 		} else if r.Null() {
 			r.row[i] = table.NullValue
@@ -210,11 +212,13 @@ var verbs = map[string]table.Verb{"insert": table.Upsert, "update": table.Update
 // for a row that may never have been loaded, and must bring all of it.
 func (r *messageReader) change(m *message, wholeRows bool) (op table.Op, ok bool) {
 	op.Row = m.row
-	if op.Verb, ok = verbs[m.operation]; !ok {
+	op.Verb, ok = verbs[m.operation]
+	if !ok {
 		return op, false
 	}
 	if wholeRows && op.Verb == table.Update {
-		if op.Verb = table.Upsert; slices.ContainsFunc(op.Row, func(v table.Value) bool { return v.Class == table.Absent }) {
+		op.Verb = table.Upsert
+		if slices.ContainsFunc(op.Row, func(v table.Value) bool { return v.Class == table.Absent }) {
 			r.refuse(fault.New(fault.Unsupported, "an update to %s came with only some of its columns; on demand, a proxy must pass replica=full on", r.d.Name))
 		}
 	}

@@ -61,8 +61,8 @@ func (g guard) has(key keyHash) bool {
 	return found
 }
 
-// guards returns those whose snapshots meet a condition.
-func (st *stream) guards(holds func(txid.Snapshot) bool) []guard {
+// guardsWhere returns those whose snapshots meet a condition.
+func (st *stream) guardsWhere(holds func(txid.Snapshot) bool) []guard {
 	return slices.DeleteFunc(slices.Clone(st.at.Guards), func(g guard) bool { return !holds(g.snapshot()) })
 }
 
@@ -70,29 +70,29 @@ func guarded(guards []guard, key keyHash) bool {
 	return slices.ContainsFunc(guards, func(g guard) bool { return g.has(key) })
 }
 
-// admit returns a part of the log without the changes that subsets have brought already.
-func (st *stream) admit(p part) part {
+// dropGuarded returns a part of the log without the changes that subsets have brought already.
+func (st *stream) dropGuarded(p part) part {
 	declaration := st.run.Declaration
 	id, named := p.transaction()
 	if p.move != noMove {
-		st.admitMove(p)
+		st.unguardForMove(p)
 	}
-	var flights []*flight
-	if d := st.demand; d != nil {
-		flights = d.flights
+	var fetches []*subsetFetch
+	if d := st.forSubsets; d != nil {
+		fetches = d.fetches
 		d.remember(p)
 	}
-	ahead := st.guards(func(s txid.Snapshot) bool { return named && s.Sees(id) })
+	ahead := st.guardsWhere(func(s txid.Snapshot) bool { return named && s.Sees(id) })
 	kept := p
-	if len(ahead)+len(flights) > 0 {
+	if len(ahead)+len(fetches) > 0 {
 		kept.ops, kept.count = nil, 0
 		// The batch was made by the reader a moment ago, and cannot be damaged.
 		_ = p.ops.Each(len(declaration.Columns), func(op table.Op) error {
 			key := hashKey(declaration, op.Row)
-			for _, f := range flights {
-				last, touched := f.touched[key]
-				f.touched[key] = touch{by: id, unsure: touched && last.by == id && op.Verb == table.Delete}
-				f.spoiled = f.spoiled || !named
+			for _, f := range fetches {
+				last, touched := f.changed[key]
+				f.changed[key] = keyChange{by: id, unsure: touched && last.by == id && op.Verb == table.Delete}
+				f.invalidated = f.invalidated || !named
 			}
 			if !guarded(ahead, key) {
 				kept.ops, kept.count = kept.ops.Append(op), kept.count+1
@@ -107,8 +107,8 @@ func (st *stream) admit(p part) part {
 	return kept
 }
 
-// admitMove deals with the subsets that are ahead of a move, whose rows no guard can keep from it.
-func (st *stream) admitMove(p part) {
+// unguardForMove deals with the subsets that are ahead of a move, whose rows no guard can keep from it.
+func (st *stream) unguardForMove(p part) {
 	for i, g := range st.at.Guards {
 		if !p.mayPrecede(g.snapshot()) {
 			continue
@@ -120,31 +120,31 @@ func (st *stream) admitMove(p part) {
 			// A row may have had another reason to stay then, which it has since lost. It would be
 			// deleted, and no move-in would send it again. So the queries fetch their rows anew.
 			st.at.Guards = nil
-			st.voidRows()
+			st.invalidateRows()
 			return
 		}
 	}
 }
 
 // remember notes how far the log has come, for the subsets that are asked for later.
-func (d *subsets) remember(p part) {
-	d.newest = max(d.newest, p.lsn)
+func (s *subsets) remember(p part) {
+	s.newest = max(s.newest, p.lsn)
 	for _, text := range p.txids {
 		if id, ok := txid.ParseID(text); ok {
-			d.recent = append(d.recent[max(0, len(d.recent)-keptRecent):], id)
+			s.recent = append(s.recent[max(0, len(s.recent)-keptRecent):], id)
 		}
 	}
 }
 
-// caughtUp retires the guards that an up-to-date has passed. Only one that is recent
+// retireGuards retires the guards that an up-to-date has passed. Only one that is recent
 // can show that by the time alone.
-func (st *stream) caughtUp(recent bool) {
+func (st *stream) retireGuards(recent bool) {
 	now := st.run.Clock.Now().Milliseconds()
 	st.at.Guards = slices.DeleteFunc(st.at.Guards, func(g guard) bool { return st.lsn >= g.LSN || recent && now > g.Until })
 }
 
-// guard protects rows that were read at a snapshot, unless the log has passed it.
-func (st *stream) guard(g guard, keys []keyHash) {
+// addGuard protects rows that were read at a snapshot, unless the log has passed it.
+func (st *stream) addGuard(g guard, keys []keyHash) {
 	if len(keys) == 0 || g.LSN <= st.lsn {
 		return
 	}
@@ -156,51 +156,51 @@ func (st *stream) guard(g guard, keys []keyHash) {
 	st.at.Guards = append(st.at.Guards, g)
 }
 
-// take commits a subset that has landed, between two of the log's transactions.
-func (d *subsets) take(f *flight) {
-	found, declaration := f.landed, d.run.Declaration
+// commitSubset commits a subset that has landed, between two of the log's transactions.
+func (s *subsets) commitSubset(f *subsetFetch) {
+	found, declaration := f.arrived, s.run.Declaration
 	// Postgres can stream a commit an instant before its snapshots see it.
 	missed := slices.ContainsFunc(f.before, found.snapshot.Misses)
-	if missed || f.spoiled || f.hasUnsureRow(declaration) {
-		d.finish(f, fault.New(fault.Aborted, "the log overtook a subset"))
+	if missed || f.invalidated || f.hasUnsureRow(declaration) {
+		s.finish(f, fault.New(fault.Aborted, "the log overtook a subset"))
 		return
 	}
-	newer := d.log.guards(func(s txid.Snapshot) bool { return s.NewerThan(found.snapshot) })
-	tx := d.run.Begin()
+	newer := s.log.guardsWhere(func(s txid.Snapshot) bool { return s.NewerThan(found.snapshot) })
+	tx := s.run.Begin()
 	var keys []keyHash
 	_ = found.ops.Each(len(declaration.Columns), func(op table.Op) error {
 		key := hashKey(declaration, op.Row)
 		keys = append(keys, key)
-		last, touched := f.touched[key]
+		last, touched := f.changed[key]
 		if touched && !found.snapshot.Sees(last.by) || guarded(newer, key) {
 			// The row still shows how far the page reached.
-			d.run.Saw(op.Row)
+			s.run.OnRow(op.Row)
 		} else {
 			tx.Add(op)
 		}
 		return nil
 	})
-	d.log.guard(found.guard, keys)
+	s.log.addGuard(found.guard, keys)
 	// The log began at "now", so only a snapshot can vouch for the transactions before that.
-	if d.adrift {
-		tx.Reflects(found.guard.Snapshot)
+	if s.needsSnapshot {
+		tx.AddTxid(found.guard.Snapshot)
 	}
-	d.adrift, d.newest = false, max(d.newest, found.guard.LSN)
-	d.log.at.Received += int64(found.count)
-	d.log.showProgress()
-	tx.CommitInTurn(d.log.at.cursor(), ignore)
-	d.finish(f, nil)
+	s.needsSnapshot, s.newest = false, max(s.newest, found.guard.LSN)
+	s.log.at.Received += int64(found.count)
+	s.log.showProgress()
+	tx.CommitInTurn(s.log.at.cursor(), ignore)
+	s.finish(f, nil)
 }
 
 // hasUnsureRow reports whether the subset has a row that the log may, or may not, have deleted since.
-func (f *flight) hasUnsureRow(declaration *table.Declaration) bool {
-	if len(f.touched) == 0 {
+func (f *subsetFetch) hasUnsureRow(declaration *table.Declaration) bool {
+	if len(f.changed) == 0 {
 		return false
 	}
 	found := false
-	_ = f.landed.ops.Each(len(declaration.Columns), func(op table.Op) error {
-		last := f.touched[hashKey(declaration, op.Row)]
-		found = found || last.unsure && !f.landed.snapshot.Sees(last.by)
+	_ = f.arrived.ops.Each(len(declaration.Columns), func(op table.Op) error {
+		last := f.changed[hashKey(declaration, op.Row)]
+		found = found || last.unsure && !f.arrived.snapshot.Sees(last.by)
 		return nil
 	})
 	return found

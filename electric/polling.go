@@ -1,10 +1,6 @@
 package electric
 
-import (
-	"time"
-
-	"github.com/tabstep/tabstep/internal/wait"
-)
+import "time"
 
 // Over HTTP/1.1 only a few shapes can hold a connection open. The others ask for changes now
 // and then: less often as they grow in number and stay idle, unless someone is watching.
@@ -25,7 +21,6 @@ type polling struct {
 	// idle counts the pauses since the last change.
 	idle int
 	// The present pause began at since, and ends at due.
-	pause      *wait.Timer
 	since, due time.Duration
 }
 
@@ -38,23 +33,20 @@ func (st *stream) pollLater() {
 	shapes := time.Duration(st.host.Polling())
 	ceiling := min(max(shapes*st.run.Limits.PollSpacing, shortestInterval), longestInterval)
 	st.pollAt(p.since + st.run.Clock.Backoff(p.idle, shortestInterval, ceiling))
-	if st.awaited.through != 0 {
+	if st.confirmPoint.through != 0 {
 		st.hurry()
 	}
 }
 
 func (st *stream) pollAt(due time.Duration) {
-	p := &st.polling
-	p.pause.Stop()
-	p.due = due
-	p.pause = st.run.Clock.After(max(0, due-st.run.Clock.Now()), func() { st.catchUp(0) })
-	st.pause = p.pause
+	st.enter(betweenPolls)
+	st.polling.due = due
+	st.cancelWait = st.run.Clock.After(max(0, due-st.run.Clock.Now()), func() { st.catchUp(0) }).Stop
 }
 
 // pollsSlowly reports whether the stream is in a pause that is too long for a shape that is watched.
 func (st *stream) pollsSlowly() bool {
-	p := &st.polling
-	return p.pause.Pending() && p.due > p.since+watchedInterval
+	return st.phase == betweenPolls && st.polling.due > st.polling.since+watchedInterval
 }
 
 // hurry shortens a long pause, because someone waits for the shape's changes.
@@ -64,15 +56,15 @@ func (st *stream) hurry() {
 	}
 }
 
-// Polling reports whether the source lacks a connection, and so asks for changes now and then.
+// Polling implements [source.Poller].
 func (s *Source) Polling() bool {
 	return s.anyStream(func(st *stream) bool { return st.polling.on })
 }
 
-// PollsSlowly reports whether [Source.Hurry] would have any effect.
+// PollsSlowly implements [source.Poller].
 func (s *Source) PollsSlowly() bool { return s.anyStream((*stream).pollsSlowly) }
 
-// Hurry tells the source that a query shows its rows, so that its next poll comes soon.
+// Hurry implements [source.Poller].
 func (s *Source) Hurry() {
 	for _, st := range s.streams() {
 		st.hurry()

@@ -15,7 +15,7 @@ func crowdedOut(t *testing.T, shapes int) *rig {
 	r := resumed(t)
 	r.polling = shapes
 	r.answer(served("H/10_0", upToDate))
-	r.answer(Response{Crowded: true})
+	r.answer(canned{NoConnection: true})
 	return r
 }
 
@@ -24,7 +24,7 @@ func (r *rig) pollIdly(polls int) (longest time.Duration) {
 	for range polls {
 		longest = max(longest, r.pause())
 		r.answer(served("H/10_0", upToDate))
-		r.answer(Response{Crowded: true})
+		r.answer(canned{NoConnection: true})
 	}
 	return longest
 }
@@ -47,7 +47,7 @@ func TestManyIdleShapesPollLessOftenUntilOneChanges(t *testing.T) {
 	assert.GreaterOrEqual(t, r.pause(), 25*time.Second)
 
 	r.answer(served("H/20_0", changes("+1@20_0!"), upToDate), "direct +1 @H/20_0")
-	r.answer(Response{Crowded: true})
+	r.answer(canned{NoConnection: true})
 	assert.LessOrEqual(t, r.pause(), 2*time.Second)
 }
 

@@ -29,8 +29,8 @@ type position struct {
 	Guards      []guard `json:"guards,omitempty"`
 	// NotEnums names the types that the server has refused to cast to text in a subset.
 	NotEnums []string `json:"notEnums,omitempty"`
-	// Voiding is true in the cursor of a stage whose commit must give up the stored rows.
-	Voiding bool `json:"voiding,omitempty"`
+	// Invalidating is true in the cursor of a stage whose commit must give up the stored rows.
+	Invalidating bool `json:"voiding,omitempty"`
 	// Enclosed is true if the log's filter has an AND at its root that the app did not write.
 	Enclosed bool `json:"enclosed,omitempty"`
 }

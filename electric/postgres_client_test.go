@@ -41,7 +41,7 @@ type client struct {
 
 type exchange struct {
 	request  string
-	response electric.Response
+	response source.Response
 }
 
 func newClient(t require.TestingT, server http.Handler, d *table.Declaration, params map[string]string) *client {
@@ -53,26 +53,26 @@ func newClient(t require.TestingT, server http.Handler, d *table.Declaration, pa
 		Waits:            &wait.Set{},
 		Status:           &wire.Status{},
 		Send:             c.commit,
-		Saw:              func(row table.Row) { c.plan.Saw(row) },
+		OnRow:            func(row table.Row) { c.plan.NoteRow(row) },
 		ReserveForCommit: func() func() { return func() {} },
 		StopServing:      func() {},
 	}, "run", wire.State{})
-	settings := wire.Electric{URL: address, Params: params, Mode: "on-demand"}
-	c.run.Start(electric.New(settings, electric.Host{Fetch: c.fetch}))
+	settings := electric.Settings{URL: address, Params: params, Mode: "on-demand"}
+	c.run.Start(electric.New(settings, source.Host{Fetch: c.fetch}))
 	c.drain()
-	require.NotNil(t, c.run.Subsets, "the source did not start: %+v", c.run.Status)
+	require.NotNil(t, c.run.FetchSubset, "the source did not start: %+v", c.run.Status)
 	return c
 }
 
 // fetch leaves a long poll unanswered, since the table does not change.
-func (c *client) fetch(request electric.Request, hear func(electric.Response)) (cancel func()) {
+func (c *client) fetch(request source.Request, hear func(source.Response)) (cancel func()) {
 	if !request.Live {
 		c.pending = append(c.pending, func() { hear(c.serve(request)) })
 	}
 	return func() {}
 }
 
-func (c *client) serve(request electric.Request) electric.Response {
+func (c *client) serve(request source.Request) source.Response {
 	method := http.MethodGet
 	if request.Body != "" {
 		method = http.MethodPost
@@ -80,7 +80,7 @@ func (c *client) serve(request electric.Request) electric.Response {
 	recorder := httptest.NewRecorder()
 	c.server.ServeHTTP(recorder, httptest.NewRequest(method, request.URL, strings.NewReader(request.Body)))
 	body, _ := io.ReadAll(recorder.Body)
-	response := electric.Response{Status: recorder.Code, Body: string(body), Header: map[string]string{}}
+	response := source.Response{Status: recorder.Code, Body: string(body), Header: map[string]string{}}
 	for name := range recorder.Header() {
 		response.Header[strings.ToLower(name)] = recorder.Header().Get(name)
 	}
@@ -91,8 +91,8 @@ func (c *client) serve(request electric.Request) electric.Response {
 	return response
 }
 
-func (c *client) commit(m *wire.Commit, done func(*wire.Reply, error)) {
-	ops, err := m.Ops.Ops(len(c.d.Columns))
+func (c *client) commit(m wire.SourceRequest, done func(*wire.Reply, error)) {
+	ops, err := m.Contents().Ops.Ops(len(c.d.Columns))
 	require.NoError(c.t, err)
 	for _, op := range ops {
 		c.rows[op.Row[c.d.Key[0]].Int] = op.Row
@@ -111,13 +111,13 @@ func (c *client) drain() {
 }
 
 // stored answers a query from the rows that have been fetched.
-func (c *client) stored(q query.Query) (rows []table.Row, reach query.Reach) {
+func (c *client) stored(q query.Query) (rows []table.ShownRow, reach query.QueryCoverage) {
 	for _, row := range c.rows {
 		if q.Filter.Match(c.d, row) {
-			rows = append(rows, row)
+			rows = append(rows, table.ShownRow{Row: row})
 		}
 	}
-	slices.SortFunc(rows, func(a, b table.Row) int { return q.Order.Compare(c.d, a, b) })
+	slices.SortFunc(rows, func(a, b table.ShownRow) int { return q.Order.Compare(c.d, a.Row, b.Row) })
 	if q.Limit != query.NoLimit {
 		rows = rows[:min(len(rows), q.Limit)]
 	}
@@ -139,13 +139,13 @@ func (c *client) answer(q query.Query) []int64 {
 	require.True(c.t, reach.Completes(c.d, q, rows), "the query is not complete")
 	ids := []int64{}
 	for _, row := range rows {
-		ids = append(ids, row[c.d.Key[0]].Int)
+		ids = append(ids, row.Row[c.d.Key[0]].Int)
 	}
 	return ids
 }
 
 func (c *client) ask() {
-	c.run.Subsets(c.plan.Subset, func(fetched query.Query, err error) {
+	c.run.FetchSubset(c.plan.Subset, func(fetched query.Query, err error) {
 		require.NoError(c.t, err, c.exchanges[len(c.exchanges)-1].request)
 		coverage, done := c.plan.Answered(fetched)
 		if done {

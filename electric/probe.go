@@ -16,35 +16,34 @@ import (
 type probe struct {
 	st      *stream
 	through uint64
-	// bases has the store's versions of the rows, as of the revision at.
-	bases []table.Op
-	at    wire.Revision
-	q     query.Query
+	// stored has the store's versions of the rows, as of the revision at.
+	stored []table.Op
+	at     wire.Revision
+	q      query.Query
 
 	cancel func()
 	done   func(error)
 }
 
-// A mark says that the writes up to a number are in the log before an lsn.
-type mark struct{ through, lsn uint64 }
+// A confirmPoint says that the writes up to a number are in the log before an lsn.
+type confirmPoint struct{ through, lsn uint64 }
 
-func (s *Source) leadingStream() *stream {
-	if s.whole != nil {
-		return s.whole
+func (s *Source) mainStream() *stream {
+	if s.wholeLog != nil {
+		return s.wholeLog
 	}
 	return s.subsets.log
 }
 
 // CanProbe reports whether this run is up to date. Until then it may have no log to
 // name, and may not know the columns' types on the server.
-func (s *Source) CanProbe() bool { return s.leadingStream().live }
+func (s *Source) CanProbe() bool { return s.mainStream().live }
 
-// Probe tries to confirm the writes in doubt. It calls done once, with an error if the
-// request failed or cannot be made, whether or not the run has ended.
-func (s *Source) Probe(doubt wire.Doubt, at wire.Revision, done func(error)) {
-	st, d := s.leadingStream(), s.run.Declaration
-	bases, err := doubt.Rows.Ops(len(d.Columns))
-	p := &probe{st: st, through: doubt.Through, bases: bases, at: at, q: query.OfKeys(d, bases), done: done}
+// Probe implements [source.Prober].
+func (s *Source) Probe(unconfirmed wire.UnconfirmedWrites, at wire.Revision, done func(error)) {
+	st, d := s.mainStream(), s.run.Declaration
+	bases, err := unconfirmed.Rows.Ops(len(d.Columns))
+	p := &probe{st: st, through: unconfirmed.Through, stored: bases, at: at, q: query.OfKeys(d, bases), done: done}
 	c := st.compile(p.q)
 	if err != nil || c.widened || st.subsetsLeak() {
 		done(fault.New(fault.Unsupported, "a subset cannot name rows of %s by their key", d.Name))
@@ -52,11 +51,11 @@ func (s *Source) Probe(doubt wire.Doubt, at wire.Revision, done func(error)) {
 	}
 	st.probe = p
 	st.hurry()
-	p.cancel = s.call(st.subsetRequest(c, true), st.patience.forSubset(), func(r Response) {
+	p.cancel = s.call(st.subsetRequest(c, true), st.timeouts.forSubset(), func(r response) {
 		if !r.Partial {
-			p.hear(r)
+			p.onResponse(r)
 		}
-	}).hangUp
+	}).stop
 }
 
 func (p *probe) end(err error) {
@@ -67,9 +66,9 @@ func (p *probe) end(err error) {
 	}
 }
 
-func (p *probe) hear(r Response) {
+func (p *probe) onResponse(r response) {
 	st := p.st
-	_, err := st.refusal(r)
+	_, err := st.errorOf(r)
 	// The stream will find out for itself that its log is gone.
 	if handle := r.Header["electric-handle"]; r.logIsGone() || err == nil && handle != "" && handle != st.at.Handle {
 		p.end(nil)
@@ -83,30 +82,30 @@ func (p *probe) hear(r Response) {
 		p.end(err)
 		return
 	}
-	passed := mark{p.through, found.guard.LSN}
+	passed := confirmPoint{p.through, found.guard.LSN}
 	switch lacking, surplus := p.compare(found); {
-	case lacking && st.demand != nil:
+	case lacking && st.forSubsets != nil:
 		// The log brings only what changed after it began.
-		p.cancel = st.demand.fetch(p.q, func(_ query.Query, err error) {
+		p.cancel = st.forSubsets.fetch(p.q, func(_ query.Query, err error) {
 			if err == nil {
-				st.await(passed)
+				st.confirmAfter(passed)
 			}
 			p.end(err)
 		})
 		return
-	case lacking || surplus || st.tx != nil || !st.run.At(p.at):
-		st.await(passed)
+	case lacking || surplus || st.tx != nil || !st.run.IsAt(p.at):
+		st.confirmAfter(passed)
 	case st.at.Tagged || found.guard.ManyReasons:
 		// A guard would drop changes of tags with those of rows.
-		st.await(passed)
+		st.confirmAfter(passed)
 		err = fault.New(fault.Unsupported, "a probe cannot speak for a shape with a subquery")
 	default:
 		// The log may yet bring changes that cancel out, which would show once the writes are gone.
-		keys := make([]keyHash, len(p.bases))
-		for i, base := range p.bases {
+		keys := make([]keyHash, len(p.stored))
+		for i, base := range p.stored {
 			keys[i] = hashKey(st.run.Declaration, base.Row)
 		}
-		st.guard(found.guard, keys)
+		st.addGuard(found.guard, keys)
 		st.confirm(p.through)
 	}
 	p.end(err)
@@ -118,7 +117,7 @@ func (p *probe) read(body string) (subset, error) {
 	st := p.st
 	found, foreign, err := st.readSubset(body, p.q.Filter)
 	if fault.Is(err, fault.Internal) {
-		return found, st.bad("does not answer a subset with one")
+		return found, st.badResponse("does not answer a subset with one")
 	}
 	if err != nil || foreign {
 		return found, fault.New(fault.Unsupported, "a subset of %s does not bring the rows that were asked for", st.run.Declaration.Name)
@@ -130,7 +129,7 @@ func (p *probe) read(body string) (subset, error) {
 // whether the store has one that Postgres does not.
 func (p *probe) compare(found subset) (lacking, surplus bool) {
 	d := p.st.run.Declaration
-	stored := slices.DeleteFunc(slices.Clone(p.bases), func(op table.Op) bool { return op.Verb == table.Delete })
+	stored := slices.DeleteFunc(slices.Clone(p.stored), func(op table.Op) bool { return op.Verb == table.Delete })
 	slices.SortFunc(stored, func(a, b table.Op) int { return d.CompareKeys(a.Row, b.Row) })
 	_ = found.ops.Each(len(d.Columns), func(op table.Op) error {
 		i, has := slices.BinarySearchFunc(stored, op.Row, func(base table.Op, row table.Row) int { return d.CompareKeys(base.Row, row) })
@@ -140,40 +139,40 @@ func (p *probe) compare(found subset) (lacking, surplus bool) {
 	return lacking, len(stored) > found.count
 }
 
-// await confirms writes once the log has passed their mark. An earlier mark stays, or a
+// confirmAfter confirms writes once the log has passed their mark. An earlier mark stays, or a
 // busy log that lags would never reach one.
-func (st *stream) await(m mark) {
-	if st.awaited.through == 0 {
-		st.awaited = m
+func (st *stream) confirmAfter(m confirmPoint) {
+	if st.confirmPoint.through == 0 {
+		st.confirmPoint = m
 	}
-	st.confirmPassed()
+	st.confirmIfPassed()
 }
 
-func (st *stream) confirmPassed() {
-	if m := st.awaited; m.through != 0 && st.lsn >= m.lsn && st.tx == nil {
+func (st *stream) confirmIfPassed() {
+	if m := st.confirmPoint; m.through != 0 && st.lsn >= m.lsn && st.tx == nil {
 		st.confirm(m.through)
 	}
 }
 
 func (st *stream) confirm(through uint64) {
-	if st.awaited.through <= through {
-		st.awaited = mark{}
+	if st.confirmPoint.through <= through {
+		st.confirmPoint = confirmPoint{}
 	}
-	st.open()
-	st.tx.Claim(source.Claims{Confirms: through})
+	st.beginTx()
+	st.tx.Claim(source.Claims{ConfirmThrough: through})
 	st.commit()
 }
 
-// voidRows has the open transaction of a log of changes give up the stored rows. Whatever was
+// invalidateRows has the open transaction of a log of changes give up the stored rows. Whatever was
 // about to confirm writes counted on those rows, and is given up too: the log will not bring
 // them again, and only another probe can.
-func (st *stream) voidRows() {
+func (st *stream) invalidateRows() {
 	st.probe.end(nil)
-	st.awaited = mark{}
-	if st.leading() {
-		st.run.Vouch = 0
+	st.confirmPoint = confirmPoint{}
+	if st.isMain() {
+		st.run.ConfirmThrough = 0
 	}
-	st.at.Voiding = true
-	st.demand.adrift = true
-	st.tx.Claim(source.Claims{Void: true})
+	st.at.Invalidating = true
+	st.forSubsets.needsSnapshot = true
+	st.tx.Claim(source.Claims{Invalidate: true})
 }

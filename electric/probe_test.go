@@ -12,7 +12,7 @@ import (
 )
 
 // insertedRow is the doubt about a write that inserted row 1, which the store lacks.
-var insertedRow = wire.Doubt{
+var insertedRow = wire.UnconfirmedWrites{
 	First: 2, Through: 2,
 	Rows: table.Batch(nil).Append(table.Op{Verb: table.Delete, Row: todos.KeyOf(table.Row{table.IntValue(1), table.NullValue})}),
 }
@@ -47,8 +47,8 @@ func TestAMoveThatVoidsTheRowsConfirmsNoWrite(t *testing.T) {
 			prepare(r)
 			r.logRequest().hear(served("C/20_0", moveOutEvent, pastTheProbe))
 			r.settle()
-			assert.True(t, r.last.Void, "the last commit is the move's")
-			assert.Zero(t, r.last.Confirms)
+			assert.True(t, r.last.Contents().Invalidate, "the last commit is the move's")
+			assert.Zero(t, r.last.Contents().ConfirmThrough)
 			assert.Len(t, r.requests, 1, "only the log is followed")
 		})
 	}

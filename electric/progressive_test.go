@@ -12,7 +12,7 @@ import (
 	"github.com/tabstep/tabstep/internal/wire"
 )
 
-func progressive(settings *wire.Electric) { settings.Mode = "progressive" }
+func progressive(settings *Settings) { settings.Mode = "progressive" }
 
 // loading reports whether the whole shape is being asked for.
 func (r *rig) loading() bool {
@@ -31,11 +31,11 @@ func TestAProgressiveLoadWaits(t *testing.T) {
 			require.False(r, r.loading())
 			r.pass(time.Millisecond)
 		},
-		"until subsets are refused": func(r *rig) { r.request().hear(Response{Status: 400}) },
+		"until subsets are refused": func(r *rig) { r.request().hear(canned{Status: 400}) },
 		"until its first subset has ended": func(r *rig) {
 			r.source.subsets.fetch(query.Query{Filter: query.Filter{Op: query.And}, Limit: query.NoLimit}, func(query.Query, error) {})
 			require.False(r, r.loading())
-			r.requests[1].hear(Response{Status: 500})
+			r.requests[1].hear(canned{Status: 500})
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

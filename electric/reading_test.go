@@ -11,7 +11,7 @@ import (
 )
 
 // readingOneByOne returns a source that has read the first message of a response, and reads one in each piece.
-func readingOneByOne(t *testing.T, response Response) *rig {
+func readingOneByOne(t *testing.T, response canned) *rig {
 	r := resumed(t)
 	r.run.Limits.ReadBytes = 1
 	r.answer(response)
@@ -56,7 +56,7 @@ func TestTheNextChunkIsAskedForWhileOneThatCameEarlyIsRead(t *testing.T) {
 	r.run.Limits.ReadBytes = 1
 	first, second := served("H/30_0", changes("+1@20_0! +2@30_0!")), served("H/50_0", changes("+3@40_0! +4@50_0!"))
 	asked := r.request()
-	asked.hear(Response{Partial: true, Status: first.Status, Header: first.Header})
+	asked.hear(canned{Partial: true, Status: first.Status, Header: first.Header})
 	asked.hear(first)
 	r.request().hear(second)
 	r.idle(1)

@@ -10,7 +10,7 @@ import (
 
 func TestALostLogIsReplaced(t *testing.T) {
 	for name, c := range map[string]struct {
-		response Response
+		response canned
 		asks     string
 	}{
 		"409":                   {expired, "cache-buster=*&expired_handle=H&offset=-1"},

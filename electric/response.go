@@ -11,18 +11,18 @@ import (
 	"github.com/tabstep/tabstep/internal/wire"
 )
 
-// maxDoubts is how many requests in a row may fail before an expired handle is believed
+// maxExpiredAnswers is how many requests in a row may fail before an expired handle is believed
 // again. A server also answers 409 while a proxy has the shape's definition changed.
-const maxDoubts = 3
+const maxExpiredAnswers = 3
 
-func (r Response) logIsGone() bool {
+func (r response) logIsGone() bool {
 	return r.Status == 409 || r.Status == 400 && strings.Contains(r.Body, "out of bounds for this shape")
 }
 
-func (r Response) isWebPage() bool { return strings.HasPrefix(strings.TrimSpace(r.Body), "<") }
+func (r response) isWebPage() bool { return strings.HasPrefix(strings.TrimSpace(r.Body), "<") }
 
 // reason returns what the body of a refusal says, after a colon, or nothing.
-func (r Response) reason() string {
+func (r response) reason() string {
 	text := strings.TrimSpace(r.Body)
 	if text == "" || r.isWebPage() {
 		return ""
@@ -31,16 +31,16 @@ func (r Response) reason() string {
 }
 
 // expired returns the handle that a response shows to be dead, if it does.
-func (r Response) expired(handle string) string {
+func (r response) expired(handle string) string {
 	if r.Status != 409 {
 		return ""
 	}
 	return handle
 }
 
-// refusal returns the error for a response that brings no rows, and whether asking
+// errorOf returns the error for a response that brings no rows, and whether asking
 // again may help. It is nil for one that can be read.
-func (s *Source) refusal(r Response) (passing bool, err error) {
+func (s *Source) errorOf(r response) (retryable bool, err error) {
 	url := s.settings.URL
 	switch {
 	case r.err != nil:
@@ -52,42 +52,43 @@ func (s *Source) refusal(r Response) (passing bool, err error) {
 	case r.Status != 200 && r.Status != 204:
 		return false, fault.New(fault.ShapeRefused, "%s refused a request for %s (status %d): %s", url, s.run.Declaration.Name, r.Status, fault.Excerpt(r.Body))
 	case r.isWebPage():
-		return true, s.bad("answered with a web page, not a shape; check the URL, and whether a proxy or captive portal is in the way")
+		return true, s.badResponse("answered with a web page, not a shape; check the URL, and whether a proxy or captive portal is in the way")
 	}
 	return false, nil
 }
 
-func (s *Source) bad(format string, args ...any) error {
+func (s *Source) badResponse(format string, args ...any) error {
 	return fault.New(fault.BadResponse, "%s "+format, append([]any{s.settings.URL}, args...)...)
 }
 
 // unreadable gives a code to an error from reading a body. One that has a code already
 // is about the rows, and asking again cannot mend it.
-func (s *Source) unreadable(err error) (passing bool, _ error) {
+func (s *Source) unreadable(err error) (retryable bool, _ error) {
 	if !fault.Is(err, fault.Internal) {
 		return false, err
 	}
-	return true, s.bad("answered with something that is not a shape log (%v); a proxy may have cut or changed it", err)
+	return true, s.badResponse("answered with something that is not a shape log (%v); a proxy may have cut or changed it", err)
 }
 
-// hear decides what news of a request means, and what to ask next.
-func (st *stream) hear(r Response, took time.Duration) {
-	if st.hearEvents(r, took) {
+// onResponse decides what news of a request means, and what to ask next.
+func (st *stream) onResponse(r response, took time.Duration) {
+	if st.onEvents(r, took) {
 		return
 	}
 	if r.Partial {
 		st.prefetch(r)
 		return
 	}
-	st.hangUp()
-	passing, err := st.refusal(r)
+	st.enter(deciding)
+	retryable, err := st.errorOf(r)
 	refusedBefore := st.refused
-	switch st.refused = fault.Is(err, fault.Unauthorized); {
-	case r.Crowded:
+	st.refused = fault.Is(err, fault.Unauthorized)
+	switch {
+	case r.NoConnection:
 		st.pollLater()
 	case r.silent && st.live && !st.events.asked:
 		// The server's poll timeout may be longer than was thought. The next request tells.
-		st.patience.pollCut = true
+		st.timeouts.pollCut = true
 		st.catchUp(0)
 	case r.logIsGone():
 		// The handle that a 409 offers instead is not sent: it means nothing at the start
@@ -95,12 +96,12 @@ func (st *stream) hear(r Response, took time.Duration) {
 		st.refetch(r.expired(st.at.Handle))
 	case st.refused && st.settings.Headers && !refusedBefore:
 		// The app is asked for headers again, and may have a fresh token by now.
-		st.next(0)
+		st.requestAfter(0)
 	case st.mayRefuseEnclosing(err):
 		st.at.Enclosed = false
-		st.next(0)
+		st.requestAfter(0)
 	case err != nil:
-		st.reject(passing, err, retryAfter(r.Header["retry-after"], st.run.Clock.Now()))
+		st.reject(retryable, err, retryAfter(r.Header["retry-after"], st.run.Clock.Now()))
 	default:
 		st.accept(r, took)
 	}
@@ -108,8 +109,9 @@ func (st *stream) hear(r Response, took time.Duration) {
 
 // reject commits nothing of a response. If it was bad, the next request goes past any
 // cache that may hold it.
-func (st *stream) reject(passing bool, err error, atLeast time.Duration) {
-	if st.uncached = st.uncached || fault.Is(err, fault.BadResponse); passing {
+func (st *stream) reject(retryable bool, err error, atLeast time.Duration) {
+	st.uncached = st.uncached || fault.Is(err, fault.BadResponse)
+	if retryable {
 		st.retry(err, atLeast)
 	} else {
 		st.fail(err)
@@ -129,20 +131,19 @@ func retryAfter(header string, now time.Duration) time.Duration {
 
 // refetch gives up a log that is gone. Readers keep its rows until the next has theirs.
 func (st *stream) refetch(expired string) {
-	st.hangUp()
-	st.pause.Stop()
-	st.room.Cancel()
+	st.enter(deciding)
 	// A log that is gone as soon as it has been read is no better than one that never was.
-	if st.current != 0 && st.run.Clock.Now()-st.current > time.Second {
+	if st.upToDateSince != 0 && st.run.Clock.Now()-st.upToDateSince > time.Second {
 		st.expiries = 0
 	}
-	st.current = 0
+	st.upToDateSince = 0
 	st.restart(cmp.Or(expired, st.at.Expired))
 	st.uncached = true
 	st.showProgress()
 	st.report(wire.Syncing, nil)
-	if st.expiries++; st.expiries <= 2 {
-		st.next(0)
+	st.expiries++
+	if st.expiries <= 2 {
+		st.requestAfter(0)
 		return
 	}
 	st.failures = st.expiries - 3
@@ -150,24 +151,24 @@ func (st *stream) refetch(expired string) {
 }
 
 // accept reads a successful response whole before it believes any of it.
-func (st *stream) accept(r Response, took time.Duration) {
+func (st *stream) accept(r response, took time.Duration) {
 	handle, offset, schema := r.Header["electric-handle"], r.Header["electric-offset"], r.Header["electric-schema"]
 	switch {
 	case handle == "" || offset == "" || schema == "" && st.schema == "" && r.Status == 200:
-		st.reject(true, st.bad("answered without the electric-handle, electric-offset or electric-schema header; a proxy must pass them on and, across origins, expose them with CORS"), 0)
+		st.reject(true, st.badResponse("answered without the electric-handle, electric-offset or electric-schema header; a proxy must pass them on and, across origins, expose them with CORS"), 0)
 		return
 	case handle == st.at.Expired:
-		if st.failures+1 >= maxDoubts {
+		if st.failures+1 >= maxExpiredAnswers {
 			st.at.Expired = ""
 		}
-		st.reject(true, st.bad("answered from a log that has expired; a cache in front of it must key on the whole query string"), 0)
+		st.reject(true, st.badResponse("answered from a log that has expired; a cache in front of it must key on the whole query string"), 0)
 		return
 	case handle != st.at.Handle && st.at.Handle != "":
 		st.refetch("")
 		return
 	case parseOffset(offset) == nil || slices.Compare(parseOffset(offset), parseOffset(st.at.Offset)) < 0:
 		// Believing it would put older rows over newer ones (D3).
-		st.reject(true, st.bad("answered with the offset %q, which does not follow %s; a cache in front of it must key on the whole query string", fault.Excerpt(offset), st.at.Offset), 0)
+		st.reject(true, st.badResponse("answered with the offset %q, which does not follow %s; a cache in front of it must key on the whole query string", fault.Excerpt(offset), st.at.Offset), 0)
 		return
 	}
 
@@ -179,13 +180,13 @@ func (st *stream) accept(r Response, took time.Duration) {
 		st.follow(chunk{upToDate: true}, r.Header, took)
 		return
 	}
-	reader := st.newChunkReader(r.Body, st.at.Skip, st.demand != nil)
+	reader := st.newChunkReader(r.Body, st.at.Skip, st.forSubsets != nil)
 	st.readInPieces(reader, func(log chunk) { st.follow(log, r.Header, took) })
 }
 
 func (st *stream) rejectUnreadable(err error) {
-	passing, err := st.unreadable(err)
-	st.reject(passing, err, 0)
+	retryable, err := st.unreadable(err)
+	st.reject(retryable, err, 0)
 }
 
 // readInPieces lets the tab take its other events between the pieces of a long body. Until the
@@ -193,9 +194,11 @@ func (st *stream) rejectUnreadable(err error) {
 func (st *stream) readInPieces(reader *chunkReader, done func(chunk)) {
 	reader.read(st.run.Limits.ReadBytes)
 	if reader.unfinished {
-		st.reading = st.run.Clock.WhenIdle(func() { st.readInPieces(reader, done) })
+		st.enter(reading)
+		st.cancelWait = st.run.Clock.WhenIdle(func() { st.readInPieces(reader, done) }).Stop
 		return
 	}
+	st.enter(deciding)
 	log, err := reader.finish()
 	if err != nil {
 		st.rejectUnreadable(err)
@@ -211,25 +214,25 @@ func (st *stream) follow(log chunk, header map[string]string, took time.Duration
 	case log.mustRefetch:
 		st.refetch(handle)
 	case log.upToDate && log.skipped < st.at.Skip:
-		st.reject(true, st.bad("answered with less of its log than it had before, as a cache may; trying again past it"), 0)
+		st.reject(true, st.badResponse("answered with less of its log than it had before, as a cache may; trying again past it"), 0)
 	case offset == st.at.Offset && !log.upToDate && !st.live:
-		st.reject(true, st.bad("answered with the offset that it was asked for, and nothing new; a cache in front of it must key on the whole query string"), 0)
+		st.reject(true, st.badResponse("answered with the offset that it was asked for, and nothing new; a cache in front of it must key on the whole query string"), 0)
 	default:
 		timedOut := st.live && offset == st.at.Offset
-		st.patience.answered(len(log.parts) > 0, timedOut, took)
-		delay := st.pace(timedOut, took)
+		st.timeouts.answered(len(log.parts) > 0, timedOut, took)
+		delay := st.delayAfterEmptyPoll(timedOut, took)
 		st.liveCursor = cmp.Or(header["electric-cursor"], st.liveCursor)
-		st.next(max(delay, st.advance(log, handle, offset)))
+		st.requestAfter(max(delay, st.advance(log, handle, offset)))
 	}
 }
 
-// pace slows down long polls that come back empty at once, as they do from a cache
+// delayAfterEmptyPoll slows down long polls that come back empty at once, as they do from a cache
 // that ignores the cursor or a proxy that will not wait.
-func (st *stream) pace(empty bool, took time.Duration) time.Duration {
+func (st *stream) delayAfterEmptyPoll(empty bool, took time.Duration) time.Duration {
 	if !empty || took > time.Second {
-		st.hurried = 0
+		st.emptyPolls = 0
 		return 0
 	}
-	st.hurried++
-	return st.run.Clock.Backoff(st.hurried, 100*time.Millisecond, 5*time.Second)
+	st.emptyPolls++
+	return st.run.Clock.Backoff(st.emptyPolls, 100*time.Millisecond, 5*time.Second)
 }

@@ -13,16 +13,16 @@ import (
 )
 
 // good would be committed by a source that has resumed.
-func good() Response { return served("H/30_0", changes("+1@20_0! +2@30_0!"), upToDate) }
+func good() canned { return served("H/30_0", changes("+1@20_0! +2@30_0!"), upToDate) }
 
 const goodCommit = "direct +1 +2 @H/30_0"
 
-func garbled(old, replacement string) Response {
+func garbled(old, replacement string) canned {
 	return good().withBody(strings.Replace(good().Body, old, replacement, 1))
 }
 
 func TestABadResponseCommitsNothingAndIsAskedForAgain(t *testing.T) {
-	for name, response := range map[string]Response{
+	for name, response := range map[string]canned{
 		"a web page":        good().withBody("\n<!doctype html>"),
 		"an object":         good().withBody(`{"message":"ok"}`),
 		"trailing text":     good().withBody(good().Body + "]"),
@@ -59,10 +59,10 @@ func TestAResponseCutAnywhereCommitsNothing(t *testing.T) {
 }
 
 func TestWhatAskingAgainCannotMendStopsTheSource(t *testing.T) {
-	columns := func(old, replacement string) Response {
+	columns := func(old, replacement string) canned {
 		return good().with("electric-schema", strings.Replace(schema, old, replacement, 1))
 	}
-	for want, response := range map[string]Response{
+	for want, response := range map[string]canned{
 		`schema-mismatch: todos declares the column "title", which the server's shape lacks; it has id, name, other`: columns("title", "name"),
 
 		`schema-mismatch: todos.id is declared as int4, but on the server it is int8`:         columns("int4", "int8"),
@@ -83,7 +83,7 @@ func TestWhatAskingAgainCannotMendStopsTheSource(t *testing.T) {
 			r := resumed(t)
 			r.answer(response)
 			assert.ErrorContains(t, r.status.Error, want)
-			assert.Equal(t, []string{wire.Failed, wire.Stopped}, []string{r.status.State, r.status.Connection})
+			assert.Equal(t, []any{wire.Failed, wire.Stopped}, []any{r.status.State, r.status.Connection})
 			r.requireStopped()
 		})
 	}
@@ -91,10 +91,10 @@ func TestWhatAskingAgainCannotMendStopsTheSource(t *testing.T) {
 
 func TestBackoffGrowsAndASuccessResetsIt(t *testing.T) {
 	for _, c := range []struct {
-		response Response
+		response canned
 		code     fault.Code
 	}{
-		{Response{Failure: "Failed to fetch"}, fault.Network},
+		{canned{Failure: "Failed to fetch"}, fault.Network},
 		{failed(408, ""), fault.ServerError}, {failed(429, ""), fault.ServerError}, {failed(503, ""), fault.ServerError},
 	} {
 		r := resumed(t)
@@ -102,7 +102,7 @@ func TestBackoffGrowsAndASuccessResetsIt(t *testing.T) {
 		for _, ceiling := range []float64{0.5, 1, 2, 4, 8, 16, 30, 30} {
 			r.answer(c.response)
 			assert.Equal(t, c.code, r.status.Error.Code)
-			assert.Equal(t, []string{wire.Ready, wire.Offline}, []string{r.status.State, r.status.Connection})
+			assert.Equal(t, []any{wire.Ready, wire.Offline}, []any{r.status.State, r.status.Connection})
 			assert.InDelta(t, ceiling*3/4, r.pause().Seconds(), ceiling/4)
 			r.asks("handle=H&offset=10_0")
 		}
@@ -121,7 +121,8 @@ func TestRetryAfterIsALeastPauseThatWakingDoesNotCut(t *testing.T) {
 		t.Run(header, func(t *testing.T) {
 			r := resumed(t)
 			r.answer(failed(503, "").with("retry-after", header))
-			if r.source.Wake(); want > 0 {
+			r.source.Wake()
+			if want > 0 {
 				assert.Equal(t, want, r.pause())
 			}
 			r.asks("handle=H&offset=10_0")
@@ -131,7 +132,7 @@ func TestRetryAfterIsALeastPauseThatWakingDoesNotCut(t *testing.T) {
 
 func TestRefusedCredentialsAreAskedForOnceMore(t *testing.T) {
 	r := resumed(t, withHeaders)
-	try := func(token string, response Response, commits ...string) {
+	try := func(token string, response canned, commits ...string) {
 		r.giveHeaders(map[string]string{"authorization": token}, nil)
 		assert.Equal(t, token, r.request().Headers["authorization"])
 		r.answer(response, commits...)
@@ -153,7 +154,7 @@ func TestSilenceEndsARequest(t *testing.T) {
 	r.giveHeaders(nil, nil)
 
 	r.pass(silence - 1)
-	r.request().hear(Response{Partial: true})
+	r.request().hear(canned{Partial: true})
 	r.pass(silence - 1)
 	require.NotEmpty(t, r.requests, "bytes did not extend the deadline")
 	r.pass(1)

@@ -3,6 +3,8 @@ package electric
 import (
 	"fmt"
 	"strings"
+
+	"github.com/tabstep/tabstep/internal/source"
 )
 
 const (
@@ -37,26 +39,29 @@ func changes(script string) string {
 	return strings.Join(messages, ",")
 }
 
+// A canned response is one that a test gives the source.
+type canned source.Response
+
 // served is a successful response that ends at "handle/offset".
-func served(at string, messages ...string) Response {
+func served(at string, messages ...string) canned {
 	handle, offset, _ := strings.Cut(at, "/")
-	return Response{Status: 200, Body: "[" + strings.Join(messages, ",") + "]", Header: map[string]string{
+	return canned{Status: 200, Body: "[" + strings.Join(messages, ",") + "]", Header: map[string]string{
 		"electric-handle": handle, "electric-offset": offset, "electric-schema": schema, "electric-cursor": "c",
 	}}
 }
 
-func (r Response) with(header, value string) Response {
+func (r canned) with(header, value string) canned {
 	r.Header[header] = value
 	return r
 }
 
-func (r Response) withBody(body string) Response {
+func (r canned) withBody(body string) canned {
 	r.Body = body
 	return r
 }
 
-func failed(status int, body string) Response {
-	return Response{Status: status, Body: body, Header: map[string]string{}}
+func failed(status int, body string) canned {
+	return canned{Status: status, Body: body, Header: map[string]string{}}
 }
 
 var expired = failed(409, "["+mustRefetch+"]")

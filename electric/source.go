@@ -1,6 +1,6 @@
 // Package electric is Electric's HTTP shape protocol as a source. It owns the
 // requests, the reading of responses, the choice of where to commit, and the order
-// between subsets and the log. It does no I/O: its [Host] fetches for it.
+// between subsets and the log. It does no I/O: its [source.Host] fetches for it.
 //
 // https://electric-sql.com/docs/api/http
 package electric
@@ -11,15 +11,12 @@ import (
 	"time"
 
 	"github.com/tabstep/tabstep/internal/source"
-	"github.com/tabstep/tabstep/internal/wire"
 )
 
-// A Source syncs one shape, in one of three modes. Eager, it follows the whole log.
-// On demand, it follows a log of changes only, and fetches subsets. Progressive, it
-// does both until the whole log has been published, and is eager from then on.
+// A Source syncs one shape, in one [Mode].
 type Source struct {
-	settings wire.Electric
-	host     Host
+	settings Settings
+	host     source.Host
 	run      *source.Run
 	// columns is in the order of the declaration's.
 	columns []column
@@ -28,15 +25,22 @@ type Source struct {
 	// keyMayRepeat is true if the table has no primary key, and the declared key is not all of its columns.
 	keyMayRepeat bool
 
-	// Either may be nil.
-	whole   *stream
-	subsets *subsets
+	// wholeLog is nil on demand, and subsets is nil once the source is eager.
+	wholeLog *stream
+	subsets  *subsets
 	// headStart is true until a progressive load's first subsets have ended.
 	headStart bool
 }
 
 // New returns the source for a run.
-func New(settings wire.Electric, host Host) *Source { return &Source{settings: settings, host: host} }
+func New(settings Settings, host source.Host) *Source { return &Source{settings: settings, host: host} }
+
+// The source has every optional ability.
+var (
+	_ source.Waker  = (*Source)(nil)
+	_ source.Prober = (*Source)(nil)
+	_ source.Poller = (*Source)(nil)
+)
 
 // Start implements [source.Source].
 func (s *Source) Start(run *source.Run) {
@@ -45,16 +49,17 @@ func (s *Source) Start(run *source.Run) {
 		s.columns = append(s.columns, column{name: cmp.Or(s.settings.Names[c.Name], c.Name), declared: c.Type})
 	}
 	var delay time.Duration
-	if s.headStart = s.settings.Mode == "progressive" && !run.Stored.Whole; s.headStart {
+	s.headStart = s.settings.Mode == Progressive && !run.Stored.Whole
+	if s.headStart {
 		delay = run.Limits.HeadStart
 	}
-	if s.settings.Mode != "on-demand" {
-		s.whole = &stream{Source: s}
-		s.whole.start(delay)
+	if s.settings.Mode != OnDemand {
+		s.wholeLog = &stream{Source: s}
+		s.wholeLog.start(delay)
 	}
-	if s.whole == nil || s.headStart {
+	if s.wholeLog == nil || s.headStart {
 		s.subsets = &subsets{Source: s}
-		s.subsets.log = &stream{Source: s, demand: s.subsets}
+		s.subsets.log = &stream{Source: s, forSubsets: s.subsets}
 		s.subsets.log.start(0)
 	}
 }
@@ -63,28 +68,30 @@ func (s *Source) Start(run *source.Run) {
 func (s *Source) endHeadStart() {
 	if s.headStart {
 		s.headStart = false
-		s.whole.wake()
+		s.wholeLog.wake()
 	}
 }
 
 // Stop implements [source.Source].
 func (s *Source) Stop(error) {
-	if s.whole != nil {
-		s.whole.stop()
+	if s.wholeLog != nil {
+		s.wholeLog.stop()
 	}
 	s.stopSubsets()
 }
 
 func (s *Source) stopSubsets() {
-	if d := s.subsets; d != nil {
-		s.subsets = nil
-		s.run.NoSubsets()
-		d.log.stop()
-		d.log.abandon()
+	stopping := s.subsets
+	if stopping == nil {
+		return
 	}
+	s.subsets = nil
+	s.run.StopSubsets()
+	stopping.log.stop()
+	stopping.log.abandon()
 }
 
-// Wake cuts a backoff short, because the network may be back.
+// Wake implements [source.Waker].
 func (s *Source) Wake() {
 	for _, st := range s.streams() {
 		st.wake()
@@ -94,8 +101,8 @@ func (s *Source) Wake() {
 // streams returns the one or two logs that the source follows.
 func (s *Source) streams() []*stream {
 	var streams []*stream
-	if s.whole != nil {
-		streams = append(streams, s.whole)
+	if s.wholeLog != nil {
+		streams = append(streams, s.wholeLog)
 	}
 	if s.subsets != nil {
 		streams = append(streams, s.subsets.log)

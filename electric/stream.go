@@ -12,15 +12,29 @@ import (
 const (
 	// maxBacklog is how far fetching may run ahead of the store.
 	maxBacklog = 6 << 20
-	// A timer for heartbeat that is late by more than that shows that the machine slept.
-	heartbeat = 5 * time.Second
+	// A timer for sleepCheckInterval that is late by more than that shows that the machine slept.
+	sleepCheckInterval = 5 * time.Second
+)
+
+// A streamPhase is what a stream is waiting for. Only [stream.enter] changes it.
+type streamPhase int
+
+const (
+	deciding      streamPhase = iota // Nothing: it is taking in a response, and will choose its next wait.
+	awaitingStore                    // Too many of its commits are unanswered to ask for more.
+	requesting                       // A request is open.
+	reading                          // A long response is being read, a piece at a time.
+	pausing                          // A timer is running that must not be cut short.
+	backingOff                       // A timer is running that waking cuts short.
+	betweenPolls                     // It has no connection to hold open, and a timer is running.
+	stopped                          // Nothing, for good.
 )
 
 // A stream follows one log.
 type stream struct {
 	*Source
-	// demand is nil unless the log is one of changes only.
-	demand *subsets
+	// forSubsets is nil unless the log is one of changes only.
+	forSubsets *subsets
 
 	// at is where the next request starts. What lies between the stored cursor and
 	// there is in tx, or on its way to the store.
@@ -34,75 +48,98 @@ type stream struct {
 	uncached bool
 	// lsn is how far the server's database is known to have been followed.
 	lsn uint64
-	// Before a progressive load is published, it must reach the subsets that were shown.
-	shown   uint64
-	overdue int
-	// probe is the one under way, and awaited what an earlier one left to the log.
-	probe   *probe
-	awaited mark
+	// Before a progressive load is published, it must reach the subsets that were subsetsLSN.
+	subsetsLSN uint64
+	overdue    int
+	// probe is the one under way, and confirmPoint what an earlier one left to the log.
+	probe        *probe
+	confirmPoint confirmPoint
 
-	// failures, expiries and hurried count what went wrong in a row, each for its backoff.
-	failures, expiries, hurried int
-	// current is when the log was first up to date, or 0.
-	current time.Duration
+	// failures, expiries and emptyPolls count what went wrong in a row, each for its backoff.
+	failures, expiries, emptyPolls int
+	// upToDateSince is when the log was first up to date, or 0.
+	upToDateSince time.Duration
 	// refused is true if the last response refused the credentials.
 	refused  bool
-	patience patience
+	timeouts timeouts
 	polling  polling
 
-	// The stream waits for one of call, reading, pause and room. The others go with a call.
-	call    *call
-	reading *wait.Timer
-	pause   *wait.Timer
-	room    *wait.Waiter
-	pulse   *wait.Timer
-	ahead   *prefetch
-	events  events
-	stopped bool
-	// urged is true during a pause that may be cut short: a backoff that the server did not ask for.
-	urged bool
+	phase streamPhase
+	// cancelWait ends what the phase waits for.
+	cancelWait func()
+	// sleepCheck and events go with a live request. prefetched is the request after the present one.
+	sleepCheck *wait.Timer
+	events     events
+	prefetched *prefetch
 }
 
-// start carries on from a stage if there is one, else from the published cursor, else
-// from the start. Its first request comes after a delay, which waking cuts short.
-func (st *stream) start(delay time.Duration) {
-	stored, changesOnly := st.run.Stored, st.demand != nil
-	var ok bool
-	if st.at, ok = parseCursor(stored.StageCursor, changesOnly); ok {
-		st.tx = st.run.Adopt()
-		if st.at.Voiding {
-			st.voidRows()
-		}
-	} else if st.at, ok = parseCursor(stored.Cursor, changesOnly); !ok {
-		st.restart("")
+// enter ends the present wait. It reports false if the stream has stopped.
+func (st *stream) enter(next streamPhase) bool {
+	if st.phase == stopped {
+		return false
 	}
-	st.uncached = st.uncached || st.vouching()
+	if st.cancelWait != nil {
+		st.cancelWait()
+		st.cancelWait = nil
+	}
+	st.sleepCheck.Stop()
+	st.phase = next
+	return true
+}
+
+// start makes the first request after a delay, which waking cuts short.
+func (st *stream) start(delay time.Duration) {
+	st.findPosition()
+	st.uncached = st.uncached || st.awaitsFreshLog()
 	st.showProgress()
 	if delay == 0 {
 		st.request()
 		return
 	}
-	st.next(delay)
-	st.urged = true
+	st.pause(backingOff, delay)
+}
+
+// findPosition carries on from a stage if there is one, else from the published cursor, else from the start.
+func (st *stream) findPosition() {
+	stored, changesOnly := st.run.Stored, st.forSubsets != nil
+	if at, hasStage := parseCursor(stored.StageCursor, changesOnly); hasStage {
+		st.at = at
+		st.tx = st.run.AdoptStage()
+		if st.at.Invalidating {
+			st.invalidateRows()
+		}
+		return
+	}
+	if at, hasCursor := parseCursor(stored.Cursor, changesOnly); hasCursor {
+		st.at = at
+		return
+	}
+	st.restart("")
 }
 
 // restart begins a log. The stored rows are from another, so a whole log will replace
-// them, and a log of changes makes their coverage void.
+// them, and a log of changes invalidates them.
 func (st *stream) restart(expired string) {
 	st.abandon()
 	st.dropPrefetch()
 	st.probe.end(nil)
-	st.lsn, st.awaited = 0, mark{}
-	st.at, st.live, st.liveCursor, st.events = position{Offset: beginning, Expired: expired}, false, "", events{}
-	st.at.Enclosed = st.demand != nil && st.subsetsLeak()
+	st.lsn = 0
+	st.confirmPoint = confirmPoint{}
+	st.live = false
+	st.liveCursor = ""
+	st.events = events{}
+	st.at = position{Offset: beginning, Expired: expired}
+	st.at.Enclosed = st.forSubsets != nil && st.subsetsLeak()
 	st.tx = st.run.Begin()
-	if st.demand == nil {
-		st.tx.Load()
+	if st.forSubsets == nil {
+		st.tx.BeginLoad()
 		return
 	}
-	st.run.NoSubsets()
-	st.at.Offset, st.at.ChangesOnly, st.uncached = now, true, true
-	st.voidRows()
+	st.run.StopSubsets()
+	st.at.Offset = now
+	st.at.ChangesOnly = true
+	st.uncached = true
+	st.invalidateRows()
 }
 
 func (st *stream) abandon() {
@@ -112,35 +149,26 @@ func (st *stream) abandon() {
 }
 
 func (st *stream) stop() {
-	st.stopped = true
 	st.probe.end(nil)
-	st.hangUp()
+	st.enter(stopped)
 	st.dropPrefetch()
-	st.pause.Stop()
-	st.room.Cancel()
 }
 
-func (st *stream) hangUp() {
-	st.call.hangUp()
-	st.reading.Stop()
-	st.pulse.Stop()
-}
+// isMain reports whether this stream speaks for the source. Of two, the whole one does.
+func (st *stream) isMain() bool { return st.forSubsets == nil || st.wholeLog == nil }
 
-// leading reports whether this stream speaks for the source. Of two, the whole one does.
-func (st *stream) leading() bool { return st.demand == nil || st.whole == nil }
-
-func (st *stream) report(connection string, err error) {
+func (st *stream) report(connection wire.Connection, err error) {
 	if connection == wire.Live && st.run.Replacing() {
 		connection = wire.Syncing
 	}
-	if st.leading() {
+	if st.isMain() {
 		st.run.Report(connection, err)
 	}
 }
 
 // fail stops the stream for good. A progressive load carries on without its subsets.
 func (st *stream) fail(err error) {
-	if st.leading() {
+	if st.isMain() {
 		st.run.Fail(err)
 	} else {
 		st.stopSubsets()
@@ -149,20 +177,20 @@ func (st *stream) fail(err error) {
 }
 
 func (st *stream) showProgress() {
-	if st.leading() {
+	if st.isMain() {
 		st.run.Status.Received, st.run.Status.Position = st.at.Received, st.at.Offset
 	}
 }
 
 func (st *stream) wake() {
 	st.hurry()
-	if st.pause.Pending() && st.urged {
-		st.pause.Stop()
-		st.next(0)
+	if st.phase == backingOff {
+		st.requestAfter(0)
 	}
 }
 
 func (st *stream) request() {
+	st.enter(requesting)
 	if st.takePrefetch() {
 		return
 	}
@@ -176,48 +204,59 @@ func (st *stream) request() {
 			params.Set("live_sse", "true")
 			params.Set("experimental_live_sse", "true")
 		} else {
-			keepWaiting = st.patience.waitsForPoll
+			keepWaiting = st.timeouts.waitsForPoll
 		}
 		st.watchForSleep()
 	}
-	st.call = st.Source.call(Request{URL: st.url(params, st.uncached), Live: st.live}, keepWaiting, func(r Response) {
-		st.hear(r, st.run.Clock.Now()-began)
-	})
+	st.cancelWait = st.call(source.Request{URL: st.url(params, st.uncached), Live: st.live}, keepWaiting, func(r response) {
+		st.onResponse(r, st.run.Clock.Now()-began)
+	}).stop
 }
 
 // watchForSleep ends a live request that was open while the machine slept, since its
 // connection is likely dead and nothing would say so.
 func (st *stream) watchForSleep() {
-	due := st.run.Clock.Now() + heartbeat
-	st.pulse = st.run.Clock.After(heartbeat, func() {
-		if st.run.Clock.Now()-due <= heartbeat {
+	due := st.run.Clock.Now() + sleepCheckInterval
+	st.sleepCheck = st.run.Clock.After(sleepCheckInterval, func() {
+		if st.run.Clock.Now()-due <= sleepCheckInterval {
 			st.watchForSleep()
 			return
 		}
-		st.patience.disconnected()
-		st.hangUp()
+		st.timeouts.disconnected()
 		st.catchUp(0)
 	})
 }
 
 // catchUp asks for what has been missed, without waiting for more.
 func (st *stream) catchUp(delay time.Duration) {
-	st.live, st.uncached, st.events.open = false, true, false
-	st.next(delay)
+	st.live = false
+	st.uncached = true
+	st.events.open = false
+	st.requestAfter(delay)
 }
 
-// next makes the next request, after a delay and once the store has caught up.
-func (st *stream) next(delay time.Duration) {
-	switch st.urged = false; {
-	case st.stopped:
-	case delay > 0:
-		st.pause = st.run.Clock.After(delay, func() { st.next(0) })
-	default:
-		st.room = st.run.Waits.Until(st.hasRoom, func(err error) {
-			if err == nil {
-				st.request()
-			}
-		})
+// requestAfter makes the next request, after a delay and once the store has caught up.
+func (st *stream) requestAfter(delay time.Duration) {
+	if delay > 0 {
+		st.pause(pausing, delay)
+		return
+	}
+	if !st.enter(awaitingStore) {
+		return
+	}
+	waiter := st.run.Waits.Until(st.hasRoom, func(err error) {
+		if err == nil {
+			st.request()
+		}
+	})
+	if waiter.Waiting() {
+		st.cancelWait = waiter.Cancel
+	}
+}
+
+func (st *stream) pause(phase streamPhase, delay time.Duration) {
+	if st.enter(phase) {
+		st.cancelWait = st.run.Clock.After(delay, func() { st.requestAfter(0) }).Stop
 	}
 }
 
@@ -225,17 +264,25 @@ func (st *stream) next(delay time.Duration) {
 // then gather on the server, and share a commit, so that the disk does not fall behind.
 // Beside a progressive load the queue is that load's, and may never be short.
 func (st *stream) hasRoom() bool {
-	return st.run.Backlog() <= maxBacklog && (!st.live || !st.leading() || st.run.Unanswered() <= 1)
+	commitsQueueUp := st.live && st.isMain() && st.run.Unanswered() > 1
+	return st.run.Backlog() <= maxBacklog && !commitsQueueUp
 }
 
 // retry reports a failure that may pass, and asks again for the same position.
 func (st *stream) retry(err error, atLeast time.Duration) {
-	st.failures, st.live, st.events.open = st.failures+1, false, false
+	st.failures++
+	st.live = false
+	st.events.open = false
 	if fault.Is(err, fault.Network) {
-		st.patience.disconnected()
+		st.timeouts.disconnected()
 	}
 	st.dropPrefetch()
 	st.report(wire.Offline, err)
-	st.next(max(atLeast, st.run.Clock.Backoff(st.failures, 500*time.Millisecond, 30*time.Second)))
-	st.urged = atLeast <= 0
+	delay := st.run.Clock.Backoff(st.failures, 500*time.Millisecond, 30*time.Second)
+	if atLeast > 0 {
+		// The server has said how long to wait.
+		st.pause(pausing, max(atLeast, delay))
+	} else {
+		st.pause(backingOff, delay)
+	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tabstep/tabstep/internal/fault"
 	"github.com/tabstep/tabstep/internal/query"
+	"github.com/tabstep/tabstep/internal/source"
 	"github.com/tabstep/tabstep/internal/table"
 	"github.com/tabstep/tabstep/internal/txid"
 	"github.com/tabstep/tabstep/internal/wait"
@@ -21,42 +22,42 @@ const maxGetURL = 2000
 type subsets struct {
 	*Source
 	log     *stream
-	flights []*flight
+	fetches []*subsetFetch
 	// recent holds the last transactions that the log brought.
 	recent []txid.ID
 	// notBefore is when the server will take subsets again, if it has said.
 	notBefore time.Duration
 	// newest is the highest lsn that anything shown may reflect.
 	newest uint64
-	// adrift is true from the start of a log until its first subset.
-	adrift bool
+	// needsSnapshot is true from the start of a log until its first subset.
+	needsSnapshot bool
 }
 
-// A flight is one subset, from the asking until its rows are committed.
-type flight struct {
+// A subsetFetch is one subset, from the asking until its rows are committed.
+type subsetFetch struct {
 	q query.Query
 	// sent is the last request's subset, which may be wider than q.
 	sent  *compiled
 	done  func(query.Query, error)
 	call  *call
 	pause *wait.Timer
-	// doubted names the types whose casts may have been why the server refused the subset.
-	doubted []string
+	// suspectCasts names the types whose casts may have been why the server refused the subset.
+	suspectCasts []string
 	// refused is true if the last response refused the credentials.
 	refused bool
-	// landed is not nil while the response waits for the log to end a transaction.
-	landed *subset
+	// arrived is not nil while the response waits for the log to end a transaction.
+	arrived *subset
 
 	// What the log has brought since the request: the last transaction to change each key,
 	// and whether there was anything that names no transaction.
-	touched map[keyHash]touch
-	spoiled bool
+	changed     map[keyHash]keyChange
+	invalidated bool
 	// before holds the last transactions that the log had brought by then.
 	before []txid.ID
 }
 
-// A touch is the last change that the log made to a key.
-type touch struct {
+// A keyChange is the last change that the log made to a key.
+type keyChange struct {
 	by txid.ID
 	// unsure is true of a delete that follows another change in its transaction. Under a
 	// deferrable key it may be of an older row, which the store has not been given.
@@ -73,112 +74,113 @@ type subset struct {
 }
 
 // resume takes up what had to wait for the log to be between transactions.
-func (d *subsets) resume() {
-	if d.log.tx != nil || d.log.stopped {
+func (s *subsets) resume() {
+	if s.log.tx != nil || s.log.phase == stopped {
 		return
 	}
-	if d.run.Subsets == nil {
-		d.run.OnDemand(d.fetch)
+	if s.run.FetchSubset == nil {
+		s.run.ServeSubsets(s.fetch)
 	}
-	for _, f := range slices.Clone(d.flights) {
-		if f.landed != nil {
-			d.take(f)
+	for _, f := range slices.Clone(s.fetches) {
+		if f.arrived != nil {
+			s.commitSubset(f)
 		}
 	}
 }
 
-// fetch implements [source.Subsetter].
-func (d *subsets) fetch(q query.Query, done func(query.Query, error)) (cancel func()) {
-	f := &flight{q: q, done: done}
-	d.flights = append(d.flights, f)
-	d.request(f)
-	return func() { d.drop(f) }
+// fetch implements [source.SubsetFetcher].
+func (s *subsets) fetch(q query.Query, done func(query.Query, error)) (cancel func()) {
+	f := &subsetFetch{q: q, done: done}
+	s.fetches = append(s.fetches, f)
+	s.request(f)
+	return func() { s.drop(f) }
 }
 
-func (d *subsets) drop(f *flight) {
-	f.call.hangUp()
+func (s *subsets) drop(f *subsetFetch) {
+	f.call.stop()
 	f.pause.Stop()
-	f.landed = nil
-	d.flights = slices.DeleteFunc(d.flights, func(other *flight) bool { return other == f })
+	f.arrived = nil
+	s.fetches = slices.DeleteFunc(s.fetches, func(other *subsetFetch) bool { return other == f })
 }
 
-func (d *subsets) finish(f *flight, err error) {
-	d.drop(f)
+func (s *subsets) finish(f *subsetFetch, err error) {
+	s.drop(f)
 	f.done(f.sent.query, err)
-	if len(d.flights) == 0 {
-		d.endHeadStart()
+	if len(s.fetches) == 0 {
+		s.endHeadStart()
 	}
 }
 
-func (d *subsets) request(f *flight) {
-	if early := d.notBefore - d.run.Clock.Now(); early > 0 {
-		f.pause = d.run.Clock.After(early, func() { d.request(f) })
+func (s *subsets) request(f *subsetFetch) {
+	if early := s.notBefore - s.run.Clock.Now(); early > 0 {
+		f.pause = s.run.Clock.After(early, func() { s.request(f) })
 		return
 	}
-	f.landed, f.touched, f.spoiled, f.before = nil, map[keyHash]touch{}, false, slices.Clone(d.recent)
-	f.sent = d.log.compile(f.q, f.doubted...)
-	f.call = d.call(d.log.subsetRequest(f.sent, false), d.log.patience.forSubset(), func(r Response) {
+	f.arrived, f.changed, f.invalidated, f.before = nil, map[keyHash]keyChange{}, false, slices.Clone(s.recent)
+	f.sent = s.log.compile(f.q, f.suspectCasts...)
+	f.call = s.call(s.log.subsetRequest(f.sent, false), s.log.timeouts.forSubset(), func(r response) {
 		if !r.Partial {
-			d.hear(f, r)
+			s.onResponse(f, r)
 		}
 	})
 }
 
-func (st *stream) subsetRequest(c *compiled, uncached bool) Request {
+func (st *stream) subsetRequest(c *compiled, uncached bool) source.Request {
 	params := st.params(st.at)
 	c.addTo(params)
 	if url := st.url(params, uncached); len(url) <= maxGetURL {
-		return Request{URL: url}
+		return source.Request{URL: url}
 	}
-	return Request{URL: st.url(st.params(st.at), false), Body: c.body()}
+	return source.Request{URL: st.url(st.params(st.at), false), Body: c.body()}
 }
 
-// hear takes a subset's response. Its offset is never adopted: the entries that it
+// onResponse takes a subset's response. Its offset is never adopted: the entries that it
 // skips are not in the body. A failure goes to the query, whose tab asks again.
-func (d *subsets) hear(f *flight, r Response) {
-	_, err := d.refusal(r)
+func (s *subsets) onResponse(f *subsetFetch, r response) {
+	_, err := s.errorOf(r)
 	refusedBefore, handle := f.refused, r.Header["electric-handle"]
-	switch f.refused = fault.Is(err, fault.Unauthorized); {
-	case r.logIsGone() || err == nil && handle != "" && handle != d.log.at.Handle:
-		d.log.refetch(r.expired(d.log.at.Handle))
+	f.refused = fault.Is(err, fault.Unauthorized)
+	switch {
+	case r.logIsGone() || err == nil && handle != "" && handle != s.log.at.Handle:
+		s.log.refetch(r.expired(s.log.at.Handle))
 		return
-	case f.refused && d.settings.Headers && !refusedBefore:
-		d.request(f)
+	case f.refused && s.settings.Headers && !refusedBefore:
+		s.request(f)
 		return
 	case r.Status == 400 && len(f.sent.casts) > 0:
-		d.giveUpCasts(f, r.Body)
-		d.request(f)
+		s.giveUpCasts(f, r.Body)
+		s.request(f)
 		return
 	case err != nil:
-		now := d.run.Clock.Now()
-		d.notBefore = max(d.notBefore, now+retryAfter(r.Header["retry-after"], now))
-		d.finish(f, err)
+		now := s.run.Clock.Now()
+		s.notBefore = max(s.notBefore, now+retryAfter(r.Header["retry-after"], now))
+		s.finish(f, err)
 		return
 	}
-	found, foreign, err := d.readSubset(r.Body, f.q.Filter)
+	found, foreign, err := s.readSubset(r.Body, f.q.Filter)
 	switch {
 	case err != nil:
-		_, err = d.unreadable(err)
-		d.finish(f, err)
+		_, err = s.unreadable(err)
+		s.finish(f, err)
 	case foreign && f.sent.Limit > 0 && found.count >= f.sent.Limit:
 		// The server's filter let in rows that ours does not, and they took the places of
 		// rows that we want. A short page would be mistaken for the last.
 		f.q.Limit = query.NoLimit
-		d.request(f)
+		s.request(f)
 	default:
-		f.landed = &found
-		d.resume()
+		f.arrived = &found
+		s.resume()
 	}
 }
 
 // giveUpCasts takes in the refusal of a subset that casts. One that names no type may have
 // another cause, so only this flight does without its casts.
-func (d *subsets) giveUpCasts(f *flight, refusal string) {
+func (s *subsets) giveUpCasts(f *subsetFetch, refusal string) {
 	name, found := f.sent.refusedCast(refusal)
 	if found {
-		d.log.at.NotEnums = append(d.log.at.NotEnums, name)
+		s.log.at.NotEnums = append(s.log.at.NotEnums, name)
 	} else {
-		f.doubted = append(f.doubted, f.sent.casts...)
+		f.suspectCasts = append(f.suspectCasts, f.sent.casts...)
 	}
 }
 
@@ -216,7 +218,8 @@ func (s *Source) readSubset(body string, filter query.Filter) (found subset, for
 	found.guard.Snapshot = metadata.snapshot()
 	found.guard.LSN, err = strconv.ParseUint(metadata.lsn, 10, 64)
 	var ok bool
-	if found.snapshot, ok = txid.ParseSnapshot(found.guard.Snapshot); r.End() == nil && (!ok || err != nil) {
+	found.snapshot, ok = txid.ParseSnapshot(found.guard.Snapshot)
+	if r.End() == nil && (!ok || err != nil) {
 		r.Fail(errors.New("a subset lacks its snapshot"))
 	}
 	return found, foreign, r.end()

@@ -17,11 +17,11 @@ import (
 const everything = `{}`
 
 // following returns an on-demand source that is up to date in the log C.
-func following(t *testing.T, options ...func(*wire.Electric)) *rig {
+func following(t *testing.T, options ...func(*Settings)) *rig {
 	return followingSchema(t, schema, options...)
 }
 
-func followingSchema(t *testing.T, schema string, options ...func(*wire.Electric)) *rig {
+func followingSchema(t *testing.T, schema string, options ...func(*Settings)) *rig {
 	r := start(t, wire.State{}, append(options, onDemand)...)
 	r.answer(served("C/10_0", upToDate).with("electric-schema", schema), "direct")
 	return r
@@ -37,7 +37,7 @@ func (r *rig) fetchSubset(spec string) *subsetOutcome {
 	q, err := query.Decode(todos, spec)
 	require.NoError(r, err)
 	outcome := &subsetOutcome{}
-	r.run.Subsets(q, func(fetched query.Query, err error) { *outcome = subsetOutcome{true, fetched, err} })
+	r.run.FetchSubset(q, func(fetched query.Query, err error) { *outcome = subsetOutcome{true, fetched, err} })
 	return outcome
 }
 
@@ -57,7 +57,7 @@ func (asked *request) param(name string) string {
 }
 
 // subsetOf is a subset's response, from a snapshot that is ahead of the log.
-func subsetOf(rows string) Response {
+func subsetOf(rows string) canned {
 	return served("C/10_0").withBody(`{"metadata":{"xmin":"9","xmax":"9","xip_list":[],"database_lsn":"500"},"data":[` + changes(rows) + `]}`)
 }
 
@@ -73,7 +73,7 @@ func TestARefusedCastIsNotSentAgain(t *testing.T) {
 	require.NoError(t, outcome.err)
 	assert.Equal(t, query.Query{Filter: query.Everything, Limit: query.NoLimit}, outcome.fetched)
 
-	next := start(t, wire.State{Cursor: r.last.Cursor}, onDemand)
+	next := start(t, wire.State{Cursor: r.last.Contents().Cursor}, onDemand)
 	next.answer(served("C/10_0", upToDate).with("electric-schema", domain))
 	outcome = next.fetchSubset(byTitle)
 	assert.Equal(t, always, next.subsetRequest().param("subset__where"), "the next owner remembers")
@@ -92,8 +92,8 @@ func TestOnlyTheTypeThatARefusalNamesIsGivenUp(t *testing.T) {
 	assert.Equal(t, `"title"::text = $1`, r.subsetRequest().param("subset__where"))
 }
 
-func filtered(where string) func(*wire.Electric) {
-	return func(settings *wire.Electric) { settings.Params["where"] = where }
+func filtered(where string) func(*Settings) {
+	return func(settings *Settings) { settings.Params["where"] = where }
 }
 
 func TestAFilterWithAnORIsEnclosed(t *testing.T) {
@@ -127,7 +127,7 @@ func TestAWholeLogIsNotEnclosedAndSoIsNotProbed(t *testing.T) {
 	r := resumed(t, filtered("a OR b"))
 	r.answer(served("H/10_0", upToDate))
 	var outcome error
-	r.source.Probe(wire.Doubt{}, wire.Revision{}, func(err error) { outcome = err })
+	r.source.Probe(wire.UnconfirmedWrites{}, wire.Revision{}, func(err error) { outcome = err })
 	assert.True(t, fault.Is(outcome, fault.Unsupported))
 }
 
@@ -154,7 +154,7 @@ const moveOutEvent = `{"headers":{"event":"move-out","patterns":[{"pos":0,"value
 func TestEveryTransactionOfAMoveIsRecorded(t *testing.T) {
 	r := resumed(t)
 	r.request().hear(served("H/10_1", moveOutEvent, upToDate))
-	assert.Equal(t, []string{"4", "5", "6"}, r.last.Seen)
+	assert.Equal(t, []string{"4", "5", "6"}, r.last.Contents().Txids)
 }
 
 func TestAChangeAfterAMoveIsNotDroppedForASubset(t *testing.T) {
@@ -187,17 +187,17 @@ func TestAVoidThatIsStagedOutlivesItsOwner(t *testing.T) {
 	const twoReasons = `"operation":"insert","tags":["a/","/b"],"active_conditions":[true,false]`
 	ahead := subsetOf("+1")
 	r.subsetRequest().hear(ahead.withBody(strings.Replace(ahead.Body, `"operation":"insert"`, twoReasons, 1)))
-	published := r.last.Cursor
+	published := r.last.Contents().Cursor
 	r.logRequest().hear(served("C/20_8", moveOutEvent, changes("+2@20_0 +3@20_2 +4@20_4 +5@20_6 +6@20_8!")))
-	require.Equal(t, wire.Slice, r.last.Step)
+	require.Equal(t, "slice", kindOf(r.last))
 
-	next := start(t, wire.State{Cursor: published, StageCursor: r.last.Cursor, Stage: wire.Appending}, onDemand)
+	next := start(t, wire.State{Cursor: published, StageCursor: r.last.Contents().Cursor, Stage: wire.Appending}, onDemand)
 	next.request().hear(served("C/20_8", upToDate))
 	next.settle()
-	assert.True(t, next.last.Void)
+	assert.True(t, next.last.Contents().Invalidate)
 	next.request().hear(served("C/30_0", changes("+7@30_0!"), upToDate))
-	assert.False(t, next.last.Void)
-	assert.NotContains(t, next.last.Cursor, "voiding")
+	assert.False(t, next.last.Contents().Invalidate)
+	assert.NotContains(t, next.last.Contents().Cursor, "voiding")
 }
 
 func TestASubsetIsAskedAgainIfTheLogCannotSayWhichRowWent(t *testing.T) {
@@ -215,7 +215,7 @@ func TestADeleteIsComparedOnlyIfItsTypesHaveOneSpelling(t *testing.T) {
 		keyless := strings.NewReplacer(`"pk_index":0,`, "", "varchar", titleType).Replace(schema)
 		r := followingSchema(t, keyless)
 		r.logRequest().hear(served("C/20_0", changes("-1@20_0!"), upToDate).with("electric-schema", keyless))
-		ops, err := r.last.Ops.Ops(len(todos.Columns))
+		ops, err := r.last.Contents().Ops.Ops(len(todos.Columns))
 		require.NoError(t, err)
 		assert.Equal(t, compared, strings.Contains(ops[0].Note, "keyMayRepeat"), titleType)
 	}

@@ -4,10 +4,6 @@ package hydration
 
 import "slices"
 
-// A Pass is given to a hydration at the moment that it may start. Whatever reads
-// rows from the store asks for one, so that no path can go around the gate.
-type Pass struct{ _ struct{} }
-
 // A Gate holds hydrations back while a source has the commit turn (T1).
 //
 // Reservations share the turn, but one that is made while hydrations wait for an
@@ -74,7 +70,7 @@ func (g *Gate) Advance() (started bool) {
 			continue
 		}
 		started = true
-		p.start(Pass{})
+		startWithPass(p.start)
 	}
 	return started
 }

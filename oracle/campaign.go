@@ -55,7 +55,8 @@ func Campaign(first uint64, count int) Report {
 			}
 		})
 	}
-	if workers.Wait(); report.Failure != nil {
+	workers.Wait()
+	if report.Failure != nil {
 		report.Failure.shrink()
 	}
 	return report

@@ -7,64 +7,83 @@ import (
 	"slices"
 
 	"github.com/tabstep/tabstep/internal/fault"
-	"github.com/tabstep/tabstep/internal/wire"
-	"github.com/tabstep/tabstep/runtime"
+	"github.com/tabstep/tabstep/internal/page"
 )
 
-// This file models a runtime that crashes under a page that lives on. As web/src/runtime.ts
-// does, the page starts another, and gives it again the commands that are still in force.
+// This file models a runtime that crashes under a page that lives on. As a real
+// page does, it starts another, and gives it again the commands that are still in force.
 
 // idsPerRuntime keeps one runtime's questions apart from another's.
 const idsPerRuntime = 1 << 40
 
 // A memory is what a page keeps for its next runtime.
 type memory struct {
-	opening wire.Command
-	// standing has the commands that are still in force, in their order.
-	standing []wire.Command
+	opening page.Open
+	// replayed has the commands that are still in force, in their order.
+	replayed []keptCommand
+}
+
+// A keptCommand is in force until another has the same key. That of a call or a subscription is its id.
+type keptCommand struct {
+	key     any
+	command page.Command
 }
 
 // noteSent keeps a command for as long as it is in force.
-func (m *memory) noteSent(c wire.Command) {
-	switch c.Type {
-	case "open":
-		m.opening = c
-	case "visible", "uploader", "role":
-		i := slices.IndexFunc(m.standing, func(other wire.Command) bool { return other.Type == c.Type && other.Collection == c.Collection })
-		if i >= 0 {
-			m.standing[i] = c
-		} else {
-			m.standing = append(m.standing, c)
-		}
-	case "limit":
-		m.standing[m.index(c.ID)].Query.Limit = c.Query.Limit
-	case "unsubscribe":
+func (m *memory) noteSent(command page.Command) {
+	switch c := command.(type) {
+	case *page.Open:
+		m.opening = *c
+	case *page.SetVisible, *page.SetUploaderRole, *page.Close:
+		m.keep(page.CommandType(c), c)
+	case *page.SetOwnerRole:
+		m.keep("role "+c.Collection, c)
+	case *page.SetLimit:
+		relimited := *m.subscription(c.ID)
+		relimited.Query.Limit = c.Query.Limit
+		m.keep(c.ID, &relimited)
+	case *page.Unsubscribe:
 		m.end(c.ID)
-	case "answer":
-	default:
-		// A source's calls end with its run. Closing is final.
-		if c.ID != 0 && c.Run == "" || c.Type == "close" {
-			m.standing = append(m.standing, c)
-		}
+	case page.SourceCommand:
+		// A source's calls end with its run.
+	case page.Caller:
+		m.keep(c.AsCall().ID, c)
+	case page.Subscriber:
+		m.keep(c.AsSubscription().ID, c)
 	}
 }
 
-func (m *memory) index(id uint64) int {
-	return slices.IndexFunc(m.standing, func(c wire.Command) bool { return c.ID == id })
+func (m *memory) keep(key any, command page.Command) {
+	if i := m.index(key); i >= 0 {
+		m.replayed[i].command = command
+	} else {
+		m.replayed = append(m.replayed, keptCommand{key, command})
+	}
+}
+
+func (m *memory) index(key any) int {
+	return slices.IndexFunc(m.replayed, func(kept keptCommand) bool { return kept.key == key })
+}
+
+func (m *memory) subscription(id uint64) *page.Subscribe {
+	return m.replayed[m.index(id)].command.(*page.Subscribe)
 }
 
 func (m *memory) end(id uint64) {
-	m.standing = slices.DeleteFunc(m.standing, func(c wire.Command) bool { return c.ID == id })
+	m.replayed = slices.DeleteFunc(m.replayed, func(kept keptCommand) bool { return kept.key == id })
 }
 
 // noteHeard keeps what an event says of the store.
-func (m *memory) noteHeard(e wire.Event) {
-	switch {
-	case e.Type == "done":
+func (m *memory) noteHeard(event page.Event) {
+	switch e := event.(type) {
+	case *page.Done:
 		m.end(e.ID)
-	case e.Type == "mark":
-		m.opening.Mark = e.Mark
-	case e.Type == "store" && e.Store != "":
+	case *page.LastCommit:
+		m.opening.LastCommit = e.Commit
+	case *page.Store:
+		if e.Store == "" {
+			return
+		}
 		if e.Error.Code == "" {
 			m.opening.Lost = false
 		} else if m.opening.Store != "" && m.opening.Store != e.Store {
@@ -86,27 +105,30 @@ func (t *tab) crash() {
 	opening.Again = t.receipts["open"] == "ok"
 	opening.Unsent = t.unsent
 	if opening.Again {
-		t.calls[opening.ID] = func(e wire.Event) { t.receipts["open"] = cmp.Or(string(e.Error.Code), "ok") }
+		t.calls[opening.ID] = func(e *page.Done) { t.receipts["open"] = cmp.Or(string(e.Error.Code), "ok") }
 	}
 
 	t.id = fmt.Sprint(t.name, w.lives)
-	t.runtime = runtime.New(t.id, t.w.limitsOfSources())
+	t.runtime = w.newRuntime(t.id)
 	t.wake, t.fetches, t.failing, t.needsStore = 0, nil, "", true
 	t.asked, t.sources, t.watch = map[uint64]string{}, map[string]*pageSource{}, newWatch()
 	t.hangUp()
 	t.restartSubscriptions()
 
-	t.commands = []wire.Command{*opening}
-	for _, c := range t.memory.standing {
-		c.Again = c.Type == "write"
-		if c.Again {
+	t.commands = []page.Command{new(*opening)}
+	for _, kept := range t.memory.replayed {
+		command := kept.command
+		if write, isWrite := command.(*page.Write); isWrite {
 			w.reach("a write is made again after a crash")
+			again := *write
+			again.Again = true
+			command = &again
 		}
-		t.commands = append(t.commands, c)
+		t.commands = append(t.commands, command)
 	}
 	for _, id := range slices.Sorted(maps.Keys(t.calls)) {
 		if id != opening.ID && t.memory.index(id) < 0 {
-			t.hear(wire.Event{Type: "done", ID: id, Error: fault.Error{Code: fault.Aborted}})
+			t.hear(&page.Done{ID: id, Error: fault.Error{Code: fault.Aborted}})
 		}
 	}
 }
@@ -115,7 +137,7 @@ func (t *tab) crash() {
 func (t *tab) restartSubscriptions() {
 	for _, q := range t.queries {
 		t.w.reach("a query outlives its runtime")
-		q.limit = t.memory.standing[t.memory.index(q.id)].Query.Rows()
+		q.limit = t.memory.subscription(q.id).Query.Rows()
 		q.restarted = true
 	}
 	for _, v := range t.views {

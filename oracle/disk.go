@@ -90,7 +90,8 @@ func (m *mount) open() *disk.Disk {
 func (m *mount) struck(flush bool) bool {
 	d := m.disk
 	d.operations++
-	if d.countdown--; d.mishap == "" || d.countdown >= 0 || d.atFlush && !flush {
+	d.countdown--
+	if d.mishap == "" || d.countdown >= 0 || d.atFlush && !flush {
 		return false
 	}
 	if d.mishap != "error" {

@@ -9,8 +9,9 @@ import (
 	"strings"
 
 	"github.com/tabstep/tabstep/electric"
+	"github.com/tabstep/tabstep/internal/page"
 	"github.com/tabstep/tabstep/internal/query"
-	"github.com/tabstep/tabstep/internal/wire"
+	"github.com/tabstep/tabstep/internal/source"
 )
 
 // This file serves the model's log as Electric would, to the real Electric source.
@@ -23,11 +24,13 @@ const (
 	schema        = `{"id":{"type":"int4","pk_index":0},"group":{"type":"int4"},"rank":{"type":"int4"},"v":{"type":"int4"}}`
 )
 
-func (w *World) electricSettings(collection string) *wire.Electric {
+func (w *World) sourceOf(collection string) *page.Source {
 	if !w.electric {
 		return nil
 	}
-	return &wire.Electric{URL: "sim:shape", Params: map[string]string{"table": collection}, Mode: w.mode}
+	settings, err := json.Marshal(electric.Settings{URL: "sim:shape", Params: map[string]string{"table": collection}, Mode: electric.Mode(w.mode)})
+	must(err)
+	return &page.Source{Kind: "electric", Settings: settings}
 }
 
 func (s *server) versionOfCursor(cursor string) int {
@@ -120,13 +123,13 @@ func (s *server) messages(version int, wholeRows bool) []string {
 
 // respond answers a request with so many transactions, or with "part" of one. It
 // returns false for a long poll that has nothing to bring.
-func (s *server) respond(params url.Values, amount string) (electric.Response, bool) {
+func (s *server) respond(params url.Values, amount string) (source.Response, bool) {
 	handle, offset := fmt.Sprint(s.deploy()), params.Get("offset")
 	if offset == "now" {
 		return shapeResponse(handle, s.lastOffset(), []string{upToDate}), true
 	}
 	if offset != "-1" && params.Get("handle") != handle {
-		return electric.Response{Status: 409, Header: map[string]string{"electric-handle": handle}}, true
+		return source.Response{Status: 409, Header: map[string]string{"electric-handle": handle}}, true
 	}
 	if params.Has("subset__where") {
 		response := shapeResponse(handle, s.lastOffset(), nil)
@@ -162,7 +165,7 @@ func (s *server) respond(params url.Values, amount string) (electric.Response, b
 	}
 	entries := s.after(offset, params.Get("replica") == "full")
 	if len(entries) == 0 && params.Get("live") == "true" {
-		return electric.Response{}, false
+		return source.Response{}, false
 	}
 	// A cache may end a response with an up-to-date that was true once.
 	cached, transactions := amount == "cached" && !params.Has("cache-buster") && !params.Has("live"), 0
@@ -183,12 +186,12 @@ func (s *server) respond(params url.Values, amount string) (electric.Response, b
 	return shapeResponse(handle, offset, messages), true
 }
 
-func shapeResponse(handle, offset string, messages []string) electric.Response {
+func shapeResponse(handle, offset string, messages []string) source.Response {
 	header := map[string]string{"electric-handle": handle, "electric-offset": offset, "electric-schema": schema}
 	if len(messages) > 0 && strings.Contains(messages[len(messages)-1], "up-to-date") {
 		header["electric-up-to-date"] = ""
 	}
-	return electric.Response{Status: 200, Header: header, Body: "[" + strings.Join(messages, ",") + "]"}
+	return source.Response{Status: 200, Header: header, Body: "[" + strings.Join(messages, ",") + "]"}
 }
 
 // subset answers a subset from one of the server's states, which may be ahead of any log.

@@ -71,7 +71,7 @@ func expect(s step) {
 		others := func(f *fetch) bool { return f.params.Get("table") != s.collection }
 		got = fmt.Sprint(len(slices.DeleteFunc(slices.Clone(t.fetches), others)))
 	case "is":
-		got = t.status[s.collection].State
+		got = string(t.status[s.collection].State)
 	default:
 		got = t.receipts[s.args[1]]
 	}

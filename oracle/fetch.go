@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tabstep/tabstep/electric"
+	"github.com/tabstep/tabstep/internal/source"
 	"github.com/tabstep/tabstep/runtime"
 )
 
@@ -14,7 +14,7 @@ type fetch struct {
 	id     uint64
 	params url.Values
 	// response is set if the server has answered, and the answer is slow to arrive.
-	response *electric.Response
+	response *source.Response
 }
 
 func newFetch(f runtime.Fetch) *fetch {
@@ -42,15 +42,15 @@ func (t *tab) judgeFetches() {
 }
 
 // failures are the responses that a script can give in place of the server's.
-var failures = map[string]func(*electric.Response){
-	"offline":   func(r *electric.Response) { *r = electric.Response{Failure: "offline"} },
-	"cut":       func(r *electric.Response) { r.Body = r.Body[:len(r.Body)/2] },
-	"busy":      func(r *electric.Response) { r.Status = 503 },
-	"throttled": func(r *electric.Response) { r.Status, r.Header["retry-after"] = 429, "20" },
-	"refused":   func(r *electric.Response) { r.Status = 400 },
-	"expired":   func(r *electric.Response) { r.Status = 401 },
-	"unfit":     func(r *electric.Response) { r.Status, r.Header["electric-schema"] = 200, "{}" },
-	"past-end":  func(r *electric.Response) { r.Status, r.Body = 400, "out of bounds for this shape" },
+var failures = map[string]func(*source.Response){
+	"offline":   func(r *source.Response) { *r = source.Response{Failure: "offline"} },
+	"cut":       func(r *source.Response) { r.Body = r.Body[:len(r.Body)/2] },
+	"busy":      func(r *source.Response) { r.Status = 503 },
+	"throttled": func(r *source.Response) { r.Status, r.Header["retry-after"] = 429, "20" },
+	"refused":   func(r *source.Response) { r.Status = 400 },
+	"expired":   func(r *source.Response) { r.Status = 401 },
+	"unfit":     func(r *source.Response) { r.Status, r.Header["electric-schema"] = 200, "{}" },
+	"past-end":  func(r *source.Response) { r.Status, r.Body = 400, "out of bounds for this shape" },
 }
 
 // respond answers one of the tab's requests for a collection's log, or else for a
@@ -80,7 +80,7 @@ func (f *fetch) answer(s *server, amount string) bool {
 	if amount == "crowded" {
 		// Only a live request can be left without a connection.
 		if f.params.Has("live") {
-			f.response = &electric.Response{Crowded: true}
+			f.response = &source.Response{NoConnection: true}
 		}
 		return f.response != nil
 	}
@@ -104,7 +104,7 @@ func (t *tab) arrive(f *fetch) {
 	if server := t.w.servers[f.params.Get("table")]; f.params.Has("subset__where") && f.response.Status == 200 {
 		t.w.reach(map[bool]string{true: "a subset is up to date", false: "a subset is behind the server"}[f.response.Header["electric-offset"] == server.lastOffset()])
 	}
-	if f.response.Crowded {
+	if f.response.NoConnection {
 		t.w.reach("a shape finds no connection")
 	}
 	if f.response.Status != 0 {
@@ -114,10 +114,10 @@ func (t *tab) arrive(f *fetch) {
 }
 
 func (t *tab) hearHeaders(f *fetch) {
-	t.fetched(f, electric.Response{Partial: true, Status: f.response.Status, Header: f.response.Header})
+	t.fetched(f, source.Response{Partial: true, Status: f.response.Status, Header: f.response.Header})
 }
 
-func (t *tab) fetched(f *fetch, response electric.Response) {
+func (t *tab) fetched(f *fetch, response source.Response) {
 	t.hearResponse(func() { t.runtime.Fetched(f.id, response) })
 }
 

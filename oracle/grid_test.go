@@ -155,8 +155,9 @@ func (c *gridCell) reserve(timing string) {
 	case "in the first publication":
 		reader := c.tab(cmp.Or(c.reader, "A"))
 		published := false
-		reader.onResult = func() { published = true; c.a.sources["items"].open().do("reserve") }
-		if c.play(c.admit + "; release A"); c.onDemand {
+		reader.onResult = func() { published = true; c.a.sources["items"].open().reserve() }
+		c.play(c.admit + "; release A")
+		if c.onDemand {
 			// A subset's first publication may be the one that completes it.
 			c.play("maybe answer A")
 		}
@@ -257,7 +258,8 @@ func (c *gridCell) end(ending string) {
 		reads := c.a.counts["reads"]
 		c.play("close A; expect A source closed")
 		require.Equal(c.t, reads, c.a.counts["reads"], "W1")
-		if c.closed = true; c.waiting && c.name == "baseline" {
+		c.closed = true
+		if c.waiting && c.name == "baseline" {
 			c.play("expect A baseline closed")
 		}
 		return
@@ -267,7 +269,8 @@ func (c *gridCell) end(ending string) {
 		c.requireResumed(ending)
 	}
 	// Whatever the ending, the query completes and equals the store.
-	if c.play("wait 1s"); c.reader == "" || ending == "aborted demand" {
+	c.play("wait 1s")
+	if c.reader == "" || ending == "aborted demand" {
 		return
 	}
 	c.act(c.catchUp)
@@ -319,7 +322,7 @@ func (c *gridCell) follow(followUp string) {
 		c.play("reserve A")
 	}
 	stored, reads := c.books.last, c.a.counts["reads"]
-	old.do("reserve")
+	old.reserve()
 	old.deliver(all)
 	c.play("query A after; expect A commit aborted")
 	require.True(c.t, stored.same(c.books.last), "T8")

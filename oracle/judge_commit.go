@@ -4,17 +4,17 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tabstep/tabstep/internal/wire"
+	"github.com/tabstep/tabstep/internal/page"
 )
 
 // judgeWholeCommits runs after the page has taken a step's events, which is when it calls its
 // subscribers. It requires that no query is behind a commit that one of them is shown (M1).
-func (t *tab) judgeWholeCommits(events []wire.Event) {
-	for _, e := range events {
-		if e.Type != "result" || e.Rows == nil || e.Error.Code != "" || t.closed != "" {
+func (t *tab) judgeWholeCommits(events []page.Event) {
+	for _, event := range events {
+		e, isResult := event.(*page.Result)
+		if !isResult || e.Rows == nil || e.Error.Code != "" || t.closed != "" {
 			continue
 		}
-		e = t.translate(e)
 		for _, source := range t.collectionsOf(e.ID) {
 			for _, q := range t.queries {
 				t.judgeIsAtCommit(q, source, e)
@@ -36,7 +36,7 @@ func (t *tab) collectionsOf(id uint64) []string {
 
 // judgeIsAtCommit requires q to show the last commit that changed both its collection and source,
 // of those that the result e has.
-func (t *tab) judgeIsAtCommit(q *pageQuery, source string, e wire.Event) {
+func (t *tab) judgeIsAtCommit(q *pageQuery, source string, e *page.Result) {
 	views := t.w.books.views[e.Store]
 	if q.result == nil || q.result.Store != e.Store || t.mayAwaitHydration(q) {
 		return

@@ -52,16 +52,16 @@ const longestWait = 6
 func rankOf(request *wire.Request) rank {
 	ofView := map[bool]rank{false: awaitedRead, true: rerun}
 	switch m := request.Body.(type) {
-	case *wire.Commit:
+	case wire.SourceRequest:
 		return commit
 	case *wire.Select:
-		return ofView[m.Rerun]
+		return ofView[m.Refresh]
 	case *wire.SQL:
 		if !m.Plan {
-			return ofView[m.Rerun]
+			return ofView[m.Refresh]
 		}
 	case *wire.Read:
-		if m.Beneath || slices.ContainsFunc(m.Pieces, func(piece wire.Piece) bool { return piece.Rows > 0 }) {
+		if m.ServerRowsOnly || slices.ContainsFunc(m.Pieces, func(piece wire.Piece) bool { return piece.Rows > 0 }) {
 			return awaitedRead
 		}
 	}

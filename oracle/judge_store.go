@@ -94,11 +94,11 @@ func (w *World) judgeChange(request *wire.Request, now view, sent []wire.Message
 		case *wire.Reply:
 			term, tookEffect := b.effects[idOf(request)]
 			_, declares := request.Body.(*wire.Declare)
-			// A write's fate may be old news, and then changes nothing.
-			_, settles := request.Body.(*wire.Settle)
+			// A write's outcome may be old news, and then changes nothing.
+			_, settles := request.Body.(*wire.RecordOutcome)
 			// So may a write that a runtime made before it crashed.
 			write, writes := request.Body.(*wire.Write)
-			repeats := writes && write.Again && w.write(write.ID).isIn(b, now.Store) && m.Error.Code == ""
+			repeats := writes && write.Repeated && w.write(write.ID).isIn(b, now.Store) && m.Error.Code == ""
 			insist(declares || repeats || settles && !tookEffect || tookEffect == (m.Error.Code == ""), "W4", "request %d of %s took effect: %v, but was answered %q", request.Number, request.Tab, tookEffect, m.Error.Code)
 			if m.Error.Code != "" {
 				w.reach("a commit fails as " + string(m.Error.Code))
@@ -110,6 +110,26 @@ func (w *World) judgeChange(request *wire.Request, now view, sent []wire.Message
 	insist(now.Seq == seq, "W3", "the store is at seq %d, but its notices end at %d", now.Seq, seq)
 }
 
+// judgeSourceRequest follows one that has taken effect.
+func (w *World) judgeSourceRequest(request wire.SourceRequest) {
+	b, header := &w.books, request.Header()
+	before := b.last.states[header.Collection]
+	for _, e := range b.last.laid[header.Collection] {
+		if request.Contents().ConfirmThrough > 0 && w.electric {
+			b.probed[key{e.collection, e.row.ID}] = w.servers[e.collection].head()
+		}
+	}
+	insist(header.Generation == before.Generation, "Q2", "a transaction from generation %d took effect in %d", header.Generation, before.Generation)
+	switch m := request.(type) {
+	case *wire.StageSlice:
+		if !m.First && m.Writer != before.Revision.Writer {
+			w.reach("a stage is adopted")
+		}
+	case *wire.PublishStage:
+		w.reach([]string{wire.Appending: "a staged batch is published", wire.Replacing: "a staged replacement is published"}[before.Stage])
+	}
+}
+
 // record enters a request's effect in the books, and judges the state that it left.
 func (w *World) record(request *wire.Request, now view) {
 	b := &w.books
@@ -118,24 +138,13 @@ func (w *World) record(request *wire.Request, now view) {
 	insist(!again, "W4", "request %d of %s changed the store twice", id.number, id.tab)
 	b.effects[id] = b.last.Term
 
-	commit, _ := request.Body.(*wire.Commit)
-	if commit != nil {
-		before := b.last.states[commit.Collection]
-		for _, e := range b.last.laid[commit.Collection] {
-			if commit.Confirms > 0 && w.electric {
-				b.probed[key{e.collection, e.row.ID}] = w.servers[e.collection].head()
-			}
-		}
-		insist(commit.Generation == before.Generation, "Q2", "a transaction from generation %d took effect in %d", commit.Generation, before.Generation)
-		if commit.Step == wire.Slice && commit.Writer != before.Revision.Writer {
-			w.reach("a stage is adopted")
-		} else if commit.Step == wire.Publish {
-			w.reach([]string{wire.Appending: "a staged batch is published", wire.Replacing: "a staged replacement is published"}[before.Stage])
-		}
+	if m, isSources := request.Body.(wire.SourceRequest); isSources {
+		w.judgeSourceRequest(m)
 	}
 	now.sound = maps.Clone(now.states)
 	for _, name := range collections {
-		if w.judgeRows(name, &now); now.states[name].Obsolete {
+		w.judgeRows(name, &now)
+		if now.states[name].Obsolete {
 			now.sound[name] = b.last.sound[name]
 		}
 		insist(now.Seq > b.last.Seq || maps.Equal(now.rows[name], b.last.rows[name]), "Q4", "the rows of %s changed without a new seq", name)
@@ -166,7 +175,8 @@ func (w *World) judgeRows(name string, now *view) {
 		// The log may yet bring changes to a probed row that cancel out. They must not show (D7).
 		if r, has := stored[k.id]; k.collection == name && version < until && r != want[k.id] &&
 			slices.ContainsFunc(server.states[version:until+1], func(later rows) bool { return later[k.id] == r }) {
-			if want[k.id], now.ahead = r, append(now.ahead, k); !has {
+			want[k.id], now.ahead = r, append(now.ahead, k)
+			if !has {
 				delete(want, k.id)
 			}
 		}

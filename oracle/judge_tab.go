@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/page"
 	"github.com/tabstep/tabstep/internal/wire"
 )
 
@@ -61,27 +62,41 @@ func (v *watch) stopped(run string) {
 	v.release(func(t *turn) bool { return t.run == run && t.commit == 0 })
 }
 
-func (t *tab) noteCommand(c wire.Command) {
+func (t *tab) noteCommand(command page.Command) {
 	v := &t.watch
 	v.peersOnly = false
-	its := func(turn *turn) bool { return turn.run == c.Run && turn.tx == c.Tx }
-	switch c.Type {
-	case "reserve":
-		if s := t.sources[c.Collection]; s != nil && s.run == c.Run && s.txs[c.Tx] {
-			v.turns = append(v.turns, &turn{collection: c.Collection, run: c.Run, tx: c.Tx})
+	switch c := command.(type) {
+	case *page.Begin:
+		t.openTransactions(c.Run)[c.Tx] = true
+	case *page.Reserve:
+		if t.openTransactions(c.Run)[c.Tx] {
+			v.turns = append(v.turns, &turn{collection: c.Collection, run: c.Run.Run, tx: c.Tx})
 		}
-	case "begin", "commit", "abandon":
-		if s := t.sources[c.Collection]; s != nil && s.run == c.Run {
-			s.txs[c.Tx] = c.Type == "begin"
-		}
-		for _, turn := range v.turns {
-			if its(turn) && turn.commit == 0 {
-				turn.commit, turn.released = c.ID, c.Type == "abandon"
-			}
-		}
-	case "limit":
+	case *page.Commit:
+		t.endTransaction(c.Run, c.Tx, c.ID)
+	case *page.Abandon:
+		t.endTransaction(c.Run, c.Tx, 0)
+	case *page.SetLimit:
 		if q := t.queryByID(c.ID); q != nil {
 			q.limit, q.relimited = c.Query.Rows(), true
+		}
+	}
+}
+
+// openTransactions says which of a run's the runtime knows to be open. A run that is over has none.
+func (t *tab) openTransactions(run page.Run) map[uint64]bool {
+	if s := t.sources[run.Collection]; s != nil && s.run == run.Run {
+		return s.txs
+	}
+	return map[uint64]bool{}
+}
+
+// endTransaction follows the call that commits a transaction or, if that is 0, its abandoning.
+func (t *tab) endTransaction(run page.Run, tx, commitCall uint64) {
+	t.openTransactions(run)[tx] = false
+	for _, turn := range t.watch.turns {
+		if turn.run == run.Run && turn.tx == tx && turn.commit == 0 {
+			turn.commit, turn.released = commitCall, commitCall == 0
 		}
 	}
 }
@@ -108,7 +123,7 @@ func (t *tab) noteLetter(l letter) {
 		}
 		t.notePieces(m)
 		if l.kind == "pulls-replies" {
-			w.reach(map[bool]string{false: "a gap is filled", true: "a gap is too old to fill"}[m.Gone])
+			w.reach(map[bool]string{false: "a gap is filled", true: "a gap is too old to fill"}[m.NoticesGone])
 		}
 		if l.kind == "reads-replies" && slices.ContainsFunc(w.net.letters, func(other letter) bool {
 			notice, ok := other.message.(*wire.Notice)
@@ -145,7 +160,7 @@ func (t *tab) notePosted(message wire.Message) {
 	switch m := message.(type) {
 	case *wire.Demand:
 		t.counts["demands"]++
-	case *wire.Word:
+	case *wire.OwnerStatus:
 		t.counts["words"]++
 	case *wire.Request:
 		t.watch.term = m.Term
@@ -161,7 +176,7 @@ func (t *tab) notePosted(message wire.Message) {
 		if sql, ok := m.Body.(*wire.SQL); ok && kind == "reads" {
 			t.watch.joined = append(t.watch.joined, statementOf(sql.Text).reads...)
 		} else if kind == "reads" {
-			collection := m.Body.(interface{ About() string }).About()
+			collection := m.Body.(wire.CollectionRequest).About().Collection
 			t.watch.started = append(t.watch.started, collection)
 			if _, ofWindows := m.Body.(*wire.Read); ofWindows {
 				t.watch.reads[m.ID] = collection
@@ -186,7 +201,8 @@ func (t *tab) judgeStep() {
 		oldest := find(v.turns, func(turn *turn) bool { return turn.collection == collection })
 		if i >= len(v.started) && oldest != nil {
 			// One collection's release may start SQL before the same step reserves another.
-			if t.w.reach("SQL waits for the turn"); released && !oldest.old {
+			t.w.reach("SQL waits for the turn")
+			if released && !oldest.old {
 				continue
 			}
 		}
@@ -204,11 +220,11 @@ func (t *tab) judgeStep() {
 
 // judgeResult requires a result to be its query over the store at its seq (Q4), and,
 // if it is complete, over the server at that moment (T10).
-func (t *tab) judgeResult(q *pageQuery, e wire.Event) {
+func (t *tab) judgeResult(q *pageQuery, e *page.Result) {
 	w, last := t.w, q.result
 	if e.Rows == nil {
 		insist(t.closed != "" && e.Error.Code == t.closed, "W1", "%s was refused a query: %v", t.name, e.Error)
-		q.result = &e
+		q.result = e
 		return
 	}
 	shown := readRows(e.Rows, q.shown)
@@ -227,7 +243,7 @@ func (t *tab) judgeResult(q *pageQuery, e wire.Event) {
 		insist(w.onDemand || q.restarted, "T2", "%s had a complete result, and now shows %v", t.name, shown)
 		t.counts["relapses"]++
 	}
-	q.shown, q.result, q.relimited = shown, &e, q.relimited && e.Complete
+	q.shown, q.result, q.relimited = shown, e, q.relimited && e.Complete
 	q.restarted = false
 }
 
@@ -249,7 +265,8 @@ func (t *tab) judgeComplete(q *pageQuery, shown []row, hasMore bool, at view) {
 	truth := maps.Clone(server.states[version])
 	for _, k := range at.ahead {
 		if r, stored := at.rows[k.collection][k.id]; k.collection == q.collection {
-			if truth[k.id] = r; !stored {
+			truth[k.id] = r
+			if !stored {
 				delete(truth, k.id)
 			}
 		}
@@ -278,9 +295,9 @@ func (t *tab) judgeComplete(q *pageQuery, shown []row, hasMore bool, at view) {
 	insist(hasMore || !more, "T10", "%s is not told that the server has more rows for %+v", t.name, q.question)
 }
 
-func (t *tab) judgeStatus(e wire.Event) {
+func (t *tab) judgeStatus(e *page.Status) {
 	before, code := t.status[e.Collection], e.Status.Error.Code
-	insist(!t.watch.peersOnly, "Q5", "a peer's commit changed the status in %s from %+v to %+v", t.name, before, *e.Status)
+	insist(!t.watch.peersOnly, "Q5", "a peer's commit changed the status in %s from %+v to %+v", t.name, before, e.Status)
 	insist(code != fault.Stale && code != fault.Aborted, "D4", "%s reports being behind as an error", t.name)
 	if code != "" {
 		t.w.reach("a source reports " + string(code))

@@ -11,12 +11,11 @@ import (
 
 // handsOver reports whether a request is a commit of Electric's source that readers will see.
 func handsOver(request *wire.Request) (collection string, is bool) {
-	commit, isCommit := request.Body.(*wire.Commit)
-	if !isCommit {
+	m, isSources := request.Body.(wire.SourceRequest)
+	if !isSources {
 		return "", false
 	}
-	shows := commit.Step == wire.Direct || commit.Step == wire.Publish
-	return commit.Collection, shows && commit.Cursor != ""
+	return m.About().Collection, wire.EndsTransaction(m) && m.Contents().Cursor != ""
 }
 
 // reservedTurns names the collections whose turn is reserved in the runtime.

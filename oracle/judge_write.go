@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/page"
 	"github.com/tabstep/tabstep/internal/wire"
 )
 
@@ -53,7 +54,7 @@ func (w *World) foresee(request wire.Body) {
 }
 
 // judgeWritten requires a write that resolves to be stored, and a refusal to be true (D6).
-func (t *tab) judgeWritten(x *write, e wire.Event) {
+func (t *tab) judgeWritten(x *write, e *page.Done) {
 	name, _ := t.runtime.Store()
 	stored := x.isIn(&t.w.books, t.stores[name])
 	switch code := e.Error.Code; code {
@@ -97,7 +98,7 @@ func (w *World) judgeWrites(request wire.Body, now *view) {
 		for _, e := range x.in(drafts) {
 			e.apply(local, false)
 		}
-	case *wire.Settle:
+	case *wire.RecordOutcome:
 		w.settleWrite(w.write(m.ID), m)
 	}
 	insist(maps.Equal(local, now.shown[drafts]), "D6", "the local rows are %v, not %v", now.shown[drafts].list(), local.list())
@@ -119,28 +120,28 @@ func (w *World) judgeWrites(request wire.Body, now *view) {
 	}
 }
 
-func (w *World) settleWrite(x *write, m *wire.Settle) {
+func (w *World) settleWrite(x *write, m *wire.RecordOutcome) {
 	switch pending := x.state == "pending"; {
-	case pending && m.Fate == wire.Accept:
+	case pending && m.Outcome == wire.Accepted:
 		insist(x.receipt != nil && !x.receipt.rejected, "D6", "%s is accepted, and the server has not applied it", x.id)
 		x.state, x.acceptedAt = "accepted", time.Duration(m.At)*time.Millisecond
-	case pending && m.Fate == wire.Fail:
+	case pending && m.Outcome == wire.UploadFailed:
 		x.attempts++
-	case pending && m.Fate == wire.Reject:
+	case pending && m.Outcome == wire.Rejected:
 		insist(x.receipt != nil && x.receipt.rejected, "D6", "%s is rejected, and not by the server", x.id)
 		w.reach("a write is rejected")
 		w.rollBack(x, "rejected", fault.WriteRejected)
-	case pending && m.Fate == wire.Discard:
+	case pending && m.Outcome == wire.Discarded:
 		w.reach("a pending write is discarded")
 		w.rollBack(x, "dismissed", fault.WriteDiscarded)
-	case x.state == "accepted" && m.Fate == wire.Discard:
+	case x.state == "accepted" && m.Outcome == wire.Discarded:
 		w.reach("an accepted write is discarded")
 		x.state = "dropped"
-	case x.state == "rejected" && (m.Fate == wire.Dismiss || m.Fate == wire.Discard):
+	case x.state == "rejected" && (m.Outcome == wire.Dismissed || m.Outcome == wire.Discarded):
 		w.reach("a rejection is dismissed")
 		x.state = "dismissed"
 	default:
-		insist(false, "D6", "fate %d changed the store, though %s was %s", m.Fate, x.id, x.state)
+		insist(false, "D6", "outcome %d changed the store, though %s was %s", m.Outcome, x.id, x.state)
 	}
 }
 
@@ -209,13 +210,17 @@ func (w *World) hadSince(x *write, name string, id int, r row) bool {
 // judgeLifting follows a collection's confirming of a write, without which it would show before.
 func (w *World) judgeLifting(x *write, name string, request wire.Body, before rows, now *view) {
 	x.lifted[name] = true
-	commit, _ := request.(*wire.Commit)
+	commit, _ := request.(wire.SourceRequest)
+	var changes wire.Changes
+	if commit != nil {
+		changes = commit.Contents()
+	}
 	switch {
 	case commit == nil:
 		w.reach("an echo comes before the reply")
-	case commit.Confirms == 0 && w.books.last.states[name].Obsolete || commit.Replace:
+	case changes.ConfirmThrough == 0 && w.books.last.states[name].Obsolete || changes.Replace:
 		w.reach("a refetch confirms a write")
-	case commit.Confirms == 0:
+	case changes.ConfirmThrough == 0:
 		w.reach("an echo confirms a write")
 	case w.electric && !w.servers[name].noSubsets:
 		w.reach("a probe confirms a write")
@@ -224,10 +229,10 @@ func (w *World) judgeLifting(x *write, name string, request wire.Body, before ro
 	default:
 		w.reach("a custom source vouches for a write")
 	}
-	if commit != nil && commit.Confirms > 0 && !w.electric {
+	if changes.ConfirmThrough > 0 && !w.electric {
 		// A custom source may say that it is ready while it is behind, or fail to bring a subset.
 		// Electric's up-to-date is true.
-		owner := find(w.tabs, func(t *tab) bool { return strings.HasPrefix(commit.Writer, t.id+"/") })
+		owner := find(w.tabs, func(t *tab) bool { return strings.HasPrefix(commit.Header().Writer, t.id+"/") })
 		believed := w.now >= x.acceptedAt+lastWait || owner == nil || owner.returned[name]
 		behind := w.versionAt(name, now.states[name].Cursor) < x.receipt.versions[name]
 		failing := owner == nil || owner.unserved[name] >= maxFetches
@@ -240,22 +245,23 @@ func (w *World) judgeLifting(x *write, name string, request wire.Body, before ro
 	}
 }
 
-// judgeFate requires what accepted and confirmed say to be true.
-func (t *tab) judgeFate(x *write, fate string, code fault.Code) {
+// judgeOutcome requires what accepted and confirmed say to be true.
+func (t *tab) judgeOutcome(x *write, outcome string, code fault.Code) {
 	var truth bool
-	switch t.w.reach(strings.TrimSpace("a tab is told: " + fate + " " + string(code))); code {
+	t.w.reach(strings.TrimSpace("a tab is told: " + outcome + " " + string(code)))
+	switch code {
 	case "":
-		truth = slices.Contains([]string{fate, "confirmed", "dropped", "local"}, x.state)
+		truth = slices.Contains([]string{outcome, "confirmed", "dropped", "local"}, x.state)
 	case fault.StoreLost:
 		truth = len(t.w.books.views) > 1
 	default:
 		truth = code == x.cause || code == t.closed || code == fault.Closed
 	}
-	insist(truth, "D7", "%s is told %q when it awaits %s of %s, which is %s", t.name, code, fate, x.id, x.state)
+	insist(truth, "D7", "%s is told %q when it awaits %s of %s, which is %s", t.name, code, outcome, x.id, x.state)
 }
 
 // judgeListed requires a result from the outbox to be true, and reports whether it has the write.
-func (t *tab) judgeListed(x *write, e wire.Event) bool {
+func (t *tab) judgeListed(x *write, e *page.Result) bool {
 	if e.Rows == nil {
 		return false
 	}

@@ -29,7 +29,8 @@ func (w *World) startLeader(host *tab) {
 	l := &leader{w: w, host: host, term: fmt.Sprint("term", w.terms), mount: &mount{disk: w.disk}}
 	troubled := w.disk.mishap != "" || w.disk.full
 	var err error
-	if l.store, err = store.Open(store.Config{Disk: l.mount.open(), Term: l.term, Limits: w.limitsOfStore()}); err != nil {
+	l.store, err = store.Open(store.Config{Disk: l.mount.open(), Term: l.term, Limits: w.limitsOfStore()})
+	if err != nil {
 		insist(troubled, "D1", "the store does not open: %v", err)
 		w.afterStop(l.mount.stopped)
 		return
@@ -49,7 +50,8 @@ func (w *World) stopLeader() {
 }
 
 func (w *World) afterStop(mishap string) {
-	if w.stopLeader(); mishap == "power" {
+	w.stopLeader()
+	if mishap == "power" {
 		w.reach("the power fails")
 		w.disk.losePower(uint64(w.disk.operations))
 		for len(w.tabs) > 0 {
@@ -84,7 +86,7 @@ func (l *leader) step() {
 // work lets the store act, on a request unless that is nil. It posts and judges what the store sends.
 func (l *leader) work(request *wire.Request, act func() ([]wire.Packet, error)) (sent []wire.Message, alive bool) {
 	w := l.w
-	changing := request != nil && request.Body.Changing()
+	changing := request != nil && request.Body.ChangesStore()
 	if changing {
 		w.foresee(request.Body)
 	}
@@ -152,8 +154,8 @@ var wholeTable = []string{"{}"}
 func (l *leader) untouched(request wire.Body) map[string]wire.State {
 	states := maps.Clone(l.states)
 	switch m := request.(type) {
-	case interface{ About() string }:
-		delete(states, m.About())
+	case wire.CollectionRequest:
+		delete(states, m.About().Collection)
 	case *wire.Write:
 		for _, e := range m.Edits {
 			delete(states, e.Collection)
@@ -175,27 +177,27 @@ func (l *leader) look(known map[string]wire.State) view {
 		insist(reply.Error.Code == "", "D1", "the store cannot be read: %v", reply.Error)
 		return reply
 	}
-	read := func(target wire.Target, beneath bool, width int, visit func(table.Op)) {
-		must(ask(&wire.Read{Target: target, Queries: wholeTable, Beneath: beneath}).Answers[0].Rows.Each(width, func(op table.Op) error {
+	read := func(target wire.Target, serverRowsOnly bool, width int, visit func(table.Op)) {
+		must(ask(&wire.Read{Target: target, Queries: wholeTable, ServerRowsOnly: serverRowsOnly}).Answers[0].Rows.Each(width, func(op table.Op) error {
 			visit(op)
 			return nil
 		}))
 	}
-	readRows := func(target wire.Target, beneath bool) rows {
+	readRows := func(target wire.Target, serverRowsOnly bool) rows {
 		stored := rows{}
-		read(target, beneath, len(columns), func(op table.Op) {
+		read(target, serverRowsOnly, len(columns), func(op table.Op) {
 			insist(!slices.ContainsFunc(op.Row, func(v table.Value) bool { return v.Class != table.Integer }), "D5", "the store has a partial row: %v", op.Row)
 			r := rowOf([]int{int(op.Row[0].Int), int(op.Row[1].Int), int(op.Row[2].Int), int(op.Row[3].Int)})
-			r.Pending = op.Note == table.Pending
+			r.Pending = op.Pending
 			stored[r.ID] = r
 		})
 		return stored
 	}
-	overview, written := ask(&wire.Pull{Since: 1 << 62}), len(l.w.writes) > 0
+	overview, written := ask(&wire.FetchNotices{Since: 1 << 62}), len(l.w.writes) > 0
 	v := view{Position: overview.Position, states: map[string]wire.State{}, rows: map[string]rows{}, shown: map[string]rows{}}
 	v.Store = l.w.books.nameOf(v.Store)
 	v.accepted, v.awaited = map[string]uint64{}, map[string]uint64{}
-	// Backwards, the outbox comes first. With no unsettled write there is nothing beneath to read.
+	// Backwards, the outbox comes first. With no unsettled write the server's rows are those that are shown.
 	unsettled := func(l listing) bool { return l.state == "pending" || l.state == "accepted" }
 	l.states = map[string]wire.State{}
 	for _, state := range slices.Backward(overview.States) {
@@ -204,7 +206,8 @@ func (l *leader) look(known map[string]wire.State) view {
 		case known[name] == state && name == outboxName:
 			v.entries, v.accepted = last.entries, last.accepted
 		case known[name] == state:
-			if v.shown[name] = last.shown[name]; name != drafts {
+			v.shown[name] = last.shown[name]
+			if name != drafts {
 				v.states[name], v.rows[name] = last.states[name], last.rows[name]
 			}
 		case name == outboxName && written:
@@ -219,13 +222,14 @@ func (l *leader) look(known map[string]wire.State) view {
 			v.shown[name] = readRows(state.Target, false)
 		case name != drafts && name != outboxName:
 			v.states[name], v.shown[name] = ask(&wire.Read{Target: state.Target}).States[0], readRows(state.Target, false)
-			if v.rows[name] = v.shown[name]; slices.ContainsFunc(v.entries, unsettled) {
+			v.rows[name] = v.shown[name]
+			if slices.ContainsFunc(v.entries, unsettled) {
 				v.rows[name] = readRows(state.Target, true)
 			}
 		}
 		// A collection can confirm a write with no change to its state or to the outbox.
 		if len(v.accepted) > 0 && slices.Contains(collections, state.Collection) {
-			v.awaited[state.Collection] = ask(&wire.Unechoed{Target: state.Target, Through: v.Seq}).Doubt.First
+			v.awaited[state.Collection] = ask(&wire.FindUnconfirmed{Target: state.Target, Through: v.Seq}).Unconfirmed.First
 		}
 	}
 	return v

@@ -39,9 +39,9 @@ func (w *World) kindOf(to *tab, message wire.Message) string {
 		return to.asked[m.ID] + "-replies"
 	case *wire.Demand:
 		return "demands"
-	case *wire.Served:
+	case *wire.DemandServed:
 		return "served"
-	case *wire.Word:
+	case *wire.OwnerStatus:
 		return "words"
 	}
 	return "others"
@@ -49,9 +49,9 @@ func (w *World) kindOf(to *tab, message wire.Message) string {
 
 func requestKind(body wire.Body) string {
 	switch b := body.(type) {
-	case *wire.Commit:
+	case wire.SourceRequest:
 		return "commits"
-	case *wire.Pull:
+	case *wire.FetchNotices:
 		return "pulls"
 	case *wire.Read:
 		if len(b.Queries) > 0 {
@@ -63,7 +63,7 @@ func requestKind(body wire.Body) string {
 		if !b.Plan {
 			return "reads"
 		}
-	case *wire.Write, *wire.Settle:
+	case *wire.Write, *wire.RecordOutcome:
 		return "writes"
 	}
 	return "requests"
@@ -183,7 +183,8 @@ func (w *World) shuffle(count int, seed uint64) {
 		case 2, 3:
 			// The page's commands arrive in the same step.
 			w.together = true
-			if w.deliver(w.take(i)); l.to != nil {
+			w.deliver(w.take(i))
+			if l.to != nil {
 				l.to.step(l.to.sendCommands)
 			}
 			w.endTogether()

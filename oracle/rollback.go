@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tabstep/tabstep/internal/wire"
+	"github.com/tabstep/tabstep/internal/page"
 )
 
 // A file goes back when the end of its WAL is lost. It keeps its id, and gives out again the
@@ -88,10 +88,14 @@ func (t *tab) noteStore() {
 	t.stores[name] = t.w.books.storeOfTerm[term]
 }
 
-// translate gives an event the books' name for its store.
-func (t *tab) translate(e wire.Event) wire.Event {
-	e.Store = t.stores[e.Store]
-	return e
+// translate gives an answer or a result the books' name for its store.
+func (t *tab) translate(event page.Event) {
+	switch e := event.(type) {
+	case *page.Done:
+		t.ownName, e.Store = e.Store, t.stores[e.Store]
+	case *page.Result:
+		t.ownName, e.Store = e.Store, t.stores[e.Store]
+	}
 }
 
 // survives reports whether a commit that a store made at seq is in another, which is that

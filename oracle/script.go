@@ -15,7 +15,8 @@ func Parse(text string) (script Script) {
 	for line := range strings.Lines(text) {
 		line, _, _ = strings.Cut(line, "#")
 		for part := range strings.SplitSeq(line, ";") {
-			if part = strings.TrimSpace(part); part != "" {
+			part = strings.TrimSpace(part)
+			if part != "" {
 				script = append(script, part)
 			}
 		}

@@ -68,7 +68,8 @@ func (s *server) commit(txid uint64, changes ...change) bool {
 			c.row = old
 			delete(state, old.ID)
 		}
-		if done = append(done, c); c.verb != "delete" {
+		done = append(done, c)
+		if c.verb != "delete" {
 			s.written[c.row] = len(s.states)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tabstep/tabstep/internal/page"
 	"github.com/tabstep/tabstep/internal/wire"
 )
 
@@ -62,7 +63,8 @@ func (w *World) catchUp() {
 		for _, name := range collections {
 			if t.owns[name] && t.status[name].Connection == wire.Stopped {
 				// A source that failed is retried. One that returned runs again with the role.
-				if t.send(wire.Command{Type: "retry"}); t.status[name].Error.Code == "" {
+				t.send(&page.Retry{})
+				if t.status[name].Error.Code == "" {
 					t.setRole(name, false)
 				}
 				w.run()
@@ -104,7 +106,7 @@ func (w *World) unsettled() (law, problem string) {
 		}
 		for _, t := range w.tabs {
 			if status := t.status[name]; status.State != wire.Ready || status.Error.Code != "" {
-				return "D4", strings.Join([]string{name, "in", t.name, "is", status.State, status.Connection, string(status.Error.Code)}, " ")
+				return "D4", strings.Join([]string{name, "in", t.name, "is", string(status.State), string(status.Connection), string(status.Error.Code)}, " ")
 			}
 			for _, q := range t.queries {
 				want, _ := q.answer(head)

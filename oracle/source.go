@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/tabstep/tabstep/internal/fault"
-	"github.com/tabstep/tabstep/internal/wire"
+	"github.com/tabstep/tabstep/internal/page"
 )
 
 // A cursor is the model source's: a version in one deploy's log.
@@ -30,7 +30,7 @@ type pageSource struct {
 	// batch is the open transaction that follows the log, if there is one.
 	batch *batch
 	// subsets holds the requests that it has yet to answer.
-	subsets []wire.Event
+	subsets []*page.FetchSubset
 	// begun numbers its transactions, and txs says which the runtime knows to be open.
 	begun uint64
 	txs   map[uint64]bool
@@ -45,43 +45,45 @@ type batch struct {
 	rest    []change
 }
 
-func (t *tab) hearAsSource(e wire.Event) {
-	s := t.sources[e.Collection]
-	switch e.Type {
-	case "start":
-		insist(s == nil, "T7", "%s starts a source beside one that was never stopped", t.name)
-		s = &pageSource{tab: t, collection: e.Collection, run: e.Run, at: readCursor(e.Cursor), txs: map[uint64]bool{}}
-		if t.sources[e.Collection] = s; t.w.onDemand {
-			s.send(wire.Command{Type: "onSubset"})
+func (t *tab) hearAsSource(event page.Event) {
+	switch e := event.(type) {
+	case *page.StartSource:
+		insist(t.sources[e.Collection] == nil, "T7", "%s starts a source beside one that was never stopped", t.name)
+		s := &pageSource{tab: t, collection: e.Collection, run: e.Run, at: readCursor(e.Cursor), txs: map[uint64]bool{}}
+		t.sources[e.Collection] = s
+		if t.w.onDemand {
+			s.send(&page.ServeSubsets{})
 		}
-	case "stop":
+	case *page.StopSource:
 		t.watch.stopped(e.Run)
 		t.receipts["source"] = string(e.Error.Code)
 		delete(t.sources, e.Collection)
-	case "subset":
+	case *page.FetchSubset:
 		t.counts["subsets"]++
 		t.unserved[e.Collection]++
 		t.w.reach("a subset is asked for")
+		s := t.sources[e.Collection]
 		s.subsets = append(s.subsets, e)
-	case "cancel":
+	case *page.CancelQuestion:
 		for _, s := range t.sources {
-			s.subsets = slices.DeleteFunc(s.subsets, func(subset wire.Event) bool { return subset.ID == e.ID })
+			s.subsets = slices.DeleteFunc(s.subsets, func(subset *page.FetchSubset) bool { return subset.ID == e.ID })
 		}
 	}
 }
 
-func (s *pageSource) address(c wire.Command) wire.Command {
-	c.Collection, c.Run = s.collection, s.run
-	return c
-}
+// address returns what names the run in its commands.
+func (s *pageSource) address() page.Run { return page.Run{Collection: s.collection, Run: s.run} }
 
-func (s *pageSource) send(c wire.Command) { s.tab.send(s.address(c)) }
+func (s *pageSource) send(c page.SourceCommand) {
+	*c.AsRun() = s.address()
+	s.tab.send(c)
+}
 
 func (s *pageSource) server() *server { return s.tab.w.servers[s.collection] }
 
 func (s *pageSource) begin() *batch {
 	s.begun++
-	s.send(wire.Command{Type: "begin", Tx: s.begun})
+	s.send(&page.Begin{Tx: s.begun})
 	return &batch{source: s, tx: s.begun}
 }
 
@@ -112,14 +114,14 @@ func (b *batch) plan(transactions int) {
 		b.rest = slices.Concat(server.log[s.at.Version+1 : b.to.Version+1]...)
 		for _, txid := range server.txids[s.at.Version+1 : b.to.Version+1] {
 			if s.tab.w.writing {
-				s.send(wire.Command{Type: "confirm", Tx: b.tx, Txid: txid})
+				s.send(&page.AddTxid{Tx: b.tx, Txid: txid})
 			}
 		}
 		return
 	}
 	// With no cursor, the store replaces by itself.
 	if s.at.Deploy >= 0 {
-		b.do("replace")
+		s.send(&page.Replace{Tx: b.tx})
 	}
 	if !s.tab.w.onDemand {
 		b.rest = upserts(server.states[b.to.Version].list())
@@ -133,18 +135,28 @@ func upserts(rows []row) (changes []change) {
 	return changes
 }
 
-func (b *batch) do(command string) { b.source.send(wire.Command{Type: command, Tx: b.tx}) }
+func (b *batch) reserve() { b.source.send(&page.Reserve{Tx: b.tx}) }
+
+func (b *batch) abandon() { b.source.send(&page.Abandon{Tx: b.tx}) }
 
 func (b *batch) sendSome(count int) {
 	for _, c := range b.rest[:count] {
-		b.source.send(wire.Command{Type: c.verb, Tx: b.tx, Row: c.cells()})
+		cells := page.RowChange{Tx: b.tx, Row: c.cells()}
+		switch c.verb {
+		case "upsert":
+			b.source.send(&page.Upsert{RowChange: cells})
+		case "update":
+			b.source.send(&page.Update{RowChange: cells})
+		default:
+			b.source.send(&page.Delete{RowChange: cells})
+		}
 	}
 	b.rest = b.rest[count:]
 }
 
-func (b *batch) commit(cursor string, done func(wire.Event)) {
+func (b *batch) commit(cursor string, done func(*page.Done)) {
 	b.sendSome(len(b.rest))
-	b.source.tab.call(b.source.address(wire.Command{Type: "commit", Tx: b.tx, Cursor: cursor}), done)
+	b.source.tab.call(&page.Commit{Run: b.source.address(), Tx: b.tx, Cursor: cursor}, done)
 }
 
 // deliver commits the batch. It does not wait for the answer, so commits overlap.
@@ -153,16 +165,17 @@ func (b *batch) deliver(transactions int) {
 	b.plan(transactions)
 	text, _ := json.Marshal(b.to)
 	store := w.books.last.Store
-	b.commit(string(text), func(e wire.Event) {
+	b.commit(string(text), func(e *page.Done) {
 		stored := w.books.last.Store != store || w.books.reached[s.collection] >= b.to.Version || w.books.last.states[s.collection].Obsolete
 		insist(e.Error.Code != "" || stored, "D2", "%s was told that version %d is committed, and it is not", s.tab.name, b.to.Version)
 	})
-	if s.at = b.to; s.batch == b {
+	s.at = b.to
+	if s.batch == b {
 		s.batch = nil
 	}
 	if !s.ready {
 		s.ready = true
-		s.send(wire.Command{Type: "ready"})
+		s.send(&page.Ready{})
 	}
 }
 
@@ -172,26 +185,26 @@ func (s *pageSource) answer(fails bool) {
 	subset := s.subsets[0]
 	s.subsets = s.subsets[1:]
 	if fails {
-		s.tab.send(wire.Command{Type: "answer", ID: subset.ID, Error: fault.Error{Code: fault.SourceFailed}})
-		s.send(wire.Command{Type: "threw", Tx: s.begun - min(s.begun, 1)})
+		s.tab.send(&page.Answer{ID: subset.ID, Error: fault.Error{Code: fault.SourceFailed}})
+		s.send(&page.HandlerThrew{Tx: s.begun - min(s.begun, 1)})
 		return
 	}
 	if s.at.Deploy < 0 {
 		s.open().deliver(all)
 	}
 	b := s.begin()
-	b.rest = upserts(runSubset(*subset.Query, s.server().states[s.at.Version]))
-	b.commit("", func(e wire.Event) {
+	b.rest = upserts(runSubset(subset.Query, s.server().states[s.at.Version]))
+	b.commit("", func(e *page.Done) {
 		if e.Error.Code == "" {
 			s.tab.unserved[s.collection]--
-			s.tab.send(wire.Command{Type: "answer", ID: subset.ID})
+			s.tab.send(&page.Answer{ID: subset.ID})
 		}
 	})
 }
 
 func (s *pageSource) baseline() {
 	t := s.tab
-	t.call(s.address(wire.Command{Type: "baseline"}), func(e wire.Event) {
+	t.call(&page.Baseline{Run: s.address()}, func(e *page.Done) {
 		if e.Error.Code != "" {
 			return
 		}

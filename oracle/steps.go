@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/tabstep/tabstep/internal/fault"
-	"github.com/tabstep/tabstep/internal/wire"
+	"github.com/tabstep/tabstep/internal/page"
 )
 
 // ids is how many keys the model's rows are drawn from. It is enough for a window
@@ -53,7 +53,7 @@ var steps = map[string]func(step){
 			s.open(name)
 		}
 	},
-	"close": func(s step) { s.page().send(wire.Command{Type: "close", Error: fault.Error{Code: fault.Closed}}) },
+	"close": func(s step) { s.page().send(&page.Close{Error: fault.Error{Code: fault.Closed}}) },
 	"kill":  func(s step) { s.tab().kill() },
 	"crash": func(s step) { s.page().crash() },
 	"reload": func(s step) {
@@ -83,12 +83,12 @@ var steps = map[string]func(step){
 	},
 	"limit": func(s step) {
 		q := s.query()
-		s.page().send(wire.Command{Type: "limit", Collection: q.collection, ID: q.id, Query: question{limit: amount(s.args[2])}.spec()})
+		s.page().send(&page.SetLimit{ID: q.id, Query: question{limit: amount(s.args[2])}.spec()})
 	},
 	"drop":   func(s step) { s.page().unsubscribe(s.query()) },
-	"resync": func(s step) { s.page().call(wire.Command{Type: "resync", Collection: s.collection}, nil) },
+	"resync": func(s step) { s.page().call(&page.Resync{Collection: s.collection}, nil) },
 	"await":  func(s step) { s.page().awaitTxid(s.collection) },
-	"retry":  func(s step) { s.page().send(wire.Command{Type: "retry"}) },
+	"retry":  func(s step) { s.page().send(&page.Retry{}) },
 
 	"write":   makeWrite,
 	"upload":  serveUpload,
@@ -98,11 +98,11 @@ var steps = map[string]func(step){
 	"view":    toggleView,
 
 	"deliver":  deliver,
-	"reserve":  func(s step) { s.source().open().do("reserve") },
+	"reserve":  func(s step) { s.source().open().reserve() },
 	"baseline": func(s step) { s.source().baseline() },
 	"abandon": func(s step) {
 		need(s.source().batch != nil, "an open transaction")
-		s.source().batch.do("abandon")
+		s.source().batch.abandon()
 		s.source().batch = nil
 	},
 	"answer": func(s step) {
@@ -114,15 +114,15 @@ var steps = map[string]func(step){
 		s.source().answer(s.has("throwing"))
 	},
 	"throw": func(s step) {
-		s.source().send(wire.Command{Type: "failed", Error: fault.Error{Code: fault.SourceFailed}})
+		s.source().send(&page.Failed{Error: fault.Error{Code: fault.SourceFailed}})
 	},
 	"return": func(s step) {
 		need(s.source().ready, "a source that has loaded")
-		s.source().send(wire.Command{Type: "returned"})
+		s.source().send(&page.Returned{})
 		s.page().returned[s.collection] = true
 	},
 	"garble": func(s step) {
-		s.source().send(wire.Command{Type: "upsert", Tx: s.source().open().tx, Row: wire.Cells{"id": json.RawMessage(`"x"`)}})
+		s.source().send(&page.Upsert{RowChange: page.RowChange{Tx: s.source().open().tx, Row: page.Cells{"id": json.RawMessage(`"x"`)}}})
 	},
 
 	"pause":   func(s step) { s.net.paused = true },
@@ -153,7 +153,8 @@ var steps = map[string]func(step){
 	"store": stepStore,
 	"idle":  stepIdle,
 	"leader": func(s step) {
-		if s.leaderless = s.has("gone"); !s.has("back") {
+		s.leaderless = s.has("gone")
+		if !s.has("back") {
 			s.stopLeader()
 		}
 	},
@@ -192,7 +193,7 @@ func (s step) letters() []letter {
 
 func (t *tab) wakeUp() {
 	t.frozen, t.hidden, t.resting = false, false, false
-	t.send(wire.Command{Type: "visible", On: true})
+	t.send(&page.SetVisible{On: true})
 }
 
 func changeServer(s step) {

@@ -113,7 +113,8 @@ func (c storm) run(t *testing.T) {
 
 // openTransaction leaves A's source in the middle of a refetch, or of an ordinary batch.
 func (c storm) openTransaction(s story) {
-	if s.play("server fill 40"); c.open == "refetch" {
+	s.play("server fill 40")
+	if c.open == "refetch" {
 		s.play("server delete 4 to 6; deploy")
 	}
 	switch {
@@ -163,7 +164,7 @@ func (c storm) stop(s story, a *tab) {
 	require.Equal(s.t, c.way.name != "close", a.query("probe").result != nil, "T7: the reader is let in")
 
 	stored := s.books.last
-	old.do("reserve")
+	old.reserve()
 	old.deliver(all)
 	s.play("drop A probe; query A probe")
 	require.NotEqual(s.t, "ok", a.receipts["commit"], "T7: the transaction is over")

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tabstep/tabstep/internal/page"
 	"github.com/tabstep/tabstep/internal/wire"
 )
 
@@ -21,7 +22,7 @@ func (t *tab) hide() {
 		t.needsStore = true
 	}
 	t.hidden = true
-	t.send(wire.Command{Type: "visible"})
+	t.send(&page.SetVisible{On: false})
 }
 
 // rest hides a tab that may be suspended at any moment.
@@ -108,8 +109,8 @@ func (t *tab) learnOfSeizures() {
 // Nobody waits for a read that is called off, or for a tab that closes, in the step that sends the request.
 func (t *tab) judgeRequest(message wire.Message) {
 	request, isRequest := message.(*wire.Request)
-	toldOfHiding := !slices.ContainsFunc(t.commands, func(c wire.Command) bool { return c.Type == "visible" })
-	if isRequest && request.Body.Changing() && t.resting && toldOfHiding && t.closed == "" {
+	toldOfHiding := !slices.ContainsFunc(t.commands, func(c page.Command) bool { return page.CommandType(c) == "visible" })
+	if isRequest && request.Body.ChangesStore() && t.resting && toldOfHiding && t.closed == "" {
 		insist(t.needsStore, "W5", "%s sends a request, and has told its page that it needs no store", t.name)
 	}
 }

@@ -1,11 +1,15 @@
 package oracle
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/tabstep/tabstep/electric"
 	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/page"
+	"github.com/tabstep/tabstep/internal/source"
 	"github.com/tabstep/tabstep/internal/wire"
 	"github.com/tabstep/tabstep/runtime"
 )
@@ -35,11 +39,11 @@ type tab struct {
 	revoked bool
 
 	// commands is what the page has sent and the runtime has yet to get.
-	commands []wire.Command
+	commands []page.Command
 	memory   memory
 	lastID   uint64
 	// calls holds the page's unanswered calls, and receipts the outcomes of its last of each type.
-	calls    map[uint64]func(wire.Event)
+	calls    map[uint64]func(*page.Done)
 	receipts map[string]string
 	queries  []*pageQuery
 	status   map[string]wire.Status
@@ -52,7 +56,7 @@ type tab struct {
 	// ownName is the tab's name for the store of the event that is being heard.
 	ownName string
 	// lookups holds what waits for a result from the outbox.
-	lookups map[uint64]func(wire.Event)
+	lookups map[uint64]func(*page.Result)
 	// unserved counts, by collection, the subsets that the page was asked for and did not bring.
 	unserved map[string]int
 	// returned names the collections whose source has ever returned in this tab.
@@ -78,7 +82,7 @@ type pageQuery struct {
 	// question is the one that the runtime has been told of.
 	question
 	shown  []row
-	result *wire.Event
+	result *page.Result
 	// relimited is true if the limit has been set since that result.
 	relimited bool
 	// restarted is true if the runtime has crashed since.
@@ -88,23 +92,27 @@ type pageQuery struct {
 func (w *World) open(name string) {
 	w.lives++
 	t := &tab{
-		w: w, name: name, id: fmt.Sprint(name, w.lives), owns: map[string]bool{}, calls: map[uint64]func(wire.Event){},
+		w: w, name: name, id: fmt.Sprint(name, w.lives), owns: map[string]bool{}, calls: map[uint64]func(*page.Done){},
 		receipts: map[string]string{}, status: map[string]wire.Status{}, sources: map[string]*pageSource{},
-		asked: map[uint64]string{}, counts: map[string]int{}, lookups: map[uint64]func(wire.Event){}, returned: map[string]bool{},
+		asked: map[uint64]string{}, counts: map[string]int{}, lookups: map[uint64]func(*page.Result){}, returned: map[string]bool{},
 		stores: map[string]string{}, unserved: map[string]int{}, watch: newWatch(),
 	}
-	t.runtime = runtime.New(t.id, w.limitsOfSources())
+	t.runtime = w.newRuntime(t.id)
 	w.tabs = append(w.tabs, t)
-	command := wire.Command{Type: "open", Version: wire.Version}
+	command := &page.Open{Version: wire.Version}
 	for _, name := range collections {
-		command.Collections = append(command.Collections, wire.Collection{Spec: specOf(name), Electric: w.electricSettings(name)})
+		command.Collections = append(command.Collections, page.Collection{Spec: specOf(name), Source: w.sourceOf(name)})
 	}
 	if w.writing {
 		local := specOf(drafts)
 		local.Local, local.Shape = true, ""
-		command.Collections = append(command.Collections, wire.Collection{Spec: local})
+		command.Collections = append(command.Collections, page.Collection{Spec: local})
 	}
 	t.call(command, nil)
+}
+
+func (w *World) newRuntime(id string) *runtime.Tab {
+	return runtime.New(runtime.Config{ID: id, Sources: source.Kinds{"electric": electric.Define}, Limits: w.limitsOfSources()})
 }
 
 // kill ends the tab with no notice. What it has posted is still delivered.
@@ -128,16 +136,18 @@ func (t *tab) resign() {
 }
 
 func (t *tab) setRole(collection string, on bool) {
-	if t.owns[collection] = on; collection == uploads {
-		if t.send(wire.Command{Type: "uploader", On: on}); !on {
+	t.owns[collection] = on
+	if collection == uploads {
+		t.send(&page.SetUploaderRole{On: on})
+		if !on {
 			t.hangUp()
 		}
 		return
 	}
-	t.send(wire.Command{Type: "role", Collection: collection, On: on})
+	t.send(&page.SetOwnerRole{Collection: collection, On: on})
 }
 
-func (t *tab) send(c wire.Command) {
+func (t *tab) send(c page.Command) {
 	t.memory.noteSent(c)
 	t.commands = append(t.commands, c)
 }
@@ -147,14 +157,12 @@ func (t *tab) nextID() uint64 {
 	return t.lastID
 }
 
-func (t *tab) call(c wire.Command, done func(wire.Event)) {
-	c.ID = t.nextID()
-	t.receipts[c.Type] = "waiting"
-	t.calls[c.ID] = func(e wire.Event) {
-		t.receipts[c.Type] = string(e.Error.Code)
-		if e.Error.Code == "" {
-			t.receipts[c.Type] = "ok"
-		}
+func (t *tab) call(c page.Caller, done func(*page.Done)) {
+	id, kind := t.nextID(), page.CommandType(c)
+	c.AsCall().ID = id
+	t.receipts[kind] = "waiting"
+	t.calls[id] = func(e *page.Done) {
+		t.receipts[kind] = cmp.Or(string(e.Error.Code), "ok")
 		if done != nil {
 			done(e)
 		}
@@ -166,7 +174,7 @@ func (t *tab) sendCommands() {
 	commands := t.commands
 	t.commands = nil
 	for _, c := range commands {
-		t.w.logf("    %s's page: %s %s %+v", t.name, c.Type, c.Collection, c.Row)
+		t.w.logf("    %s's page: %T%+v", t.name, c, c)
 		t.noteCommand(c)
 		t.runtime.Command(c)
 	}
@@ -186,7 +194,8 @@ func (t *tab) step(event func()) {
 	}
 	t.stepping, t.wake = true, 0
 	t.runtime.Advance(t.w.now)
-	if event(); !t.w.together {
+	event()
+	if !t.w.together {
 		t.flush()
 	}
 }
@@ -195,17 +204,20 @@ func (t *tab) flush() {
 	w := t.w
 	effects := t.runtime.Flush()
 	t.idleWork = effects.IdleWork
-	if t.stepping, t.wake = false, 0; effects.Wake >= 0 {
+	t.stepping, t.wake = false, 0
+	if effects.Wake >= 0 {
 		t.wake = w.now + effects.Wake
 	}
 	insist(t.closed == "" || len(effects.Packets)+len(effects.Fetches) == 0, "W1", "%s has closed, and still sends", t.name)
 	t.noteStore()
 	for _, e := range effects.Page {
 		w.traceJSON(e)
-		w.logf("    %s hears: %s %d %s %s seq=%d complete=%v %v %+v", t.name, e.Type, e.ID, e.Collection, e.Rows, e.Seq, e.Complete, e.Error.Code, e.Status)
+		if w.Log != nil {
+			w.logf("    %s hears: %s", t.name, page.AppendEvent(nil, e))
+		}
 		t.memory.noteHeard(e)
-		t.ownName = e.Store
-		t.hear(t.translate(e))
+		t.translate(e)
+		t.hear(e)
 	}
 	for _, p := range effects.Packets {
 		message := w.post(t, p)
@@ -223,54 +235,58 @@ func (t *tab) flush() {
 	t.judgeWholeCommits(effects.Page)
 }
 
-func (t *tab) hear(e wire.Event) {
-	switch e.Type {
-	case "done":
+func (t *tab) hear(event page.Event) {
+	switch e := event.(type) {
+	case *page.Done:
 		done := t.calls[e.ID]
 		insist(done != nil, "W4", "a call of %s was answered twice", t.name)
 		delete(t.calls, e.ID)
 		t.watch.answered(e.ID)
 		done(e)
-	case "result":
-		if q := t.queryByID(e.ID); q != nil {
-			t.counts["results"]++
-			t.judgeResult(q, e)
-			t.gotRows()
-		} else if v := find(t.views, func(v *pageView) bool { return v.id == e.ID }); v != nil {
-			t.judgeView(v, e)
-		} else if found := t.lookups[e.ID]; found != nil {
-			found(e)
-		}
-	case "upload":
+	case *page.Result:
+		t.hearResult(e)
+	case *page.Upload:
 		t.startUpload(e)
-	case "cancel":
+	case *page.CancelQuestion:
 		if u := t.upload(); u != nil && u.id == e.ID {
 			t.hangUp()
 		}
 		t.hearAsSource(e)
-	case "needsStore":
+	case *page.NeedsStore:
 		t.needsStore = e.On
 		t.w.stepDown()
-	case "unsent":
+	case *page.Unsent:
 		t.unsent = e.Unsent
 		t.judgeUnsent()
-	case "mark":
-	case "failing":
+	case *page.Failing:
 		t.judgeFailing(e.Failing)
-	case "status":
+	case *page.Status:
 		t.judgeStatus(e)
-		t.status[e.Collection] = *e.Status
-	case "store":
+		t.status[e.Collection] = e.Status
+	case *page.Store:
 		insist(e.Error.Code != fault.StoreLost || len(t.w.books.views) > 1, "Q2", "%s reports a lost store, and there has been only one", t.name)
 		if e.Error.Code != "" {
 			t.w.reach("a tab reports " + string(e.Error.Code))
 		}
-	case "closed":
+	case *page.Closed:
 		t.closed = e.Error.Code
-		insist(t.closed == fault.Closed || t.receipts["open"] == string(fault.StorageFull) || t.receipts["open"] == string(fault.StorageFailed), "W4", "%s closed by itself: %v", t.name, e.Error)
+		couldNotOpen := t.receipts["open"] == string(fault.StorageFull) || t.receipts["open"] == string(fault.StorageFailed)
+		insist(t.closed == fault.Closed || couldNotOpen, "W4", "%s closed by itself: %v", t.name, e.Error)
 		t.resign()
 	default:
 		t.hearAsSource(e)
+	}
+}
+
+func (t *tab) hearResult(e *page.Result) {
+	if q := t.queryByID(e.ID); q != nil {
+		t.counts["results"]++
+		t.judgeResult(q, e)
+		t.gotRows()
+	} else if v := find(t.views, func(v *pageView) bool { return v.id == e.ID }); v != nil {
+		t.judgeView(v, e)
+	} else if found := t.lookups[e.ID]; found != nil {
+		found(e)
 	}
 }
 
@@ -284,12 +300,12 @@ func (t *tab) gotRows() {
 func (t *tab) subscribe(name, collection string, asked question) {
 	q := &pageQuery{name: name, collection: collection, id: t.nextID(), question: asked}
 	t.queries = append(t.queries, q)
-	t.send(wire.Command{Type: "subscribe", Collection: collection, ID: q.id, Query: asked.spec()})
+	t.send(&page.Subscribe{Subscription: page.Subscription{ID: q.id}, Collection: collection, Query: asked.spec()})
 }
 
 func (t *tab) unsubscribe(q *pageQuery) {
 	t.queries = slices.DeleteFunc(t.queries, func(other *pageQuery) bool { return other == q })
-	t.send(wire.Command{Type: "unsubscribe", Collection: q.collection, ID: q.id})
+	t.send(&page.Unsubscribe{ID: q.id})
 }
 
 func (t *tab) query(name string) *pageQuery {

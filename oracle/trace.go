@@ -6,6 +6,7 @@ import (
 	"hash/fnv"
 	"maps"
 
+	"github.com/tabstep/tabstep/internal/page"
 	"github.com/tabstep/tabstep/internal/wire"
 )
 
@@ -25,8 +26,8 @@ func (w *World) tracePacket(packet wire.Packet, message wire.Message) {
 		return
 	}
 	if request, isRequest := message.(*wire.Request); isRequest {
-		if commit, isCommit := request.Body.(*wire.Commit); isCommit {
-			fmt.Fprint(w.trace, request.ID, request.Number, commit.Ops, commit.Cursor)
+		if commit, isCommit := request.Body.(wire.SourceRequest); isCommit {
+			fmt.Fprint(w.trace, request.ID, request.Number, commit.Contents().Ops, commit.Contents().Cursor)
 			return
 		}
 	}
@@ -41,6 +42,9 @@ func (w *World) traceJSON(value any) {
 	}
 	text, err := json.Marshal(value)
 	must(err)
+	if event, isEvent := value.(page.Event); isEvent {
+		text = page.AppendEvent(nil, event)
+	}
 	var fields map[string]any
 	must(json.Unmarshal(text, &fields))
 	maps.DeleteFunc(fields, func(_ string, field any) bool {

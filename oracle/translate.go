@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tabstep/tabstep/internal/page"
 	"github.com/tabstep/tabstep/internal/query"
 	"github.com/tabstep/tabstep/internal/table"
-	"github.com/tabstep/tabstep/internal/wire"
 )
 
 // This file turns the model's rows and questions into the page's, and back.
@@ -38,8 +38,8 @@ func (c change) sent() []string {
 	return map[string][]string{"upsert": columns, "update": {"id", "v"}, "delete": {"id"}}[c.verb]
 }
 
-func (c change) cells() wire.Cells {
-	cells := wire.Cells{}
+func (c change) cells() page.Cells {
+	cells := page.Cells{}
 	for _, column := range c.sent() {
 		cells[column] = cell(c.row.value(column))
 	}
@@ -84,7 +84,7 @@ func readList[T any](text json.RawMessage, last []T, parse func(cells string) T)
 	must(json.Unmarshal(text, &entries))
 	for _, entry := range entries {
 		if entry[0] == '{' {
-			var kept wire.Kept
+			var kept page.Kept
 			must(json.Unmarshal(entry, &kept))
 			read = append(read, last[kept.From:kept.From+kept.Count]...)
 			continue

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tabstep/tabstep/internal/wire"
+	"github.com/tabstep/tabstep/internal/page"
 )
 
 // T7, for the ways of stopping that the storm does not take.
@@ -127,7 +127,7 @@ func TestASourceThatIsNoLongerOnDemandLoadsEverything(t *testing.T) {
 	s := tell(t, "with page on-demand; server fill 40; open A; query A q limit 1; settle; kill A")
 	s.mode, s.onDemand = "", false
 	s.play("open A; query A q")
-	s.tab("A").sources["items"].send(wire.Command{Type: "ready"})
+	s.tab("A").sources["items"].send(&page.Ready{})
 	s.play("settle")
 	assert.Len(t, s.tab("A").query("q").shown, 40)
 }

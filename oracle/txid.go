@@ -3,7 +3,7 @@ package oracle
 import (
 	"slices"
 
-	"github.com/tabstep/tabstep/internal/wire"
+	"github.com/tabstep/tabstep/internal/page"
 )
 
 // An awaited transaction is one that the page has called awaitTxId for.
@@ -19,8 +19,9 @@ func (t *tab) awaitTxid(collection string) {
 	w, a := t.w, &awaited{collection: collection, version: t.w.servers[collection].head()}
 	need(w.electric && a.version > 0, "a transaction that Electric will name")
 	t.awaited = append(t.awaited, a)
-	t.call(wire.Command{Type: "awaitTxId", Collection: collection, Txid: uint64(uint32(w.servers[collection].txids[a.version]))}, func(e wire.Event) {
-		if a.answered = true; e.Error.Code != "" {
+	t.call(&page.AwaitTxID{Collection: collection, Txid: uint64(uint32(w.servers[collection].txids[a.version]))}, func(e *page.Done) {
+		a.answered = true
+		if e.Error.Code != "" {
 			return
 		}
 		w.reach("a txid is awaited")

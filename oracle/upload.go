@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/tabstep/tabstep/internal/fault"
-	"github.com/tabstep/tabstep/internal/wire"
+	"github.com/tabstep/tabstep/internal/page"
 )
 
 // uploads names the uploader's role where a step would name a collection.
@@ -33,7 +33,7 @@ type receipt struct {
 }
 
 // startUpload requires an upload to be of a stored write, the same each time, and in its turn (D6).
-func (t *tab) startUpload(e wire.Event) {
+func (t *tab) startUpload(e *page.Upload) {
 	w := t.w
 	var body struct{ ID string }
 	must(json.Unmarshal(e.Body, &body))
@@ -57,7 +57,8 @@ func (t *tab) upload() *upload {
 // hangUp stops waiting for the tab's upload.
 func (t *tab) hangUp() {
 	if u := t.upload(); u != nil {
-		if u.stray = true; u.write.receipt != nil && u.write.state == "pending" {
+		u.stray = true
+		if u.write.receipt != nil && u.write.state == "pending" {
 			t.w.reach("an uploader ends after the server has decided")
 		}
 	}
@@ -78,9 +79,10 @@ func serveUpload(s step) {
 // "slowly", at the next call. A request that is "failing" never gets there.
 func (w *World) serve(u *upload, how ...string) {
 	has := func(word string) bool { return slices.Contains(how, word) }
-	x, answer := u.write, wire.Command{Type: "answer", ID: u.id}
+	x, answer := u.write, &page.Answer{ID: u.id}
 	if !has("failing") {
-		if w.received = append(w.received, x.id); x.receipt == nil {
+		w.received = append(w.received, x.id)
+		if x.receipt == nil {
 			x.receipt = w.decide(x, has)
 		} else {
 			w.reach("an upload is repeated")
@@ -94,9 +96,10 @@ func (w *World) serve(u *upload, how ...string) {
 	case x.receipt.rejected:
 		answer.Error = fault.Error{Code: fault.WriteRejected, Message: "not " + x.id}
 	case !has("no-txid"):
-		answer.Echo = fmt.Sprint(x.receipt.txid)
+		answer.Txid = fmt.Sprint(x.receipt.txid)
 	}
-	if w.uploads = slices.DeleteFunc(w.uploads, func(other *upload) bool { return other == u }); !u.stray {
+	w.uploads = slices.DeleteFunc(w.uploads, func(other *upload) bool { return other == u })
+	if !u.stray {
 		u.tab.send(answer)
 	}
 }
@@ -123,7 +126,8 @@ func changesOf(edits []edit, state rows, altered bool) (changes []change) {
 			e.row.V += 10_000_000
 		}
 		_, had := state[e.row.ID]
-		switch e.apply(state, false); {
+		e.apply(state, false)
+		switch {
 		case !had && e.verb != "insert":
 		case e.verb == "update" || e.verb == "delete":
 			changes = append(changes, change{e.verb, e.row})

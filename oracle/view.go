@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tabstep/tabstep/internal/page"
 	"github.com/tabstep/tabstep/internal/wire"
 )
 
@@ -82,7 +83,7 @@ type pageView struct {
 	id   uint64
 	*statement
 	shown  []string
-	result *wire.Event
+	result *page.Result
 	// restarted is true if the runtime has crashed since.
 	restarted bool
 }
@@ -100,23 +101,26 @@ func toggleView(s step) {
 		return
 	}
 	t.views = slices.DeleteFunc(t.views, func(other *pageView) bool { return other == v })
-	t.send(wire.Command{Type: "unsubscribe", ID: v.id})
+	t.send(&page.Unsubscribe{ID: v.id})
 }
 
 func (t *tab) openView(name string, s *statement) {
 	v := &pageView{name: name, id: t.nextID(), statement: s}
-	if t.views = append(t.views, v); s.sql != "" {
-		t.send(wire.Command{Type: "sql", ID: v.id, SQL: s.sql, Args: []wire.Argument{{Type: "int4", Cell: cell(s.group)}}})
+	t.views = append(t.views, v)
+	if s.sql != "" {
+		t.send(&page.SQL{Subscription: page.Subscription{ID: v.id}, SQL: s.sql, Args: []wire.Argument{{Type: "int4", Cell: cell(s.group)}}})
 	} else {
-		t.send(wire.Command{Type: "select", ID: v.id, Collection: "items", Count: true, Query: question{group: s.group, limit: all}.spec()})
+		count := page.Selection{Collection: "items", Count: true, Query: question{group: s.group, limit: all}.spec()}
+		t.send(&page.Select{Subscription: page.Subscription{ID: v.id}, Selection: count})
 	}
 }
 
 // judgeView requires a result to be news, and its statement over the store at a seq that
 // never goes down (Q4). Once complete it stays so, unless rows come on demand (T2).
-func (t *tab) judgeView(v *pageView, e wire.Event) {
+func (t *tab) judgeView(v *pageView, e *page.Result) {
 	w, last, before := t.w, v.result, v.shown
-	if v.result = &e; e.Store == "" {
+	v.result = e
+	if e.Store == "" {
 		insist(e.Error.Code != "" && t.closed != "", "Q4", "%s was refused a view: %v", t.name, e.Error)
 		return
 	}

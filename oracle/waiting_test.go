@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tabstep/tabstep/internal/wire"
+	"github.com/tabstep/tabstep/internal/page"
 )
 
 // W1: closing fails all who wait, and all who come later, even for what already holds.
@@ -47,7 +47,7 @@ func TestSecondOfThreeCommitsFails(t *testing.T) {
 	for version := 1; version <= 3; version++ {
 		b := source.begin()
 		b.rest = s.servers["items"].log[version]
-		b.commit(fmt.Sprintf(`{"Version":%d}`, version), func(e wire.Event) { receipts = append(receipts, string(e.Error.Code)) })
+		b.commit(fmt.Sprintf(`{"Version":%d}`, version), func(e *page.Done) { receipts = append(receipts, string(e.Error.Code)) })
 	}
 	s.act(s.run)
 	s.play("pass A commits first; disk error; release A")

@@ -180,7 +180,8 @@ func (w *World) elect() {
 // run lets everything happen that can without time passing, unless the network is paused.
 func (w *World) run() {
 	for range 100_000 {
-		if w.elect(); w.net.paused || !w.deliverNext() && !w.idleNext() {
+		w.elect()
+		if w.net.paused || !w.deliverNext() && !w.idleNext() {
 			return
 		}
 	}

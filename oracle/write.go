@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/page"
 	"github.com/tabstep/tabstep/internal/wire"
 )
 
@@ -95,15 +96,15 @@ func (x *write) body() string {
 	return fmt.Sprintf(`{"v":1,"id":%q,"meta":%s,"ops":[%s]}`, x.id, x.meta(), strings.Join(ops, ","))
 }
 
-func (e edit) forPage() wire.PageEdit {
-	cells := wire.Cells{"id": cell(e.row.ID)}
+func (e edit) forPage() page.Edit {
+	cells := page.Cells{"id": cell(e.row.ID)}
 	for _, column := range editVerbs[e.verb].sent {
 		cells[column] = cell(e.row.value(column))
 	}
 	if e.verb == "garble" {
 		cells["v"] = []byte(`"x"`)
 	}
-	return wire.PageEdit{Collection: e.collection, Op: editVerbs[e.verb].op, Row: cells}
+	return page.Edit{Collection: e.collection, Op: page.Verb(editVerbs[e.verb].op), Row: cells}
 }
 
 func (w *World) write(id string) *write {
@@ -129,11 +130,11 @@ func makeWrite(s step) {
 		}
 	}
 	s.writes = append(s.writes, x)
-	command := wire.Command{Type: "write", Write: x.id, Meta: x.meta()}
+	command := &page.Write{Write: x.id, Meta: x.meta()}
 	for _, e := range x.edits {
 		command.Edits = append(command.Edits, e.forPage())
 	}
-	t.call(command, func(e wire.Event) {
+	t.call(command, func(e *page.Done) {
 		t.judgeWritten(x, e)
 		x.resolvedIn = t.ownName
 		if e.Error.Code == "" && s.has("followed") {
@@ -148,7 +149,8 @@ func readEdit(s step) edit {
 		e.collection, words = words[0], words[1:]
 	}
 	id := number(words[0])
-	if e.row = (row{ID: id, Group: s.option("group", id%3), Rank: s.option("rank", id)}); e.verb != "delete" {
+	e.row = (row{ID: id, Group: s.option("group", id%3), Rank: s.option("rank", id)})
+	if e.verb != "delete" {
 		e.row.V = amount(words[1])
 	}
 	return e
@@ -200,10 +202,16 @@ func (s step) write() *write {
 func giveUp(how string) func(step) {
 	return func(s step) {
 		x := s.write()
-		state := x.state
-		s.page().call(wire.Command{Type: how, Write: x.id}, func(e wire.Event) {
+		state, timesMade := x.state, len(x.commits)
+		var command page.Caller = &page.Dismiss{Write: x.id}
+		if how == "discard" {
+			command = &page.Discard{Write: x.id}
+		}
+		s.page().call(command, func(e *page.Done) {
 			due := state == "rejected" || how == "discard" && state != ""
-			done := e.Error.Code != "" || e.Store != x.store || !due || !slices.Contains([]string{"pending", "accepted", "rejected"}, x.state)
+			// A write whose own call is still open can be made again in a new file, after this call found nothing there.
+			madeSince := len(x.commits) > timesMade
+			done := e.Error.Code != "" || e.Store != x.store || !due || madeSince || !slices.Contains([]string{"pending", "accepted", "rejected"}, x.state)
 			insist(done, "D6", "%s of %s has resolved, and the write is still %s", how, x.id, x.state)
 		})
 	}
@@ -216,9 +224,8 @@ func (x *write) isIn(b *books, store string) bool {
 
 // follow awaits a write's accepted and confirmed, given the tab's name for the store that had it.
 func (t *tab) follow(x *write, store string) {
-	for _, fate := range []string{"accepted", "confirmed"} {
-		t.call(wire.Command{Type: fate, Write: x.id, Store: store}, func(e wire.Event) { t.judgeFate(x, fate, e.Error.Code) })
-	}
+	t.call(&page.AwaitAccepted{Write: x.id, Store: store}, func(e *page.Done) { t.judgeOutcome(x, "accepted", e.Error.Code) })
+	t.call(&page.AwaitConfirmed{Write: x.id, Store: store}, func(e *page.Done) { t.judgeOutcome(x, "confirmed", e.Error.Code) })
 }
 
 // followListed takes the step "follow A w1": the tab looks the write up, as db.writes.get does.
@@ -231,12 +238,12 @@ func followListed(s step) {
 		return
 	}
 	id := t.nextID()
-	t.lookups[id] = func(e wire.Event) {
+	t.lookups[id] = func(e *page.Result) {
 		delete(t.lookups, id)
-		t.send(wire.Command{Type: "unsubscribe", Collection: outboxName, ID: id})
+		t.send(&page.Unsubscribe{ID: id})
 		if t.judgeListed(x, e) {
 			t.follow(x, t.ownName)
 		}
 	}
-	t.send(wire.Command{Type: "subscribe", Collection: outboxName, ID: id, Query: entrySpec(x.id)})
+	t.send(&page.Subscribe{Subscription: page.Subscription{ID: id}, Collection: outboxName, Query: entrySpec(x.id)})
 }

@@ -2,148 +2,118 @@ package runtime
 
 import (
 	"github.com/tabstep/tabstep/internal/fault"
-	"github.com/tabstep/tabstep/internal/txid"
+	"github.com/tabstep/tabstep/internal/page"
 	"github.com/tabstep/tabstep/internal/wire"
 )
 
-// Command takes a command from the page.
-func (t *Tab) Command(c wire.Command) {
-	if reason := t.waits.Reason(); reason != nil {
-		t.refuse(c, reason)
-		return
+// This file takes each of the page's commands to the part that does its work.
+
+// onCommand returns an error if the command is refused.
+func (db *database) onCommand(command page.Command) error {
+	switch c := command.(type) {
+	case *page.SetVisible:
+		db.setVisible(c.On)
+	case *page.Online:
+		db.onOnline()
+	case *page.Retry:
+		db.env.Send(wire.All, &wire.Retry{})
+		db.env.Send(db.env.TabID, &wire.Retry{})
+		db.health.acknowledgeLoss()
+	case *page.Ping:
+		db.env.Page.Emit(&page.Pong{})
+	case *page.Answer:
+		db.env.Page.OnAnswer(c)
+	case *page.Cancel:
+		db.env.Page.OnCancel(c)
+	case *page.Seal:
+		db.maker.Request(c.ID, &wire.SealForWipe{})
+
+	case *page.SetOwnerRole:
+		return db.withCollection(c.Collection, func(parts *collectionParts) error {
+			parts.owner.SetRole(c.On)
+			return nil
+		})
+	case *page.Resync:
+		return db.withCollection(c.Collection, func(parts *collectionParts) error {
+			call := db.env.Page.Call(c.ID)
+			db.env.CallWhenDeclared(&wire.Reset{Target: parts.collection.Target}, func(_ *wire.Reply, err error) { call.Settle(err) })
+			return nil
+		})
+
+	case *page.Subscribe:
+		return db.withCollection(c.Collection, func(parts *collectionParts) error { return db.queries.Subscribe(parts.collection, c) })
+	case *page.Select:
+		return db.withCollection(c.Collection, func(parts *collectionParts) error { return db.queries.Select(parts.collection, c) })
+	case *page.SQL:
+		db.queries.SQL(c)
+	case *page.SetLimit:
+		db.queries.SetLimit(c.ID, c.Query.Rows())
+	case *page.Unsubscribe:
+		db.queries.Unsubscribe(c.ID)
+	case *page.AwaitTxID:
+		return db.withCollection(c.Collection, func(parts *collectionParts) error {
+			db.queries.AwaitTxid(parts.collection, c)
+			return nil
+		})
+
+	case *page.Write:
+		return db.maker.Write(c)
+	case *page.Dismiss:
+		db.maker.Request(c.ID, &wire.RecordOutcome{ID: c.Write, Outcome: wire.Dismissed})
+	case *page.Discard:
+		db.maker.Request(c.ID, &wire.RecordOutcome{ID: c.Write, Outcome: wire.Discarded})
+	case *page.AwaitAccepted:
+		db.outcomes.AwaitAccepted(c)
+	case *page.AwaitConfirmed:
+		db.outcomes.AwaitConfirmed(c)
+	case *page.SetUploaderRole:
+		db.uploader.SetRole(c.On)
+
+	case *page.FollowTimeline:
+		db.timeline.Follow(c.ID)
+	case *page.Survey:
+		db.queries.Survey(c)
+	case *page.Explain:
+		return db.withCollection(c.Collection, func(parts *collectionParts) error { return db.queries.Explain(parts.collection, c) })
 	}
-	if t.addRow(c) {
-		return
-	}
-	switch c.Type {
-	case "open":
-		t.open(c)
-	case "close":
-		t.close(c.Error)
-	case "visible":
-		t.link.SetVisible(c.On)
-		t.need.setVisible(c.On)
-		if c.On {
-			t.send(wire.All, &wire.Greeting{})
-		}
-	case "retry":
-		t.send(wire.All, &wire.Retry{})
-		t.send(t.id, &wire.Retry{})
-		t.acknowledge(true)
-	case "ping":
-		t.emit(wire.Event{Type: "pong"})
-	case "seal":
-		t.change(c.ID, &wire.Seal{})
-	case "online":
-		for _, collection := range t.collections {
-			collection.owner.wake()
-			collection.retryDemands()
-		}
-		t.uploader.retry()
-	case "write":
-		t.write(c)
-	case "accepted", "confirmed":
-		t.fates.await(c)
-	case "dismiss":
-		t.change(c.ID, &wire.Settle{ID: c.Write, Fate: wire.Dismiss})
-	case "discard":
-		t.change(c.ID, &wire.Settle{ID: c.Write, Fate: wire.Discard})
-	case "uploader":
-		t.uploader.setRole(c.On)
-	case "sql":
-		t.subscribeSQL(c)
-	case "follow":
-		t.follow(c.ID)
-	case "survey":
-		t.survey(c.ID)
-	case "cancel":
-		t.cancellable[c.ID].Settle(fault.New(fault.Aborted, "the call was cancelled"))
-	case "answer":
-		if answered := t.questions[c.ID]; answered != nil {
-			delete(t.questions, c.ID)
-			answered(c)
-		}
-	default:
-		if v := t.view(c.ID); v != nil && c.Type == "unsubscribe" {
-			v.drop()
-		} else if v != nil && c.Type == "limit" {
-			v.setLimit(c.Query.Rows())
-		} else if collection := t.named(c.Collection); collection != nil {
-			collection.command(c)
-		} else {
-			t.refuse(c, fault.New(fault.InvalidQuery, "there is no collection %q", c.Collection))
-		}
-	}
-	t.settle()
+	return nil
 }
 
-// addRow takes a row for a transaction of the app's source, and reports whether the command
-// was one. Nothing outside the transaction changes, so the rest of the tab is not settled:
-// a load is thousands of these in one step.
-func (t *Tab) addRow(cmd wire.Command) bool {
-	verb, isRow := verbs[cmd.Type]
-	if !isRow {
+// onSourceCommand reports whether the command may have changed anything outside its transaction.
+func (db *database) onSourceCommand(command page.SourceCommand) (reachesTab bool) {
+	name := command.AsRun().Collection
+	parts := db.partsOf(name)
+	if parts == nil {
+		db.env.Page.Refuse(command, noSuchCollection(name))
 		return false
 	}
-	c := t.named(cmd.Collection)
-	if c == nil {
-		return true
-	}
-	source, isPageSource := c.owner.source.(*pageSource)
-	if !isPageSource || source.run.ID != cmd.Run {
-		return true
-	}
-	source.add(verb, cmd)
-	if source.run.Reason() != nil {
-		t.settle()
-	}
-	return true
+	return parts.owner.OnSourceCommand(command)
 }
 
-// refuse fails a command, if it is one that the page expects an answer to.
-func (t *Tab) refuse(c wire.Command, err error) {
-	switch c.Type {
-	case "open", "resync", "commit", "baseline", "awaitTxId", "write", "accepted", "confirmed", "dismiss", "discard", "seal", "survey", "explain":
-		t.call(c.ID).Settle(err)
-	case "subscribe", "select", "sql":
-		t.emit(wire.Event{Type: "result", ID: c.ID, Error: fault.From(err)})
+func (db *database) withCollection(name string, do func(*collectionParts) error) error {
+	parts := db.partsOf(name)
+	if parts == nil {
+		return noSuchCollection(name)
+	}
+	return do(parts)
+}
+
+func noSuchCollection(name string) error {
+	return fault.New(fault.InvalidQuery, "there is no collection %q", name)
+}
+
+func (db *database) setVisible(visible bool) {
+	db.env.Link.SetVisible(visible)
+	db.need.setVisible(visible)
+	if visible {
+		db.env.Send(wire.All, &wire.Greeting{})
 	}
 }
 
-func (c *collection) command(cmd wire.Command) {
-	switch cmd.Type {
-	case "subscribe":
-		if err := c.subscribe(cmd.ID, cmd.Query); err != nil {
-			c.tab.refuse(cmd, err)
-		}
-	case "select":
-		if err := c.subscribeSelect(cmd); err != nil {
-			c.tab.refuse(cmd, err)
-		}
-	case "unsubscribe":
-		if q := c.query(cmd.ID); q != nil {
-			q.drop()
-		}
-	case "limit":
-		if q := c.query(cmd.ID); q != nil {
-			q.setLimit(cmd.Query.Rows())
-		}
-	case "resync":
-		call := c.tab.call(cmd.ID)
-		c.tab.whenDeclared(func() {
-			c.tab.link.Call(&wire.Reset{Target: c.target}, func(_ *wire.Reply, err error) { call.Settle(err) })
-		})
-	case "awaitTxId":
-		c.awaitTxid(cmd.ID, txid.ID(cmd.Txid))
-	case "explain":
-		c.explain(cmd)
-	case "role":
-		c.setOwner(cmd.On)
-	default:
-		if source, ok := c.owner.source.(*pageSource); ok && source.run.ID == cmd.Run {
-			source.command(cmd)
-		} else {
-			c.tab.refuse(cmd, fault.New(fault.Aborted, "this run of the source of %s is over, and another has begun", c.d.Name))
-		}
+func (db *database) onOnline() {
+	for _, parts := range db.parts {
+		parts.owner.Wake()
+		parts.windows.RetryDemands()
 	}
+	db.uploader.Retry()
 }

@@ -2,68 +2,100 @@ package runtime
 
 import (
 	"slices"
+	"time"
 
-	"github.com/tabstep/tabstep/electric"
-	"github.com/tabstep/tabstep/internal/fault"
-	"github.com/tabstep/tabstep/internal/wait"
+	"github.com/tabstep/tabstep/internal/page"
+	"github.com/tabstep/tabstep/internal/source"
 	"github.com/tabstep/tabstep/internal/wire"
 )
 
-func (t *Tab) nextID() uint64 {
-	t.lastID++
-	return t.lastID
+// Effects is what a tab wants done.
+type Effects struct {
+	Packets []wire.Packet
+	Page    []page.Event
+	Fetches []Fetch
+	// Aborts names the fetches that are no longer wanted.
+	Aborts []uint64
+	// Wake is how long until the tab needs [Tab.Advance], or negative for never.
+	Wake time.Duration
+	// IdleWork is true if the tab needs [Tab.Idle], once no event is waiting.
+	IdleWork bool
 }
 
-func (t *Tab) post(p wire.Packet) { t.effects.Packets = append(t.effects.Packets, p) }
+// A Fetch is an HTTP request, and the id under which the tab wants to hear of it.
+type Fetch struct {
+	ID uint64
+	source.Request
+}
 
-func (t *Tab) send(to string, m wire.Message) {
-	if to == t.id {
-		t.toSelf = append(t.toSelf, m)
+// A network gathers the messages and fetches of one step.
+type network struct {
+	tabID   string
+	effects Effects
+	// ownMessages holds those to this tab, which a channel would not bring back.
+	ownMessages []wire.Message
+	// fetches holds what waits for a response.
+	fetches map[uint64]func(source.Response)
+}
+
+func newNetwork(tabID string) *network {
+	return &network{tabID: tabID, fetches: map[uint64]func(source.Response){}}
+}
+
+func (n *network) takeEffects() Effects {
+	effects := n.effects
+	n.effects = Effects{}
+	return effects
+}
+
+func (n *network) post(packet wire.Packet) { n.effects.Packets = append(n.effects.Packets, packet) }
+
+func (n *network) send(to string, m wire.Message) {
+	if to == n.tabID {
+		n.ownMessages = append(n.ownMessages, m)
 		return
 	}
-	t.post(wire.Pack(to, m))
+	n.post(wire.Pack(to, m))
 }
 
-func (t *Tab) emit(e wire.Event) { t.effects.Page = append(t.effects.Page, e) }
-
-// ask asks every owner for its word.
-func (t *Tab) ask() { t.send(wire.All, &wire.Ask{Tab: t.id}) }
-
-// call returns the waiter for a page's call, which answers the page as it ends.
-func (t *Tab) call(id uint64) *wait.Waiter {
-	return t.waits.New(func(err error) { t.answer(id, nil, err) })
+// takeOwnMessage returns the next message from this tab to itself, or nil.
+func (n *network) takeOwnMessage() wire.Message {
+	if len(n.ownMessages) == 0 {
+		return nil
+	}
+	message := n.ownMessages[0]
+	n.ownMessages = n.ownMessages[1:]
+	return message
 }
 
-func (t *Tab) answer(call uint64, rows []byte, err error) {
-	t.emit(wire.Event{Type: "done", ID: call, Rows: rows, Error: fault.From(err)})
+func (n *network) fetch(id uint64, request source.Request, onResponse func(source.Response)) (cancel func()) {
+	n.fetches[id] = onResponse
+	n.effects.Fetches = append(n.effects.Fetches, Fetch{ID: id, Request: request})
+	return func() { n.cancelFetch(id) }
 }
 
-// question asks the page something that it answers with a command of the same id.
-func (t *Tab) question(e wire.Event, answered func(wire.Command)) (cancel func()) {
-	e.ID = t.nextID()
-	t.questions[e.ID] = answered
-	t.emit(e)
-	return func() {
-		if _, open := t.questions[e.ID]; open {
-			delete(t.questions, e.ID)
-			t.emit(wire.Event{Type: "cancel", ID: e.ID})
-		}
+func (n *network) cancelFetch(id uint64) {
+	if _, isOpen := n.fetches[id]; !isOpen {
+		return
+	}
+	delete(n.fetches, id)
+	// A fetch that was asked for in this step need never be made.
+	if i := slices.IndexFunc(n.effects.Fetches, func(f Fetch) bool { return f.ID == id }); i >= 0 {
+		n.effects.Fetches = slices.Delete(n.effects.Fetches, i, i+1)
+	} else {
+		n.effects.Aborts = append(n.effects.Aborts, id)
 	}
 }
 
-func (t *Tab) fetch(request electric.Request, hear func(electric.Response)) (cancel func()) {
-	id := t.nextID()
-	t.fetches[id] = hear
-	t.effects.Fetches = append(t.effects.Fetches, Fetch{id, request})
-	return func() {
-		if _, open := t.fetches[id]; !open {
-			return
-		}
-		delete(t.fetches, id)
-		if i := slices.IndexFunc(t.effects.Fetches, func(f Fetch) bool { return f.ID == id }); i >= 0 {
-			t.effects.Fetches = slices.Delete(t.effects.Fetches, i, i+1)
-		} else {
-			t.effects.Aborts = append(t.effects.Aborts, id)
-		}
+// onResponse reports whether anything still waited for the fetch.
+func (n *network) onResponse(id uint64, response source.Response) bool {
+	onResponse, isOpen := n.fetches[id]
+	if !isOpen {
+		return false
 	}
+	if !response.Partial {
+		delete(n.fetches, id)
+	}
+	onResponse(response)
+	return true
 }

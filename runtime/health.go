@@ -6,102 +6,131 @@ import (
 	"slices"
 
 	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/page"
 	"github.com/tabstep/tabstep/internal/wire"
+	"github.com/tabstep/tabstep/runtime/internal/collection"
+	"github.com/tabstep/tabstep/runtime/internal/env"
 )
 
-// health is what the page is told of the store.
-type health struct {
-	// allowsMemory is true if the app takes a store that is not on disk.
-	allowsMemory bool
-	// store is the id of the last one that the tab met, and facts is what that says of itself.
-	store string
-	facts wire.Facts
-	// remembered is the page's store from before this runtime was started, until it meets one.
-	remembered string
-	// remembersLoss is true if the page was then still reporting the loss of an earlier store.
-	remembersLoss bool
-	// mark is the last that the page has been given.
-	mark wire.Mark
-	// lostWrites counts the unsent writes that loss is about.
-	lostWrites int
+// A storeHealth tells the page which store the tab has, and what is wrong with it.
+type storeHealth struct {
+	env *env.Env
+	// opening has the app's settings, and what the page knew before this runtime was started.
+	opening *page.Open
+	// hasLocalRows is true if any of the app's collections is local.
+	hasLocalRows bool
+	// forgetUnsent is called if the page's count of unsent writes is of a store that is lost.
+	forgetUnsent func()
+
+	// storeName is that of the last store which the tab met, and info is what that says of itself.
+	storeName string
+	info      wire.StoreInfo
 	// trouble passes by itself. loss stays until the app has taken note of it.
 	trouble, loss fault.Error
-	shown         shownHealth
+	// lostWrites counts the unsent writes that loss is about.
+	lostWrites int
+
+	// These are what the page has been told.
+	shown       page.Store
+	shownCommit wire.CommitID
 }
 
-type shownHealth struct {
-	store  string
-	memory bool
-	err    fault.Error
+func newStoreHealth(e *env.Env, collections collection.List, opening *page.Open, forgetUnsent func()) *storeHealth {
+	isLocal := func(c *collection.Collection) bool { return c.Declaration.Spec.Local }
+	return &storeHealth{
+		env:          e,
+		opening:      opening,
+		hasLocalRows: slices.ContainsFunc(collections.OfApp(), isLocal),
+		forgetUnsent: forgetUnsent,
+		shownCommit:  opening.LastCommit,
+	}
 }
 
-// met takes what a store says of itself, each time that it answers a ping.
-func (t *Tab) met(store string, facts wire.Facts) {
-	h := &t.health
-	if err := facts.Outdates(t.declaration.Version); err != nil {
-		t.close(err)
-		return
+// onStoreInfo takes what a store says of itself, each time that it answers a ping. It returns an
+// error if this page may not use that store.
+func (h *storeHealth) onStoreInfo(storeName string, info wire.StoreInfo) error {
+	if err := info.CheckVersion(h.opening.AppVersion); err != nil {
+		return err
 	}
-	if facts.Memory && !h.allowsMemory {
-		t.close(fault.New(fault.StorageUnavailable, "the browser gives this site no file system, and another tab keeps the database in memory; allow that with fallback: 'memory'"))
-		return
+	if info.Memory && !h.opening.Memory {
+		return fault.New(fault.StorageUnavailable, "the browser gives this site no file system, and another tab keeps the database in memory; allow that with fallback: 'memory'")
 	}
-	if h.remembered != "" && (h.remembered != store || h.remembersLoss) {
-		h.facts.Memory = facts.Memory
-		t.noteLoss(t.unsent)
-		// That count was the lost store's, and the page must be told this one's, whatever it is.
-		t.unsent = -1
+	isFirstMeeting := h.storeName == ""
+	if isFirstMeeting && h.pageHasLostItsStore(storeName) {
+		h.info.Memory = info.Memory
+		h.noteLoss(h.opening.Unsent)
+		h.forgetUnsent()
 	}
-	h.remembered = ""
-	if facts.Loss.Code != "" && (store != h.store || facts.Loss != h.facts.Loss) {
-		// That has the better account.
-		h.loss, h.lostWrites = fault.Error{}, 0
+	isNewSalvage := info.Loss.Code != "" && (storeName != h.storeName || info.Loss != h.info.Loss)
+	if isNewSalvage {
+		// Show the store's own report, because it knows what was saved.
+		h.forgetLoss()
 	}
-	h.store, h.facts = store, facts
-	t.showHealth()
+	h.storeName = storeName
+	h.info = info
+	h.publish()
+	return nil
 }
 
-func (t *Tab) noteLoss(unsent int) {
-	t.health.lostWrites += unsent
-	what := "the database file was cleared or replaced"
-	if t.health.facts.Memory {
-		what = "the database was in the memory of a tab that has gone"
+// pageHasLostItsStore reports whether the store of an earlier runtime is gone, or an earlier loss is still reported.
+func (h *storeHealth) pageHasLostItsStore(present string) bool {
+	earlier := h.opening.Store
+	return earlier != "" && (earlier != present || h.opening.Lost)
+}
+
+// noteLoss is given the count of unsent writes that went with a store.
+func (h *storeHealth) noteLoss(unsent int) {
+	h.lostWrites += unsent
+	cause := "the database file was cleared or replaced"
+	if h.info.Memory {
+		cause = "the database was in the memory of a tab that has gone"
 	}
-	gone := fmt.Sprint(t.health.lostWrites, " unsent writes")
-	if slices.ContainsFunc(t.declarations(), func(c *collection) bool { return c.d.Spec.Local }) {
-		gone += " and the rows of local collections"
+	lost := fmt.Sprint(h.lostWrites, " unsent writes")
+	if h.hasLocalRows {
+		lost += " and the rows of local collections"
 	}
-	t.health.loss = fault.From(fault.New(fault.StoreLost, "%s, and is being synced afresh; %s went with it", what, gone))
+	h.loss = fault.From(fault.New(fault.StoreLost, "%s, and is being synced afresh; %s went with it", cause, lost))
+}
+
+func (h *storeHealth) forgetLoss() {
+	h.loss = fault.Error{}
+	h.lostWrites = 0
+}
+
+// clearLoss ends this tab's report of a loss.
+func (h *storeHealth) clearLoss() {
+	h.forgetLoss()
+	h.publish()
+}
+
+// acknowledgeLoss also ends the store's own report, which all tabs show.
+func (h *storeHealth) acknowledgeLoss() {
+	h.clearLoss()
+	if h.info.Loss.Code != "" {
+		h.env.Link.Call(&wire.AcknowledgeLoss{}, func(*wire.Reply, error) {})
+	}
 }
 
 // report tells the page what is wrong with the store, or with nil that nothing is.
-func (t *Tab) report(err error) {
-	t.health.trouble = fault.From(err)
-	t.showHealth()
+func (h *storeHealth) report(err error) {
+	h.trouble = fault.From(err)
+	h.publish()
 }
 
-func (t *Tab) showHealth() {
-	h := &t.health
-	if next := (shownHealth{h.store, h.facts.Memory, cmp.Or(h.trouble, h.loss, h.facts.Loss)}); next != h.shown {
+func (h *storeHealth) publish() {
+	next := page.Store{Store: h.storeName, Memory: h.info.Memory, Error: cmp.Or(h.trouble, h.loss, h.info.Loss)}
+	if next != h.shown {
 		h.shown = next
-		t.emit(wire.Event{Type: "store", Store: next.store, Memory: next.memory, Error: next.err})
+		h.env.Page.Emit(&next)
 	}
 }
 
-// showMark follows anything else that the page is told with how far the store had got. A runtime
-// that takes this one's place can then tell whether the file has gone back since.
-func (t *Tab) showMark() {
-	mark := t.link.Mark()
-	if len(t.effects.Page) > 0 && mark != t.health.mark {
-		t.health.mark = mark
-		t.emit(wire.Event{Type: "mark", Mark: mark})
-	}
-}
-
-// acknowledge clears the report of a loss. Only the tab that was asked to tells the store.
-func (t *Tab) acknowledge(asked bool) {
-	t.health.loss, t.health.lostWrites = fault.Error{}, 0
-	if t.showHealth(); asked && t.health.facts.Loss.Code != "" {
-		t.link.Call(&wire.Acknowledge{}, func(*wire.Reply, error) {})
+// publishLastCommit follows anything else that the page is told with how far the store had got. A
+// runtime that takes this one's place can then tell whether the file has gone back since.
+func (h *storeHealth) publishLastCommit() {
+	last := h.env.Link.LastCommit()
+	if h.env.Page.HasEvents() && last != h.shownCommit {
+		h.shownCommit = last
+		h.env.Page.Emit(&page.LastCommit{Commit: last})
 	}
 }

@@ -5,24 +5,22 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/tabstep/tabstep/internal/source"
-	"github.com/tabstep/tabstep/internal/table"
+	"github.com/tabstep/tabstep/internal/page"
 	"github.com/tabstep/tabstep/internal/wire"
 )
 
 func TestTheTimelineIsSentOnlyWhileItIsFollowed(t *testing.T) {
-	tab := New("tab", source.DefaultLimits)
-	spec := table.Spec{Name: "items", Key: []string{"id"}, Columns: []table.ColumnSpec{{Name: "id", Type: "int4"}}}
-	tab.Command(wire.Command{Type: "open", ID: 1, Version: wire.Version, Collections: []wire.Collection{{Spec: spec}}})
-	heard := func() []wire.Event {
+	tab := New(Config{ID: "tab"})
+	tab.Command(opening(page.Collection{Spec: items}))
+	heard := func() []page.Event {
 		tab.Flush()
-		tab.named("items").apply(7, wire.Part{Effect: wire.Reloaded})
+		tab.database.collections.Named("items").NoteNotice(7, wire.Part{Effect: wire.Reloaded})
 		return tab.Flush().Page
 	}
 
 	assert.Empty(t, heard())
-	tab.Command(wire.Command{Type: "follow", ID: 2})
-	assert.Equal(t, []wire.Event{{Type: "result", ID: 2, Rows: []byte(`[[0,"items","reload",7,0]]`)}}, heard())
-	tab.Command(wire.Command{Type: "cancel", ID: 2})
+	tab.Command(&page.FollowTimeline{ID: 2})
+	assert.Equal(t, []page.Event{&page.Result{ID: 2, Rows: []byte(`[[0,"items","reload",7,0]]`)}}, heard())
+	tab.Command(&page.Cancel{ID: 2})
 	assert.Empty(t, heard())
 }

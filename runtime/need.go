@@ -3,8 +3,8 @@ package runtime
 import (
 	"time"
 
+	"github.com/tabstep/tabstep/internal/page"
 	"github.com/tabstep/tabstep/internal/wait"
-	"github.com/tabstep/tabstep/internal/wire"
 )
 
 // linger is how long a hidden tab goes on needing the store after its last answer, so that
@@ -26,7 +26,7 @@ const (
 // browser suspends hidden tabs without warning, the page holds the file only during that wait.
 type storeNeed struct {
 	clock *wait.Clock
-	emit  func(wire.Event)
+	emit  func(page.Event)
 	phase needPhase
 	timer *wait.Timer
 }
@@ -58,10 +58,10 @@ func (n *storeNeed) update(waiting bool) {
 
 func (n *storeNeed) begin() {
 	n.phase = needWaiting
-	n.emit(wire.Event{Type: "needsStore", On: true})
+	n.emit(&page.NeedsStore{On: true})
 }
 
 func (n *storeNeed) end() {
 	n.phase = needOver
-	n.emit(wire.Event{Type: "needsStore", On: false})
+	n.emit(&page.NeedsStore{On: false})
 }

@@ -1,86 +1,97 @@
 package runtime
 
 import (
-	"encoding/json"
-
 	"github.com/tabstep/tabstep/coordinator"
 	"github.com/tabstep/tabstep/internal/fault"
 	"github.com/tabstep/tabstep/internal/outbox"
+	"github.com/tabstep/tabstep/internal/page"
+	"github.com/tabstep/tabstep/internal/source"
 	"github.com/tabstep/tabstep/internal/table"
 	"github.com/tabstep/tabstep/internal/wire"
+	"github.com/tabstep/tabstep/runtime/internal/collection"
+	"github.com/tabstep/tabstep/runtime/internal/env"
+	"github.com/tabstep/tabstep/runtime/internal/live"
+	"github.com/tabstep/tabstep/runtime/internal/owner"
+	"github.com/tabstep/tabstep/runtime/internal/writes"
 )
 
-func (t *Tab) open(c wire.Command) {
-	t.opening = t.call(c.ID)
-	if c.Version != wire.Version {
-		t.close(fault.New(fault.Outdated, "runtime.wasm is from another release of tabstep than the page's code; serve both from one build"))
-		return
+// This file builds the parts of a database, and connects them.
+
+// openDatabase begins to look for the store, and to declare the page's collections to it.
+func openDatabase(config Config, e *env.Env, net *network, opening *page.Open, fail func(error)) (*database, error) {
+	timeline := collection.NewTimeline(e)
+	collections, err := parseCollections(e, timeline, config.Sources, opening.Collections)
+	if err != nil {
+		return nil, err
 	}
-	t.declaration = wire.Declare{Drop: c.Drop, Version: c.AppVersion, Again: c.Again, Former: c.Former}
-	t.health, t.unsent, t.lastID = health{allowsMemory: c.Memory, remembered: c.Store, remembersLoss: c.Lost, mark: c.Mark}, c.Unsent, c.FirstID
-	for _, spec := range c.Collections {
-		d, err := table.Declare(spec.Spec)
-		if err != nil {
-			t.close(err)
-			return
-		}
-		text, _ := json.Marshal(d.Spec)
-		t.declaration.Specs = append(t.declaration.Specs, string(text))
-		t.collections = append(t.collections, newCollection(t, d, spec.Electric))
+	queries := live.NewQueries(e, collections)
+	outboxWindows := queries.WindowsOf(collections.Outbox())
+	db := &database{
+		env:         e,
+		fail:        fail,
+		collections: collections,
+		timeline:    timeline,
+		queries:     queries,
+		polls:       owner.NewPollPacer(e, queries.Watched),
+		maker:       writes.NewMaker(e, collections, queries),
+		uploader:    writes.NewUploader(e, collections.Outbox(), outboxWindows),
+		outcomes:    writes.NewOutcomes(e, collections.Outbox(), outboxWindows),
+		counts:      writes.NewCounts(e, collections.Outbox(), opening.Unsent),
+		need:        &storeNeed{clock: e.Clock, emit: e.Page.Emit},
 	}
-	t.outbox = newCollection(t, outbox.Declaration, nil)
-	t.collections = append(t.collections, t.outbox)
-	t.link = coordinator.NewLink(t.id, t.clock, &t.waits, &t.queue, coordinator.Hooks{
-		Send: t.post, Saw: t.saw, Lost: t.lost, Met: t.met, Ended: t.close, Stalled: t.report, Beat: t.ask,
+	db.health = newStoreHealth(e, collections, opening, db.counts.ForgetShown)
+	db.declarer = newDeclarer(e, collections, opening, declarerHooks{onDeclared: db.join, onTrouble: db.health.report, fail: fail})
+
+	fetch := func(request source.Request, onResponse func(source.Response)) func() {
+		return net.fetch(e.NextID(), request, onResponse)
+	}
+	for _, c := range collections {
+		o := owner.New(owner.Config{Env: e, Collection: c, Outbox: collections.Outbox(), Limits: config.Limits, Fetch: fetch, Polling: db.polls.OnPause})
+		db.polls.Add(o)
+		db.parts = append(db.parts, &collectionParts{collection: c, windows: queries.WindowsOf(c), owner: o})
+	}
+
+	e.Link = coordinator.NewLink(e.TabID, e.Clock, e.Waits, e.Queue, coordinator.Hooks{
+		Send:         net.post,
+		OnGeneration: db.onGeneration,
+		OnStoreLost:  db.onStoreLost,
+		OnStoreInfo:  db.onStoreInfo,
+		OnWiped:      fail,
+		OnStall:      db.health.report,
+		OnHeartbeat:  e.AskOwners,
 	})
-	t.link.Remember(c.Store, c.Mark)
-	t.send(wire.All, &wire.Greeting{})
-	t.declare(0, nil)
+	e.Link.Remember(opening.Store, opening.LastCommit)
+	e.Send(wire.All, &wire.Greeting{})
+	db.declarer.start()
+	return db, nil
 }
 
-func (t *Tab) saw(target wire.Target, generation uint64) {
-	if c := t.named(target.Collection); c != nil && t.declared {
-		c.saw(target, generation)
-	}
-}
-
-func (t *Tab) lost(err error) {
-	t.declared = false
-	t.queue.Drop()
-	t.fates.lose()
-	t.uploader.forget()
-	for _, v := range t.views {
-		v.unload()
-	}
-	for _, c := range t.collections {
-		c.lose(err)
-	}
-	if t.declaration.Again {
-		t.noteLoss(t.outbox.tally.Pending)
-	}
-	t.outbox.tally = wire.Tally{}
-	t.redeclare.Stop()
-	t.declare(0, nil)
-}
-
-// close fails everything that waits, and everything that is asked later (W1).
-func (t *Tab) close(reason error) {
-	if t.waits.Reason() != nil {
-		return
-	}
-	for _, c := range t.collections {
-		c.gate.SetOpen(false)
-	}
-	t.waits.Close(reason)
-	for _, c := range t.collections {
-		c.owner.resign(reason)
-		for len(c.queries) > 0 {
-			c.queries[0].drop()
+// parseCollections checks the page's declarations, and adds the outbox to them.
+func parseCollections(e *env.Env, timeline *collection.Timeline, kinds source.Kinds, declared []page.Collection) (collection.List, error) {
+	var all collection.List
+	for _, one := range declared {
+		d, err := table.Declare(one.Spec)
+		if err != nil {
+			return nil, err
 		}
+		definition, err := defineSource(kinds, one)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, collection.New(e, timeline, d, definition))
 	}
-	for len(t.views) > 0 {
-		t.views[0].drop()
+	return append(all, collection.New(e, timeline, outbox.Declaration, nil)), nil
+}
+
+// defineSource returns nil for a collection that names no source in Go.
+func defineSource(kinds source.Kinds, declared page.Collection) (*source.Definition, error) {
+	if declared.Source == nil {
+		return nil, nil
 	}
-	t.uploader.forget()
-	t.emit(wire.Event{Type: "closed", Error: fault.From(reason)})
+	define := kinds[declared.Source.Kind]
+	if define == nil {
+		return nil, fault.New(fault.InvalidDeclaration, "%s has a source of the kind %q, which this runtime.wasm lacks; serve it and the page's code from one build", declared.Name, declared.Source.Kind)
+	}
+	definition, err := define(declared.Source.Settings)
+	return &definition, err
 }

@@ -10,12 +10,14 @@ import (
 // A Code names a kind of failure. Apps branch on codes, so none is ever renamed.
 type Code string
 
-// The codes raised in Go. docs/errors.md explains each.
+// The codes. Some are raised only in the page. docs/reference/errors.md explains each.
 const (
 	Aborted            Code = "aborted"
+	AssetFailed        Code = "asset-failed"
 	BadResponse        Code = "bad-response"
 	Closed             Code = "closed"
 	DuplicateKey       Code = "duplicate-key"
+	Incomplete         Code = "incomplete"
 	Internal           Code = "internal"
 	InvalidDeclaration Code = "invalid-declaration"
 	InvalidQuery       Code = "invalid-query"
@@ -26,6 +28,7 @@ const (
 	MissingRow         Code = "missing-row"
 	Network            Code = "network"
 	Outdated           Code = "outdated"
+	ReadOnly           Code = "read-only"
 	SchemaMismatch     Code = "schema-mismatch"
 	ServerError        Code = "server-error"
 	ShapeRefused       Code = "shape-refused"
@@ -49,6 +52,15 @@ const (
 	WriteDiscarded     Code = "write-discarded"
 	WriteRejected      Code = "write-rejected"
 )
+
+// IsLasting reports whether the same request to a server would only fail in the same way again.
+func (c Code) IsLasting() bool {
+	switch c {
+	case InvalidValue, SchemaMismatch, ShapeRefused, TooLarge, Unauthorized, Unsupported:
+		return true
+	}
+	return false
+}
 
 // An Error becomes a TabstepError in the page. Its zero value means no error,
 // so that messages can hold and compare it by value.
@@ -89,7 +101,8 @@ func Excerpt(text string) string {
 	const most = 200
 	count := 0
 	for i := range text {
-		if count++; count > most {
+		count++
+		if count > most {
 			return text[:i] + "…"
 		}
 	}

@@ -96,11 +96,11 @@ func (q Query) Key(d *table.Declaration) table.Row {
 	return key
 }
 
-// A Reach is the coverage that serves one query.
-type Reach []Coverage
+// A QueryCoverage is the coverage that serves one query.
+type QueryCoverage []Coverage
 
 // With returns r extended by c, if c serves q.
-func (r Reach) With(d *table.Declaration, q Query, c Coverage) Reach {
+func (r QueryCoverage) With(d *table.Declaration, q Query, c Coverage) QueryCoverage {
 	if !c.Serves(d, q) {
 		return r
 	}
@@ -108,23 +108,23 @@ func (r Reach) With(d *table.Declaration, q Query, c Coverage) Reach {
 }
 
 // whole reports whether the store has every row that the query matches.
-func (r Reach) whole() bool {
+func (r QueryCoverage) whole() bool {
 	return slices.ContainsFunc(r, func(c Coverage) bool { return c.Through == nil })
 }
 
 // Completes reports whether rows, the first stored rows of q, are the server's answer.
-func (r Reach) Completes(d *table.Declaration, q Query, rows []table.Row) bool {
-	if written(d, q, rows) {
+func (r QueryCoverage) Completes(d *table.Declaration, q Query, rows []table.ShownRow) bool {
+	if isOwnWrite(d, q, rows) {
 		return true
 	}
 	if q.Limit == NoLimit || len(rows) < q.Limit {
 		return r.whole()
 	}
-	return slices.ContainsFunc(r, func(c Coverage) bool { return q.Limit == 0 || c.reaches(d, rows[q.Limit-1]) })
+	return slices.ContainsFunc(r, func(c Coverage) bool { return q.Limit == 0 || c.reaches(d, rows[q.Limit-1].Row) })
 }
 
-// written reports whether q asks for one row, and has it from an unsettled write. That is
+// isOwnWrite reports whether q asks for one row, and has it from an unsettled write. That is
 // its answer whatever the server has, so an app can read back offline what it wrote.
-func written(d *table.Declaration, q Query, rows []table.Row) bool {
-	return len(rows) == 1 && d.IsPending(rows[0]) && q.NamesOneRow(d)
+func isOwnWrite(d *table.Declaration, q Query, rows []table.ShownRow) bool {
+	return len(rows) == 1 && rows[0].Pending && q.NamesOneRow(d)
 }

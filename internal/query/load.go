@@ -18,9 +18,9 @@ type Request struct {
 type Piece struct {
 	// Seq is the store's, and NewestCommit that of the collection's last commit.
 	Seq, NewestCommit uint64
-	Rows              []table.Row
+	Rows              []table.ShownRow
 	Bytes             int
-	Reach             Reach
+	Coverage          QueryCoverage
 	// More is true if another piece follows.
 	More bool
 }
@@ -33,7 +33,7 @@ type load struct {
 	// asked is true from a request until its answer.
 	asked bool
 	// rows and bytes are what has come, and seq is the store's at the first piece.
-	rows  []table.Row
+	rows  []table.ShownRow
 	bytes int
 	seq   uint64
 	// missed holds the deltas since the load began. Its pieces may predate them.
@@ -53,7 +53,7 @@ func (l *load) next(d *table.Declaration) Request {
 	if len(l.rows) == 0 {
 		return request
 	}
-	last := l.rows[len(l.rows)-1]
+	last := l.rows[len(l.rows)-1].Row
 	request.After = make(table.Row, len(d.Columns))
 	for _, term := range l.query.Order {
 		request.After[term.Column] = last[term.Column]

@@ -26,11 +26,11 @@ type Plan struct {
 	seen []table.Row
 }
 
-// NewPlan plans for q, of which the store holds rows under reach.
+// NewPlan plans for q, of which the store holds rows under a coverage.
 //
 // A server sorts text by its own collation, so only portable columns may bound a
 // subset. Where others would, the plan asks for more rows instead.
-func NewPlan(d *table.Declaration, q Query, rows []table.Row, reach Reach) *Plan {
+func NewPlan(d *table.Declaration, q Query, rows []table.ShownRow, coverage QueryCoverage) *Plan {
 	filter := q.Filter.Keep(func(condition Filter) bool { return condition.portable(d) })
 	order := q.Order
 	if i := slices.IndexFunc(order, func(t Term) bool { return !d.Columns[t.Column].Portable }); i >= 0 {
@@ -43,13 +43,13 @@ func NewPlan(d *table.Declaration, q Query, rows []table.Row, reach Reach) *Plan
 	p.Subset.Order, p.Subset.Limit, p.ties = order, q.Limit+Spare, len(order) < len(q.Order)
 
 	var from *Coverage
-	for i, c := range reach {
+	for i, c := range coverage {
 		if slices.Equal(c.Order, order) && (from == nil || !from.reaches(d, c.Through)) {
-			from = &reach[i]
+			from = &coverage[i]
 		}
 	}
 	if from != nil {
-		known := sort.Search(min(len(rows), q.Limit), func(i int) bool { return !from.reaches(d, rows[i]) })
+		known := sort.Search(min(len(rows), q.Limit), func(i int) bool { return !from.reaches(d, rows[i].Row) })
 		p.Subset.Filter = Join(And, filter, order.after(d, from.Through))
 		p.Subset.Limit -= known
 	}
@@ -69,9 +69,9 @@ func (f Filter) portable(d *table.Declaration) bool {
 	return true
 }
 
-// Saw tells the plan of a row that the source committed while it was asked. Rows
+// NoteRow tells the plan of a row that the source committed while it was asked. Rows
 // that came for another reason can only make the page seem shorter, which is safe.
-func (p *Plan) Saw(row table.Row) {
+func (p *Plan) NoteRow(row table.Row) {
 	if p.Subset.Limit == NoLimit || !p.Subset.Filter.Match(p.d, row) {
 		return
 	}

@@ -115,17 +115,21 @@ func (r *replica) demand(t *rapid.T, spec query.Spec) {
 	d, q := r.local.Declaration, mustParse(t, r.local, spec)
 	for planned := false; ; planned = true {
 		rows := r.local.Values(t, r.local.Select(r.stored, spec)...)
-		var reach query.Reach
+		var shown []table.ShownRow
+		for _, row := range rows {
+			shown = append(shown, table.ShownRow{Row: row})
+		}
+		var reach query.QueryCoverage
 		for _, c := range r.coverage {
 			reach = reach.With(d, q, c)
 		}
-		if reach.Completes(d, q, rows) {
+		if reach.Completes(d, q, shown) {
 			require.Equal(t, r.local.Values(t, r.local.Select(r.server, spec)...), rows, "a complete answer has a hole")
 			r.premises.Note("an answer from earlier coverage", !planned && len(rows) > 0 && len(r.stored) < len(r.server))
 			return
 		}
 		require.False(t, planned, "a plan left its query incomplete")
-		plan := query.NewPlan(d, q, rows, reach)
+		plan := query.NewPlan(d, q, shown, reach)
 		r.premises.Note("a later page", plan.Subset.Limit != query.NoLimit && !plan.Subset.Filter.Equal(q.Filter))
 		r.premises.Note("a text bound left out", plan.Subset.Limit == query.NoLimit && !plan.Subset.Filter.Equal(q.Filter))
 		r.carryOut(t, plan)
@@ -151,7 +155,7 @@ func (r *replica) carryOut(t *rapid.T, plan *query.Plan) {
 		}
 		for _, row := range page {
 			r.stored = r.upsert(r.stored, row)
-			plan.Saw(r.local.Values(t, row)[0])
+			plan.NoteRow(r.local.Values(t, row)[0])
 		}
 		if c, done := plan.Answered(fetched); done {
 			stored, err := query.DecodeCoverage(d, c.Encode(d))

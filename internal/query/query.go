@@ -102,7 +102,8 @@ func parseFilter(d *table.Declaration, spec FilterSpec, negated bool) (Filter, e
 	args := make([]Filter, len(spec.Args))
 	for i, arg := range spec.Args {
 		var err error
-		if args[i], err = parseFilter(d, arg, negated); err != nil {
+		args[i], err = parseFilter(d, arg, negated)
+		if err != nil {
 			return f, err
 		}
 	}
@@ -114,7 +115,8 @@ func parseLeaf(d *table.Declaration, spec FilterSpec, f Filter) (_ Filter, err e
 		f.Column, err = d.Column(spec.Column)
 		return f, err
 	}
-	if f.Column, err = d.OrderedColumn(spec.Column); err != nil {
+	f.Column, err = d.OrderedColumn(spec.Column)
+	if err != nil {
 		return f, err
 	}
 	for _, cell := range spec.Values {

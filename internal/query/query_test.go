@@ -81,7 +81,7 @@ func TestAWindowIsCompleteAsFarAsItIsCovered(t *testing.T) {
 	}
 	w := query.NewWindow(notes, q)
 	w.BeginRead()
-	w.EndRead(query.Piece{Rows: []table.Row{row(1), row(5)}})
+	w.EndRead(query.Piece{Rows: []table.ShownRow{{Row: row(1)}, {Row: row(5)}}})
 	for i, step := range []struct {
 		name              string
 		delta             query.Delta

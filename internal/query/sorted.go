@@ -12,37 +12,41 @@ type sortedRows struct {
 	d     *table.Declaration
 	order Order
 	// inOrder is replaced by each change, so that readers can keep it.
-	inOrder []table.Row
+	inOrder []table.ShownRow
 	// byKey is nil until a row is first looked for.
-	byKey []table.Row
+	byKey []table.ShownRow
 }
 
-func (s *sortedRows) compareInOrder(a, b table.Row) int { return s.order.Compare(s.d, a, b) }
+func (s *sortedRows) compareInOrder(a, b table.ShownRow) int {
+	return s.order.Compare(s.d, a.Row, b.Row)
+}
+
+func (s *sortedRows) compareKeys(a, b table.ShownRow) int { return s.d.CompareKeys(a.Row, b.Row) }
 
 // compareByKey tells apart two versions of one row, which a [load] may hold.
-func (s *sortedRows) compareByKey(a, b table.Row) int {
-	if order := s.d.CompareKeys(a, b); order != 0 {
+func (s *sortedRows) compareByKey(a, b table.ShownRow) int {
+	if order := s.compareKeys(a, b); order != 0 {
 		return order
 	}
 	return s.compareInOrder(a, b)
 }
 
 // withKeyOf returns the rows that have the same key as the given one.
-func (s *sortedRows) withKeyOf(row table.Row) []table.Row {
+func (s *sortedRows) withKeyOf(row table.ShownRow) []table.ShownRow {
 	if s.byKey == nil {
 		s.byKey = slices.Clone(s.inOrder)
 		slices.SortFunc(s.byKey, s.compareByKey)
 	}
-	start, _ := slices.BinarySearchFunc(s.byKey, row, s.d.CompareKeys)
+	start, _ := slices.BinarySearchFunc(s.byKey, row, s.compareKeys)
 	end := start
-	for end < len(s.byKey) && s.d.CompareKeys(s.byKey[end], row) == 0 {
+	for end < len(s.byKey) && s.compareKeys(s.byKey[end], row) == 0 {
 		end++
 	}
 	return s.byKey[start:end]
 }
 
 // change removes rows that it holds, and adds others. It reorders both lists.
-func (s *sortedRows) change(removed, added []table.Row) {
+func (s *sortedRows) change(removed, added []table.ShownRow) {
 	if len(removed)+len(added) == 0 {
 		return
 	}
@@ -53,11 +57,11 @@ func (s *sortedRows) change(removed, added []table.Row) {
 }
 
 // splice returns a changed copy of sorted rows. The stretches between the changes are copied whole.
-func splice(rows, removed, added []table.Row, compare func(a, b table.Row) int) []table.Row {
+func splice(rows, removed, added []table.ShownRow, compare func(a, b table.ShownRow) int) []table.ShownRow {
 	slices.SortFunc(removed, compare)
 	slices.SortFunc(added, compare)
-	spliced := make([]table.Row, 0, len(rows)-len(removed)+len(added))
-	copyUpTo := func(row table.Row) {
+	spliced := make([]table.ShownRow, 0, len(rows)-len(removed)+len(added))
+	copyUpTo := func(row table.ShownRow) {
 		at, _ := slices.BinarySearchFunc(rows, row, compare)
 		spliced, rows = append(spliced, rows[:at]...), rows[at:]
 	}

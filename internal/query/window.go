@@ -34,19 +34,19 @@ type Window struct {
 	// loaded is false until the first hydration, and from a reload until its reply.
 	loaded bool
 	// rows is exactly the start of the query's answer over the store at seq (Q4), once seq
-	// has reached trueFrom. Until then, some are from pieces that were read later.
-	rows          sortedRows
-	seq, trueFrom uint64
+	// has reached consistentFrom. Until then, some are from pieces that were read later.
+	rows                sortedRows
+	seq, consistentFrom uint64
 	// exhausted is true if the store has no matching row after rows.
 	exhausted bool
-	reach     Reach
+	coverage  QueryCoverage
 
 	// load is nil unless the rows are being read.
 	load *load
-	// floor is the seq of the last reload. Rows from before it cannot be brought forward.
-	floor uint64
-	// spoiled counts the loads in a row whose pieces a reload has made useless.
-	spoiled int
+	// reloadedAt is the seq of the last reload. Rows from before it cannot be brought forward.
+	reloadedAt uint64
+	// wastedLoads counts the loads in a row whose pieces a reload has made useless.
+	wastedLoads int
 }
 
 // NewWindow returns a window that needs a hydration.
@@ -70,12 +70,13 @@ func (w *Window) Ready() bool {
 	if !w.loaded || w.CatchingUp() {
 		return false
 	}
-	return w.exhausted || w.query.Limit != NoLimit && len(w.rows.inOrder) > w.query.Limit
+	hasRowPastLimit := w.query.Limit != NoLimit && len(w.rows.inOrder) > w.query.Limit
+	return w.exhausted || hasRowPastLimit
 }
 
 // CatchingUp reports whether the window has read all of its pieces, and waits for the
 // notices of the commits that came between them.
-func (w *Window) CatchingUp() bool { return w.loaded && w.seq < w.trueFrom }
+func (w *Window) CatchingUp() bool { return w.loaded && w.seq < w.consistentFrom }
 
 // NeedsRead reports whether only another hydration can make the window ready.
 func (w *Window) NeedsRead() bool {
@@ -84,32 +85,32 @@ func (w *Window) NeedsRead() bool {
 }
 
 // Result returns what a ready window shows. The window never changes that slice.
-func (w *Window) Result() (rows []table.Row, complete, hasMore bool) {
+func (w *Window) Result() (rows []table.ShownRow, complete, hasMore bool) {
 	rows = w.rows.inOrder
-	complete = w.reach.Completes(w.d, w.query, rows)
+	complete = w.coverage.Completes(w.d, w.query, rows)
 	if limit := w.query.Limit; limit != NoLimit && len(rows) > limit {
 		return rows[:limit], complete, true
 	}
-	return rows, complete, complete && !w.Whole() && !written(w.d, w.query, rows)
+	return rows, complete, complete && !w.Whole() && !isOwnWrite(w.d, w.query, rows)
 }
 
 // Whole reports whether the store has every server row that the query matches.
-func (w *Window) Whole() bool { return w.reach.whole() }
+func (w *Window) Whole() bool { return w.coverage.whole() }
 
-// maxSpoiled is how many loads in pieces may be spoiled in a row. The next is in one piece,
+// maxWastedLoads is how many loads in pieces may be wasted in a row. The next is in one piece,
 // so that a stream of large commits cannot starve the reader.
-const maxSpoiled = 2
+const maxWastedLoads = 2
 
 // BeginRead starts a hydration, which brings the next piece of the rows.
 func (w *Window) BeginRead() Request {
-	if w.load != nil && w.load.seq < w.floor {
-		w.spoil()
+	if w.load != nil && w.load.seq < w.reloadedAt {
+		w.wasteLoad()
 	}
 	if w.load == nil {
 		w.load = newLoad(w.query)
 	}
 	request := w.load.next(w.d)
-	request.ToTheEnd = w.spoiled >= maxSpoiled
+	request.ToTheEnd = w.wastedLoads >= maxWastedLoads
 	return request
 }
 
@@ -117,17 +118,20 @@ func (w *Window) BeginRead() Request {
 func (w *Window) EndRead(piece Piece) bool {
 	l := w.load
 	l.add(piece)
-	if l.seq < w.floor {
-		w.spoil()
+	if l.seq < w.reloadedAt {
+		w.wasteLoad()
 		return false
 	}
 	if piece.More {
 		w.trim()
 		return false
 	}
-	w.load, w.loaded = nil, true
+	w.load = nil
+	w.loaded = true
 	w.rows = sortedRows{d: w.d, order: w.query.Order, inOrder: l.rows}
-	w.seq, w.trueFrom, w.reach = l.seq, piece.NewestCommit, piece.Reach
+	w.seq = l.seq
+	w.consistentFrom = piece.NewestCommit
+	w.coverage = piece.Coverage
 	w.exhausted = l.query.Limit == NoLimit || len(l.rows) < l.query.Limit
 	for _, delta := range l.missed {
 		w.Apply(delta)
@@ -136,8 +140,8 @@ func (w *Window) EndRead(piece Piece) bool {
 	return true
 }
 
-func (w *Window) spoil() {
-	w.spoiled++
+func (w *Window) wasteLoad() {
+	w.wastedLoads++
 	w.load = nil
 }
 
@@ -152,9 +156,12 @@ func (w *Window) Reload(seq uint64) {
 		return
 	}
 	if w.CatchingUp() {
-		w.spoiled++
+		w.wastedLoads++
 	}
-	w.loaded, w.rows, w.reach, w.floor = false, sortedRows{}, nil, seq
+	w.loaded = false
+	w.rows = sortedRows{}
+	w.coverage = nil
+	w.reloadedAt = seq
 	if w.load != nil {
 		w.load.missed = nil
 	}
@@ -173,13 +180,13 @@ func (w *Window) Apply(delta Delta) {
 	}
 	w.seq = delta.Seq
 	for _, c := range delta.Covered {
-		w.reach = w.reach.With(w.d, w.query, c)
+		w.coverage = w.coverage.With(w.d, w.query, c)
 	}
-	var removed, added []table.Row
+	var removed, added []table.ShownRow
 	for _, op := range delta.Ops {
-		removed = append(removed, w.rows.withKeyOf(op.Row)...)
+		removed = append(removed, w.rows.withKeyOf(op.Shown())...)
 		if op.Verb == table.Upsert && w.holds(op.Row) {
-			added = append(added, op.Row)
+			added = append(added, op.Shown())
 		}
 	}
 	w.rows.change(removed, added)
@@ -191,8 +198,11 @@ func (w *Window) holds(row table.Row) bool {
 	if !w.query.Filter.Match(w.d, row) {
 		return false
 	}
+	if w.exhausted {
+		return true
+	}
 	rows := w.rows.inOrder
-	return w.exhausted || len(rows) > 0 && w.query.Order.Compare(w.d, row, rows[len(rows)-1]) <= 0
+	return len(rows) > 0 && w.query.Order.Compare(w.d, row, rows[len(rows)-1].Row) <= 0
 }
 
 // trim lets go of what the window no longer needs.
@@ -205,7 +215,7 @@ func (w *Window) trim() {
 	if !w.Ready() {
 		return
 	}
-	w.spoiled = 0
+	w.wastedLoads = 0
 	if w.load != nil && !w.load.asked {
 		w.load = nil
 	}

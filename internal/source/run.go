@@ -1,6 +1,3 @@
-// Package source owns what a source is, and its transactions: how they are sliced,
-// chained to one another and ended. It knows no protocol, and reaches the store
-// and the commit turn only through its [Env].
 package source
 
 import (
@@ -13,17 +10,6 @@ import (
 	"github.com/tabstep/tabstep/internal/wait"
 	"github.com/tabstep/tabstep/internal/wire"
 )
-
-// A Source brings one collection's rows from a server. Each value serves one [Run].
-type Source interface {
-	Start(*Run)
-	// Stop is called once, when the run ends for any reason.
-	Stop(reason error)
-}
-
-// A Subsetter commits the rows that a query asks for, and then calls done with the query
-// that it fetched, which may be a wider one. If it is cancelled first, it never does.
-type Subsetter func(subset query.Query, done func(fetched query.Query, err error)) (cancel func())
 
 // Limits bounds a transaction.
 type Limits struct {
@@ -63,12 +49,12 @@ type Env struct {
 	Limits      Limits
 	Clock       *wait.Clock
 	Waits       *wait.Set
-	// Send calls the store. Its commits are judged in the order of the calls.
-	Send func(*wire.Commit, func(*wire.Reply, error))
+	// Send calls the store. Requests take effect in the order of the calls.
+	Send func(wire.SourceRequest, func(*wire.Reply, error))
 	// Reserve takes the commit turn. ReserveForCommit takes it for a commit that is being sent.
 	Reserve, ReserveForCommit func() (release func())
-	// Saw is shown each whole row that a transaction is given.
-	Saw func(table.Row)
+	// OnRow is shown each whole row that a transaction is given.
+	OnRow func(table.Row)
 	// Status is the collection's, which the run keeps up to date.
 	Status *wire.Status
 	// Reset resets the collection, which ends the run.
@@ -87,19 +73,19 @@ type Run struct {
 	// ID names the run as a writer. Stored is the state that it began from.
 	ID     string
 	Stored wire.State
-	// Subsets is nil unless the source is on demand.
-	Subsets Subsetter
-	// Vouch numbers the last of the writes that the server had when the run began. The
+	// FetchSubset is nil unless the source is on demand.
+	FetchSubset SubsetFetcher
+	// ConfirmThrough numbers the last of the writes that the server had when the run began. The
 	// source confirms them once it is in step, and then this is 0.
-	Vouch uint64
+	ConfirmThrough uint64
 
 	source Source
-	// base is the revision that the collection will have once all that was sent lands.
-	base wire.Revision
+	// revision is the revision that the collection will have once all that was sent lands.
+	revision wire.Revision
 	// open holds the transactions that have not been committed or abandoned, and
-	// stager is the one among them that is using the collection's stage.
-	open   []*Tx
-	stager *Tx
+	// stageUser is the one among them that is using the collection's stage.
+	open      []*Tx
+	stageUser *Tx
 	// inTurn holds those that [Tx.CommitInTurn] has sent, until they are answered.
 	inTurn []*Tx
 	// unanswered counts the commits sent, and backlog their bytes.
@@ -109,15 +95,15 @@ type Run struct {
 	// replaced is true once it has committed a replacement. replacements counts those unanswered.
 	replaced     bool
 	replacements int
-	// reason is why the run ended. Once it is not nil, open is empty for good (T7).
-	reason error
-	// broken is the first failure of a commit.
-	broken error
+	// endReason is why the run ended. Once it is not nil, open is empty for good (T7).
+	endReason error
+	// firstFailure is the first failure of a commit.
+	firstFailure error
 }
 
 // NewRun returns a run that has not started.
 func NewRun(env Env, id string, stored wire.State) *Run {
-	return &Run{Env: env, ID: id, Stored: stored, base: stored.Revision}
+	return &Run{Env: env, ID: id, Stored: stored, revision: stored.Revision}
 }
 
 // Start gives the run to its source.
@@ -126,8 +112,8 @@ func (r *Run) Start(source Source) {
 	source.Start(r)
 }
 
-// Reason returns why the run ended, or nil.
-func (r *Run) Reason() error { return r.reason }
+// EndReason returns why the run ended, or nil.
+func (r *Run) EndReason() error { return r.endReason }
 
 // Drained reports whether every commit has been answered.
 func (r *Run) Drained() bool { return r.unanswered == 0 }
@@ -135,8 +121,8 @@ func (r *Run) Drained() bool { return r.unanswered == 0 }
 // Unanswered returns how many commits are on their way.
 func (r *Run) Unanswered() int { return r.unanswered }
 
-// At reports whether nothing has been committed since a revision.
-func (r *Run) At(revision wire.Revision) bool { return r.base == revision }
+// IsAt reports whether nothing has been committed since a revision.
+func (r *Run) IsAt(revision wire.Revision) bool { return r.revision == revision }
 
 // Replacing reports whether a replacement is open, or on its way to readers.
 func (r *Run) Replacing() bool {
@@ -149,11 +135,11 @@ func (r *Run) Backlog() int { return r.backlog }
 // End stops the source and abandons its open transactions. Every way of stopping
 // comes through here (T7, T8). Commits that were sent still get their answers.
 func (r *Run) End(reason error) {
-	if r.reason != nil {
+	if r.endReason != nil {
 		return
 	}
-	r.reason = reason
-	r.NoSubsets()
+	r.endReason = reason
+	r.StopSubsets()
 	r.source.Stop(reason)
 	for len(r.open) > 0 {
 		r.open[0].abandon(reason)
@@ -165,8 +151,8 @@ func (r *Run) End(reason error) {
 
 // Interrupt ends the run, and asks for another.
 func (r *Run) Interrupt(reason error) {
-	if r.broken == nil {
-		r.broken = reason
+	if r.firstFailure == nil {
+		r.firstFailure = reason
 		r.End(reason)
 		r.Interrupted(reason)
 	}
@@ -174,23 +160,27 @@ func (r *Run) Interrupt(reason error) {
 
 // commitFailed ends the run. Another would meet rows that do not fit their declaration again.
 func (r *Run) commitFailed(err error) {
-	if r.broken == nil && fault.Is(err, fault.SchemaMismatch) {
-		r.broken = err
+	if r.firstFailure == nil && fault.Is(err, fault.SchemaMismatch) {
+		r.firstFailure = err
 		r.Fail(err)
 		return
 	}
 	r.Interrupt(err)
 }
 
-func (r *Run) send(m *wire.Commit, done func(*wire.Reply, error)) {
-	m.Target, m.Generation, m.Base, m.Writer = r.Stored.Target, r.Stored.Generation, r.base, r.ID
-	m.KeepStage = r.stager != nil
-	r.base = wire.Revision{Count: r.base.Count + 1, Writer: r.ID}
+// send chains a request to the one before it, and hands it to the store.
+func (r *Run) send(m wire.SourceRequest, done func(*wire.Reply, error)) {
+	*m.Header() = wire.SourceHeader{Target: r.Stored.Target, Generation: r.Stored.Generation, BuiltOn: r.revision, Writer: r.ID}
+	if commit, isCommit := m.(*wire.Commit); isCommit {
+		commit.KeepStage = r.stageUser != nil
+	}
+	bytes := len(m.Contents().Ops)
+	r.revision = wire.Revision{Count: r.revision.Count + 1, Writer: r.ID}
 	r.unanswered++
-	r.backlog += len(m.Ops)
+	r.backlog += bytes
 	r.Send(m, func(reply *wire.Reply, err error) {
 		r.unanswered--
-		r.backlog -= len(m.Ops)
+		r.backlog -= bytes
 		if err != nil {
 			r.commitFailed(err)
 		}
@@ -200,25 +190,27 @@ func (r *Run) send(m *wire.Commit, done func(*wire.Reply, error)) {
 	})
 }
 
-// OnDemand makes the source one that fetches subsets. Without a cursor it cannot
-// know what changed since the stored rows were fetched, so their coverage is void.
-func (r *Run) OnDemand(subsets Subsetter) {
-	if r.reason != nil {
+// ServeSubsets makes the source one that fetches subsets. Without a cursor it cannot
+// know what changed since the stored rows were fetched, so their coverage is invalidated.
+func (r *Run) ServeSubsets(subsets SubsetFetcher) {
+	if r.endReason != nil {
 		return
 	}
-	if r.Subsets = subsets; r.Stored.Cursor == "" && r.Stored.Seq > 0 && !r.Stored.Obsolete && r.base == r.Stored.Revision {
-		r.send(&wire.Commit{Void: true}, nil)
+	r.FetchSubset = subsets
+	hasRows := r.Stored.Seq > 0 && !r.Stored.Obsolete
+	if r.Stored.Cursor == "" && hasRows && r.IsAt(r.Stored.Revision) {
+		r.send(&wire.Commit{Changes: wire.Changes{Invalidate: true}}, nil)
 	}
 }
 
-// NoSubsets undoes [Run.OnDemand]. Demands wait, and come again if it is called anew.
-func (r *Run) NoSubsets() {
-	r.Subsets = nil
+// StopSubsets undoes [Run.ServeSubsets]. Demands wait, and come again if it is called anew.
+func (r *Run) StopSubsets() {
+	r.FetchSubset = nil
 	r.StopServing()
 }
 
-// Cover records coverage that was gained in an epoch, behind the commits that
+// AddCoverage records coverage that was gained in an epoch, behind the commits that
 // brought its rows.
-func (r *Run) Cover(c query.Coverage, epoch uint64, done func(*wire.Reply, error)) {
-	r.send(&wire.Commit{Cover: c.Encode(r.Declaration), Epoch: epoch}, done)
+func (r *Run) AddCoverage(c query.Coverage, epoch uint64, done func(*wire.Reply, error)) {
+	r.send(&wire.Commit{Coverage: c.Encode(r.Declaration), Epoch: epoch}, done)
 }

@@ -6,15 +6,15 @@ import (
 )
 
 // Report says how the source's connection is, and what is wrong with it, if anything.
-func (r *Run) Report(connection string, err error) {
-	if r.reason == nil {
+func (r *Run) Report(connection wire.Connection, err error) {
+	if r.endReason == nil {
 		r.Status.Connection, r.Status.Error = connection, fault.From(err)
 	}
 }
 
 // Fail stops the source until the app asks for it to be retried.
 func (r *Run) Fail(err error) {
-	if r.reason != nil {
+	if r.endReason != nil {
 		return
 	}
 	r.Report(wire.Stopped, err)
@@ -33,29 +33,31 @@ func (r *Run) Finish() {
 
 // MarkReady says that what has been committed completes the first load.
 func (r *Run) MarkReady() {
-	if r.reason != nil || r.ready {
+	if r.endReason != nil || r.ready {
 		return
 	}
-	if r.Subsets == nil && r.Stored.Partial && !r.replaced {
+	if r.FetchSubset == nil && r.Stored.OnDemandCursor && !r.replaced {
 		// The source used to be on demand, so its cursor stands for only some of the rows.
 		r.Reset()
 		return
 	}
 	r.ready = true
-	if known := r.Stored.Loaded && (r.Subsets != nil || r.Stored.Whole && !r.replaced); !known || r.Vouch != 0 {
+	isStoredWhole := r.Stored.Whole && !r.replaced
+	storeKnows := r.Stored.Loaded && (r.FetchSubset != nil || isStoredWhole)
+	if !storeKnows || r.ConfirmThrough != 0 {
 		t := r.Begin()
-		t.Vouch()
+		t.ConfirmRunWrites()
 		t.Commit("", func(error) {})
 	}
-	r.InStep()
+	r.ReportUpToDate()
 }
 
-// InStep says that the source has committed all that its server has. The status
+// ReportUpToDate says that the source has committed all that its server has. The status
 // follows when that is on disk.
-func (r *Run) InStep() {
-	at, last := r.Clock.Now().Milliseconds(), r.base.Count
-	r.Waits.Until(func() bool { return r.base.Count-uint64(r.unanswered) >= last }, func(err error) {
-		if err == nil && r.broken == nil {
+func (r *Run) ReportUpToDate() {
+	at, last := r.Clock.Now().Milliseconds(), r.revision.Count
+	r.Waits.Until(func() bool { return r.revision.Count-uint64(r.unanswered) >= last }, func(err error) {
+		if err == nil && r.firstFailure == nil {
 			r.Status.State, r.Status.LastSyncedAt = wire.Ready, at
 		}
 	})

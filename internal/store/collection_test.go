@@ -28,7 +28,7 @@ func note(id int, title string) table.Row {
 func withOneNote(t *testing.T, d *disk.Disk) *client {
 	c := connect(t, d, DefaultLimits)
 	c.declare(notes())
-	c.commit(wire.Commit{Ops: upserts(note(1, "one")), Cursor: "here", Whole: true})
+	c.commit(wire.Changes{Ops: upserts(note(1, "one")), Cursor: "here", Whole: true})
 	c.notices = nil
 	return c
 }
@@ -57,7 +57,7 @@ func TestAChangedDeclaration(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := withOneNote(t, memoryDisk())
-			c.commit(wire.Commit{Step: wire.FirstSlice, Replace: true, Cursor: "staged"})
+			c.send(&wire.StageSlice{First: true, Replace: true, Cursor: "staged"})
 			before, spec := c.state, notes()
 			want.edit(&spec)
 			c.declare(spec)
@@ -102,10 +102,10 @@ func TestAwkwardNames(t *testing.T) {
 			}})
 			// Twice, since a stage's table and indexes are named after the last one's.
 			for range 2 {
-				c.commit(wire.Commit{Step: wire.FirstSlice, Replace: true, Ops: upserts(note(1, "b"), note(2, "c"), note(3, "a"))})
-				c.commit(wire.Commit{Step: wire.Publish, Replace: true})
+				c.send(&wire.StageSlice{First: true, Replace: true, Ops: upserts(note(1, "b"), note(2, "c"), note(3, "a"))})
+				c.send(publishing(wire.Changes{Replace: true}))
 			}
-			c.commit(wire.Commit{Ops: table.Batch{}.Append(table.Op{Verb: table.Update, Row: note(2, "B")})})
+			c.commit(wire.Changes{Ops: table.Batch{}.Append(table.Op{Verb: table.Update, Row: note(2, "B")})})
 			rows := c.rows(fmt.Sprintf(`{"where":{"op":"ilike","column":%[1]q,"values":["b"]},"orderBy":[{"column":%[1]q}]}`, name))
 			assert.Equal(t, []table.Row{note(2, "B"), note(1, "b")}, rows)
 			assert.Contains(t, c.indexed(), name)

@@ -5,128 +5,182 @@ import (
 
 	"github.com/tabstep/tabstep/internal/fault"
 	"github.com/tabstep/tabstep/internal/query"
+	"github.com/tabstep/tabstep/internal/store/apply"
+	"github.com/tabstep/tabstep/internal/store/catalog"
+	"github.com/tabstep/tabstep/internal/store/change"
+	"github.com/tabstep/tabstep/internal/store/stage"
+	"github.com/tabstep/tabstep/internal/store/writes"
+	"github.com/tabstep/tabstep/internal/table"
 	"github.com/tabstep/tabstep/internal/wire"
 )
 
-// builtOn returns a commit's collection, if that is as the commit's source last saw it. The
+// checkBuiltOn returns a request's collection, if that is as the request's source last saw it. The
 // two checks are why no lagging tab, former owner or repeat can move the store back (D3).
-func (s *Store) builtOn(m *wire.Commit) (*collection, error) {
-	c, err := s.target(m.Target)
+func checkBuiltOn(collections *catalog.Catalog, header *wire.SourceHeader) (*catalog.Collection, error) {
+	c, err := collections.Target(header.Target)
 	switch {
 	case err != nil:
 		return nil, err
-	case m.Generation != c.Generation:
-		return nil, fault.New(fault.Aborted, "%s was reset after this transaction began; its source starts again", c.d.Name)
-	case m.Base != wire.Revision{Count: c.Revision, Writer: c.Writer}:
-		return nil, fault.New(fault.Stale, "%s has changed since this transaction's source last read it; the source starts again", c.d.Name)
+	case header.Generation != c.Generation:
+		return nil, fault.New(fault.Aborted, "%s was reset after this transaction began; its source starts again", c.Name())
+	case header.BuiltOn != c.Revision:
+		return nil, fault.New(fault.Stale, "%s has changed since this transaction's source last read it; the source starts again", c.Name())
 	}
 	return c, nil
 }
 
-// commit checks a source's transaction and applies it.
-func (ch *change) commit(m *wire.Commit) error {
-	c, err := ch.builtOn(m)
-	if err != nil {
-		return err
-	}
-	switch m.Step {
-	case wire.FirstSlice, wire.Slice:
-		if err = ch.slice(c, m); err == nil {
-			err = ch.noteSeen(c, m)
-		}
-	case wire.Index:
-		if c.Heap {
-			err = ch.indexKey(c)
-		} else {
-			err = ch.buildIndexes(c.shadow(), 1)
-		}
-	default:
-		err = ch.show(c, m)
-	}
-	if err != nil {
-		return err
-	}
-	c.Revision, c.Writer = c.Revision+1, m.Writer
-	return ch.save(c)
+// A committer takes one request of a source, within a change.
+type committer struct {
+	change       *change.Change
+	rebuilds     *stage.Rebuilds
+	maxCoverages int
+
+	// take sets these.
+	collection *catalog.Collection
+	stage      stage.Stage
+	draft      *change.Draft
 }
 
-// show applies a commit that readers will see.
-func (ch *change) show(c *collection, m *wire.Commit) (err error) {
-	notice := new(ch.newDraft(c))
-	if m.Step == wire.Direct && !m.KeepStage {
+// take checks a request and applies it.
+func (cm committer) take(request wire.SourceRequest) error {
+	header := request.Header()
+	c, err := checkBuiltOn(cm.change.Catalog, header)
+	if err != nil {
+		return err
+	}
+	cm.collection = c
+	cm.stage = stage.Of(cm.change, c, cm.rebuilds)
+	cm.draft = cm.change.NewDraft(c)
+	switch m := request.(type) {
+	case *wire.Commit:
+		err = cm.commit(m)
+	case *wire.StageSlice:
+		err = cm.stage.AddSlice(m)
+	case *wire.IndexStage:
+		err = cm.stage.BuildNextIndex()
+	case *wire.PublishStage:
+		err = cm.publish(m)
+	}
+	if err != nil {
+		return err
+	}
+	c.Revision = wire.Revision{Count: c.Revision.Count + 1, Writer: header.Writer}
+	return cm.change.Save(c)
+}
+
+// commit applies a transaction that has come in one request.
+func (cm committer) commit(m *wire.Commit) error {
+	c := cm.collection
+	if !m.KeepStage {
 		// Any stage has been given up, and this commit leaves its cursor behind.
-		if err := ch.dropStage(c); err != nil {
+		if err := cm.stage.Drop(); err != nil {
 			return err
 		}
 	}
-	if m.Replace || m.Void {
-		if err := ch.voidCoverage(c); err != nil {
-			return err
-		}
-		c.Obsolete = true
-		notice.reload()
+	if err := cm.invalidateIfAsked(m.Changes); err != nil {
+		return err
 	}
+	var coverage string
+	if m.Epoch == c.Epoch {
+		coverage = m.Coverage
+	}
+	// The transactions that came before can confirm writes once the rows are no longer obsolete, and their snapshots once they are all.
+	recheckEarlier := c.Life.IsObsolete() || m.Whole && !c.Life.IsWhole()
 	// Obsolete rows stay until a commit says what the rows are, if only that there are none.
-	covers, afresh := m.Cover != "" && m.Epoch == c.Epoch, c.Obsolete || m.Step == wire.Publish || m.Whole && !c.Whole
-	if len(m.Ops) > 0 || m.Step == wire.Publish || m.Replace || m.Whole || covers || m.Confirms > 0 {
-		if err := ch.changeRows(c, m, notice); err != nil {
+	saysWhatRowsAre := len(m.Ops) > 0 || m.Replace || m.Whole || coverage != "" || m.ConfirmThrough > 0
+	if saysWhatRowsAre {
+		if err := cm.applyOps(m.Ops); err != nil {
 			return err
 		}
 	}
-	if ch.arrived || m.Step == wire.Publish {
-		if err := ch.settleArrivals(c.table()); err != nil {
-			return err
-		}
+	if err := cm.record(m.Changes, coverage, recheckEarlier); err != nil {
+		return err
 	}
-
-	if m.Whole && !c.Whole {
-		c.Whole = true
-		notice.Covered = append(notice.Covered, query.Whole.Encode(c.d))
+	// A tab that awaits a transaction needs a notice, even if no row has changed.
+	if !cm.draft.IsEmpty() || len(m.Txids) > 0 {
+		cm.change.Announce(c, cm.draft.Part)
 	}
-	if covers {
-		notice.Covered = append(notice.Covered, m.Cover)
-		err = ch.cover(c, m.Cover)
-	}
-	if err == nil {
-		err = ch.noteSeen(c, m)
-	}
-	if err == nil {
-		err = ch.confirmEchoes(c, m, afresh, notice)
-	}
-	c.Partial = !m.Whole && (c.Partial || m.Loaded || covers)
-	c.Cursor, c.SyncedAt, c.Loaded = cmp.Or(m.Cursor, c.Cursor), cmp.Or(m.At, c.SyncedAt), c.Loaded || m.Loaded
-	if notice.Effect != wire.Changed || len(notice.Changes) > 0 || len(notice.Covered) > 0 || len(m.Seen) > 0 || m.Step == wire.Publish {
-		ch.announce(c, notice.Part)
-	}
-	return err
+	return nil
 }
 
-func (ch *change) changeRows(c *collection, m *wire.Commit, notice *draft) error {
-	replace := c.Obsolete
-	if c.Obsolete, c.Filled = false, c.Epoch; replace {
-		notice.reload()
+// publish applies a transaction that has come in slices.
+func (cm committer) publish(m *wire.PublishStage) error {
+	if err := cm.invalidateIfAsked(m.Changes); err != nil {
+		return err
 	}
-	if m.Step == wire.Publish {
-		if err := ch.publishSeen(c); err != nil {
+	fromEmpty := cm.beginRows()
+	if err := cm.stage.Publish(m, fromEmpty, cm.draft); err != nil {
+		return err
+	}
+	if err := apply.ArrivalsOf(cm.collection.Table()).Finish(); err != nil {
+		return err
+	}
+	if err := cm.record(m.Changes, "", true); err != nil {
+		return err
+	}
+	cm.change.Announce(cm.collection, cm.draft.Part)
+	return nil
+}
+
+func (cm committer) invalidateIfAsked(changes wire.Changes) error {
+	if !changes.Invalidates() {
+		return nil
+	}
+	cm.draft.Reload()
+	return cm.collection.Invalidate()
+}
+
+// beginRows comes before a transaction's rows. It reports whether they replace the stored ones.
+func (cm committer) beginRows() (fromEmpty bool) {
+	c := cm.collection
+	fromEmpty = c.Life.IsObsolete()
+	if fromEmpty {
+		cm.draft.Reload()
+	}
+	c.Life.Apply(catalog.RowsCommitted)
+	c.RowsEpoch = c.Epoch
+	return fromEmpty
+}
+
+func (cm committer) applyOps(ops table.Batch) error {
+	fromEmpty := cm.beginRows()
+	applier, err := cm.change.Applier(cm.collection, fromEmpty, cm.draft)
+	if err != nil {
+		return err
+	}
+	if err := applier.Batch(ops); err != nil || !applier.HasArrivals() {
+		return err
+	}
+	return apply.ArrivalsOf(cm.collection.Table()).Finish()
+}
+
+// record keeps what a transaction says apart from its rows, and confirms the writes that it has brought.
+func (cm committer) record(changes wire.Changes, coverage string, recheckEarlier bool) error {
+	c, part := cm.collection, &cm.draft.Part
+	if changes.Whole && !c.Life.IsWhole() {
+		part.Covered = append(part.Covered, query.Whole.Encode(c.Declaration))
+	}
+	if coverage != "" {
+		c.Life.Apply(catalog.Covered)
+	}
+	if changes.Loaded {
+		c.Life.Apply(catalog.LoadEnded)
+	}
+	if changes.Whole {
+		c.Life.Apply(catalog.Completed)
+	}
+	c.Cursor = cmp.Or(changes.Cursor, c.Cursor)
+	c.SyncedAt = cmp.Or(changes.SyncedAt, c.SyncedAt)
+
+	if coverage != "" {
+		part.Covered = append(part.Covered, coverage)
+		if err := c.Coverage().Add(coverage, cm.maxCoverages); err != nil {
 			return err
 		}
-		if c.Stage == wire.Replacing {
-			return ch.swap(c, m.Ops)
-		}
-		if ch.takeRebuilt(c, m, replace) {
-			notice.reload()
-			return ch.swapRebuilt(c)
-		}
 	}
-	if replace {
-		if err := ch.empty(c.table()); err != nil {
-			return err
-		}
+	if err := c.Txids().Add(changes.Txids); err != nil {
+		return err
 	}
-	if m.Step == wire.Publish {
-		if err := ch.replay(c, notice); err != nil {
-			return err
-		}
-	}
-	return ch.apply(c.table(), m.Ops, notice.add)
+	evidence := writes.Evidence{Txids: changes.Txids, RecheckEarlier: recheckEarlier, ConfirmThrough: changes.ConfirmThrough}
+	return writes.ConfirmByCommit(cm.change, c, evidence, cm.draft)
 }

@@ -5,148 +5,191 @@ import (
 	"slices"
 
 	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/store/catalog"
+	"github.com/tabstep/tabstep/internal/store/change"
+	"github.com/tabstep/tabstep/internal/store/stage"
+	"github.com/tabstep/tabstep/internal/store/writes"
 	"github.com/tabstep/tabstep/internal/table"
 	"github.com/tabstep/tabstep/internal/wire"
 )
 
+// A declarer creates, changes, resets and drops collections, within a change.
+type declarer struct {
+	change   *change.Change
+	rebuilds *stage.Rebuilds
+}
+
 // declare makes the given declarations the stored ones of their names.
-func (ch *change) declare(m *wire.Declare) error {
-	if err := ch.facts.Outdates(m.Version); err != nil {
+func (dc declarer) declare(m *wire.Declare) error {
+	info := &dc.change.Info
+	if err := info.CheckVersion(m.Version); err != nil {
 		return err
 	}
-	if m.Hold {
-		return ch.hold(m.Specs)
+	if m.StopWriters {
+		return dc.stopWriters(m.Specs)
 	}
 	// Were a tab to put its declarations back, two deploys could take turns wiping each other.
-	replaces := !m.Again || m.Version > ch.facts.Version
-	if m.Version > ch.facts.Version {
-		ch.facts.Version, ch.dirty = m.Version, true
+	mayReplace := !m.Repeated || m.Version > info.Version
+	if m.Version > info.Version {
+		info.Version = m.Version
+		dc.change.Dirty = true
 	}
 	for _, spec := range m.Specs {
-		d, c, err := ch.stored(spec)
+		d, c, err := findDeclared(dc.change.Catalog, spec)
 		switch {
 		case err != nil:
 		case c == nil:
-			err = ch.add(newCollection(d, spec, ch.facts.Version))
-		case !replaces && c.d.Identity != d.Identity:
-			err = outdated(d.Name)
-		case replaces && c.spec != spec:
-			err = ch.migrate(c, d, spec, m.Migrations)
+			err = dc.change.Add(dc.change.Catalog.NewCollection(d, spec, info.Version))
+		case !mayReplace && c.Declaration.Identity != d.Identity:
+			err = wire.TargetOf(d).Outdated()
+		case mayReplace && c.Spec != spec:
+			err = dc.migrate(c, d, spec, m.Migrations)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	for i := 0; i < len(m.Drop) && replaces; i++ {
-		if err := ch.dropCollection(m.Drop[i]); err != nil {
+	if !mayReplace {
+		return nil
+	}
+	for _, name := range m.Drop {
+		if err := dc.drop(name); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// stored parses a spec, and finds the collection of its name, if there is one.
-func (s *Store) stored(spec string) (*table.Declaration, *collection, error) {
-	d, err := s.declaration(spec)
+// findDeclared parses a spec, and finds the collection of its name, if there is one.
+func findDeclared(collections *catalog.Catalog, spec string) (*table.Declaration, *catalog.Collection, error) {
+	d, err := collections.Parse(spec)
 	if err != nil {
 		return nil, nil, err
 	}
-	// SQLite's table names ignore case.
-	found, err := s.collections("where name = ? collate nocase", table.TextValue(d.Name))
-	switch {
-	case len(found) == 0:
-		return d, nil, err
-	case found[0].d.Name != d.Name:
-		return nil, nil, fault.New(fault.InvalidDeclaration, "the collection %q differs only in case from the stored %q; choose another name", d.Name, found[0].d.Name)
+	c, err := collections.FindIgnoringCase(d.Name)
+	if c != nil && c.Name() != d.Name {
+		return nil, nil, fault.New(fault.InvalidDeclaration, "the collection %q differs only in case from the stored %q; choose another name", d.Name, c.Name())
 	}
-	return d, found[0], nil
+	return d, c, err
 }
 
-func newCollection(d *table.Declaration, spec string, version int64) *collection {
-	return &collection{d: d, spec: spec, Generation: 1, Loaded: d.Spec.Local, Whole: d.Spec.Local, Version: version}
-}
-
-func (ch *change) add(c *collection) error {
-	if err := ch.createTable(c); err != nil {
-		return err
-	}
-	return ch.save(c)
-}
-
-// dropCollection leaves an empty local collection behind. Its generation tells the tabs
+// drop leaves an empty local collection behind. Its generation tells the tabs
 // that have the old one, however late they ask, and carries on if the name is used again.
-func (ch *change) dropCollection(name string) error {
-	found, err := ch.collections("where name = ?", table.TextValue(name))
-	spec, _ := json.Marshal(table.Spec{Name: name, Columns: []table.ColumnSpec{{Name: "tabstep dropped", Type: "bool"}}, Key: []string{"tabstep dropped"}, Local: true})
-	if len(found) == 0 || found[0].spec == string(spec) {
+func (dc declarer) drop(name string) error {
+	const column = "tabstep dropped"
+	tombstone := table.Spec{Name: name, Columns: []table.ColumnSpec{{Name: column, Type: "bool"}}, Key: []string{column}, Local: true}
+	c, err := dc.change.Catalog.Find(name)
+	if c == nil || c.Spec == encodeSpec(tombstone) {
 		return err
 	}
-	d, err := ch.declaration(string(spec))
-	if err == nil {
-		err = ch.redeclare(found[0], d, string(spec))
+	if err := dc.redeclareAs(c, tombstone); err != nil {
+		return err
 	}
+	return c.Txids().Clear()
+}
+
+func encodeSpec(spec table.Spec) string {
+	text, _ := json.Marshal(spec)
+	return string(text)
+}
+
+// redeclareAs is [declarer.redeclare] for a spec that the store has made itself.
+func (dc declarer) redeclareAs(c *catalog.Collection, spec table.Spec) error {
+	text := encodeSpec(spec)
+	d, err := dc.change.Catalog.Parse(text)
 	if err != nil {
 		return err
 	}
-	return ch.db.run("delete from tabstep_seen where collection = ?", table.TextValue(name))
+	return dc.redeclare(c, d, text)
 }
 
 // redeclare keeps the rows only if they still fit.
-func (ch *change) redeclare(c *collection, d *table.Declaration, spec string) (err error) {
-	old := c.d
-	if c.Stage == wire.Appending {
+func (dc declarer) redeclare(c *catalog.Collection, d *table.Declaration, spec string) (err error) {
+	old := c.Declaration
+	if c.Life.Stage() == wire.Appending {
 		// A later term might lack what the old declaration's table needs to be dropped.
-		if err := ch.dropRebuild(c); err != nil {
+		if err := stage.Of(dc.change, c, dc.rebuilds).DropRebuild(); err != nil {
 			return err
 		}
 	}
-	if c.d, c.spec = d, spec; d.Spec.Local {
-		if err := ch.disown(c); err != nil {
+	c.Declaration, c.Spec = d, spec
+	if d.Spec.Local {
+		if err := writes.Release(dc.change, c); err != nil {
 			return err
 		}
 	}
 	if keepsRows(old, d) {
-		err = ch.reindex(c, old)
-	} else if err = ch.createTable(c); err == nil {
-		c.Version, err = ch.facts.Version, ch.refitOps(c.table(), old)
+		err = reindex(c, old)
+	} else {
+		err = dc.replaceTables(c, old)
 	}
 	switch {
 	case err != nil:
 		return err
 	case d.Identity != old.Identity:
-		return ch.reset(c)
+		return dc.reset(c)
 	}
-	return ch.save(c)
+	return dc.change.Save(c)
 }
 
 func keepsRows(old, d *table.Declaration) bool {
-	return d.Layout == old.Layout && (d.Spec.Local || !old.Spec.Local)
+	gainsSource := old.Spec.Local && !d.Spec.Local
+	return d.Layout == old.Layout && !gainsSource
 }
 
 // reindex applies changed indexes in place.
-func (ch *change) reindex(c *collection, old *table.Declaration) error {
-	if err := ch.buildIndexes(c.table(), allIndexes); err != nil || slices.Equal(c.d.Search, old.Search) {
+func reindex(c *catalog.Collection, old *table.Declaration) error {
+	if err := c.Table().BuildIndexes(); err != nil {
 		return err
 	}
-	if err := ch.buildSearch(c.table()); err != nil || c.Stage != wire.Replacing {
+	if slices.Equal(c.Declaration.Search, old.Search) {
+		return nil
+	}
+	if err := c.Table().Search().Build(); err != nil || c.Life.Stage() != wire.Replacing {
 		return err
 	}
-	return ch.buildSearch(c.shadow())
+	return c.Shadow().Search().Build()
+}
+
+// replaceTables leaves a collection with only its unsettled writes, as far as they fit its new columns.
+func (dc declarer) replaceTables(c *catalog.Collection, old *table.Declaration) error {
+	if err := change.CreateTables(c); err != nil {
+		return err
+	}
+	c.AppVersion = dc.change.Info.Version
+	w, err := dc.change.UnlistedWriter(c.Table())
+	if err != nil {
+		return err
+	}
+	return w.Refit(old)
+}
+
+// resetTarget resets a collection because a tab asks for that.
+func (dc declarer) resetTarget(target wire.Target) error {
+	c, err := dc.change.Catalog.Target(target)
+	if err != nil {
+		return err
+	}
+	if c.Declaration.Spec.Local {
+		return fault.New(fault.Unsupported, "%s is local, so there is nothing to load its rows from again", c.Name())
+	}
+	return dc.reset(c)
 }
 
 // reset starts a new generation. The rows stay until their replacement is published.
-func (ch *change) reset(c *collection) error {
-	if err := ch.dropStage(c); err != nil {
+func (dc declarer) reset(c *catalog.Collection) error {
+	if err := stage.Of(dc.change, c, dc.rebuilds).Drop(); err != nil {
 		return err
 	}
-	if err := ch.voidCoverage(c); err != nil {
+	if err := c.Invalidate(); err != nil {
 		return err
 	}
 	c.Generation++
-	c.Cursor, c.Obsolete, c.Loaded, c.Partial = "", true, false, false
-	if c.d.Spec.Local {
-		c.Obsolete, c.Loaded, c.Whole = false, true, true
+	c.Cursor = ""
+	c.Life.Apply(catalog.Reset)
+	if c.Declaration.Spec.Local {
+		c.Life.Apply(catalog.LoadEnded, catalog.Completed)
 	}
-	ch.announce(c, wire.Part{Effect: wire.WasReset})
-	return ch.save(c)
+	dc.change.Announce(c, wire.Part{Effect: wire.WasReset})
+	return dc.change.Save(c)
 }

@@ -50,13 +50,13 @@ func TestVersionsOfTheApp(t *testing.T) {
 			first.Version = 3
 			require.NoError(t, c.ask(first).Error.Err())
 			next := declaring(withColumn(notes()))
-			next.Version, next.Again = want.version, want.again
+			next.Version, next.Repeated = want.version, want.again
 			assert.Equal(t, want.outdated, c.ask(next).Error.Code == fault.Outdated)
 
 			c.store.Close()
 			c = connect(t, d, DefaultLimits)
 			assert.Equal(t, want.outdated, len(c.sql(0, "select name from pragma_table_info('notes')")) == 2)
-			assert.Equal(t, max(3, want.version), c.store.facts.Version)
+			assert.Equal(t, max(3, want.version), c.store.info.Version)
 		})
 	}
 }
@@ -67,7 +67,7 @@ func TestAMigrationMustBeOfTheRowsThatAreStored(t *testing.T) {
 	c.must(inserting("a", drafts(), note(1, "one")))
 	next := declaring(withColumn(drafts()))
 	migrated := func(ids ...int) fault.Code {
-		old := c.must(&wire.Unfit{Specs: next.Specs}).Unfit
+		old := c.must(&wire.FindRowsToMigrate{Specs: next.Specs}).RowsToMigrate
 		require.Len(t, old, 1)
 		m := wire.Migration{Collection: "drafts", Seq: old[0].Seq}
 		for _, id := range ids {
@@ -89,7 +89,7 @@ func TestAMigrationMustBeOfTheRowsThatAreStored(t *testing.T) {
 	assert.Equal(t, fault.InvalidDeclaration, c.ask(declaring(synced)).Error.Code)
 	assert.Equal(t, []string{"one", "two"}, c.sql(0, titles))
 
-	require.Empty(t, c.ask(&wire.Declare{Specs: next.Specs, Hold: true}).Error)
+	require.Empty(t, c.ask(&wire.Declare{Specs: next.Specs, StopWriters: true}).Error)
 	assert.Equal(t, fault.Outdated, c.ask(inserting("c", drafts(), note(3, "three"))).Error.Code)
 	assert.Equal(t, []string{"one", "two"}, c.sql(0, titles))
 	assert.Empty(t, migrated(1, 2))
@@ -100,7 +100,7 @@ func TestADroppedCollectionKeepsOnlyItsUnsentWrites(t *testing.T) {
 	c := withOneNote(t, memoryDisk())
 	c.must(inserting("sent", notes(), note(2, "two")))
 	c.must(inserting("unsent", notes(), note(3, "three")))
-	c.must(&wire.Settle{ID: "sent", Fate: wire.Accept})
+	c.must(&wire.RecordOutcome{ID: "sent", Outcome: wire.Accepted})
 	before := c.state
 
 	c.must(&wire.Declare{Drop: []string{"notes", "unknown"}})
@@ -113,16 +113,16 @@ func TestADroppedCollectionKeepsOnlyItsUnsentWrites(t *testing.T) {
 	c.declare(notes())
 	assert.Empty(t, c.rows(`{}`))
 	assert.Greater(t, c.state.Generation, before.Generation)
-	c.must(&wire.Settle{ID: "unsent", Fate: wire.Accept})
+	c.must(&wire.RecordOutcome{ID: "unsent", Outcome: wire.Accepted})
 	assert.Empty(t, c.sql(0, "select id from "+outbox.Name), "a write waits for a collection that no longer shows it")
 }
 
 func TestASealedStoreHasNoUnsentWriteAndTakesNone(t *testing.T) {
 	c := withOneNote(t, memoryDisk())
 	c.must(inserting("a", notes(), note(2, "two")))
-	assert.Equal(t, fault.UnsentWrites, c.ask(&wire.Seal{}).Error.Code)
-	c.must(&wire.Settle{ID: "a", Fate: wire.Accept})
-	c.must(&wire.Seal{})
+	assert.Equal(t, fault.UnsentWrites, c.ask(&wire.SealForWipe{}).Error.Code)
+	c.must(&wire.RecordOutcome{ID: "a", Outcome: wire.Accepted})
+	c.must(&wire.SealForWipe{})
 	assert.Equal(t, fault.Wiped, c.ask(inserting("b", notes(), note(3, "three"))).Error.Code)
 }
 
@@ -130,7 +130,7 @@ func TestAWriteThatIsSentAgainAfterACrashIsMadeOnce(t *testing.T) {
 	c := withOneNote(t, memoryDisk())
 	made, unmade := inserting("made", notes(), note(2, "two")), inserting("unmade", notes(), note(3, "three"))
 	c.must(made)
-	made.Again, unmade.Again = true, true
+	made.Repeated, unmade.Repeated = true, true
 	c.must(made)
 	c.must(unmade)
 	assert.Equal(t, []string{"made", "unmade"}, c.unsentIDs())

@@ -5,6 +5,11 @@ import (
 
 	"github.com/tabstep/tabstep/internal/fault"
 	"github.com/tabstep/tabstep/internal/outbox"
+	"github.com/tabstep/tabstep/internal/store/catalog"
+	"github.com/tabstep/tabstep/internal/store/change"
+	"github.com/tabstep/tabstep/internal/store/disk"
+	"github.com/tabstep/tabstep/internal/store/salvage"
+	"github.com/tabstep/tabstep/internal/store/sqlite"
 	"github.com/tabstep/tabstep/internal/table"
 )
 
@@ -30,53 +35,68 @@ var errEmptied = fault.New(fault.StorageDamaged, "the database file has lost its
 
 // load reads what the file says of itself, first creating it if it is new.
 func (s *Store) load(config Config) error {
-	version, err := s.db.rows("pragma user_version")
-	if err != nil {
+	format, err := s.db.Int("pragma user_version")
+	switch {
+	case err != nil:
 		return err
-	}
-	switch format := version[0][0].Int; {
 	case format > Format:
 		return fault.New(fault.Outdated, "the database was written by a newer release of tabstep (format %d; this one reads %d); reload the page", format, Format)
 	case format == 0 && config.Established:
 		return errEmptied
 	case format == 0:
-		if err := s.db.transaction(func() error { return s.create(config) }); err != nil {
+		if err := s.db.Transaction(func() error { return create(s.newChange(), config) }); err != nil {
 			return err
 		}
 	}
-	rows, err := s.db.rows("select * from tabstep_store")
+	found, err := s.db.Rows("select * from tabstep_store")
 	if err != nil {
 		return err
 	}
-	if len(rows) != 1 {
+	if len(found) != 1 {
 		return errEmptied
 	}
-	s.position.Store, s.position.Seq, s.facts.Version = rows[0][0].Bytes, uint64(rows[0][1].Int), rows[0][2].Int
-	if loss := rows[0][3].Bytes; loss != "" {
-		s.facts.Loss = fault.Error{Code: fault.StorageDamaged, Message: loss}
+	row := found[0]
+	s.position.Store = row[0].Bytes
+	s.position.Seq = uint64(row[1].Int)
+	s.info.Version = row[2].Int
+	if loss := row[3].Bytes; loss != "" {
+		s.info.Loss = fault.Error{Code: fault.StorageDamaged, Message: loss}
 	}
-	return s.loadLineage(rows[0])
+	s.terms, err = decodeTerms(row)
+	return err
 }
 
 // create is one transaction with any salvage, so one that is cut short is begun again.
-func (s *Store) create(config Config) error {
-	ch := &change{Store: s}
-	err := s.db.Exec(schema + fmt.Sprintf("pragma user_version = %d;", Format))
-	if err == nil {
-		err = s.db.run("insert into tabstep_store values (?, 0, 0, '')", table.TextValue(config.Term))
-	}
-	if err == nil {
-		err = ch.add(newCollection(outbox.Declaration, outboxSpec, 0))
-	}
-	if err == nil && config.Remains != nil {
-		err = ch.salvage(config.Remains)
-	}
-	if err != nil {
+func create(ch *change.Change, config Config) error {
+	if err := ch.DB.Exec(schema + fmt.Sprintf("pragma user_version = %d;", Format)); err != nil {
 		return err
 	}
-	return ch.saveStore()
+	if err := ch.DB.Run("insert into tabstep_store values (?, 0, 0, '')", table.TextValue(config.Term)); err != nil {
+		return err
+	}
+	if err := ch.Add(ch.Catalog.NewCollection(outbox.Declaration, catalog.OutboxSpec, 0)); err != nil {
+		return err
+	}
+	if config.Remains != nil {
+		if err := salvage.Run(ch, config.Remains, soundFirstPage()); err != nil {
+			return err
+		}
+	}
+	return saveSeqAndInfo(ch)
 }
 
-func (ch *change) saveStore() error {
-	return ch.db.run("update tabstep_store set seq = ?, version = ?, loss = ?", number(ch.seq()), table.IntValue(ch.facts.Version), table.TextValue(ch.facts.Loss.Message))
+// soundFirstPage returns the first page of a new file, or nil if none can be made.
+func soundFirstPage() []byte {
+	var file disk.Memory
+	model, err := Open(Config{Disk: disk.New(&file, &disk.Memory{}, &disk.Memory{})})
+	if err != nil {
+		return nil
+	}
+	model.Close()
+	return file.Data[:sqlite.PageSize]
+}
+
+func saveSeqAndInfo(ch *change.Change) error {
+	return ch.DB.Run("update tabstep_store set seq = ?, version = ?, loss = ?",
+		sqlite.Uint(ch.SeqAfter()), table.IntValue(ch.Info.Version), table.TextValue(ch.Info.Loss.Message))
 }

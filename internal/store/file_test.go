@@ -12,6 +12,7 @@ import (
 
 	"github.com/tabstep/tabstep/internal/fault"
 	"github.com/tabstep/tabstep/internal/store/disk"
+	"github.com/tabstep/tabstep/internal/store/sqlite"
 	"github.com/tabstep/tabstep/internal/table"
 	"github.com/tabstep/tabstep/internal/wire"
 )
@@ -42,7 +43,7 @@ func TestAFileThatCannotBeReadIsRefusedAndUntouched(t *testing.T) {
 
 	for code, file := range map[fault.Code]disk.Memory{
 		fault.Outdated:       database,
-		fault.StorageDamaged: {Data: bytes.Repeat([]byte("junk"), pageSize)},
+		fault.StorageDamaged: {Data: bytes.Repeat([]byte("junk"), sqlite.PageSize)},
 	} {
 		opened := copyOf(file)
 		_, err := Open(Config{Disk: disk.New(opened, &disk.Memory{}, &disk.Memory{}), Term: "next"})
@@ -67,11 +68,11 @@ func TestAnyWriteCountButTheRightOneFailsTheCommit(t *testing.T) {
 			var database, wal meter
 			tab := withOneNote(t, disk.New(&database, &wal, &disk.Memory{}))
 			wal.fail = c.fail
-			assert.Equal(t, c.code, tab.ask(tab.next(wire.Commit{Ops: upserts(note(2, "lost"))})).Error.Code)
+			assert.Equal(t, c.code, tab.ask(tab.next(committing(wire.Changes{Ops: upserts(note(2, "lost"))}))).Error.Code)
 			assert.Empty(t, tab.notices)
 
 			wal.fail = nil
-			tab.commit(wire.Commit{Ops: upserts(note(3, "kept"))})
+			tab.commit(wire.Changes{Ops: upserts(note(3, "kept"))})
 			assert.EqualValues(t, 2, tab.state.Seq, "a failed commit left a hole (W3)")
 			next := connect(t, disk.New(copyOf(database.Memory), copyOf(wal.Memory), &disk.Memory{}), DefaultLimits)
 			next.d = tab.d
@@ -93,7 +94,7 @@ func TestASortLargerThanTheCacheUsesTheScratchFile(t *testing.T) {
 		place := id * 7 % count
 		want[place] = note(id, fmt.Sprintf("%04d%s", place, strings.Repeat("x", 3000)))
 	}
-	c.commit(wire.Commit{Ops: upserts(want...)})
+	c.commit(wire.Changes{Ops: upserts(want...)})
 	const byTitle = `{"orderBy":[{"column":"title"}]}`
 
 	scratch.fail = func(int) (int, error) { return 0, nil }

@@ -14,6 +14,7 @@ import (
 	"github.com/tabstep/tabstep/internal/outbox"
 	"github.com/tabstep/tabstep/internal/query"
 	"github.com/tabstep/tabstep/internal/store/disk"
+	"github.com/tabstep/tabstep/internal/store/writes"
 	"github.com/tabstep/tabstep/internal/table"
 	"github.com/tabstep/tabstep/internal/wire"
 )
@@ -54,18 +55,18 @@ func recordFixture(t *testing.T) {
 	spec, row := kinds()
 	c.declare(spec)
 	c.must(&wire.Declare{Version: 7})
-	c.commit(wire.Commit{Ops: upserts(row), Cursor: "log", Loaded: true, Cover: query.Coverage{Filter: c.query(trueFlags).Filter}.Encode(c.d)})
+	c.send(&wire.Commit{Changes: wire.Changes{Ops: upserts(row), Cursor: "log", Loaded: true}, Coverage: query.Coverage{Filter: c.query(trueFlags).Filter}.Encode(c.d)})
 	c.must(&wire.Declare{Version: 7, Specs: append(declaring(drafts()).Specs, declaring(searchedNotes()).Specs...)})
 	c.d, _ = table.Declare(searchedNotes())
 	c.must(&wire.Read{Target: wire.TargetOf(c.d)})
-	c.commit(wire.Commit{Ops: upserts(note(1, "one"), note(2, "two")), Cursor: "published", Loaded: true, Whole: true, Seen: []string{"41"}})
+	c.commit(wire.Changes{Ops: upserts(note(1, "one"), note(2, "two")), Cursor: "published", Loaded: true, Whole: true, Txids: []string{"41"}})
 	c.must(inserting("draft", drafts(), note(1, "half a thought")))
 	c.must(inserting("accepted", notes(), note(3, "three")))
-	c.must(&wire.Settle{ID: "accepted", Fate: wire.Accept, Txid: "42"})
+	c.must(&wire.RecordOutcome{ID: "accepted", Outcome: wire.Accepted, Txid: "42"})
 	c.must(inserting("rejected", notes(), note(4, "four")))
-	c.must(&wire.Settle{ID: "rejected", Fate: wire.Reject, Error: fault.Error{Code: fault.WriteRejected, Message: "no"}})
+	c.must(&wire.RecordOutcome{ID: "rejected", Outcome: wire.Rejected, Error: fault.Error{Code: fault.WriteRejected, Message: "no"}})
 	c.sql(0, "pragma wal_checkpoint(truncate)")
-	c.commit(wire.Commit{Step: wire.FirstSlice, Replace: true, Ops: upserts(note(1, "one again"), note(3, "three")), Cursor: "staged"})
+	c.send(&wire.StageSlice{First: true, Replace: true, Ops: upserts(note(1, "one again"), note(3, "three")), Cursor: "staged"})
 	edits := table.Batch(nil).Append(table.Op{Verb: table.Update, Row: note(1, "edited")}).Append(table.Op{Verb: table.Delete, Row: c.d.KeyOf(note(2, ""))})
 	c.must(&wire.Write{ID: "unsent", Meta: `{"why":"because"}`, Edits: []wire.Edit{{Target: c.state.Target, Ops: edits}}})
 
@@ -97,7 +98,7 @@ func openFixture(t *testing.T, format int) *client {
 }
 
 func (c *client) cells(text string) (rows []string) {
-	for _, row := range c.rows(text) {
+	for _, row := range c.shownRows(text) {
 		rows = append(rows, string(c.d.AppendCells(nil, row)))
 	}
 	return rows
@@ -114,7 +115,7 @@ func TestAFileOfEachFormatOpensWhole(t *testing.T) {
 			c.must(&wire.Declare{Version: 7, Specs: declaring(spec).Specs})
 			return c.must(&wire.Read{Target: wire.TargetOf(c.d)}).States[0]
 		}
-		assert.EqualValues(t, 7, c.store.facts.Version)
+		assert.EqualValues(t, 7, c.store.info.Version)
 
 		spec, _ := kinds()
 		assert.Equal(t, "log", use(spec).Cursor)
@@ -127,10 +128,10 @@ func TestAFileOfEachFormatOpensWhole(t *testing.T) {
 		require.Empty(t, c.notices, "declaring what is stored changed it")
 		assert.Equal(t, []any{"published", true, wire.Replacing, "staged"}, []any{state.Cursor, state.Whole, state.Stage, state.StageCursor})
 		assert.Equal(t, []string{`[1,"edited",1]`, `[3,"three",1]`}, c.cells(`{}`))
-		assert.True(t, c.must(&wire.Seen{Target: state.Target, Txid: 41}).Found)
+		assert.True(t, c.must(&wire.HasTxid{Target: state.Target, Txid: 41}).HasTxid)
 		assert.Equal(t, []string{`[1,"edited",1]`}, c.must(&wire.Select{Target: state.Target, Query: `{}`, Search: "edit", Columns: []string{"id", "title"}}).Result.Rows)
 
-		entries, err := c.store.entries("order by n")
+		entries, err := writes.Entries(c.store.db, "order by n")
 		require.NoError(t, err)
 		require.Len(t, entries, 3)
 		assert.Equal(t, []any{outbox.Accepted, "42", outbox.Rejected, "no", outbox.Pending}, []any{entries[0].State, entries[0].Txid, entries[1].State, entries[1].Error.Message, entries[2].State})
@@ -139,9 +140,9 @@ func TestAFileOfEachFormatOpensWhole(t *testing.T) {
 			{"collection": "notes", "op": "delete", "key": {"id": 2}, "values": {}}]}`, string(entries[2].Body()))
 
 		// What was under way carries on: the stage is published, and the writes are settled.
-		c.commit(wire.Commit{Step: wire.Publish, Replace: true, Whole: true, Ops: upserts(note(2, "two again")), Seen: []string{"42"}})
+		c.send(publishing(wire.Changes{Replace: true, Whole: true, Ops: upserts(note(2, "two again")), Txids: []string{"42"}}))
 		assert.Equal(t, []string{`[1,"edited",1]`, `[3,"three"]`}, c.cells(`{}`))
-		c.must(&wire.Settle{ID: "unsent", Fate: wire.Discard})
+		c.must(&wire.RecordOutcome{ID: "unsent", Outcome: wire.Discarded})
 		assert.Equal(t, []string{`[1,"one again"]`, `[2,"two again"]`, `[3,"three"]`}, c.cells(`{}`))
 		assert.Equal(t, []string{"ok"}, c.sql(0, "pragma integrity_check"))
 	}

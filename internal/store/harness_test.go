@@ -49,8 +49,8 @@ func connect(t tester, d *disk.Disk, limits Limits) *client {
 func (c *client) post(body wire.Body) []wire.Packet {
 	number := &c.numbers[wire.LaneOf(body)]
 	c.lastID++
-	request := &wire.Request{Tab: "tab", Term: "term", ID: c.lastID, Settled: *number, Body: body}
-	if body.Changing() {
+	request := &wire.Request{Tab: "tab", Term: "term", ID: c.lastID, Answered: *number, Body: body}
+	if body.ChangesStore() {
 		*number++
 		request.Number = *number
 	}
@@ -114,13 +114,19 @@ func (c *client) declare(spec table.Spec) {
 	c.must(declaring(spec))
 }
 
-// next makes m the collection's next commit.
-func (c *client) next(m wire.Commit) *wire.Commit {
-	m.Target, m.Generation, m.Base, m.Writer = c.state.Target, c.state.Generation, c.state.Revision, "writer"
-	return &m
+// next makes m the collection's next request.
+func (c *client) next(m wire.SourceRequest) wire.SourceRequest {
+	*m.Header() = wire.SourceHeader{Target: c.state.Target, Generation: c.state.Generation, BuiltOn: c.state.Revision, Writer: "writer"}
+	return m
 }
 
-func (c *client) commit(m wire.Commit) { c.must(c.next(m)) }
+func (c *client) send(m wire.SourceRequest) { c.must(c.next(m)) }
+
+func (c *client) commit(changes wire.Changes) { c.send(committing(changes)) }
+
+func committing(changes wire.Changes) wire.SourceRequest { return &wire.Commit{Changes: changes} }
+
+func publishing(changes wire.Changes) wire.SourceRequest { return &wire.PublishStage{Changes: changes} }
 
 func upserts(rows ...table.Row) (ops table.Batch) {
 	for _, row := range rows {
@@ -140,14 +146,29 @@ func (c *client) read(q query.Query) answer {
 	return answer{reply.Seq, c.rowsOf(reply.Answers[0])}
 }
 
-func (c *client) rowsOf(answer wire.Answer) []table.Row {
+func (c *client) shownOf(answer wire.Answer) []table.ShownRow {
 	ops, err := answer.Rows.Ops(len(c.d.Columns))
 	require.NoError(c.t, err)
-	rows := make([]table.Row, len(ops))
+	shown := make([]table.ShownRow, len(ops))
 	for i, op := range ops {
-		rows[i] = op.Row
+		shown[i] = op.Shown()
+	}
+	return shown
+}
+
+func (c *client) rowsOf(answer wire.Answer) []table.Row { return valuesOf(c.shownOf(answer)) }
+
+func valuesOf(shown []table.ShownRow) []table.Row {
+	rows := make([]table.Row, len(shown))
+	for i, row := range shown {
+		rows[i] = row.Row
 	}
 	return rows
+}
+
+// shownRows returns a query's rows with their marks.
+func (c *client) shownRows(text string) []table.ShownRow {
+	return c.shownOf(c.must(&wire.Read{Target: wire.TargetOf(c.d), Queries: []string{c.query(text).Encode(c.d)}}).Answers[0])
 }
 
 func (c *client) query(text string) query.Query {
@@ -160,7 +181,7 @@ func (c *client) rows(text string) []table.Row { return c.read(c.query(text)).ro
 
 // sql runs plain SQL on the store's connection, and returns one column as text.
 func (c *client) sql(column int, text string) (texts []string) {
-	stmt, _, err := c.store.db.Prepare(text)
+	stmt, _, err := c.store.db.Raw.Prepare(text)
 	require.NoError(c.t, err)
 	for stmt.Step() {
 		texts = append(texts, stmt.ColumnText(column))

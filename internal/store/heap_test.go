@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"pgregory.net/rapid"
 
+	"github.com/tabstep/tabstep/internal/store/rows"
+	"github.com/tabstep/tabstep/internal/store/stage"
 	"github.com/tabstep/tabstep/internal/table"
 	"github.com/tabstep/tabstep/internal/wire"
 )
@@ -23,7 +25,7 @@ func TestAReplacementKeepsTheLastOfEachKey(t *testing.T) {
 		})
 		model, words, keys := map[int]string{}, 0, rapid.SampledFrom([]int{5, 100_000}).Draw(t, "keys")
 		draw := func(verbs ...table.Verb) (ops table.Batch) {
-			for range rapid.SampledFrom([]int{0, 1, heapRows - 1, heapRows, 2*heapRows + 3}).Draw(t, "ops") {
+			for range rapid.SampledFrom([]int{0, 1, stage.RowsPerInsert - 1, stage.RowsPerInsert, 2*stage.RowsPerInsert + 3}).Draw(t, "ops") {
 				words++
 				key, verb := (words*7919+rapid.IntRange(0, 1).Draw(t, "key"))%keys, rapid.SampledFrom(verbs).Draw(t, "verb")
 				id, word := fmt.Sprint(key, []string{"", ".0", ".00"}[words%3]), fmt.Sprintf("w%dx", words)
@@ -36,23 +38,23 @@ func TestAReplacementKeepsTheLastOfEachKey(t *testing.T) {
 			}
 			return ops
 		}
-		c.commit(wire.Commit{Step: wire.FirstSlice, Replace: true, Ops: draw(table.Upsert)})
+		c.send(&wire.StageSlice{First: true, Replace: true, Ops: draw(table.Upsert)})
 		for range rapid.IntRange(0, 3).Draw(t, "steps") {
 			switch rapid.IntRange(0, 3).Draw(t, "step") {
 			case 0:
-				c.commit(wire.Commit{Step: wire.Index})
+				c.send(&wire.IndexStage{})
 			case 1:
-				c.commit(wire.Commit{Step: wire.Slice, Replace: true, Ops: draw(table.Upsert, table.Update, table.Delete)})
+				c.send(&wire.StageSlice{Replace: true, Ops: draw(table.Upsert, table.Update, table.Delete)})
 			default:
-				c.commit(wire.Commit{Step: wire.Slice, Replace: true, Ops: draw(table.Upsert)})
+				c.send(&wire.StageSlice{Replace: true, Ops: draw(table.Upsert)})
 			}
 		}
-		c.commit(wire.Commit{Step: wire.Publish, Replace: true, Ops: draw(table.Upsert)})
-		c.commit(wire.Commit{Ops: draw(table.Upsert, table.Delete)})
+		c.send(publishing(wire.Changes{Replace: true, Ops: draw(table.Upsert)}))
+		c.commit(wire.Changes{Ops: draw(table.Upsert, table.Delete)})
 
 		want := slices.Sorted(maps.Values(model))
 		assert.Equal(t, want, c.sql(0, "select word from prices order by 1"))
-		assert.Equal(t, []string{fmt.Sprint(len(want))}, c.sql(0, "select count(*) from "+relation{c.d, "prices", 1}.searchTable()+"('w*')"))
+		assert.Equal(t, []string{fmt.Sprint(len(want))}, c.sql(0, "select count(*) from "+rows.Visible(nil, c.d, 1).Search().Quoted()+"('w*')"))
 		assert.Len(t, c.found("w"), len(want))
 		assert.Equal(t, []string{"ok"}, c.sql(0, "pragma integrity_check"))
 	})
@@ -62,8 +64,8 @@ func TestALoadHasNoIndexUntilItEnds(t *testing.T) {
 	c := connect(t, memoryDisk(), DefaultLimits)
 	c.declare(table.Spec{Name: "names", Key: []string{"id"}, Columns: []table.ColumnSpec{{Name: "id", Type: "text"}}})
 	const indexes = "select name from sqlite_schema where type = 'index' and tbl_name = 'tabstep_stage_names'"
-	c.commit(wire.Commit{Step: wire.FirstSlice, Replace: true, Ops: upserts(table.Row{table.TextValue("a")})})
+	c.send(&wire.StageSlice{First: true, Replace: true, Ops: upserts(table.Row{table.TextValue("a")})})
 	assert.Empty(t, c.sql(0, indexes))
-	c.commit(wire.Commit{Step: wire.Index})
+	c.send(&wire.IndexStage{})
 	assert.Len(t, c.sql(0, indexes), 1)
 }

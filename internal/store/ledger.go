@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/store/sqlite"
 	"github.com/tabstep/tabstep/internal/table"
 	"github.com/tabstep/tabstep/internal/wire"
 )
@@ -15,14 +16,15 @@ const keptLedgers = 512
 
 // A ledger makes the requests in one lane of a tab take effect in order and once (W4).
 // It is saved with each of them that changes the file. The others changed nothing,
-// so it does no harm that a later term may forget them and judge them anew.
+// so it does no harm that a later term may forget them and serve them anew.
 type ledger struct {
-	// Last is the number of the last request that was judged.
+	name string
+	// Last is the number of the last request that was served.
 	Last uint64 `json:"last"`
 	// Failures holds those that failed, until the tab says that it knows.
 	Failures []failure `json:"failures,omitempty"`
-	// Settled is the last number whose outcome the tab has said that it knows.
-	Settled uint64 `json:"settled"`
+	// Answered is the last number whose outcome the tab has said that it knows.
+	Answered uint64 `json:"settled"`
 }
 
 type failure struct {
@@ -30,68 +32,52 @@ type failure struct {
 	Error  fault.Error `json:"error"`
 }
 
-// takeInTurn judges a changing request if its number is next, and repeats the
-// outcome if it was judged before. One that is early is not taken, and the tab sends
-// it again. Nor is one that is so late that its outcome has been forgotten.
-func (s *Store) takeInTurn(m *wire.Request) (notice *wire.Notice, outcome error, taken bool) {
-	name := ledgerName(m)
-	l, err := s.ledger(name)
-	if s.judge(err).Code != "" {
-		return nil, nil, false
-	}
-	l.Last, l.Settled = max(l.Last, m.Settled), max(l.Settled, m.Settled)
-	l.Failures = slices.DeleteFunc(l.Failures, func(f failure) bool { return f.Number <= l.Settled })
-	if m.Number <= l.Settled || m.Number > l.Last+1 {
-		return nil, nil, false
-	}
-	if m.Number <= l.Last {
-		for _, f := range l.Failures {
-			if f.Number == m.Number {
-				return nil, f.Error, true
-			}
+// noteAnswered forgets the outcomes up to a number, which the tab knows.
+func (l *ledger) noteAnswered(number uint64) {
+	l.Last = max(l.Last, number)
+	l.Answered = max(l.Answered, number)
+	l.Failures = slices.DeleteFunc(l.Failures, func(f failure) bool { return f.Number <= l.Answered })
+}
+
+// failureOf returns why a request that was served failed, or nil.
+func (l *ledger) failureOf(number uint64) error {
+	for _, f := range l.Failures {
+		if f.Number == number {
+			return f.Error
 		}
-		return nil, nil, true
 	}
-	l.Last = m.Number
-	notice, outcome = s.change(m.Body, func() error { return s.saveLedger(name, l) })
-	if m.Ahead && (fault.Is(outcome, fault.MissingRow) || fault.Is(outcome, fault.DuplicateKey)) {
-		l.Last--
-		return nil, nil, false
-	}
-	if outcome != nil {
-		l.Failures = append(l.Failures, failure{m.Number, explain(outcome)})
-	}
-	return notice, outcome, true
+	return nil
 }
 
-func ledgerName(m *wire.Request) string {
-	if wire.LaneOf(m.Body) == wire.SyncLane {
-		return m.Tab + " sync"
-	}
-	return m.Tab
-}
-
-func (s *Store) ledger(name string) (*ledger, error) {
-	if l := s.ledgers[name]; l != nil {
-		return l, nil
-	}
-	l := &ledger{}
-	err := s.db.query("select outcomes from tabstep_tabs where tab = ?", []table.Value{table.TextValue(name)}, func(row table.Row) error {
-		return json.Unmarshal([]byte(row[0].Bytes), l)
-	})
-	if err == nil {
-		s.ledgers[name] = l
-	}
-	return l, err
-}
-
-func (s *Store) saveLedger(name string, l *ledger) error {
+func (l *ledger) save(db *sqlite.Conn) error {
 	text, _ := json.Marshal(l)
-	err := s.db.run("replace into tabstep_tabs values (?, (select coalesce(max(turn), 0) + 1 from tabstep_tabs), ?)",
-		table.TextValue(name), table.TextValue(string(text)))
-	if err != nil {
+	const replace = "replace into tabstep_tabs values (?, (select coalesce(max(turn), 0) + 1 from tabstep_tabs), ?)"
+	if err := db.Run(replace, table.TextValue(l.name), table.TextValue(string(text))); err != nil {
 		return err
 	}
-	return s.db.run("delete from tabstep_tabs where (select count(*) from tabstep_tabs) > ? and turn = (select min(turn) from tabstep_tabs)",
-		table.IntValue(keptLedgers))
+	const dropOldest = "delete from tabstep_tabs where (select count(*) from tabstep_tabs) > ? and turn = (select min(turn) from tabstep_tabs)"
+	return db.Run(dropOldest, table.IntValue(keptLedgers))
+}
+
+// ledgers holds those that this term has used, by their names.
+type ledgers map[string]*ledger
+
+// of returns the ledger for a request's tab and lane.
+func (all ledgers) of(db *sqlite.Conn, m *wire.Request) (*ledger, error) {
+	name := m.Tab
+	if wire.LaneOf(m.Body) == wire.SyncLane {
+		name += " sync"
+	}
+	if l := all[name]; l != nil {
+		return l, nil
+	}
+	l := &ledger{name: name}
+	err := db.Query("select outcomes from tabstep_tabs where tab = ?", []table.Value{table.TextValue(name)}, func(row table.Row) error {
+		return json.Unmarshal([]byte(row[0].Bytes), l)
+	})
+	if err != nil {
+		return nil, err
+	}
+	all[name] = l
+	return l, nil
 }

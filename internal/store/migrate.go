@@ -1,99 +1,104 @@
 package store
 
 import (
-	"encoding/json"
 	"slices"
 
 	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/store/catalog"
 	"github.com/tabstep/tabstep/internal/table"
 	"github.com/tabstep/tabstep/internal/wire"
 )
 
-// wouldLose reports whether declaring a collection anew would lose rows that exist nowhere else.
-func (s *Store) wouldLose(c *collection, d *table.Declaration) (bool, error) {
-	if c == nil || !c.d.Spec.Local || keepsRows(c.d, d) {
+// A local collection's rows exist nowhere else. When they no longer fit its declaration, the page
+// makes new ones of them, and declares again with those.
+
+// wouldLoseRows reports whether declaring a collection anew would lose rows that exist nowhere else.
+func wouldLoseRows(c *catalog.Collection, d *table.Declaration) (bool, error) {
+	if c == nil || !c.Declaration.Spec.Local || keepsRows(c.Declaration, d) {
 		return false, nil
 	}
-	some, err := s.db.rows("select 1 from " + quote(d.Name) + " limit 1")
-	return len(some) > 0, err
+	return c.Table().DB.Exists("select 1 from " + c.Table().Quoted() + " limit 1")
 }
 
-// unfit returns the rows that the page must migrate.
-func (s *Store) unfit(m *wire.Unfit) (all []wire.OldRows, err error) {
-	for _, spec := range m.Specs {
-		d, c, err := s.stored(spec)
+// eachToMigrate visits the collections that need a migration to be declared by these specs.
+func eachToMigrate(collections *catalog.Catalog, specs []string, visit func(*catalog.Collection) error) error {
+	for _, spec := range specs {
+		d, c, err := findDeclared(collections, spec)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if loses, err := s.wouldLose(c, d); err != nil {
-			return nil, err
-		} else if !loses {
+		needsMigration, err := wouldLoseRows(c, d)
+		if err != nil {
+			return err
+		}
+		if !needsMigration {
 			continue
 		}
-		old := wire.OldRows{Spec: c.spec, Version: c.Version, Seq: c.Seq}
-		err = s.db.query("select * from "+quote(d.Name), nil, func(row table.Row) error {
+		if err := visit(c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// findRowsToMigrate returns the rows that the page must migrate.
+func findRowsToMigrate(collections *catalog.Catalog, m *wire.FindRowsToMigrate) (all []wire.RowsToMigrate, err error) {
+	err = eachToMigrate(collections, m.Specs, func(c *catalog.Collection) error {
+		old := wire.RowsToMigrate{Spec: c.Spec, Version: c.AppVersion, Seq: c.Seq}
+		err := c.Table().DB.Query("select * from "+c.Table().Quoted(), nil, func(row table.Row) error {
 			old.Rows = old.Rows.Append(table.Op{Verb: table.Upsert, Row: row})
 			return nil
 		})
-		if all = append(all, old); err != nil {
-			return nil, err
-		}
+		all = append(all, old)
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
 	return all, nil
 }
 
 // migrate declares a collection anew. Local rows go only for a migration that was made of
 // those very rows: a tab on the old declaration may have written since.
-func (ch *change) migrate(c *collection, d *table.Declaration, spec string, migrations []wire.Migration) error {
-	loses, err := ch.wouldLose(c, d)
-	i := slices.IndexFunc(migrations, func(m wire.Migration) bool { return m.Collection == d.Name && m.Seq == c.Seq })
-	switch {
-	case err != nil:
+func (dc declarer) migrate(c *catalog.Collection, d *table.Declaration, spec string, migrations []wire.Migration) error {
+	needsMigration, err := wouldLoseRows(c, d)
+	if err != nil {
 		return err
-	case loses && !d.Spec.Local:
+	}
+	if !needsMigration {
+		return dc.redeclare(c, d, spec)
+	}
+	if !d.Spec.Local {
 		return fault.New(fault.InvalidDeclaration, "%s is stored as a local collection, whose rows a source would replace; give the synced one another name", d.Name)
-	case loses && i < 0:
+	}
+	i := slices.IndexFunc(migrations, func(m wire.Migration) bool { return m.Collection == d.Name && m.Seq == c.Seq })
+	if i < 0 {
 		return fault.New(fault.MigrationNeeded, "the stored rows of %s do not fit its declaration", d.Name)
 	}
-	if err := ch.redeclare(c, d, spec); err != nil || !loses {
+	if err := dc.redeclare(c, d, spec); err != nil {
 		return err
 	}
-	w, err := ch.writer(c.table(), unseen)
+	w, err := dc.change.UnlistedWriter(c.Table())
 	if err != nil {
 		return err
 	}
 	return migrations[i].Rows.Each(len(d.Columns), func(op table.Op) error {
-		switch earlier, err := w.shown(op.Row); {
-		case err != nil:
+		earlier, err := w.Rows.Get(op.Row)
+		if err != nil {
 			return err
-		case earlier.Verb == table.Upsert:
+		}
+		if earlier.Verb == table.Upsert {
 			return fault.New(fault.MigrationFailed, "migrate() gave two rows of %s the key %s; the stored rows are as they were", d.Name, d.ShowKey(op.Row))
 		}
-		return w.put(op)
+		return w.Rows.Put(op)
 	})
 }
 
-// hold gives each collection that needs a migration an identity that no tab has, and keeps its rows.
-func (ch *change) hold(specs []string) error {
-	for _, spec := range specs {
-		d, c, err := ch.stored(spec)
-		if err != nil {
-			return err
-		}
-		if loses, err := ch.wouldLose(c, d); err != nil {
-			return err
-		} else if !loses {
-			continue
-		}
-		held := c.d.Spec
+// stopWriters gives each collection that needs a migration an identity that no tab has, and keeps its rows.
+func (dc declarer) stopWriters(specs []string) error {
+	return eachToMigrate(dc.change.Catalog, specs, func(c *catalog.Collection) error {
+		held := c.Declaration.Spec
 		held.Shape = "held for a migration"
-		text, _ := json.Marshal(held)
-		if d, err = ch.declaration(string(text)); err == nil {
-			err = ch.redeclare(c, d, string(text))
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+		return dc.redeclareAs(c, held)
+	})
 }

@@ -23,7 +23,7 @@ func notesWith(count int, title string) (ops table.Batch) {
 func withNotes(t *testing.T, limits Limits, count int, title string) *client {
 	c := connect(t, memoryDisk(), limits)
 	c.declare(notes())
-	c.commit(wire.Commit{Ops: notesWith(count, title)})
+	c.commit(wire.Changes{Ops: notesWith(count, title)})
 	return c
 }
 
@@ -69,7 +69,7 @@ func TestAWindowThatIsTooLargeIsRefused(t *testing.T) {
 func TestANoticeListsAsMuchAsAReloadWouldRead(t *testing.T) {
 	c := withNotes(t, DefaultLimits, 1000, "old")
 	effectOf := func(ops table.Batch) wire.Effect {
-		c.commit(wire.Commit{Ops: ops})
+		c.commit(wire.Changes{Ops: ops})
 		return c.notices[len(c.notices)-1].Effect
 	}
 	large := strings.Repeat("x", 1<<20)

@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tabstep/tabstep/internal/store/reads"
+	"github.com/tabstep/tabstep/internal/store/sqlite"
 	"github.com/tabstep/tabstep/internal/table"
 	"github.com/tabstep/tabstep/internal/wire"
 )
@@ -29,7 +31,7 @@ func TestSQLitesFunctionsWorkOnStoredValues(t *testing.T) {
 		tab.declare(table.Spec{Name: "t", Key: []string{"id"}, Columns: []table.ColumnSpec{{Name: "id", Type: "int4"}, {Name: "v", Type: c.typ}}})
 		v, err := tab.d.Parse(1, c.text)
 		require.NoError(t, err)
-		tab.commit(wire.Commit{Ops: upserts(table.Row{table.IntValue(1), v})})
+		tab.commit(wire.Changes{Ops: upserts(table.Row{table.IntValue(1), v})})
 		assert.Equal(t, []string{c.want}, tab.sql(0, "select "+c.expression+" from t"), c.expression)
 	}
 }
@@ -49,16 +51,16 @@ func TestAnIndexServesTheNewestRowsWithoutVisitingTheRest(t *testing.T) {
 				require.NoError(t, err)
 				rows = append(rows, table.Row{table.TextValue(fmt.Sprint(i)), table.TextValue("open"), at})
 			}
-			c.commit(wire.Commit{Ops: upserts(rows...)})
+			c.commit(wire.Changes{Ops: upserts(rows...)})
 
-			sql := compile(c.d, c.query(fmt.Sprintf(
+			sql := reads.Compile(c.d, c.query(fmt.Sprintf(
 				`{"where":{"op":"eq","column":"status","values":["open"]},"orderBy":[{"column":"updated_at","descending":%t}],"limit":50}`, descending)))
-			stmt, _, err := c.store.db.Prepare(sql.String())
+			stmt, _, err := c.store.db.Raw.Prepare(sql.SQL())
 			require.NoError(t, err)
 			found := 0
-			require.NoError(t, step(stmt, sql.args, func(table.Row) error { found++; return nil }))
+			require.NoError(t, sqlite.Step(stmt, sql.Args, func(table.Row) error { found++; return nil }))
 			assert.Equal(t, 50, found)
-			assert.Less(t, stmt.Status(sqlite3.STMTSTATUS_VM_STEP, false), count, "%s: %s", typ, sql)
+			assert.Less(t, stmt.Status(sqlite3.STMTSTATUS_VM_STEP, false), count, "%s: %s", typ, sql.SQL())
 			require.NoError(t, stmt.Close())
 		}
 	}

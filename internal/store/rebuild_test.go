@@ -45,15 +45,15 @@ func moveOutOfNotes(team string) table.Batch {
 func withStage(t *testing.T, d *disk.Disk, limits Limits) *client {
 	c := connect(t, d, limits)
 	c.declare(searchedNotes())
-	c.commit(wire.Commit{Ops: slices.Concat(tagged("red", "old", 1, 2, 3, 4, 5, 6), tagged("blue", "old", 7, 8), tagged("green", "old", 9, 10))})
+	c.commit(wire.Changes{Ops: slices.Concat(tagged("red", "old", 1, 2, 3, 4, 5, 6), tagged("blue", "old", 7, 8), tagged("green", "old", 9, 10))})
 	c.must(c.writing("early", `update {"id":2,"title":"mine"}`, `delete {"id":4}`, `insert {"id":20,"title":"mine"}`))
-	c.commit(wire.Commit{Step: wire.FirstSlice, Ops: slices.Concat(tagged("red", "new", 1, 11), moveOutOfNotes("blue"))})
-	c.commit(wire.Commit{Step: wire.Slice, Ops: c.batchOf(`delete {"id":3}`, `update {"id":5,"title":"new"}`)})
+	c.send(&wire.StageSlice{First: true, Ops: slices.Concat(tagged("red", "new", 1, 11), moveOutOfNotes("blue"))})
+	c.send(&wire.StageSlice{Ops: c.batchOf(`delete {"id":3}`, `update {"id":5,"title":"new"}`)})
 	return c
 }
 
-func (c *client) publishing() *wire.Commit {
-	return c.next(wire.Commit{Step: wire.Publish, Ops: tagged("red", "new", 12), Cursor: "end"})
+func (c *client) publishing() wire.SourceRequest {
+	return c.next(publishing(wire.Changes{Ops: tagged("red", "new", 12), Cursor: "end"}))
 }
 
 // takeSteps takes up to so many, and returns the reply if one came.
@@ -80,11 +80,11 @@ func (c *client) everything() []string {
 	}
 	looks := []string{look()}
 	for _, id := range c.unsentIDs() {
-		c.must(&wire.Settle{ID: id, Fate: wire.Reject, Error: fault.Error{Code: fault.WriteRejected}})
+		c.must(&wire.RecordOutcome{ID: id, Outcome: wire.Rejected, Error: fault.Error{Code: fault.WriteRejected}})
 	}
 	looks = append(looks, look())
 	for _, team := range []string{"green", "red"} {
-		c.commit(wire.Commit{Ops: moveOutOfNotes(team)})
+		c.commit(wire.Changes{Ops: moveOutOfNotes(team)})
 		looks = append(looks, look())
 	}
 	leftovers := c.sql(0, "select (select count(*) from tabstep_tags), (select count(*) from tabstep_staged)")
@@ -120,7 +120,7 @@ func TestReadersSeeNothingOfARebuildUntilItIsPublished(t *testing.T) {
 func TestWritesAtAnyStepOfARebuild(t *testing.T) {
 	write := func(c *client) {
 		c.must(c.writing("late", `update {"id":6,"title":"mine"}`, `delete {"id":9}`, `insert {"id":0,"title":"mine"}`))
-		c.must(&wire.Settle{ID: "early", Fate: wire.Reject, Error: fault.Error{Code: fault.WriteRejected}})
+		c.must(&wire.RecordOutcome{ID: "early", Outcome: wire.Rejected, Error: fault.Error{Code: fault.WriteRejected}})
 	}
 	plain := withStage(t, memoryDisk(), inPlace)
 	write(plain)
@@ -144,7 +144,7 @@ func TestTheNextTermTakesOverAtAnyStepOfARebuild(t *testing.T) {
 	}{
 		"it rebuilds":                   {inPieces, func(c *client) { c.must(c.publishing()) }},
 		"it applies in place":           {inPlace, func(c *client) { c.must(c.publishing()) }},
-		"the source gives the stage up": {inPieces, func(c *client) { c.commit(wire.Commit{Ops: tagged("red", "new", 30)}) }},
+		"the source gives the stage up": {inPieces, func(c *client) { c.commit(wire.Changes{Ops: tagged("red", "new", 30)}) }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			plain := withStage(t, memoryDisk(), inPlace)
@@ -199,11 +199,11 @@ func TestAFewLargeRowsDoNotCopyATableOfThem(t *testing.T) {
 	c.declare(notes())
 	long := strings.Repeat("x", 1000)
 	for id := range 40 {
-		c.commit(wire.Commit{Ops: upserts(note(id, long))})
+		c.commit(wire.Changes{Ops: upserts(note(id, long))})
 	}
-	c.commit(wire.Commit{Step: wire.FirstSlice, Ops: upserts(note(50, long))})
-	c.commit(wire.Commit{Step: wire.Slice, Ops: upserts(note(51, long))})
-	c.post(c.next(wire.Commit{Step: wire.Publish}))
+	c.send(&wire.StageSlice{First: true, Ops: upserts(note(50, long))})
+	c.send(&wire.StageSlice{Ops: upserts(note(51, long))})
+	c.post(c.next(publishing(wire.Changes{})))
 	assert.NotNil(t, c.takeSteps(2))
 }
 
@@ -214,10 +214,10 @@ func TestALargeFirstRowDoesNotMakeATableSeemLarge(t *testing.T) {
 	for id := range 200 {
 		small = append(small, upserts(note(1+id, "small"))...)
 	}
-	c.commit(wire.Commit{Ops: slices.Concat(upserts(note(0, strings.Repeat("x", 64<<10))), small)})
-	c.commit(wire.Commit{Step: wire.FirstSlice, Ops: small})
-	c.commit(wire.Commit{Step: wire.Slice, Ops: small})
-	c.post(c.next(wire.Commit{Step: wire.Publish}))
+	c.commit(wire.Changes{Ops: slices.Concat(upserts(note(0, strings.Repeat("x", 64<<10))), small)})
+	c.send(&wire.StageSlice{First: true, Ops: small})
+	c.send(&wire.StageSlice{Ops: small})
+	c.post(c.next(publishing(wire.Changes{})))
 	assert.Nil(t, c.takeSteps(2), "the stage is applied in pieces")
 }
 
@@ -230,20 +230,20 @@ func TestWritesMoveRowsAtAnyStepOfACopy(t *testing.T) {
 		for _, id := range "jihgfedcba" {
 			rows = append(rows, c.rowOf(string(id), "old"))
 		}
-		c.commit(wire.Commit{Ops: upserts(rows...)})
+		c.commit(wire.Changes{Ops: upserts(rows...)})
 		c.must(c.writing("early", `delete {"id":"e"}`, `update {"id":"d","note":"mine"}`))
-		c.commit(wire.Commit{Step: wire.FirstSlice, Ops: c.batchOf(`update {"id":"j","note":"new"}`)})
-		c.commit(wire.Commit{Step: wire.Slice, Ops: c.batchOf(`update {"id":"a","note":"new"}`, `delete {"id":"b"}`)})
+		c.send(&wire.StageSlice{First: true, Ops: c.batchOf(`update {"id":"j","note":"new"}`)})
+		c.send(&wire.StageSlice{Ops: c.batchOf(`update {"id":"a","note":"new"}`, `delete {"id":"b"}`)})
 		return c
 	}
 	reject := func(c *client, id string) {
-		c.must(&wire.Settle{ID: id, Fate: wire.Reject, Error: fault.Error{Code: fault.WriteRejected}})
+		c.must(&wire.RecordOutcome{ID: id, Outcome: wire.Rejected, Error: fault.Error{Code: fault.WriteRejected}})
 	}
 	const want = "[anew cold dold eold fold gold hold iold jnew]"
 
 	for steps := range 9 {
 		c := staged(inPieces)
-		c.post(c.next(wire.Commit{Step: wire.Publish}))
+		c.post(c.next(publishing(wire.Changes{})))
 		require.Nil(t, c.takeSteps(steps))
 		c.must(c.writing("late", `delete {"id":"d"}`, `delete {"id":"a"}`, `update {"id":"j","note":"mine"}`))
 		reject(c, "early")
@@ -258,7 +258,7 @@ func TestOfTwoOwnersThatPublishOneStageTheFirstWins(t *testing.T) {
 	c := withStage(t, memoryDisk(), inPieces)
 	c.post(c.publishing())
 	require.Nil(t, c.takeSteps(3))
-	rival := &wire.Request{Tab: "rival", Term: "term", ID: 1, Number: 1, Body: c.next(wire.Commit{Step: wire.Publish})}
+	rival := &wire.Request{Tab: "rival", Term: "term", ID: 1, Number: 1, Body: c.next(publishing(wire.Changes{}))}
 	_, err := c.store.Handle(wire.Pack(wire.Inbox, rival).Data)
 	require.NoError(t, err)
 
@@ -314,12 +314,12 @@ func TestNoCopyIsBegunThatWouldUseUpTheQuota(t *testing.T) {
 	var q quota
 	c := connect(t, disk.New(q.newFile(), q.newFile(), q.newFile()), inPieces)
 	c.declare(tableOf("notes", "id int4, title text"))
-	c.commit(wire.Commit{Ops: notesWith(40, strings.Repeat("x", 100_000))})
-	c.commit(wire.Commit{Step: wire.FirstSlice, Ops: upserts(note(41, "new"))})
-	c.commit(wire.Commit{Step: wire.Slice, Ops: upserts(note(42, "new"))})
+	c.commit(wire.Changes{Ops: notesWith(40, strings.Repeat("x", 100_000))})
+	c.send(&wire.StageSlice{First: true, Ops: upserts(note(41, "new"))})
+	c.send(&wire.StageSlice{Ops: upserts(note(42, "new"))})
 	c.sql(0, "pragma wal_checkpoint(truncate)")
 	q.most = q.used() + 1<<20
 
-	c.commit(wire.Commit{Step: wire.Publish})
+	c.send(publishing(wire.Changes{}))
 	c.must(c.writing("mine", `insert {"id":43,"title":"mine"}`))
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tabstep/tabstep/internal/fault"
 	"github.com/tabstep/tabstep/internal/store/disk"
+	"github.com/tabstep/tabstep/internal/store/sqlite"
 	"github.com/tabstep/tabstep/internal/table"
 	"github.com/tabstep/tabstep/internal/wire"
 )
@@ -31,7 +32,7 @@ func fullFile(t *testing.T) []byte {
 	c.declare(local)
 	c.declare(synced)
 	for id := range precious {
-		c.commit(wire.Commit{Ops: upserts(bulky("synced", id)), Cursor: "here", Whole: true})
+		c.commit(wire.Changes{Ops: upserts(bulky("synced", id)), Cursor: "here", Whole: true})
 		c.must(inserting(fmt.Sprint("draft", id), local, bulky("local", id)))
 		c.must(inserting(fmt.Sprintf("w%03d", id), synced, bulky("written", 1000+id)))
 	}
@@ -47,18 +48,18 @@ func meetsDamage(t *testing.T, file []byte) bool {
 		return true
 	}
 	defer s.Close()
-	verdict, err := s.db.rows("pragma integrity_check")
+	verdict, err := s.db.Rows("pragma integrity_check")
 	return err != nil || verdict[0][0].Bytes != "ok"
 }
 
 func salvaged(t *testing.T, file, wal []byte) *client {
 	old, oldWAL, d := &disk.Memory{Data: slices.Clone(file)}, &disk.Memory{Data: slices.Clone(wal)}, memoryDisk()
-	s, err := Open(Config{Disk: d, Term: "next", Limits: DefaultLimits, Remains: &Remains{old, oldWAL}})
+	s, err := Open(Config{Disk: d, Term: "next", Limits: DefaultLimits, Remains: &Remains{Database: old, WAL: oldWAL}})
 	require.NoError(t, err)
 	s.Close()
 	require.True(t, bytes.Equal(file, old.Data) && bytes.Equal(wal, oldWAL.Data), "the damaged file was changed")
 	c := connect(t, d, DefaultLimits)
-	require.Equal(t, fault.StorageDamaged, c.store.facts.Loss.Code, "the report did not outlast the term")
+	require.Equal(t, fault.StorageDamaged, c.store.info.Loss.Code, "the report did not outlast the term")
 	require.Equal(t, []string{"ok"}, c.sql(0, "pragma integrity_check"))
 	return c
 }
@@ -75,13 +76,13 @@ func TestDamageToEachPage(t *testing.T) {
 	file := fullFile(t)
 	require.False(t, meetsDamage(t, file))
 	outcomes := map[string]int{}
-	for page := range len(file) / pageSize {
+	for page := range len(file) / sqlite.PageSize {
 		damaged := slices.Clone(file)
-		damaged[page*pageSize+pageSize-500] ^= 1
+		damaged[page*sqlite.PageSize+sqlite.PageSize-500] ^= 1
 		require.True(t, meetsDamage(t, damaged), "a flipped bit in page %d went unnoticed", page+1)
 
 		c := salvaged(t, damaged, nil)
-		unsent, local, report := c.unsentIDs(), c.localTitles(), c.store.facts.Loss.Message
+		unsent, local, report := c.unsentIDs(), c.localTitles(), c.store.info.Loss.Message
 		assert.Contains(t, report, fmt.Sprintf("Saved: %d unsent writes and %d local rows", len(unsent), len(local)))
 		assert.True(t, slices.IsSorted(unsent))
 		for _, title := range local {
@@ -114,10 +115,10 @@ func TestDamageToTheWholeFile(t *testing.T) {
 		unsent, local int
 	}{
 		"its header":     {junk(100), precious, precious},
-		"its first page": {junk(pageSize), precious, 0},
+		"its first page": {junk(sqlite.PageSize), precious, 0},
 		"all of it":      {junk(len(file)), 0, 0},
 		"cut short":      {file[:len(file)*3/4+100], some, some},
-		"cut to a page":  {file[:pageSize], 0, 0},
+		"cut to a page":  {file[:sqlite.PageSize], 0, 0},
 		"cut to nothing": {nil, 0, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -129,7 +130,7 @@ func TestDamageToTheWholeFile(t *testing.T) {
 			} else {
 				assert.Equal(t, []int{want.unsent, want.local}, []int{unsent, local})
 			}
-			assert.Equal(t, unsent+local < 2*precious, strings.Contains(c.store.facts.Loss.Message, "Lost: "), c.store.facts.Loss.Message)
+			assert.Equal(t, unsent+local < 2*precious, strings.Contains(c.store.info.Loss.Message, "Lost: "), c.store.info.Loss.Message)
 		})
 	}
 }
@@ -151,26 +152,26 @@ func TestAStoreThatMeetsDamageEndsAndItsSuccessorCarriesOn(t *testing.T) {
 	c.declare(spec)
 	assert.False(t, c.state.Loaded)
 	assert.Empty(t, c.must(&wire.Read{Target: c.state.Target}).States[0].Cursor)
-	rows := c.rows(`{}`)
+	rows := c.shownRows(`{}`)
 	require.Len(t, rows, precious+1, "the unsent writes are shown, and no synced row")
-	assert.True(t, c.d.IsPending(rows[precious]))
+	assert.True(t, rows[precious].Pending)
 
 	again := inserting("x in the WAL", spec, note(2000, "last"))
-	again.Again = true
+	again.Repeated = true
 	c.must(again)
 	c.must(inserting("y", spec, note(3000, "later")))
 	assert.Equal(t, []string{"x in the WAL", "y"}, c.unsentIDs()[precious:])
-	c.must(&wire.Settle{ID: "w000", Fate: wire.Reject, Error: fault.Error{Code: fault.WriteRejected}})
+	c.must(&wire.RecordOutcome{ID: "w000", Outcome: wire.Rejected, Error: fault.Error{Code: fault.WriteRejected}})
 	assert.Len(t, c.rows(`{}`), precious+1)
-	c.must(&wire.Acknowledge{})
-	assert.Empty(t, c.store.facts.Loss)
+	c.must(&wire.AcknowledgeLoss{})
+	assert.Empty(t, c.store.info.Loss)
 }
 
 func TestASecondSalvageStillTellsOfTheFirstOnesLoss(t *testing.T) {
 	var database, wal disk.Memory
 	file := fullFile(t)
-	s, err := Open(Config{Disk: disk.New(&database, &wal, &disk.Memory{}), Remains: &Remains{&disk.Memory{Data: file[:len(file)*3/4]}, &disk.Memory{}}})
+	s, err := Open(Config{Disk: disk.New(&database, &wal, &disk.Memory{}), Remains: &Remains{Database: &disk.Memory{Data: file[:len(file)*3/4]}, WAL: &disk.Memory{}}})
 	require.NoError(t, err)
 	s.Close()
-	assert.Regexp(t, `Lost: at an earlier damage, .*\d+ unsent writes`, salvaged(t, database.Data, wal.Data).store.facts.Loss.Message)
+	assert.Regexp(t, `Lost: at an earlier damage, .*\d+ unsent writes`, salvaged(t, database.Data, wal.Data).store.info.Loss.Message)
 }

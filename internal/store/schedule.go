@@ -13,12 +13,12 @@ type priority int
 const (
 	// atOnce is for writes, small reads and all else that is short. They are never queued.
 	atOnce priority = iota
-	// awaited is for longer reads that a user waits for: a view's first run, and a window's later pieces.
+	// awaited is for longer reads that a user waits for: a rerun query's first run, and a window's later pieces.
 	awaited
 	// syncing is for the commits of sources.
 	syncing
-	// rerunning is for views whose last answer is still shown.
-	rerunning
+	// refreshing is for rerun queries whose last answer is still shown.
+	refreshing
 
 	priorities
 )
@@ -28,26 +28,26 @@ const maxPassed = 4
 
 func priorityOf(body wire.Body) priority {
 	switch m := body.(type) {
-	case *wire.Commit:
+	case wire.SourceRequest:
 		return syncing
 	case *wire.Select:
-		return priorityOfView(m.Rerun)
+		return priorityOfRerun(m.Refresh)
 	case *wire.SQL:
 		if !m.Plan {
-			return priorityOfView(m.Rerun)
+			return priorityOfRerun(m.Refresh)
 		}
 	case *wire.Read:
 		isLater := func(piece wire.Piece) bool { return len(piece.After) > 0 }
-		if m.Beneath || slices.ContainsFunc(m.Pieces, isLater) {
+		if m.ServerRowsOnly || slices.ContainsFunc(m.Pieces, isLater) {
 			return awaited
 		}
 	}
 	return atOnce
 }
 
-func priorityOfView(rerun bool) priority {
-	if rerun {
-		return rerunning
+func priorityOfRerun(isRefresh bool) priority {
+	if isRefresh {
+		return refreshing
 	}
 	return awaited
 }
@@ -58,11 +58,11 @@ type schedule struct {
 	queues [priorities][]*wire.Request
 	// passed counts the steps that have gone ahead of each queue since it was last served.
 	passed [priorities]int
-	// busyUserUntil is until when the user is taken to be writing, and restUntil when the next rerun may begin.
+	// busyUserUntil is until when the user is taken to be writing, and restUntil when the next refresh may begin.
 	busyUserUntil, restUntil time.Duration
 }
 
-// A rerun cannot be interrupted. So for busyUserFor after a write, each is followed by a rest
+// A refresh cannot be interrupted. So for busyUserFor after a write, each is followed by a rest
 // of restRatio times its length, and most writes find the store free.
 const (
 	busyUserFor = time.Second
@@ -71,15 +71,15 @@ const (
 
 func (s *schedule) noteWrite(now time.Duration) { s.busyUserUntil = now + busyUserFor }
 
-func (s *schedule) noteRerun(began, ended time.Duration) {
+func (s *schedule) noteRefresh(began, ended time.Duration) {
 	if began < s.busyUserUntil {
 		s.restUntil = ended + restRatio*(ended-began)
 	}
 }
 
-// rest returns how long it is until a request is due. It is 0 unless only reruns wait.
+// rest returns how long it is until a request is due. It is 0 unless only refreshes wait.
 func (s *schedule) rest(now time.Duration) time.Duration {
-	if hasWork(s.queues[:rerunning]) {
+	if hasWork(s.queues[:refreshing]) {
 		return 0
 	}
 	return max(0, s.restUntil-now)
@@ -125,7 +125,7 @@ func (s *schedule) nextPriority(now time.Duration) priority {
 		}
 	}
 	for _, p := range waiting {
-		rests := p == rerunning && now < s.restUntil
+		rests := p == refreshing && now < s.restUntil
 		if s.passed[p] >= maxPassed && !rests {
 			return p
 		}

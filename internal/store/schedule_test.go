@@ -15,7 +15,7 @@ import (
 // servingOrder returns a letter for each request in the order in which they are taken: a for
 // an awaited view, c for a commit and r for a rerun.
 func servingOrder(arrivals string) string {
-	bodies := map[rune]wire.Body{'a': &wire.SQL{}, 'c': &wire.Commit{}, 'r': &wire.SQL{Rerun: true}}
+	bodies := map[rune]wire.Body{'a': &wire.SQL{}, 'c': &wire.Commit{}, 'r': &wire.SQL{Refresh: true}}
 	var s schedule
 	for i, letter := range arrivals {
 		s.add(&wire.Request{Tab: string(letter), ID: uint64(i), Body: bodies[letter]})
@@ -36,12 +36,12 @@ func TestTheUserGoesFirstAndNobodyStarves(t *testing.T) {
 func TestRerunsRestWhileTheUserWrites(t *testing.T) {
 	const ms = time.Millisecond
 	var s schedule
-	s.add(&wire.Request{Tab: "rerun", Body: &wire.SQL{Rerun: true}})
-	s.noteRerun(0, 100*ms)
+	s.add(&wire.Request{Tab: "rerun", Body: &wire.SQL{Refresh: true}})
+	s.noteRefresh(0, 100*ms)
 	assert.Zero(t, s.rest(100*ms), "nobody has written")
 
 	s.noteWrite(100 * ms)
-	s.noteRerun(200*ms, 300*ms)
+	s.noteRefresh(200*ms, 300*ms)
 	assert.Equal(t, 200*ms, s.rest(300*ms))
 	for range 10 {
 		s.add(&wire.Request{Tab: "commit", Body: &wire.Commit{}})
@@ -76,7 +76,7 @@ func TestATabsCommitsAreTakenInTheirOrder(t *testing.T) {
 
 func TestAWriteAndASmallReadPassTheTabsOwnCommit(t *testing.T) {
 	c := withOneNote(t, memoryDisk())
-	require.Empty(t, c.post(c.next(wire.Commit{Ops: upserts(note(2, "two"))})))
+	require.Empty(t, c.post(c.next(committing(wire.Changes{Ops: upserts(note(2, "two"))}))))
 
 	c.must(inserting("mine", notes(), note(3, "three")))
 	assert.Equal(t, `[1,"one"] [3,"three",1]`, c.shown())
@@ -87,7 +87,7 @@ func TestAWriteAndASmallReadPassTheTabsOwnCommit(t *testing.T) {
 
 func TestAPongNamesTheTabsQueuedRequests(t *testing.T) {
 	c := withOneNote(t, memoryDisk())
-	c.post(c.next(wire.Commit{Ops: upserts(note(2, "two"))}))
+	c.post(c.next(committing(wire.Changes{Ops: upserts(note(2, "two"))})))
 
 	for tab, want := range map[string][]uint64{"tab": {c.lastID}, "another": nil} {
 		packets, err := c.store.Handle(wire.Pack(wire.Inbox, &wire.Ping{Tab: tab, ID: 1}).Data)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tabstep/tabstep/internal/fault"
 	"github.com/tabstep/tabstep/internal/query"
+	"github.com/tabstep/tabstep/internal/store/sqlite"
 	"github.com/tabstep/tabstep/internal/table"
 	"github.com/tabstep/tabstep/internal/wire"
 )
@@ -54,7 +55,7 @@ func withTitles(t tester, titles ...string) *client {
 	for i, title := range titles {
 		ops = append(ops, upserts(note(i+1, title))...)
 	}
-	c.commit(wire.Commit{Ops: ops})
+	c.commit(wire.Changes{Ops: ops})
 	return c
 }
 
@@ -129,7 +130,8 @@ func (m *searchModel) drawOps(t *rapid.T, rows map[string][]string) (ops table.B
 	for range rapid.IntRange(1, 4).Draw(t, "ops") {
 		id, texts := searchIDs.Draw(t, "id"), searchTexts.Draw(t, "texts")
 		verb := rapid.SampledFrom([]table.Verb{table.Upsert, table.Upsert, table.Update, table.Delete}).Draw(t, "verb")
-		if ops = ops.Append(m.op(verb, id, texts)); verb == table.Delete {
+		ops = ops.Append(m.op(verb, id, texts))
+		if verb == table.Delete {
 			delete(rows, id)
 		} else if verb == table.Upsert || rows[id] != nil {
 			rows[id] = texts
@@ -140,25 +142,26 @@ func (m *searchModel) drawOps(t *rapid.T, rows map[string][]string) (ops table.B
 
 func (m *searchModel) direct(t *rapid.T) {
 	replace := rapid.IntRange(0, 4).Draw(t, "replace") == 0
-	if m.stage = nil; replace || m.state.Obsolete {
+	m.stage = nil
+	if replace || m.state.Obsolete {
 		clear(m.server)
 	}
-	m.commit(wire.Commit{Replace: replace, Ops: m.drawOps(t, m.server)})
+	m.commit(wire.Changes{Replace: replace, Ops: m.drawOps(t, m.server)})
 }
 
 func (m *searchModel) slice(t *rapid.T) {
-	step := wire.Slice
-	if m.stage == nil {
-		step, m.stage = wire.FirstSlice, map[string][]string{}
+	first := m.stage == nil
+	if first {
+		m.stage = map[string][]string{}
 	}
-	m.commit(wire.Commit{Step: step, Replace: true, Ops: m.drawOps(t, m.stage)})
+	m.send(&wire.StageSlice{First: first, Replace: true, Ops: m.drawOps(t, m.stage)})
 }
 
 func (m *searchModel) publish(t *rapid.T) {
 	if m.stage == nil {
 		m.slice(t)
 	}
-	m.commit(wire.Commit{Step: wire.Publish, Replace: true, Ops: m.drawOps(t, m.stage)})
+	m.send(publishing(wire.Changes{Replace: true, Ops: m.drawOps(t, m.stage)}))
 	m.server, m.stage = m.stage, nil
 }
 
@@ -170,7 +173,8 @@ func (m *searchModel) write(t *rapid.T) {
 	}
 	verb := table.Delete
 	if rapid.Bool().Draw(t, "keeps") {
-		if verb, w.texts, w.inserts = table.Update, searchTexts.Draw(t, "texts"), m.server[w.id] == nil; w.inserts {
+		verb, w.texts, w.inserts = table.Update, searchTexts.Draw(t, "texts"), m.server[w.id] == nil
+		if w.inserts {
 			verb = table.Upsert
 		}
 	}
@@ -182,7 +186,7 @@ func (m *searchModel) reject(t *rapid.T) {
 	if len(m.writes) == 0 {
 		t.Skip()
 	}
-	m.must(&wire.Settle{ID: m.writes[0].write, Fate: wire.Reject, Error: fault.Error{Code: fault.WriteRejected}})
+	m.must(&wire.RecordOutcome{ID: m.writes[0].write, Outcome: wire.Rejected, Error: fault.Error{Code: fault.WriteRejected}})
 	m.writes = m.writes[1:]
 }
 
@@ -247,7 +251,7 @@ func TestSearchKeepsUpWithEveryChange(t *testing.T) {
 			},
 		})
 		for _, name := range m.sql(0, "select name from sqlite_schema where sql like 'create virtual table%'") {
-			require.NoError(t, m.store.db.Exec(fmt.Sprintf("insert into %[1]s (%[1]s) values ('integrity-check')", quote(name))))
+			require.NoError(t, m.store.db.Exec(fmt.Sprintf("insert into %[1]s (%[1]s) values ('integrity-check')", sqlite.Quote(name))))
 		}
 	})
 }
@@ -262,9 +266,9 @@ func TestIndexingDoesNoNeedlessWork(t *testing.T) {
 		ops = append(ops, upserts(note(i*7%count, "same"))...)
 	}
 	for _, perRow := range []int64{3, 1} {
-		before := tab.store.db.TotalChanges()
-		tab.commit(wire.Commit{Ops: ops})
-		assert.InDelta(t, perRow*count, tab.store.db.TotalChanges()-before, count/5)
+		before := tab.store.db.Raw.TotalChanges()
+		tab.commit(wire.Changes{Ops: ops})
+		assert.InDelta(t, perRow*count, tab.store.db.Raw.TotalChanges()-before, count/5)
 		assert.Len(t, tab.found("same"), count)
 	}
 }

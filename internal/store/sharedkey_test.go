@@ -60,19 +60,17 @@ func batchOf(ops ...table.Op) (batch table.Batch) {
 // deliveries are the ways in which ops reach the store. Each returns the last commit's error.
 var deliveries = map[string]func(*client, []table.Op) error{
 	"in one commit": func(c *client, ops []table.Op) error {
-		return c.ask(c.next(wire.Commit{Ops: batchOf(ops...)})).Error.Err()
+		return c.ask(c.next(committing(wire.Changes{Ops: batchOf(ops...)}))).Error.Err()
 	},
 	"in an appending stage": func(c *client, ops []table.Op) error { return c.stageOneByOne(ops, false) },
 	"in a replacing stage":  func(c *client, ops []table.Op) error { return c.stageOneByOne(ops, true) },
 }
 
 func (c *client) stageOneByOne(ops []table.Op, replace bool) error {
-	step := wire.FirstSlice
-	for _, op := range ops {
-		c.commit(wire.Commit{Step: step, Replace: replace, Ops: batchOf(op)})
-		step = wire.Slice
+	for i, op := range ops {
+		c.send(&wire.StageSlice{First: i == 0, Replace: replace, Ops: batchOf(op)})
 	}
-	return c.ask(c.next(wire.Commit{Step: wire.Publish, Replace: replace})).Error.Err()
+	return c.ask(c.next(publishing(wire.Changes{Replace: replace}))).Error.Err()
 }
 
 func TestRowsThatShareAKeyForAWhileAreToldApart(t *testing.T) {
@@ -141,7 +139,7 @@ func TestTagsFollowTheRowThatKeepsASharedKey(t *testing.T) {
 		}
 		moveOut := table.Op{Verb: table.Move, Row: make(table.Row, 2), Note: `{"position":0,"value":"a"}`}
 		c := withNames(t)
-		c.commit(wire.Commit{Ops: batchOf(slices.Concat(ops, []table.Op{moveOut})...)})
+		c.commit(wire.Changes{Ops: batchOf(slices.Concat(ops, []table.Op{moveOut})...)})
 		assert.Equal(t, want, c.names(), log)
 	}
 }
@@ -149,6 +147,6 @@ func TestTagsFollowTheRowThatKeepsASharedKey(t *testing.T) {
 func TestALoadWhoseKeyMayRepeatStaysAHeap(t *testing.T) {
 	c := withNames(t)
 	ops := serverLog("+1a +2b", wire.Origin{KeyMayRepeat: true})
-	c.commit(wire.Commit{Step: wire.FirstSlice, Replace: true, Ops: batchOf(ops...)})
+	c.send(&wire.StageSlice{First: true, Replace: true, Ops: batchOf(ops...)})
 	assert.Empty(t, c.sql(0, "select name from sqlite_schema where name like 'tabstep_key docs%'"))
 }

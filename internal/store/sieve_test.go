@@ -40,7 +40,7 @@ func TestASieveFindsWhatTheIndexFinds(t *testing.T) {
 			key := rapid.OneOf(rapid.Just("NULL"), titles).Draw(t, "key")
 			rows = append(rows, tab.rowOf(fmt.Sprint(id), key, titles.Draw(t, "value")))
 		}
-		tab.commit(wire.Commit{Ops: upserts(rows...)})
+		tab.commit(wire.Changes{Ops: upserts(rows...)})
 
 		typed := rapid.SampledFrom([]string{"a", "ant", "e-m", "an b", "m", "zebra"}).Draw(t, "typed")
 		where := rapid.SampledFrom([]string{"", `"where": {"op": "like", "column": "value", "values": ["%a%"]},`}).Draw(t, "where")
@@ -89,7 +89,7 @@ func TestSearchesThatASieveWouldServeBadlyUseTheIndex(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			tab := withTitles(t, slices.Repeat([]string{"ant"}, 200)...)
-			tab.commit(wire.Commit{Ops: upserts(c.last)})
+			tab.commit(wire.Changes{Ops: upserts(c.last)})
 			tab.store.limits.Sieve = smallSieve
 			tab.withoutIndex()
 			assert.Empty(t, tab.foundWith("ant", c.options))

@@ -36,10 +36,10 @@ func TestWhatAFailedCommitSpilledTakesNoRoomFromTheNext(t *testing.T) {
 	for i := range 600 {
 		ops = append(ops, upserts(c.rowOf(fmt.Sprintf("%0200d", i)))...)
 	}
-	refusal := c.ask(c.next(wire.Commit{Ops: ops[:len(ops)-1]})).Error
+	refusal := c.ask(c.next(committing(wire.Changes{Ops: ops[:len(ops)-1]}))).Error
 	require.NotEmpty(t, refusal.Code)
 	require.NotEqualValues(t, "storage-full", refusal.Code)
 
-	c.commit(wire.Commit{Ops: upserts(c.rowOf("a"))})
+	c.commit(wire.Changes{Ops: upserts(c.rowOf("a"))})
 	assert.Equal(t, []string{"a"}, c.sql(0, "select id from words"))
 }

@@ -39,7 +39,8 @@ func (c *client) rowOf(texts ...string) table.Row {
 	row := make(table.Row, len(c.d.Columns))
 	for i, text := range texts {
 		at, err := c.d.Column(c.d.Spec.Columns[i].Name)
-		if row[at] = table.NullValue; err == nil && text != "NULL" {
+		row[at] = table.NullValue
+		if err == nil && text != "NULL" {
 			row[at], err = c.d.Parse(at, text)
 		}
 		require.NoError(c.t, err)
@@ -54,7 +55,7 @@ func (c *sqlTab) load(spec table.Spec, rows ...[]string) {
 	for _, texts := range rows {
 		ops = append(ops, upserts(c.rowOf(texts...))...)
 	}
-	c.commit(wire.Commit{Ops: ops, Loaded: true, Whole: true})
+	c.commit(wire.Changes{Ops: ops, Loaded: true, Whole: true})
 }
 
 // trackerOn has people and tasks, and secrets, which only another tab declares.
@@ -305,6 +306,6 @@ func TestSQLSeesUnsettledWrites(t *testing.T) {
 		table.Op{Verb: table.Delete, Row: tab.rowOf("b", "1")},
 		table.Op{Verb: table.Upsert, Row: tab.rowOf("c", "1", "Ed")})
 	assert.Equal(t, `["Ada",0,0] ["Di",1,0] ["Ed",1,0]`, tab.answers(text))
-	tab.must(&wire.Settle{ID: "w", Fate: wire.Discard})
+	tab.must(&wire.RecordOutcome{ID: "w", Outcome: wire.Discarded})
 	assert.Equal(t, settled, tab.answers(text))
 }

@@ -1,6 +1,6 @@
-// Package store owns the SQLite file: its tables, commits, stages and reads. It is
-// the only sequencer. A message goes in and packets come out; it does no I/O but
-// through its disk, and builds natively as well as for the browser.
+// Package store is the only sequencer. It takes each request in its turn, hands it to the package
+// below that does the work, commits, and numbers the commit. A message goes in and packets come out;
+// it does no I/O but through its disk, and builds natively as well as for the browser.
 package store
 
 import (
@@ -8,56 +8,15 @@ import (
 	"time"
 
 	"github.com/tabstep/tabstep/internal/fault"
-	"github.com/tabstep/tabstep/internal/outbox"
-	"github.com/tabstep/tabstep/internal/query"
+	"github.com/tabstep/tabstep/internal/store/appsql"
+	"github.com/tabstep/tabstep/internal/store/catalog"
+	"github.com/tabstep/tabstep/internal/store/change"
 	"github.com/tabstep/tabstep/internal/store/disk"
-	"github.com/tabstep/tabstep/internal/table"
+	"github.com/tabstep/tabstep/internal/store/reads"
+	"github.com/tabstep/tabstep/internal/store/sqlite"
+	"github.com/tabstep/tabstep/internal/store/stage"
 	"github.com/tabstep/tabstep/internal/wire"
 )
-
-// Limits bounds what the store sends and remembers.
-type Limits struct {
-	// A commit that is larger than Notice makes tabs reload, unless a window has read
-	// more than the commit holds. One that is larger than LargestNotice always does.
-	Notice, LargestNotice Size
-	// Piece is how much one step reads or copies of something that is larger.
-	Piece Size
-	// WindowBytes is the most that a window may read.
-	WindowBytes int
-	// RebuildRatio is how many rows may be copied for each op of a staged transaction, so that
-	// it can be applied in pieces.
-	RebuildRatio int
-	// The latest notices are kept for gap recovery, up to RingNotices and RingBytes.
-	RingNotices, RingBytes int
-	// Coverages is how many a collection keeps. Forgetting one costs a subset request.
-	Coverages int
-	// Sieve is for searches that have many matches.
-	Sieve SieveLimits
-	// Statement is how long the app's SQL, a search or a count may run.
-	Statement time.Duration
-	// Reserve is how many bytes SQLite's memory can grow to without being moved.
-	Reserve int
-}
-
-// A Size measures some rows.
-type Size struct{ Rows, Bytes int }
-
-// reaches reports whether s has as many rows as the limit, or as many bytes.
-func (s Size) reaches(limit Size) bool { return s.Rows >= limit.Rows || s.Bytes >= limit.Bytes }
-
-// DefaultLimits is what the browser's store uses.
-var DefaultLimits = Limits{
-	Notice:        Size{Rows: 256, Bytes: 256 << 10},
-	LargestNotice: Size{Rows: 16384, Bytes: 32 << 20},
-	Piece:         Size{Rows: 4000, Bytes: 2 << 20},
-	WindowBytes:   512 << 20,
-	RebuildRatio:  32,
-	RingNotices:   1024,
-	RingBytes:     4 << 20,
-	Coverages:     256,
-	Sieve:         SieveLimits{Matches: 10_000, Block: Size{Rows: 500, Bytes: 256 << 10}, Blocks: 8},
-	Statement:     3 * time.Second,
-}
 
 // Config is what a leader opens a store with.
 type Config struct {
@@ -77,93 +36,99 @@ type Config struct {
 
 // A Store is one leader's open database.
 type Store struct {
-	db     *conn
 	disk   *disk.Disk
 	limits Limits
 	now    func() time.Duration
-	// position moves only after SQLite has committed, so seq has no holes (W3).
-	position wire.Position
-	facts    wire.Facts
-	lineage  wire.Lineage
-	// sealed is true once the file is about to be wiped. damage is the first that was met in it.
-	sealed  bool
-	damage  error
-	ring    ring
-	ledgers map[string]*ledger
-	// schedule holds the requests that wait for [Store.Step].
-	schedule schedule
-	// rebuilds holds those that are under way, and largestWindow the most that a window has
-	// read in this term. Both are by the collection's name.
-	rebuilds      map[string]*rebuild
-	largestWindow map[string]Size
-	// replaced has the ids of the runtimes that are known to have crashed.
-	replaced map[string]bool
-	// declarations caches parsed specs by their text.
-	declarations map[string]*table.Declaration
-	// decoded caches the last state that was read of each collection, by its name.
-	decoded map[string]decodedState
-	// tests holds the filter leaves that the running query evaluates in Go.
-	tests []test
-	// guard is set while the app's SQL compiles, and running while it runs.
-	guard, running *guard
-	// viewsPaid is when the views that have run will have had no more than their share.
-	viewsPaid time.Duration
-	// searching is true once FTS5 is loaded.
-	searching bool
-}
 
-type test struct {
-	leaf query.Filter
-	of   table.Type
+	// These belong to one connection, and are replaced together.
+	db      *sqlite.Conn
+	catalog *catalog.Catalog
+	queries *reads.Runner
+	appSQL  *appsql.Runner
+
+	// These move only after SQLite has committed, so seq has no holes (W3).
+	position wire.Position
+	info     wire.StoreInfo
+	terms    wire.TermHistory
+
+	ledgers      ledgers
+	schedule     schedule
+	ring         ring
+	budget       *reads.Budget
+	rebuilds     *stage.Rebuilds
+	noticeLimits *change.NoticeLimits
+	// crashed has the ids of the runtimes that are known to have been replaced.
+	crashed map[string]bool
+	// sealed is true once the file is about to be wiped.
+	sealed bool
+	// damage is set once any has been met in the file.
+	damage error
 }
 
 // Open opens the database on a disk, creating it if the disk is empty. Opening an
 // existing one writes nothing, so it works even when the quota is used up.
 func Open(config Config) (*Store, error) {
-	s := &Store{
-		disk: config.Disk, limits: config.Limits, now: config.Now, position: wire.Position{Term: config.Term},
-		facts: wire.Facts{Memory: config.Memory}, ledgers: map[string]*ledger{}, replaced: map[string]bool{},
-		rebuilds: map[string]*rebuild{}, largestWindow: map[string]Size{},
-	}
-	if s.now == nil {
-		s.now = func() time.Duration { return 0 }
-	}
-	if config.Established && s.disk.Blank(pageSize) {
+	if config.Established && config.Disk.Blank(sqlite.PageSize) {
 		return nil, errEmptied
 	}
+	s := newStore(config)
 	if err := s.connect(); err != nil {
-		return nil, explain(err)
+		return nil, sqlite.Explain(err)
 	}
 	if err := s.load(config); err != nil {
-		s.db.abandon()
-		return nil, explain(err)
+		s.db.Abandon()
+		return nil, sqlite.Explain(err)
 	}
 	return s, nil
 }
 
-// connect gives the store a new connection, which knows no declaration yet.
-func (s *Store) connect() (err error) {
-	if s.db, err = openConn(s.disk); err != nil {
+func newStore(config Config) *Store {
+	limits := config.Limits
+	s := &Store{
+		disk:         config.Disk,
+		limits:       limits,
+		now:          config.Now,
+		ledgers:      ledgers{},
+		position:     wire.Position{Term: config.Term},
+		info:         wire.StoreInfo{Memory: config.Memory},
+		noticeLimits: change.NewNoticeLimits(limits.Notice, limits.LargestNotice),
+		crashed:      map[string]bool{},
+	}
+	if s.now == nil {
+		s.now = func() time.Duration { return 0 }
+	}
+	s.budget = &reads.Budget{Now: s.now, Timeout: limits.Statement, Reconnect: s.connect}
+	hasRoom := func(bytes int64) bool { return !config.Memory && config.Disk.HasRoom(bytes) }
+	s.rebuilds = stage.NewRebuilds(stage.RebuildLimits{Piece: limits.Piece, Ratio: limits.RebuildRatio, HasRoom: hasRoom})
+	return s
+}
+
+// connect gives the store a new connection.
+func (s *Store) connect() error {
+	db, err := sqlite.Open(s.disk)
+	if err != nil {
 		return err
 	}
-	s.declarations, s.searching = map[string]*table.Declaration{outboxSpec: outbox.Declaration}, false
-	s.decoded = map[string]decodedState{}
-	if err = errors.Join(s.db.reserve(s.limits.Reserve), s.defineTest(), s.definePending(), s.defineGuard()); err != nil {
-		s.db.close()
+	memoryErr := db.ReserveMemory(s.limits.Reserve)
+	collections := catalog.New(db)
+	queries, queriesErr := reads.NewRunner(db)
+	appSQL, appSQLErr := appsql.NewRunner(db, collections)
+	if err := errors.Join(memoryErr, queriesErr, appSQLErr); err != nil {
+		db.Close()
+		return err
 	}
-	return err
+	s.db, s.catalog, s.queries, s.appSQL = db, collections, queries, appSQL
+	return nil
 }
 
 // Close closes the database. A store that is never closed loses nothing.
-func (s *Store) Close() { s.db.close() }
+func (s *Store) Close() { s.db.Close() }
 
 // Announcement tells all tabs that this store has opened.
-func (s *Store) Announcement() wire.Packet {
-	return wire.Pack(wire.All, s.pong(0))
-}
+func (s *Store) Announcement() wire.Packet { return wire.Pack(wire.All, s.pong(0)) }
 
 func (s *Store) pong(ping uint64) *wire.Pong {
-	return &wire.Pong{Position: s.position, ID: ping, Facts: s.facts, Lineage: s.lineage}
+	return &wire.Pong{Position: s.position, ID: ping, Info: s.info, Terms: s.terms}
 }
 
 // Handle takes one message from the inbox. It answers what is short at once, and leaves the
@@ -177,15 +142,9 @@ func (s *Store) Handle(data []byte) ([]wire.Packet, error) {
 	message, _ := wire.Unpack(data)
 	switch m := message.(type) {
 	case *wire.Ping:
-		pong := s.pong(m.ID)
-		for _, request := range s.Queued() {
-			if request.Tab == m.Tab {
-				pong.Queued = append(pong.Queued, request.ID)
-			}
-		}
-		return s.ifSound(wire.Pack(m.Tab, pong))
+		return s.ifSound(s.answerPing(m))
 	case *wire.Request:
-		if !s.admits(m) {
+		if !s.isCurrent(m) {
 			break
 		}
 		if priorityOf(m.Body) == atOnce {
@@ -194,6 +153,16 @@ func (s *Store) Handle(data []byte) ([]wire.Packet, error) {
 		s.schedule.add(m)
 	}
 	return s.ifSound()
+}
+
+func (s *Store) answerPing(m *wire.Ping) wire.Packet {
+	pong := s.pong(m.ID)
+	for _, request := range s.Queued() {
+		if request.Tab == m.Tab {
+			pong.Queued = append(pong.Queued, request.ID)
+		}
+	}
+	return wire.Pack(m.Tab, pong)
 }
 
 // Busy reports whether there is work for [Store.Step].
@@ -211,29 +180,20 @@ func (s *Store) Next() *wire.Request { return s.schedule.take(s.now()) }
 // Step serves a request from [Store.Next], or does one piece of the work that it needs and
 // queues it again. Between steps the caller hands over the messages that have come.
 func (s *Store) Step(m *wire.Request) ([]wire.Packet, error) {
-	if !s.admits(m) {
+	if !s.isCurrent(m) {
 		return nil, nil
 	}
-	if s.rebuildFurther(m) {
+	if s.prepareToPublish(m) {
 		s.schedule.add(m)
 		return s.ifSound()
 	}
 	return s.ifSound(s.serve(m)...)
 }
 
-func (s *Store) serve(m *wire.Request) []wire.Packet {
-	facts, began := s.facts, s.now()
-	out := s.request(m)
-	if _, isWrite := m.Body.(*wire.Write); isWrite {
-		s.schedule.noteWrite(s.now())
-	}
-	if priorityOf(m.Body) == rerunning {
-		s.schedule.noteRerun(began, s.now())
-	}
-	if facts != s.facts {
-		out = append(out, s.Announcement())
-	}
-	return out
+// isCurrent reports whether a request is for this term, and from a runtime that has not been
+// replaced. The one in its place makes its calls again, and a late original would repeat them.
+func (s *Store) isCurrent(m *wire.Request) bool {
+	return m.Term == s.position.Term && !s.crashed[m.Tab]
 }
 
 // ifSound returns the packets, unless the file can no longer be trusted.
@@ -247,68 +207,11 @@ func (s *Store) ifSound(out ...wire.Packet) ([]wire.Packet, error) {
 	return out, nil
 }
 
-// admits reports whether a request is for this term, and from a runtime that has not been
-// replaced. The one in its place makes its calls again, and a late original would repeat them.
-func (s *Store) admits(m *wire.Request) bool {
-	if m.Term != s.position.Term || s.replaced[m.Tab] {
-		return false
-	}
-	if declare, ok := m.Body.(*wire.Declare); ok {
-		for _, tab := range declare.Former {
-			s.replaced[tab] = true
-		}
-	}
-	return true
-}
-
-// judge explains a request's error, and notes if it shows that the file is damaged.
-func (s *Store) judge(err error) fault.Error {
-	explained := explain(err)
+// explain returns an error as users are told of it, and notes if it shows that the file is damaged.
+func (s *Store) explain(err error) fault.Error {
+	explained := sqlite.Explain(err)
 	if explained.Code == fault.StorageDamaged {
 		s.damage = explained
 	}
 	return explained
-}
-
-func (s *Store) request(m *wire.Request) (out []wire.Packet) {
-	reply := &wire.Reply{ID: m.ID}
-	var err error
-	switch body := m.Body.(type) {
-	case *wire.Read:
-		err = s.read(body, reply)
-	case *wire.Seen:
-		reply.Found, err = s.seen(body)
-	case *wire.Unechoed:
-		reply.Doubt, err = s.unechoed(body)
-	case *wire.Select:
-		reply.Result, err = s.selection(body)
-	case *wire.Explain:
-		reply.Result, err = s.plan(body)
-	case *wire.SQL:
-		reply.Result, err = s.sql(body)
-	case *wire.Unfit:
-		reply.Unfit, err = s.unfit(body)
-	case *wire.Pull:
-		reply.Notices, reply.Gone = s.ring.since(body.Since, s.position.Seq)
-	default:
-		notice, outcome, taken := s.takeInTurn(m)
-		if !taken {
-			return nil
-		}
-		err = outcome
-		if notice != nil {
-			s.ring.add(*notice, s.limits)
-			out = append(out, wire.Pack(wire.All, notice))
-		}
-	}
-	if reply.Error = s.judge(err); err == nil || reply.Error.Code == fault.Aborted {
-		if reply.States, err = s.states(m.Body); err != nil {
-			if reply.Error = s.judge(err); m.Body.Changing() {
-				// The outcome stands and must not be called a failure. The tab will ask again.
-				return out
-			}
-		}
-	}
-	reply.Position = s.position
-	return append(out, wire.Pack(m.Tab, reply))
 }

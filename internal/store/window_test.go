@@ -79,7 +79,7 @@ func (w *watch) record(t *rapid.T) {
 }
 
 func (w *watch) send(t *rapid.T, ops table.Batch) {
-	w.commit(wire.Commit{Ops: ops})
+	w.commit(wire.Changes{Ops: ops})
 	w.record(t)
 }
 
@@ -115,7 +115,8 @@ func (w *watch) dropFirstRows(t *rapid.T) {
 // apply changes the model, and adds the same change to ops.
 func (w *watch) apply(t *rapid.T, ops table.Batch, verb table.Verb, row querytest.Row) table.Batch {
 	old, others := w.model.Split(w.stored, row)
-	switch w.stored = others; {
+	w.stored = others
+	switch {
 	case verb == table.Upsert:
 		w.stored = append(w.stored, row)
 	case verb == table.Update && old != nil:
@@ -173,8 +174,8 @@ func (c *client) readPiece(request query.Request) query.Piece {
 	reply := c.must(&wire.Read{Target: wire.TargetOf(c.d), Queries: []string{request.Query.Encode(c.d)}, Pieces: []wire.Piece{piece}})
 	answer := reply.Answers[0]
 	return query.Piece{
-		Seq: reply.Seq, NewestCommit: reply.States[0].Seq, Rows: c.rowsOf(answer), Bytes: len(answer.Rows),
-		Reach: query.Reach{query.Whole}, More: answer.More,
+		Seq: reply.Seq, NewestCommit: reply.States[0].Seq, Rows: c.shownOf(answer), Bytes: len(answer.Rows),
+		Coverage: query.QueryCoverage{query.Whole}, More: answer.More,
 	}
 }
 
@@ -191,7 +192,7 @@ func (w *watch) judge(t *rapid.T) {
 		want = want[:limit]
 	}
 	rows, _, hasMore := w.window.Result()
-	require.Equal(t, want, append([]table.Row{}, rows...))
+	require.Equal(t, want, valuesOf(rows))
 	require.Equal(t, more, hasMore)
 	w.premises.Note("a filtered result with rows", len(rows) > 0 && len(w.history[seq]) < len(w.stored) && seq == w.state.Seq)
 	w.premises.Note("a result with more rows behind it", len(rows) > 0 && more)
@@ -207,7 +208,7 @@ func TestSQLiteAndFiltersAgreeWithTheModel(t *testing.T) {
 		for range 40 {
 			ops = w.apply(t, ops, table.Upsert, w.model.Row(t))
 		}
-		w.commit(wire.Commit{Ops: ops})
+		w.commit(wire.Changes{Ops: ops})
 		values := w.model.Values(t, w.stored...)
 		for range 25 {
 			spec := w.model.Query(t)

@@ -13,6 +13,8 @@ import (
 
 	"github.com/tabstep/tabstep/internal/fault"
 	"github.com/tabstep/tabstep/internal/outbox"
+	"github.com/tabstep/tabstep/internal/page"
+	"github.com/tabstep/tabstep/internal/store/writes"
 	"github.com/tabstep/tabstep/internal/table"
 	"github.com/tabstep/tabstep/internal/table/tabletest"
 	"github.com/tabstep/tabstep/internal/wire"
@@ -21,7 +23,7 @@ import (
 // opOf makes an op from cells, as in `update {"id":1}`.
 func (c *client) opOf(text string) table.Op {
 	verb, object, _ := strings.Cut(text, " ")
-	var cells wire.Cells
+	var cells page.Cells
 	require.NoError(c.t, json.Unmarshal([]byte(object), &cells))
 	row, err := c.d.ParseCells(cells)
 	require.NoError(c.t, err)
@@ -44,14 +46,14 @@ func (c *client) shown() string {
 	var rows []string
 	reply := c.must(&wire.Read{Target: wire.TargetOf(c.d), Queries: []string{"{}"}})
 	require.NoError(c.t, reply.Answers[0].Rows.Each(len(c.d.Columns), func(op table.Op) error {
-		rows = append(rows, string(c.d.AppendCells(nil, op.Kept())))
+		rows = append(rows, string(c.d.AppendCells(nil, op.Shown())))
 		return nil
 	}))
 	return strings.Join(rows, " ")
 }
 
 func (c *client) outbox() []outbox.Entry {
-	entries, err := c.store.entries("order by n")
+	entries, err := writes.Entries(c.store.db, "order by n")
 	require.NoError(c.t, err)
 	return entries
 }
@@ -71,7 +73,7 @@ func declared(t *testing.T, key []string, columns ...string) *client {
 	}
 	c := connect(t, memoryDisk(), DefaultLimits)
 	c.declare(spec)
-	c.commit(wire.Commit{Cursor: "here", Whole: true})
+	c.commit(wire.Changes{Cursor: "here", Whole: true})
 	return c
 }
 
@@ -94,9 +96,9 @@ func TestAWriteAndItsEchoMeetAtAnyKey(t *testing.T) {
 			values := func() []string { return slices.Sorted(slices.Values(marked.FindAllString(c.shown(), -1))) }
 			c.must(c.writing("w", `insert {`+k.mine+`,"v":1001}`))
 			assert.Equal(t, fault.DuplicateKey, c.ask(c.writing("again", `insert {`+k.servers+`,"v":1009}`)).Error.Code)
-			c.commit(wire.Commit{Ops: c.batchOf(`insert {`+k.servers+`,"v":1002}`, `insert {`+k.other+`,"v":1003}`), Seen: []string{"7"}})
+			c.commit(wire.Changes{Ops: c.batchOf(`insert {`+k.servers+`,"v":1002}`, `insert {`+k.other+`,"v":1003}`), Txids: []string{"7"}})
 			assert.Equal(t, []string{"1001,1", "1003"}, values())
-			c.must(&wire.Settle{ID: "w", Fate: wire.Accept, Txid: "7"})
+			c.must(&wire.RecordOutcome{ID: "w", Outcome: wire.Accepted, Txid: "7"})
 			assert.Equal(t, []string{"1002", "1003"}, values())
 			assert.Empty(t, c.outbox())
 			assert.Empty(t, c.sql(0, "select slot from tabstep_aside_things union all select n from tabstep_ops"))
@@ -119,14 +121,14 @@ func TestWhichWritesFailWithAnother(t *testing.T) {
 		"not through an update":     {[][]string{{op(insert, 2)}, {op(update, 2), op(update, 1)}, {op(remove, 1)}}, "01", ""},
 		"by two ways, once":         {[][]string{{op(insert, 2)}, {op(update, 2), op(insert, 3)}, {op(update, 2), op(update, 3)}}, "012", "[1,0]"},
 	} {
-		for fate, state := range map[wire.Fate]outbox.State{wire.Reject: outbox.Rejected, wire.Discard: outbox.Dismissed} {
+		for fate, state := range map[wire.WriteOutcome]outbox.State{wire.Rejected: outbox.Rejected, wire.Discarded: outbox.Dismissed} {
 			t.Run(name+"/"+string(state), func(t *testing.T) {
 				c := declared(t, []string{"id"}, "id int4", "v int4")
-				c.commit(wire.Commit{Ops: c.batchOf(`insert {"id":1,"v":0}`)})
+				c.commit(wire.Changes{Ops: c.batchOf(`insert {"id":1,"v":0}`)})
 				for i, ops := range want.writes {
 					c.must(c.writing(fmt.Sprint(i), ops...))
 				}
-				c.must(&wire.Settle{ID: "0", Fate: fate, Error: fault.Error{Code: fault.WriteRejected, Message: "no"}})
+				c.must(&wire.RecordOutcome{ID: "0", Outcome: fate, Error: fault.Error{Code: fault.WriteRejected, Message: "no"}})
 				entries, failed := c.outbox(), "0"
 				assert.Equal(t, state, entries[0].State)
 				for _, e := range entries[1:] {
@@ -137,7 +139,7 @@ func TestWhichWritesFailWithAnother(t *testing.T) {
 				}
 				assert.Equal(t, want.failed, failed)
 				assert.Equal(t, want.shown, c.shown())
-				assert.Equal(t, wire.Tally{Pending: len(entries) - len(failed)}, c.notices[len(c.notices)-1].Tally)
+				assert.Equal(t, wire.OutboxCounts{Pending: len(entries) - len(failed)}, c.notices[len(c.notices)-1].Counts)
 			})
 		}
 	}
@@ -146,31 +148,31 @@ func TestWhichWritesFailWithAnother(t *testing.T) {
 func TestOnlyTheLatestDismissedWritesAreKept(t *testing.T) {
 	c := declared(t, []string{"id"}, "id int4")
 	c.must(c.writing("rejected", `delete {"id":1}`))
-	c.must(&wire.Settle{ID: "rejected", Fate: wire.Reject})
+	c.must(&wire.RecordOutcome{ID: "rejected", Outcome: wire.Rejected})
 	c.must(c.writing("pending", `delete {"id":1}`))
-	for i := range keptDismissed + 2 {
+	for i := range writes.KeptDismissed + 2 {
 		c.must(c.writing(fmt.Sprint(i), `insert {"id":2}`))
-		c.must(&wire.Settle{ID: fmt.Sprint(i), Fate: wire.Discard})
+		c.must(&wire.RecordOutcome{ID: fmt.Sprint(i), Outcome: wire.Discarded})
 	}
 	fates := c.fates()
-	require.Len(t, fates, 2+keptDismissed)
+	require.Len(t, fates, 2+writes.KeptDismissed)
 	assert.Equal(t, []string{"rejected rejected", "pending pending", "2 dismissed"}, fates[:3])
 	assert.Equal(t, "[]", c.outbox()[2].Ops, "a dismissed write keeps none of its values")
 }
 
 func TestNothingIsConfirmedWhileRowsAreObsolete(t *testing.T) {
 	c := declared(t, []string{"id"}, "id int4", "v int4")
-	c.commit(wire.Commit{Ops: c.batchOf(`insert {"id":1,"v":0}`)})
+	c.commit(wire.Changes{Ops: c.batchOf(`insert {"id":1,"v":0}`)})
 	c.must(c.writing("late", `update {"id":1,"v":1}`))
 	c.must(c.writing("early", `update {"id":1,"v":2}`))
-	c.must(&wire.Settle{ID: "late", Fate: wire.Accept, Txid: "7"})
+	c.must(&wire.RecordOutcome{ID: "late", Outcome: wire.Accepted, Txid: "7"})
 	c.must(&wire.Reset{Target: c.state.Target})
-	c.commit(wire.Commit{Seen: []string{"7", "8"}})
-	c.must(&wire.Settle{ID: "early", Fate: wire.Accept, Txid: "8"})
+	c.commit(wire.Changes{Txids: []string{"7", "8"}})
+	c.must(&wire.RecordOutcome{ID: "early", Outcome: wire.Accepted, Txid: "8"})
 	assert.Equal(t, []string{"late accepted", "early accepted"}, c.fates())
 	assert.Equal(t, "[1,2,1]", c.shown())
 
-	c.commit(wire.Commit{Ops: c.batchOf(`insert {"id":1,"v":2}`), Whole: true})
+	c.commit(wire.Changes{Ops: c.batchOf(`insert {"id":1,"v":2}`), Whole: true})
 	assert.Empty(t, c.fates())
 	assert.Equal(t, "[1,2]", c.shown())
 }
@@ -203,10 +205,10 @@ func TestUnsentWritesAcrossAChangedDeclaration(t *testing.T) {
 			assert.Equal(t, want.shown, c.shown())
 			assert.Equal(t, before, c.outbox(), "they are uploaded as they were made")
 
-			c.must(&wire.Settle{ID: "first", Fate: wire.Accept, Txid: "7"})
-			c.must(&wire.Settle{ID: "second", Fate: wire.Accept, Txid: "8"})
+			c.must(&wire.RecordOutcome{ID: "first", Outcome: wire.Accepted, Txid: "7"})
+			c.must(&wire.RecordOutcome{ID: "second", Outcome: wire.Accepted, Txid: "8"})
 			if !spec.Local {
-				c.commit(wire.Commit{Seen: []string{"8"}, Whole: true})
+				c.commit(wire.Changes{Txids: []string{"8"}, Whole: true})
 				assert.Empty(t, c.shown())
 			}
 			assert.Empty(t, c.outbox())

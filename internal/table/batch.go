@@ -3,7 +3,6 @@ package table
 import (
 	"encoding/binary"
 	"errors"
-	"slices"
 )
 
 // A Verb says what an [Op] does to its row.
@@ -28,25 +27,21 @@ const (
 type Op struct {
 	Verb Verb
 	Row  Row
-	// From a source, Note is JSON: a tags.Move for that verb, and otherwise a wire.Note
-	// or nothing. From the store, it is [Pending] or nothing.
+	// Note comes from a source. It is JSON: a tags.Move for that verb, and otherwise a wire.Note or nothing.
 	Note string
+	// Pending comes from the store. It is true of a row that an unsettled write has changed.
+	Pending bool
 }
 
-// Pending is the note on a row that an unsettled write has changed. Where rows are kept
-// apart from their ops, such a row has one value more than it has columns.
-const Pending = "p"
-
-// Kept returns the op's row as it is kept apart from the op.
-func (op Op) Kept() Row {
-	if op.Note == Pending {
-		return append(slices.Clip(op.Row), NullValue)
-	}
-	return op.Row
+// A ShownRow is a row as readers see it.
+type ShownRow struct {
+	Row Row
+	// Pending is true if an unsettled write has changed it.
+	Pending bool
 }
 
-// IsPending reports whether a row that [Op.Kept] returned is [Pending].
-func (d *Declaration) IsPending(row Row) bool { return len(row) > len(d.Columns) }
+// Shown returns the row of an upsert that the store has sent.
+func (op Op) Shown() ShownRow { return ShownRow{Row: op.Row, Pending: op.Pending} }
 
 // A Batch is a run of ops in their compact form: a verb, then for each column a
 // class and its content. Rows travel this way from a response to SQLite, and from
@@ -57,6 +52,9 @@ var errBatch = errors.New("a batch of rows is damaged")
 
 // Append returns b with op added.
 func (b Batch) Append(op Op) Batch {
+	if op.Pending {
+		op.Note = "p" // TEMP
+	}
 	if op.Note == "" {
 		b = append(b, byte(op.Verb))
 	} else {
@@ -91,7 +89,8 @@ func (b Batch) Each(width int, visit func(Op) error) error {
 	text, row := string(b), make(Row, width)
 	for at := 0; at < len(b); {
 		op, hasNote := Op{Verb: Verb(b[at] &^ noted), Row: row}, b[at]&noted != 0
-		if at++; op.Verb < Upsert || op.Verb > Move {
+		at++
+		if op.Verb < Upsert || op.Verb > Move {
 			return errBatch
 		}
 		if hasNote {
@@ -100,6 +99,9 @@ func (b Batch) Each(width int, visit func(Op) error) error {
 				return errBatch
 			}
 			op.Note, at = text[start:end], end
+			if op.Note == "p" { // TEMP
+				op.Note, op.Pending = "", true
+			}
 		}
 		for i := range row {
 			if at >= len(b) || Class(b[at]) > Blob {
@@ -110,7 +112,8 @@ func (b Batch) Each(width int, visit func(Op) error) error {
 			switch v.Class {
 			case Integer, Real:
 				var size int
-				if v.Int, size = binary.Varint(b[at:]); size <= 0 {
+				v.Int, size = binary.Varint(b[at:])
+				if size <= 0 {
 					return errBatch
 				}
 				at += size
@@ -133,7 +136,7 @@ func (b Batch) Each(width int, visit func(Op) error) error {
 // Ops returns the ops of b, each with a row of its own.
 func (b Batch) Ops(width int) (ops []Op, err error) {
 	err = b.Each(width, func(op Op) error {
-		op.Row = op.Kept().Clone()
+		op.Row = op.Row.Clone()
 		ops = append(ops, op)
 		return nil
 	})

@@ -91,6 +91,6 @@ func TestRowsFromThePage(t *testing.T) {
 		}
 		merged := Row{IntValue(1), TextValue("{}"), IntValue(7), TextValue("old")}
 		merged.Merge(row)
-		assert.Equal(t, c.want, string(d.AppendCells(nil, merged)))
+		assert.Equal(t, c.want, string(d.AppendCells(nil, ShownRow{Row: merged})))
 	}
 }

@@ -65,7 +65,8 @@ func (d *Declaration) ParseCells(cells map[string]json.RawMessage) (Row, error) 
 	for i, c := range d.Columns {
 		if cell, ok := cells[c.Name]; ok {
 			var err error
-			if row[i], err = d.ParseCell(i, cell); err != nil {
+			row[i], err = d.ParseCell(i, cell)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -73,17 +74,27 @@ func (d *Declaration) ParseCells(cells map[string]json.RawMessage) (Row, error) 
 	return row, nil
 }
 
+// ParseOp is [Declaration.ParseCells] and then [Declaration.Check].
+func (d *Declaration) ParseOp(verb Verb, cells map[string]json.RawMessage) (Op, error) {
+	row, err := d.ParseCells(cells)
+	if err != nil {
+		return Op{}, err
+	}
+	op := Op{Verb: verb, Row: row}
+	return op, d.Check(op)
+}
+
 // AppendCells appends a row as a JSON array of cells, in the order of the spec. A
-// row that is [Pending] has a 1 after them.
-func (d *Declaration) AppendCells(dst []byte, row Row) []byte {
+// row that is pending has a 1 after them.
+func (d *Declaration) AppendCells(dst []byte, shown ShownRow) []byte {
 	dst = append(dst, '[')
 	for n, i := range d.declared {
 		if n > 0 {
 			dst = append(dst, ',')
 		}
-		dst = d.Columns[i].Type.AppendCell(dst, row[i])
+		dst = d.Columns[i].Type.AppendCell(dst, shown.Row[i])
 	}
-	if d.IsPending(row) {
+	if shown.Pending {
 		dst = append(dst, ",1"...)
 	}
 	return append(dst, ']')
@@ -168,7 +179,8 @@ const MaxRowBytes = 16 << 20
 func (d *Declaration) Check(op Op) error {
 	size := 0
 	for i, c := range d.Columns {
-		if size += len(op.Row[i].Bytes); size > MaxRowBytes {
+		size += len(op.Row[i].Bytes)
+		if size > MaxRowBytes {
 			return fault.New(fault.TooLarge, "a row of %s is over %d MiB at its column %q; leave that column out of the declaration", d.Name, MaxRowBytes>>20, c.Name)
 		}
 		switch class := op.Row[i].Class; {

@@ -42,6 +42,9 @@ func (c *Clock) After(delay time.Duration, run func()) *Timer {
 	return t
 }
 
+// Pause returns a timer that does nothing but be pending for a while.
+func (c *Clock) Pause(delay time.Duration) *Timer { return c.After(delay, func() {}) }
+
 // WhenIdle runs a function once the tab has no event to take. It is for the pieces of long work.
 func (c *Clock) WhenIdle(run func()) *Timer {
 	t := &Timer{clock: c, run: run}

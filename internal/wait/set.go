@@ -61,8 +61,8 @@ func (s *Set) Close(reason error) {
 	}
 }
 
-// Reason returns why the set closed, or nil while it is open.
-func (s *Set) Reason() error { return s.reason }
+// CloseReason returns why the set closed, or nil while it is open.
+func (s *Set) CloseReason() error { return s.reason }
 
 // Waiting reports whether w exists and has yet to end.
 func (w *Waiter) Waiting() bool { return w != nil && w.done != nil }

@@ -1,7 +1,5 @@
-// Package wire owns the messages between page, runtime and store, and their
-// encoding. Between workers they are binary; between a page and its own runtime,
-// which parses JSON natively, they are JSON. One [Version] covers both. The
-// package gives messages no behaviour.
+// Package wire owns the messages between workers, and their binary encoding: from a runtime to
+// the store, from the store to runtimes, and between runtimes. It gives messages no behaviour.
 package wire
 
 import (
@@ -11,7 +9,7 @@ import (
 	"github.com/tabstep/tabstep/internal/fault"
 )
 
-// Version is the version of every message. It is the first byte of a binary one.
+// Version is the version of every message, the page's too. It is the first byte of each here.
 const Version = 2
 
 // A Greeting says nothing but that byte. No release changes this much: a tab greets [All]
@@ -62,7 +60,8 @@ func Unpack(data []byte) (m Message, err error) {
 		return nil, fault.New(fault.Outdated, "another tab runs a newer release of tabstep; reload this one")
 	}
 	c := codec{data: data[1:], reading: true, damaged: data[0] != Version}
-	if union(&c, &m, messageKinds); c.damaged || len(c.data) > 0 {
+	union(&c, &m, messageKinds)
+	if c.damaged || len(c.data) > 0 {
 		return nil, errDamaged
 	}
 	return m, nil
@@ -88,7 +87,8 @@ func number[T ~uint8 | ~int | ~int64 | ~uint64](c *codec, fields ...*T) {
 
 // length codes the size of something whose every part takes at least a byte.
 func (c *codec) length(n int) int {
-	if number(c, &n); c.reading && (n < 0 || n > len(c.data)) {
+	number(c, &n)
+	if c.reading && (n < 0 || n > len(c.data)) {
 		c.damaged = true
 		return 0
 	}
@@ -152,7 +152,8 @@ func union[T Message](c *codec, field *T, kinds []kind) {
 	for !c.reading && !kinds[n].is(*field) {
 		n++
 	}
-	if number(c, &n); n < 0 || n >= len(kinds) {
+	number(c, &n)
+	if n < 0 || n >= len(kinds) {
 		c.damaged = true
 		return
 	}
@@ -164,12 +165,13 @@ func union[T Message](c *codec, field *T, kinds []kind) {
 
 var messageKinds = []kind{
 	kindOf[Ping](), kindOf[Pong](), kindOf[Request](), kindOf[Reply](), kindOf[Notice](),
-	kindOf[Ask](), kindOf[Word](), kindOf[Demand](), kindOf[Withdraw](), kindOf[Served](), kindOf[Retry](),
+	kindOf[AskStatus](), kindOf[OwnerStatus](), kindOf[Demand](), kindOf[CancelDemand](), kindOf[DemandServed](), kindOf[Retry](),
 	kindOf[Greeting](), kindOf[WhoWatches](), kindOf[Watching](),
 }
 
 var bodyKinds = []kind{
-	kindOf[Declare](), kindOf[Commit](), kindOf[Reset](), kindOf[Read](), kindOf[Pull](), kindOf[Seen](),
-	kindOf[Write](), kindOf[Settle](), kindOf[Unechoed](), kindOf[Select](), kindOf[SQL](),
-	kindOf[Unfit](), kindOf[Seal](), kindOf[Acknowledge](), kindOf[Explain](),
+	kindOf[Declare](), kindOf[Commit](), kindOf[Reset](), kindOf[Read](), kindOf[FetchNotices](), kindOf[HasTxid](),
+	kindOf[Write](), kindOf[RecordOutcome](), kindOf[FindUnconfirmed](), kindOf[Select](), kindOf[SQL](),
+	kindOf[FindRowsToMigrate](), kindOf[SealForWipe](), kindOf[AcknowledgeLoss](), kindOf[Explain](),
+	kindOf[StageSlice](), kindOf[IndexStage](), kindOf[PublishStage](),
 }

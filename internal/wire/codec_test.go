@@ -19,7 +19,8 @@ type filler struct {
 }
 
 func (f *filler) fill(v reflect.Value) {
-	switch f.count++; v.Kind() {
+	f.count++
+	switch v.Kind() {
 	case reflect.Struct:
 		for i := range v.NumField() {
 			f.fill(v.Field(i))

@@ -10,27 +10,27 @@ type Declare struct {
 	// Specs holds a [table.Spec] as JSON for each collection.
 	Specs []string
 	Drop  []string
-	// Version is the app's. Again is true if the tab has declared before, and then
+	// Version is the app's. Repeated is true if the tab has declared before, and then
 	// replaces only what a lower version stored.
 	Version    int64
-	Again      bool
+	Repeated   bool
 	Migrations []Migration
-	// Hold declares nothing yet. It outdates the tabs that write to the local collections
+	// StopWriters declares nothing yet. It outdates the tabs that write to the local collections
 	// which need a migration, so that the next one cannot be overtaken.
-	Hold bool
-	// Former has the ids of the page's earlier runtimes, which have crashed.
-	Former []string
+	StopWriters bool
+	// CrashedRuntimes has the ids of the page's earlier runtimes, which have crashed.
+	CrashedRuntimes []string
 }
 
-// Changing implements [Body].
-func (*Declare) Changing() bool { return true }
+// ChangesStore implements [Body].
+func (*Declare) ChangesStore() bool { return true }
 
 func (m *Declare) code(c *codec) {
 	c.texts(&m.Specs)
 	c.texts(&m.Drop)
-	c.texts(&m.Former)
+	c.texts(&m.CrashedRuntimes)
 	number(c, &m.Version)
-	c.flags(&m.Again, &m.Hold)
+	c.flags(&m.Repeated, &m.StopWriters)
 	list(c, &m.Migrations, func(m *Migration, c *codec) {
 		text(c, &m.Collection)
 		number(c, &m.Seq)
@@ -45,15 +45,15 @@ type Migration struct {
 	Rows       table.Batch
 }
 
-// Unfit asks for the rows of the local collections that need a [Migration] to be declared so.
-type Unfit struct{ Specs []string }
+// FindRowsToMigrate asks for the rows of the local collections that need a [Migration] to be declared so.
+type FindRowsToMigrate struct{ Specs []string }
 
-// Changing implements [Body].
-func (*Unfit) Changing() bool  { return false }
-func (m *Unfit) code(c *codec) { c.texts(&m.Specs) }
+// ChangesStore implements [Body].
+func (*FindRowsToMigrate) ChangesStore() bool { return false }
+func (m *FindRowsToMigrate) code(c *codec)    { c.texts(&m.Specs) }
 
-// OldRows answers an [Unfit] for one collection.
-type OldRows struct {
+// RowsToMigrate answers an [FindRowsToMigrate] for one collection.
+type RowsToMigrate struct {
 	// Spec is the stored one, and Version the app's when its columns were declared.
 	Spec    string
 	Version int64
@@ -61,23 +61,23 @@ type OldRows struct {
 	Rows    table.Batch
 }
 
-func (m *OldRows) code(c *codec) {
+func (m *RowsToMigrate) code(c *codec) {
 	text(c, &m.Spec)
 	number(c, &m.Version)
 	number(c, &m.Seq)
 	text(c, &m.Rows)
 }
 
-// Seal readies the store to be wiped: unless it has unsent writes, it changes no more.
-type Seal struct{}
+// SealForWipe readies the store to be wiped: unless it has unsent writes, it changes no more.
+type SealForWipe struct{}
 
-// Changing implements [Body].
-func (*Seal) Changing() bool { return true }
-func (*Seal) code(*codec)    {}
+// ChangesStore implements [Body].
+func (*SealForWipe) ChangesStore() bool { return true }
+func (*SealForWipe) code(*codec)        {}
 
-// Acknowledge says that the app has taken note of [Facts.Loss].
-type Acknowledge struct{}
+// AcknowledgeLoss says that the app has taken note of [StoreInfo.Loss].
+type AcknowledgeLoss struct{}
 
-// Changing implements [Body].
-func (*Acknowledge) Changing() bool { return true }
-func (*Acknowledge) code(*codec)    {}
+// ChangesStore implements [Body].
+func (*AcknowledgeLoss) ChangesStore() bool { return true }
+func (*AcknowledgeLoss) code(*codec)        {}

@@ -15,7 +15,7 @@ const (
 
 // LaneOf returns the lane of a changing request.
 func LaneOf(body Body) Lane {
-	if _, isCommit := body.(*Commit); isCommit {
+	if _, isSources := body.(SourceRequest); isSources {
 		return SyncLane
 	}
 	return UserLane

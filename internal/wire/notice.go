@@ -44,14 +44,14 @@ type Part struct {
 	// Changes holds whole rows and deletes. Covered is the coverage gained.
 	Changes table.Batch
 	Covered []string
-	Tally   Tally
+	Counts  OutboxCounts
 }
 
 func (m *Part) code(c *codec) {
 	m.Target.code(c)
 	number(c, &m.Generation)
 	number(c, &m.Effect)
-	m.Tally.code(c)
+	m.Counts.code(c)
 	text(c, &m.Changes)
 	c.texts(&m.Covered)
 }

@@ -2,28 +2,34 @@ package wire
 
 import "github.com/tabstep/tabstep/internal/fault"
 
-// The values of [Status.State].
+// A LoadState says whether a collection's first load is over.
+type LoadState string
+
+// The states.
 const (
-	Loading = "loading"
-	Ready   = "ready"
-	Failed  = "error"
+	Loading LoadState = "loading"
+	Ready   LoadState = "ready"
+	Failed  LoadState = "error"
 )
 
-// The values of [Status.Connection].
+// A Connection says how a source's line to its server is.
+type Connection string
+
+// The connections.
 const (
-	Connecting = "connecting"
-	Syncing    = "syncing"
-	Live       = "live"
-	Offline    = "offline"
-	Stopped    = "stopped"
-	Local      = "local"
+	Connecting Connection = "connecting"
+	Syncing    Connection = "syncing"
+	Live       Connection = "live"
+	Offline    Connection = "offline"
+	Stopped    Connection = "stopped"
+	Local      Connection = "local"
 )
 
 // A Status is how a collection's source is doing.
 type Status struct {
-	State      string      `json:"state"`
+	State      LoadState   `json:"state"`
 	Error      fault.Error `json:"error,omitzero"`
-	Connection string      `json:"connection"`
+	Connection Connection  `json:"connection"`
 	// LastSyncedAt is in Unix milliseconds, or 0.
 	LastSyncedAt int64 `json:"lastSyncedAt,omitempty"`
 	// Received counts the changes that the source has had since its last full load began.
@@ -34,39 +40,42 @@ type Status struct {
 	Position string `json:"position,omitempty"`
 }
 
-// Ask asks the owners of all collections for their [Word].
-type Ask struct{ Tab string }
+// AskStatus asks the owners of all collections for their [OwnerStatus].
+type AskStatus struct{ Tab string }
 
-func (m *Ask) code(c *codec) { text(c, &m.Tab) }
+func (m *AskStatus) code(c *codec) { text(c, &m.Tab) }
 
-// A Word is an owner's account of its source. It alone sets a follower's status (Q5).
-type Word struct {
+// An OwnerStatus is an owner's account of its source. It alone sets a follower's status (Q5).
+type OwnerStatus struct {
 	Target
-	// Owner is a tab. Count orders that tab's words.
+	// Owner is a tab. Count orders that tab's statuses.
 	Owner string
 	Count uint64
-	// Serving names the run of the source that takes demands, if there is one.
-	Serving string
-	Status  Status
+	// ServingRun names the run of the source that takes demands, if there is one.
+	ServingRun string
+	Status     Status
 }
 
-func (m *Word) code(c *codec) {
+func (m *OwnerStatus) code(c *codec) {
 	m.Target.code(c)
 	number(c, &m.Count)
-	text(c, &m.Owner, &m.Serving, &m.Status.State, &m.Status.Connection, &m.Status.Position)
+	text(c, &m.Owner, &m.ServingRun)
+	text(c, &m.Status.State)
+	text(c, &m.Status.Connection)
+	text(c, &m.Status.Position)
 	c.fault(&m.Status.Error)
 	c.flags(&m.Status.Replacing)
 	number(c, &m.Status.LastSyncedAt, &m.Status.Received)
 }
 
-// A Ticket names one demand of one tab.
-type Ticket struct {
+// A DemandID names one demand of one tab.
+type DemandID struct {
 	Target
 	Tab string
 	ID  uint64
 }
 
-func (m *Ticket) code(c *codec) {
+func (m *DemandID) code(c *codec) {
 	m.Target.code(c)
 	text(c, &m.Tab)
 	number(c, &m.ID)
@@ -74,28 +83,28 @@ func (m *Ticket) code(c *codec) {
 
 // A Demand asks an owner to have a query covered.
 type Demand struct {
-	Ticket
+	DemandID
 	Query string
 }
 
 func (m *Demand) code(c *codec) {
-	m.Ticket.code(c)
+	m.DemandID.code(c)
 	text(c, &m.Query)
 }
 
-// Withdraw ends a [Demand] that is no longer wanted.
-type Withdraw struct{ Ticket }
+// CancelDemand ends a [Demand] that is no longer wanted.
+type CancelDemand struct{ DemandID }
 
-// Served answers a [Demand]. Its rows are in the store from Seq on.
-type Served struct {
-	Ticket
+// DemandServed answers a [Demand]. Its rows are in the store from Seq on.
+type DemandServed struct {
+	DemandID
 	Store string
 	Seq   uint64
 	Error fault.Error
 }
 
-func (m *Served) code(c *codec) {
-	m.Ticket.code(c)
+func (m *DemandServed) code(c *codec) {
+	m.DemandID.code(c)
 	text(c, &m.Store)
 	number(c, &m.Seq)
 	c.fault(&m.Error)

@@ -21,15 +21,15 @@ func (m *Position) code(c *codec) {
 // A Pong answers a [Ping]. With ID 0, it announces a new leader or new facts to all.
 type Pong struct {
 	Position
-	ID      uint64
-	Facts   Facts
-	Lineage Lineage
+	ID    uint64
+	Info  StoreInfo
+	Terms TermHistory
 	// Queued has the ids of the tab's requests that the store has taken, and has yet to answer.
 	Queued []uint64
 }
 
-// Facts is what a store says of itself.
-type Facts struct {
+// StoreInfo is what a store says of itself.
+type StoreInfo struct {
 	// Version is the highest that a page of the app has declared.
 	Version int64
 	// Memory is true if the store is not on disk.
@@ -38,8 +38,8 @@ type Facts struct {
 	Loss fault.Error
 }
 
-// Outdates returns an error if a page of the given version may not use the store.
-func (f Facts) Outdates(version int64) error {
+// CheckVersion returns an error if a page of the given version may not use the store.
+func (f StoreInfo) CheckVersion(version int64) error {
 	if version == AnyVersion || version >= f.Version {
 		return nil
 	}
@@ -49,10 +49,10 @@ func (f Facts) Outdates(version int64) error {
 func (m *Pong) code(c *codec) {
 	m.Position.code(c)
 	number(c, &m.ID)
-	number(c, &m.Facts.Version)
-	c.flags(&m.Facts.Memory)
-	c.fault(&m.Facts.Loss)
-	list(c, (*[]Mark)(&m.Lineage), (*Mark).code)
+	number(c, &m.Info.Version)
+	c.flags(&m.Info.Memory)
+	c.fault(&m.Info.Loss)
+	list(c, (*[]CommitID)(&m.Terms), (*CommitID).code)
 	list(c, &m.Queued, func(id *uint64, c *codec) { number(c, id) })
 }
 
@@ -61,33 +61,33 @@ type Reply struct {
 	Position
 	ID    uint64
 	Error fault.Error
-	// States has the collections that the request named. For a [Pull], it has all.
+	// States has the collections that the request named. For a [FetchNotices], it has all.
 	States []State
 	// Answers has one entry for each query of a [Read].
 	Answers []Answer
-	// Notices answers a [Pull], unless they are Gone.
-	Notices []Notice
-	Gone    bool
-	// Found answers a [Seen].
-	Found bool
-	// Doubt answers an [Unechoed], and Result a [Select] or an [SQL].
-	Doubt  Doubt
-	Result Result
-	// Unfit answers an [Unfit].
-	Unfit []OldRows
+	// Notices answers a [FetchNotices], unless they are NoticesGone.
+	Notices     []Notice
+	NoticesGone bool
+	// HasTxid answers a [HasTxid].
+	HasTxid bool
+	// Unconfirmed answers an [FindUnconfirmed], and Result a [Select] or an [SQL].
+	Unconfirmed UnconfirmedWrites
+	Result      Result
+	// RowsToMigrate answers an [FindRowsToMigrate].
+	RowsToMigrate []RowsToMigrate
 }
 
 func (m *Reply) code(c *codec) {
 	m.Position.code(c)
 	number(c, &m.ID)
 	c.fault(&m.Error)
-	c.flags(&m.Gone, &m.Found)
+	c.flags(&m.NoticesGone, &m.HasTxid)
 	list(c, &m.States, (*State).code)
 	list(c, &m.Answers, (*Answer).code)
 	list(c, &m.Notices, (*Notice).code)
-	m.Doubt.code(c)
+	m.Unconfirmed.code(c)
 	m.Result.code(c)
-	list(c, &m.Unfit, (*OldRows).code)
+	list(c, &m.RowsToMigrate, (*RowsToMigrate).code)
 }
 
 // An Answer holds the rows of one query, and the coverage that serves it.
@@ -127,8 +127,8 @@ type State struct {
 	Revision   Revision
 	// Seq is that of the collection's last visible commit.
 	Seq uint64
-	// Epoch counts the times that its coverage was made void. Filled is the epoch that the rows came in.
-	Epoch, Filled uint64
+	// Epoch counts the times that its coverage was made void. RowsEpoch is the epoch that the rows came in.
+	Epoch, RowsEpoch uint64
 	// Cursor and StageCursor can be long, and are given only to a [Read] with no queries.
 	Cursor string
 	// Obsolete rows are still shown, but the next visible commit replaces them.
@@ -136,21 +136,21 @@ type State struct {
 	// Loaded, Whole and SyncedAt keep what a [Commit] said.
 	Loaded, Whole bool
 	SyncedAt      int64
-	// Partial is true if the cursor is that of a source which was on demand.
-	Partial bool
+	// OnDemandCursor is true if the cursor is that of a source which was on demand.
+	OnDemandCursor bool
 
 	Stage       Stage
 	StageCursor string
-	Tally       Tally
+	Counts      OutboxCounts
 }
 
 func (m *State) code(c *codec) {
 	m.Target.code(c)
 	m.Revision.code(c)
-	m.Tally.code(c)
-	number(c, &m.Generation, &m.Seq, &m.Epoch, &m.Filled)
+	m.Counts.code(c)
+	number(c, &m.Generation, &m.Seq, &m.Epoch, &m.RowsEpoch)
 	number(c, &m.SyncedAt)
 	number(c, &m.Stage)
-	c.flags(&m.Obsolete, &m.Loaded, &m.Whole, &m.Partial)
+	c.flags(&m.Obsolete, &m.Loaded, &m.Whole, &m.OnDemandCursor)
 	text(c, &m.Cursor, &m.StageCursor)
 }

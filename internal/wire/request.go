@@ -22,26 +22,32 @@ type Request struct {
 	// ID is repeated in the reply.
 	ID uint64
 	// Number counts the changing requests in one [Lane] of the tab from 1, and is 0 on a
-	// read. The tab has the answers to all of that lane's numbers up to Settled.
-	Number, Settled uint64
-	// Ahead is true if the request passes a staged transaction that the tab had committed before.
+	// read. The tab has the answers to all of that lane's numbers up to Answered.
+	Number, Answered uint64
+	// PassesStage is true if the request passes a staged transaction that the tab had committed before.
 	// A write may need that one's rows, so it is left unanswered where it would be refused for its rows.
-	Ahead bool
-	Body  Body
+	PassesStage bool
+	Body        Body
 }
 
 func (m *Request) code(c *codec) {
 	text(c, &m.Tab, &m.Term)
-	number(c, &m.ID, &m.Number, &m.Settled)
-	c.flags(&m.Ahead)
+	number(c, &m.ID, &m.Number, &m.Answered)
+	c.flags(&m.PassesStage)
 	union(c, &m.Body, bodyKinds)
 }
 
 // A Body is what a [Request] asks for.
 type Body interface {
 	Message
-	// Changing reports whether the request can change the store.
-	Changing() bool
+	// ChangesStore reports whether the request can change the store.
+	ChangesStore() bool
+}
+
+// A CollectionRequest is about one collection.
+type CollectionRequest interface {
+	Body
+	About() Target
 }
 
 // A Target names a collection, and the declaration that the sender has of it.
@@ -50,8 +56,8 @@ type Target struct{ Collection, Identity string }
 // TargetOf returns the target for a declaration.
 func TargetOf(d *table.Declaration) Target { return Target{d.Name, d.Identity} }
 
-// About returns the collection's name.
-func (m Target) About() string { return m.Collection }
+// About implements [CollectionRequest] for each request that has a target in it.
+func (m Target) About() Target { return m }
 
 // Outdated returns the error for a tab whose declaration has been replaced.
 func (m Target) Outdated() error {
@@ -63,94 +69,8 @@ func (m *Target) code(c *codec) { text(c, &m.Collection, &m.Identity) }
 // Reset starts a collection's next generation.
 type Reset struct{ Target }
 
-// Changing implements [Body].
-func (*Reset) Changing() bool { return true }
-
-// A Step says where the ops of a [Commit] go.
-type Step uint8
-
-// The steps. Only Direct and Publish are visible to readers.
-const (
-	// Direct applies the ops to the collection.
-	Direct Step = iota
-	// FirstSlice discards any stage, and puts the ops in a new one.
-	FirstSlice
-	// Slice adds the ops to the stage.
-	Slice
-	// Index builds one index of a replacing stage, so that publishing it is short.
-	Index
-	// Publish adds the ops to the stage, and applies the stage to the collection.
-	Publish
-)
-
-// A Revision names one state of a collection. The count alone would not do: if a
-// writer's commit fails and another's takes its number, the first writer's next
-// commit, sent ahead, would seem to fit.
-type Revision struct {
-	Count  uint64
-	Writer string
-}
-
-func (m *Revision) code(c *codec) {
-	number(c, &m.Count)
-	text(c, &m.Writer)
-}
-
-// A Commit is a source's transaction, or one slice of it.
-type Commit struct {
-	Target
-	// Generation and Base are what the transaction was built on (D3).
-	Generation uint64
-	Base       Revision
-	Writer     string
-
-	Step Step
-	Ops  table.Batch
-	// Replace makes the transaction's rows replace all others.
-	Replace bool
-	// Cursor is the stage's on a slice. Otherwise it is the collection's, unless empty.
-	Cursor string
-
-	// Loaded records that the source's first load is over, and Whole that the
-	// collection now has all of the server's rows.
-	Loaded, Whole bool
-	// Void gives up the collection's coverage, and makes its rows obsolete.
-	Void bool
-	// Cover is coverage that was gained in Epoch. In any other epoch it is ignored.
-	Cover string
-	Epoch uint64
-	// Seen lists the server's transactions that the ops reflect, as ids or snapshots.
-	Seen []string
-	// Confirms says that the collection now reflects the accepted writes up to that number.
-	Confirms uint64
-	// KeepStage says that the stage is in use by another of the writer's transactions.
-	KeepStage bool
-	// At is when the source was in step with its server, in Unix milliseconds, or 0.
-	At int64
-}
-
-// Stage returns the kind of stage that a first slice begins.
-func (m *Commit) Stage() Stage {
-	if m.Replace {
-		return Replacing
-	}
-	return Appending
-}
-
-// Changing implements [Body].
-func (*Commit) Changing() bool { return true }
-
-func (m *Commit) code(c *codec) {
-	m.Target.code(c)
-	m.Base.code(c)
-	number(c, &m.Generation, &m.Epoch, &m.Confirms)
-	number(c, &m.Step)
-	number(c, &m.At)
-	c.flags(&m.Replace, &m.Loaded, &m.Whole, &m.Void, &m.KeepStage)
-	c.texts(&m.Seen)
-	text(c, &m.Writer, &m.Cursor, &m.Cover)
-	text(c, &m.Ops)
-}
+// ChangesStore implements [Body].
+func (*Reset) ChangesStore() bool { return true }
 
 // Read runs queries on one collection, all at one seq. With none, it only asks
 // for the collection's state, and is not a hydration.
@@ -159,18 +79,18 @@ type Read struct {
 	Queries []string
 	// Pieces has an entry for each query of a live window. Without it, answers come whole.
 	Pieces []Piece
-	// Beneath asks for the server's versions of all rows, without the unsettled writes.
-	Beneath bool
+	// ServerRowsOnly asks for the server's versions of all rows, without the unsettled writes.
+	ServerRowsOnly bool
 }
 
-// Changing implements [Body].
-func (*Read) Changing() bool { return false }
+// ChangesStore implements [Body].
+func (*Read) ChangesStore() bool { return false }
 
 func (m *Read) code(c *codec) {
 	m.Target.code(c)
 	c.texts(&m.Queries)
 	list(c, &m.Pieces, (*Piece).code)
-	c.flags(&m.Beneath)
+	c.flags(&m.ServerRowsOnly)
 }
 
 // A Piece says which part of a query's answer a window asks for.
@@ -190,23 +110,23 @@ func (m *Piece) code(c *codec) {
 	c.flags(&m.ToTheEnd)
 }
 
-// Pull asks for the notices after a seq.
-type Pull struct{ Since uint64 }
+// FetchNotices asks for the notices after a seq.
+type FetchNotices struct{ Since uint64 }
 
-// Changing implements [Body].
-func (*Pull) Changing() bool  { return false }
-func (m *Pull) code(c *codec) { number(c, &m.Since) }
+// ChangesStore implements [Body].
+func (*FetchNotices) ChangesStore() bool { return false }
+func (m *FetchNotices) code(c *codec)    { number(c, &m.Since) }
 
-// Seen asks whether a collection's rows reflect one of the server's transactions.
-type Seen struct {
+// HasTxid asks whether a collection's rows reflect one of the server's transactions.
+type HasTxid struct {
 	Target
 	Txid uint64
 }
 
-// Changing implements [Body].
-func (*Seen) Changing() bool { return false }
+// ChangesStore implements [Body].
+func (*HasTxid) ChangesStore() bool { return false }
 
-func (m *Seen) code(c *codec) {
+func (m *HasTxid) code(c *codec) {
 	m.Target.code(c)
 	number(c, &m.Txid)
 }

@@ -15,17 +15,17 @@ type Select struct {
 	Ranked, Count bool
 	// Columns is the order of the cells in a row. Tabs may list the same columns differently.
 	Columns []string
-	// Rerun is true if the tab shows an earlier answer meanwhile.
-	Rerun bool
+	// Refresh is true if the tab shows an earlier answer meanwhile.
+	Refresh bool
 }
 
-// Changing implements [Body].
-func (*Select) Changing() bool { return false }
+// ChangesStore implements [Body].
+func (*Select) ChangesStore() bool { return false }
 
 func (m *Select) code(c *codec) {
 	m.Target.code(c)
 	text(c, &m.Query, &m.Search)
-	c.flags(&m.Ranked, &m.Count, &m.Rerun)
+	c.flags(&m.Ranked, &m.Count, &m.Refresh)
 	c.texts(&m.Columns)
 }
 
@@ -39,8 +39,8 @@ type SQL struct {
 	Args    []Argument
 	// Plan asks only which collections the statement reads, and is not a hydration.
 	Plan bool
-	// Rerun is true if the tab shows an earlier answer meanwhile.
-	Rerun bool
+	// Refresh is true if the tab shows an earlier answer meanwhile.
+	Refresh bool
 }
 
 // An Argument is a value to bind: a cell, and the name of its type.
@@ -49,8 +49,8 @@ type Argument struct {
 	Cell json.RawMessage `json:"cell"`
 }
 
-// Changing implements [Body].
-func (*SQL) Changing() bool { return false }
+// ChangesStore implements [Body].
+func (*SQL) ChangesStore() bool { return false }
 
 func (m *SQL) code(c *codec) {
 	list(c, &m.Targets, (*Target).code)
@@ -59,7 +59,7 @@ func (m *SQL) code(c *codec) {
 		text(c, &a.Type)
 		text(c, &a.Cell)
 	})
-	c.flags(&m.Plan, &m.Rerun)
+	c.flags(&m.Plan, &m.Refresh)
 }
 
 // A Result is the answer to a [Select] or an [SQL].
@@ -72,9 +72,9 @@ type Result struct {
 	Columns []table.ColumnSpec
 	// Whole is true if the store has every server row that bears on the answer.
 	Whole bool
-	// Took is how long the store was busy, and Rest how long the tab should wait before it
+	// Took is how long the store was busy, and Cooldown how long the tab should wait before it
 	// asks again, in nanoseconds.
-	Took, Rest int64
+	Took, Cooldown int64
 }
 
 func (m *Result) code(c *codec) {
@@ -82,5 +82,5 @@ func (m *Result) code(c *codec) {
 	c.texts(&m.Reads)
 	list(c, &m.Columns, func(column *table.ColumnSpec, c *codec) { text(c, &column.Name, &column.Type, &column.Collation) })
 	c.flags(&m.Whole)
-	number(c, &m.Took, &m.Rest)
+	number(c, &m.Took, &m.Cooldown)
 }

@@ -12,8 +12,8 @@ type Write struct {
 	Meta  string
 	At    int64
 	Edits []Edit
-	// Again is true if a runtime that has crashed may have made the write already.
-	Again bool
+	// Repeated is true if a runtime that has crashed may have made the write already.
+	Repeated bool
 }
 
 // An Edit is a run of a write's ops on one collection. An upsert stands for an insert.
@@ -22,89 +22,107 @@ type Edit struct {
 	Ops table.Batch
 }
 
-// Changing implements [Body].
-func (*Write) Changing() bool { return true }
+// Add adds an op on a collection.
+func (m *Write) Add(target Target, op table.Op) {
+	if len(m.Edits) == 0 || m.Edits[len(m.Edits)-1].Target != target {
+		m.Edits = append(m.Edits, Edit{Target: target})
+	}
+	last := &m.Edits[len(m.Edits)-1]
+	last.Ops = last.Ops.Append(op)
+}
+
+// Size returns how many bytes the write's ops and meta have.
+func (m *Write) Size() int {
+	size := len(m.Meta)
+	for _, edit := range m.Edits {
+		size += len(edit.Ops)
+	}
+	return size
+}
+
+// ChangesStore implements [Body].
+func (*Write) ChangesStore() bool { return true }
 
 func (m *Write) code(c *codec) {
 	text(c, &m.ID, &m.Meta)
 	number(c, &m.At)
-	c.flags(&m.Again)
+	c.flags(&m.Repeated)
 	list(c, &m.Edits, func(e *Edit, c *codec) {
 		e.code(c)
 		text(c, &e.Ops)
 	})
 }
 
-// A Fate is what has become of a write.
-type Fate uint8
+// A WriteOutcome is what has become of a write.
+type WriteOutcome uint8
 
-// The fates. The first three are an upload's, and count only for a write that is pending.
+// The outcomes. The first three are an upload's, and count only for a write that is pending.
 const (
-	// Accept says that the server has committed the write.
-	Accept Fate = iota
-	// Reject says that it never will.
-	Reject
-	// Fail says that an upload failed, and will be tried again.
-	Fail
-	// Dismiss hides a rejected write.
-	Dismiss
-	// Discard gives a write up, whatever its state.
-	Discard
+	// Accepted says that the server has committed the write.
+	Accepted WriteOutcome = iota
+	// Rejected says that it never will.
+	Rejected
+	// UploadFailed says that an upload failed, and will be tried again.
+	UploadFailed
+	// Dismissed hides a rejected write.
+	Dismissed
+	// Discarded gives a write up, whatever its state.
+	Discarded
 )
 
-// Settle records the fate of a write. One that is no longer in the outbox is left alone.
-type Settle struct {
-	ID   string
-	Fate Fate
+// RecordOutcome records the outcome of a write. One that is no longer in the outbox is left alone.
+type RecordOutcome struct {
+	ID      string
+	Outcome WriteOutcome
 	// Txid and At go with Accept, and Error with Reject and Fail.
 	Txid  string
 	At    int64
 	Error fault.Error
 }
 
-// Changing implements [Body].
-func (*Settle) Changing() bool { return true }
+// ChangesStore implements [Body].
+func (*RecordOutcome) ChangesStore() bool { return true }
 
-func (m *Settle) code(c *codec) {
+func (m *RecordOutcome) code(c *codec) {
 	text(c, &m.ID, &m.Txid)
-	number(c, &m.Fate)
+	number(c, &m.Outcome)
 	number(c, &m.At)
 	c.fault(&m.Error)
 }
 
-// Unechoed asks for the accepted writes, up to a number, that a collection has yet to confirm.
-type Unechoed struct {
+// FindUnconfirmed asks for the accepted writes, up to a number, that a collection has yet to confirm.
+type FindUnconfirmed struct {
 	Target
 	Through uint64
 }
 
-// Changing implements [Body].
-func (*Unechoed) Changing() bool { return false }
+// ChangesStore implements [Body].
+func (*FindUnconfirmed) ChangesStore() bool { return false }
 
-func (m *Unechoed) code(c *codec) {
+func (m *FindUnconfirmed) code(c *codec) {
 	m.Target.code(c)
 	number(c, &m.Through)
 }
 
-// A Doubt is about accepted writes whose echo has not come.
-type Doubt struct {
-	// First and Through are the numbers of the first and last write in doubt, or 0.
+// UnconfirmedWrites lists accepted writes whose echo has not come.
+type UnconfirmedWrites struct {
+	// First and Through are the numbers of the first and last write that is listed, or 0.
 	First, Through uint64
 	// Rows has the server's version of each row that they touch: an upsert or a delete.
 	Rows table.Batch
-	// Last is the number of the last accepted write, in doubt or not, or 0. AcceptedAt is that write's.
+	// Last is the number of the last accepted write, listed or not, or 0. AcceptedAt is that write's.
 	Last       uint64
 	AcceptedAt int64
 }
 
-func (m *Doubt) code(c *codec) {
+func (m *UnconfirmedWrites) code(c *codec) {
 	number(c, &m.First, &m.Through, &m.Last)
 	number(c, &m.AcceptedAt)
 	text(c, &m.Rows)
 }
 
-// A Tally counts the outbox's writes. For any other collection it is zero.
-type Tally struct {
+// OutboxCounts counts the outbox's writes. For any other collection it is zero.
+type OutboxCounts struct {
 	Pending  int `json:"pending"`
 	Accepted int `json:"accepted"`
 	// Failing is the pending write whose uploads keep failing, and so hold up all later ones.
@@ -118,7 +136,7 @@ type FailingWrite struct {
 	Error    fault.Error `json:"error"`
 }
 
-func (m *Tally) code(c *codec) {
+func (m *OutboxCounts) code(c *codec) {
 	number(c, &m.Pending, &m.Accepted)
 	text(c, &m.Failing.ID)
 	number(c, &m.Failing.Attempts)

@@ -29,7 +29,8 @@ func main() {
 	switch {
 	case *file != "":
 		var text []byte
-		if text, err = os.ReadFile(*file); err == nil {
+		text, err = os.ReadFile(*file)
+		if err == nil {
 			err = replay(oracle.Parse(string(text)))
 		}
 	case *seed >= 0:

@@ -12,7 +12,8 @@ type reader struct {
 func (r *reader) more() bool { return !r.failed && r.at < len(r.data) }
 
 func (r *reader) take(n int) []byte {
-	if r.failed = r.failed || n < 0 || n > len(r.data)-r.at; r.failed {
+	r.failed = r.failed || n < 0 || n > len(r.data)-r.at
+	if r.failed {
 		return nil
 	}
 	r.at += n
@@ -37,7 +38,8 @@ func (r *reader) number() int {
 func (r *reader) signed() int {
 	for n, shift := 0, 0; ; shift += 7 {
 		b := r.byte()
-		if n |= int(b&0x7f) << shift; b < 0x80 {
+		n |= int(b&0x7f) << shift
+		if b < 0x80 {
 			return n - int(b&0x40)<<(shift+1)
 		}
 	}
@@ -68,7 +70,8 @@ type instruction struct {
 // instruction fails on any that Go does not emit. https://webassembly.github.io/spec/core/binary/instructions.html
 func (r *reader) instruction() (in instruction) {
 	start := r.at
-	switch in.op = r.byte(); {
+	in.op = r.byte()
+	switch {
 	case in.op <= 0x01, in.op == 0x05, in.op == opEnd, in.op == 0x0f, in.op == 0x1a, in.op == 0x1b, 0x45 <= in.op && in.op <= 0xc4:
 	case opBlock <= in.op && in.op <= opIf:
 		in.arg = int(r.byte())

@@ -10,14 +10,17 @@ import (
 	"time"
 
 	"github.com/tabstep/tabstep/electric"
+	"github.com/tabstep/tabstep/internal/page"
 	"github.com/tabstep/tabstep/internal/source"
-	"github.com/tabstep/tabstep/internal/wire"
 	"github.com/tabstep/tabstep/runtime"
 	"github.com/tabstep/tabstep/wasm/host"
 )
 
+// sources has each kind of source that is written in Go, by the name that declarations give it.
+var sources = source.Kinds{"electric": electric.Define}
+
 func main() {
-	tab := runtime.New(host.Worker.Get("tab").String(), source.DefaultLimits)
+	tab := runtime.New(runtime.Config{ID: host.Worker.Get("tab").String(), Sources: sources, Limits: source.DefaultLimits})
 	step := func(event func(args []js.Value)) func([]js.Value) {
 		return func(args []js.Value) {
 			tab.Advance(time.Duration(time.Now().UnixNano()))
@@ -30,49 +33,46 @@ func main() {
 		"idle":    step(func([]js.Value) { tab.Idle() }),
 		"receive": step(func(args []js.Value) { tab.Receive(host.Bytes(args[0])) }),
 		"command": step(func(args []js.Value) {
-			for _, command := range decode[[]wire.Command](args[0]) {
+			commands, err := page.DecodeCommands(args[0].String())
+			check(err)
+			for _, command := range commands {
 				tab.Command(command)
 			}
 		}),
 		"fetched": step(func(args []js.Value) {
-			response := decode[electric.Response](args[1])
+			var response source.Response
+			check(json.Unmarshal([]byte(args[1].String()), &response))
 			response.Body = host.Text(args[2])
 			tab.Fetched(uint64(args[0].Float()), response)
 		}),
 	})
 }
 
-// decode reads JSON that tabstep's own TypeScript wrote, so a failure is a bug.
-func decode[T any](text js.Value) (value T) {
-	if err := json.Unmarshal([]byte(text.String()), &value); err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func encode(value any) string {
-	text, err := json.Marshal(value)
+// check is for JSON between tabstep's own Go and TypeScript, where a failure is a bug.
+func check(err error) {
 	if err != nil {
 		panic(err)
 	}
-	return string(text)
 }
 
 // emit gives the page a step's events as one message, so that it sees commits whole. The parts
 // of large results go ahead of that, since together they might be more than a string can hold.
-func emit(events []wire.Event) {
-	var together []wire.Event
+func emit(events []page.Event) {
+	var together page.List
 	for i, event := range events {
-		if event.Type == "rows" {
-			// To encode these would be to parse them, which takes longer than it took to write them.
-			host.Worker.Call("emit", `[{"type":"rows","id":`+encode(event.ID)+`,"rows":`+string(event.Rows)+`}]`)
-			events[i] = wire.Event{}
-		} else {
-			together = append(together, event)
+		appendEvent := func(dst []byte) []byte { return page.AppendEvent(dst, event) }
+		if _, isPart := event.(*page.ResultPart); !isPart {
+			together.Add(appendEvent)
+			continue
 		}
+		var alone page.List
+		alone.Add(appendEvent)
+		host.Worker.Call("emit", string(alone.Take()))
+		// The part's rows can be collected before the next part is copied.
+		events[i] = nil
 	}
-	if len(together) > 0 {
-		host.Worker.Call("emit", encode(together))
+	if together.Bytes() > 0 {
+		host.Worker.Call("emit", string(together.Take()))
 	}
 }
 
@@ -83,7 +83,9 @@ func carryOut(effects runtime.Effects) {
 		host.Worker.Call("abort", id)
 	}
 	for _, fetch := range effects.Fetches {
-		host.Worker.Call("fetch", fetch.ID, encode(fetch.Request), electric.MaxResponseBytes)
+		request, err := json.Marshal(fetch.Request)
+		check(err)
+		host.Worker.Call("fetch", fetch.ID, string(request), source.MaxResponseBytes)
 	}
 	if effects.IdleWork {
 		host.Worker.Call("stepAfter", 0)

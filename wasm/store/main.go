@@ -23,7 +23,8 @@ func main() {
 	host.Serve(map[string]func([]js.Value){
 		"open": func(args []js.Value) {
 			var err error
-			if s, err = store.Open(config(args[0].String(), args[1].String())); err != nil {
+			s, err = store.Open(config(args[0].String(), args[1].String()))
+			if err != nil {
 				fail("refused", err)
 				return
 			}

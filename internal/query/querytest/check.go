@@ -12,7 +12,8 @@ type Premises map[string]int
 
 // Note counts a premise if it was met. One that is noted and never met fails the test.
 func (p Premises) Note(name string, met bool) {
-	if p[name] += 0; met {
+	p[name] += 0
+	if met {
 		p[name]++
 	}
 }

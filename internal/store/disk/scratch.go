@@ -77,7 +77,8 @@ type temporaryFile struct{ file }
 func (f temporaryFile) Close() error {
 	t := f.handle.(*temporary)
 	s := t.scratch
-	if s.free = append(s.free, t.extents...); s.used == 0 || int64(len(s.free)) < s.used {
+	s.free = append(s.free, t.extents...)
+	if s.used == 0 || int64(len(s.free)) < s.used {
 		return nil
 	}
 	s.used, s.free = 0, nil

@@ -39,7 +39,8 @@ func check(path string) (map[string]json.Number, error) {
 	defer db.Close()
 	// The files stay as they came, to be looked at after a failure.
 	_, err = db.Config(sqlite3.DBCONFIG_NO_CKPT_ON_CLOSE, true)
-	if err = cmp.Or(err, db.Exec("pragma locking_mode = exclusive"), fts5.Register(db)); err != nil {
+	err = cmp.Or(err, db.Exec("pragma locking_mode = exclusive"), fts5.Register(db))
+if err != nil {
 		return nil, err
 	}
 	names, err := defineCollations(db)

@@ -1,0 +1,45 @@
+package electric
+
+import (
+	"encoding/json"
+
+	"github.com/tabstep/tabstep/internal/source"
+)
+
+// A Mode says which rows a source brings.
+type Mode string
+
+// The modes.
+const (
+	// Eager follows the shape's whole log. It is the default.
+	Eager Mode = "eager"
+	// OnDemand follows a log of changes only, and fetches subsets.
+	OnDemand Mode = "on-demand"
+	// Progressive does both until the whole log has been published, and is eager from then on.
+	Progressive Mode = "progressive"
+)
+
+// Settings is what a collection declares of its shape.
+type Settings struct {
+	URL    string            `json:"url"`
+	Params map[string]string `json:"params"`
+	// Repeats has the values before the last, of each parameter that the app's URL repeats.
+	Repeats map[string][]string `json:"repeats"`
+	// Headers is true if the page must be asked for headers before each request.
+	Headers bool `json:"headers"`
+	Mode    Mode `json:"mode"`
+	// SSE asks for server-sent events in place of long polls.
+	SSE bool `json:"sse"`
+	// Names gives the server's name for each column that the app calls otherwise.
+	Names map[string]string `json:"names"`
+}
+
+// Define is the [source.Kind] of this package.
+func Define(text []byte) (source.Definition, error) {
+	var settings Settings
+	err := json.Unmarshal(text, &settings)
+	return source.Definition{
+		New:      func(host source.Host) source.Source { return New(settings, host) },
+		OnDemand: settings.Mode == OnDemand,
+	}, err
+}

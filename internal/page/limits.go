@@ -1,0 +1,56 @@
+package page
+
+import (
+	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/query"
+	"github.com/tabstep/tabstep/internal/table"
+)
+
+// These limits protect the store, and the runtime enforces them. The page checks them too, so
+// that a mistake throws at the call.
+const (
+	// MaxFilterConditions is how many conditions a filter can have.
+	MaxFilterConditions = 1000
+	// MaxFilterValues is how many values they can have in all.
+	MaxFilterValues = 10_000
+	// MaxWriteOps is how many inserts, updates and deletes an app can put in one write.
+	MaxWriteOps = 10_000
+)
+
+// MaxFilterDepth is how deeply an app can nest a filter. Only the page sees the filter as the app wrote it.
+const MaxFilterDepth = 32
+
+// ParseQuery is [query.Parse] for a query that comes from the page.
+func ParseQuery(d *table.Declaration, spec query.Spec) (query.Query, error) {
+	var conditions, values int
+	if spec.Where != nil {
+		conditions, values = measure(*spec.Where)
+	}
+	switch {
+	case conditions > MaxFilterConditions:
+		return query.Query{}, fault.New(fault.InvalidQuery, "a filter can have at most %d conditions; put many values in one `in` list", MaxFilterConditions)
+	case values > MaxFilterValues:
+		return query.Query{}, fault.New(fault.InvalidQuery, "a filter can have at most %d values; split the query", MaxFilterValues)
+	}
+	return query.Parse(d, spec)
+}
+
+func measure(filter query.FilterSpec) (conditions, values int) {
+	if filter.Column != "" {
+		return 1, len(filter.Values)
+	}
+	for _, arg := range filter.Args {
+		argConditions, argValues := measure(arg)
+		conditions += argConditions
+		values += argValues
+	}
+	return conditions, values
+}
+
+// CheckEditCount refuses a write of too many ops. The page sends an upsert as two edits.
+func CheckEditCount(edits []Edit) error {
+	if len(edits) > 2*MaxWriteOps {
+		return fault.New(fault.TooLarge, "a write can have at most %d ops; split it", MaxWriteOps)
+	}
+	return nil
+}

@@ -1,0 +1,82 @@
+package catalog
+
+import (
+	"encoding/json"
+
+	"github.com/tabstep/tabstep/internal/store/rows"
+	"github.com/tabstep/tabstep/internal/store/sqlite"
+	"github.com/tabstep/tabstep/internal/table"
+	"github.com/tabstep/tabstep/internal/wire"
+)
+
+// A Collection is read from the file for each request, so a rollback leaves nothing
+// behind in memory. [wire.State] explains the fields that it shares.
+type Collection struct {
+	db          *sqlite.Conn
+	Declaration *table.Declaration
+	// Spec is the text that the declaration was parsed from.
+	Spec string
+	// AppVersion is the app's when these columns were declared.
+	AppVersion int64
+
+	Life                Life
+	Generation          uint64
+	Revision            wire.Revision
+	Seq                 uint64
+	Epoch, RowsEpoch    uint64
+	Cursor, StageCursor string
+	SyncedAt            int64
+	Counts              wire.OutboxCounts
+	// Swaps counts the times that a shadow has taken the table's place. It keeps the names of a
+	// shadow's indexes apart from the table's, since an index cannot be renamed.
+	Swaps int
+}
+
+// Name returns the collection's name.
+func (c *Collection) Name() string { return c.Declaration.Name }
+
+// NameValue returns the name as an argument for SQL.
+func (c *Collection) NameValue() table.Value { return table.TextValue(c.Name()) }
+
+// Table returns the table that readers see.
+func (c *Collection) Table() rows.Table { return rows.Visible(c.db, c.Declaration, c.Swaps) }
+
+// Shadow returns the table that a stage fills.
+func (c *Collection) Shadow() rows.Table { return c.Table().Shadow() }
+
+// State returns what tabs are told of the collection, but for its cursors.
+func (c *Collection) State() wire.State {
+	return wire.State{
+		Target:         wire.TargetOf(c.Declaration),
+		Generation:     c.Generation,
+		Revision:       c.Revision,
+		Seq:            c.Seq,
+		Epoch:          c.Epoch,
+		RowsEpoch:      c.RowsEpoch,
+		Obsolete:       c.Life.IsObsolete(),
+		Loaded:         c.Life.IsLoaded(),
+		Whole:          c.Life.IsWhole(),
+		OnDemandCursor: c.Life.HasOnDemandCursor(),
+		SyncedAt:       c.SyncedAt,
+		Stage:          c.Life.Stage(),
+		Counts:         c.Counts,
+	}
+}
+
+// Invalidate makes the rows obsolete and forgets all coverage. It begins an epoch in which
+// no coverage that is still on its way will count.
+func (c *Collection) Invalidate() error {
+	c.Epoch++
+	c.Life.Apply(Invalidated)
+	if err := c.Txids().dropSnapshots(); err != nil {
+		return err
+	}
+	return c.Coverage().clear()
+}
+
+// Save writes the collection to the file.
+func (c *Collection) Save() error {
+	state, _ := json.Marshal(recordOf(c))
+	return c.db.Run("insert into tabstep_collections values (?1, ?2, ?3) on conflict do update set state = ?2, spec = ?3",
+		c.NameValue(), table.TextValue(string(state)), table.TextValue(c.Spec))
+}

@@ -1,0 +1,135 @@
+// Package change owns one SQLite transaction in the making, and the notice that tells tabs of it.
+// Whatever changes the file does so through a [Change].
+package change
+
+import (
+	"slices"
+
+	"github.com/tabstep/tabstep/internal/store/apply"
+	"github.com/tabstep/tabstep/internal/store/catalog"
+	"github.com/tabstep/tabstep/internal/store/overlay"
+	"github.com/tabstep/tabstep/internal/store/rows"
+	"github.com/tabstep/tabstep/internal/store/sqlite"
+	"github.com/tabstep/tabstep/internal/table"
+	"github.com/tabstep/tabstep/internal/wire"
+)
+
+// A Change is one SQLite transaction in the making.
+type Change struct {
+	DB      *sqlite.Conn
+	Catalog *catalog.Catalog
+	// NoticeLimits and OnPut outlive the change. OnPut is told of each row that is stored or deleted.
+	NoticeLimits *NoticeLimits
+	OnPut        func(rows.Table, table.Row)
+
+	// SeqBefore is the store's seq before the change.
+	SeqBefore uint64
+	// Info takes the place of the store's once the change is committed.
+	Info wire.StoreInfo
+	// Dirty is false while nothing has been written, so that a request which changes
+	// nothing needs neither a flush nor room on the disk.
+	Dirty bool
+	// LeavesLongWAL is set by a change that has written much.
+	LeavesLongWAL bool
+
+	parts []wire.Part
+	edits []*Edit
+}
+
+// NextSeq is the seq that the change takes if readers will see it, however many collections it touches.
+func (ch *Change) NextSeq() uint64 { return ch.SeqBefore + 1 }
+
+// IsVisible reports whether readers will see the change.
+func (ch *Change) IsVisible() bool { return len(ch.parts) > 0 }
+
+// SeqAfter is the store's seq once the change is committed.
+func (ch *Change) SeqAfter() uint64 {
+	if ch.IsVisible() {
+		return ch.NextSeq()
+	}
+	return ch.SeqBefore
+}
+
+// Parts returns what readers will be told of each collection.
+func (ch *Change) Parts() []wire.Part { return ch.parts }
+
+// Announce adds a visible change of a collection to the notice.
+func (ch *Change) Announce(c *catalog.Collection, part wire.Part) {
+	c.Seq = ch.NextSeq()
+	part.Target = wire.TargetOf(c.Declaration)
+	part.Generation = c.Generation
+	part.Counts = c.Counts
+	i := slices.IndexFunc(ch.parts, func(other wire.Part) bool { return other.Collection == part.Collection })
+	if i < 0 {
+		ch.parts = append(ch.parts, part)
+		return
+	}
+	// A window takes one part for each seq, so a collection that changes twice is reloaded.
+	part.Effect = max(wire.Reloaded, part.Effect, ch.parts[i].Effect)
+	part.Changes, part.Covered = nil, nil
+	ch.parts[i] = part
+}
+
+// Save writes a collection to the file.
+func (ch *Change) Save(c *catalog.Collection) error {
+	ch.Dirty = true
+	return c.Save()
+}
+
+// Add gives a new collection its tables, and saves it.
+func (ch *Change) Add(c *catalog.Collection) error {
+	if err := CreateTables(c); err != nil {
+		return err
+	}
+	return ch.Save(c)
+}
+
+// CreateTables makes a collection's tables anew, empty and with their indexes.
+func CreateTables(c *catalog.Collection) error {
+	if err := c.Table().Create(true); err != nil {
+		return err
+	}
+	if err := overlay.Create(c.Table()); err != nil {
+		return err
+	}
+	return c.Table().BuildIndexes()
+}
+
+// Writer returns a writer whose rows are listed in a draft of the notice.
+func (ch *Change) Writer(t rows.Table, draft *Draft) (*overlay.Writer, error) {
+	return overlay.NewWriter(t, func(op table.Op) {
+		draft.add(op)
+		ch.OnPut(t, op.Row)
+	})
+}
+
+// UnlistedWriter returns a writer for a shadow, or for a table that tabs will reload.
+func (ch *Change) UnlistedWriter(t rows.Table) (*overlay.Writer, error) {
+	return overlay.NewWriter(t, func(op table.Op) { ch.OnPut(t, op.Row) })
+}
+
+// ReapplyWrites puts the unsettled writes on a table that has just been left with the server's rows alone.
+func (ch *Change) ReapplyWrites(t rows.Table) error {
+	w, err := ch.UnlistedWriter(t)
+	if err != nil {
+		return err
+	}
+	return w.Reapply()
+}
+
+// Applier returns an applier for the rows that readers see. With fromEmpty, it removes the server's rows first.
+func (ch *Change) Applier(c *catalog.Collection, fromEmpty bool, draft *Draft) (*apply.Applier, error) {
+	if fromEmpty {
+		if err := c.Table().Clear(); err != nil {
+			return nil, err
+		}
+		if err := ch.ReapplyWrites(c.Table()); err != nil {
+			return nil, err
+		}
+	}
+	w, err := ch.Writer(c.Table(), draft)
+	if err != nil {
+		return nil, err
+	}
+	return apply.New(w)
+}

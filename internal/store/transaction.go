@@ -1,0 +1,133 @@
+package store
+
+import (
+	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/store/change"
+	"github.com/tabstep/tabstep/internal/store/sqlite"
+	"github.com/tabstep/tabstep/internal/wire"
+)
+
+// This file runs each changing request once, in one SQLite transaction, and gives it its seq.
+
+// A changeResult is what became of a changing request.
+type changeResult struct {
+	// notice is nil unless readers can see a commit that has just been made.
+	notice *wire.Notice
+	err    error
+}
+
+// changeOnce serves a changing request if its number is next, and repeats the outcome if it was
+// served before. One that is early is not taken, and the tab sends it again. Nor is one that is so
+// late that its outcome has been forgotten.
+func (s *Store) changeOnce(m *wire.Request) (result changeResult, isTaken bool) {
+	l, err := s.ledgers.of(s.db, m)
+	if err != nil {
+		s.explain(err)
+		return result, false
+	}
+	l.noteAnswered(m.Answered)
+	switch {
+	case m.Number <= l.Answered || m.Number > l.Last+1:
+		return result, false
+	case m.Number <= l.Last:
+		return changeResult{err: l.failureOf(m.Number)}, true
+	}
+	l.Last = m.Number
+	result.notice, result.err = s.commit(m.Body, l)
+	isRefusedForRows := fault.Is(result.err, fault.MissingRow) || fault.Is(result.err, fault.DuplicateKey)
+	if m.PassesStage && isRefusedForRows {
+		// The write may need the stage's rows. The tab sends it again once those are published.
+		l.Last--
+		return changeResult{}, false
+	}
+	if result.err != nil {
+		l.Failures = append(l.Failures, failure{Number: m.Number, Error: sqlite.Explain(result.err)})
+	}
+	return result, true
+}
+
+// commit applies a request and saves its ledger, in one transaction. It returns the notice
+// of the commit, or nil if readers cannot see that.
+func (s *Store) commit(body wire.Body, l *ledger) (*wire.Notice, error) {
+	ch := s.newChange()
+	terms := s.terms
+	err := s.transaction(func() (err error) {
+		if err := s.apply(ch, body); err != nil {
+			return err
+		}
+		if err := ch.AnnounceEdits(); err != nil || !ch.Dirty {
+			return err
+		}
+		if ch.IsVisible() || ch.Info != s.info {
+			if err := saveSeqAndInfo(ch); err != nil {
+				return err
+			}
+		}
+		if ch.IsVisible() {
+			terms, err = recordTerm(s.db, terms, wire.CommitID{Seq: ch.NextSeq(), Term: s.position.Term})
+			if err != nil {
+				return err
+			}
+		}
+		return l.save(s.db)
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.position.Seq = ch.SeqAfter()
+	s.info = ch.Info
+	s.terms = terms
+	if ch.LeavesLongWAL {
+		s.db.TruncateWAL()
+	}
+	if !ch.IsVisible() {
+		return nil, nil
+	}
+	return &wire.Notice{Position: s.position, Parts: ch.Parts()}, nil
+}
+
+// prepareToPublish does one piece of the rebuild that is to come before a request. It returns false if there is none.
+func (s *Store) prepareToPublish(request *wire.Request) bool {
+	m, publishes := request.Body.(*wire.PublishStage)
+	if !publishes || s.sealed {
+		return false
+	}
+	c, err := checkBuiltOn(s.catalog, m.Header())
+	if err != nil || c.Life.Stage() != wire.Appending {
+		return false
+	}
+	rebuild := s.rebuilds.For(c, request, s.Queued())
+	if rebuild == nil {
+		return true
+	}
+	if rebuild.IsOver() {
+		return false
+	}
+	if err := s.transaction(func() error { return rebuild.Advance(s.newChange(), c) }); err != nil {
+		// Damage ends the store, and any other error only the rebuild.
+		s.explain(err)
+		rebuild.GiveUp()
+		// If this fails too, publishing drops the shadow.
+		_ = s.transaction(c.Shadow().Drop)
+	}
+	return true
+}
+
+func (s *Store) newChange() *change.Change {
+	return &change.Change{
+		DB:           s.db,
+		Catalog:      s.catalog,
+		NoticeLimits: s.noticeLimits,
+		OnPut:        s.rebuilds.NoteRow,
+		SeqBefore:    s.position.Seq,
+		Info:         s.info,
+	}
+}
+
+func (s *Store) transaction(do func() error) error {
+	err := s.db.Transaction(do)
+	if err != nil {
+		s.disk.RolledBack()
+	}
+	return err
+}

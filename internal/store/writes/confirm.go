@@ -1,0 +1,164 @@
+package writes
+
+import (
+	"slices"
+
+	"github.com/tabstep/tabstep/internal/outbox"
+	"github.com/tabstep/tabstep/internal/store/catalog"
+	"github.com/tabstep/tabstep/internal/store/change"
+	"github.com/tabstep/tabstep/internal/store/overlay"
+	"github.com/tabstep/tabstep/internal/store/sqlite"
+	"github.com/tabstep/tabstep/internal/table"
+	"github.com/tabstep/tabstep/internal/txid"
+)
+
+// This is where a write is confirmed: the server's rows under it have its effect, so taking it off
+// changes nothing but what the server changed (D7). That is known in one of three ways:
+//
+//   - A source's commit brings the write's echo, the server transaction that its upload named.
+//   - The upload names a transaction that a commit has brought already.
+//   - No echo has come, and the collection's owner has found out otherwise. Its commit then says so.
+//
+// The server commits writes in their order, so whatever confirms one in a collection confirms those before it.
+
+// fromAcceptedOps picks a collection's ops that belong to accepted writes up to a number.
+const fromAcceptedOps = ` from tabstep_ops where +collection = ? and write in (
+	select n from tabstep_writes where state = '` + string(outbox.Accepted) + `' and n <= ?
+) `
+
+// Evidence is what a source's commit shows of the server's state.
+type Evidence struct {
+	// Txids are the transactions and snapshots that it brings.
+	Txids []string
+	// RecheckEarlier is true if it has also put to use those that came before it.
+	RecheckEarlier bool
+	// ConfirmThrough numbers the last write that the owner has found in the rows, or is 0.
+	ConfirmThrough uint64
+}
+
+// ConfirmByCommit confirms the writes that a source's commit has brought.
+func ConfirmByCommit(ch *change.Change, c *catalog.Collection, evidence Evidence, draft *change.Draft) error {
+	showsNothing := len(evidence.Txids) == 0 && evidence.ConfirmThrough == 0 && !evidence.RecheckEarlier
+	if c.Life.IsObsolete() || showsNothing {
+		return nil
+	}
+	hasWrites, err := ch.DB.Exists("select 1 from tabstep_ops where collection = ? limit 1", c.NameValue())
+	if !hasWrites {
+		return err
+	}
+	txids := evidence.Txids
+	if evidence.RecheckEarlier {
+		txids, err = c.Txids().All()
+		if err != nil {
+			return err
+		}
+	}
+	echoed, err := lastEchoed(ch.DB, txids, c.Life.IsWhole())
+	if err != nil {
+		return err
+	}
+	w, err := ch.Writer(c.Table(), draft)
+	if err != nil {
+		return err
+	}
+	if evidence.ConfirmThrough > 0 {
+		if err := confirm(ch, w, evidence.ConfirmThrough); err != nil {
+			return err
+		}
+	}
+	if echoed > evidence.ConfirmThrough {
+		return confirmEchoed(ch, w, echoed, c.Life.IsWhole())
+	}
+	return nil
+}
+
+// confirmIfEchoed confirms a write that has just been accepted, in each collection that its echo has reached.
+func confirmIfEchoed(ch *change.Change, entry outbox.Entry) error {
+	if id, hasTxid := txid.ParseID(entry.Txid); hasTxid {
+		err := eachEdit(ch, entry.N, func(edit *change.Edit) error {
+			life := edit.Collection.Life
+			echoed, err := edit.Collection.Txids().Has(id, life.IsWhole())
+			if err != nil || !echoed || life.IsObsolete() {
+				return err
+			}
+			return confirmEchoed(ch, edit.Writer, entry.N, life.IsWhole())
+		})
+		if err != nil {
+			return err
+		}
+	}
+	// The collections that the write was made in may be gone.
+	return OutboxOf(ch).RemoveConfirmed(sqlite.Uint(entry.N))
+}
+
+// confirmEchoed confirms the accepted writes up to one whose echo has come. A collection
+// that is not whole may have lost an inserted row to a refetch, or never been sent it. That
+// row would go with its write, so the write and those after it are left to a probe.
+func confirmEchoed(ch *change.Change, w *overlay.Writer, through uint64, isWhole bool) error {
+	if isWhole {
+		return confirm(ch, w, through)
+	}
+	const findInserts = "select write, slot" + fromAcceptedOps + "and inserts and slot != ? order by n"
+	inserts, err := ch.DB.Rows(findInserts, table.TextValue(w.Table.Name), sqlite.Uint(through), overlay.NoSlot)
+	if err != nil {
+		return err
+	}
+	for _, insert := range inserts {
+		write, slot := uint64(insert[0].Int), insert[1]
+		wouldVanish, err := isShownWithoutServerRow(w, slot)
+		if err != nil {
+			return err
+		}
+		if wouldVanish {
+			return confirm(ch, w, write-1)
+		}
+	}
+	return confirm(ch, w, through)
+}
+
+func isShownWithoutServerRow(w *overlay.Writer, slot table.Value) (bool, error) {
+	base, err := w.Bases.At(slot)
+	if err != nil || base.Op.Verb == table.Upsert {
+		return false, err
+	}
+	shown, err := w.Rows.Get(base.Op.Row)
+	return shown.Verb == table.Upsert, err
+}
+
+// confirm takes the accepted writes up to a number off a collection's rows. Those that no other
+// collection waits for leave the outbox.
+func confirm(ch *change.Change, w *overlay.Writer, through uint64) error {
+	found, err := ch.DB.Rows("select distinct write"+fromAcceptedOps+"order by write", table.TextValue(w.Table.Name), sqlite.Uint(through))
+	if err != nil {
+		return err
+	}
+	numbers := slices.Concat(found...)
+	if err := w.RemoveWrites(numbers...); err != nil {
+		return err
+	}
+	return OutboxOf(ch).RemoveConfirmed(numbers...)
+}
+
+// lastEchoed returns the number of the last accepted write whose transaction is among txids, or 0.
+// A snapshot speaks only for the rows that came with it, so it counts only if they are all.
+func lastEchoed(db *sqlite.Conn, txids []string, isWhole bool) (last uint64, err error) {
+	for _, text := range txids {
+		snapshot, isSnapshot := txid.ParseSnapshot(text)
+		var candidates []table.Row
+		if !isSnapshot {
+			candidates, err = db.Rows("select n, txid from tabstep_writes where txid = ?", table.TextValue(text))
+		} else if isWhole {
+			candidates, err = db.Rows("select n, txid from tabstep_writes where state = '" + string(outbox.Accepted) + "'")
+		}
+		if err != nil {
+			return 0, err
+		}
+		for _, row := range candidates {
+			id, hasTxid := txid.ParseID(row[1].Bytes)
+			if hasTxid && (!isSnapshot || snapshot.Sees(id)) {
+				last = max(last, uint64(row[0].Int))
+			}
+		}
+	}
+	return last, nil
+}

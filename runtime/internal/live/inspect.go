@@ -1,0 +1,47 @@
+package live
+
+import (
+	"encoding/json"
+
+	"github.com/tabstep/tabstep/internal/page"
+	"github.com/tabstep/tabstep/internal/wire"
+	"github.com/tabstep/tabstep/runtime/internal/collection"
+)
+
+// This file answers the inspector. None of it has a row's values, so none of it is a hydration.
+
+// Survey answers with what each subscription that has had a result shows.
+func (qs *Queries) Survey(command *page.Survey) {
+	all := [][]any{}
+	for _, s := range qs.subscriptions() {
+		q, isWindow := s.feed.(*WindowQuery)
+		if s.shown == nil || isWindow && q.collection.IsOutbox() {
+			continue
+		}
+		all = append(all, []any{s.id, s.shown.rowCount(), s.shown.complete, s.shown.err.Message})
+	}
+	text, _ := json.Marshal(all)
+	qs.env.Page.Answer(command.ID, text, nil)
+}
+
+// Explain answers with the store's plan for a query, a search or a count.
+func (qs *Queries) Explain(c *collection.Collection, command *page.Explain) error {
+	q, err := page.ParseQuery(c.Declaration, command.Query)
+	if err != nil {
+		return err
+	}
+	request := &wire.Explain{Select: *selectRequest(c, command.Selection)}
+	request.Query = q.Encode(c.Declaration)
+	qs.env.CallWhenDeclared(request, func(reply *wire.Reply, err error) {
+		if err != nil {
+			qs.env.Page.Refuse(command, err)
+			return
+		}
+		var plan page.List
+		for _, line := range reply.Result.Rows {
+			plan.AddJSON(line)
+		}
+		qs.env.Page.Answer(command.ID, plan.Take(), nil)
+	})
+	return nil
+}

@@ -1,0 +1,76 @@
+package owner
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tabstep/tabstep/internal/source"
+	"github.com/tabstep/tabstep/internal/wait"
+	"github.com/tabstep/tabstep/internal/wire"
+	"github.com/tabstep/tabstep/runtime/internal/env"
+)
+
+// askInterval is short enough for an answer to come within any pause of a source that is watched.
+const askInterval = 2 * time.Second
+
+// A PollPacer hurries those of a tab's sources that poll slowly while any tab watches their
+// collection. It asks again and again and remembers no answer, so a tab that dies leaves nothing
+// behind. While no source polls slowly, it sends nothing.
+type PollPacer struct {
+	env    *env.Env
+	owners []*Owner
+	// watched names the collections whose changes this tab's page waits for.
+	watched func() []string
+	timer   *wait.Timer
+}
+
+// NewPollPacer returns a pacer with no owners.
+func NewPollPacer(e *env.Env, watched func() []string) *PollPacer {
+	return &PollPacer{env: e, watched: watched}
+}
+
+// Add gives the pacer an owner of this tab.
+func (p *PollPacer) Add(o *Owner) { p.owners = append(p.owners, o) }
+
+// OnPause implements [source.Host.Polling].
+func (p *PollPacer) OnPause() int {
+	if !p.timer.Pending() {
+		p.timer = p.env.Clock.After(askInterval, p.askWhoWatches)
+	}
+	return p.count(source.Poller.Polling)
+}
+
+func (p *PollPacer) count(matches func(source.Poller) bool) int {
+	count := 0
+	for _, o := range p.owners {
+		if poller := o.poller(); poller != nil && matches(poller) {
+			count++
+		}
+	}
+	return count
+}
+
+func (p *PollPacer) askWhoWatches() {
+	p.Hurry(p.watched())
+	if p.count(source.Poller.PollsSlowly) == 0 {
+		return
+	}
+	p.env.Send(wire.All, &wire.WhoWatches{Tab: p.env.TabID})
+	p.timer = p.env.Clock.After(askInterval, p.askWhoWatches)
+}
+
+// OnWhoWatches tells another tab what this one watches.
+func (p *PollPacer) OnWhoWatches(m *wire.WhoWatches) {
+	if names := p.watched(); len(names) > 0 {
+		p.env.Send(m.Tab, &wire.Watching{Collections: names})
+	}
+}
+
+// Hurry hurries the sources of some collections.
+func (p *PollPacer) Hurry(names []string) {
+	for _, o := range p.owners {
+		if poller := o.poller(); poller != nil && slices.Contains(names, o.collection.Name()) {
+			poller.Hurry()
+		}
+	}
+}

@@ -1,0 +1,45 @@
+package owner
+
+import "github.com/tabstep/tabstep/internal/wire"
+
+// A collection's status is what its owner says, and nothing else (Q5). This file tells it and takes it.
+
+// BroadcastStatus tells all tabs of any change in how this tab's source is doing, and reports
+// whether there was one. It is called as a step ends, so a thousand rows make one message.
+func (o *Owner) BroadcastStatus() bool {
+	if o.run == nil {
+		return false
+	}
+	o.status.Replacing = o.run.Replacing()
+	known := &o.collection.Owner
+	isKnown := known.Owner == o.env.TabID && known.Status == o.status && known.ServingRun == o.servingRun()
+	if !o.hasRole || isKnown {
+		return false
+	}
+	*known = wire.OwnerStatus{
+		Target:     o.collection.Target,
+		Owner:      o.env.TabID,
+		Count:      o.env.NextID(),
+		ServingRun: o.servingRun(),
+		Status:     o.status,
+	}
+	o.SendStatus(wire.All)
+	return true
+}
+
+// SendStatus repeats this tab's status, if it is the owner.
+func (o *Owner) SendStatus(to string) {
+	if known := &o.collection.Owner; o.hasRole && known.Owner == o.env.TabID {
+		o.env.Send(to, known)
+	}
+}
+
+// OnStatus takes another tab's status. A former owner's may come late, and is put right
+// when this tab next asks.
+func (o *Owner) OnStatus(status *wire.OwnerStatus) {
+	known := &o.collection.Owner
+	isNews := status.Owner != known.Owner || status.Count > known.Count
+	if !o.hasRole && isNews {
+		*known = *status
+	}
+}

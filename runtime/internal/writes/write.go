@@ -1,0 +1,91 @@
+// Package writes owns a tab's side of the app's writes. A [Maker] sends them to the store, an
+// [Uploader] sends them on to the server, and [Outcomes] tells the page what became of each.
+package writes
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/page"
+	"github.com/tabstep/tabstep/internal/table"
+	"github.com/tabstep/tabstep/internal/wire"
+	"github.com/tabstep/tabstep/runtime/internal/collection"
+	"github.com/tabstep/tabstep/runtime/internal/env"
+	"github.com/tabstep/tabstep/runtime/internal/live"
+)
+
+// maxWriteBytes bounds a write, which is held whole in every module that it passes.
+const maxWriteBytes = table.MaxRowBytes
+
+var verbs = map[page.Verb]table.Verb{page.InsertVerb: table.Upsert, page.UpdateVerb: table.Update, page.DeleteVerb: table.Delete}
+
+// ParseEdit checks an edit, and returns it as an op on one of the app's collections.
+func ParseEdit(collections collection.List, edit page.Edit) (*collection.Collection, table.Op, error) {
+	c := collections.OfApp().Named(edit.Collection)
+	verb, isVerb := verbs[edit.Op]
+	if c == nil || !isVerb {
+		return nil, table.Op{}, fault.New(fault.InvalidValue, "there is no %q of a collection %q", edit.Op, edit.Collection)
+	}
+	op, err := c.Declaration.ParseOp(verb, edit.Row)
+	return c, op, err
+}
+
+// A Maker takes the page's commands that change the store.
+type Maker struct {
+	env         *env.Env
+	collections collection.List
+	queries     *live.Queries
+}
+
+// NewMaker returns a maker whose answers wait for a tab's queries.
+func NewMaker(e *env.Env, collections collection.List, queries *live.Queries) *Maker {
+	return &Maker{env: e, collections: collections, queries: queries}
+}
+
+// Write checks a write and sends it to the store. After an error, nothing was sent.
+func (m *Maker) Write(command *page.Write) error {
+	if err := page.CheckEditCount(command.Edits); err != nil {
+		return err
+	}
+	request := &wire.Write{ID: command.Write, Meta: cmp.Or(command.Meta, "null"), At: m.env.Clock.Now().Milliseconds(), Repeated: command.Again}
+	var touched collection.List
+	for _, edit := range command.Edits {
+		c, op, err := ParseEdit(m.collections, edit)
+		if err != nil {
+			return err
+		}
+		request.Add(c.Target, op)
+		if !slices.Contains(touched, c) {
+			touched = append(touched, c)
+		}
+	}
+	if request.Size() > maxWriteBytes {
+		return fault.New(fault.TooLarge, "a write can have at most %d MiB, and nothing of this one was kept; split it", maxWriteBytes>>20)
+	}
+	m.Request(command.ID, request, touched...)
+	return nil
+}
+
+// Request makes a request for a call of the page. It answers once the request is on disk and this
+// tab has its notice, so that the app's next look at a live query is not from before it.
+// That may take a hydration of the collections that it touches.
+func (m *Maker) Request(callID uint64, request wire.Body, touched ...*collection.Collection) {
+	link := m.env.Link
+	var storeName string
+	call := m.env.Waits.New(func(err error) {
+		m.env.Page.Emit(&page.Done{ID: callID, Store: storeName, Error: fault.From(err)})
+	})
+	m.env.CallWhenDeclared(request, func(reply *wire.Reply, err error) {
+		if err != nil {
+			call.Settle(err)
+			return
+		}
+		storeName = reply.Store
+		isShown := m.queries.AreShowing(reply.Seq, touched)
+		m.env.Waits.Until(func() bool {
+			isLost := link.StoreName() != storeName
+			return isLost || link.Seq() >= reply.Seq && isShown()
+		}, call.Settle)
+	})
+}

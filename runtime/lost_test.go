@@ -1,0 +1,59 @@
+package runtime
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/page"
+	"github.com/tabstep/tabstep/internal/store"
+	"github.com/tabstep/tabstep/internal/store/disk"
+)
+
+func TestAnOutcomeFollowsAWriteIntoASalvagedFile(t *testing.T) {
+	const before, after = 3, 4
+	for name, want := range map[string]fault.Code{"salvaged": fault.WriteDiscarded, "cleared": fault.StoreLost} {
+		t.Run(name, func(t *testing.T) {
+			p := newPair(t, nil)
+			file, wal := &disk.Memory{}, &disk.Memory{}
+			p.lead(store.Config{Disk: disk.New(file, wal, &disk.Memory{}), Term: "first"})
+			p.command(opening(page.Collection{Spec: items}))
+			p.command(inserting(2, "w", "1"))
+			p.command(&page.AwaitConfirmed{Call: page.Call{ID: before}, Write: "w", Store: "first"})
+			require.Equal(t, map[uint64]fault.Code{1: "", 2: ""}, p.done)
+
+			next := store.Config{Disk: emptyDisk(), Term: "second"}
+			if name == "salvaged" {
+				next.Remains = &store.Remains{Database: file, WAL: wal}
+			}
+			p.lead(next)
+			p.command(&page.AwaitConfirmed{Call: page.Call{ID: after}, Write: "w", Store: "first"})
+			p.command(&page.Discard{Call: page.Call{ID: 5}, Write: "w"})
+			assert.Equal(t, want, p.done[before])
+			assert.Equal(t, want, p.done[after])
+		})
+	}
+}
+
+func TestANewRuntimeKeepsTheNameOfAFileThatWentBack(t *testing.T) {
+	p := newPair(t, nil)
+	file, wal := &disk.Memory{}, &disk.Memory{}
+	p.lead(store.Config{Disk: disk.New(file, wal, &disk.Memory{}), Term: "first"})
+	p.command(opening(page.Collection{Spec: items}))
+	earlier := disk.New(&disk.Memory{Data: slices.Clone(file.Data)}, &disk.Memory{Data: slices.Clone(wal.Data)}, &disk.Memory{})
+	p.command(inserting(2, "w", "1"))
+	p.lead(store.Config{Disk: earlier, Term: "second"})
+	require.Equal(t, fault.StoreLost, p.health.Error.Code)
+	p.command(&page.Retry{})
+
+	p.startRuntime("after the crash")
+	again := opening(page.Collection{Spec: items})
+	again.Store = p.health.Store
+	p.command(again)
+	p.command(&page.AwaitAccepted{Call: page.Call{ID: 3}, Write: "w", Store: "first"})
+	assert.Empty(t, p.health.Error.Code, "the loss was acknowledged")
+	assert.Equal(t, fault.StoreLost, p.done[3])
+}
