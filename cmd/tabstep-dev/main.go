@@ -28,32 +28,32 @@ type options struct {
 
 func main() {
 	if len(os.Args) > 1 && os.Args[1] == "schema" {
-		os.Exit(schema(context.Background(), os.Args[2:], os.Stdout, os.Stderr))
+		os.Exit(runSchemaCommand(context.Background(), os.Args[2:], os.Stdout, os.Stderr))
 	}
-	var o options
-	flag.StringVar(&o.File, "db", "", "SQLite `file` for tables and shape logs (default: a temporary file, removed on exit)")
-	flag.IntVar(&o.port, "port", 3000, "port on 127.0.0.1; 0 picks a free one")
-	flag.StringVar(&o.StaticDir, "static", "", "`directory` to serve at /")
-	flag.IntVar(&o.demo, "demo", 0, "create the tables issues, users and comments, with `n` generated issues, unless issues exists")
-	flag.IntVar(&o.ChunkBytes, "chunk-bytes", devserver.DefaultChunkBytes, "size at which a response's chunk closes")
-	flag.DurationVar(&o.PollTimeout, "poll-timeout", devserver.DefaultPollTimeout, "how long a live request waits")
-	flag.DurationVar(&o.SSEDuration, "sse-duration", devserver.DefaultSSEDuration, "how long an SSE stream stays open")
-	flag.StringVar(&o.Secret, "secret", "", "`value` that shape requests must give as their secret parameter")
-	flag.StringVar(&o.Postgres, "postgres", "", "serve the tables of the database at `url`; this creates the publication "+
+	var opts options
+	flag.StringVar(&opts.File, "db", "", "SQLite `file` for tables and shape logs (default: a temporary file, removed on exit)")
+	flag.IntVar(&opts.port, "port", 3000, "port on 127.0.0.1; 0 picks a free one")
+	flag.StringVar(&opts.StaticDir, "static", "", "`directory` to serve at /")
+	flag.IntVar(&opts.demo, "demo", 0, "create the tables issues, users and comments, with `n` generated issues, unless issues exists")
+	flag.IntVar(&opts.ChunkBytes, "chunk-bytes", devserver.DefaultChunkBytes, "size at which a response's chunk closes")
+	flag.DurationVar(&opts.PollTimeout, "poll-timeout", devserver.DefaultPollTimeout, "how long a live request waits")
+	flag.DurationVar(&opts.SSEDuration, "sse-duration", devserver.DefaultSSEDuration, "how long an SSE stream stays open")
+	flag.StringVar(&opts.Secret, "secret", "", "`value` that shape requests must give as their secret parameter")
+	flag.StringVar(&opts.Postgres, "postgres", "", "serve the tables of the database at `url`; this creates the publication "+
 		"tabstep_dev there, adds each requested table to it and sets that table's REPLICA IDENTITY to FULL")
 	flag.Usage = func() {
 		fmt.Fprint(os.Stderr, "Usage: tabstep-dev [flags]\n       "+schemaUsage+"\n\nFlags of the server:\n")
 		flag.PrintDefaults()
 	}
 	flag.Parse()
-	o.Notices = os.Stderr
+	opts.Notices = os.Stderr
 	if flag.NArg() > 0 {
 		fmt.Fprintf(os.Stderr, "tabstep-dev: unexpected argument %q; see --help\n", flag.Arg(0))
 		os.Exit(2)
 	}
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, o, os.Stdout)
+	err := run(ctx, opts, os.Stdout)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "tabstep-dev:", err)
@@ -62,26 +62,26 @@ func main() {
 }
 
 // run serves until ctx ends.
-func run(ctx context.Context, o options, out io.Writer) (err error) {
-	if o.Postgres != "" && (o.File != "" || o.demo != 0) {
+func run(ctx context.Context, opts options, out io.Writer) (err error) {
+	if opts.Postgres != "" && (opts.File != "" || opts.demo != 0) {
 		return errors.New("--postgres cannot be combined with --db or --demo: its rows are in Postgres, and its logs end with the process")
 	}
 	// The port comes first, so that a taken one is reported before a long seeding.
-	listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(o.port)))
+	listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(opts.port)))
 	if err != nil {
 		return fmt.Errorf("%w; choose another --port", err)
 	}
 	defer listener.Close()
 
-	if o.File == "" {
+	if opts.File == "" {
 		dir, err := os.MkdirTemp("", "tabstep-dev-")
 		if err != nil {
 			return err
 		}
 		defer os.RemoveAll(dir)
-		o.File = filepath.Join(dir, "dev.db")
+		opts.File = filepath.Join(dir, "dev.db")
 	}
-	handler, err := devserver.Open(ctx, o.Config)
+	handler, err := devserver.Open(ctx, opts.Config)
 	if err != nil {
 		return err
 	}
@@ -95,8 +95,8 @@ func run(ctx context.Context, o options, out io.Writer) (err error) {
 		_ = handler.Close()
 	})()
 
-	if o.demo != 0 {
-		err = handler.EnsureDemo(o.demo)
+	if opts.demo != 0 {
+		err = handler.EnsureDemo(opts.demo)
 	}
 	if err == nil {
 		fmt.Fprintf(out, "tabstep-dev listening on http://%s\n", listener.Addr())

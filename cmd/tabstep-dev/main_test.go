@@ -61,18 +61,18 @@ func TestDemoKeepsAnExistingTable(t *testing.T) {
 func TestBadSettings(t *testing.T) {
 	missing := filepath.Join(t.TempDir(), "missing")
 	for want, spoil := range map[string]func(*options){
-		"--port":             func(o *options) { o.port = 70000 },
-		"number of rows":     func(o *options) { o.demo = -1 },
-		"chunk size":         func(o *options) { o.ChunkBytes = 0 },
-		"poll timeout":       func(o *options) { o.PollTimeout = 0 },
-		"SSE duration":       func(o *options) { o.SSEDuration = -1 },
-		"--db or --demo":     func(o *options) { o.Postgres, o.demo = "unused", 1 },
-		"--postgres: ":       func(o *options) { o.Postgres = "postgres://%" },
-		"is not a directory": func(o *options) { o.StaticDir = missing },
-		"cannot open":        func(o *options) { o.File = filepath.Join(missing, "dev.db") },
+		"--port":             func(opts *options) { opts.port = 70000 },
+		"number of rows":     func(opts *options) { opts.demo = -1 },
+		"chunk size":         func(opts *options) { opts.ChunkBytes = 0 },
+		"poll timeout":       func(opts *options) { opts.PollTimeout = 0 },
+		"SSE duration":       func(opts *options) { opts.SSEDuration = -1 },
+		"--db or --demo":     func(opts *options) { opts.Postgres, opts.demo = "unused", 1 },
+		"--postgres: ":       func(opts *options) { opts.Postgres = "postgres://%" },
+		"is not a directory": func(opts *options) { opts.StaticDir = missing },
+		"cannot open":        func(opts *options) { opts.File = filepath.Join(missing, "dev.db") },
 	} {
-		o := options{Config: devserver.Config{ChunkBytes: 1, PollTimeout: time.Second}}
-		spoil(&o)
-		assert.ErrorContains(t, run(t.Context(), o, io.Discard), want)
+		opts := options{Config: devserver.Config{ChunkBytes: 1, PollTimeout: time.Second}}
+		spoil(&opts)
+		assert.ErrorContains(t, run(t.Context(), opts, io.Discard), want)
 	}
 }

@@ -12,13 +12,13 @@ import (
 
 const schemaUsage = "tabstep-dev schema --postgres URL [--schema NAME]... [--table NAME]... [--url URL]"
 
-// schema runs the command of that name, and returns its exit code.
-func schema(ctx context.Context, args []string, out, errs io.Writer) int {
-	var choice declarations.Choice
+// runSchemaCommand runs the command of that name, and returns its exit code.
+func runSchemaCommand(ctx context.Context, args []string, out, stderr io.Writer) int {
+	var choice declarations.Selection
 	flags := flag.NewFlagSet("schema", flag.ContinueOnError)
-	flags.SetOutput(errs)
+	flags.SetOutput(stderr)
 	flags.Usage = func() {
-		fmt.Fprint(errs, "Usage: "+schemaUsage+"\n\nPrints TypeScript declarations of the tables in public, or of those that are chosen.\n")
+		fmt.Fprint(stderr, "Usage: "+schemaUsage+"\n\nPrints TypeScript declarations of the tables in public, or of those that are chosen.\n")
 		flags.PrintDefaults()
 	}
 	database := flags.String("postgres", "", "read the catalogue of the database at `url`; nothing there is changed")
@@ -38,7 +38,7 @@ func schema(ctx context.Context, args []string, out, errs io.Writer) int {
 		return 2
 	case *database == "" || flags.NArg() > 0:
 		// A stray argument is not quoted, since it may well be the URL with its password.
-		fmt.Fprintln(errs, "tabstep-dev: schema needs --postgres, and takes only flags: "+schemaUsage)
+		fmt.Fprintln(stderr, "tabstep-dev: schema needs --postgres, and takes only flags: "+schemaUsage)
 		return 2
 	}
 
@@ -46,7 +46,7 @@ func schema(ctx context.Context, args []string, out, errs io.Writer) int {
 	if err == nil {
 		module, omissions := declarations.Print(tables, *shapes)
 		for _, omission := range omissions {
-			fmt.Fprintln(errs, "tabstep-dev:", omission)
+			fmt.Fprintln(stderr, "tabstep-dev:", omission)
 		}
 		if len(omissions) == len(tables) {
 			return 1
@@ -54,7 +54,7 @@ func schema(ctx context.Context, args []string, out, errs io.Writer) int {
 		_, err = io.WriteString(out, module)
 	}
 	if err != nil {
-		fmt.Fprintln(errs, "tabstep-dev:", err)
+		fmt.Fprintln(stderr, "tabstep-dev:", err)
 		return 1
 	}
 	return 0

@@ -49,10 +49,10 @@ func newDatabase(t *testing.T, options, tables string) *url.URL {
 
 func TestSchema(t *testing.T) {
 	address := newDatabase(t, "", testdata(t, "tables.sql"))
-	code, out, errs := runSchema(t, "--postgres", address.String(), "--schema", "public", "--schema", "billing")
+	code, out, stderr := runSchema(t, "--postgres", address.String(), "--schema", "public", "--schema", "billing")
 	assert.Zero(t, code)
 	assert.Equal(t, testdata(t, "tables.ts.txt"), out)
-	assert.Regexp(t, `^tabstep-dev: .*'by_json'.*JSON.*\n.*'cache'.*unlogged.*\n.*'logs'.*no primary key.*\n$`, errs)
+	assert.Regexp(t, `^tabstep-dev: .*'by_json'.*JSON.*\n.*'cache'.*unlogged.*\n.*'logs'.*no primary key.*\n$`, stderr)
 
 	declared := regexp.MustCompile(`(?m)^  (.*): collection`)
 	for args, want := range map[string]string{
@@ -82,11 +82,11 @@ func TestSchema(t *testing.T) {
 		"--postgres " + absent.String():   `database "absent" does not exist`,
 		"--postgres " + stranger.String(): `role "stranger" does not exist`,
 	} {
-		code, out, errs := runSchema(t, strings.Fields("--postgres "+address.String()+" "+args)...)
+		code, out, stderr := runSchema(t, strings.Fields("--postgres "+address.String()+" "+args)...)
 		assert.Equal(t, 1, code, args)
 		assert.Empty(t, out, args)
-		assert.Contains(t, errs, want, args)
-		assert.NotContains(t, errs, "hush", args)
+		assert.Contains(t, stderr, want, args)
+		assert.NotContains(t, stderr, "hush", args)
 	}
 }
 

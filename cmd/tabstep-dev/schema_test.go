@@ -10,7 +10,7 @@ import (
 func runSchema(t *testing.T, args ...string) (code int, out, errs string) {
 	t.Helper()
 	var stdout, stderr strings.Builder
-	code = schema(t.Context(), args, &stdout, &stderr)
+	code = runSchemaCommand(t.Context(), args, &stdout, &stderr)
 	return code, stdout.String(), stderr.String()
 }
 

@@ -15,7 +15,7 @@ const maxDepth = 1000
 // nothing, so callers check once, with [Scanner.End].
 type Scanner struct {
 	text  string
-	at    int
+	pos   int
 	depth int
 	err   error
 }
@@ -28,46 +28,46 @@ func (s *Scanner) Fail(err error) {
 	if s.err == nil {
 		s.err = err
 	}
-	s.at = len(s.text)
+	s.pos = len(s.text)
 }
 
-func (s *Scanner) expected(what string) {
-	if s.at >= len(s.text) {
+func (s *Scanner) failExpected(what string) {
+	if s.pos >= len(s.text) {
 		s.Fail(fmt.Errorf("the JSON ends early, at byte %d", len(s.text)))
 		return
 	}
-	s.Fail(fmt.Errorf("expected %s at byte %d of the JSON", what, s.at))
+	s.Fail(fmt.Errorf("expected %s at byte %d of the JSON", what, s.pos))
 }
 
 // End returns the first error, counting unread input as one.
 func (s *Scanner) End() error {
-	if s.Peek(); s.at < len(s.text) {
-		s.expected("the end")
+	if s.Peek(); s.pos < len(s.text) {
+		s.failExpected("the end")
 	}
 	return s.err
 }
 
 // Peek returns the first byte of the next token, or 0 at the end.
 func (s *Scanner) Peek() byte {
-	for ; s.at < len(s.text); s.at++ {
-		if c := s.text[s.at]; c != ' ' && c != '\n' && c != '\r' && c != '\t' {
+	for ; s.pos < len(s.text); s.pos++ {
+		if c := s.text[s.pos]; c != ' ' && c != '\n' && c != '\r' && c != '\t' {
 			return c
 		}
 	}
 	return 0
 }
 
-func (s *Scanner) take(c byte) bool {
+func (s *Scanner) accept(c byte) bool {
 	if s.Peek() != c {
 		return false
 	}
-	s.at++
+	s.pos++
 	return true
 }
 
-func (s *Scanner) need(c byte) bool {
-	if !s.take(c) {
-		s.expected("'" + string(c) + "'")
+func (s *Scanner) expect(c byte) bool {
+	if !s.accept(c) {
+		s.failExpected("'" + string(c) + "'")
 	}
 	return s.err == nil
 }
@@ -76,11 +76,11 @@ func (s *Scanner) enter(open, end byte) bool {
 	if s.depth++; s.depth > maxDepth {
 		s.Fail(fmt.Errorf("the JSON is nested more than %d deep", maxDepth))
 	}
-	return s.need(open) && !s.leave(end)
+	return s.expect(open) && !s.leave(end)
 }
 
 func (s *Scanner) leave(end byte) bool {
-	if !s.take(end) {
+	if !s.accept(end) {
 		return false
 	}
 	s.depth--
@@ -88,13 +88,13 @@ func (s *Scanner) leave(end byte) bool {
 }
 
 // Position returns how many bytes have been read.
-func (s *Scanner) Position() int { return s.at }
+func (s *Scanner) Position() int { return s.pos }
 
 // FirstElement enters an array, and reports whether it has an element to read.
 func (s *Scanner) FirstElement() bool { return s.enter('[', ']') }
 
 // NextElement reports whether another element follows the one that was read.
-func (s *Scanner) NextElement() bool { return !s.leave(']') && s.need(',') }
+func (s *Scanner) NextElement() bool { return !s.leave(']') && s.expect(',') }
 
 // Elements steps through an array. The loop's body must read each element.
 func (s *Scanner) Elements() iter.Seq[int] {
@@ -108,8 +108,8 @@ func (s *Scanner) Elements() iter.Seq[int] {
 // Fields steps through an object's names. The loop's body must read each value.
 func (s *Scanner) Fields() iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for more := s.enter('{', '}'); more; more = !s.leave('}') && s.need(',') {
-			if name := s.Text(); !s.need(':') || !yield(name) {
+		for more := s.enter('{', '}'); more; more = !s.leave('}') && s.expect(',') {
+			if name := s.Text(); !s.expect(':') || !yield(name) {
 				return
 			}
 		}
@@ -124,48 +124,48 @@ func (s *Scanner) Scalar() string {
 	if s.Peek() == '"' {
 		return s.Text()
 	}
-	start := s.at
+	start := s.pos
 	for _, word := range [...]string{"true", "false", "null"} {
 		if end := start + len(word); end <= len(s.text) && s.text[start:end] == word {
-			s.at = end
+			s.pos = end
 			return word
 		}
 	}
-	s.number()
-	return s.text[start:s.at]
+	s.skipNumber()
+	return s.text[start:s.pos]
 }
 
-func (s *Scanner) number() {
-	s.oneOf("-")
-	if !s.oneOf("0") {
-		s.digits()
+func (s *Scanner) skipNumber() {
+	s.acceptOneOf("-")
+	if !s.acceptOneOf("0") {
+		s.skipDigits()
 	}
-	if s.oneOf(".") {
-		s.digits()
+	if s.acceptOneOf(".") {
+		s.skipDigits()
 	}
-	if s.oneOf("eE") {
-		s.oneOf("+-")
-		s.digits()
+	if s.acceptOneOf("eE") {
+		s.acceptOneOf("+-")
+		s.skipDigits()
 	}
 }
 
-func (s *Scanner) oneOf(set string) bool {
-	for i := 0; i < len(set) && s.at < len(s.text); i++ {
-		if s.text[s.at] == set[i] {
-			s.at++
+func (s *Scanner) acceptOneOf(set string) bool {
+	for i := 0; i < len(set) && s.pos < len(s.text); i++ {
+		if s.text[s.pos] == set[i] {
+			s.pos++
 			return true
 		}
 	}
 	return false
 }
 
-func (s *Scanner) digits() {
-	start := s.at
-	for s.at < len(s.text) && s.text[s.at]-'0' <= 9 {
-		s.at++
+func (s *Scanner) skipDigits() {
+	start := s.pos
+	for s.pos < len(s.text) && s.text[s.pos]-'0' <= 9 {
+		s.pos++
 	}
-	if s.at == start {
-		s.expected("a value")
+	if s.pos == start {
+		s.failExpected("a value")
 	}
 }
 
@@ -181,7 +181,7 @@ func (s *Scanner) Skip() {
 			s.Skip()
 		}
 	case '"':
-		s.quoted()
+		s.rawString()
 	default:
 		s.Scalar()
 	}

@@ -15,7 +15,7 @@ const (
 
 // Text reads a string. The result may share memory with the input.
 func (s *Scanner) Text() string {
-	raw, escaped := s.quoted()
+	raw, escaped := s.rawString()
 	if !escaped {
 		return raw
 	}
@@ -32,10 +32,10 @@ func (s *Scanner) Text() string {
 			raw = rest[1:]
 			continue
 		}
-		r, _ := hex4(rest[1:])
+		r, _ := parseHex4(rest[1:])
 		raw = rest[5:]
 		if utf16.IsSurrogate(r) && strings.HasPrefix(raw, `\u`) {
-			low, _ := hex4(raw[2:])
+			low, _ := parseHex4(raw[2:])
 			if pair := utf16.DecodeRune(r, low); pair != utf8.RuneError {
 				r, raw = pair, raw[6:]
 			}
@@ -44,16 +44,16 @@ func (s *Scanner) Text() string {
 	}
 }
 
-// quoted reads a string and checks its escapes, but leaves them in place.
-func (s *Scanner) quoted() (raw string, escaped bool) {
-	if !s.need('"') {
+// rawString reads a string and checks its escapes, but leaves them in place.
+func (s *Scanner) rawString() (raw string, escaped bool) {
+	if !s.expect('"') {
 		return "", false
 	}
-	text, start := s.text, s.at
+	text, start := s.text, s.pos
 	for at := start; at < len(text); at++ {
 		c := text[at]
 		if rest := text[at:]; len(rest) >= 8 {
-			plain := plainBytes(rest)
+			plain := countPlainBytes(rest)
 			if at += min(plain, 7); plain == 8 {
 				continue
 			}
@@ -62,26 +62,26 @@ func (s *Scanner) quoted() (raw string, escaped bool) {
 			continue
 		}
 		if c == '"' {
-			s.at = at + 1
+			s.pos = at + 1
 			return text[start:at], escaped
 		}
 		size := escapeSize(text[at:])
 		if size == 0 {
-			s.at = at
-			s.expected("a character or an escape")
+			s.pos = at
+			s.failExpected("a character or an escape")
 			return "", false
 		}
 		escaped = true
 		at += size - 1
 	}
-	s.at = len(text)
-	s.expected("'\"'")
+	s.pos = len(text)
+	s.failExpected("'\"'")
 	return "", false
 }
 
-// plainBytes returns how many of text's first eight bytes come before a quote, a backslash or
+// countPlainBytes returns how many of text's first eight bytes come before a quote, a backslash or
 // a control character. It tests them at once, because Go's loops are slow in WebAssembly.
-func plainBytes(text string) int {
+func countPlainBytes(text string) int {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	_ = text[7]
 	word := uint64(text[0]) | uint64(text[1])<<8 | uint64(text[2])<<16 | uint64(text[3])<<24 |
@@ -99,13 +99,13 @@ func escapeSize(text string) int {
 	if strings.IndexByte(escapeNames, text[1]) >= 0 {
 		return 2
 	}
-	if _, ok := hex4(text[2:]); ok && text[1] == 'u' {
+	if _, ok := parseHex4(text[2:]); ok && text[1] == 'u' {
 		return 6
 	}
 	return 0
 }
 
-func hex4(text string) (rune, bool) {
+func parseHex4(text string) (rune, bool) {
 	if len(text) < 4 {
 		return 0, false
 	}
@@ -119,7 +119,7 @@ func AppendText(dst []byte, text string) []byte {
 	dst = append(dst, '"')
 	start := 0
 	for i := 0; i < len(text); i++ {
-		for len(text)-i > 8 && plainBytes(text[i:]) == 8 {
+		for len(text)-i > 8 && countPlainBytes(text[i:]) == 8 {
 			i += 8
 		}
 		c := text[i]

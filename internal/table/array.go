@@ -20,10 +20,10 @@ var errElement = errors.New("bad array element")
 // arrayParser turns a Postgres array literal into the stored form.
 // https://www.postgresql.org/docs/current/arrays.html#ARRAYS-IO
 type arrayParser struct {
-	reader
-	of        *kind
-	delimiter string
-	out       []byte
+	textReader
+	elementKind *kind
+	delimiter   string
+	out         []byte
 }
 
 // ParseArray is [Type.Parse] for an array with the given delimiter between its elements.
@@ -32,25 +32,25 @@ func (t Type) ParseArray(text, delimiter string) (Value, bool) {
 		// JavaScript arrays start at 0, so lower bounds have nowhere to go.
 		_, text, _ = strings.Cut(text, "=")
 	}
-	p := arrayParser{reader{rest: text}, t.kind, delimiter, make([]byte, 0, len(text)+16)}
+	p := arrayParser{textReader{rest: text}, t.kind, delimiter, make([]byte, 0, len(text)+16)}
 	p.list(1)
 	stored := string(p.out)
-	return TextValue(stored), p.done() && rectangular(stored)
+	return TextValue(stored), p.done() && isRectangular(stored)
 }
 
-// rectangular reports whether a stored array is one that Postgres can hold. Any
+// isRectangular reports whether a stored array is one that Postgres can hold. Any
 // other could tie with an array that differs from it, and no server would take it.
-func rectangular(stored string) bool {
+func isRectangular(stored string) bool {
 	if strings.Count(stored, "[") == 1 {
 		return true
 	}
 	s := scan.New(stored)
-	measure(s)
+	readDimensions(s)
 	return s.End() == nil
 }
 
-// measure reads a value and returns its dimensions. It fails s if they are uneven.
-func measure(s *scan.Scanner) []int {
+// readDimensions reads a value and returns its dimensions. It fails s if they are uneven.
+func readDimensions(s *scan.Scanner) []int {
 	if s.Peek() != '[' {
 		s.Skip()
 		return nil
@@ -58,7 +58,7 @@ func measure(s *scan.Scanner) []int {
 	var inner []int
 	length := 0
 	for i := range s.Elements() {
-		next := measure(s)
+		next := readDimensions(s)
 		if i > 0 && !slices.Equal(next, inner) || slices.Contains(next, 0) {
 			s.Fail(errElement)
 		}
@@ -68,38 +68,38 @@ func measure(s *scan.Scanner) []int {
 }
 
 func (p *arrayParser) list(depth int) {
-	p.need("{")
-	p.bad = p.bad || depth > maxDimensions
+	p.expect("{")
+	p.failed = p.failed || depth > maxDimensions
 	p.out = append(p.out, '[')
-	for first := true; !p.bad && !p.take("}"); first = false {
+	for first := true; !p.failed && !p.accept("}"); first = false {
 		if !first {
-			p.need(p.delimiter)
+			p.expect(p.delimiter)
 			p.out = append(p.out, ',')
 		}
 		if strings.HasPrefix(p.rest, "{") {
 			p.list(depth + 1)
 		} else if text, null := p.element(); null {
 			p.out = append(p.out, "null"...)
-		} else if v, ok := p.of.parse(text); ok {
-			p.out = p.of.render(p.out, v)
+		} else if v, ok := p.elementKind.parse(text); ok {
+			p.out = p.elementKind.render(p.out, v)
 		} else {
-			p.bad = true
+			p.failed = true
 		}
 	}
 	p.out = append(p.out, ']')
 }
 
 func (p *arrayParser) element() (text string, null bool) {
-	if !p.take(`"`) {
+	if !p.accept(`"`) {
 		end := max(0, strings.IndexAny(p.rest, p.delimiter+`{}"`))
-		text, p.rest, p.bad = p.rest[:end], p.rest[end:], p.bad || end == 0
+		text, p.rest, p.failed = p.rest[:end], p.rest[end:], p.failed || end == 0
 		return text, text == "NULL"
 	}
 	var out strings.Builder
-	for !p.take(`"`) {
-		p.take(`\`)
+	for !p.accept(`"`) {
+		p.accept(`\`)
 		if p.rest == "" {
-			p.bad = true
+			p.failed = true
 			break
 		}
 		out.WriteByte(p.rest[0])
@@ -109,7 +109,7 @@ func (p *arrayParser) element() (text string, null bool) {
 }
 
 // copyArray reads an array written as JSON and appends its stored form.
-func copyArray(dst []byte, of *kind, s *scan.Scanner, depth int) []byte {
+func copyArray(dst []byte, elementKind *kind, s *scan.Scanner, depth int) []byte {
 	if depth > maxDimensions {
 		s.Fail(errElement)
 	}
@@ -119,11 +119,11 @@ func copyArray(dst []byte, of *kind, s *scan.Scanner, depth int) []byte {
 			dst = append(dst, ',')
 		}
 		if s.Peek() == '[' {
-			dst = copyArray(dst, of, s, depth+1)
+			dst = copyArray(dst, elementKind, s, depth+1)
 		} else if s.Null() {
 			dst = append(dst, "null"...)
-		} else if v, ok := of.parse(s.Scalar()); ok {
-			dst = of.render(dst, v)
+		} else if v, ok := elementKind.parse(s.Scalar()); ok {
+			dst = elementKind.render(dst, v)
 		} else {
 			s.Fail(errElement)
 		}
@@ -137,13 +137,13 @@ type flatArray struct {
 	dimensions []int
 }
 
-func flatten(of *kind, v Value) flatArray {
+func flatten(elementKind *kind, v Value) flatArray {
 	var flat flatArray
-	flat.read(of, scan.New(v.Bytes), 0)
+	flat.read(elementKind, scan.New(v.Bytes), 0)
 	return flat
 }
 
-func (f *flatArray) read(of *kind, s *scan.Scanner, depth int) {
+func (f *flatArray) read(elementKind *kind, s *scan.Scanner, depth int) {
 	if depth == len(f.dimensions) {
 		f.dimensions = append(f.dimensions, 0)
 	}
@@ -151,20 +151,20 @@ func (f *flatArray) read(of *kind, s *scan.Scanner, depth int) {
 		f.dimensions[depth] = i + 1
 		switch {
 		case s.Peek() == '[':
-			f.read(of, s, depth+1)
+			f.read(elementKind, s, depth+1)
 		case s.Null():
 			f.elements = append(f.elements, NullValue)
 		default:
-			v, _ := of.parse(s.Scalar())
+			v, _ := elementKind.parse(s.Scalar())
 			f.elements = append(f.elements, v)
 		}
 	}
 }
 
-func compareArrays(of *kind, a, b Value) int {
-	x, y := flatten(of, a), flatten(of, b)
+func compareArrays(elementKind *kind, a, b Value) int {
+	x, y := flatten(elementKind, a), flatten(elementKind, b)
 	return cmp.Or(
-		slices.CompareFunc(x.elements, y.elements, Type{kind: of}.Compare),
+		slices.CompareFunc(x.elements, y.elements, Type{kind: elementKind}.Compare),
 		cmp.Compare(len(x.dimensions), len(y.dimensions)),
 		slices.Compare(x.dimensions, y.dimensions),
 	)

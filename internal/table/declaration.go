@@ -92,7 +92,7 @@ func declare(spec Spec) (*Declaration, error) {
 	}
 
 	var err error
-	if d.Key, err = d.sortable(spec.Key); err != nil {
+	if d.Key, err = d.sortableColumns(spec.Key); err != nil {
 		return nil, err
 	}
 	for _, i := range d.Key {
@@ -101,7 +101,7 @@ func declare(spec Spec) (*Declaration, error) {
 		}
 	}
 	for _, names := range spec.Indexes {
-		index, err := d.sortable(names)
+		index, err := d.sortableColumns(names)
 		if err != nil {
 			return nil, err
 		}
@@ -149,7 +149,7 @@ func checkNames(spec Spec) error {
 	return nil
 }
 
-func (d *Declaration) sortable(names []string) ([]int, error) {
+func (d *Declaration) sortableColumns(names []string) ([]int, error) {
 	if len(names) == 0 {
 		return nil, fault.New(fault.InvalidDeclaration, "a key or index of %s names no column", d.Name)
 	}

@@ -5,9 +5,9 @@ import (
 	"math"
 )
 
-// A span is an interval's length as Postgres compares it: a month is 30 days and
+// A intervalLength is an interval's length as Postgres compares it: a month is 30 days and
 // a day 24 hours. rest is from zero to just under a day.
-type span struct{ days, rest int64 }
+type intervalLength struct{ days, microseconds int64 }
 
 // intervalUnits lists the fields of an ISO 8601 duration in their order.
 var intervalUnits = []struct {
@@ -19,50 +19,50 @@ var intervalUnits = []struct {
 	{name: "H", inTime: true, perDay: 24}, {name: "M", inTime: true, perDay: 24 * 60}, {name: "S", inTime: true, perDay: 24 * 60 * 60},
 }
 
-func measureInterval(text string) (span, bool) {
+func parseIntervalLength(text string) (intervalLength, bool) {
 	switch text {
 	case "infinity":
-		return span{days: math.MaxInt64}, true
+		return intervalLength{days: math.MaxInt64}, true
 	case "-infinity":
-		return span{days: math.MinInt64}, true
+		return intervalLength{days: math.MinInt64}, true
 	}
-	r := reader{rest: text}
-	r.need("P")
-	var total span
+	r := textReader{rest: text}
+	r.expect("P")
+	var total intervalLength
 	inTime, fields := false, 0
 	for _, unit := range intervalUnits {
-		if !inTime && r.take("T") {
+		if !inTime && r.accept("T") {
 			inTime, fields = true, 0
 		}
 		field, sign := r, int64(1)
-		if field.take("-") {
+		if field.accept("-") {
 			sign = -1
 		}
 		n, fraction := field.number(1, 15), int64(0)
 		if unit.name == "S" {
 			fraction = field.fraction()
 		}
-		if field.bad || unit.inTime != inTime || !field.take(unit.name) {
+		if field.failed || unit.inTime != inTime || !field.accept(unit.name) {
 			continue
 		}
 		r, fields = field, fields+1
 		total.days += sign * n * unit.days
 		if unit.inTime {
 			total.days += sign * (n / unit.perDay)
-			total.rest += sign * (n%unit.perDay*(day/unit.perDay) + fraction)
+			total.microseconds += sign * (n%unit.perDay*(day/unit.perDay) + fraction)
 		}
 	}
-	rest := (total.rest%day + day) % day
-	return span{total.days + (total.rest-rest)/day, rest}, r.done() && fields > 0
+	rest := (total.microseconds%day + day) % day
+	return intervalLength{total.days + (total.microseconds-rest)/day, rest}, r.done() && fields > 0
 }
 
 func parseInterval(text string) (Value, bool) {
-	_, ok := measureInterval(text)
+	_, ok := parseIntervalLength(text)
 	return TextValue(text), ok
 }
 
 func compareIntervals(a, b Value) int {
-	x, _ := measureInterval(a.Bytes)
-	y, _ := measureInterval(b.Bytes)
-	return cmp.Or(cmp.Compare(x.days, y.days), cmp.Compare(x.rest, y.rest))
+	x, _ := parseIntervalLength(a.Bytes)
+	y, _ := parseIntervalLength(b.Bytes)
+	return cmp.Or(cmp.Compare(x.days, y.days), cmp.Compare(x.microseconds, y.microseconds))
 }

@@ -21,8 +21,8 @@ type kind struct {
 	compare func(a, b Value) int
 	// collation is the SQLite collation that gives that order, if BINARY does not.
 	collation string
-	// collated is true where the server's order depends on a locale.
-	collated bool
+	// textual is true where the server's order depends on a locale.
+	textual bool
 }
 
 var kinds = map[string]*kind{
@@ -33,16 +33,16 @@ var kinds = map[string]*kind{
 	"float4":      {class: Real, parse: parseFloat4, render: renderFloat, compare: compareFloats},
 	"float8":      {class: Real, parse: parseFloat, render: renderFloat, compare: compareFloats},
 	"numeric":     {class: Text, parse: parseNumeric, render: renderText, compare: compareNumerics, collation: "numeric"},
-	"text":        {class: Text, parse: parseText, render: renderText, compare: compareBytes, collated: true},
-	"varchar":     {class: Text, parse: parseText, render: renderText, compare: compareBytes, collated: true},
-	"bpchar":      {class: Text, parse: parseText, render: renderText, compare: comparePadded, collation: "bpchar", collated: true},
+	"text":        {class: Text, parse: parseText, render: renderText, compare: compareBytes, textual: true},
+	"varchar":     {class: Text, parse: parseText, render: renderText, compare: compareBytes, textual: true},
+	"bpchar":      {class: Text, parse: parseText, render: renderText, compare: comparePadded, collation: "bpchar", textual: true},
 	"uuid":        {class: Text, parse: parseUUID, render: renderText, compare: compareBytes},
 	"json":        {class: Text, parse: parseJSON, render: renderText},
 	"jsonb":       {class: Text, parse: parseJSON, render: renderText},
 	"bytea":       {class: Blob, parse: parseBytea, render: renderBytea, compare: compareBytes},
-	"date":        {class: Text, parse: parseDate, render: renderMoment, compare: compareBytes},
-	"timestamp":   {class: Text, parse: parseTimestamp, render: renderMoment, compare: compareBytes},
-	"timestamptz": {class: Text, parse: parseTimestampTZ, render: renderMoment, compare: compareBytes},
+	"date":        {class: Text, parse: parseDate, render: renderDateTime, compare: compareBytes},
+	"timestamp":   {class: Text, parse: parseTimestamp, render: renderDateTime, compare: compareBytes},
+	"timestamptz": {class: Text, parse: parseTimestampTZ, render: renderDateTime, compare: compareBytes},
 	"time":        {class: Text, parse: parseTime, render: renderText, compare: compareBytes},
 	"timetz":      {class: Text, parse: parseTimeTZ, render: renderText, compare: compareTimeTZs, collation: "timetz"},
 	"interval":    {class: Text, parse: parseInterval, render: renderText, compare: compareIntervals, collation: "interval"},

@@ -79,13 +79,13 @@ func parseNumeric(text string) (Value, bool) {
 	if _, plain := splitDecimal(text); plain {
 		return TextValue(text), true
 	}
-	return parseLooseNumeric(text)
+	return normalizeNumeric(text)
 }
 
-// parseLooseNumeric makes of a spelling such as 1e-7 or .5 what Postgres does.
-func parseLooseNumeric(text string) (Value, bool) {
-	r := reader{rest: strings.ToLower(text)}
-	negative := !r.take("+") && r.take("-")
+// normalizeNumeric makes of a spelling such as 1e-7 or .5 what Postgres does.
+func normalizeNumeric(text string) (Value, bool) {
+	r := textReader{rest: strings.ToLower(text)}
+	negative := !r.accept("+") && r.accept("-")
 	mantissa, power, hasPower := strings.Cut(r.rest, "e")
 	whole, fraction, _ := strings.Cut(mantissa, ".")
 	scale := len(fraction)

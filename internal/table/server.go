@@ -79,15 +79,15 @@ func (t Type) scalarText(cell *scan.Scanner) string {
 }
 
 // postgresYear rewrites ISO 8601's signed years, which Postgres does not read.
-func postgresYear(moment string) string {
-	end := strings.IndexByte(moment[1:], '-') + 1
-	year, err := strconv.Atoi(moment[:end])
+func postgresYear(dateTime string) string {
+	end := strings.IndexByte(dateTime[1:], '-') + 1
+	year, err := strconv.Atoi(dateTime[:end])
 	if err != nil {
-		return moment
+		return dateTime
 	}
 	era := ""
 	if year <= 0 {
 		year, era = 1-year, " BC"
 	}
-	return fmt.Sprintf("%04d%s%s", year, moment[end:], era)
+	return fmt.Sprintf("%04d%s%s", year, dateTime[end:], era)
 }

@@ -52,7 +52,7 @@ func (t Type) Class() Class {
 func (t Type) Ordered() bool { return t.kind.compare != nil }
 
 // Textual reports whether the type is text or an array of it.
-func (t Type) Textual() bool { return t.kind.collated }
+func (t Type) Textual() bool { return t.kind.textual }
 
 // Collation names the SQLite collation that must be bound to [Type.Compare], or
 // is empty if SQLite's own order is right. The names are part of the file format.
@@ -102,7 +102,7 @@ func (t Type) ParseCell(cell string) (v Value, ok bool) {
 		return NullValue, s.End() == nil
 	case t.Array:
 		v = TextValue(string(copyArray(nil, t.kind, s, 1)))
-		return v, s.End() == nil && rectangular(v.Bytes)
+		return v, s.End() == nil && isRectangular(v.Bytes)
 	default:
 		v, ok = t.kind.parse(s.Scalar())
 		return v, ok && s.End() == nil

@@ -78,10 +78,10 @@ func (s *Set) Move(m Move) (stays bool) {
 	if m.Position < len(s.Active) {
 		s.Active[m.Position] = m.In
 	}
-	return m.In || slices.ContainsFunc(s.Tags, s.holds)
+	return m.In || slices.ContainsFunc(s.Tags, s.tagHolds)
 }
 
-func (s *Set) holds(tag string) bool {
+func (s *Set) tagHolds(tag string) bool {
 	for position, value := range strings.Split(tag, "/") {
 		if value != "" && (position >= len(s.Active) || !s.Active[position]) {
 			return false

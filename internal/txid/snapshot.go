@@ -48,12 +48,14 @@ func ParseSnapshot(text string) (s Snapshot, ok bool) {
 // negative for one before them. It widens id to the 64-bit id nearest to Xmax.
 func (s Snapshot) Beyond(id ID) int64 { return int64(int32(id - ID(s.Xmax))) }
 
-// reach is how far from its Xmax a snapshot can judge an id. Ids wrap around, so one that is
+// maxDistance is how far from its Xmax a snapshot can judge an id. Ids wrap around, so one that is
 // further off may as well be from long after the snapshot as from long before it.
-const reach = 1 << 24
+const maxDistance = 1 << 24
 
 // Judges reports whether an id is near enough for the snapshot to know if it had ended.
-func (s Snapshot) Judges(id ID) bool { return -reach <= s.Beyond(id) && s.Beyond(id) < reach }
+func (s Snapshot) Judges(id ID) bool {
+	return -maxDistance <= s.Beyond(id) && s.Beyond(id) < maxDistance
+}
 
 // Sees reports whether the transaction is known to have ended when the snapshot was taken.
 func (s Snapshot) Sees(id ID) bool { return s.Judges(id) && s.hadEnded(id) }

@@ -15,7 +15,7 @@ type backend interface {
 	// compile checks a definition against its table.
 	compile(context.Context, pg.Name, shapes.Definition) (*shapes.Shape, error)
 	// open also makes sure that the shape has a log.
-	open(context.Context, pg.Name, shapes.Definition) (openShape, error)
+	open(context.Context, pg.Name, shapes.Definition) (activeShape, error)
 	// lsn is a position before which every commit is in the logs.
 	lsn(*sqlfile.Tx) (int64, error)
 	// expire drops a table's logs, makes edits that they never see, and returns the route's answer.
@@ -27,10 +27,10 @@ type backend interface {
 	close()
 }
 
-// openShape is a shape that had a log a moment ago.
-type openShape struct {
+// activeShape is a shape that had a log a moment ago.
+type activeShape struct {
 	shape  *shapes.Shape
 	handle string
-	// query answers a subset from a snapshot that sees everything logged so far.
-	query func(context.Context, shapes.Subset) ([]pg.Row, pg.Snapshot, error)
+	// querySubset answers a subset from a snapshot that sees everything logged so far.
+	querySubset func(context.Context, shapes.Subset) ([]pg.Row, pg.Snapshot, error)
 }

@@ -15,15 +15,15 @@ import (
 
 const maxBodyBytes = 128 << 20
 
-// control is a route that answers with a JSON value or an error.
-type control func(*http.Request) (any, error)
+// jsonHandler is a route that answers with a JSON value or an error.
+type jsonHandler func(*http.Request) (any, error)
 
-// done is the answer of a route that has nothing to report.
-type done struct{}
+// emptyResult is the answer of a route that has nothing to report.
+type emptyResult struct{}
 
-func (c control) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (h jsonHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	r.Body = http.MaxBytesReader(w, r.Body, maxBodyBytes)
-	result, err := c(r)
+	result, err := h(r)
 	if err != nil {
 		errorResponse(err).send(w)
 		return
@@ -33,31 +33,31 @@ func (c control) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (s *Server) controlRoutes() http.Handler {
 	mux := http.NewServeMux()
-	for pattern, route := range map[string]control{
+	for pattern, route := range map[string]jsonHandler{
 		"POST /dev/expire":     s.expire,
 		"POST /dev/faults":     s.addFault,
-		"DELETE /dev/faults":   clearing(s.faults.clear),
+		"DELETE /dev/faults":   clearHandler(s.faults.clear),
 		"GET /dev/requests":    s.listRequests,
-		"DELETE /dev/requests": clearing(s.requests.clear),
+		"DELETE /dev/requests": clearHandler(s.requests.clear),
 		"GET /dev/writes":      s.listUploads,
-		"DELETE /dev/writes":   s.forgetUploads,
+		"DELETE /dev/writes":   s.clearUploads,
 	} {
 		mux.Handle(pattern, route)
 	}
 	for pattern, route := range map[string]http.Handler{
-		"POST /dev/tables":       control(s.createTable),
-		"GET /dev/tables":        control(s.listTables),
+		"POST /dev/tables":       jsonHandler(s.createTable),
+		"GET /dev/tables":        jsonHandler(s.listTables),
 		"GET /dev/rows":          http.HandlerFunc(s.listRows),
-		"POST /dev/changes":      control(s.applyChanges),
-		"POST /dev/demo/seed":    control(s.seedDemo),
-		"POST /dev/demo/traffic": control(s.makeTraffic),
+		"POST /dev/changes":      jsonHandler(s.applyChanges),
+		"POST /dev/demo/seed":    jsonHandler(s.seedDemo),
+		"POST /dev/demo/traffic": jsonHandler(s.makeTraffic),
 	} {
 		if s.config.Postgres != "" {
-			route = control(func(*http.Request) (any, error) { return nil, needsEmbedded(pattern) })
+			route = jsonHandler(func(*http.Request) (any, error) { return nil, unsupportedWithPostgres(pattern) })
 		}
 		mux.Handle(pattern, route)
 	}
-	return forLoopbackPages(mux)
+	return loopbackOnlyWithCORS(mux)
 }
 
 // decodeBody refuses unknown fields, since a misspelt one would quietly change a test's meaning.
@@ -73,7 +73,7 @@ func decodeBody(r *http.Request, into any) error {
 	return nil
 }
 
-func tableName(field, text string) (pg.Name, error) {
+func parseTableName(field, text string) (pg.Name, error) {
 	name, err := pg.ParseName(text)
 	if err != nil {
 		return name, fmt.Errorf("%s: %w", field, err)
@@ -81,8 +81,8 @@ func tableName(field, text string) (pg.Name, error) {
 	return name, nil
 }
 
-// uploads takes a table's place for the faults on uploads. No real name lacks a schema.
-var uploads = pg.Name{Table: "uploads"}
+// uploadsPseudoTable takes a table's place for the faults on uploads. No real name lacks a schema.
+var uploadsPseudoTable = pg.Name{Table: "uploads"}
 
 // tableSelector picks the table named by ?table=, the uploads for ?uploads=true, or else everything.
 type tableSelector func(pg.Name) bool
@@ -93,22 +93,22 @@ func selectTables(r *http.Request) (tableSelector, error) {
 		if query.Has("table") || query.Get("uploads") != "true" {
 			return nil, errors.New("give either table or uploads=true")
 		}
-		return func(name pg.Name) bool { return name == uploads }, nil
+		return func(name pg.Name) bool { return name == uploadsPseudoTable }, nil
 	}
 	if !query.Has("table") {
 		return func(pg.Name) bool { return true }, nil
 	}
-	name, err := tableName("table", query.Get("table"))
+	name, err := parseTableName("table", query.Get("table"))
 	return func(other pg.Name) bool { return other == name }, err
 }
 
-func clearing(forget func(tableSelector)) control {
+func clearHandler(clearSelected func(tableSelector)) jsonHandler {
 	return func(r *http.Request) (any, error) {
 		selected, err := selectTables(r)
 		if err == nil {
-			forget(selected)
+			clearSelected(selected)
 		}
-		return done{}, err
+		return emptyResult{}, err
 	}
 }
 
@@ -126,20 +126,20 @@ func (s *Server) addFault(r *http.Request) (_ any, err error) {
 		return nil, err
 	}
 	if f.Uploads {
-		f.table = uploads
-	} else if f.table, err = tableName("table", f.Table); err != nil {
+		f.table = uploadsPseudoTable
+	} else if f.table, err = parseTableName("table", f.Table); err != nil {
 		return nil, err
 	}
 	if err := f.check(); err != nil {
 		return nil, err
 	}
 	s.faults.add(f)
-	return done{}, nil
+	return emptyResult{}, nil
 }
 
-// receipt spells a commit as the log does: txid a number, and lsn a string.
-func receipt(at pg.Position, err error) (any, error) {
-	return map[string]any{"txid": uint32(at.TxID), "lsn": strconv.FormatInt(at.LSN, 10)}, err
+// commitResult spells a commit as the log does: txid a number, and lsn a string.
+func commitResult(position pg.CommitPosition, err error) (any, error) {
+	return map[string]any{"txid": uint32(position.TxID), "lsn": strconv.FormatInt(position.LSN, 10)}, err
 }
 
 func (s *Server) applyChanges(r *http.Request) (any, error) {
@@ -150,7 +150,7 @@ func (s *Server) applyChanges(r *http.Request) (any, error) {
 	if body.Changes == nil {
 		return nil, errors.New("changes is missing")
 	}
-	return receipt(s.db.commit(func(tx *sqlfile.Tx) ([]pg.Change, error) { return tables.Apply(tx, body.Changes) }))
+	return commitResult(s.db.commit(func(tx *sqlfile.Tx) ([]pg.Change, error) { return tables.Apply(tx, body.Changes) }))
 }
 
 func (s *Server) expire(r *http.Request) (any, error) {
@@ -161,7 +161,7 @@ func (s *Server) expire(r *http.Request) (any, error) {
 	if err := decodeBody(r, &body); err != nil {
 		return nil, err
 	}
-	name, err := tableName("table", body.Table)
+	name, err := parseTableName("table", body.Table)
 	if err != nil {
 		return nil, err
 	}

@@ -22,7 +22,7 @@ type columnList []pg.Column
 
 func (l *columnList) UnmarshalJSON(raw []byte) error {
 	decoder := json.NewDecoder(bytes.NewReader(raw))
-	if open, _ := decoder.Token(); open != json.Delim('{') {
+	if active, _ := decoder.Token(); active != json.Delim('{') {
 		return errors.New("columns must be an object from names to types")
 	}
 	for decoder.More() {
@@ -50,7 +50,7 @@ func (s *Server) createTable(r *http.Request) (any, error) {
 	if err := decodeBody(r, &body); err != nil {
 		return nil, err
 	}
-	name, err := tableName("name", body.Name)
+	name, err := parseTableName("name", body.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +58,7 @@ func (s *Server) createTable(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return done{}, s.db.replaceTable(table, slices.Values([]pg.Row{}))
+	return emptyResult{}, s.db.replaceTable(table, slices.Values([]pg.Row{}))
 }
 
 type tableSummary struct {
@@ -70,7 +70,7 @@ type tableSummary struct {
 
 func (s *Server) listTables(*http.Request) (any, error) {
 	summaries := []tableSummary{}
-	err := s.db.file.Do(func(tx *sqlfile.Tx) error {
+	err := s.db.file.Transact(func(tx *sqlfile.Tx) error {
 		all, err := tables.All(tx)
 		for _, table := range all {
 			summary := tableSummary{Name: table.Name.String(), Columns: map[string]string{}}
@@ -93,19 +93,19 @@ func (s *Server) listTables(*http.Request) (any, error) {
 // listRows goes through a temporary file: a big table does not fit in memory,
 // and a slow reader must not keep the database locked.
 func (s *Server) listRows(w http.ResponseWriter, r *http.Request) {
-	spool, err := os.CreateTemp("", "tabstep-dev-rows-")
+	tempFile, err := os.CreateTemp("", "tabstep-dev-rows-")
 	if err != nil {
 		messageResponse(http.StatusInternalServerError, err.Error()).send(w)
 		return
 	}
-	defer os.Remove(spool.Name())
-	defer spool.Close()
-	err = s.db.file.Do(func(tx *sqlfile.Tx) error {
+	defer os.Remove(tempFile.Name())
+	defer tempFile.Close()
+	err = s.db.file.Transact(func(tx *sqlfile.Tx) error {
 		table, err := tables.FindByText(tx, r.URL.Query().Get("table"))
 		if err != nil {
 			return err
 		}
-		if err := writeRows(spool, table); err != nil {
+		if err := writeRows(tempFile, table); err != nil {
 			return fmt.Errorf("%w: %w", sqlfile.ErrStorage, err)
 		}
 		return nil
@@ -115,7 +115,7 @@ func (s *Server) listRows(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	w.Header().Set("Cache-Control", "no-store")
-	http.ServeContent(w, r, "rows.json", time.Time{}, spool)
+	http.ServeContent(w, r, "rows.json", time.Time{}, tempFile)
 }
 
 func writeRows(w io.Writer, table *tables.Table) error {

@@ -21,7 +21,7 @@ type database struct {
 }
 
 func openDatabase(path string) (*database, error) {
-	file, err := sqlfile.Open(path, tables.Schema+shapes.Schema)
+	file, err := sqlfile.Open(path, tables.CreateSQL+shapes.CreateSQL)
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +37,7 @@ func (d *database) nextWrite() <-chan struct{} {
 
 // write runs a transaction and wakes the waiting polls.
 func (d *database) write(work func(*sqlfile.Tx) error) error {
-	if err := d.file.Do(work); err != nil {
+	if err := d.file.Transact(work); err != nil {
 		return err
 	}
 	d.mu.Lock()
@@ -48,7 +48,7 @@ func (d *database) write(work func(*sqlfile.Tx) error) error {
 }
 
 // commit logs the changes that work made as one transaction.
-func (d *database) commit(work func(*sqlfile.Tx) ([]pg.Change, error)) (at pg.Position, err error) {
+func (d *database) commit(work func(*sqlfile.Tx) ([]pg.Change, error)) (position pg.CommitPosition, err error) {
 	err = d.write(func(tx *sqlfile.Tx) error {
 		changes, err := work(tx)
 		if err != nil {
@@ -58,16 +58,16 @@ func (d *database) commit(work func(*sqlfile.Tx) ([]pg.Change, error)) (at pg.Po
 		if err != nil {
 			return err
 		}
-		at = transaction.Position
-		return shapes.Append(tx, transaction)
+		position = transaction.CommitPosition
+		return shapes.AppendToLogs(tx, transaction)
 	})
-	return at, err
+	return position, err
 }
 
 // replaceTable creates a table that holds rows, and expires the logs of its predecessor.
 func (d *database) replaceTable(definition *pg.Table, rows iter.Seq[pg.Row]) error {
 	return d.write(func(tx *sqlfile.Tx) error {
-		table, err := emptyTable(tx, definition)
+		table, err := createEmptyTable(tx, definition)
 		if err != nil {
 			return err
 		}
@@ -80,7 +80,7 @@ func (d *database) replaceTable(definition *pg.Table, rows iter.Seq[pg.Row]) err
 	})
 }
 
-func emptyTable(tx *sqlfile.Tx, definition *pg.Table) (*tables.Table, error) {
+func createEmptyTable(tx *sqlfile.Tx, definition *pg.Table) (*tables.Table, error) {
 	if err := shapes.Expire(tx, definition.Name); err != nil {
 		return nil, err
 	}

@@ -23,10 +23,10 @@ const (
 // there stays as it is, since traffic will have changed its count.
 func (s *Server) EnsureDemo(rows int) error {
 	if s.config.Postgres != "" {
-		return needsEmbedded("--demo")
+		return unsupportedWithPostgres("--demo")
 	}
 	var existing []*tables.Table
-	err := s.db.file.Do(func(tx *sqlfile.Tx) (err error) {
+	err := s.db.file.Transact(func(tx *sqlfile.Tx) (err error) {
 		existing, err = tables.All(tx)
 		return err
 	})
@@ -34,7 +34,7 @@ func (s *Server) EnsureDemo(rows int) error {
 		return slices.ContainsFunc(existing, func(t *tables.Table) bool { return t.Name == want.Name })
 	}
 	switch {
-	case err != nil || has(issues.Authored):
+	case err != nil || has(issues.AuthoredIssues):
 		return err
 	case has(issues.Users) || has(issues.Comments):
 		return errors.New("--demo would replace the table users or comments; choose another --db")
@@ -43,7 +43,7 @@ func (s *Server) EnsureDemo(rows int) error {
 }
 
 func (s *Server) seed(table string, rows int, related bool) error {
-	name, err := tableName("table", table)
+	name, err := parseTableName("table", table)
 	switch {
 	case err != nil:
 		return err
@@ -51,17 +51,17 @@ func (s *Server) seed(table string, rows int, related bool) error {
 		return fmt.Errorf("the number of rows must be from 0 to %d, not %d", maxSeedRows, rows)
 	case !related:
 		return s.db.replaceTable(issues.Table(name), issues.Generate(rows, time.Now()))
-	case name != issues.Authored.Name:
+	case name != issues.AuthoredIssues.Name:
 		return fmt.Errorf("with related, table must be issues, not %s", name)
 	}
 	return s.db.write(func(tx *sqlfile.Tx) (err error) {
 		stored := map[*pg.Table]*tables.Table{}
-		for _, definition := range []*pg.Table{issues.Users, issues.Authored, issues.Comments} {
-			if stored[definition], err = emptyTable(tx, definition); err != nil {
+		for _, definition := range []*pg.Table{issues.Users, issues.AuthoredIssues, issues.Comments} {
+			if stored[definition], err = createEmptyTable(tx, definition); err != nil {
 				return err
 			}
 		}
-		for definition, row := range issues.Tracker(rows, time.Now()) {
+		for definition, row := range issues.GenerateRelated(rows, time.Now()) {
 			if err := stored[definition].Write(nil, row); err != nil {
 				return err
 			}
@@ -82,7 +82,7 @@ func (s *Server) seedDemo(r *http.Request) (any, error) {
 	if body.Rows == nil {
 		return nil, errors.New("rows is missing")
 	}
-	return done{}, s.seed(body.Table, *body.Rows, body.Related)
+	return emptyResult{}, s.seed(body.Table, *body.Rows, body.Related)
 }
 
 func (s *Server) makeTraffic(r *http.Request) (_ any, err error) {
@@ -96,25 +96,25 @@ func (s *Server) makeTraffic(r *http.Request) (_ any, err error) {
 	if body.Changes < 1 || body.Changes > maxTraffic {
 		return nil, fmt.Errorf("changes must be from 1 to %d", maxTraffic)
 	}
-	var at pg.Position
+	var position pg.CommitPosition
 	for i := 0; i < body.Changes && err == nil; i++ {
-		at, err = s.db.commit(func(tx *sqlfile.Tx) ([]pg.Change, error) { return simulate(tx, body.Table, time.Now()) })
+		position, err = s.db.commit(func(tx *sqlfile.Tx) ([]pg.Change, error) { return simulateChange(tx, body.Table, time.Now()) })
 	}
-	return receipt(at, err)
+	return commitResult(position, err)
 }
 
-// simulate makes one change to an issue, and those to its comments that go with it.
-func simulate(tx *sqlfile.Tx, name string, now time.Time) ([]pg.Change, error) {
+// simulateChange makes one change to an issue, and those to its comments that go with it.
+func simulateChange(tx *sqlfile.Tx, name string, now time.Time) ([]pg.Change, error) {
 	table, err := tables.FindByText(tx, name)
 	if err != nil {
 		return nil, err
 	}
-	change, err := issues.NextChange(table.Table, table.Recent, now)
+	change, err := issues.NextChange(table.Table, table.NthNewest, now)
 	if err != nil {
 		return nil, err
 	}
 	var changes []pg.Change
-	if reflect.DeepEqual(table.Table, issues.Authored) {
+	if reflect.DeepEqual(table.Table, issues.AuthoredIssues) {
 		if changes, err = simulateComments(tx, &change, now); err != nil {
 			return nil, err
 		}
@@ -132,7 +132,7 @@ func simulateComments(tx *sqlfile.Tx, issue *pg.Change, now time.Time) (changes 
 	if err != nil || !reflect.DeepEqual(comments.Table, issues.Comments) {
 		return nil, err
 	}
-	if comment := issues.Discuss(issue, now); comment != nil {
+	if comment := issues.MaybeComment(issue, now); comment != nil {
 		changes = append(changes, pg.Change{Table: comments.Table, New: comment})
 	}
 	if issue.New == nil {
@@ -140,7 +140,7 @@ func simulateComments(tx *sqlfile.Tx, issue *pg.Change, now time.Time) (changes 
 			if err != nil {
 				return nil, err
 			}
-			if issues.IsOn(comment, issue.Old) {
+			if issues.IsCommentOn(comment, issue.Old) {
 				changes = append(changes, pg.Change{Table: comments.Table, Old: comment})
 			}
 		}

@@ -30,31 +30,31 @@ type fault struct {
 	Kind    string `json:"kind"`
 	Skip    int    `json:"skip"`
 	// Times is zero for a fault that lasts until it is cleared.
-	Times      int        `json:"times"`
-	Offset     *looseText `json:"offset"`
-	Live       *bool      `json:"live"`
-	Subset     *bool      `json:"subset"`
-	SSE        *bool      `json:"sse"`
-	Status     int        `json:"status"`
-	RetryAfter *looseText `json:"retryAfter"`
-	Body       *looseText `json:"body"`
-	Ms         int        `json:"ms"`
-	Reason     string     `json:"reason"`
+	Times      int           `json:"times"`
+	Offset     *stringOrJSON `json:"offset"`
+	Live       *bool         `json:"live"`
+	Subset     *bool         `json:"subset"`
+	SSE        *bool         `json:"sse"`
+	Status     int           `json:"status"`
+	RetryAfter *stringOrJSON `json:"retryAfter"`
+	Body       *stringOrJSON `json:"body"`
+	Ms         int           `json:"ms"`
+	Reason     string        `json:"reason"`
 
-	table pg.Name
-	spent bool
+	table     pg.Name
+	exhausted bool
 	// cleared is closed to release the requests that the fault holds.
 	cleared chan struct{}
 }
 
-// looseText is a JSON string's content, or the text of any other JSON value.
-type looseText string
+// stringOrJSON is a JSON string's content, or the text of any other JSON value.
+type stringOrJSON string
 
-func (t *looseText) UnmarshalJSON(raw []byte) error {
+func (t *stringOrJSON) UnmarshalJSON(raw []byte) error {
 	if raw[0] == '"' {
 		return json.Unmarshal(raw, (*string)(t))
 	}
-	*t = looseText(raw)
+	*t = stringOrJSON(raw)
 	return nil
 }
 
@@ -80,15 +80,15 @@ func (f *fault) check() error {
 	return nil
 }
 
-func (f *fault) matches(seen *seenRequest) bool {
+func (f *fault) matches(record *requestRecord) bool {
 	allows := func(wanted *bool, is bool) bool { return wanted == nil || *wanted == is }
-	return !f.spent && f.table == seen.table && (f.Offset == nil || string(*f.Offset) == seen.Offset) &&
-		allows(f.Live, seen.Live) && allows(f.Subset, seen.Subset) && allows(f.SSE, seen.SSE)
+	return !f.exhausted && f.table == record.table && (f.Offset == nil || string(*f.Offset) == record.Offset) &&
+		allows(f.Live, record.Live) && allows(f.Subset, record.Subset) && allows(f.SSE, record.SSE)
 }
 
-// strikes counts a request against the fault and reports whether it is hit.
-func (f *fault) strikes(seen *seenRequest) bool {
-	if !f.matches(seen) {
+// tryHit counts a request against the fault and reports whether it is hit.
+func (f *fault) tryHit(record *requestRecord) bool {
+	if !f.matches(record) {
 		return false
 	}
 	if f.Skip > 0 {
@@ -97,56 +97,56 @@ func (f *fault) strikes(seen *seenRequest) bool {
 	}
 	if f.Times > 0 {
 		f.Times--
-		f.spent = f.Times == 0
+		f.exhausted = f.Times == 0
 	}
 	return true
 }
 
-// outage reports whether the fault is a server out of reach, which ends waiting polls too.
-func (f *fault) outage() bool { return f.Kind == "drop" || f.Kind == "status" }
+// isOutage reports whether the fault is a server out of reach, which ends waiting polls too.
+func (f *fault) isOutage() bool { return f.Kind == "drop" || f.Kind == "status" }
 
-// holds reports whether the fault keeps requests until it is cleared.
-func (f *fault) holds() bool { return f.Kind == "hold" || f.Kind == "hold-response" }
+// holdsRequests reports whether the fault keeps requests until it is cleared.
+func (f *fault) holdsRequests() bool { return f.Kind == "hold" || f.Kind == "hold-response" }
 
-// substitute returns the answer of a fault that needs no real one.
-func (f *fault) substitute() response {
+// fakeResponse returns the answer of a fault that needs no real one.
+func (f *fault) fakeResponse() response {
 	switch f.Kind {
 	case "drop":
 		return response{}
 	case "html":
-		answer := uncached(http.StatusOK, []byte(htmlPage))
-		answer.header.Set("Content-Type", "text/html; charset=utf-8")
-		return answer
+		resp := uncachedResponse(http.StatusOK, []byte(htmlPage))
+		resp.header.Set("Content-Type", "text/html; charset=utf-8")
+		return resp
 	}
-	answer := messageResponse(f.Status, http.StatusText(f.Status)+" (a fault set in tabstep-dev)")
+	resp := messageResponse(f.Status, http.StatusText(f.Status)+" (a fault set in tabstep-dev)")
 	if f.Body != nil {
-		answer.body = []byte(*f.Body)
+		resp.body = []byte(*f.Body)
 	} else if f.Status == http.StatusConflict {
-		answer.body = []byte(mustRefetchBody)
+		resp.body = []byte(mustRefetchBody)
 	}
 	if f.RetryAfter != nil {
-		answer.header.Set("Retry-After", string(*f.RetryAfter))
+		resp.header.Set("Retry-After", string(*f.RetryAfter))
 	}
-	return answer
+	return resp
 }
 
-// damage spoils a real answer.
-func (f *fault) damage(answer response) response {
+// corrupt spoils a real answer.
+func (f *fault) corrupt(resp response) response {
 	switch f.Kind {
 	case "drop-response":
 		return response{}
 	case "no-txid":
-		if answer.status == http.StatusOK {
-			answer.body = []byte("{}")
+		if resp.status == http.StatusOK {
+			resp.body = []byte("{}")
 		}
 	case "cut":
-		answer.cut = true
+		resp.cut = true
 	case "truncate":
-		answer.body = answer.body[:len(answer.body)/2]
+		resp.body = resp.body[:len(resp.body)/2]
 	case "body":
-		answer.body, answer.changes = []byte(*f.Body), 0
+		resp.body, resp.changes = []byte(*f.Body), 0
 	case "no-headers":
-		maps.DeleteFunc(answer.header, func(name string, _ []string) bool { return strings.HasPrefix(name, "Electric-") })
+		maps.DeleteFunc(resp.header, func(name string, _ []string) bool { return strings.HasPrefix(name, "Electric-") })
 	}
-	return answer
+	return resp
 }

@@ -15,12 +15,12 @@ type faultSet struct {
 	// faults are tried in the order of their adding. Spent ones stay until they
 	// are cleared, because they may still hold requests.
 	faults []*fault
-	polls  []*visit
+	polls  []*pendingRequest
 }
 
-// visit is a request on its way past the faults.
-type visit struct {
-	seen   *seenRequest
+// pendingRequest is a request on its way past the faults.
+type pendingRequest struct {
+	record *requestRecord
 	cancel context.CancelFunc
 	// fault is what hit the request last, or nil. It changes under faultSet.mu.
 	fault *fault
@@ -33,32 +33,32 @@ func (s *faultSet) add(f *fault) {
 	defer s.mu.Unlock()
 	f.cleared = make(chan struct{})
 	s.faults = append(s.faults, f)
-	if !f.outage() {
+	if !f.isOutage() {
 		return
 	}
 	for _, poll := range s.polls {
 		if poll.streaming && f.Kind == "status" {
 			// A stream has sent its status, so the fault is saved for the reconnection.
-			if f.matches(poll.seen) {
+			if f.matches(poll.record) {
 				poll.cancel()
 			}
-		} else if !poll.beyondOutage() && f.strikes(poll.seen) {
+		} else if !poll.endedOrHeld() && f.tryHit(poll.record) {
 			poll.fault = f
 			poll.cancel()
 		}
 	}
 }
 
-// beyondOutage reports whether the request has been ended already, or is being held.
-func (v *visit) beyondOutage() bool {
-	return v.fault != nil && (v.fault.outage() || v.fault.holds())
+// endedOrHeld reports whether the request has been ended already, or is being held.
+func (p *pendingRequest) endedOrHeld() bool {
+	return p.fault != nil && (p.fault.isOutage() || p.fault.holdsRequests())
 }
 
 func (s *faultSet) clear(selected tableSelector) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, poll := range s.polls {
-		if poll.fault != nil && poll.fault.holds() && selected(poll.fault.table) {
+		if poll.fault != nil && poll.fault.holdsRequests() && selected(poll.fault.table) {
 			poll.fault = nil
 		}
 	}
@@ -70,77 +70,77 @@ func (s *faultSet) clear(selected tableSelector) {
 	})
 }
 
-// enter returns the fault that hits a request on arrival, or nil.
-func (s *faultSet) enter(v *visit) *fault {
+// onArrival returns the fault that hits a request on arrival, or nil.
+func (s *faultSet) onArrival(pending *pendingRequest) *fault {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if v.seen.Live {
-		s.polls = append(s.polls, v)
+	if pending.record.Live {
+		s.polls = append(s.polls, pending)
 	}
-	if i := slices.IndexFunc(s.faults, func(f *fault) bool { return f.strikes(v.seen) }); i >= 0 {
-		v.fault = s.faults[i]
+	if i := slices.IndexFunc(s.faults, func(f *fault) bool { return f.tryHit(pending.record) }); i >= 0 {
+		pending.fault = s.faults[i]
 	}
-	return v.fault
+	return pending.fault
 }
 
-// settle returns the fault that decides the answer, or nil. After it only a
+// beforeResponse returns the fault that decides the answer, or nil. After it only a
 // stream can still be reached by an outage.
-func (s *faultSet) settle(v *visit, streaming bool) *fault {
+func (s *faultSet) beforeResponse(pending *pendingRequest, streaming bool) *fault {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if v.streaming = streaming; !streaming {
-		s.remove(v)
+	if pending.streaming = streaming; !streaming {
+		s.removePoll(pending)
 	}
-	return v.fault
+	return pending.fault
 }
 
-func (s *faultSet) forget(v *visit) {
+func (s *faultSet) onFinish(pending *pendingRequest) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.remove(v)
+	s.removePoll(pending)
 }
 
-func (s *faultSet) remove(v *visit) {
-	s.polls = slices.DeleteFunc(s.polls, func(poll *visit) bool { return poll == v })
+func (s *faultSet) removePoll(pending *pendingRequest) {
+	s.polls = slices.DeleteFunc(s.polls, func(poll *pendingRequest) bool { return poll == pending })
 }
 
 // withFaults returns what serve answers, or what a fault makes of it.
-func (s *Server) withFaults(ctx context.Context, v *visit, serve func(context.Context) response, ifNoneMatch string) response {
-	var answer response
-	switch f := s.faults.enter(v); {
+func (s *Server) withFaults(ctx context.Context, pending *pendingRequest, serve func(context.Context) response, ifNoneMatch string) response {
+	var resp response
+	switch f := s.faults.onArrival(pending); {
 	case f == nil:
-		answer = serve(ctx)
-	case f.outage() || f.Kind == "html":
+		resp = serve(ctx)
+	case f.isOutage() || f.Kind == "html":
 	case f.Kind == "delay" || f.Kind == "hold":
-		if s.wait(ctx, f, v.seen) {
-			answer = serve(ctx)
+		if s.waitForFault(ctx, f, pending.record) {
+			resp = serve(ctx)
 		}
 	default:
 		// To be held back or damaged, a body must be whole.
-		answer = serve(ctx).whole(ctx)
-		if f.holds() && !s.wait(ctx, f, v.seen) {
-			answer = response{}
+		resp = serve(ctx).buffered(ctx)
+		if f.holdsRequests() && !s.waitForFault(ctx, f, pending.record) {
+			resp = response{}
 		}
 	}
-	switch f := s.faults.settle(v, answer.events != nil); {
-	case f == nil || f.Kind == "delay" || f.holds():
-		return answer.revalidated(ifNoneMatch)
-	case f.outage() || f.Kind == "html":
-		return f.substitute()
+	switch f := s.faults.beforeResponse(pending, resp.events != nil); {
+	case f == nil || f.Kind == "delay" || f.holdsRequests():
+		return resp.orNotModified(ifNoneMatch)
+	case f.isOutage() || f.Kind == "html":
+		return f.fakeResponse()
 	default:
 		// Never a 304, which would have no body to damage.
-		return f.damage(answer)
+		return f.corrupt(resp)
 	}
 }
 
-// wait lasts as long as the fault asks, and reports whether the request still wants an answer.
-func (s *Server) wait(ctx context.Context, f *fault, seen *seenRequest) bool {
+// waitForFault lasts as long as the fault asks, and reports whether the request still wants an answer.
+func (s *Server) waitForFault(ctx context.Context, f *fault, record *requestRecord) bool {
 	var elapsed <-chan time.Time
 	var cleared <-chan struct{}
-	if f.holds() {
+	if f.holdsRequests() {
 		cleared = f.cleared
-		s.requests.update(func() { seen.Held = true })
-		defer s.requests.update(func() { seen.Held = false })
+		s.requests.update(func() { record.Held = true })
+		defer s.requests.update(func() { record.Held = false })
 	} else {
 		elapsed = time.After(time.Duration(f.Ms) * time.Millisecond)
 	}

@@ -23,8 +23,8 @@ func loopbackOnly(next http.Handler) http.Handler {
 	})
 }
 
-// forLoopbackPages is loopbackOnly with CORS, since an app's own development server is usually on another port.
-func forLoopbackPages(next http.Handler) http.Handler {
+// loopbackOnlyWithCORS is loopbackOnly with CORS, since an app's own development server is usually on another port.
+func loopbackOnlyWithCORS(next http.Handler) http.Handler {
 	return loopbackOnly(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		allowOrigin(w, r)
 		if r.Method != http.MethodOptions {

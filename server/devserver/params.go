@@ -27,17 +27,17 @@ type shapeRequest struct {
 	subset *shapes.Subset
 }
 
-func invalid(param, format string, args ...any) error {
+func invalidParam(param, format string, args ...any) error {
 	return shapes.ParamError{Param: param, Err: fmt.Errorf(format, args...)}
 }
 
-// enabled reads a switch as Electric does: anything but false is true.
-func enabled(query url.Values, name string) bool {
+// boolParam reads a switch as Electric does: anything but false is true.
+func boolParam(query url.Values, name string) bool {
 	return query.Has(name) && query.Get(name) != "false"
 }
 
 func wantsSSE(query url.Values) bool {
-	return enabled(query, "live_sse") || enabled(query, "experimental_live_sse")
+	return boolParam(query, "live_sse") || boolParam(query, "experimental_live_sse")
 }
 
 func parseShapeRequest(query url.Values) (r shapeRequest, err error) {
@@ -47,36 +47,36 @@ func parseShapeRequest(query url.Values) (r shapeRequest, err error) {
 	if r.table, r.definition, err = parseDefinition(query); err != nil {
 		return r, err
 	}
-	r.live, r.cursor = enabled(query, "live"), query.Get("cursor")
+	r.live, r.cursor = boolParam(query, "live"), query.Get("cursor")
 	if r.sse = wantsSSE(query); r.sse && !r.live {
-		return r, invalid("live_sse", "can't be true unless live is also true")
+		return r, invalidParam("live_sse", "can't be true unless live is also true")
 	}
 	switch offset := query.Get("offset"); offset {
 	case "":
-		return r, invalid("offset", "can't be blank")
+		return r, invalidParam("offset", "can't be blank")
 	case "now":
 		r.now = true
 	default:
 		if r.offset, err = shapes.ParseOffset(offset); err != nil {
-			return r, invalid("offset", "%w", err)
+			return r, invalidParam("offset", "%w", err)
 		}
 	}
 	if r.now || r.offset == shapes.Start {
 		if r.live {
-			return r, invalid("live", "can't be true when offset is %s", query.Get("offset"))
+			return r, invalidParam("live", "can't be true when offset is %s", query.Get("offset"))
 		}
 	} else if r.handle = query.Get("handle"); r.handle == "" {
-		return r, invalid("handle", "can't be blank unless offset is -1 or now")
+		return r, invalidParam("handle", "can't be blank unless offset is -1 or now")
 	}
 	return r, nil
 }
 
 func parseDefinition(query url.Values) (table pg.Name, d shapes.Definition, err error) {
 	if query.Get("table") == "" {
-		return table, d, invalid("table", "can't be blank")
+		return table, d, invalidParam("table", "can't be blank")
 	}
 	if table, err = pg.ParseName(query.Get("table")); err != nil {
-		return table, d, invalid("table", "%w", err)
+		return table, d, invalidParam("table", "%w", err)
 	}
 	if d.Columns, err = columnNames(query, "columns"); err != nil {
 		return table, d, err
@@ -86,12 +86,12 @@ func parseDefinition(query url.Values) (table pg.Name, d shapes.Definition, err 
 	}
 	d.Where = query.Get("where")
 	if d.Params, err = numberedParams(query); err != nil {
-		return table, d, invalid("params", "%w", err)
+		return table, d, invalidParam("params", "%w", err)
 	}
-	if d.FullReplica, err = choice(query, "replica", "default", "full"); err != nil {
+	if d.FullReplica, err = parseChoice(query, "replica", "default", "full"); err != nil {
 		return table, d, err
 	}
-	d.ChangesOnly, err = choice(query, "log", "full", "changes_only")
+	d.ChangesOnly, err = parseChoice(query, "log", "full", "changes_only")
 	return table, d, err
 }
 
@@ -101,16 +101,16 @@ func columnNames(query url.Values, param string) ([]string, error) {
 	}
 	names, err := pg.SplitIdentifiers(query.Get(param), ",")
 	if err != nil {
-		return nil, invalid(param, "%w", err)
+		return nil, invalidParam(param, "%w", err)
 	}
 	return names, nil
 }
 
-// choice reports whether a parameter with two values has the one that is not its default.
-func choice(query url.Values, name, usual, other string) (bool, error) {
+// parseChoice reports whether a parameter with two values has the one that is not its default.
+func parseChoice(query url.Values, name, usual, other string) (bool, error) {
 	value := query.Get(name)
 	if value != "" && value != usual && value != other {
-		return false, invalid(name, "must be %s or %s", usual, other)
+		return false, invalidParam(name, "must be %s or %s", usual, other)
 	}
 	return value == other, nil
 }

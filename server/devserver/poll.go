@@ -19,18 +19,18 @@ var cursorEpoch = time.Date(2024, time.October, 9, 0, 0, 0, 0, time.UTC)
 
 // readShape answers a request, waiting if it is live at the head or beyond the head.
 func (s *Server) readShape(ctx context.Context, request shapeRequest) response {
-	open, err := s.backend.open(ctx, request.table, request.definition)
+	active, err := s.backend.open(ctx, request.table, request.definition)
 	if err != nil {
 		return errorResponse(err)
 	}
-	shape, handle := open.shape, open.handle
+	shape, handle := active.shape, active.handle
 	if request.handle != "" && request.handle != handle {
 		return mustRefetch(handle)
 	}
 	began := time.Now()
 	for {
 		written := s.db.nextWrite()
-		r, err := s.read(shape, request)
+		r, err := s.readLog(shape, request)
 		if err != nil {
 			return errorResponse(err)
 		}
@@ -40,14 +40,14 @@ func (s *Server) readShape(ctx context.Context, request shapeRequest) response {
 		left := s.config.PollTimeout - time.Since(began)
 		switch {
 		case request.subset != nil:
-			return subsetResponse(ctx, open, *request.subset, r.page.End)
+			return subsetResponse(ctx, active, *request.subset, r.chunk.End)
 		case request.offset.After(r.head):
 			if left -= s.config.PollTimeout / 2; left <= 0 {
-				return errorResponse(invalid("offset", "out of bounds for this shape"))
+				return errorResponse(invalidParam("offset", "out of bounds for this shape"))
 			}
 		case request.sse:
-			return s.eventResponse(open, request, r)
-		case !request.live || !r.page.Empty() || left <= 0:
+			return s.eventResponse(active, request, r)
+		case !request.live || !r.chunk.Empty() || left <= 0:
 			return s.logResponse(shape, request, r)
 		}
 		select {
@@ -61,49 +61,49 @@ func (s *Server) readShape(ctx context.Context, request shapeRequest) response {
 
 // mustRefetch names the log that replaces the client's, if there is one yet.
 func mustRefetch(replacement string) response {
-	answer := response{status: http.StatusConflict, body: []byte(mustRefetchBody), header: cacheable("max-age=1, must-revalidate")}
+	resp := response{status: http.StatusConflict, body: []byte(mustRefetchBody), header: cacheableHeader("max-age=1, must-revalidate")}
 	if replacement != "" {
-		answer.header = cacheable("max-age=60, must-revalidate")
-		answer.header.Set("Electric-Handle", replacement)
+		resp.header = cacheableHeader("max-age=60, must-revalidate")
+		resp.header.Set("Electric-Handle", replacement)
 	}
-	return answer
+	return resp
 }
 
-func cacheable(policy string) http.Header {
+func cacheableHeader(policy string) http.Header {
 	return http.Header{"Content-Type": {"application/json; charset=utf-8"}, "Cache-Control": {"public, " + policy}}
 }
 
-func (s *Server) logResponse(shape *shapes.Shape, request shapeRequest, r reading) response {
-	timedOut := request.live && r.page.Empty()
-	header := cacheable(cachePolicy(request))
+func (s *Server) logResponse(shape *shapes.Shape, request shapeRequest, r logRead) response {
+	timedOut := request.live && r.chunk.Empty()
+	header := cacheableHeader(cachePolicy(request))
 	header.Set("Electric-Handle", r.handle)
-	header.Set("Electric-Offset", r.page.End.String())
+	header.Set("Electric-Offset", r.chunk.End.String())
 	header.Set("Electric-Has-Data", strconv.FormatBool(!timedOut && !request.now))
 	if request.live {
 		header.Set("Electric-Cursor", nextCursor(request.cursor, time.Now(), s.config.PollTimeout))
 	} else {
-		header.Set("Electric-Schema", shape.Schema())
+		header.Set("Electric-Schema", shape.SchemaHeader())
 	}
 
 	from := request.offset.String()
 	if request.now {
 		from = "now"
 	}
-	etag := fmt.Sprintf("%s:%s:%s", r.handle, from, r.page.End)
+	etag := fmt.Sprintf("%s:%s:%s", r.handle, from, r.chunk.End)
 	if timedOut {
 		etag += fmt.Sprintf(":%d", time.Now().UnixNano())
 	}
 	header.Set("Etag", `"`+etag+`"`)
 
 	// A snapshot chunk ends before 0_inf, so -1 is never up to date.
-	if r.page.End == r.head {
+	if r.chunk.End == r.head {
 		header.Set("Electric-Up-To-Date", "")
 		if request.live && !timedOut {
 			r.lsn = r.head.LSN
 		}
-		r.page.MarkUpToDate(r.lsn)
+		r.chunk.MarkUpToDate(r.lsn)
 	}
-	return response{status: http.StatusOK, header: header, body: r.page.JSON(), changes: r.page.Changes}
+	return response{status: http.StatusOK, header: header, body: r.chunk.JSON(), changes: r.chunk.Changes}
 }
 
 func cachePolicy(request shapeRequest) string {
@@ -128,19 +128,19 @@ func nextCursor(previous string, now time.Time, pollTimeout time.Duration) strin
 	return strconv.FormatInt(next, 10)
 }
 
-// reading is what a log held at one moment.
-type reading struct {
+// logRead is what a log held at one moment.
+type logRead struct {
 	// handle is empty if the shape has no log, and then so is the rest.
 	handle string
 	head   shapes.Offset
-	page   shapes.Page
+	chunk  shapes.Chunk
 	// lsn is the whole database's position.
 	lsn int64
 }
 
-func (s *Server) read(shape *shapes.Shape, request shapeRequest) (r reading, err error) {
-	err = s.db.file.Do(func(tx *sqlfile.Tx) error {
-		log, err := shape.Find(tx)
+func (s *Server) readLog(shape *shapes.Shape, request shapeRequest) (r logRead, err error) {
+	err = s.db.file.Transact(func(tx *sqlfile.Tx) error {
+		log, err := shape.FindLog(tx)
 		if err != nil || log == nil {
 			return err
 		}
@@ -154,7 +154,7 @@ func (s *Server) read(shape *shapes.Shape, request shapeRequest) (r reading, err
 		if request.now {
 			request.offset = r.head
 		}
-		r.page, err = log.Read(request.offset, s.config.ChunkBytes)
+		r.chunk, err = log.Read(request.offset, s.config.ChunkBytes)
 		return err
 	})
 	return r, err

@@ -195,11 +195,11 @@ func TestPostgresViewWaitsUntilStreamedCommitsShow(t *testing.T) {
 	require.NoError(t, err)
 	defer db.Close()
 	// An open transaction stands in for one that has been streamed but does not show yet.
-	var hidden pg.Position
+	var hidden pg.CommitPosition
 	d.exec("BEGIN")
 	require.NoError(t, d.conn.QueryRow(t.Context(), "SELECT pg_current_xact_id()::text::int8").Scan(&hidden.TxID))
 	view := func(ctx context.Context) error {
-		return db.View(ctx, []pg.Name{{Schema: "public", Table: "todos"}}, []pg.Position{hidden}, func(*postgres.View) error { return nil })
+		return db.WithSnapshot(ctx, []pg.Name{{Schema: "public", Table: "todos"}}, []pg.CommitPosition{hidden}, func(*postgres.SnapshotTx) error { return nil })
 	}
 	brief, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 	defer cancel()

@@ -26,7 +26,7 @@ func (s *Server) protocolRoutes() http.Handler {
 		w.Header().Set("Access-Control-Max-Age", "86400")
 		w.WriteHeader(http.StatusNoContent)
 	})
-	upload := forLoopbackPages(http.HandlerFunc(s.serveUpload))
+	upload := loopbackOnlyWithCORS(http.HandlerFunc(s.serveUpload))
 	mux.Handle("POST /v1/writes", upload)
 	mux.Handle("OPTIONS /v1/writes", upload)
 	mux.HandleFunc("GET /v1/health", func(w http.ResponseWriter, _ *http.Request) {
@@ -51,39 +51,39 @@ func allowOrigin(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) serveShape(w http.ResponseWriter, r *http.Request) {
-	in := readInput(w, r)
+	input := readShapeInput(w, r)
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
-	v := &visit{seen: s.requests.add(r, in), cancel: cancel}
-	defer s.faults.forget(v)
-	answer := s.withFaults(ctx, v, func(ctx context.Context) response { return s.answer(ctx, r, in) }, r.Header.Get("If-None-Match"))
-	s.requests.answered(v.seen, answer)
-	if answer.events != nil {
-		s.stream(ctx, w, answer, v.seen)
+	pending := &pendingRequest{record: s.requests.addShapeRequest(r, input), cancel: cancel}
+	defer s.faults.onFinish(pending)
+	resp := s.withFaults(ctx, pending, func(ctx context.Context) response { return s.shapeResponse(ctx, r, input) }, r.Header.Get("If-None-Match"))
+	s.requests.recordResponse(pending.record, resp)
+	if resp.events != nil {
+		s.sendStream(ctx, w, resp, pending.record)
 		return
 	}
-	answer.send(w)
+	resp.send(w)
 }
 
-func (s *Server) answer(ctx context.Context, r *http.Request, in input) response {
-	if !s.knowsSecret(r) {
+func (s *Server) shapeResponse(ctx context.Context, r *http.Request, input shapeInput) response {
+	if !s.hasValidSecret(r) {
 		return unauthorized()
 	}
-	if in.refusal != nil {
-		return *in.refusal
+	if input.failure != nil {
+		return *input.failure
 	}
-	request, err := parseShapeRequest(in.query)
+	request, err := parseShapeRequest(input.query)
 	if err != nil {
 		return errorResponse(err)
 	}
-	answer := s.readShape(ctx, request)
-	if r.Method == http.MethodPost && answer.status == http.StatusOK {
-		answer.header.Set("Cache-Control", "no-cache")
+	resp := s.readShape(ctx, request)
+	if r.Method == http.MethodPost && resp.status == http.StatusOK {
+		resp.header.Set("Cache-Control", "no-cache")
 	}
-	return answer
+	return resp
 }
 
-func (s *Server) knowsSecret(r *http.Request) bool {
+func (s *Server) hasValidSecret(r *http.Request) bool {
 	query := r.URL.Query()
 	given := cmp.Or(query.Get("secret"), query.Get("api_secret"))
 	return s.config.Secret == "" || subtle.ConstantTimeCompare([]byte(given), []byte(s.config.Secret)) == 1
@@ -91,15 +91,15 @@ func (s *Server) knowsSecret(r *http.Request) bool {
 
 // unauthorized has no CORS headers, as with Electric: a page is never meant to hold the secret.
 func unauthorized() response {
-	answer := messageResponse(http.StatusUnauthorized, "Unauthorized: the secret parameter is missing or wrong")
+	resp := messageResponse(http.StatusUnauthorized, "Unauthorized: the secret parameter is missing or wrong")
 	for _, name := range []string{"Allow-Origin", "Allow-Methods", "Expose-Headers"} {
-		answer.header["Access-Control-"+name] = nil
+		resp.header["Access-Control-"+name] = nil
 	}
-	return answer
+	return resp
 }
 
-// revalidated turns the response into a 304 if the client has it already.
-func (r response) revalidated(ifNoneMatch string) response {
+// orNotModified turns the response into a 304 if the client has it already.
+func (r response) orNotModified(ifNoneMatch string) response {
 	etag := r.header.Get("Etag")
 	for candidate := range strings.SplitSeq(ifNoneMatch, ",") {
 		if etag != "" && strings.TrimPrefix(strings.TrimSpace(candidate), "W/") == etag {

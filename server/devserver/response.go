@@ -29,8 +29,8 @@ type response struct {
 	events eventSource
 }
 
-// uncached returns a response that no cache may keep.
-func uncached(status int, body []byte) response {
+// uncachedResponse returns a response that no cache may keep.
+func uncachedResponse(status int, body []byte) response {
 	return response{status: status, body: body, header: http.Header{
 		"Content-Type":      {"application/json; charset=utf-8"},
 		"Cache-Control":     {"no-store"},
@@ -45,7 +45,7 @@ func jsonResponse(status int, value any) response {
 	if err := encoder.Encode(value); err != nil {
 		return messageResponse(http.StatusInternalServerError, err.Error())
 	}
-	return uncached(status, bytes.TrimSpace(body.Bytes()))
+	return uncachedResponse(status, bytes.TrimSpace(body.Bytes()))
 }
 
 func messageResponse(status int, message string) response {
@@ -61,27 +61,27 @@ func errorResponse(err error) response {
 		return response{}
 	}
 	if errors.Is(err, postgres.ErrUnavailable) {
-		answer := messageResponse(http.StatusServiceUnavailable, err.Error())
-		answer.header.Set("Retry-After", "1")
-		answer.header.Set("Electric-Internal-Known-Error", "true")
-		return answer
+		resp := messageResponse(http.StatusServiceUnavailable, err.Error())
+		resp.header.Set("Retry-After", "1")
+		resp.header.Set("Electric-Internal-Known-Error", "true")
+		return resp
 	}
 	if errors.Is(err, where.ErrElectricFails) {
 		// Electric's body has only the error. The message is for the developer.
 		return jsonResponse(http.StatusInternalServerError, map[string]string{"error": "Internal server error", "message": err.Error()})
 	}
 	if errors.As(err, new(shapes.ParamError)) {
-		return jsonResponse(http.StatusBadRequest, map[string]any{"message": "Invalid request", "errors": blame(err)})
+		return jsonResponse(http.StatusBadRequest, map[string]any{"message": "Invalid request", "errors": errorsByParam(err)})
 	}
 	return messageResponse(http.StatusBadRequest, err.Error())
 }
 
-// blame nests an error's text under the names of the parameters that it passed through.
-func blame(err error) any {
+// errorsByParam nests an error's text under the names of the parameters that it passed through.
+func errorsByParam(err error) any {
 	if bad, ok := errors.AsType[shapes.ParamError](err); ok {
-		return map[string]any{bad.Param: blame(bad.Err)}
+		return map[string]any{bad.Param: errorsByParam(bad.Err)}
 	}
-	if errors.As(err, new(shapes.BareError)) {
+	if errors.As(err, new(shapes.StringError)) {
 		return err.Error()
 	}
 	return []string{err.Error()}

@@ -79,9 +79,9 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 		return nil, err
 	}
 	config.SSEDuration = cmp.Or(config.SSEDuration, DefaultSSEDuration)
-	s := &Server{config: config, db: db, backend: embedded{db, config.ChunkBytes}}
+	s := &Server{config: config, db: db, backend: sqliteBackend{db, config.ChunkBytes}}
 	if config.Postgres != "" {
-		if s.backend, err = openReplicated(ctx, config, db); err != nil {
+		if s.backend, err = openPostgresBackend(ctx, config, db); err != nil {
 			return nil, errors.Join(err, db.file.Close())
 		}
 	}

@@ -16,49 +16,49 @@ type eventSource func(context.Context) iter.Seq2[[]byte, int]
 
 // eventResponse answers an SSE request. As with Electric, a client that is behind
 // gets one chunk and the end of the stream, and only one at the head is kept.
-func (s *Server) eventResponse(open openShape, request shapeRequest, r reading) response {
-	answer := s.logResponse(open.shape, request, r)
-	answer.header.Set("Content-Type", "text/event-stream")
-	answer.header.Set("Cache-Control", fmt.Sprintf("public, max-age=%d", max(0, s.config.SSEDuration/time.Second-1)))
-	answer.header.Set("Electric-Has-Data", "true")
-	answer.header.Del("Etag")
-	if answer.body = nil; r.page.Empty() {
-		answer.events = func(ctx context.Context) iter.Seq2[[]byte, int] { return s.follow(ctx, open, request) }
+func (s *Server) eventResponse(active activeShape, request shapeRequest, r logRead) response {
+	resp := s.logResponse(active.shape, request, r)
+	resp.header.Set("Content-Type", "text/event-stream")
+	resp.header.Set("Cache-Control", fmt.Sprintf("public, max-age=%d", max(0, s.config.SSEDuration/time.Second-1)))
+	resp.header.Set("Electric-Has-Data", "true")
+	resp.header.Del("Etag")
+	if resp.body = nil; r.chunk.Empty() {
+		resp.events = func(ctx context.Context) iter.Seq2[[]byte, int] { return s.followLog(ctx, active, request) }
 	} else {
-		answer.body = r.events()
+		resp.body = r.events()
 	}
-	return answer
+	return resp
 }
 
 // events gives up-to-date the shape's own position, because clients make an offset of it.
-func (r reading) events() []byte {
-	if r.page.End == r.head {
-		r.page.MarkUpToDate(r.head.LSN)
+func (r logRead) events() []byte {
+	if r.chunk.End == r.head {
+		r.chunk.MarkUpToDate(r.head.LSN)
 	}
-	return r.page.Events()
+	return r.chunk.Events()
 }
 
-// follow yields what the log gains, until the stream's time is up or the log is gone.
-func (s *Server) follow(ctx context.Context, open openShape, request shapeRequest) iter.Seq2[[]byte, int] {
+// followLog yields what the log gains, until the stream's time is up or the log is gone.
+func (s *Server) followLog(ctx context.Context, active activeShape, request shapeRequest) iter.Seq2[[]byte, int] {
 	return func(yield func([]byte, int) bool) {
 		ctx, cancel := context.WithTimeout(ctx, s.config.SSEDuration)
 		defer cancel()
 		// A shorter stream keeps the proportion, so that it has keep-alives too.
-		patience := min(keepAliveAfter, s.config.SSEDuration/60*21+time.Millisecond)
-		idle := time.NewTicker(patience)
+		keepAliveInterval := min(keepAliveAfter, s.config.SSEDuration/60*21+time.Millisecond)
+		idle := time.NewTicker(keepAliveInterval)
 		defer idle.Stop()
 		for ctx.Err() == nil {
 			written := s.db.nextWrite()
-			r, err := s.read(open.shape, request)
-			if err != nil || r.handle != open.handle {
+			r, err := s.readLog(active.shape, request)
+			if err != nil || r.handle != active.handle {
 				return
 			}
-			if !r.page.Empty() {
-				if !yield(r.events(), r.page.Changes) {
+			if !r.chunk.Empty() {
+				if !yield(r.events(), r.chunk.Changes) {
 					return
 				}
-				request.offset = r.page.End
-				idle.Reset(patience)
+				request.offset = r.chunk.End
+				idle.Reset(keepAliveInterval)
 				continue
 			}
 			select {
@@ -73,8 +73,8 @@ func (s *Server) follow(ctx context.Context, open openShape, request shapeReques
 	}
 }
 
-// whole ends a stream with its first changes, and makes a plain response of it.
-func (r response) whole(ctx context.Context) response {
+// buffered ends a stream with its first changes, and makes a plain response of it.
+func (r response) buffered(ctx context.Context) response {
 	if r.events != nil {
 		for piece, changes := range r.events(ctx) {
 			if r.body, r.changes = append(r.body, piece...), changes; changes > 0 {
@@ -86,15 +86,15 @@ func (r response) whole(ctx context.Context) response {
 	return r
 }
 
-func (s *Server) stream(ctx context.Context, w http.ResponseWriter, answer response, seen *seenRequest) {
-	s.requests.update(func() { seen.Streaming = true })
-	defer s.requests.update(func() { seen.Streaming = false })
-	maps.Copy(w.Header(), answer.header)
+func (s *Server) sendStream(ctx context.Context, w http.ResponseWriter, resp response, record *requestRecord) {
+	s.requests.update(func() { record.Streaming = true })
+	defer s.requests.update(func() { record.Streaming = false })
+	maps.Copy(w.Header(), resp.header)
 	// A write fails only when the client has gone, which also ends ctx.
 	flush := http.NewResponseController(w).Flush
 	_ = flush()
-	for piece, changes := range answer.events(ctx) {
-		s.requests.update(func() { seen.Changes += changes })
+	for piece, changes := range resp.events(ctx) {
+		s.requests.update(func() { record.Changes += changes })
 		_, _ = w.Write(piece)
 		_ = flush()
 	}

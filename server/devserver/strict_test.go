@@ -94,7 +94,7 @@ func TestAStoredLogWithARefusedFilterBlocksNoChange(t *testing.T) {
 	h.stop()
 	file, err := sqlfile.Open(config.File, "")
 	require.NoError(t, err)
-	require.NoError(t, file.Do(func(tx *sqlfile.Tx) error {
+	require.NoError(t, file.Transact(func(tx *sqlfile.Tx) error {
 		return tx.Exec(`UPDATE logs SET definition = replace(definition, '"Where":"done"', '"Where":"done > false"')`)
 	}))
 	require.NoError(t, file.Close())

@@ -33,10 +33,10 @@ func parseSubset(query url.Values) (_ *shapes.Subset, err error) {
 	if subset.Params, err = subsetParams(part("params")); err != nil {
 		return nil, shapes.SubsetError("params", err)
 	}
-	if subset.Limit, err = atLeast(1, part("limit")); err != nil {
+	if subset.Limit, err = parseIntAtLeast(1, part("limit")); err != nil {
 		return nil, shapes.SubsetError("limit", err)
 	}
-	if subset.Offset, err = atLeast(0, part("offset")); err != nil {
+	if subset.Offset, err = parseIntAtLeast(0, part("offset")); err != nil {
 		return nil, shapes.SubsetError("offset", err)
 	}
 	if strings.TrimSpace(subset.OrderBy) == "" && part("limit")+part("offset") != "" {
@@ -45,8 +45,8 @@ func parseSubset(query url.Values) (_ *shapes.Subset, err error) {
 	return subset, nil
 }
 
-// atLeast reads an optional number, which is zero when absent.
-func atLeast(least int, text string) (int, error) {
+// parseIntAtLeast reads an optional number, which is zero when absent.
+func parseIntAtLeast(least int, text string) (int, error) {
 	n, err := strconv.Atoi(text)
 	if text != "" && (err != nil || n < least) {
 		return 0, fmt.Errorf("must be a whole number of at least %d", least)
@@ -59,7 +59,7 @@ func subsetParams(text string) ([]string, error) {
 	if text == "" {
 		return nil, nil
 	}
-	var numbered map[string]*looseText
+	var numbered map[string]*stringOrJSON
 	if json.Unmarshal([]byte(text), &numbered) != nil {
 		return nil, errors.New(`must be a JSON object such as {"1":"open"}`)
 	}
@@ -77,20 +77,20 @@ func subsetParams(text string) ([]string, error) {
 }
 
 // subsetResponse queries after offset was read, so whatever the rows lack comes after it in the log.
-func subsetResponse(ctx context.Context, open openShape, subset shapes.Subset, offset shapes.Offset) response {
-	rows, snapshot, err := open.query(ctx, subset)
+func subsetResponse(ctx context.Context, active activeShape, subset shapes.Subset, offset shapes.Offset) response {
+	rows, snapshot, err := active.querySubset(ctx, subset)
 	if errors.Is(err, shapes.ErrTableChanged) {
 		return mustRefetch("")
 	}
 	if err != nil {
 		return errorResponse(err)
 	}
-	return response{status: http.StatusOK, body: open.shape.SubsetJSON(rows, snapshot), changes: len(rows), header: http.Header{
+	return response{status: http.StatusOK, body: active.shape.SubsetJSON(rows, snapshot), changes: len(rows), header: http.Header{
 		"Content-Type":      {"application/json; charset=utf-8"},
 		"Cache-Control":     {"no-cache"},
-		"Electric-Handle":   {open.handle},
+		"Electric-Handle":   {active.handle},
 		"Electric-Offset":   {offset.String()},
-		"Electric-Schema":   {open.shape.Schema()},
+		"Electric-Schema":   {active.shape.SchemaHeader()},
 		"Electric-Snapshot": {"true"},
 	}}
 }

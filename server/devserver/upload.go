@@ -24,17 +24,17 @@ func (s *Server) serveUpload(w http.ResponseWriter, r *http.Request) {
 		// Half a body says nothing about the write, so it must not be refused.
 		response{}.send(w)
 	}
-	seen := s.requests.addUpload(r, write)
-	v := &visit{seen: &seen.request}
-	answer := s.withFaults(r.Context(), v, func(ctx context.Context) response {
-		if !s.knowsSecret(r) {
+	record := s.requests.addUpload(r, write)
+	pending := &pendingRequest{record: &record.request}
+	resp := s.withFaults(r.Context(), pending, func(ctx context.Context) response {
+		if !s.hasValidSecret(r) {
 			return unauthorized()
 		}
 		if err != nil {
-			return s.decided(seen, writes.Outcome{Refusal: err.Error()})
+			return s.recordOutcome(record, writes.Outcome{Refusal: err.Error()})
 		}
-		if v.fault != nil && v.fault.Kind == "reject" {
-			write.Veto = errors.New(v.fault.Reason)
+		if pending.fault != nil && pending.fault.Kind == "reject" {
+			write.ForcedRefusal = errors.New(pending.fault.Reason)
 		}
 		// A commit that the client did not wait for must still reach /dev/writes.
 		outcome, err := s.backend.upload(context.WithoutCancel(ctx), write)
@@ -43,32 +43,32 @@ func (s *Server) serveUpload(w http.ResponseWriter, r *http.Request) {
 		} else if err != nil {
 			return messageResponse(http.StatusInternalServerError, err.Error())
 		}
-		return s.decided(seen, outcome)
+		return s.recordOutcome(record, outcome)
 	}, "")
-	s.requests.answered(v.seen, answer)
-	answer.send(w)
+	s.requests.recordResponse(pending.record, resp)
+	resp.send(w)
 }
 
-// decided records an outcome and returns its answer. A reason is plain text, ready for WriteRejected.
-func (s *Server) decided(seen *seenUpload, outcome writes.Outcome) response {
+// recordOutcome records an outcome and returns its answer. A reason is plain text, ready for WriteRejected.
+func (s *Server) recordOutcome(record *uploadRecord, outcome writes.Outcome) response {
 	if outcome.Refusal != "" {
-		s.requests.update(func() { seen.Outcome, seen.Reason = "refused", outcome.Refusal })
-		answer := uncached(http.StatusUnprocessableEntity, []byte(outcome.Refusal))
-		answer.header.Set("Content-Type", "text/plain; charset=utf-8")
-		answer.header.Set("X-Content-Type-Options", "nosniff")
-		return answer
+		s.requests.update(func() { record.Outcome, record.Reason = "refused", outcome.Refusal })
+		resp := uncachedResponse(http.StatusUnprocessableEntity, []byte(outcome.Refusal))
+		resp.header.Set("Content-Type", "text/plain; charset=utf-8")
+		resp.header.Set("X-Content-Type-Options", "nosniff")
+		return resp
 	}
 	txid := uint32(outcome.TxID) // as the log spells it
 	s.requests.update(func() {
-		if seen.Outcome, seen.TxID = "applied", txid; outcome.Repeated {
-			seen.Outcome = "repeated"
+		if record.Outcome, record.TxID = "applied", txid; outcome.Repeated {
+			record.Outcome = "repeated"
 		}
 	})
 	return jsonResponse(http.StatusOK, map[string]uint32{"txid": txid})
 }
 
-// seenUpload is one POST /v1/writes. The fields from Outcome on change under requestLog.mu.
-type seenUpload struct {
+// uploadRecord is one POST /v1/writes. The fields from Outcome on change under requestLog.mu.
+type uploadRecord struct {
 	ID            string          `json:"id"`
 	Meta          json.RawMessage `json:"meta"`
 	Ops           []writes.Op     `json:"ops"`
@@ -79,31 +79,31 @@ type seenUpload struct {
 	TxID    uint32 `json:"txid,omitempty"`
 	Reason  string `json:"reason,omitempty"`
 	// request is what faults see. Its progress is listed with the rest.
-	request seenRequest
+	request requestRecord
 }
 
-func (l *requestLog) addUpload(r *http.Request, w writes.Write) *seenUpload {
-	seen := &seenUpload{ID: w.ID, Meta: w.Meta, Ops: w.Ops, Authorization: r.Header.Get("Authorization")}
-	seen.request.table = uploads
-	l.update(func() { l.uploads = appendLatest(l.uploads, seen, maxUploads) })
-	return seen
+func (l *requestLog) addUpload(r *http.Request, w writes.Write) *uploadRecord {
+	record := &uploadRecord{ID: w.ID, Meta: w.Meta, Ops: w.Ops, Authorization: r.Header.Get("Authorization")}
+	record.request.table = uploadsPseudoTable
+	l.update(func() { l.uploads = appendLatest(l.uploads, record, maxUploads) })
+	return record
 }
 
 func (s *Server) listUploads(*http.Request) (any, error) {
 	type listed struct {
-		seenUpload
-		progress
+		uploadRecord
+		requestProgress
 	}
 	list := []listed{}
 	s.requests.update(func() {
-		for _, seen := range s.requests.uploads {
-			list = append(list, listed{*seen, seen.request.progress})
+		for _, record := range s.requests.uploads {
+			list = append(list, listed{*record, record.request.requestProgress})
 		}
 	})
 	return list, nil
 }
 
-func (s *Server) forgetUploads(*http.Request) (any, error) {
+func (s *Server) clearUploads(*http.Request) (any, error) {
 	s.requests.update(func() { s.requests.uploads = nil })
-	return done{}, nil
+	return emptyResult{}, nil
 }

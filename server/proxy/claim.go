@@ -7,14 +7,14 @@ import (
 	"strings"
 )
 
-// claim is the path to a value in a token. It is written as a name, or as a list of names
+// claimPath is the path to a value in a token. It is written as a name, or as a list of names
 // for a nested value. Dots cannot separate them, since names are often URLs.
-type claim []string
+type claimPath []string
 
-func (c *claim) UnmarshalJSON(text []byte) error {
+func (c *claimPath) UnmarshalJSON(text []byte) error {
 	var name string
 	if json.Unmarshal(text, &name) == nil && name != "" {
-		*c = claim{name}
+		*c = claimPath{name}
 		return nil
 	}
 	if json.Unmarshal(text, (*[]string)(c)) != nil || len(*c) == 0 {
@@ -23,10 +23,10 @@ func (c *claim) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
-func (c claim) String() string { return strings.Join(c, ".") }
+func (c claimPath) String() string { return strings.Join(c, ".") }
 
 // text returns the claim's value as Postgres text, or false if the token has no usable one.
-func (c claim) text(claims map[string]any) (string, bool) {
+func (c claimPath) text(claims map[string]any) (string, bool) {
 	var value any = claims
 	for _, name := range c {
 		object, _ := value.(map[string]any)

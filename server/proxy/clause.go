@@ -7,8 +7,8 @@ import (
 	"unicode/utf8"
 )
 
-// enclose puts a filter in parentheses, so that nothing joined to it as text can bind to a part of it.
-func enclose(clause string) string { return "(" + clause + ")" }
+// parenthesize puts a filter in parentheses, so that nothing joined to it as text can bind to a part of it.
+func parenthesize(clause string) string { return "(" + clause + ")" }
 
 // scannedClause is what scanClause found outside quotes.
 type scannedClause struct {

@@ -8,11 +8,11 @@ import (
 	"strings"
 )
 
-// origins are the pages that may read answers from another origin. They guard nothing:
+// allowedOrigins are the pages that may read answers from another origin. They guard nothing:
 // a browser never attaches a bearer token by itself, so the token is the only guard.
-type origins []string
+type allowedOrigins []string
 
-func parseOrigins(setting string) (origins, error) {
+func parseOrigins(setting string) (allowedOrigins, error) {
 	list := strings.Fields(strings.ReplaceAll(setting, ",", " "))
 	for _, origin := range list {
 		if origin != "*" && !isOrigin(origin) {
@@ -31,13 +31,13 @@ func isOrigin(text string) bool {
 	return !isDefault && text == strings.ToLower(u.Scheme+"://"+u.Host)
 }
 
-func (o origins) lists(origin string) bool {
+func (o allowedOrigins) contains(origin string) bool {
 	return origin != "" && (slices.Contains(o, origin) || slices.Contains(o, "*"))
 }
 
-// allow lets a page of this origin read the answer, if it is listed.
-func (o origins) allow(answer http.Header, origin string) {
-	if !o.lists(origin) {
+// addCORSHeaders lets a page of this origin read the answer, if it is listed.
+func (o allowedOrigins) addCORSHeaders(answer http.Header, origin string) {
+	if !o.contains(origin) {
 		return
 	}
 	answer.Set("Access-Control-Allow-Origin", origin)
@@ -46,8 +46,8 @@ func (o origins) allow(answer http.Header, origin string) {
 }
 
 // preflight needs no token, since a browser sends none with it.
-func (o origins) preflight(origin string) *Answer {
-	if !o.lists(origin) {
+func (o allowedOrigins) preflight(origin string) *Answer {
+	if !o.contains(origin) {
 		return refuse(http.StatusForbidden, "this origin is not in ALLOWED_ORIGINS").answer()
 	}
 	header := http.Header{}

@@ -38,26 +38,26 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		verdict = h.rules.Authorize(r, true)
 	}
 	if verdict.Answer != nil {
-		write(w, verdict.Answer)
+		writeAnswer(w, verdict.Answer)
 		return
 	}
 
 	out, answer := h.rules.Forward(r, verdict.Definition)
 	if answer != nil {
-		write(w, answer)
+		writeAnswer(w, answer)
 		return
 	}
 	response, err := h.transport.RoundTrip(out)
 	if err != nil {
-		write(w, h.rules.Unreachable(r, err))
+		writeAnswer(w, h.rules.Unreachable(r, err))
 		return
 	}
 	defer response.Body.Close()
 
 	answer = h.rules.Relay(r, response)
-	write(w, answer)
+	writeAnswer(w, answer)
 	if answer.Streams {
-		stream(w, response.Body)
+		streamBody(w, response.Body)
 	}
 }
 
@@ -78,7 +78,7 @@ func (h *Handler) fetchKeys() (any, error) {
 	return nil, nil
 }
 
-func write(w http.ResponseWriter, answer *Answer) {
+func writeAnswer(w http.ResponseWriter, answer *Answer) {
 	maps.Copy(w.Header(), answer.Header)
 	w.WriteHeader(answer.Status)
 	if len(answer.Body) > 0 {
@@ -86,7 +86,7 @@ func write(w http.ResponseWriter, answer *Answer) {
 	}
 }
 
-func stream(w http.ResponseWriter, body io.Reader) {
+func streamBody(w http.ResponseWriter, body io.Reader) {
 	// An event stream's headers must not wait for its first event.
 	flush(w)
 	_, err := io.Copy(flushWriter{w}, body)

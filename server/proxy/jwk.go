@@ -13,7 +13,7 @@ import (
 // publishedKey is a key of a key set (RFC 7517).
 type publishedKey struct {
 	id string
-	key
+	verificationKey
 }
 
 func (k publishedKey) matches(id, algorithm string) bool {
@@ -78,5 +78,5 @@ func parsePublishedKey(text []byte) (publishedKey, error) {
 		}
 		public.algorithms = []string{jwk.Algorithm}
 	}
-	return publishedKey{id: jwk.KeyID, key: public}, nil
+	return publishedKey{id: jwk.KeyID, verificationKey: public}, nil
 }

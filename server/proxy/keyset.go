@@ -39,15 +39,15 @@ type KeySet struct {
 
 	mutex sync.Mutex
 	keys  []publishedKey
-	// received is when the keys came. attempted is when the last fetch ended, and failed says how.
-	received  time.Time
-	attempted time.Time
-	failed    bool
+	// receivedAt is when the keys came. attemptedAt is when the last fetch ended, and lastFetchFailed says how.
+	receivedAt      time.Time
+	attemptedAt     time.Time
+	lastFetchFailed bool
 }
 
 func newKeySet(address string) (*KeySet, error) {
 	request, err := http.NewRequest(http.MethodGet, address, nil)
-	if err != nil || !isProtected(request.URL) || request.URL.User != nil {
+	if err != nil || !isSecureURL(request.URL) || request.URL.User != nil {
 		// The address is not quoted, since it may hold a password.
 		return nil, errors.New("JWT_JWKS_URL: expected an address like https://auth.example.com/.well-known/jwks.json, without a user; plain http is for localhost only")
 	}
@@ -57,8 +57,8 @@ func newKeySet(address string) (*KeySet, error) {
 	return &KeySet{request: request}, nil
 }
 
-// isProtected reports whether nobody on the way to an address can put in keys of their own.
-func isProtected(address *url.URL) bool {
+// isSecureURL reports whether nobody on the way to an address can put in keys of their own.
+func isSecureURL(address *url.URL) bool {
 	host := address.Hostname()
 	ip, _ := netip.ParseAddr(host)
 	isLocal := host == "localhost" || ip.IsLoopback()
@@ -66,14 +66,14 @@ func isProtected(address *url.URL) bool {
 }
 
 // find returns the keys that may have signed a token. An empty id matches every key.
-func (s *KeySet) find(id, algorithm string, keysFetched bool) ([]key, error) {
+func (s *KeySet) find(id, algorithm string, keysFetched bool) ([]verificationKey, error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	age := time.Since(s.received)
-	var found []key
+	age := time.Since(s.receivedAt)
+	var found []verificationKey
 	for _, published := range s.keys {
 		if age < keysUsableFor && published.matches(id, algorithm) {
-			found = append(found, published.key)
+			found = append(found, published.verificationKey)
 		}
 	}
 	switch {
@@ -86,8 +86,8 @@ func (s *KeySet) find(id, algorithm string, keysFetched bool) ([]key, error) {
 	}
 }
 
-// miss is explainMiss for a token that none of the keys from find had signed.
-func (s *KeySet) miss(keysFetched bool) error {
+// signatureMiss is explainMiss for a token that none of the keys from find had signed.
+func (s *KeySet) signatureMiss(keysFetched bool) error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	return s.explainMiss(keysFetched)
@@ -98,7 +98,7 @@ func (s *KeySet) explainMiss(keysFetched bool) error {
 	switch {
 	case s.mayFetch(keysFetched):
 		return errNeedsKeys
-	case s.failed, time.Since(s.received) >= keysFreshFor:
+	case s.lastFetchFailed, time.Since(s.receivedAt) >= keysFreshFor:
 		return errKeysUnavailable
 	default:
 		return errUnknownKey
@@ -107,7 +107,7 @@ func (s *KeySet) explainMiss(keysFetched bool) error {
 
 // mayFetch lets a request wait for one fetch, but not for a key server that has just failed.
 func (s *KeySet) mayFetch(keysFetched bool) bool {
-	justFailed := s.failed && time.Since(s.attempted) < keyFetchPause
+	justFailed := s.lastFetchFailed && time.Since(s.attemptedAt) < keyFetchPause
 	return !keysFetched && !justFailed
 }
 
@@ -126,7 +126,7 @@ func (s *KeySet) Plan() KeyFetch {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	return KeyFetch{
-		Delay:     max(0, keyFetchPause-time.Since(s.attempted)),
+		Delay:     max(0, keyFetchPause-time.Since(s.attemptedAt)),
 		Timeout:   keyFetchTimeout,
 		Request:   s.request,
 		BodyLimit: maxKeySetBytes + 1,
@@ -143,9 +143,9 @@ func (s *KeySet) Receive(response *http.Response) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.keys = keys
-	s.received = time.Now()
-	s.attempted = s.received
-	s.failed = false
+	s.receivedAt = time.Now()
+	s.attemptedAt = s.receivedAt
+	s.lastFetchFailed = false
 }
 
 // Fail records a fetch that brought no keys.
@@ -153,8 +153,8 @@ func (s *KeySet) Fail(cause error) {
 	log.Printf("the keys of JWT_JWKS_URL could not be fetched: %v", cause)
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	s.attempted = time.Now()
-	s.failed = true
+	s.attemptedAt = time.Now()
+	s.lastFetchFailed = true
 }
 
 func readKeySet(response *http.Response) ([]publishedKey, error) {

@@ -16,8 +16,8 @@ import (
 	"strings"
 )
 
-// route precedes a shape's name in the path.
-const route = "/shapes/"
+// routePrefix precedes a shape's name in the path.
+const routePrefix = "/shapes/"
 
 // Rules decides what is asked of Electric, and what a client is answered. A host takes each request
 // through Authorize, Forward, and then Relay or Unreachable, and stops at the first [Answer].
@@ -25,7 +25,7 @@ const route = "/shapes/"
 // Rules keeps nothing about a request between those steps. So a waiting poll costs it no memory, and
 // a host may abandon a request at any point, as a Worker does without notice when its client leaves.
 type Rules struct {
-	origins  origins
+	origins  allowedOrigins
 	verifier verifier
 	shapes   map[string]shape
 	electric upstream
@@ -69,7 +69,7 @@ type Verdict struct {
 func (rules *Rules) Authorize(r *http.Request, keysFetched bool) Verdict {
 	definition, answer := rules.authorize(r, keysFetched)
 	if answer != nil {
-		return Verdict{Answer: rules.address(r, answer)}
+		return Verdict{Answer: rules.addCommonHeaders(r, answer)}
 	}
 	return Verdict{NeedsKeys: definition == nil, Definition: definition.Encode()}
 }
@@ -86,7 +86,7 @@ func (rules *Rules) authorize(r *http.Request, keysFetched bool) (url.Values, *A
 	}
 
 	// The token comes first, so that a stranger cannot learn which shapes there are.
-	claims, err := rules.verifier.claims(r.Header, keysFetched)
+	claims, err := rules.verifier.verify(r.Header, keysFetched)
 	switch {
 	case errors.Is(err, errNeedsKeys):
 		return nil, nil
@@ -96,12 +96,12 @@ func (rules *Rules) authorize(r *http.Request, keysFetched bool) (url.Values, *A
 		return nil, refuse(http.StatusUnauthorized, "%v", err).answer()
 	}
 
-	name, routed := strings.CutPrefix(r.URL.Path, route)
+	name, routed := strings.CutPrefix(r.URL.Path, routePrefix)
 	shape, known := rules.shapes[name]
 	if !routed || !known {
-		return nil, refuse(http.StatusNotFound, "there is no such shape; the path is %sNAME, for a name in SHAPES", route).answer()
+		return nil, refuse(http.StatusNotFound, "there is no such shape; the path is %sNAME, for a name in SHAPES", routePrefix).answer()
 	}
-	definition, refused := shape.define(claims)
+	definition, refused := shape.definitionFor(claims)
 	if refused != nil {
 		return nil, refused.answer()
 	}
@@ -109,16 +109,16 @@ func (rules *Rules) authorize(r *http.Request, keysFetched bool) (url.Values, *A
 }
 
 // Keys returns the keys of JWT_JWKS_URL, or nil without that setting.
-func (rules *Rules) Keys() *KeySet { return rules.verifier.published }
+func (rules *Rules) Keys() *KeySet { return rules.verifier.keySet }
 
 // Forward returns the request to send to Electric, or else an answer. It reads up to
 // [RequestBodyLimit] bytes of the body. The host must not follow a redirect.
 func (rules *Rules) Forward(r *http.Request, definition string) (*http.Request, *Answer) {
-	asked, refused := readRequest(r)
+	client, refused := readRequest(r)
 	if refused != nil {
-		return nil, rules.address(r, refused.answer())
+		return nil, rules.addCommonHeaders(r, refused.answer())
 	}
-	out, err := rules.electric.request(r.Context(), definition, asked)
+	out, err := rules.electric.newRequest(r.Context(), definition, client)
 	if err != nil {
 		return nil, rules.Unreachable(r, err)
 	}
@@ -140,7 +140,7 @@ func (rules *Rules) Relay(r *http.Request, response *http.Response) *Answer {
 	default:
 		answer.Streams = true
 	}
-	return rules.address(r, answer)
+	return rules.addCommonHeaders(r, answer)
 }
 
 // Unreachable returns the answer for a request that got no response from Electric.
@@ -149,13 +149,13 @@ func (rules *Rules) Unreachable(r *http.Request, cause error) *Answer {
 	if !clientLeft {
 		log.Printf("Electric could not be reached: %s", rules.electric.redact(cause.Error()))
 	}
-	return rules.address(r, refuse(http.StatusBadGateway, "Electric could not be reached").answer())
+	return rules.addCommonHeaders(r, refuse(http.StatusBadGateway, "Electric could not be reached").answer())
 }
 
-// address adds the headers of every answer, which keep it to the user and the page that asked.
-func (rules *Rules) address(r *http.Request, answer *Answer) *Answer {
+// addCommonHeaders adds the headers of every answer, which keep it to the user and the page that asked.
+func (rules *Rules) addCommonHeaders(r *http.Request, answer *Answer) *Answer {
 	answer.Header.Set("Vary", "Authorization, Origin")
 	answer.Header.Set("X-Content-Type-Options", "nosniff")
-	rules.origins.allow(answer.Header, r.Header.Get("Origin"))
+	rules.origins.addCORSHeaders(answer.Header, r.Header.Get("Origin"))
 	return answer
 }

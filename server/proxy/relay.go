@@ -14,26 +14,26 @@ func relayedHeader(electric http.Header) http.Header {
 	var exposed []string
 	for _, name := range slices.Sorted(maps.Keys(electric)) {
 		if strings.HasPrefix(name, "Electric-") || name == "Retry-After" || name == "Etag" {
-			header.Set(name, joined(electric, name))
+			header.Set(name, joinedHeader(electric, name))
 			exposed = append(exposed, name)
 		}
 	}
 	if exposed != nil {
 		header.Set("Access-Control-Expose-Headers", strings.Join(exposed, ", "))
 	}
-	kind := joined(electric, "Content-Type")
-	if kind != "" {
-		header.Set("Content-Type", kind)
+	contentType := joinedHeader(electric, "Content-Type")
+	if contentType != "" {
+		header.Set("Content-Type", contentType)
 	}
-	header.Set("Cache-Control", private(joined(electric, "Cache-Control")))
+	header.Set("Cache-Control", privateCacheControl(joinedHeader(electric, "Cache-Control")))
 	// nginx would otherwise hold events back.
 	header.Set("X-Accel-Buffering", "no")
 	return header
 }
 
-// private keeps Electric's lifetimes for the user's browser alone. All users ask for the
+// privateCacheControl keeps Electric's lifetimes for the user's browser alone. All users ask for the
 // same URL, and some shared caches, Cloudflare's among them, may ignore Vary.
-func private(cacheControl string) string {
+func privateCacheControl(cacheControl string) string {
 	kept := []string{"private"}
 	for directive := range strings.SplitSeq(strings.ToLower(cacheControl), ",") {
 		directive = strings.TrimSpace(directive)
@@ -48,7 +48,7 @@ func private(cacheControl string) string {
 	return strings.Join(kept, ", ")
 }
 
-// joined returns a header's whole value, which may have come on several lines.
-func joined(header http.Header, name string) string {
+// joinedHeader returns a header's whole value, which may have come on several lines.
+func joinedHeader(header http.Header, name string) string {
 	return strings.Join(header.Values(name), ",")
 }

@@ -27,9 +27,9 @@ var logParams = []string{
 // subsetKeys are a POST body's keys and, after "subset__", a URL's.
 var subsetKeys = []string{"where", "params", "order_by", "limit", "offset", "where_expr", "order_by_expr"}
 
-// request is all that a caller has a say in. It is built up from what is known to be
+// clientRequest is all that a caller has a say in. It is built up from what is known to be
 // harmless, so a parameter that Electric gains later is dropped too.
-type request struct {
+type clientRequest struct {
 	method string
 	query  url.Values
 	// body is nil unless the method is POST.
@@ -46,13 +46,13 @@ func RequestBodyLimit(method string) int {
 	return maxBodyBytes + 1
 }
 
-func readRequest(r *http.Request) (request, *refusal) {
+func readRequest(r *http.Request) (clientRequest, *refusal) {
 	query, refused := rebuildQuery(r.URL.RawQuery)
-	asked := request{method: r.Method, query: query, ifNoneMatch: joined(r.Header, "If-None-Match")}
+	client := clientRequest{method: r.Method, query: query, ifNoneMatch: joinedHeader(r.Header, "If-None-Match")}
 	if refused == nil && r.Method == http.MethodPost {
-		asked.body, refused = rebuildBody(r.Body)
+		client.body, refused = rebuildBody(r.Body)
 	}
-	return asked, refused
+	return client, refused
 }
 
 func rebuildQuery(raw string) (url.Values, *refusal) {
@@ -75,7 +75,7 @@ func rebuildQuery(raw string) (url.Values, *refusal) {
 		value := given.Get(name)
 		if isClause(key) {
 			var refused *refusal
-			if value, refused = confine(key, value); refused != nil {
+			if value, refused = confineClause(key, value); refused != nil {
 				return nil, refused
 			}
 		}
@@ -112,7 +112,7 @@ func rebuildBody(body io.Reader) ([]byte, *refusal) {
 			return nil, refuseSubset(key, "must be a string")
 		}
 		var refused *refusal
-		if subset[key], refused = confine(key, clause); refused != nil {
+		if subset[key], refused = confineClause(key, clause); refused != nil {
 			return nil, refused
 		}
 	}
@@ -149,8 +149,8 @@ func subsetValues(body []byte) (map[subsetKey]json.RawMessage, error) {
 
 func isClause(key string) bool { return key == "where" || key == "order_by" }
 
-// confine returns a subset's clause in a form that can only narrow the shape.
-func confine(key, clause string) (string, *refusal) {
+// confineClause returns a subset's clause in a form that can only narrow the shape.
+func confineClause(key, clause string) (string, *refusal) {
 	if len(clause) > maxClauseBytes {
 		return "", refuseSubset(key, fmt.Sprintf("is over %d KiB; pass long values and lists as parameters", maxClauseBytes>>10))
 	}
@@ -159,7 +159,7 @@ func confine(key, clause string) (string, *refusal) {
 		return "", refuseSubset(key, err.Error())
 	}
 	if key == "where" && clause != "" {
-		return enclose(clause), nil
+		return parenthesize(clause), nil
 	}
 	return clause, nil
 }

@@ -17,9 +17,9 @@ type shape struct {
 	Table string `json:"table"`
 	Where string `json:"where"`
 	// Claims has one entry for each of $1, $2 and so on in Where.
-	Claims           []claim  `json:"claims"`
-	Columns          []string `json:"columns"`
-	QueryableColumns []string `json:"queryable_columns"`
+	Claims           []claimPath `json:"claims"`
+	Columns          []string    `json:"columns"`
+	QueryableColumns []string    `json:"queryable_columns"`
 
 	// filter is Where as Electric gets it.
 	filter string
@@ -72,14 +72,14 @@ func (s shape) check(name string) error {
 }
 
 // shapeFilter checks a shape's where, and returns it in a form to which Electric can append a subset.
-func shapeFilter(where string, claims []claim) (string, error) {
+func shapeFilter(where string, claims []claimPath) (string, error) {
 	found, err := scanClause(where)
 	if err != nil {
 		return "", fmt.Errorf("where %w", err)
 	}
-	for i, claim := range claims {
+	for i, path := range claims {
 		if !found.placeholders[fmt.Sprint(i+1)] {
-			return "", fmt.Errorf("where has no $%d for the claim %q", i+1, claim)
+			return "", fmt.Errorf("where has no $%d for the claim %q", i+1, path)
 		}
 	}
 	if len(found.placeholders) > len(claims) {
@@ -92,38 +92,38 @@ func shapeFilter(where string, claims []claim) (string, error) {
 	case found.hasOR:
 		// Electric prints the filter again without its outer parentheses, and appends " AND (subset)".
 		// Only OR binds more loosely than that AND, and under another AND it keeps its parentheses.
-		return enclose(where) + " AND true = true", nil
+		return parenthesize(where) + " AND true = true", nil
 	default:
 		// Any other text would be another shape, which every client would have to load again.
-		return enclose(where), nil
+		return parenthesize(where), nil
 	}
 }
 
-// define returns the parameters that define one user's shape. Claims travel as values, never as SQL.
-func (s shape) define(claims map[string]any) (url.Values, *refusal) {
+// definitionFor returns the parameters that define one user's shape. Claims travel as values, never as SQL.
+func (s shape) definitionFor(claims map[string]any) (url.Values, *refusal) {
 	definition := url.Values{"table": {s.Table}}
 	if s.filter != "" {
 		definition.Set("where", s.filter)
 	}
-	for i, claim := range s.Claims {
-		text, ok := claim.text(claims)
+	for i, path := range s.Claims {
+		text, ok := path.text(claims)
 		if !ok {
-			return nil, refuse(http.StatusForbidden, "this shape needs the claim %q: a non-empty string, a number, a boolean or a list of those", claim)
+			return nil, refuse(http.StatusForbidden, "this shape needs the claim %q: a non-empty string, a number, a boolean or a list of those", path)
 		}
 		definition.Set(fmt.Sprintf("params[%d]", i+1), text)
 	}
 	if s.Columns != nil {
-		definition.Set("columns", identifiers(s.Columns))
+		definition.Set("columns", quoteIdentifiers(s.Columns))
 		// A subset that could filter on a hidden column would reveal it, one guess at a time.
-		definition.Set("queryable_columns", identifiers(s.Columns))
+		definition.Set("queryable_columns", quoteIdentifiers(s.Columns))
 	}
 	if s.QueryableColumns != nil {
-		definition.Set("queryable_columns", identifiers(s.QueryableColumns))
+		definition.Set("queryable_columns", quoteIdentifiers(s.QueryableColumns))
 	}
 	return definition, nil
 }
 
-func identifiers(names []string) string {
+func quoteIdentifiers(names []string) string {
 	quoted := make([]string, len(names))
 	for i, name := range names {
 		quoted[i] = `"` + strings.ReplaceAll(name, `"`, `""`) + `"`

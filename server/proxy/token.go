@@ -11,11 +11,11 @@ import (
 
 // verifier turns a request's bearer token into claims that can be trusted.
 type verifier struct {
-	// The keys are the published ones, or the fixed one if those are nil.
-	fixed     key
-	published *KeySet
-	parser    *jwt.Parser
-	audience  string
+	// The keys are the keySet ones, or the fixedKey one if those are nil.
+	fixedKey verificationKey
+	keySet   *KeySet
+	parser   *jwt.Parser
+	audience string
 }
 
 func newVerifier(getenv func(string) string) (verifier, error) {
@@ -29,11 +29,11 @@ func newVerifier(getenv func(string) string) (verifier, error) {
 	case len(given) != 1:
 		err = errors.New("JWT_SECRET, JWT_PUBLIC_KEY, JWT_JWKS_URL: set exactly one of them")
 	case secret != "":
-		v.fixed, err = parseSecret(secret)
+		v.fixedKey, err = parseSecret(secret)
 	case public != "":
-		v.fixed, err = parsePublicKey(public)
+		v.fixedKey, err = parsePublicKey(public)
 	default:
-		v.published, err = newKeySet(keysURL)
+		v.keySet, err = newKeySet(keysURL)
 	}
 	if keysURL != "" && issuer == "" {
 		err = errors.Join(err, errors.New("JWT_ISSUER: set it with JWT_JWKS_URL, since a provider may sign all its customers' tokens with the same keys"))
@@ -42,8 +42,8 @@ func newVerifier(getenv func(string) string) (verifier, error) {
 		return verifier{}, err
 	}
 
-	algorithms := v.fixed.algorithms
-	if v.published != nil {
+	algorithms := v.fixedKey.algorithms
+	if v.keySet != nil {
 		algorithms = publicAlgorithms
 	}
 	options := []jwt.ParserOption{
@@ -62,18 +62,18 @@ func newVerifier(getenv func(string) string) (verifier, error) {
 	return v, nil
 }
 
-// claims blames the token with any error but errNeedsKeys and errKeysUnavailable.
-func (v verifier) claims(header http.Header, keysFetched bool) (jwt.MapClaims, error) {
-	scheme, token, _ := strings.Cut(joined(header, "Authorization"), " ")
+// verify blames the token with any error but errNeedsKeys and errKeysUnavailable.
+func (v verifier) verify(header http.Header, keysFetched bool) (jwt.MapClaims, error) {
+	scheme, token, _ := strings.Cut(joinedHeader(header, "Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
 		return nil, errors.New(`send a token in the header "Authorization: Bearer TOKEN"`)
 	}
 	token = strings.TrimSpace(token)
-	if v.published != nil {
+	if v.keySet != nil {
 		return v.verifyWithPublishedKeys(token, keysFetched)
 	}
 	claims := jwt.MapClaims{}
-	_, err := v.parser.ParseWithClaims(token, claims, func(*jwt.Token) (any, error) { return v.fixed.value, nil })
+	_, err := v.parser.ParseWithClaims(token, claims, func(*jwt.Token) (any, error) { return v.fixedKey.value, nil })
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +87,7 @@ func (v verifier) verifyWithPublishedKeys(token string, keysFetched bool) (jwt.M
 	_, err := v.parser.ParseWithClaims(token, claims, func(parsed *jwt.Token) (any, error) {
 		id, _ := parsed.Header["kid"].(string)
 		triedEveryKey = id == ""
-		keys, err := v.published.find(id, parsed.Method.Alg(), keysFetched)
+		keys, err := v.keySet.find(id, parsed.Method.Alg(), keysFetched)
 		var candidates jwt.VerificationKeySet
 		for _, candidate := range keys {
 			candidates.Keys = append(candidates.Keys, candidate.value)
@@ -99,7 +99,7 @@ func (v verifier) verifyWithPublishedKeys(token string, keysFetched bool) (jwt.M
 	switch {
 	case triedEveryKey && errors.Is(err, jwt.ErrTokenSignatureInvalid):
 		// Without a kid, a failed signature is the only sign of a new key.
-		return nil, v.published.miss(keysFetched)
+		return nil, v.keySet.signatureMiss(keysFetched)
 	case err != nil:
 		return nil, err
 	case hasAudience && v.audience == "":

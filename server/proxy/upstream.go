@@ -39,32 +39,32 @@ func newUpstream(getenv func(string) string) (upstream, error) {
 	return upstream{endpoint, secret, getenv("ELECTRIC_SOURCE_ID")}, errors.Join(problems...)
 }
 
-// request is a new one, so that neither the user's token nor their cookies go with it.
-func (u upstream) request(ctx context.Context, definition string, asked request) (*http.Request, error) {
+// newRequest is a new one, so that neither the user's token nor their cookies go with it.
+func (u upstream) newRequest(ctx context.Context, definition string, client clientRequest) (*http.Request, error) {
 	defined, err := url.ParseQuery(definition)
 	if err != nil {
 		return nil, err
 	}
-	query := maps.Clone(asked.query)
+	query := maps.Clone(client.query)
 	maps.Copy(query, defined)
 	query.Set("secret", u.secret)
 	if u.sourceID != "" {
 		query.Set("source_id", u.sourceID)
 	}
 	var body io.Reader
-	if asked.body != nil {
-		body = bytes.NewReader(asked.body)
+	if client.body != nil {
+		body = bytes.NewReader(client.body)
 	}
 	// Encode sorts, so a cache in front of Electric sees one URL from all users of one definition.
-	out, err := http.NewRequestWithContext(ctx, asked.method, u.endpoint+"?"+query.Encode(), body)
+	out, err := http.NewRequestWithContext(ctx, client.method, u.endpoint+"?"+query.Encode(), body)
 	if err != nil {
 		return nil, err
 	}
 	if body != nil {
 		out.Header.Set("Content-Type", "application/json")
 	}
-	if asked.ifNoneMatch != "" {
-		out.Header.Set("If-None-Match", asked.ifNoneMatch)
+	if client.ifNoneMatch != "" {
+		out.Header.Set("If-None-Match", client.ifNoneMatch)
 	}
 	return out, nil
 }

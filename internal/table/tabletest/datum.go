@@ -25,7 +25,7 @@ var Null = Datum{Text: "NULL", Cell: "null", rank: math.MaxInt}
 func (d Datum) IsNull() bool { return d.rank == Null.rank }
 
 // Types lists the scalar types.
-var Types = slices.Sorted(maps.Keys(ladders))
+var Types = slices.Sorted(maps.Keys(samplesByType))
 
 // Ordered reports whether values of the named scalar type can be compared.
 func Ordered(name string) bool { return name != "json" && name != "jsonb" }
@@ -33,7 +33,7 @@ func Ordered(name string) bool { return name != "json" && name != "jsonb" }
 // Scalars returns the samples of a scalar type in ascending order.
 func Scalars(name string) (data []Datum) {
 	rank := 0
-	for _, s := range ladders[name] {
+	for _, s := range samplesByType[name] {
 		if !s.tie {
 			rank++
 		}

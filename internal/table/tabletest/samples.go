@@ -27,8 +27,8 @@ func numbers(values ...int) (samples []sample) {
 	return samples
 }
 
-// around puts enough numbers between two limits to be the keys of a long list.
-func around(least, most int) []int {
+// numbersBetween puts enough numbers between two limits to be the keys of a long list.
+func numbersBetween(least, most int) []int {
 	values := []int{least}
 	for n := -2; n < 60; n++ {
 		values = append(values, n)
@@ -36,7 +36,7 @@ func around(least, most int) []int {
 	return append(values, most)
 }
 
-var words = []sample{
+var textSamples = []sample{
 	{text: ""}, {text: " a"}, {text: `"{a,b}"`, cell: `"\"{a,b}\""`}, {text: "10"}, {text: "100%"}, {text: "9"},
 	{text: "Ab"}, {text: "B"}, {text: "NULL"}, {text: "a"},
 	// Postgres holds no NUL, but another source may send one.
@@ -46,13 +46,13 @@ var words = []sample{
 	{text: "É"}, {text: "é"}, {text: "～"}, {text: "😀"},
 }
 
-// ladders lists each type's samples in ascending order. Texts, order and ties, of
+// samplesByType lists each type's samples in ascending order. Texts, order and ties, of
 // these and of their arrays, are those of Postgres 15 with Electric's settings
 // (DateStyle ISO, TimeZone UTC, IntervalStyle iso_8601) and COLLATE "C".
-var ladders = map[string][]sample{
+var samplesByType = map[string][]sample{
 	"bool": {{text: "f", cell: "false"}, {text: "t", cell: "true"}},
 	"int2": numbers(-32768, -12, 0, 9, 10, 32767),
-	"int4": numbers(around(-2147483648, 2147483647)...),
+	"int4": numbers(numbersBetween(-2147483648, 2147483647)...),
 	"int8": texts("-9223372036854775808", "-1", "0", "9", "10", "9007199254740992", "9007199254740993", "9223372036854775807"),
 	"float4": {
 		{text: "-Infinity"}, {text: "-0", cell: "-0"}, {text: "0", cell: "0", tie: true}, {text: "1e-45", cell: "1e-45"},
@@ -69,8 +69,8 @@ var ladders = map[string][]sample{
 		{text: "0.05"}, {text: "0.5"}, {text: "9"}, {text: "10"}, {text: "10.5"}, {text: "10.50", tie: true}, {text: "100"},
 		{text: "123456789012345678901234567890.1"}, {text: "123456789012345678901234567890.2"}, {text: "Infinity"}, {text: "NaN"},
 	},
-	"text":    words,
-	"varchar": words,
+	"text":    textSamples,
+	"varchar": textSamples,
 	"bpchar": {
 		{text: ""}, {text: "   ", tie: true}, {text: " a "}, {text: "B  "}, {text: "a"}, {text: "a  ", tie: true},
 		{text: "a\t ", cell: `"a\u0009 "`}, {text: "a b"}, {text: "ab "}, {text: "é  "},

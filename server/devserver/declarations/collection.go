@@ -15,14 +15,14 @@ type collection struct {
 	fields       []field
 	key, collate []string
 	indexes      [][]string
-	// partial is true if columns are left out, so that the shape must list the others.
-	partial bool
-	notes   []string
+	// omitsColumns is true if columns are left out, so that the shape must list the others.
+	omitsColumns bool
+	notes        []string
 }
 
 type field struct {
-	name, serverName, kind, note string
-	ordered                      bool
+	name, serverName, declaredType, note string
+	ordered                              bool
 }
 
 // These are the names that tabstep refuses, beside those that differ from another only in case.
@@ -34,14 +34,14 @@ var (
 // usableNames returns the names, with underscores added to those that tabstep would refuse.
 func usableNames(names []string, reserved *regexp.Regexp) []string {
 	usable, taken := make([]string, len(names)), map[string]bool{}
-	free := func(name string) bool { return !reserved.MatchString(name) && !taken[strings.ToLower(name)] }
+	isFree := func(name string) bool { return !reserved.MatchString(name) && !taken[strings.ToLower(name)] }
 	// A name that can stay as it is comes first.
 	for _, alter := range []bool{false, true} {
 		for i, name := range names {
-			for alter && !free(name) {
+			for alter && !isFree(name) {
 				name = "_" + name
 			}
-			if usable[i] == "" && free(name) {
+			if usable[i] == "" && isFree(name) {
 				usable[i], taken[strings.ToLower(name)] = name, true
 			}
 		}
@@ -64,24 +64,24 @@ func newCollection(t Table) (c collection, err error) {
 		names = append(names, column.Name)
 	}
 	for i, name := range usableNames(names, reservedColumn) {
-		c.add(name, t.Columns[i])
+		c.addColumn(name, t.Columns[i])
 	}
-	if c.key = c.sortable(t.Key); len(c.key) < len(t.Key) {
+	if c.key = c.sortablePrefix(t.Key); len(c.key) < len(t.Key) {
 		return c, fmt.Errorf("its key has the column %s, which is JSON or generated", quote(t.Key[len(c.key)]))
 	}
 	for _, index := range t.Indexes {
-		c.addIndex(c.sortable(index))
+		c.addIndex(c.sortablePrefix(index))
 	}
 	return c, nil
 }
 
-func (c *collection) add(name string, column column) {
+func (c *collection) addColumn(name string, column column) {
 	if column.Generated {
-		c.partial = true
+		c.omitsColumns = true
 		c.notes = append(c.notes, fmt.Sprintf("The column %s is left out: it is generated, and Postgres does not replicate it.", quote(column.Name)))
 		return
 	}
-	f := field{name: name, serverName: column.Name, kind: "text", ordered: true}
+	f := field{name: name, serverName: column.Name, declaredType: "text", ordered: true}
 	switch kind, known := table.ParseType(column.Base); {
 	case column.Labels != nil:
 		f.note = "An enum, which sorts as text here: " + quoteAll(column.Labels)
@@ -91,22 +91,22 @@ func (c *collection) add(name string, column column) {
 		// A shape's schema names only the domain, and a source takes a name that it does not know only as text.
 		f.note = fmt.Sprintf("%s is a domain over %s, and a domain syncs and sorts as text", quote(column.Declared), column.Base)
 	default:
-		f.kind, f.ordered = column.Base, kind.Ordered()
+		f.declaredType, f.ordered = column.Base, kind.Ordered()
 		if kind.Textual() && column.Bytewise && !column.Array {
 			c.collate = append(c.collate, name)
 		}
 	}
 	if column.Array {
-		f.kind += "[]"
+		f.declaredType += "[]"
 	}
 	if !column.NotNull {
-		f.kind += "?"
+		f.declaredType += "?"
 	}
 	c.fields = append(c.fields, f)
 }
 
-// sortable returns the app's names for these columns, up to the first that no key or index can have.
-func (c *collection) sortable(serverNames []string) (names []string) {
+// sortablePrefix returns the app's names for these columns, up to the first that no key or index can have.
+func (c *collection) sortablePrefix(serverNames []string) (names []string) {
 	for _, serverName := range serverNames {
 		i := slices.IndexFunc(c.fields, func(f field) bool { return f.serverName == serverName })
 		if i < 0 || !c.fields[i].ordered || slices.Contains(names, c.fields[i].name) {
@@ -119,11 +119,11 @@ func (c *collection) sortable(serverNames []string) (names []string) {
 
 // addIndex keeps only indexes that the key or another does not begin with, since each slows a first sync.
 func (c *collection) addIndex(index []string) {
-	begins := func(long, short []string) bool {
+	startsWith := func(long, short []string) bool {
 		return len(short) <= len(long) && slices.Equal(long[:len(short)], short)
 	}
-	if begins(c.key, index) || slices.ContainsFunc(c.indexes, func(other []string) bool { return begins(other, index) }) {
+	if startsWith(c.key, index) || slices.ContainsFunc(c.indexes, func(other []string) bool { return startsWith(other, index) }) {
 		return
 	}
-	c.indexes = append(slices.DeleteFunc(c.indexes, func(other []string) bool { return begins(index, other) }), index)
+	c.indexes = append(slices.DeleteFunc(c.indexes, func(other []string) bool { return startsWith(index, other) }), index)
 }

@@ -44,7 +44,7 @@ func (c collection) print(out *strings.Builder, name, table string) {
 	fmt.Fprintf(out, "  %s: collection({\n    key: %s,\n    columns: {\n", property(name), key)
 	var serverNames, renamed, indexes, collate []string
 	for _, f := range c.fields {
-		fmt.Fprintf(out, "      %s: '%s',", property(f.name), f.kind)
+		fmt.Fprintf(out, "      %s: '%s',", property(f.name), f.declaredType)
 		if f.note != "" {
 			out.WriteString(" // " + f.note)
 		}
@@ -60,15 +60,15 @@ func (c collection) print(out *strings.Builder, name, table string) {
 	for _, name := range c.collate {
 		collate = append(collate, property(name)+": 'C'")
 	}
-	out.WriteString(unlessEmpty("    indexes: [%s],\n", indexes) + unlessEmpty("    collate: { %s },\n", collate))
+	out.WriteString(formatList("    indexes: [%s],\n", indexes) + formatList("    collate: { %s },\n", collate))
 	params := "table: " + quote(table)
-	if c.partial {
+	if c.omitsColumns {
 		params += ", columns: [" + quoteAll(serverNames) + "]"
 	}
-	fmt.Fprintf(out, "    source: electric({ url, params: { %s }%s }),\n  }),\n", params, unlessEmpty(", columnNames: { %s }", renamed))
+	fmt.Fprintf(out, "    source: electric({ url, params: { %s }%s }),\n  }),\n", params, formatList(", columnNames: { %s }", renamed))
 }
 
-func unlessEmpty(format string, items []string) string {
+func formatList(format string, items []string) string {
 	if len(items) == 0 {
 		return ""
 	}

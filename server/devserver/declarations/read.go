@@ -53,7 +53,7 @@ var tablesSQL string
 var plainURL = regexp.MustCompile(`^postgres(ql)?://([^@/?]*@)?[^@]*$`)
 
 // Read returns the chosen tables of the database at url. No error holds the password.
-func Read(ctx context.Context, url string, choice Choice) ([]Table, error) {
+func Read(ctx context.Context, url string, selection Selection) ([]Table, error) {
 	config, err := pgx.ParseConfig(url)
 	if err != nil || !plainURL.MatchString(url) {
 		// The parser's own message quotes the URL, and can hide the password only in a well-formed one.
@@ -84,5 +84,5 @@ func Read(ctx context.Context, url string, choice Choice) ([]Table, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the catalogue: %w", err)
 	}
-	return choice.among(all)
+	return selection.pick(all)
 }

@@ -68,11 +68,11 @@ func Generate(count int, now time.Time) iter.Seq[pg.Row] {
 	}
 }
 
-// life is how long ago an issue was filed, and for how long after that it was worked on.
-type life struct{ age, active time.Duration }
+// lifetime is how long ago an issue was filed, and for how long after that it was worked on.
+type lifetime struct{ age, active time.Duration }
 
-func generate(count int, now time.Time) iter.Seq2[pg.Row, life] {
-	return func(yield func(pg.Row, life) bool) {
+func generate(count int, now time.Time) iter.Seq2[pg.Row, lifetime] {
+	return func(yield func(pg.Row, lifetime) bool) {
 		random := rand.New(rand.NewPCG(1, 2))
 		for i := range count {
 			// The power crowds issues towards the present, as in a growing company.
@@ -81,7 +81,7 @@ func generate(count int, now time.Time) iter.Seq2[pg.Row, life] {
 			active := min(time.Duration(random.ExpFloat64()*float64(12*day)), time.Duration(random.Float64()*float64(age)))
 			row := newIssue(random, i+1, statusAt(random, age), now.Add(-age))
 			row[colUpdatedAt] = pg.Text(pg.Timestamptz(now.Add(active - age)))
-			if !yield(row, life{age, active}) {
+			if !yield(row, lifetime{age, active}) {
 				return
 			}
 		}
@@ -111,7 +111,7 @@ func newIssue(random *rand.Rand, number int, status string, at time.Time) pg.Row
 	if random.IntN(4) == 0 {
 		labels = append(labels, pick(random, kind.extraLabels))
 	}
-	title, description := topic.write(kind)
+	title, description := topic.titleAndDescription(kind)
 	stamp := pg.Text(pg.Timestamptz(at))
 	return pg.Row{
 		colID:          pg.Text(newUUID(random)),

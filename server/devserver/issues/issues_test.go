@@ -31,9 +31,9 @@ func requireTyped(t *testing.T, columns []pg.Column, row pg.Row) {
 func requireWellFormed(t *testing.T, row pg.Row) {
 	t.Helper()
 	requireTyped(t, columns, row)
-	rank := func(column int) pg.Rank { return pg.Instant.Rank(row[column].Text) }
+	rank := func(column int) pg.SortKey { return pg.DateTime.SortKey(row[column].Text) }
 	require.LessOrEqual(t, rank(colCreatedAt).Compare(rank(colUpdatedAt)), 0)
-	require.LessOrEqual(t, rank(colUpdatedAt).Compare(pg.Instant.Rank(pg.Timestamptz(now))), 0)
+	require.LessOrEqual(t, rank(colUpdatedAt).Compare(pg.DateTime.SortKey(pg.Timestamptz(now))), 0)
 	require.NotContains(t, row[colTitle].Text+row[colDescription].Text, "{")
 }
 

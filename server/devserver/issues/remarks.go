@@ -3,14 +3,14 @@ package issues
 // remarks are the templates of comments: for a thread's first half, for its second, and for closing the issue.
 type remarks struct{ early, later, last []string }
 
-// general is for an issue that a user wrote, whose subject is unknown.
-var general = remarks{later: []string{
+// generalRemarks is for an issue that a user wrote, whose subject is unknown.
+var generalRemarks = remarks{later: []string{
 	"{member}, could you take a look at this one?", "Adding this to the agenda for the next planning meeting.",
 	"Is there a date that this is needed by?", "I can pick this up once my current review is done.",
 }}
 
-// remarksOn has the remarks for each kind's label.
-var remarksOn = map[string]remarks{
+// remarksByKind has the remarks for each kind's label.
+var remarksByKind = map[string]remarks{
 	"bug": {
 		early: []string{
 			"Reproduced {when}. It took me {few} tries.",

@@ -17,11 +17,11 @@ var titleTags = []string{"Follow-up: ", "Needs decision: ", "Blocked: ", "Next r
 // NextChange invents one change to a table of issues. recent returns the row
 // that was inserted n rows before the last, or nil.
 func NextChange(table *pg.Table, recent func(n int) (pg.Row, error), now time.Time) (pg.Change, error) {
-	authored := reflect.DeepEqual(table, Authored)
+	authored := reflect.DeepEqual(table, AuthoredIssues)
 	if !authored && !reflect.DeepEqual(table, Table(table.Name)) {
 		return pg.Change{}, fmt.Errorf("table %s does not have the columns of generated issues; seed it first", table.Name)
 	}
-	random := unseeded()
+	random := newRandom()
 	file := func(number int) pg.Row {
 		issue := newIssue(random, number, open, now)
 		if authored {
@@ -57,7 +57,7 @@ func NextChange(table *pg.Table, recent func(n int) (pg.Row, error), now time.Ti
 	change.New[colUpdatedAt] = pg.Text(pg.Timestamptz(now))
 	switch {
 	case roll < 65:
-		moveStatus(random, change.New)
+		changeStatus(random, change.New)
 	case roll < 88:
 		reassign(random, change.New)
 	default:
@@ -66,22 +66,22 @@ func NextChange(table *pg.Table, recent func(n int) (pg.Row, error), now time.Ti
 	return change, nil
 }
 
-// Discuss sometimes turns an update of a tracker's issue into a comment on it. The update then only
+// MaybeComment sometimes turns an update of a tracker's issue into a comment on it. The update then only
 // moves updated_at. It returns the comment, or nil.
-func Discuss(change *pg.Change, now time.Time) pg.Row {
-	random := unseeded()
+func MaybeComment(change *pg.Change, now time.Time) pg.Row {
+	random := newRandom()
 	if change.Old == nil || change.New == nil || random.IntN(5) >= 2 {
 		return nil
 	}
 	copy(change.New, change.Old)
 	change.New[colUpdatedAt] = pg.Text(pg.Timestamptz(now))
 	thread := newThread(random, change.New)
-	return thread.comment(thread.remarks.later, thread.speaker(), now)
+	return thread.comment(thread.remarks.later, thread.pickAuthor(), now)
 }
 
-func unseeded() *rand.Rand { return rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())) }
+func newRandom() *rand.Rand { return rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())) }
 
-func moveStatus(random *rand.Rand, row pg.Row) {
+func changeStatus(random *rand.Rand, row pg.Row) {
 	next := open
 	switch row[colStatus].Text {
 	case open:

@@ -13,14 +13,14 @@ type user struct{ handle, team, role string }
 // users has each team's members, who are its engineers, and then four colleagues for each member.
 // A user's id is one more than its index.
 var users = func() (all []user) {
-	colours := list("amber|ashen|azure|copper|coral|dusky|golden|hazel|indigo|ivory|jade|olive|russet|sable|silver|slate|tawny")
+	colours := splitList("amber|ashen|azure|copper|coral|dusky|golden|hazel|indigo|ivory|jade|olive|russet|sable|silver|slate|tawny")
 	for _, team := range teams {
 		for _, member := range team.members {
 			all = append(all, user{member, team.name, "engineer"})
 		}
 	}
 	for _, member := range slices.Clone(all) {
-		for _, role := range list("support|tester|designer|product") {
+		for _, role := range splitList("support|tester|designer|product") {
 			all = append(all, user{colours[len(all)%len(colours)] + "-" + member.handle, member.team, role})
 		}
 	}

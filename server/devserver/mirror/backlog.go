@@ -13,8 +13,8 @@ type backlog struct {
 	incoming <-chan *postgres.Commit
 	// waiting holds the commits that were taken from incoming, in order.
 	waiting []*postgres.Commit
-	// reached is a position before which every commit was taken from incoming.
-	reached int64
+	// receivedLSN is a position before which every commit was taken from incoming.
+	receivedLSN int64
 }
 
 // nextBatch waits for at least one commit. It returns none when the stream has ended.
@@ -29,15 +29,15 @@ func (b *backlog) nextBatch() []*postgres.Commit {
 	return batch
 }
 
-// through returns the commits that wait, once every one before lsn has been streamed.
-func (b *backlog) through(ctx context.Context, lsn int64) ([]*postgres.Commit, error) {
+// waitThrough returns the commits that wait, once every one before lsn has been streamed.
+func (b *backlog) waitThrough(ctx context.Context, lsn int64) ([]*postgres.Commit, error) {
 	b.receiveReady()
-	if b.reached < lsn {
+	if b.receivedLSN < lsn {
 		if err := b.db.FlushWAL(ctx); err != nil {
 			return nil, err
 		}
 	}
-	for b.reached < lsn {
+	for b.receivedLSN < lsn {
 		if !b.receive() {
 			return nil, errors.New("the stream has ended")
 		}
@@ -56,7 +56,7 @@ func (b *backlog) receive() bool {
 	commit, open := <-b.incoming
 	if open {
 		b.waiting = append(b.waiting, commit)
-		b.reached = max(b.reached, commit.LSN)
+		b.receivedLSN = max(b.receivedLSN, commit.LSN)
 	}
 	return open
 }

@@ -18,7 +18,7 @@ import (
 )
 
 // A schema change is not in the stream until a row follows it, so the catalogue is asked this often.
-const watchEvery = 250 * time.Millisecond
+const schemaPollInterval = 250 * time.Millisecond
 
 // Config holds a mirror's settings.
 type Config struct {
@@ -33,21 +33,21 @@ type Config struct {
 type Mirror struct {
 	config Config
 	db     *postgres.DB
-	// life ends at Close.
-	life    context.Context
-	stop    context.CancelFunc
-	running sync.WaitGroup
+	// lifetime ends at Close.
+	lifetime   context.Context
+	stop       context.CancelFunc
+	goroutines sync.WaitGroup
 
 	// mu is held to start, extend or drop a log, so no commit passes a snapshot that is being copied.
 	mu sync.Mutex
-	// feeds is by handle, and empty unless connected.
-	feeds map[string]*Feed
+	// consumers is by handle, and empty unless connected.
+	consumers map[string]*Consumer
 
 	// These change under mu, but are read without it.
 	connected atomic.Bool
 	lsn       atomic.Int64
-	// recent holds the latest commits that were logged. The slice is replaced, never changed.
-	recent atomic.Pointer[[]pg.Position]
+	// recentCommits holds the latest commits that were logged. The slice is replaced, never changed.
+	recentCommits atomic.Pointer[[]pg.CommitPosition]
 }
 
 // Open connects and starts replicating. ctx bounds only that.
@@ -56,22 +56,22 @@ func Open(ctx context.Context, config Config) (*Mirror, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Mirror{config: config, db: db, feeds: map[string]*Feed{}}
+	m := &Mirror{config: config, db: db, consumers: map[string]*Consumer{}}
 	stream, err := m.connect(ctx)
 	if err != nil {
 		db.Close()
 		return nil, err
 	}
-	m.life, m.stop = context.WithCancel(context.WithoutCancel(ctx))
-	m.running.Go(func() { m.replicate(stream) })
-	m.running.Go(m.watch)
+	m.lifetime, m.stop = context.WithCancel(context.WithoutCancel(ctx))
+	m.goroutines.Go(func() { m.replicate(stream) })
+	m.goroutines.Go(m.watchSchemas)
 	return m, nil
 }
 
 // Close stops replicating. It may be called again.
 func (m *Mirror) Close() {
 	m.stop()
-	m.running.Wait()
+	m.goroutines.Wait()
 	m.db.Close()
 }
 
@@ -91,17 +91,17 @@ func (m *Mirror) Expire(ctx context.Context, name pg.Name) error {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.drop(func(f *Feed) bool { return f.relations[name] != nil })
+	return m.dropLogs(func(consumer *Consumer) bool { return consumer.relations[name] != nil })
 }
 
-// drop ends the feeds that are chosen, and their logs. The caller holds mu.
-func (m *Mirror) drop(chosen func(*Feed) bool) error {
-	for handle, f := range m.feeds {
-		if !chosen(f) {
+// dropLogs ends the feeds that are chosen, and their logs. The caller holds mu.
+func (m *Mirror) dropLogs(shouldDrop func(*Consumer) bool) error {
+	for handle, consumer := range m.consumers {
+		if !shouldDrop(consumer) {
 			continue
 		}
 		err := m.config.Write(func(tx *sqlfile.Tx) error {
-			log, err := shapes.FindHandle(tx, handle)
+			log, err := shapes.FindLogByHandle(tx, handle)
 			if log == nil {
 				return err
 			}
@@ -110,33 +110,35 @@ func (m *Mirror) drop(chosen func(*Feed) bool) error {
 		if err != nil {
 			return err
 		}
-		delete(m.feeds, handle)
+		delete(m.consumers, handle)
 	}
 	return nil
 }
 
-// refresh describes a table, and drops the logs that were made for an earlier state
+// refreshTable describes a table, and drops the logs that were made for an earlier state
 // of it. The caller holds mu, so no log is newer than the description.
-func (m *Mirror) refresh(ctx context.Context, name pg.Name) (*postgres.Relation, error) {
+func (m *Mirror) refreshTable(ctx context.Context, name pg.Name) (*postgres.Relation, error) {
 	relation, err := m.db.Describe(ctx, name)
 	if errors.Is(err, postgres.ErrUnavailable) {
 		return nil, err
 	}
-	if err := m.drop(func(f *Feed) bool { return f.relations[name] != nil && !f.relations[name].Same(relation) }); err != nil {
+	if err := m.dropLogs(func(consumer *Consumer) bool {
+		return consumer.relations[name] != nil && !consumer.relations[name].Equal(relation)
+	}); err != nil {
 		return nil, err
 	}
 	return relation, err
 }
 
-func (m *Mirror) watch() {
-	for m.pause(watchEvery) {
+func (m *Mirror) watchSchemas() {
+	for m.sleep(schemaPollInterval) {
 		m.mu.Lock()
 		checked := map[pg.Name]bool{}
-		for _, f := range m.feeds {
-			for name := range f.relations {
+		for _, consumer := range m.consumers {
+			for name := range consumer.relations {
 				if !checked[name] {
 					checked[name] = true
-					_, _ = m.refresh(m.life, name) // the next request for the table reports any error
+					_, _ = m.refreshTable(m.lifetime, name) // the next request for the table reports any error
 				}
 			}
 		}
@@ -144,11 +146,11 @@ func (m *Mirror) watch() {
 	}
 }
 
-// pause reports whether the mirror is still open after a while.
-func (m *Mirror) pause(d time.Duration) bool {
+// sleep reports whether the mirror is still open after a while.
+func (m *Mirror) sleep(d time.Duration) bool {
 	select {
-	case <-m.life.Done():
+	case <-m.lifetime.Done():
 	case <-time.After(d):
 	}
-	return m.life.Err() == nil
+	return m.lifetime.Err() == nil
 }

@@ -13,11 +13,11 @@ import (
 )
 
 const (
-	reconnectEvery = 250 * time.Millisecond
+	reconnectInterval = 250 * time.Millisecond
 	// maxBatch bounds the commits that share one question to Postgres for each filter.
 	maxBatch = 256
-	// maxRecent is far more commits than can pass between one's streaming and its becoming visible.
-	maxRecent = 1024
+	// maxRecentCommits is far more commits than can pass between one's streaming and its becoming visible.
+	maxRecentCommits = 1024
 )
 
 func (m *Mirror) connect(ctx context.Context) (*postgres.Stream, error) {
@@ -28,12 +28,12 @@ func (m *Mirror) connect(ctx context.Context) (*postgres.Stream, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	// Logs that could not be dropped when the last stream ended must not outlive the gap.
-	if err := m.drop(func(*Feed) bool { return true }); err != nil {
+	if err := m.dropLogs(func(*Consumer) bool { return true }); err != nil {
 		stream.Close()
 		return nil, err
 	}
 	m.lsn.Store(stream.Start)
-	m.recent.Store(&[]pg.Position{})
+	m.recentCommits.Store(&[]pg.CommitPosition{})
 	m.connected.Store(true)
 	return stream, nil
 }
@@ -41,20 +41,20 @@ func (m *Mirror) connect(ctx context.Context) (*postgres.Stream, error) {
 // replicate follows one stream after another. Commits between two are lost, and so every log is.
 func (m *Mirror) replicate(stream *postgres.Stream) {
 	for {
-		err := m.follow(stream)
-		if m.life.Err() != nil {
+		err := m.followStream(stream)
+		if m.lifetime.Err() != nil {
 			return
 		}
 		m.mu.Lock()
 		m.connected.Store(false)
-		err = errors.Join(err, m.drop(func(*Feed) bool { return true }))
+		err = errors.Join(err, m.dropLogs(func(*Consumer) bool { return true }))
 		m.mu.Unlock()
 		m.config.Notices.Printf("replication stopped, so every handle has expired: %v", err)
 		for reported := ""; err != nil; {
-			if !m.pause(reconnectEvery) {
+			if !m.sleep(reconnectInterval) {
 				return
 			}
-			if stream, err = m.connect(m.life); err != nil && err.Error() != reported && m.life.Err() == nil {
+			if stream, err = m.connect(m.lifetime); err != nil && err.Error() != reported && m.lifetime.Err() == nil {
 				reported = err.Error()
 				m.config.Notices.Printf("still trying to replicate: %v", err)
 			}
@@ -63,9 +63,9 @@ func (m *Mirror) replicate(stream *postgres.Stream) {
 	}
 }
 
-// follow logs a stream's commits until something fails, and then closes it.
-func (m *Mirror) follow(stream *postgres.Stream) error {
-	ctx, fail := context.WithCancelCause(m.life)
+// followStream logs a stream's commits until something fails, and then closes it.
+func (m *Mirror) followStream(stream *postgres.Stream) error {
+	ctx, fail := context.WithCancelCause(m.lifetime)
 	defer fail(nil)
 	commits := make(chan *postgres.Commit, maxBatch)
 	go func() {
@@ -80,19 +80,19 @@ func (m *Mirror) follow(stream *postgres.Stream) error {
 			commits <- commit
 		}
 	}()
-	later := &backlog{db: m.db, incoming: commits}
-	for batch := later.nextBatch(); len(batch) > 0; batch = later.nextBatch() {
+	pending := &backlog{db: m.db, incoming: commits}
+	for batch := pending.nextBatch(); len(batch) > 0; batch = pending.nextBatch() {
 		if ctx.Err() != nil {
 			continue // only to let the reader end
 		}
-		if err := m.apply(ctx, batch, later); err != nil {
+		if err := m.applyBatch(ctx, batch, pending); err != nil {
 			fail(err)
 		}
 	}
 	return context.Cause(ctx)
 }
 
-func (m *Mirror) apply(ctx context.Context, batch []*postgres.Commit, later *backlog) error {
+func (m *Mirror) applyBatch(ctx context.Context, batch []*postgres.Commit, pending *backlog) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	lsn := max(m.lsn.Load(), batch[len(batch)-1].LSN)
@@ -102,26 +102,26 @@ func (m *Mirror) apply(ctx context.Context, batch []*postgres.Commit, later *bac
 		return nil
 	}
 	// The query of a move-in must see the commit that caused it.
-	m.remember(batch)
-	news, broken := map[*Feed][]shapes.Commit{}, map[*Feed]bool{}
-	for _, f := range m.feeds {
-		commits, err := f.news(ctx, f.unseen(batch), later)
+	m.rememberCommits(batch)
+	effects, broken := map[*Consumer][]shapes.Effects{}, map[*Consumer]bool{}
+	for _, consumer := range m.consumers {
+		commits, err := consumer.effectsOf(ctx, consumer.notInSnapshot(batch), pending)
 		switch {
 		case errors.Is(err, postgres.ErrUnavailable):
 			return err
 		case err != nil:
-			broken[f] = true
-			m.config.Notices.Printf("a shape of %s has expired: %v", f.relation.Name, err)
+			broken[consumer] = true
+			m.config.Notices.Printf("a shape of %s has expired: %v", consumer.relation.Name, err)
 		case len(commits) > 0:
-			news[f] = commits
+			effects[consumer] = commits
 		}
 	}
-	if err := m.drop(func(f *Feed) bool { return broken[f] }); err != nil {
+	if err := m.dropLogs(func(consumer *Consumer) bool { return broken[consumer] }); err != nil {
 		return err
 	}
 	return m.config.Write(func(tx *sqlfile.Tx) error {
-		for f, commits := range news {
-			if err := m.extend(tx, f, commits); err != nil {
+		for consumer, commits := range effects {
+			if err := m.appendToLog(tx, consumer, commits); err != nil {
 				return err
 			}
 		}
@@ -131,23 +131,23 @@ func (m *Mirror) apply(ctx context.Context, batch []*postgres.Commit, later *bac
 	})
 }
 
-func (m *Mirror) remember(batch []*postgres.Commit) {
-	recent := *m.recent.Load()
-	recent = slices.Clone(recent[max(0, len(recent)-maxRecent):])
+func (m *Mirror) rememberCommits(batch []*postgres.Commit) {
+	recent := *m.recentCommits.Load()
+	recent = slices.Clone(recent[max(0, len(recent)-maxRecentCommits):])
 	for _, commit := range batch {
-		recent = append(recent, commit.Position)
+		recent = append(recent, commit.CommitPosition)
 	}
-	m.recent.Store(&recent)
+	m.recentCommits.Store(&recent)
 }
 
-func (m *Mirror) extend(tx *sqlfile.Tx, f *Feed, commits []shapes.Commit) error {
-	log, err := shapes.FindHandle(tx, f.Handle)
+func (m *Mirror) appendToLog(tx *sqlfile.Tx, consumer *Consumer, commits []shapes.Effects) error {
+	log, err := shapes.FindLogByHandle(tx, consumer.Handle)
 	if err == nil && log == nil {
-		delete(m.feeds, f.Handle) // a client deleted the shape
+		delete(m.consumers, consumer.Handle) // a client deleted the shape
 		return nil
 	}
 	for i := 0; i < len(commits) && err == nil; i++ {
-		err = f.Shape.Append(log, commits[i])
+		err = consumer.Shape.Append(log, commits[i])
 	}
 	return err
 }

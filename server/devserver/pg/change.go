@@ -18,14 +18,14 @@ type Change struct {
 	Old, New Row
 }
 
-// Position names a commit. Both numbers only grow.
-type Position struct {
+// CommitPosition names a commit. Both numbers only grow.
+type CommitPosition struct {
 	TxID int64
 	LSN  int64
 }
 
 // Transaction is a commit as logical replication reports it.
 type Transaction struct {
-	Position
+	CommitPosition
 	Changes []Change
 }

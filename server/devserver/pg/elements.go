@@ -14,8 +14,8 @@ var (
 	escapeSyntax  = regexp.MustCompile(`(?s)\\(.)`)
 )
 
-// Elements reads an array's text, and flattens it as ANY and @> do.
-func Elements(text string) ([]Value, error) {
+// ArrayElements reads an array's text, and flattens it as ANY and @> do.
+func ArrayElements(text string) ([]Value, error) {
 	var elements []Value
 	outline := elementSyntax.ReplaceAllStringFunc(boundsSyntax.ReplaceAllString(text, ""), func(raw string) string {
 		element := Value{Valid: !strings.EqualFold(raw, "null")}

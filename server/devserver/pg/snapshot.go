@@ -11,22 +11,22 @@ type Snapshot struct {
 }
 
 // Snapshot is what a query sees just after this commit, when writers take turns.
-func (p Position) Snapshot() Snapshot {
+func (p CommitPosition) Snapshot() Snapshot {
 	return Snapshot{Xmin: p.TxID + 1, Xmax: p.TxID + 1, LSN: p.LSN + 1}
 }
 
 // Sees reports whether a commit's effects are in the snapshot. Only the low 32
 // bits of its id count, since replication reports no more.
-func (s Snapshot) Sees(commit Position) bool {
+func (s Snapshot) Sees(commit CommitPosition) bool {
 	id := s.widen(commit.TxID)
 	return commit.LSN < s.LSN && id < s.Xmax && !slices.Contains(s.InProgress, id)
 }
 
 // Without returns the snapshot as it would be had a commit that it sees still been in progress.
-func (s Snapshot) Without(commit Position) Snapshot {
+func (s Snapshot) Without(commit CommitPosition) Snapshot {
 	id := s.widen(commit.TxID)
-	place, _ := slices.BinarySearch(s.InProgress, id)
-	s.InProgress = slices.Insert(slices.Clone(s.InProgress), place, id)
+	index, _ := slices.BinarySearch(s.InProgress, id)
+	s.InProgress = slices.Insert(slices.Clone(s.InProgress), index, id)
 	s.Xmin = min(s.Xmin, id)
 	return s
 }

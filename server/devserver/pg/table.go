@@ -43,7 +43,7 @@ func NewTable(name Name, columns []Column, key []string) (*Table, error) {
 		if column.Name == "" {
 			return nil, errors.New("a column's name is empty")
 		}
-		if first, _ := t.Index(column.Name); first != i {
+		if first, _ := t.ColumnIndex(column.Name); first != i {
 			return nil, fmt.Errorf("column %q is declared twice", column.Name)
 		}
 	}
@@ -51,7 +51,7 @@ func NewTable(name Name, columns []Column, key []string) (*Table, error) {
 		return nil, errors.New("key must name at least one column")
 	}
 	for _, column := range key {
-		i, err := t.Index(column)
+		i, err := t.ColumnIndex(column)
 		switch {
 		case err != nil:
 			return nil, fmt.Errorf("key: %w", err)
@@ -65,8 +65,8 @@ func NewTable(name Name, columns []Column, key []string) (*Table, error) {
 	return t, nil
 }
 
-// Index finds a column by its exact name.
-func (t *Table) Index(column string) (int, error) {
+// ColumnIndex finds a column by its exact name.
+func (t *Table) ColumnIndex(column string) (int, error) {
 	if t.queryable != nil && !slices.Contains(t.queryable, column) {
 		return -1, fmt.Errorf("column %q is not among queryable_columns", column)
 	}

@@ -78,8 +78,8 @@ func (t Type) String() string {
 	return text
 }
 
-// wellKnown are the types of Postgres and of its common extensions.
-var wellKnown = strings.Fields(`bool int2 int4 int8 float4 float8 numeric money text varchar bpchar char name uuid bytea bit varbit
+// wellKnownTypes are the types of Postgres and of its common extensions.
+var wellKnownTypes = strings.Fields(`bool int2 int4 int8 float4 float8 numeric money text varchar bpchar char name uuid bytea bit varbit
 	date time timetz timestamp timestamptz interval json jsonb jsonpath xml inet cidr macaddr macaddr8 tsvector tsquery
 	point line lseg box path polygon circle oid xid xid8 pg_lsn int2vector oidvector regclass
 	int4range int8range numrange daterange tsrange tstzrange
@@ -91,7 +91,7 @@ func (t Type) IsEnum() bool {
 	if t.Kind != "" {
 		return t.Kind == "e"
 	}
-	return t.Dims == 0 && !slices.Contains(wellKnown, t.Name)
+	return t.Dims == 0 && !slices.Contains(wellKnownTypes, t.Name)
 }
 
 // Family groups the types whose values can be compared with each other.
@@ -99,12 +99,12 @@ type Family string
 
 // The families. Arrays and all types not listed in Type.Family are Opaque.
 const (
-	Opaque  Family = ""
-	Boolean Family = "boolean"
-	Number  Family = "number"
-	String  Family = "text"
-	UUID    Family = "uuid"
-	Instant Family = "date or timestamp"
+	Opaque   Family = ""
+	Boolean  Family = "boolean"
+	Number   Family = "number"
+	String   Family = "text"
+	UUID     Family = "uuid"
+	DateTime Family = "date or timestamp"
 )
 
 // Family returns the type's family.
@@ -122,7 +122,7 @@ func (t Type) Family() Family {
 	case "uuid":
 		return UUID
 	case "date", "timestamp", "timestamptz":
-		return Instant
+		return DateTime
 	}
 	return Opaque
 }

@@ -35,8 +35,8 @@ func (t Type) Canonical(text string) (string, error) {
 		ok = numberSyntax.MatchString(text)
 	case family == UUID:
 		out, ok = strings.ToLower(text), uuidSyntax.MatchString(text)
-	case family == Instant:
-		out, ok = canonicalInstant(t.Name, text)
+	case family == DateTime:
+		out, ok = canonicalDateTime(t.Name, text)
 	case t.IsJSON():
 		ok = json.Valid([]byte(text))
 	}

@@ -11,7 +11,7 @@ import (
 
 // Commit is a transaction from the stream. Its TxID has 32 bits.
 type Commit struct {
-	pg.Position
+	pg.CommitPosition
 	changes   []change
 	truncated []uint32
 }
@@ -25,13 +25,13 @@ type change struct {
 // Transaction returns the commit's changes to a table. Those to other tables keep their
 // places, with no rows. It reports false if the table was truncated or is no longer r.
 func (c *Commit) Transaction(r *Relation) (pg.Transaction, bool) {
-	t := pg.Transaction{Position: c.Position}
+	t := pg.Transaction{CommitPosition: c.CommitPosition}
 	var checked *pglogrepl.RelationMessage
 	for i, change := range c.changes {
 		if change.layout.RelationID != r.entry.OID {
 			continue
 		}
-		if change.layout != checked && !r.fits(change.layout) {
+		if change.layout != checked && !r.matchesLayout(change.layout) {
 			return t, false
 		}
 		for checked = change.layout; len(t.Changes) < i; {
@@ -42,7 +42,7 @@ func (c *Commit) Transaction(r *Relation) (pg.Transaction, bool) {
 	return t, !slices.Contains(c.truncated, r.entry.OID)
 }
 
-func (r *Relation) fits(layout *pglogrepl.RelationMessage) bool {
+func (r *Relation) matchesLayout(layout *pglogrepl.RelationMessage) bool {
 	return layout.ReplicaIdentity == 'f' && r.Name == pg.Name{Schema: layout.Namespace, Table: layout.RelationName} &&
 		slices.EqualFunc(r.attributes, layout.Columns, func(a attribute, c *pglogrepl.RelationMessageColumn) bool {
 			return a.Name == c.Name && a.TypeOID == c.DataType && a.TypeMod == c.TypeModifier
@@ -52,8 +52,8 @@ func (r *Relation) fits(layout *pglogrepl.RelationMessage) bool {
 // decoder gathers pgoutput's messages into commits.
 type decoder struct {
 	layouts map[uint32]*pglogrepl.RelationMessage
-	// open is nil between transactions.
-	open *Commit
+	// current is nil between transactions.
+	current *Commit
 }
 
 // decode returns a commit if the message completes one.
@@ -66,7 +66,7 @@ func (d *decoder) decode(data []byte) (done *Commit, err error) {
 	case *pglogrepl.RelationMessage:
 		d.layouts[m.RelationID] = m
 	case *pglogrepl.BeginMessage:
-		d.open = &Commit{Position: pg.Position{TxID: int64(m.Xid), LSN: int64(m.FinalLSN)}}
+		d.current = &Commit{CommitPosition: pg.CommitPosition{TxID: int64(m.Xid), LSN: int64(m.FinalLSN)}}
 	case *pglogrepl.InsertMessage:
 		err = d.add(m.RelationID, nil, m.Tuple)
 	case *pglogrepl.UpdateMessage:
@@ -74,19 +74,19 @@ func (d *decoder) decode(data []byte) (done *Commit, err error) {
 	case *pglogrepl.DeleteMessage:
 		err = d.add(m.RelationID, m.OldTuple, nil)
 	case *pglogrepl.TruncateMessage:
-		d.open.truncated = append(d.open.truncated, m.RelationIDs...)
+		d.current.truncated = append(d.current.truncated, m.RelationIDs...)
 	case *pglogrepl.CommitMessage:
-		done, d.open = d.open, nil
+		done, d.current = d.current, nil
 	}
 	return done, err
 }
 
 func (d *decoder) add(relation uint32, before, after *pglogrepl.TupleData) error {
-	if d.open == nil || d.layouts[relation] == nil {
+	if d.current == nil || d.layouts[relation] == nil {
 		return errors.New("the stream sent a change before its transaction or its table")
 	}
 	old := decodeRow(before, nil)
-	d.open.changes = append(d.open.changes, change{d.layouts[relation], old, decodeRow(after, old)})
+	d.current.changes = append(d.current.changes, change{d.layouts[relation], old, decodeRow(after, old)})
 	return nil
 }
 

@@ -69,19 +69,19 @@ func (db *DB) Close() { db.pool.Close() }
 
 // IsInvalidText reports whether Postgres could not read a value as its type.
 func IsInvalidText(err error) bool {
-	refusal, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && refusal.Code == "22P02"
+	pgErr, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && pgErr.Code == "22P02"
 }
 
-// classify leaves as they are the errors that the same request would get again:
+// classifyError leaves as they are the errors that the same request would get again:
 // those of data, syntax, privileges, limits and missing features.
-func classify(err error) error {
+func classifyError(err error) error {
 	if err == nil {
 		return nil
 	}
-	refusal, ok := errors.AsType[*pgconn.PgError](err)
-	if ok && slices.Contains([]string{"0A", "22", "42", "54"}, refusal.Code[:2]) {
-		return refusal
+	pgErr, ok := errors.AsType[*pgconn.PgError](err)
+	if ok && slices.Contains([]string{"0A", "22", "42", "54"}, pgErr.Code[:2]) {
+		return pgErr
 	}
 	return fmt.Errorf("%w: %w", ErrUnavailable, err)
 }

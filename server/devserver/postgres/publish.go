@@ -14,18 +14,18 @@ import (
 const publication = "tabstep_dev"
 
 func (db *DB) ensurePublication(ctx context.Context) error {
-	return db.ensure(ctx, `SELECT EXISTS (SELECT FROM pg_publication WHERE pubname = '`+publication+`')`, `CREATE PUBLICATION `+publication)
+	return db.createIfMissing(ctx, `SELECT EXISTS (SELECT FROM pg_publication WHERE pubname = '`+publication+`')`, `CREATE PUBLICATION `+publication)
 }
 
-// ensure runs create unless the query finds that its object exists.
-func (db *DB) ensure(ctx context.Context, query, create string) error {
+// createIfMissing runs create unless the query finds that its object exists.
+func (db *DB) createIfMissing(ctx context.Context, query, create string) error {
 	var exists bool
 	err := db.pool.QueryRow(ctx, query).Scan(&exists)
 	if err != nil || exists {
 		return err
 	}
 	_, err = db.pool.Exec(ctx, create)
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && slices.Contains([]string{"42710", "42P06", "42P07", "23505"}, refusal.Code) {
+	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && slices.Contains([]string{"42710", "42P06", "42P07", "23505"}, pgErr.Code) {
 		return nil // another server or request was quicker
 	}
 	if err != nil {
@@ -36,9 +36,9 @@ func (db *DB) ensure(ctx context.Context, query, create string) error {
 }
 
 // Published reports whether the table's changes reach the stream, with whole old rows.
-func (r *Relation) Published() bool { return len(r.toPublish()) == 0 }
+func (r *Relation) Published() bool { return len(r.publishStatements()) == 0 }
 
-func (r *Relation) toPublish() (statements []string) {
+func (r *Relation) publishStatements() (statements []string) {
 	if r.entry.Identity != "f" {
 		statements = append(statements, `ALTER TABLE `+r.Name.SQL()+` REPLICA IDENTITY FULL`)
 	}
@@ -60,7 +60,7 @@ func (db *DB) Publish(ctx context.Context, r *Relation) error {
 		if err != nil {
 			return err
 		}
-		statements = current.toPublish()
+		statements = current.publishStatements()
 		for _, statement := range statements {
 			if _, err := tx.Exec(ctx, statement); err != nil {
 				return err
@@ -69,7 +69,7 @@ func (db *DB) Publish(ctx context.Context, r *Relation) error {
 		return nil
 	})
 	if err != nil {
-		return fmt.Errorf("cannot publish %s, which takes its owner and a moment with no open transaction on it: %w", r.Name, classify(err))
+		return fmt.Errorf("cannot publish %s, which takes its owner and a moment with no open transaction on it: %w", r.Name, classifyError(err))
 	}
 	for _, statement := range statements {
 		db.notices.Printf("ran %s", statement)

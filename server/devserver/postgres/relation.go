@@ -92,7 +92,7 @@ func describe(ctx context.Context, q querier, name pg.Name) (*Relation, error) {
 	case errors.Is(err, pgx.ErrNoRows):
 		return nil, fmt.Errorf("table %s does not exist", name)
 	case err != nil:
-		return nil, classify(err)
+		return nil, classifyError(err)
 	case entry.Kind == "p":
 		return nil, fmt.Errorf("tabstep-dev does not support partitioned tables such as %s; ask for a partition", name)
 	case entry.Kind != "r" || entry.Persistence != "p" || name.Schema == "pg_catalog" || name.Schema == "information_schema":
@@ -140,7 +140,7 @@ func (a attribute) columnType() pg.Type {
 	return t
 }
 
-// Same reports whether nothing has happened between two descriptions that ends a log.
-func (r *Relation) Same(other *Relation) bool {
+// Equal reports whether nothing has happened between two descriptions that ends a log.
+func (r *Relation) Equal(other *Relation) bool {
 	return other != nil && reflect.DeepEqual(r.entry, other.entry)
 }

@@ -61,7 +61,7 @@ func (s *Stream) start(ctx context.Context) error {
 // WAL that it has flushed, and may otherwise leave the end of it in memory for many seconds.
 func (db *DB) FlushWAL(ctx context.Context) error {
 	_, err := db.pool.Exec(ctx, `SELECT set_config('synchronous_commit', 'local', true), pg_logical_emit_message(true, $1, ''::text)`, publication)
-	return classify(err)
+	return classifyError(err)
 }
 
 // Next waits for a commit. One with no TxID only says that none is missing before its LSN.
@@ -89,14 +89,14 @@ func (s *Stream) read(ctx context.Context, data []byte) (*Commit, error) {
 		}
 		return s.decoder.decode(record.WALData)
 	}
-	beat, err := pglogrepl.ParsePrimaryKeepaliveMessage(data[1:])
-	if err != nil || s.decoder.open != nil {
+	keepalive, err := pglogrepl.ParsePrimaryKeepaliveMessage(data[1:])
+	if err != nil || s.decoder.current != nil {
 		return nil, err
 	}
 	progress := &Commit{}
-	progress.LSN = int64(beat.ServerWALEnd)
+	progress.LSN = int64(keepalive.ServerWALEnd)
 	// Confirming at once lets Postgres recycle its log, of which nothing will be asked for again.
-	return progress, pglogrepl.SendStandbyStatusUpdate(ctx, s.conn, pglogrepl.StandbyStatusUpdate{WALWritePosition: beat.ServerWALEnd})
+	return progress, pglogrepl.SendStandbyStatusUpdate(ctx, s.conn, pglogrepl.StandbyStatusUpdate{WALWritePosition: keepalive.ServerWALEnd})
 }
 
 // Close ends the connection, and with it the slot.

@@ -14,17 +14,17 @@ import (
 	"github.com/tabstep/tabstep/server/devserver/writes"
 )
 
-// The ledger holds each uploaded id's outcome. It is in the database so that it commits with the write.
+// The outcomesTable holds each uploaded id's outcome. It is in the database so that it commits with the write.
 const (
-	ledgerSchema = "tabstep_dev"
-	ledger       = ledgerSchema + ".writes"
-	createLedger = `CREATE SCHEMA IF NOT EXISTS ` + ledgerSchema + `; CREATE TABLE ` + ledger +
+	outcomesSchema    = "tabstep_dev"
+	outcomesTable     = outcomesSchema + ".writes"
+	createOutcomesSQL = `CREATE SCHEMA IF NOT EXISTS ` + outcomesSchema + `; CREATE TABLE ` + outcomesTable +
 		` (id text PRIMARY KEY, txid int8 NOT NULL, refusal text NOT NULL DEFAULT '')`
 )
 
 // Upload applies or refuses a write, unless its id is known. Any error is an ErrUnavailable.
 func (db *DB) Upload(ctx context.Context, w writes.Write) (outcome writes.Outcome, err error) {
-	if err = db.ensure(ctx, `SELECT to_regclass('`+ledger+`') IS NOT NULL`, createLedger); err == nil {
+	if err = db.createIfMissing(ctx, `SELECT to_regclass('`+outcomesTable+`') IS NOT NULL`, createOutcomesSQL); err == nil {
 		// At this level, an upload that waited for its twin goes on to see the twin's row.
 		err = pgx.BeginTxFunc(ctx, db.pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) (err error) {
 			outcome, err = uploadOnce(ctx, tx, w)
@@ -38,10 +38,10 @@ func (db *DB) Upload(ctx context.Context, w writes.Write) (outcome writes.Outcom
 }
 
 func uploadOnce(ctx context.Context, tx pgx.Tx, w writes.Write) (outcome writes.Outcome, err error) {
-	err = tx.QueryRow(ctx, `INSERT INTO `+ledger+` (id, txid) VALUES ($1, pg_current_xact_id()::text::int8)
+	err = tx.QueryRow(ctx, `INSERT INTO `+outcomesTable+` (id, txid) VALUES ($1, pg_current_xact_id()::text::int8)
 		ON CONFLICT DO NOTHING RETURNING txid`, w.ID).Scan(&outcome.TxID)
 	if outcome.Repeated = errors.Is(err, pgx.ErrNoRows); outcome.Repeated {
-		err = tx.QueryRow(ctx, `SELECT txid, refusal FROM `+ledger+` WHERE id = $1`, w.ID).Scan(&outcome.TxID, &outcome.Refusal)
+		err = tx.QueryRow(ctx, `SELECT txid, refusal FROM `+outcomesTable+` WHERE id = $1`, w.ID).Scan(&outcome.TxID, &outcome.Refusal)
 		return outcome, err
 	}
 	if err == nil {
@@ -55,16 +55,16 @@ func uploadOnce(ctx context.Context, tx pgx.Tx, w writes.Write) (outcome writes.
 	}
 	outcome.Refusal = err.Error()
 	if _, err = tx.Exec(ctx, `ROLLBACK TO ops`); err == nil {
-		_, err = tx.Exec(ctx, `UPDATE `+ledger+` SET refusal = $2 WHERE id = $1`, w.ID, outcome.Refusal)
+		_, err = tx.Exec(ctx, `UPDATE `+outcomesTable+` SET refusal = $2 WHERE id = $1`, w.ID, outcome.Refusal)
 	}
 	return outcome, err
 }
 
 func applyOps(ctx context.Context, tx pgx.Tx, w writes.Write) error {
 	described := map[pg.Name]*Relation{}
-	err := w.Each(func(op writes.Op) error {
+	err := w.EachOp(func(op writes.Op) error {
 		name, err := op.Table()
-		if err == nil && name.Schema == ledgerSchema {
+		if err == nil && name.Schema == outcomesSchema {
 			err = fmt.Errorf("%s is the server's own, and takes no uploads", name)
 		}
 		if err == nil && described[name] == nil {
@@ -73,22 +73,22 @@ func applyOps(ctx context.Context, tx pgx.Tx, w writes.Write) error {
 		if err != nil {
 			return err
 		}
-		sql, args, err := statement(described[name].Table, op)
+		sql, args, err := opStatement(described[name].Table, op)
 		if err != nil || sql == "" {
 			return err
 		}
-		return refusalOf(tx.Conn().PgConn().ExecParams(ctx, sql, args, nil, nil, nil).Read().Err)
+		return classifyWriteError(tx.Conn().PgConn().ExecParams(ctx, sql, args, nil, nil, nil).Read().Err)
 	})
 	if err != nil {
 		return err
 	}
 	// A deferred constraint must fail while the refusal can still be recorded.
 	_, err = tx.Exec(ctx, `SET CONSTRAINTS ALL IMMEDIATE`)
-	return refusalOf(err)
+	return classifyWriteError(err)
 }
 
-// statement spells an op with the catalogue's names, and its values as parameters. It is empty if there is nothing to do.
-func statement(t *pg.Table, op writes.Op) (sql string, args [][]byte, err error) {
+// opStatement spells an op with the catalogue's names, and its values as parameters. It is empty if there is nothing to do.
+func opStatement(t *pg.Table, op writes.Op) (sql string, args [][]byte, err error) {
 	key, values, err := op.Resolve(t)
 	if err != nil || (op.Op == "update" && len(values) == 0) {
 		return "", nil, err
@@ -115,17 +115,17 @@ func statement(t *pg.Table, op writes.Op) (sql string, args [][]byte, err error)
 	return `DELETE FROM ONLY ` + t.Name.SQL() + where, args, nil
 }
 
-// refusalOf adds to classify the errors that only a write gets: those of constraints, and those that a trigger raises.
-func refusalOf(err error) error {
-	refusal, ok := errors.AsType[*pgconn.PgError](err)
+// classifyWriteError adds to classify the errors that only a write gets: those of constraints, and those that a trigger raises.
+func classifyWriteError(err error) error {
+	pgErr, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok {
-		return classify(err)
+		return classifyError(err)
 	}
-	if err = classify(err); errors.Is(err, ErrUnavailable) && !slices.Contains([]string{"23", "44", "P0"}, refusal.Code[:2]) {
+	if err = classifyError(err); errors.Is(err, ErrUnavailable) && !slices.Contains([]string{"23", "44", "P0"}, pgErr.Code[:2]) {
 		return err
 	}
-	if refusal.Detail != "" {
-		return errors.New(refusal.Message + ": " + refusal.Detail)
+	if pgErr.Detail != "" {
+		return errors.New(pgErr.Message + ": " + pgErr.Detail)
 	}
-	return errors.New(refusal.Message)
+	return errors.New(pgErr.Message)
 }

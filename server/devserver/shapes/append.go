@@ -8,8 +8,8 @@ import (
 	"github.com/tabstep/tabstep/server/devserver/sqlfile"
 )
 
-// Append adds a transaction to every log that it affects.
-func Append(tx *sqlfile.Tx, transaction pg.Transaction) error {
+// AppendToLogs adds a transaction to every log that it affects.
+func AppendToLogs(tx *sqlfile.Tx, transaction pg.Transaction) error {
 	seen := map[pg.Name]bool{}
 	for _, change := range transaction.Changes {
 		if !seen[change.Table.Name] {
@@ -59,12 +59,12 @@ func (s *Shape) appendEntries(log *Log, transaction pg.Transaction) error {
 		if change.Table.Name != s.table.Name {
 			continue
 		}
-		own := s.messagesFor(change, encoder)
+		changeMessages := s.messagesFor(change, encoder)
 		if s.tags != nil {
-			s.tagChange(own, change)
+			s.tagChange(changeMessages, change)
 		}
 		// Each change of the transaction has two slots, whichever shapes it is in.
-		for slot, m := range own {
+		for slot, m := range changeMessages {
 			messages, positions = append(messages, m), append(positions, 2*i+slot)
 		}
 	}
@@ -84,19 +84,19 @@ func (s *Shape) appendEntries(log *Log, transaction pg.Transaction) error {
 
 // messagesFor says how a change looks from inside the shape.
 func (s *Shape) messagesFor(change pg.Change, encoder *encoder) []message {
-	was := change.Old != nil && s.filter(change.Old)
-	is := change.New != nil && s.filter(change.New)
+	wasInShape := change.Old != nil && s.filter(change.Old)
+	isInShape := change.New != nil && s.filter(change.New)
 	insert := message{operation: "insert", row: change.New, columns: s.columns}
 	remove := message{operation: "delete", row: change.Old, columns: s.table.Key}
 	if s.definition.FullReplica {
 		remove.columns = s.columns
 	}
 	switch {
-	case !was && !is:
+	case !wasInShape && !isInShape:
 		return nil
-	case !was:
+	case !wasInShape:
 		return []message{insert}
-	case !is:
+	case !isInShape:
 		return []message{remove}
 	case !slices.Equal(s.table.KeyOf(change.Old), s.table.KeyOf(change.New)):
 		remove.headers = encoder.appendKey([]byte(`,"key_change_to":`), change.New)

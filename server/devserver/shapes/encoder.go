@@ -14,10 +14,10 @@ import (
 // Electric spells some values, and the table's name in keys, one way in snapshots
 // and another in changes. So does this, to keep clients honest.
 type encoder struct {
-	table     *pg.Table
-	snapshot  bool
-	keyPrefix string
-	relation  []byte
+	table          *pg.Table
+	snapshotFormat bool
+	keyPrefix      string
+	relation       []byte
 	// key is scratch space.
 	key []byte
 }
@@ -34,10 +34,10 @@ func newEncoder(table *pg.Table, snapshot bool) *encoder {
 	}
 	schema, name := table.Name.Schema, table.Name.Table
 	return &encoder{
-		table:     table,
-		snapshot:  snapshot,
-		keyPrefix: `"` + names.Replace(schema) + `"."` + names.Replace(name) + `"`,
-		relation:  fmt.Appendf(nil, `,"relation":[%s,%s]`, appendString(nil, schema), appendString(nil, name)),
+		table:          table,
+		snapshotFormat: snapshot,
+		keyPrefix:      `"` + names.Replace(schema) + `"."` + names.Replace(name) + `"`,
+		relation:       fmt.Appendf(nil, `,"relation":[%s,%s]`, appendString(nil, schema), appendString(nil, name)),
 	}
 }
 
@@ -99,7 +99,7 @@ func (e *encoder) appendValues(out []byte, row pg.Row, columns []int) []byte {
 
 func (e *encoder) text(row pg.Row, column int) string {
 	text := row[column].Text
-	if !e.snapshot {
+	if !e.snapshotFormat {
 		return text
 	}
 	return e.table.Columns[column].Type.CastToText(text)

@@ -7,9 +7,9 @@ import (
 	"github.com/tabstep/tabstep/server/devserver/sqlfile"
 )
 
-// Schema creates this package's part of the file. Messages are stored as they
+// CreateSQL creates this package's part of the file. Messages are stored as they
 // are sent, so serving a log is a copy.
-const Schema = `
+const CreateSQL = `
 	CREATE TABLE IF NOT EXISTS logs (
 		id INTEGER PRIMARY KEY, handle TEXT NOT NULL UNIQUE, relation TEXT NOT NULL, definition TEXT NOT NULL,
 		UNIQUE (relation, definition));
@@ -28,13 +28,13 @@ type Log struct {
 	tx     *sqlfile.Tx
 }
 
-// Find returns the shape's log, or nil if it has none.
-func (s *Shape) Find(tx *sqlfile.Tx) (*Log, error) {
+// FindLog returns the shape's log, or nil if it has none.
+func (s *Shape) FindLog(tx *sqlfile.Tx) (*Log, error) {
 	return findLog(tx, `relation = ? AND definition = ?`, s.table.Name.String(), s.identity)
 }
 
-// FindHandle returns the log that has a handle, or nil.
-func FindHandle(tx *sqlfile.Tx, handle string) (*Log, error) {
+// FindLogByHandle returns the log that has a handle, or nil.
+func FindLogByHandle(tx *sqlfile.Tx, handle string) (*Log, error) {
 	return findLog(tx, `handle = ?`, handle)
 }
 

@@ -30,32 +30,32 @@ type MoveIn struct {
 	Snapshot pg.Snapshot
 }
 
-// Commit is all that one transaction does to a shape, in the order of the log.
-type Commit struct {
+// Effects is all that one transaction does to a shape, in the order of the log.
+type Effects struct {
 	MovesOut [][]Pattern
 	pg.Transaction
 	MovesIn []MoveIn
 }
 
-// Tagged returns the shape with tags on every row that it writes.
-func (s *Shape) Tagged(tags func(pg.Row) Tags) *Shape {
+// WithTags returns the shape with tags on every row that it writes.
+func (s *Shape) WithTags(tags func(pg.Row) Tags) *Shape {
 	tagged := *s
 	tagged.tags = tags
 	return &tagged
 }
 
 // Append adds a commit to one log of the shape.
-func (s *Shape) Append(log *Log, commit Commit) error {
-	for _, patterns := range commit.MovesOut {
-		if err := log.appendAtHead(moveEvent("move-out", patterns, commit.TxID)); err != nil {
+func (s *Shape) Append(log *Log, effects Effects) error {
+	for _, patterns := range effects.MovesOut {
+		if err := log.appendAtHead(moveEvent("move-out", patterns, effects.TxID)); err != nil {
 			return err
 		}
 	}
-	if err := s.appendEntries(log, commit.Transaction); err != nil {
+	if err := s.appendEntries(log, effects.Transaction); err != nil {
 		return err
 	}
-	for _, move := range commit.MovesIn {
-		if err := log.appendAtHead(s.moveInMessages(move, commit.TxID)...); err != nil {
+	for _, move := range effects.MovesIn {
+		if err := log.appendAtHead(s.moveInMessages(move, effects.TxID)...); err != nil {
 			return err
 		}
 	}
@@ -63,7 +63,7 @@ func (s *Shape) Append(log *Log, commit Commit) error {
 }
 
 func moveEvent(event string, patterns []Pattern, txid int64) []byte {
-	return fmt.Appendf(nil, `{"headers":{"event":%q,"patterns":%s,"txids":[%d]}}`, event, plainJSON(patterns), uint32(txid))
+	return fmt.Appendf(nil, `{"headers":{"event":%q,"patterns":%s,"txids":[%d]}}`, event, encodeJSON(patterns), uint32(txid))
 }
 
 func (s *Shape) moveInMessages(move MoveIn, txid int64) [][]byte {
@@ -73,7 +73,7 @@ func (s *Shape) moveInMessages(move MoveIn, txid int64) [][]byte {
 	}
 	encoder := newEncoder(s.table, true)
 	for _, row := range move.Rows {
-		messages = append(messages, encoder.appendMessage(nil, s.queriedRow(row, []byte(`,"is_move_in":true`))))
+		messages = append(messages, encoder.appendMessage(nil, s.queriedRowMessage(row, []byte(`,"is_move_in":true`))))
 	}
 	return append(messages, appendSnapshotEnd(nil, move.Snapshot))
 }
@@ -93,8 +93,8 @@ func (l *Log) appendAtHead(messages ...[]byte) error {
 	return nil
 }
 
-// queriedRow is the insert for a row of a snapshot, a subset or a move-in.
-func (s *Shape) queriedRow(row pg.Row, headers []byte) message {
+// queriedRowMessage is the insert for a row of a snapshot, a subset or a move-in.
+func (s *Shape) queriedRowMessage(row pg.Row, headers []byte) message {
 	if s.tags != nil {
 		headers = s.tags(row).appendTo(slices.Clip(headers))
 	}
@@ -108,7 +108,7 @@ func (s *Shape) tagChange(messages []message, change pg.Change) {
 		tags := s.tags(m.row)
 		switch {
 		case m.operation == "update":
-			m.headers = fmt.Appendf(m.headers, `,"removed_tags":%s`, plainJSON(s.removedTags(change)))
+			m.headers = fmt.Appendf(m.headers, `,"removed_tags":%s`, encodeJSON(s.removedTags(change)))
 		case m.operation == "delete" && len(messages) > 1:
 			// The delete of a changed key has the tags of both versions of the row.
 			tags = s.tags(change.New)
@@ -124,11 +124,11 @@ func (s *Shape) removedTags(change pg.Change) []string {
 }
 
 func (t Tags) appendTo(headers []byte) []byte {
-	return fmt.Appendf(headers, `,"tags":%s,"active_conditions":%s`, plainJSON(t.Tags), plainJSON(t.Active))
+	return fmt.Appendf(headers, `,"tags":%s,"active_conditions":%s`, encodeJSON(t.Tags), encodeJSON(t.Active))
 }
 
-// plainJSON encodes strings, numbers and booleans, which cannot fail.
-func plainJSON(value any) []byte {
+// encodeJSON encodes strings, numbers and booleans, which cannot fail.
+func encodeJSON(value any) []byte {
 	encoded, _ := json.Marshal(value)
 	return encoded
 }

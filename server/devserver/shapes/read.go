@@ -7,8 +7,8 @@ import (
 	"github.com/ncruces/go-sqlite3"
 )
 
-// Page is the part of a log that one response carries.
-type Page struct {
+// Chunk is the part of a log that one response carries.
+type Chunk struct {
 	// messages are JSON objects with commas between them.
 	messages []byte
 	// Changes counts the messages that are inserts, updates or deletes.
@@ -18,23 +18,23 @@ type Page struct {
 }
 
 // Empty reports whether the page has no messages.
-func (p *Page) Empty() bool { return len(p.messages) == 0 }
+func (c *Chunk) Empty() bool { return len(c.messages) == 0 }
 
 // MarkUpToDate ends the page with an up-to-date message.
-func (p *Page) MarkUpToDate(lsn int64) {
-	p.messages = fmt.Appendf(separated(p.messages), `{"headers":{"control":"up-to-date","global_last_seen_lsn":"%d"}}`, lsn)
+func (c *Chunk) MarkUpToDate(lsn int64) {
+	c.messages = fmt.Appendf(appendComma(c.messages), `{"headers":{"control":"up-to-date","global_last_seen_lsn":"%d"}}`, lsn)
 }
 
 // JSON returns the messages as an array.
-func (p *Page) JSON() []byte {
-	body := make([]byte, 0, len(p.messages)+2)
-	return append(append(append(body, '['), p.messages...), ']')
+func (c *Chunk) JSON() []byte {
+	body := make([]byte, 0, len(c.messages)+2)
+	return append(append(append(body, '['), c.messages...), ']')
 }
 
 // Events returns the messages as server-sent events.
-func (p *Page) Events() (events []byte) {
+func (c *Chunk) Events() (events []byte) {
 	var messages []json.RawMessage
-	_ = json.Unmarshal(p.JSON(), &messages) // this package wrote them
+	_ = json.Unmarshal(c.JSON(), &messages) // this package wrote them
 	for _, message := range messages {
 		events = fmt.Appendf(events, "data: %s\n\n", message)
 	}
@@ -51,38 +51,38 @@ func (l *Log) Head() (Offset, error) {
 
 // Read returns the chunk that follows an offset: the snapshot's next one or,
 // when there is none, changes up to the one that reaches chunkBytes.
-func (l *Log) Read(after Offset, chunkBytes int) (Page, error) {
+func (l *Log) Read(after Offset, chunkBytes int) (Chunk, error) {
 	if !afterSnapshot.After(after) {
 		return l.readChanges(after, chunkBytes)
 	}
-	var page Page
+	var chunk Chunk
 	if after != Start {
-		page.End.Op = after.Op + 1
+		chunk.End.Op = after.Op + 1
 	}
-	found, err := l.tx.First(func(row *sqlite3.Stmt) { page.Changes, page.messages = row.ColumnInt(0), row.ColumnBlob(1, nil) },
-		`SELECT rows, messages FROM chunks WHERE log = ? AND number = ?`, l.id, page.End.Op)
+	found, err := l.tx.First(func(row *sqlite3.Stmt) { chunk.Changes, chunk.messages = row.ColumnInt(0), row.ColumnBlob(1, nil) },
+		`SELECT rows, messages FROM chunks WHERE log = ? AND number = ?`, l.id, chunk.End.Op)
 	if found || err != nil {
-		return page, err
+		return chunk, err
 	}
 	return l.readChanges(afterSnapshot, chunkBytes)
 }
 
-func (l *Log) readChanges(after Offset, chunkBytes int) (Page, error) {
+func (l *Log) readChanges(after Offset, chunkBytes int) (Chunk, error) {
 	const query = `SELECT lsn, op, message FROM entries WHERE log = ? AND (lsn, op) > (?, ?) ORDER BY lsn, op`
-	page := Page{End: after}
+	chunk := Chunk{End: after}
 	for row, err := range l.tx.Query(query, l.id, after.LSN, after.Op) {
 		if err != nil {
-			return Page{}, err
+			return Chunk{}, err
 		}
-		page.End = Offset{row.ColumnInt64(0), row.ColumnInt64(1)}
+		chunk.End = Offset{row.ColumnInt64(0), row.ColumnInt64(1)}
 		entry := row.ColumnRawBlob(2)
-		page.messages = append(separated(page.messages), entry...)
+		chunk.messages = append(appendComma(chunk.messages), entry...)
 		if isChange(entry) {
-			page.Changes++
+			chunk.Changes++
 		}
-		if len(page.messages) >= chunkBytes {
+		if len(chunk.messages) >= chunkBytes {
 			break
 		}
 	}
-	return page, nil
+	return chunk, nil
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/tabstep/tabstep/server/devserver/where"
 )
 
-// Scan answers a subset from all the rows of the table, with the filter language of package where.
-func (s *Shape) Scan(rows iter.Seq2[pg.Row, error], subset Subset) ([]pg.Row, error) {
+// ScanSubset answers a subset from all the rows of the table, with the filter language of package where.
+func (s *Shape) ScanSubset(rows iter.Seq2[pg.Row, error], subset Subset) ([]pg.Row, error) {
 	checked, order, err := s.CheckSubset(subset)
 	if err != nil {
 		return nil, err

@@ -18,8 +18,8 @@ var modifierNames = map[string][]string{
 	"time": {"precision"}, "timetz": {"precision"}, "timestamp": {"precision"}, "timestamptz": {"precision"},
 }
 
-// Schema returns the value of the electric-schema header.
-func (s *Shape) Schema() string {
+// SchemaHeader returns the value of the electric-schema header.
+func (s *Shape) SchemaHeader() string {
 	schema := map[string]map[string]any{}
 	for _, i := range s.columns {
 		column := s.table.Columns[i]

@@ -33,18 +33,18 @@ type ParamError struct {
 func (e ParamError) Error() string { return e.Param + ": " + e.Err.Error() }
 func (e ParamError) Unwrap() error { return e.Err }
 
-// BareError is one that Electric reports as a string, where it has a list of strings for the others.
-type BareError struct{ Err error }
+// StringError is one that Electric reports as a string, where it has a list of strings for the others.
+type StringError struct{ Err error }
 
-func (e BareError) Error() string { return e.Err.Error() }
+func (e StringError) Error() string { return e.Err.Error() }
 
 // Shape is a definition checked against its table.
 type Shape struct {
 	definition Definition
 	table      *pg.Table
 	// checked is nil, and filter passes every row, unless Compile made the shape.
-	checked *where.Checked
-	filter  where.Filter
+	checked *where.CheckedFilter
+	filter  where.Predicate
 	// columns indexes the selected columns in the table's order, and includes the key.
 	columns []int
 	// identity is the same for equal definitions, which share one log.
@@ -55,11 +55,11 @@ type Shape struct {
 
 // Compile checks a definition. Its errors are ParamErrors.
 func Compile(table *pg.Table, definition Definition) (*Shape, error) {
-	shape, err := Project(table, definition)
+	shape, err := CompileUnfiltered(table, definition)
 	if err != nil {
 		return nil, err
 	}
-	shape.checked, err = where.Read(definition.Where, where.Scope{Table: table, Params: definition.Params})
+	shape.checked, err = where.ParseAndCheck(definition.Where, where.Scope{Table: table, Params: definition.Params})
 	if err != nil {
 		return nil, ParamError{"where", err}
 	}
@@ -70,9 +70,9 @@ func Compile(table *pg.Table, definition Definition) (*Shape, error) {
 	return shape, nil
 }
 
-// Project is Compile for a caller that applies the filter itself, and so hands
+// CompileUnfiltered is Compile for a caller that applies the filter itself, and so hands
 // the shape only rows that pass it.
-func Project(table *pg.Table, definition Definition) (*Shape, error) {
+func CompileUnfiltered(table *pg.Table, definition Definition) (*Shape, error) {
 	if _, err := selectColumns(table, definition.Queryable); err != nil {
 		return nil, ParamError{"queryable_columns", err}
 	}
@@ -99,7 +99,7 @@ func (s *Shape) Columns() []int { return s.columns }
 
 func selectColumns(table *pg.Table, names []string) ([]int, error) {
 	for _, name := range names {
-		if _, err := table.Index(name); err != nil {
+		if _, err := table.ColumnIndex(name); err != nil {
 			return nil, err
 		}
 	}

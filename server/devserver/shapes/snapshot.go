@@ -10,15 +10,15 @@ import (
 	"github.com/tabstep/tabstep/server/devserver/sqlfile"
 )
 
-// Create starts the shape's log from rows, the whole table as a snapshot shows it.
+// CreateLog starts the shape's log from rows, the whole table as a snapshot shows it.
 // It holds one chunk in memory, and closes it with the message that reaches chunkBytes.
-func (s *Shape) Create(tx *sqlfile.Tx, rows iter.Seq2[pg.Row, error], snapshot pg.Snapshot, chunkBytes int) (*Log, error) {
+func (s *Shape) CreateLog(tx *sqlfile.Tx, rows iter.Seq2[pg.Row, error], snapshot pg.Snapshot, chunkBytes int) (*Log, error) {
 	relation := s.table.Name.String()
 	handle := fmt.Sprintf("%d-%d", crc32.ChecksumIEEE([]byte(relation+s.identity)), time.Now().UnixMicro())
 	if err := tx.Exec(`INSERT INTO logs (handle, relation, definition) VALUES (?, ?, ?)`, handle, relation, s.identity); err != nil {
 		return nil, err
 	}
-	log, err := FindHandle(tx, handle)
+	log, err := FindLogByHandle(tx, handle)
 	if err != nil {
 		return nil, err
 	}
@@ -28,12 +28,12 @@ func (s *Shape) Create(tx *sqlfile.Tx, rows iter.Seq2[pg.Row, error], snapshot p
 			return nil, err
 		}
 	}
-	chunk.messages = appendSnapshotEnd(separated(chunk.messages), snapshot)
+	chunk.messages = appendSnapshotEnd(appendComma(chunk.messages), snapshot)
 	return log, chunk.flush()
 }
 
 func appendSnapshotEnd(out []byte, snapshot pg.Snapshot) []byte {
-	return fmt.Appendf(out, `{"headers":{"control":"snapshot-end",%s}}`, visibility(snapshot))
+	return fmt.Appendf(out, `{"headers":{"control":"snapshot-end",%s}}`, snapshotFields(snapshot))
 }
 
 func (s *Shape) writeRows(chunk *chunkWriter, rows iter.Seq2[pg.Row, error], chunkBytes int) error {
@@ -45,7 +45,7 @@ func (s *Shape) writeRows(chunk *chunkWriter, rows iter.Seq2[pg.Row, error], chu
 		if !s.filter(row) {
 			continue
 		}
-		chunk.messages = encoder.appendMessage(separated(chunk.messages), s.queriedRow(row, nil))
+		chunk.messages = encoder.appendMessage(appendComma(chunk.messages), s.queriedRowMessage(row, nil))
 		chunk.rows++
 		if len(chunk.messages) >= chunkBytes {
 			if err := chunk.flush(); err != nil {
@@ -68,8 +68,8 @@ func (c *chunkWriter) flush() error {
 	return err
 }
 
-// separated readies a list of messages for one more.
-func separated(messages []byte) []byte {
+// appendComma readies a list of messages for one more.
+func appendComma(messages []byte) []byte {
 	if len(messages) == 0 {
 		return messages
 	}

@@ -26,16 +26,16 @@ var ErrTableChanged = errors.New("the table has changed")
 // SubsetError blames one part of a subset.
 func SubsetError(part string, err error) error { return ParamError{"subset", ParamError{part, err}} }
 
-// Queryable returns the table as the shape's subsets may see it.
-func (s *Shape) Queryable() *pg.Table { return s.table.Restrict(s.definition.Queryable) }
+// QueryableTable returns the table as the shape's subsets may see it.
+func (s *Shape) QueryableTable() *pg.Table { return s.table.Restrict(s.definition.Queryable) }
 
 // CheckSubset checks a subset's where and order_by.
-func (s *Shape) CheckSubset(subset Subset) (*where.Checked, []where.Sort, error) {
-	order, err := where.ParseOrder(s.Queryable(), subset.OrderBy)
+func (s *Shape) CheckSubset(subset Subset) (*where.CheckedFilter, []where.OrderTerm, error) {
+	order, err := where.ParseOrder(s.QueryableTable(), subset.OrderBy)
 	if err != nil {
 		return nil, nil, SubsetError("order_by", err)
 	}
-	filter, err := where.Read(subset.Where, where.Scope{Table: s.Queryable(), Params: subset.Params, Subset: true})
+	filter, err := where.ParseAndCheck(subset.Where, where.Scope{Table: s.QueryableTable(), Params: subset.Params, Subset: true})
 	if err != nil {
 		return nil, nil, SubsetError("where", err)
 	}
@@ -45,19 +45,19 @@ func (s *Shape) CheckSubset(subset Subset) (*where.Checked, []where.Sort, error)
 // SubsetJSON returns the body that answers a subset, given the rows that a snapshot showed.
 func (s *Shape) SubsetJSON(rows []pg.Row, snapshot pg.Snapshot) []byte {
 	mark := fmt.Appendf(nil, `,"snapshot_mark":%d`, rand.Int32())
-	body := fmt.Appendf(nil, `{"metadata":{%s,"database_lsn":"%d"%s},"data":[`, visibility(snapshot), snapshot.LSN, mark)
+	body := fmt.Appendf(nil, `{"metadata":{%s,"database_lsn":"%d"%s},"data":[`, snapshotFields(snapshot), snapshot.LSN, mark)
 	encoder := newEncoder(s.table, true)
 	for i, row := range rows {
 		if i > 0 {
 			body = append(body, ',')
 		}
-		body = encoder.appendMessage(body, s.queriedRow(row, mark))
+		body = encoder.appendMessage(body, s.queriedRowMessage(row, mark))
 	}
 	return append(body, "]}"...)
 }
 
-// visibility spells a snapshot as members of a JSON object.
-func visibility(snapshot pg.Snapshot) string {
+// snapshotFields spells a snapshot as members of a JSON object.
+func snapshotFields(snapshot pg.Snapshot) string {
 	ids := make([]string, len(snapshot.InProgress))
 	for i, id := range snapshot.InProgress {
 		ids[i] = strconv.FormatInt(id, 10)

@@ -50,8 +50,8 @@ func Open(path, schema string) (*File, error) {
 	return &File{tx: Tx{conn: conn, statements: map[string]*sqlite3.Stmt{}}}, nil
 }
 
-// Do runs work in a transaction, which commits unless work fails.
-func (f *File) Do(work func(*Tx) error) error {
+// Transact runs work in a transaction, which commits unless work fails.
+func (f *File) Transact(work func(*Tx) error) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if err := f.tx.Exec("BEGIN"); err != nil {

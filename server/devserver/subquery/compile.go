@@ -48,9 +48,9 @@ func (c compiler) addSubquery(outer *Filter, node *where.InSubquery) error {
 	if err := checkJoin(outer.Table, node, subquery); err != nil {
 		return err
 	}
-	twin := slices.IndexFunc(outer.subqueries, subquery.equals)
-	if twin >= 0 {
-		subquery = outer.subqueries[twin]
+	existing := slices.IndexFunc(outer.subqueries, subquery.equals)
+	if existing >= 0 {
+		subquery = outer.subqueries[existing]
 	} else {
 		outer.subqueries = append(outer.subqueries, subquery)
 	}
@@ -63,7 +63,7 @@ func (c compiler) subquery(node *where.InSubquery) (*Subquery, error) {
 	if err != nil {
 		return nil, err
 	}
-	selects, err := indexes(table, node.Selected)
+	selects, err := columnIndexes(table, node.Selected)
 	if err != nil {
 		return nil, err
 	}
@@ -80,14 +80,14 @@ func (c compiler) subquery(node *where.InSubquery) (*Subquery, error) {
 }
 
 func (s *Subquery) equals(other *Subquery) bool {
-	var own, others where.SQL
+	var own, others where.SQLBuilder
 	return s.selectSQL(&own) == other.selectSQL(&others) && slices.Equal(own.Args, others.Args)
 }
 
-func indexes(table *pg.Table, names []string) ([]int, error) {
+func columnIndexes(table *pg.Table, names []string) ([]int, error) {
 	columns := make([]int, len(names))
 	for i, name := range names {
-		column, err := table.Index(name)
+		column, err := table.ColumnIndex(name)
 		if err != nil {
 			return nil, err
 		}
@@ -98,7 +98,7 @@ func indexes(table *pg.Table, names []string) ([]int, error) {
 
 // checkJoin compares the columns on the two sides of IN.
 func checkJoin(outer *pg.Table, node *where.InSubquery, subquery *Subquery) error {
-	columns, err := indexes(outer, node.Columns)
+	columns, err := columnIndexes(outer, node.Columns)
 	if err != nil {
 		return err
 	}

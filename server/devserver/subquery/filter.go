@@ -16,7 +16,7 @@ import (
 // Filter is the filter of a shape or of a subquery, as an OR of AND-groups of terms.
 type Filter struct {
 	Table   *pg.Table
-	Checked *where.Checked
+	Checked *where.CheckedFilter
 
 	terms []term
 	// groups holds indexes of terms.
@@ -43,8 +43,8 @@ type Subquery struct {
 	selects []int
 	// negated is true for NOT IN.
 	negated bool
-	// meetsNull is true if it is negated, and a column before its NOT IN can be NULL.
-	meetsNull bool
+	// outerNullable is true if it is negated, and a column before its NOT IN can be NULL.
+	outerNullable bool
 }
 
 // Subqueries returns the subqueries at every depth, each after those that it contains.
@@ -72,18 +72,20 @@ func (s *Subquery) Columns() []int { return s.Filter.Columns(s.selects) }
 
 // The letters of verdicts are Postgres's own for booleans.
 const (
-	holds = 't'
-	fails = 'f'
+	termTrue  = 't'
+	termFalse = 'f'
 )
 
-// Judged returns a row with its verdicts.
-func Judged(row pg.Row, verdicts string) pg.Row { return append(slices.Clip(row), pg.Text(verdicts)) }
+// WithTermResults returns a row with its verdicts.
+func WithTermResults(row pg.Row, termResults string) pg.Row {
+	return append(slices.Clip(row), pg.Text(termResults))
+}
 
-func verdictsOf(judged pg.Row) string { return judged[len(judged)-1].Text }
+func termResultsOf(evaluated pg.Row) string { return evaluated[len(evaluated)-1].Text }
 
 // passes reports whether all the terms of some group hold.
-func (f *Filter) passes(verdicts string) bool {
+func (f *Filter) passes(termResults string) bool {
 	return slices.ContainsFunc(f.groups, func(group []int) bool {
-		return !slices.ContainsFunc(group, func(term int) bool { return verdicts[term] == fails })
+		return !slices.ContainsFunc(group, func(term int) bool { return termResults[term] == termFalse })
 	})
 }

@@ -50,14 +50,14 @@ func (d decomposer) groups(node where.Node, negated bool) ([][]int, error) {
 		return d.groups(n.Arg, !negated)
 	case *where.And:
 		if negated {
-			return d.either(n.Args, negated)
+			return d.orGroups(n.Args, negated)
 		}
-		return d.both(n.Args, negated)
+		return d.andGroups(n.Args, negated)
 	case *where.Or:
 		if negated {
-			return d.both(n.Args, negated)
+			return d.andGroups(n.Args, negated)
 		}
-		return d.either(n.Args, negated)
+		return d.orGroups(n.Args, negated)
 	case *where.In:
 		return d.groups(listAsOr(n), negated)
 	case *where.Between:
@@ -69,7 +69,7 @@ func (d decomposer) groups(node where.Node, negated bool) ([][]int, error) {
 	return [][]int{{len(d.filter.terms) - 1}}, nil
 }
 
-func (d decomposer) either(nodes []where.Node, negated bool) ([][]int, error) {
+func (d decomposer) orGroups(nodes []where.Node, negated bool) ([][]int, error) {
 	var all [][]int
 	for _, node := range nodes {
 		groups, err := d.groups(node, negated)
@@ -84,7 +84,7 @@ func (d decomposer) either(nodes []where.Node, negated bool) ([][]int, error) {
 	return all, nil
 }
 
-func (d decomposer) both(nodes []where.Node, negated bool) ([][]int, error) {
+func (d decomposer) andGroups(nodes []where.Node, negated bool) ([][]int, error) {
 	product := [][]int{nil}
 	for _, node := range nodes {
 		groups, err := d.groups(node, negated)
@@ -136,8 +136,8 @@ func (d decomposer) addTerm(node where.Node, negated bool) error {
 	if in, ok := node.(*where.InSubquery); ok {
 		d.reached[in] = true
 		added.subquery = d.filter.byNode[in]
-		added.columns, _ = indexes(d.filter.Table, in.Columns) // Check found them.
-		if err := d.setSense(added, negated); err != nil {
+		added.columns, _ = columnIndexes(d.filter.Table, in.Columns) // Check found them.
+		if err := d.recordNegation(added, negated); err != nil {
 			return err
 		}
 	}
@@ -145,8 +145,8 @@ func (d decomposer) addTerm(node where.Node, negated bool) error {
 	return nil
 }
 
-// setSense records whether a new term uses its subquery with IN or with NOT IN.
-func (d decomposer) setSense(added term, negated bool) error {
+// recordNegation records whether a new term uses its subquery with IN or with NOT IN.
+func (d decomposer) recordNegation(added term, negated bool) error {
 	subquery := added.subquery
 	usedBefore := slices.ContainsFunc(d.filter.terms, func(earlier term) bool { return earlier.subquery == subquery })
 	if usedBefore && subquery.negated != negated {
@@ -160,7 +160,7 @@ func (d decomposer) setSense(added term, negated bool) error {
 	if len(added.columns) > 1 && (outerNulls || anyNullable(subquery.Filter.Table, subquery.selects)) {
 		return errors.New("tabstep-dev supports NOT IN with several columns only if all are NOT NULL, on both sides")
 	}
-	subquery.meetsNull = subquery.meetsNull || outerNulls
+	subquery.outerNullable = subquery.outerNullable || outerNulls
 	return nil
 }
 

@@ -11,15 +11,15 @@ import (
 // the table that the query saw but the log has yet to reach. It returns the rows that the
 // query would have found without those changes.
 func (f *Filter) Rewind(move Move, found []pg.Row, later []pg.Change) []pg.Row {
-	rows := bag{}
+	rows := rowMultiset{}
 	for _, row := range found {
 		rows.add(row, +1)
 	}
 	for _, change := range later {
-		if f.concerns(move, change.New) {
+		if f.hasMovedValue(move, change.New) {
 			rows.add(change.New, -1)
 		}
-		if f.concerns(move, change.Old) {
+		if f.hasMovedValue(move, change.Old) {
 			rows.add(change.Old, +1)
 		}
 	}
@@ -32,9 +32,9 @@ func (f *Filter) Rewind(move Move, found []pg.Row, later []pg.Change) []pg.Row {
 	return rewound
 }
 
-// concerns reports whether a row has one of a move's values. It agrees with [Filter.MoveSQL].
-func (f *Filter) concerns(move Move, row pg.Row) bool {
+// hasMovedValue reports whether a row has one of a move's values. It agrees with [Filter.MoveSQL].
+func (f *Filter) hasMovedValue(move Move, row pg.Row) bool {
 	return row != nil && slices.ContainsFunc(f.terms, func(term term) bool {
-		return term.subquery == move.subquery && move.values.has(pick(row, term.columns))
+		return term.subquery == move.subquery && move.values.has(pickColumns(row, term.columns))
 	})
 }

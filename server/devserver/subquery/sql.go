@@ -8,23 +8,23 @@ import (
 )
 
 // NewSQL starts a statement in which the filter, or any part of it, can be printed.
-func (f *Filter) NewSQL() *where.SQL {
-	sql := &where.SQL{}
-	f.printWith(sql)
+func (f *Filter) NewSQL() *where.SQLBuilder {
+	sql := &where.SQLBuilder{}
+	f.setSubqueryPrinter(sql)
 	return sql
 }
 
-func (f *Filter) printWith(sql *where.SQL) {
+func (f *Filter) setSubqueryPrinter(sql *where.SQLBuilder) {
 	sql.Subquery = func(node *where.InSubquery) string {
-		defer f.printWith(sql)
-		columns, _ := indexes(f.Table, node.Columns) // Check found them.
+		defer f.setSubqueryPrinter(sql)
+		columns, _ := columnIndexes(f.Table, node.Columns) // Check found them.
 		return "(" + columnList(f.Table, columns) + ") IN (" + f.byNode[node].selectSQL(sql) + ")"
 	}
 }
 
 // selectSQL leaves sql ready to print the subquery's own filter.
-func (s *Subquery) selectSQL(sql *where.SQL) string {
-	s.Filter.printWith(sql)
+func (s *Subquery) selectSQL(sql *where.SQLBuilder) string {
+	s.Filter.setSubqueryPrinter(sql)
 	table := s.Filter.Table
 	return "SELECT " + columnList(table, s.selects) + " FROM ONLY " + table.Name.SQL() + " WHERE " + sql.Filter(s.Filter.Checked)
 }
@@ -37,25 +37,25 @@ func columnList(table *pg.Table, columns []int) string {
 	return strings.Join(names, ", ")
 }
 
-// VerdictsSQL prints a row's verdicts, with the subqueries as the statement's snapshot shows them.
-func (f *Filter) VerdictsSQL(sql *where.SQL) string {
+// TermResultsSQL prints a row's verdicts, with the subqueries as the statement's snapshot shows them.
+func (f *Filter) TermResultsSQL(sql *where.SQLBuilder) string {
 	conditions := make([]string, len(f.terms))
 	for i, term := range f.terms {
 		conditions[i] = sql.Part(f.Checked, term.node)
 	}
-	return spellVerdicts(conditions)
+	return joinTermResults(conditions)
 }
 
-// OrdinaryVerdictsSQL prints a row's verdicts as if every subquery held. [Members] completes them.
-func (f *Filter) OrdinaryVerdictsSQL(sql *where.SQL) string {
-	return spellVerdicts(f.ordinaryConditions(sql))
+// OrdinaryTermResultsSQL prints a row's verdicts as if every subquery held. [Materializer] completes them.
+func (f *Filter) OrdinaryTermResultsSQL(sql *where.SQLBuilder) string {
+	return joinTermResults(f.ordinaryConditions(sql))
 }
 
-func spellVerdicts(conditions []string) string {
+func joinTermResults(conditions []string) string {
 	return "array_to_string(ARRAY[" + strings.Join(conditions, " IS TRUE, ") + " IS TRUE], '')"
 }
 
-func (f *Filter) ordinaryConditions(sql *where.SQL) []string {
+func (f *Filter) ordinaryConditions(sql *where.SQLBuilder) []string {
 	conditions := make([]string, len(f.terms))
 	for i, term := range f.terms {
 		conditions[i] = "true"
@@ -67,7 +67,7 @@ func (f *Filter) ordinaryConditions(sql *where.SQL) []string {
 }
 
 // CandidatesSQL prints the condition for the rows that would pass the filter if every subquery held.
-func (f *Filter) CandidatesSQL(sql *where.SQL) string {
+func (f *Filter) CandidatesSQL(sql *where.SQLBuilder) string {
 	conditions := f.ordinaryConditions(sql)
 	groups := make([]string, len(f.groups))
 	for i, group := range f.groups {
@@ -81,7 +81,7 @@ func (f *Filter) CandidatesSQL(sql *where.SQL) string {
 }
 
 // MoveSQL prints the condition for the rows that have one of a move's values.
-func (f *Filter) MoveSQL(sql *where.SQL, move Move) string {
+func (f *Filter) MoveSQL(sql *where.SQLBuilder, move Move) string {
 	var conditions []string
 	for _, term := range f.terms {
 		if term.subquery != move.subquery {
@@ -89,7 +89,7 @@ func (f *Filter) MoveSQL(sql *where.SQL, move Move) string {
 		}
 		columns := columnList(f.Table, term.columns)
 		conditions = append(conditions, "("+columns+") IN ("+f.valuesSQL(sql, term.columns, move.values)+")")
-		if move.values.has(null) {
+		if move.values.has(nullRow) {
 			conditions = append(conditions, columns+" IS NULL")
 		}
 	}
@@ -97,7 +97,7 @@ func (f *Filter) MoveSQL(sql *where.SQL, move Move) string {
 }
 
 // valuesSQL prints a query that returns values, with the types of some of the table's columns.
-func (f *Filter) valuesSQL(sql *where.SQL, columns []int, values valueSet) string {
+func (f *Filter) valuesSQL(sql *where.SQLBuilder, columns []int, values valueSet) string {
 	keys := values.sortedKeys()
 	arrays := make([]string, len(columns))
 	for i, column := range columns {

@@ -34,13 +34,13 @@ func NewTagger(filter *Filter) *Tagger {
 // Tags returns the tags of a judged row.
 func (t *Tagger) Tags(row pg.Row) shapes.Tags {
 	var tags shapes.Tags
-	verdicts := verdictsOf(row)
+	termResults := termResultsOf(row)
 	position := 0
 	for _, group := range t.filter.groups {
 		slots := make([]string, len(t.positions))
 		for _, i := range group {
 			slots[position] = t.slot(t.filter.terms[i], row)
-			tags.Active = append(tags.Active, verdicts[i] == holds)
+			tags.Active = append(tags.Active, termResults[i] == termTrue)
 			position++
 		}
 		tags.Tags = append(tags.Tags, strings.Join(slots, "/"))

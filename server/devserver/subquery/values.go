@@ -10,11 +10,11 @@ import (
 // valueSet holds the distinct results of a subquery, by their keys.
 type valueSet map[string]pg.Row
 
-// null is the NULL result of a subquery that selects one column.
-var null = pg.Row{{}}
+// nullRow is the NULL result of a subquery that selects one column.
+var nullRow = pg.Row{{}}
 
-// pick returns some columns of a row.
-func pick(row pg.Row, columns []int) pg.Row {
+// pickColumns returns some columns of a row.
+func pickColumns(row pg.Row, columns []int) pg.Row {
 	values := make(pg.Row, len(columns))
 	for i, column := range columns {
 		values[i] = row[column]
@@ -25,7 +25,7 @@ func pick(row pg.Row, columns []int) pg.Row {
 // key is the same for two lists of values only if their texts and NULLs are.
 func key(values pg.Row) string { return pg.ArrayOf(values) }
 
-func keyOf(row pg.Row, columns []int) string { return key(pick(row, columns)) }
+func keyOf(row pg.Row, columns []int) string { return key(pickColumns(row, columns)) }
 
 func hasNull(values pg.Row) bool {
 	return slices.ContainsFunc(values, func(value pg.Value) bool { return !value.Valid })
@@ -49,24 +49,24 @@ func (s valueSet) admits(values pg.Row, negated bool) bool {
 	if len(s) == 0 {
 		return true
 	}
-	return !hasNull(values) && !s.has(null) && !s.has(values)
+	return !hasNull(values) && !s.has(nullRow) && !s.has(values)
 }
 
-// bag counts rows that may repeat, as those of a table without a key do.
-type bag map[string]counted
+// rowMultiset counts rows that may repeat, as those of a table without a key do.
+type rowMultiset map[string]countedRow
 
-type counted struct {
+type countedRow struct {
 	row   pg.Row
 	count int
 }
 
 // add changes the count of a row, which may pass below zero on the way.
-func (b bag) add(row pg.Row, change int) {
+func (b rowMultiset) add(row pg.Row, change int) {
 	name := key(row)
 	count := b[name].count + change
 	if count == 0 {
 		delete(b, name)
 		return
 	}
-	b[name] = counted{row, count}
+	b[name] = countedRow{row, count}
 }

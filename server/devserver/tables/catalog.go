@@ -13,9 +13,9 @@ import (
 	"github.com/tabstep/tabstep/server/devserver/sqlfile"
 )
 
-// Schema creates this package's part of the file. The two counters start far
+// CreateSQL creates this package's part of the file. The two counters start far
 // apart so that a client which mixes them up fails.
-const Schema = `
+const CreateSQL = `
 	CREATE TABLE IF NOT EXISTS catalog (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, definition TEXT NOT NULL);
 	CREATE TABLE IF NOT EXISTS position (txid INTEGER NOT NULL, lsn INTEGER NOT NULL);
 	CREATE TABLE IF NOT EXISTS writes (id TEXT PRIMARY KEY, txid INTEGER NOT NULL, refusal TEXT NOT NULL) WITHOUT ROWID;
@@ -25,9 +25,9 @@ const Schema = `
 type Table struct {
 	*pg.Table
 	tx *sqlfile.Tx
-	// storage names the SQLite table that has the rows. It is made from a
+	// storageName names the SQLite table that has the rows. It is made from a
 	// number, so no name that a user chose is ever part of a statement.
-	storage string
+	storageName string
 }
 
 // NotFoundError reports a table that does not exist.
@@ -50,10 +50,10 @@ func Create(tx *sqlfile.Tx, definition *pg.Table) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := tx.Exec(`DROP TABLE IF EXISTS ` + t.storage); err != nil {
+	if err := tx.Exec(`DROP TABLE IF EXISTS ` + t.storageName); err != nil {
 		return nil, err
 	}
-	return t, tx.Exec(`CREATE TABLE ` + t.storage + ` (id INTEGER PRIMARY KEY, key BLOB NOT NULL UNIQUE, row BLOB NOT NULL)`)
+	return t, tx.Exec(`CREATE TABLE ` + t.storageName + ` (id INTEGER PRIMARY KEY, key BLOB NOT NULL UNIQUE, row BLOB NOT NULL)`)
 }
 
 // Find returns the named table, or a NotFoundError.
@@ -84,6 +84,6 @@ func All(tx *sqlfile.Tx) ([]*Table, error) {
 }
 
 func decodeTable(tx *sqlfile.Tx, row *sqlite3.Stmt) (*Table, error) {
-	t := &Table{tx: tx, storage: "rows_" + strconv.FormatInt(row.ColumnInt64(0), 10)}
+	t := &Table{tx: tx, storageName: "rows_" + strconv.FormatInt(row.ColumnInt64(0), 10)}
 	return t, row.ColumnJSON(1, &t.Table)
 }

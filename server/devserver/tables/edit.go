@@ -54,7 +54,7 @@ func FindByText(tx *sqlfile.Tx, text string) (*Table, error) {
 }
 
 func (t *Table) apply(edit Edit) (pg.Change, error) {
-	before, err := t.target(edit)
+	before, err := t.targetRow(edit)
 	if err != nil {
 		return pg.Change{}, err
 	}
@@ -64,21 +64,21 @@ func (t *Table) apply(edit Edit) (pg.Change, error) {
 			return pg.Change{}, err
 		}
 	}
-	return t.store(before, after)
+	return t.checkAndWrite(before, after)
 }
 
-// store is Write for a change that must be checked first.
-func (t *Table) store(before, after pg.Row) (pg.Change, error) {
+// checkAndWrite is Write for a change that must be checked first.
+func (t *Table) checkAndWrite(before, after pg.Row) (pg.Change, error) {
 	if after != nil {
-		if err := t.admit(before, after); err != nil {
+		if err := t.checkConstraints(before, after); err != nil {
 			return pg.Change{}, err
 		}
 	}
 	return pg.Change{Table: t.Table, Old: before, New: after}, t.Write(before, after)
 }
 
-// target returns the stored row that edit changes, or nil if it adds one.
-func (t *Table) target(edit Edit) (pg.Row, error) {
+// targetRow returns the stored row that edit changes, or nil if it adds one.
+func (t *Table) targetRow(edit Edit) (pg.Row, error) {
 	if !slices.Contains([]string{"insert", "update", "upsert", "delete"}, edit.Op) {
 		return nil, fmt.Errorf("op is %q, but must be insert, update, upsert or delete", edit.Op)
 	}
@@ -96,7 +96,7 @@ func (t *Table) target(edit Edit) (pg.Row, error) {
 	if i := slices.Index(t.KeyOf(named), pg.Value{}); i >= 0 {
 		return nil, fmt.Errorf("key column %q needs a value", t.Columns[t.Key[i]].Name)
 	}
-	before, err := t.get(t.KeyOf(named))
+	before, err := t.findByKey(t.KeyOf(named))
 	if err == nil && before == nil && edit.Op != "upsert" {
 		err = fmt.Errorf("table %s has no row with %s", t.Name, t.describeKey(named))
 	}
@@ -108,7 +108,7 @@ func (t *Table) overlay(base pg.Row, fields Fields) (pg.Row, error) {
 	row := make(pg.Row, len(t.Columns))
 	copy(row, base)
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		i, err := t.Index(name)
+		i, err := t.ColumnIndex(name)
 		if err != nil {
 			return nil, err
 		}
@@ -119,8 +119,8 @@ func (t *Table) overlay(base pg.Row, fields Fields) (pg.Row, error) {
 	return row, nil
 }
 
-// admit enforces NOT NULL and the primary key.
-func (t *Table) admit(before, after pg.Row) error {
+// checkConstraints enforces NOT NULL and the primary key.
+func (t *Table) checkConstraints(before, after pg.Row) error {
 	for i, column := range t.Columns {
 		if !after[i].Valid && !column.Type.Nullable {
 			return fmt.Errorf("column %q is not nullable and needs a value", column.Name)
@@ -129,7 +129,7 @@ func (t *Table) admit(before, after pg.Row) error {
 	if before != nil && slices.Equal(t.KeyOf(before), t.KeyOf(after)) {
 		return nil
 	}
-	taken, err := t.get(t.KeyOf(after))
+	taken, err := t.findByKey(t.KeyOf(after))
 	if taken != nil {
 		return fmt.Errorf("table %s already has a row with %s", t.Name, t.describeKey(after))
 	}

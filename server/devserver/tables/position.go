@@ -7,10 +7,10 @@ import (
 	"github.com/tabstep/tabstep/server/devserver/sqlfile"
 )
 
-// Position returns the latest commit.
-func Position(tx *sqlfile.Tx) (at pg.Position, err error) {
+// LatestCommit returns the latest commit.
+func LatestCommit(tx *sqlfile.Tx) (at pg.CommitPosition, err error) {
 	_, err = tx.First(func(row *sqlite3.Stmt) {
-		at = pg.Position{TxID: row.ColumnInt64(0), LSN: row.ColumnInt64(1)}
+		at = pg.CommitPosition{TxID: row.ColumnInt64(0), LSN: row.ColumnInt64(1)}
 	}, `SELECT txid, lsn FROM position`)
 	return at, err
 }
@@ -21,6 +21,6 @@ func Commit(tx *sqlfile.Tx, changes []pg.Change) (pg.Transaction, error) {
 	if err := tx.Exec(`UPDATE position SET txid = txid + 1, lsn = lsn + ?`, 48+136*len(changes)); err != nil {
 		return pg.Transaction{}, err
 	}
-	at, err := Position(tx)
-	return pg.Transaction{Position: at, Changes: changes}, err
+	at, err := LatestCommit(tx)
+	return pg.Transaction{CommitPosition: at, Changes: changes}, err
 }

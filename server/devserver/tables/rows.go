@@ -12,7 +12,7 @@ import (
 // Rows yields the rows in the order of their insertion, holding one at a time.
 func (t *Table) Rows() iter.Seq2[pg.Row, error] {
 	return func(yield func(pg.Row, error) bool) {
-		for stored, err := range t.tx.Query(`SELECT row FROM ` + t.storage + ` ORDER BY id`) {
+		for stored, err := range t.tx.Query(`SELECT row FROM ` + t.storageName + ` ORDER BY id`) {
 			if err != nil {
 				yield(nil, err)
 				return
@@ -26,18 +26,22 @@ func (t *Table) Rows() iter.Seq2[pg.Row, error] {
 
 // Count returns the number of rows.
 func (t *Table) Count() (n int, err error) {
-	_, err = t.tx.First(func(row *sqlite3.Stmt) { n = row.ColumnInt(0) }, `SELECT count(*) FROM `+t.storage)
+	_, err = t.tx.First(func(row *sqlite3.Stmt) { n = row.ColumnInt(0) }, `SELECT count(*) FROM `+t.storageName)
 	return n, err
 }
 
-// Recent returns the row inserted n rows before the last one, or nil.
-func (t *Table) Recent(n int) (pg.Row, error) { return t.first(`ORDER BY id DESC LIMIT 1 OFFSET ?`, n) }
+// NthNewest returns the row inserted n rows before the last one, or nil.
+func (t *Table) NthNewest(n int) (pg.Row, error) {
+	return t.first(`ORDER BY id DESC LIMIT 1 OFFSET ?`, n)
+}
 
-func (t *Table) get(key pg.Row) (pg.Row, error) { return t.first(`WHERE key = ?`, encodeRow(key)) }
+func (t *Table) findByKey(key pg.Row) (pg.Row, error) {
+	return t.first(`WHERE key = ?`, encodeRow(key))
+}
 
 func (t *Table) first(clause string, arg any) (row pg.Row, err error) {
 	_, err = t.tx.First(func(stored *sqlite3.Stmt) { row = t.decodeRow(stored) },
-		`SELECT row FROM `+t.storage+` `+clause, arg)
+		`SELECT row FROM `+t.storageName+` `+clause, arg)
 	return row, err
 }
 
@@ -46,11 +50,11 @@ func (t *Table) Write(before, after pg.Row) error {
 	key := func(row pg.Row) []byte { return encodeRow(t.KeyOf(row)) }
 	switch {
 	case before == nil:
-		return t.tx.Exec(`INSERT INTO `+t.storage+` (key, row) VALUES (?, ?)`, key(after), encodeRow(after))
+		return t.tx.Exec(`INSERT INTO `+t.storageName+` (key, row) VALUES (?, ?)`, key(after), encodeRow(after))
 	case after == nil:
-		return t.tx.Exec(`DELETE FROM `+t.storage+` WHERE key = ?`, key(before))
+		return t.tx.Exec(`DELETE FROM `+t.storageName+` WHERE key = ?`, key(before))
 	}
-	return t.tx.Exec(`UPDATE `+t.storage+` SET key = ?, row = ? WHERE key = ?`, key(after), encodeRow(after), key(before))
+	return t.tx.Exec(`UPDATE `+t.storageName+` SET key = ?, row = ? WHERE key = ?`, key(after), encodeRow(after), key(before))
 }
 
 // encodeRow packs a row in one blob, so that a snapshot makes one call into

@@ -24,7 +24,7 @@ func Upload(tx *sqlfile.Tx, w writes.Write) (outcome writes.Outcome, commit pg.T
 		return outcome, commit, err
 	}
 	var changes []pg.Change
-	err = w.Each(func(op writes.Op) error {
+	err = w.EachOp(func(op writes.Op) error {
 		made, err := applyOp(tx, op)
 		changes = append(changes, made...)
 		return err
@@ -58,17 +58,17 @@ func applyOp(tx *sqlfile.Tx, op writes.Op) ([]pg.Change, error) {
 	blank := make(pg.Row, len(t.Columns))
 	var before, after pg.Row
 	if op.Op == "insert" {
-		after = with(blank, values)
-	} else if before, err = t.get(t.KeyOf(with(blank, key))); before == nil {
+		after = withFields(blank, values)
+	} else if before, err = t.findByKey(t.KeyOf(withFields(blank, key))); before == nil {
 		return nil, err
 	} else if op.Op == "update" {
-		after = with(before, values)
+		after = withFields(before, values)
 	}
-	change, err := t.store(before, after)
+	change, err := t.checkAndWrite(before, after)
 	return []pg.Change{change}, err
 }
 
-func with(base pg.Row, fields []writes.Field) pg.Row {
+func withFields(base pg.Row, fields []writes.Field) pg.Row {
 	row := slices.Clone(base)
 	for _, field := range fields {
 		row[field.Column] = field.Value

@@ -14,20 +14,20 @@ func compileQuantified(e *expr) (condition, error) {
 		return nil, needsPostgres("ANY or ALL over anything but a string or a parameter")
 	}
 	if !array.value.Valid {
-		return func(pg.Row) truth { return unknown }, nil
+		return func(pg.Row) sqlBool { return sqlUnknown }, nil
 	}
-	values, err := pg.Elements(cutAtNUL(array.value.Text))
+	values, err := pg.ArrayElements(cutAtNUL(array.value.Text))
 	if err != nil {
 		return nil, err
 	}
 	tests := make([]*expr, len(values))
 	for i, value := range values {
-		tests[i] = predicate(e.name, left, &expr{kind: constantExpr, typ: array.typ.element(), value: value, quoted: array.quoted})
+		tests[i] = boolExpr(e.name, left, &expr{kind: constantExpr, typ: array.typ.element(), value: value, quoted: array.quoted})
 	}
 	if e.kind == allExpr {
-		return compileJunction(tests, no)
+		return compileJunction(tests, sqlFalse)
 	}
-	return compileJunction(tests, yes)
+	return compileJunction(tests, sqlTrue)
 }
 
 // compileContainment compiles @>, <@ and &&.
@@ -37,22 +37,22 @@ func compileContainment(name string, left, right *expr) (condition, error) {
 	}
 	leftElements, leftErr := compileElements(left)
 	rightElements, rightErr := compileElements(right)
-	return func(row pg.Row) truth {
-		held, heldValid := leftElements(row)
-		sought, soughtValid := rightElements(row)
-		if !heldValid || !soughtValid {
-			return unknown
+	return func(row pg.Row) sqlBool {
+		container, containerValid := leftElements(row)
+		wanted, wantedValid := rightElements(row)
+		if !containerValid || !wantedValid {
+			return sqlUnknown
 		}
 		found := 0
-		for _, element := range sought {
-			if element.Valid && slices.Contains(held, element) {
+		for _, element := range wanted {
+			if element.Valid && slices.Contains(container, element) {
 				found++
 			}
 		}
 		if name == "&&" {
-			return truthOf(found > 0)
+			return sqlBoolOf(found > 0)
 		}
-		return truthOf(found == len(sought))
+		return sqlBoolOf(found == len(wanted))
 	}, cmp.Or(leftErr, rightErr)
 }
 
@@ -70,7 +70,7 @@ func compileElements(array *expr) (elementsFunc, error) {
 		return nil, err
 	}
 	read := func(row pg.Row) ([]pg.Value, bool) {
-		elements, err := pg.Elements(value(row).Text)
+		elements, err := pg.ArrayElements(value(row).Text)
 		for i, given := range elements {
 			if given.Text != "" {
 				elements[i], _ = canonical(given, element) // An element that is not of its type stays as it is.

@@ -22,8 +22,8 @@ type Scope struct {
 	CheckSubquery func(*InSubquery) error
 }
 
-// Checked is a filter that Electric accepts.
-type Checked struct {
+// CheckedFilter is a filter that Electric accepts.
+type CheckedFilter struct {
 	// Root is nil for no filter.
 	Root  Node
 	scope Scope
@@ -32,8 +32,8 @@ type Checked struct {
 	typed      *expr
 }
 
-// Read parses and checks a filter.
-func Read(text string, scope Scope) (*Checked, error) {
+// ParseAndCheck parses and checks a filter.
+func ParseAndCheck(text string, scope Scope) (*CheckedFilter, error) {
 	root, err := Parse(text)
 	if err != nil {
 		return nil, err
@@ -42,8 +42,8 @@ func Read(text string, scope Scope) (*Checked, error) {
 }
 
 // Check applies Electric's rules to a tree, or to any part of one that is a condition. A nil root passes every row.
-func Check(root Node, scope Scope) (*Checked, error) {
-	c := &Checked{Root: root, scope: scope, paramTypes: map[int]valueType{}}
+func Check(root Node, scope Scope) (*CheckedFilter, error) {
+	c := &CheckedFilter{Root: root, scope: scope, paramTypes: map[int]valueType{}}
 	if root == nil {
 		root = &Bool{true}
 	}
@@ -52,10 +52,10 @@ func Check(root Node, scope Scope) (*Checked, error) {
 		return nil, err
 	}
 	if typed.typ == unknownType && typed.param != 0 {
-		return nil, failsOn("a filter that is only a parameter; cast it to bool")
+		return nil, electricFailsOn("a filter that is only a parameter; cast it to bool")
 	}
 	if typed.typ != boolType {
-		return nil, refuses("a filter of type %s; it must be a boolean", typed.typ)
+		return nil, electricRefuses("a filter of type %s; it must be a boolean", typed.typ)
 	}
 	c.typed = typed
 	return c, nil
@@ -97,22 +97,22 @@ func (e *expr) isConstant() bool {
 	return e.kind == constantExpr || (e.kind == castExpr && e.args[0].isConstant())
 }
 
-func predicate(name string, args ...*expr) *expr { return &expr{typ: boolType, name: name, args: args} }
+func boolExpr(name string, args ...*expr) *expr { return &expr{typ: boolType, name: name, args: args} }
 
-func (c *Checked) check(node Node) (*expr, error) {
+func (c *CheckedFilter) check(node Node) (*expr, error) {
 	switch n := node.(type) {
 	case *And:
-		return c.logic("AND", n.Args...)
+		return c.checkLogic("AND", n.Args...)
 	case *Or:
-		return c.logic("OR", n.Args...)
+		return c.checkLogic("OR", n.Args...)
 	case *Not:
-		return c.logic("NOT", n.Arg)
+		return c.checkLogic("NOT", n.Arg)
 	case *InSubquery:
-		return c.subquery(n)
+		return c.checkSubquery(n)
 	case *Column:
-		return c.column(n.Name)
+		return c.checkColumn(n.Name)
 	case *Param:
-		return c.param(n.Number)
+		return c.checkParam(n.Number)
 	case *String:
 		return &expr{kind: constantExpr, typ: unknownType, value: pg.Text(n.Text), quoted: true}, nil
 	case *Number:
@@ -122,33 +122,33 @@ func (c *Checked) check(node Node) (*expr, error) {
 	case *Null:
 		return &expr{kind: constantExpr, typ: unknownType}, nil
 	case *Cast:
-		return c.cast(n)
+		return c.checkCast(n)
 	case *Operator:
-		return c.operator(n)
+		return c.checkOperator(n)
 	case *Quantified:
-		return c.quantified(n)
+		return c.checkQuantified(n)
 	case *Call:
-		return c.call(n)
+		return c.checkCall(n)
 	case *Is:
-		return c.is(n)
+		return c.checkIs(n)
 	case *Distinct:
-		return c.distinct(n)
+		return c.checkDistinct(n)
 	case *In:
-		return c.in(n)
+		return c.checkIn(n)
 	case *Between:
-		return c.between(n)
+		return c.checkBetween(n)
 	case *Array:
-		return c.array(n)
+		return c.checkArray(n)
 	case *Row:
-		return c.row(n)
+		return c.checkRow(n)
 	case *Subscript:
-		return c.subscript(n)
+		return c.checkSubscript(n)
 	}
 	return nil, unsupported("a node of type %T", node)
 }
 
 // checkAll passes over nil nodes.
-func (c *Checked) checkAll(nodes ...Node) ([]*expr, error) {
+func (c *CheckedFilter) checkAll(nodes ...Node) ([]*expr, error) {
 	var all []*expr
 	for _, node := range nodes {
 		if node == nil {
@@ -163,15 +163,15 @@ func (c *Checked) checkAll(nodes ...Node) ([]*expr, error) {
 	return all, nil
 }
 
-func (c *Checked) column(name string) (*expr, error) {
-	index, err := c.scope.Table.Index(name)
+func (c *CheckedFilter) checkColumn(name string) (*expr, error) {
+	index, err := c.scope.Table.ColumnIndex(name)
 	if err != nil {
 		return nil, err
 	}
 	return &expr{kind: columnExpr, typ: columnType(c.scope.Table.Columns[index].Type), column: index}, nil
 }
 
-func (c *Checked) param(number int) (*expr, error) {
+func (c *CheckedFilter) checkParam(number int) (*expr, error) {
 	if number < 1 || number > len(c.scope.Params) {
 		return nil, fmt.Errorf("$%d has no value: add params[%[1]d]", number)
 	}
@@ -187,22 +187,22 @@ var decimalSyntax = regexp.MustCompile(`^-?\d+\.\d+(?:[eE][+-]?\d+)?$`)
 // checkNumber follows Postgres's parser, for which whatever is too large for an int4 before
 // its sign is a float, and then Electric, which reads a float only with digits on both sides of a point.
 func checkNumber(text string) (*expr, error) {
-	if inputs["int4"].accepts(strings.TrimPrefix(text, "-")) {
+	if inputFunctions["int4"].accepts(strings.TrimPrefix(text, "-")) {
 		return constant(int4Type, text), nil
 	}
 	if !decimalSyntax.MatchString(text) || !isFloat(text) {
-		return nil, failsOn("the number %s, which is neither an int4 nor written like 1.5; quote it, or make it a parameter", text)
+		return nil, electricFailsOn("the number %s, which is neither an int4 nor written like 1.5; quote it, or make it a parameter", text)
 	}
 	return constant(numericType, text), nil
 }
 
-// settle gives a constant of unknown type the type that its place wants. Anything else stays as it is.
-func (c *Checked) settle(e *expr, t valueType) (*expr, error) {
+// resolveUnknown gives a constant of unknown type the type that its place wants. Anything else stays as it is.
+func (c *CheckedFilter) resolveUnknown(e *expr, t valueType) (*expr, error) {
 	if e.typ != unknownType {
 		return e, nil
 	}
 	if e.value.Valid && t.enum && !c.scope.Subset {
-		return nil, refuses("%.80q as %s in a shape's filter; cast the column to text", e.value.Text, t)
+		return nil, electricRefuses("%.80q as %s in a shape's filter; cast the column to text", e.value.Text, t)
 	}
 	if e.value.Valid {
 		if err := checkInput(e.value.Text, t); err != nil {
@@ -213,9 +213,9 @@ func (c *Checked) settle(e *expr, t valueType) (*expr, error) {
 }
 
 // retype copies a constant with another type.
-func (c *Checked) retype(e *expr, t valueType) (*expr, error) {
+func (c *CheckedFilter) retype(e *expr, t valueType) (*expr, error) {
 	if earlier, decided := c.paramTypes[e.param]; decided && earlier != t {
-		return nil, failsOn("$%d being both %s and %s; use two parameters", e.param, earlier, t)
+		return nil, electricFailsOn("$%d being both %s and %s; use two parameters", e.param, earlier, t)
 	}
 	if e.param != 0 {
 		c.paramTypes[e.param] = t
@@ -225,55 +225,55 @@ func (c *Checked) retype(e *expr, t valueType) (*expr, error) {
 	return &retyped, nil
 }
 
-func (c *Checked) logic(name string, nodes ...Node) (*expr, error) {
+func (c *CheckedFilter) checkLogic(name string, nodes ...Node) (*expr, error) {
 	args, err := c.checkAll(nodes...)
 	if err != nil {
 		return nil, err
 	}
 	for i, arg := range args {
-		args[i], err = c.settle(arg, boolType)
+		args[i], err = c.resolveUnknown(arg, boolType)
 		switch {
 		case err != nil:
 			return nil, err
 		case args[i].typ == boolType:
-		case arg.isConstant() || !arg.typ.plain():
-			return nil, failsOn("%s with a value of type %s; it needs booleans", name, arg.typ)
+		case arg.isConstant() || !arg.typ.isScalar():
+			return nil, electricFailsOn("%s with a value of type %s; it needs booleans", name, arg.typ)
 		default:
-			return nil, refuses("%s with a value of type %s; it needs booleans", name, arg.typ)
+			return nil, electricRefuses("%s with a value of type %s; it needs booleans", name, arg.typ)
 		}
 	}
-	return predicate(name, args...), nil
+	return boolExpr(name, args...), nil
 }
 
-func (c *Checked) subquery(n *InSubquery) (*expr, error) {
+func (c *CheckedFilter) checkSubquery(n *InSubquery) (*expr, error) {
 	if c.scope.Subset {
-		return nil, refuses("subqueries in a subset")
+		return nil, electricRefuses("subqueries in a subset")
 	}
 	if c.scope.CheckSubquery == nil {
 		return nil, unsupported("subqueries without --postgres")
 	}
 	for _, name := range n.Columns {
-		if _, err := c.column(name); err != nil {
+		if _, err := c.checkColumn(name); err != nil {
 			return nil, err
 		}
 	}
-	return predicate("subqueries"), c.scope.CheckSubquery(n)
+	return boolExpr("subqueries"), c.scope.CheckSubquery(n)
 }
 
-func (c *Checked) cast(n *Cast) (*expr, error) {
+func (c *CheckedFilter) checkCast(n *Cast) (*expr, error) {
 	arg, err := c.check(n.Arg)
 	if err != nil {
 		return nil, err
 	}
 	if !slices.Contains(castTargets, n.Type.Name) {
-		return nil, refuses("casting to %s; it casts only to %s", n.Type.Name, strings.Join(castTargets, ", "))
+		return nil, electricRefuses("casting to %s; it casts only to %s", n.Type.Name, strings.Join(castTargets, ", "))
 	}
 	from := arg.typ
 	if from == unknownType && arg.value.Valid {
 		from = textType
 	}
 	to := valueType{name: n.Type.Name, array: n.Type.Dims > 0}
-	if err := checkCast(from, to); err != nil {
+	if err := checkCastAllowed(from, to); err != nil {
 		return nil, err
 	}
 	cast := &expr{kind: castExpr, typ: to, args: []*expr{arg}}
@@ -299,7 +299,7 @@ func (c *Checked) cast(n *Cast) (*expr, error) {
 	return cast, nil
 }
 
-func (c *Checked) is(n *Is) (*expr, error) {
+func (c *CheckedFilter) checkIs(n *Is) (*expr, error) {
 	arg, err := c.check(n.Arg)
 	if err != nil {
 		return nil, err
@@ -308,40 +308,40 @@ func (c *Checked) is(n *Is) (*expr, error) {
 	if n.Test == "NULL" {
 		wanted = textType
 	}
-	arg, err = c.settle(arg, wanted)
+	arg, err = c.resolveUnknown(arg, wanted)
 	switch {
 	case err != nil:
 		return nil, err
 	case n.Test == "NULL" || arg.typ == boolType:
-	case arg.typ.plain():
-		return nil, refuses("IS %s on a value of type %s", n.Test, arg.typ)
+	case arg.typ.isScalar():
+		return nil, electricRefuses("IS %s on a value of type %s", n.Test, arg.typ)
 	default:
-		return nil, failsOn("IS %s with a value of type %s", n.Test, arg.typ)
+		return nil, electricFailsOn("IS %s with a value of type %s", n.Test, arg.typ)
 	}
 	if n.Test == "NULL" {
 		if err := checkGrouping(n.Arg, "IS NULL", isLevel); err != nil {
 			return nil, err
 		}
 	}
-	test := predicate("IS "+n.Test, arg)
+	test := boolExpr("IS "+n.Test, arg)
 	if n.Negated {
-		return predicate("NOT", test), nil
+		return boolExpr("NOT", test), nil
 	}
 	return test, nil
 }
 
-func (c *Checked) row(n *Row) (*expr, error) {
+func (c *CheckedFilter) checkRow(n *Row) (*expr, error) {
 	fields, err := c.checkAll(n.Fields...)
 	if err != nil {
 		return nil, err
 	}
 	if slices.Contains(typesOf(fields), unknownType) {
-		return nil, failsOn("a row that holds a string, a parameter or NULL; compare its columns one by one")
+		return nil, electricFailsOn("a row that holds a string, a parameter or NULL; compare its columns one by one")
 	}
 	return &expr{typ: rowType, name: "rows", args: fields}, nil
 }
 
-func (c *Checked) array(n *Array) (*expr, error) {
+func (c *CheckedFilter) checkArray(n *Array) (*expr, error) {
 	elements, err := c.checkAll(n.Elements...)
 	if err != nil {
 		return nil, err
@@ -351,12 +351,12 @@ func (c *Checked) array(n *Array) (*expr, error) {
 		return nil, err
 	}
 	for i, element := range elements {
-		elements[i], err = c.settle(element, common)
+		elements[i], err = c.resolveUnknown(element, common)
 		if err != nil {
 			return nil, err
 		}
 		if !elements[i].typ.castsImplicitly(common) {
-			return nil, refuses("an ARRAY of both %s and %s; cast its elements to one type", element.typ, common)
+			return nil, electricRefuses("an ARRAY of both %s and %s; cast its elements to one type", element.typ, common)
 		}
 	}
 	return &expr{typ: valueType{name: common.name, array: true}, name: "ARRAY", args: elements}, nil
@@ -372,13 +372,13 @@ func elementType(types []valueType) (valueType, error) {
 		if common != unknownType {
 			err := checkCategories(t, common)
 			if errors.Is(err, errNoOverload) {
-				return t, refuses("an ARRAY of both %s and %s", common, t)
+				return t, electricRefuses("an ARRAY of both %s and %s", common, t)
 			}
 			if err != nil {
 				return t, err
 			}
 		}
-		if !common.preferred() {
+		if !common.isPreferred() {
 			common = t
 		}
 	}
@@ -388,13 +388,13 @@ func elementType(types []valueType) (valueType, error) {
 	return common, nil
 }
 
-func (c *Checked) subscript(n *Subscript) (*expr, error) {
+func (c *CheckedFilter) checkSubscript(n *Subscript) (*expr, error) {
 	array, err := c.check(n.Arg)
 	if err != nil {
 		return nil, err
 	}
 	if !array.typ.array {
-		return nil, refuses("a subscript on a value of type %s", array.typ)
+		return nil, electricRefuses("a subscript on a value of type %s", array.typ)
 	}
 	result := &expr{typ: array.typ.element(), name: "subscripts"}
 	for _, index := range n.Indexes {
@@ -406,12 +406,12 @@ func (c *Checked) subscript(n *Subscript) (*expr, error) {
 			return nil, err
 		}
 		for _, bound := range bounds {
-			settled, err := c.settle(bound, int8Type)
+			settled, err := c.resolveUnknown(bound, int8Type)
 			if err != nil {
 				return nil, err
 			}
-			if !settled.typ.plain() || categories[settled.typ.name] != "numeric" {
-				return nil, refuses("a subscript of type %s", settled.typ)
+			if !settled.typ.isScalar() || categories[settled.typ.name] != "numeric" {
+				return nil, electricRefuses("a subscript of type %s", settled.typ)
 			}
 		}
 	}

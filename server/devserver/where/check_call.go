@@ -10,7 +10,7 @@ import (
 // operatorWords spells the operators that are written as words.
 var operatorWords = map[string]string{"~~": "LIKE", "~~*": "ILIKE", "!~~": "NOT LIKE", "!~~*": "NOT ILIKE"}
 
-func (c *Checked) operator(n *Operator) (*expr, error) {
+func (c *CheckedFilter) checkOperator(n *Operator) (*expr, error) {
 	args, err := c.checkAll(n.Left, n.Right)
 	if err != nil {
 		return nil, err
@@ -18,33 +18,33 @@ func (c *Checked) operator(n *Operator) (*expr, error) {
 	return c.applyOperator(n.Name, args...)
 }
 
-func (c *Checked) applyOperator(name string, args ...*expr) (*expr, error) {
+func (c *CheckedFilter) applyOperator(name string, args ...*expr) (*expr, error) {
 	chosen, err := resolveOperator(name, typesOf(args))
 	if err != nil {
 		return nil, err
 	}
-	return c.apply(name, chosen, args)
+	return c.applySignature(name, chosen, args)
 }
 
 func resolveOperator(name string, types []valueType) (signature, error) {
-	if len(ofArity(operators[name], len(types))) == 0 {
-		return signature{}, refuses("%s, an operator that it does not know", name)
+	if len(withArity(operators[name], len(types))) == 0 {
+		return signature{}, electricRefuses("%s, an operator that it does not know", name)
 	}
-	chosen, err := resolve(operators[name], types)
+	chosen, err := resolveOverload(operators[name], types)
 	if !errors.Is(err, errNoOverload) {
 		return chosen, err
 	}
 	known := slices.DeleteFunc(slices.Clone(types), func(t valueType) bool { return t == unknownType })
 	if len(known) == 0 {
-		return chosen, refuses("%s on values of no known type; cast one", name)
+		return chosen, electricRefuses("%s on values of no known type; cast one", name)
 	}
 	known = slices.Compact(known)
-	return chosen, refuses("%s on %s%s", cmp.Or(operatorWords[name], name), listTypes(known, " and "), operatorHint(name, known))
+	return chosen, electricRefuses("%s on %s%s", cmp.Or(operatorWords[name], name), listTypes(known, " and "), operatorHint(name, known))
 }
 
 func operatorHint(name string, types []valueType) string {
 	first, last := types[0], types[len(types)-1]
-	_, equalityErr := resolve(operators["="], []valueType{first, last})
+	_, equalityErr := resolveOverload(operators["="], []valueType{first, last})
 	switch {
 	case equalityErr == nil && name == "<>":
 		return "; write NOT (a = b)"
@@ -62,11 +62,11 @@ func listTypes(types []valueType, separator string) string {
 	return strings.Join(names, separator)
 }
 
-// apply settles the arguments on the types of the chosen signature.
-func (c *Checked) apply(name string, chosen signature, args []*expr) (*expr, error) {
+// applySignature settles the arguments on the types of the chosen signature.
+func (c *CheckedFilter) applySignature(name string, chosen signature, args []*expr) (*expr, error) {
 	applied := &expr{typ: chosen.returns, name: name}
 	for i, arg := range args {
-		settled, err := c.settle(arg, chosen.args[i])
+		settled, err := c.resolveUnknown(arg, chosen.args[i])
 		if err != nil {
 			return nil, err
 		}
@@ -75,13 +75,13 @@ func (c *Checked) apply(name string, chosen signature, args []*expr) (*expr, err
 	return applied, nil
 }
 
-func (c *Checked) call(n *Call) (*expr, error) {
+func (c *CheckedFilter) checkCall(n *Call) (*expr, error) {
 	args, err := c.checkAll(n.Args...)
 	if err != nil {
 		return nil, err
 	}
 	types := typesOf(args)
-	chosen, err := resolve(functions[n.Name], types)
+	chosen, err := resolveOverload(functions[n.Name], types)
 	if errors.Is(err, errNoOverload) {
 		return nil, refuseCall(n.Name, types)
 	}
@@ -89,41 +89,41 @@ func (c *Checked) call(n *Call) (*expr, error) {
 		return nil, err
 	}
 	// Electric runs a type's input function at once if its argument is a constant.
-	if inputs[n.Name].accepts != nil && args[0].value.Valid {
+	if inputFunctions[n.Name].accepts != nil && args[0].value.Valid {
 		if err := checkInput(args[0].value.Text, valueType{name: n.Name}); err != nil {
 			return nil, err
 		}
 	}
-	return c.apply(n.Name+"()", chosen, args)
+	return c.applySignature(n.Name+"()", chosen, args)
 }
 
 func refuseCall(name string, types []valueType) error {
 	call := name + "(" + listTypes(types, ", ") + "), which does not take those types"
-	allPlain := !slices.ContainsFunc(types, func(t valueType) bool { return !t.plain() })
-	if allPlain || len(ofArity(functions[name], len(types))) == 0 {
-		return refuses("%s", call)
+	allPlain := !slices.ContainsFunc(types, func(t valueType) bool { return !t.isScalar() })
+	if allPlain || len(withArity(functions[name], len(types))) == 0 {
+		return electricRefuses("%s", call)
 	}
-	return failsOn("%s", call)
+	return electricFailsOn("%s", call)
 }
 
-func (c *Checked) quantified(n *Quantified) (*expr, error) {
+func (c *CheckedFilter) checkQuantified(n *Quantified) (*expr, error) {
 	args, err := c.checkAll(n.Left, n.Array)
 	if err != nil {
 		return nil, err
 	}
 	array := args[1].typ
 	if !array.array && array != unknownType {
-		return nil, refuses("ANY or ALL over a value of type %s; they need an array", array)
+		return nil, electricRefuses("ANY or ALL over a value of type %s; they need an array", array)
 	}
 	chosen, err := resolveOperator(n.Operator, []valueType{args[0].typ, array.element()})
 	switch {
 	case err != nil:
 		return nil, err
 	case chosen.returns != boolType:
-		return nil, refuses("ANY or ALL with %s, which gives no boolean", n.Operator)
+		return nil, electricRefuses("ANY or ALL with %s, which gives no boolean", n.Operator)
 	}
 	chosen.args[1] = chosen.args[1].arrayOf()
-	applied, err := c.apply(n.Operator, chosen, args)
+	applied, err := c.applySignature(n.Operator, chosen, args)
 	if err != nil {
 		return nil, err
 	}
@@ -134,21 +134,21 @@ func (c *Checked) quantified(n *Quantified) (*expr, error) {
 	return applied, checkGrouping(n.Left, "ANY or ALL", comparisonLevel)
 }
 
-// distinct needs the operator <>, so some types that have = lack it.
-func (c *Checked) distinct(n *Distinct) (*expr, error) {
-	unequal, err := c.operator(&Operator{"<>", n.Left, n.Right})
+// checkDistinct needs the operator <>, so some types that have = lack it.
+func (c *CheckedFilter) checkDistinct(n *Distinct) (*expr, error) {
+	unequal, err := c.checkOperator(&Operator{"<>", n.Left, n.Right})
 	if err != nil {
 		return nil, err
 	}
-	return predicate("IS DISTINCT FROM", unequal.args...), nil
+	return boolExpr("IS DISTINCT FROM", unequal.args...), nil
 }
 
-func (c *Checked) in(n *In) (*expr, error) {
+func (c *CheckedFilter) checkIn(n *In) (*expr, error) {
 	args, err := c.checkAll(append([]Node{n.Arg}, n.List...)...)
 	if err != nil {
 		return nil, err
 	}
-	either := predicate("OR")
+	either := boolExpr("OR")
 	for _, item := range args[1:] {
 		equal, err := c.applyOperator("=", args[0], item)
 		if err != nil {
@@ -159,24 +159,24 @@ func (c *Checked) in(n *In) (*expr, error) {
 	return either, checkGrouping(n.Arg, "IN", membershipLevel)
 }
 
-func (c *Checked) between(n *Between) (*expr, error) {
+func (c *CheckedFilter) checkBetween(n *Between) (*expr, error) {
 	args, err := c.checkAll(n.Arg, n.Low, n.High)
 	if err != nil {
 		return nil, err
 	}
-	rising, err := c.ascending(args[1], args[0], args[2])
+	rising, err := c.inRange(args[1], args[0], args[2])
 	if err != nil || !n.Symmetric {
 		return rising, err
 	}
-	falling, err := c.ascending(args[2], args[0], args[1])
-	return predicate("OR", rising, falling), err
+	falling, err := c.inRange(args[2], args[0], args[1])
+	return boolExpr("OR", rising, falling), err
 }
 
-func (c *Checked) ascending(low, middle, high *expr) (*expr, error) {
+func (c *CheckedFilter) inRange(low, middle, high *expr) (*expr, error) {
 	above, err := c.applyOperator("<=", low, middle)
 	if err != nil {
 		return nil, err
 	}
 	below, err := c.applyOperator("<=", middle, high)
-	return predicate("AND", above, below), err
+	return boolExpr("AND", above, below), err
 }

@@ -27,7 +27,7 @@ var everyType = func() *pg.Table {
 
 // status returns what Electric answers to a subset's filter.
 func status(text string, params ...string) int {
-	_, err := where.Read(text, where.Scope{Table: everyType, Params: params, Subset: true})
+	_, err := where.ParseAndCheck(text, where.Scope{Table: everyType, Params: params, Subset: true})
 	switch {
 	case err == nil:
 		return 200
@@ -165,9 +165,9 @@ func TestParametersGetElectricsTypes(t *testing.T) {
 		`$1 IS NULL`:             `"text"`,
 		`int2 = $1 OR int8 = $1`: `"int2"`,
 	} {
-		checked, err := where.Read(text, where.Scope{Table: everyType, Params: []string{"1", "{1}"}, Subset: true})
+		checked, err := where.ParseAndCheck(text, where.Scope{Table: everyType, Params: []string{"1", "{1}"}, Subset: true})
 		require.NoError(t, err, text)
-		var sql where.SQL
+		var sql where.SQLBuilder
 		printed := sql.Filter(checked)
 		assert.Equal(t, len(sql.Args), strings.Count(printed, "::"+want+")"), printed)
 	}
@@ -205,7 +205,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		`int4 IN (SELECT a FROM b x ORDER BY a)`: "Electric refuses ORDER in subqueries",
 		`int4 IN (SELECT a FROM b)`:              "tabstep-dev does not support subqueries",
 	} {
-		_, err := where.Read(text, where.Scope{Table: everyType})
+		_, err := where.ParseAndCheck(text, where.Scope{Table: everyType})
 		assert.ErrorContains(t, err, want, text)
 	}
 }

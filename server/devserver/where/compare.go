@@ -34,24 +34,24 @@ func compileComparison(name string, left, right *expr) (condition, error) {
 	if operatorWords[name] != "" {
 		return compileLike(name, left, right)
 	}
-	leftRank, leftErr := compileRank(left, right)
-	rightRank, rightErr := compileRank(right, left)
+	leftKey, leftErr := compileSortKey(left, right)
+	rightKey, rightErr := compileSortKey(right, left)
 	holds := comparisons[name]
-	return func(row pg.Row) truth {
-		a, aValid := leftRank(row)
-		b, bValid := rightRank(row)
+	return func(row pg.Row) sqlBool {
+		a, aValid := leftKey(row)
+		b, bValid := rightKey(row)
 		if !aValid || !bValid {
-			return unknown
+			return sqlUnknown
 		}
-		return truthOf(holds(a.Compare(b)))
+		return sqlBoolOf(holds(a.Compare(b)))
 	}, cmp.Or(leftErr, rightErr)
 }
 
-// rankFunc reports false for NULL.
-type rankFunc func(pg.Row) (pg.Rank, bool)
+// sortKeyFunc reports false for NULL.
+type sortKeyFunc func(pg.Row) (pg.SortKey, bool)
 
-// compileRank ranks one side of a comparison. It ranks a constant once, instead of for each row.
-func compileRank(e, other *expr) (rankFunc, error) {
+// compileSortKey ranks one side of a comparison. It ranks a constant once, instead of for each row.
+func compileSortKey(e, other *expr) (sortKeyFunc, error) {
 	value, err := compileValue(e)
 	if err != nil {
 		return nil, err
@@ -64,18 +64,18 @@ func compileRank(e, other *expr) (rankFunc, error) {
 	if e.typ.name == "bpchar" || (e.quoted && other.typ.name == "bpchar") {
 		value = mapText(value, trimPadding)
 	}
-	rank := func(row pg.Row) (pg.Rank, bool) {
+	sortKey := func(row pg.Row) (pg.SortKey, bool) {
 		given := value(row)
 		if !given.Valid {
-			return pg.Rank{}, false
+			return pg.SortKey{}, false
 		}
-		return family.Rank(given.Text), true
+		return family.SortKey(given.Text), true
 	}
 	if e.kind != constantExpr {
-		return rank, nil
+		return sortKey, nil
 	}
-	fixed, valid := rank(nil)
-	return func(pg.Row) (pg.Rank, bool) { return fixed, valid }, nil
+	fixed, valid := sortKey(nil)
+	return func(pg.Row) (pg.SortKey, bool) { return fixed, valid }, nil
 }
 
 func compileLike(name string, left, pattern *expr) (condition, error) {
@@ -85,12 +85,12 @@ func compileLike(name string, left, pattern *expr) (condition, error) {
 	value, valueErr := compileValue(left)
 	matcher, patternErr := compilePattern(cutAtNUL(pattern.value.Text), strings.HasSuffix(name, "*"))
 	negated := strings.HasPrefix(name, "!")
-	return func(row pg.Row) truth {
+	return func(row pg.Row) sqlBool {
 		given := value(row)
 		if !given.Valid || !pattern.value.Valid {
-			return unknown
+			return sqlUnknown
 		}
-		return truthOf(matcher.MatchString(given.Text) != negated)
+		return sqlBoolOf(matcher.MatchString(given.Text) != negated)
 	}, cmp.Or(valueErr, patternErr)
 }
 

@@ -8,16 +8,16 @@ import (
 	"time"
 )
 
-// input is how Electric reads a type from a string or a parameter. It takes less than Postgres does.
-type input struct {
+// inputFunction is how Electric reads a type from a string or a parameter. It takes less than Postgres does.
+type inputFunction struct {
 	accepts func(text string) bool
-	// form tells a developer what is accepted.
-	form string
+	// description tells a developer what is accepted.
+	description string
 }
 
 const floatForm = "a finite number such as -1.5 or 2e10"
 
-var inputs = map[string]input{
+var inputFunctions = map[string]inputFunction{
 	"text":        {func(string) bool { return true }, ""},
 	"int2":        {isInteger(16), "a whole number of 16 bits"},
 	"int4":        {isInteger(32), "a whole number of 32 bits"},
@@ -37,26 +37,26 @@ var inputs = map[string]input{
 // checkInput judges text as a value of a type.
 func checkInput(text string, t valueType) error {
 	if strings.HasSuffix(t.name, "[]") {
-		return failsOn("%.80q where an array of arrays would have to be", text)
+		return electricFailsOn("%.80q where an array of arrays would have to be", text)
 	}
-	reader := inputs[t.name]
+	reader := inputFunctions[t.name]
 	if t.enum || slices.Contains([]string{"varchar", "bpchar", "name"}, t.name) {
-		reader = inputs["text"]
+		reader = inputFunctions["text"]
 	}
 	if reader.accepts == nil {
-		return refuses("%.80q as %s, a type whose values it cannot read", text, t)
+		return electricRefuses("%.80q as %s, a type whose values it cannot read", text, t)
 	}
 	values := []string{text}
 	if t.array {
 		elements, ok := arrayElements(text)
 		if !ok {
-			return refuses(`%.80q as %s; it takes a rectangular array such as {1,"a b"}, with no bounds before it`, text, t)
+			return electricRefuses(`%.80q as %s; it takes a rectangular array such as {1,"a b"}, with no bounds before it`, text, t)
 		}
 		values = elements
 	}
 	for _, value := range values {
 		if !reader.accepts(value) {
-			return refuses("%.80q as %s; it takes %s", value, t.element(), reader.form)
+			return electricRefuses("%.80q as %s; it takes %s", value, t.element(), reader.description)
 		}
 	}
 	return nil

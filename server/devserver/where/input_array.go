@@ -27,12 +27,12 @@ type arrayReader struct {
 	elements []string
 }
 
-func (r *arrayReader) sees(symbol string) bool {
+func (r *arrayReader) nextIs(symbol string) bool {
 	return strings.HasPrefix(strings.TrimLeft(r.rest, spaces), symbol)
 }
 
-func (r *arrayReader) take(symbol string) bool {
-	found := r.sees(symbol)
+func (r *arrayReader) accept(symbol string) bool {
+	found := r.nextIs(symbol)
 	if found {
 		_, r.rest, _ = strings.Cut(r.rest, symbol)
 	}
@@ -41,13 +41,13 @@ func (r *arrayReader) take(symbol string) bool {
 
 // array reads from one brace to its match, and returns the length of each dimension.
 func (r *arrayReader) array(depth int) (lengths []int, ok bool) {
-	if depth > maxArrayDepth || !r.take("{") {
+	if depth > maxArrayDepth || !r.accept("{") {
 		return nil, false
 	}
 	var first []int
 	for count := 1; ; count++ {
 		var inner []int
-		if r.sees("{") {
+		if r.nextIs("{") {
 			inner, ok = r.array(depth + 1)
 		} else {
 			ok = r.element()
@@ -58,8 +58,8 @@ func (r *arrayReader) array(depth int) (lengths []int, ok bool) {
 		if !ok || !slices.Equal(inner, first) {
 			return nil, false
 		}
-		if !r.take(",") {
-			return append([]int{count}, first...), r.take("}")
+		if !r.accept(",") {
+			return append([]int{count}, first...), r.accept("}")
 		}
 	}
 }

@@ -7,21 +7,21 @@ import (
 	"github.com/tabstep/tabstep/server/devserver/pg"
 )
 
-// Sort is one term of an ORDER BY.
-type Sort struct {
+// OrderTerm is one term of an ORDER BY.
+type OrderTerm struct {
 	Column                 int
 	Descending, NullsFirst bool
 }
 
 // ParseOrder reads a subset's order_by. A blank text gives no terms.
-func ParseOrder(table *pg.Table, text string) ([]Sort, error) {
+func ParseOrder(table *pg.Table, text string) ([]OrderTerm, error) {
 	p, err := newParser("SELECT 1 ORDER BY ", text)
 	if err != nil || len(p.tokens) == 0 {
 		return nil, err
 	}
 	malformed := fmt.Errorf("%.200q is not a list of columns, each with an optional ASC or DESC and NULLS FIRST or LAST", text)
-	var order []Sort
-	for more := true; more; more = p.take(",") {
+	var order []OrderTerm
+	for more := true; more; more = p.accept(",") {
 		key, err := p.expression(orLevel)
 		if err != nil {
 			return nil, fmt.Errorf("%w: %w", malformed, err)
@@ -30,13 +30,13 @@ func ParseOrder(table *pg.Table, text string) ([]Sort, error) {
 		if !ok {
 			return nil, malformed
 		}
-		index, err := table.Index(column.Name)
+		index, err := table.ColumnIndex(column.Name)
 		if err != nil {
 			return nil, err
 		}
-		descending := !p.take("asc") && p.take("desc")
-		nullsFirst := p.take("nulls", "first") || (!p.take("nulls", "last") && descending)
-		order = append(order, Sort{index, descending, nullsFirst})
+		descending := !p.accept("asc") && p.accept("desc")
+		nullsFirst := p.accept("nulls", "first") || (!p.accept("nulls", "last") && descending)
+		order = append(order, OrderTerm{index, descending, nullsFirst})
 	}
 	if len(p.tokens) > 0 {
 		return nil, malformed
@@ -45,7 +45,7 @@ func ParseOrder(table *pg.Table, text string) ([]Sort, error) {
 }
 
 // OrderSQL spells an order for Postgres. A bare name would mean the selected column, which is cast to text.
-func OrderSQL(table *pg.Table, order []Sort) string {
+func OrderSQL(table *pg.Table, order []OrderTerm) string {
 	terms := make([]string, len(order))
 	for i, term := range order {
 		direction, nulls := "ASC", "LAST"

@@ -9,15 +9,15 @@ import (
 // errNoOverload reports that no signature fits, or that several fit equally well.
 var errNoOverload = errors.New("no overload fits")
 
-// resolve picks the signature that Electric would, with real types for its placeholders.
+// resolveOverload picks the signature that Electric would, with real types for its placeholders.
 // The steps resemble Postgres's, and each runs only while there is still a choice.
-func resolve(all []signature, args []valueType) (signature, error) {
-	choices, err := fitting(ofArity(all, len(args)), args)
+func resolveOverload(all []signature, args []valueType) (signature, error) {
+	choices, err := keepCastable(withArity(all, len(args)), args)
 	if err != nil {
 		return signature{}, err
 	}
-	choices = best(choices, args, func(wanted, given valueType) bool { return wanted == given })
-	choices = best(choices, args, func(wanted, given valueType) bool { return wanted != given && wanted.preferred() })
+	choices = keepBestScoring(choices, args, func(wanted, given valueType) bool { return wanted == given })
+	choices = keepBestScoring(choices, args, func(wanted, given valueType) bool { return wanted != given && wanted.isPreferred() })
 
 	known := slices.DeleteFunc(slices.Clone(args), func(t valueType) bool { return t == unknownType })
 	known = slices.Compact(known)
@@ -26,7 +26,7 @@ func resolve(all []signature, args []valueType) (signature, error) {
 	case len(known) == 0:
 		choices = preferText(choices)
 	case len(known) == 1:
-		choices, err = fitting(choices, slices.Repeat(known, len(args)))
+		choices, err = keepCastable(choices, slices.Repeat(known, len(args)))
 	}
 	if err != nil {
 		return signature{}, err
@@ -37,7 +37,7 @@ func resolve(all []signature, args []valueType) (signature, error) {
 	return choices[0], nil
 }
 
-func ofArity(all []signature, arity int) []signature {
+func withArity(all []signature, arity int) []signature {
 	var choices []signature
 	for _, choice := range all {
 		if choice.variadic && arity > 0 {
@@ -50,8 +50,8 @@ func ofArity(all []signature, arity int) []signature {
 	return choices
 }
 
-// best keeps the choices that have the most arguments that score.
-func best(choices []signature, args []valueType, scores func(wanted, given valueType) bool) []signature {
+// keepBestScoring keeps the choices that have the most arguments that score.
+func keepBestScoring(choices []signature, args []valueType, scores func(wanted, given valueType) bool) []signature {
 	var kept []signature
 	most := 0
 	for _, choice := range choices {
@@ -82,11 +82,11 @@ func preferText(choices []signature) []signature {
 	return choices
 }
 
-// fitting keeps the choices that the arguments can be cast to implicitly.
-func fitting(choices []signature, args []valueType) ([]signature, error) {
+// keepCastable keeps the choices that the arguments can be cast to implicitly.
+func keepCastable(choices []signature, args []valueType) ([]signature, error) {
 	var kept []signature
 	for _, choice := range choices {
-		filled, err := fit(choice, args)
+		filled, err := bindPlaceholders(choice, args)
 		if errors.Is(err, errNoOverload) {
 			continue
 		}
@@ -98,8 +98,8 @@ func fitting(choices []signature, args []valueType) ([]signature, error) {
 	return kept, nil
 }
 
-// fit fills in a signature's placeholders.
-func fit(choice signature, args []valueType) (signature, error) {
+// bindPlaceholders fills in a signature's placeholders.
+func bindPlaceholders(choice signature, args []valueType) (signature, error) {
 	// exact and compatible hold what the arguments would have each kind of placeholder be.
 	var exact, compatible []valueType
 	// Electric begins with the last argument, which decides whether it refuses or fails.
@@ -126,28 +126,28 @@ func fit(choice signature, args []valueType) (signature, error) {
 	if len(exact) > 1 {
 		return signature{}, errNoOverload
 	}
-	agreed, err := commonType(compatible)
+	bound, err := commonType(compatible)
 	if err != nil {
 		return signature{}, err
 	}
 	if len(exact) == 1 {
-		agreed = exact[0]
+		bound = exact[0]
 	}
-	filled := signature{returns: fill(choice.returns, agreed)}
+	filled := signature{returns: substitutePlaceholder(choice.returns, bound)}
 	for _, wanted := range choice.args {
-		filled.args = append(filled.args, fill(wanted, agreed))
+		filled.args = append(filled.args, substitutePlaceholder(wanted, bound))
 	}
 	return filled, nil
 }
 
-func fill(t, agreed valueType) valueType {
+func substitutePlaceholder(t, bound valueType) valueType {
 	switch t {
 	case anyArray, anyCompatibleArray:
-		return agreed.arrayOf()
+		return bound.arrayOf()
 	case anyEnum:
-		return valueType{name: agreed.name, enum: true}
+		return valueType{name: bound.name, enum: true}
 	case anyCompatible:
-		return agreed
+		return bound
 	}
 	return t
 }
@@ -172,7 +172,7 @@ func commonType(types []valueType) (valueType, error) {
 	}
 	common := types[0]
 	for _, t := range types {
-		if !common.preferred() && common.castsImplicitly(t) && !t.castsImplicitly(common) {
+		if !common.isPreferred() && common.castsImplicitly(t) && !t.castsImplicitly(common) {
 			common = t
 		}
 	}

@@ -23,68 +23,68 @@ var functionWords = []string{"like", "ilike", "left", "right"}
 
 func (p *parser) operand() (Node, error) {
 	switch {
-	case p.peek().kind == literal:
+	case p.peek().kind == stringToken:
 		return &String{p.next().text}, nil
-	case p.peek().kind == number:
+	case p.peek().kind == numberToken:
 		return &Number{p.next().text}, nil
-	case p.peek().kind == param:
+	case p.peek().kind == paramToken:
 		n, err := strconv.Atoi(p.next().text)
 		if err != nil {
 			return nil, fmt.Errorf("a parameter's number is too large: %w", err)
 		}
 		return p.subscripts(&Param{n})
-	case p.sees("true"), p.sees("false"):
+	case p.nextIs("true"), p.nextIs("false"):
 		return &Bool{p.next().text == "true"}, nil
-	case p.take("null"):
+	case p.accept("null"):
 		return &Null{}, nil
-	case p.take("array", "["):
+	case p.accept("array", "["):
 		return p.array()
-	case p.take("cast", "("):
+	case p.accept("cast", "("):
 		return p.cast()
-	case p.take("row", "("):
+	case p.accept("row", "("):
 		fields, err := p.list(")")
 		return &Row{fields}, err
-	case p.take("("):
+	case p.accept("("):
 		fields, err := p.list(")")
 		if err != nil || len(fields) > 1 {
 			return &Row{fields}, err
 		}
 		return p.subscripts(fields[0])
 	}
-	return p.named()
+	return p.namedOperand()
 }
 
-// named reads what begins with a name: a literal after its type, a call or a column.
-func (p *parser) named() (Node, error) {
+// namedOperand reads what begins with a name: a literal after its type, a call or a column.
+func (p *parser) namedOperand() (Node, error) {
 	ahead := *p
 	to, err := ahead.typeName()
-	if err == nil && ahead.peek().kind == literal {
+	if err == nil && ahead.peek().kind == stringToken {
 		*p = ahead
 		return &Cast{&String{p.next().text}, to}, nil
 	}
-	p.take("pg_catalog", ".")
-	if slices.ContainsFunc(functionWords, func(name string) bool { return p.sees(name, "(") }) {
+	p.accept("pg_catalog", ".")
+	if slices.ContainsFunc(functionWords, func(name string) bool { return p.nextIs(name, "(") }) {
 		return p.call(p.next().text)
 	}
 	name, err := p.name()
 	switch {
 	case err != nil:
 		return nil, err
-	case p.sees("("):
+	case p.nextIs("("):
 		return p.call(name)
-	case p.sees("."):
-		return nil, refuses("qualified names; leave out %q and its dot", name)
+	case p.nextIs("."):
+		return nil, electricRefuses("qualified names; leave out %q and its dot", name)
 	}
 	return p.subscripts(&Column{name})
 }
 
-func (p *parser) seesName() bool {
+func (p *parser) nextIsName() bool {
 	next := p.peek()
-	return next.kind == quoted || (next.kind == word && !slices.Contains(reservedWords, next.text))
+	return next.kind == quotedNameToken || (next.kind == wordToken && !slices.Contains(reservedWords, next.text))
 }
 
 func (p *parser) name() (string, error) {
-	if !p.seesName() {
+	if !p.nextIsName() {
 		return "", p.unexpected()
 	}
 	return p.next().text, nil
@@ -97,9 +97,9 @@ func (p *parser) call(name string) (Node, error) {
 		return nil, p.unexpected()
 	}
 	if functions[name] == nil {
-		return nil, refuses("%s(), a function that it does not know", name)
+		return nil, electricRefuses("%s(), a function that it does not know", name)
 	}
-	if p.take(")") {
+	if p.accept(")") {
 		return &Call{Name: name}, nil
 	}
 	args, err := p.list(")")
@@ -108,15 +108,15 @@ func (p *parser) call(name string) (Node, error) {
 
 // array reads what follows an opening bracket.
 func (p *parser) array() (Node, error) {
-	if p.take("]") {
+	if p.accept("]") {
 		return &Array{}, nil
 	}
-	if !p.sees("[") {
+	if !p.nextIs("[") {
 		elements, err := p.list("]")
 		return &Array{elements}, err
 	}
 	var rows []Node
-	for more := true; more; more = p.take(",") {
+	for more := true; more; more = p.accept(",") {
 		if err := p.expect("["); err != nil {
 			return nil, err
 		}
@@ -131,7 +131,7 @@ func (p *parser) array() (Node, error) {
 
 func (p *parser) subscripts(arg Node) (Node, error) {
 	var indexes []Index
-	for p.take("[") {
+	for p.accept("[") {
 		index, err := p.index()
 		if err != nil {
 			return nil, err
@@ -147,16 +147,16 @@ func (p *parser) subscripts(arg Node) (Node, error) {
 func (p *parser) index() (Index, error) {
 	var first Node
 	var err error
-	if !p.sees(":") {
+	if !p.nextIs(":") {
 		first, err = p.expression(orLevel)
 	}
 	switch {
 	case err != nil:
 		return Index{}, err
-	case p.take(":", "]"):
+	case p.accept(":", "]"):
 		return Index{Lower: first, Slice: true}, nil
-	case p.take(":"):
-		upper, err := p.enclosed("]")
+	case p.accept(":"):
+		upper, err := p.expressionUntil("]")
 		return Index{Lower: first, Upper: upper, Slice: true}, err
 	}
 	return Index{Upper: first}, p.expect("]")
@@ -164,7 +164,7 @@ func (p *parser) index() (Index, error) {
 
 // cast reads what follows "CAST (".
 func (p *parser) cast() (Node, error) {
-	arg, err := p.enclosed("as")
+	arg, err := p.expressionUntil("as")
 	if err != nil {
 		return nil, err
 	}
@@ -176,29 +176,29 @@ func (p *parser) cast() (Node, error) {
 }
 
 func (p *parser) typeName() (pg.Type, error) {
-	p.take("pg_catalog", ".")
-	isQuoted := p.peek().kind == quoted
+	p.accept("pg_catalog", ".")
+	isQuoted := p.peek().kind == quotedNameToken
 	name, err := p.name()
 	if err != nil {
 		return pg.Type{}, err
 	}
-	if p.sees("precision") || p.sees("varying") {
+	if p.nextIs("precision") || p.nextIs("varying") {
 		name += " " + p.next().text
 	}
 	modifiers, err := p.modifiers()
 	if err != nil {
 		return pg.Type{}, err
 	}
-	if p.sees("with", "time", "zone") || p.sees("without", "time", "zone") {
+	if p.nextIs("with", "time", "zone") || p.nextIs("without", "time", "zone") {
 		name += " " + p.next().text + " time zone"
-		p.take("time", "zone")
+		p.accept("time", "zone")
 	}
 	to := pg.Type{Name: name, Modifiers: modifiers}
 	if !isQuoted {
 		to.Name = pg.CatalogueName(name)
 	}
-	for p.take("[") {
-		if p.peek().kind == number {
+	for p.accept("[") {
+		if p.peek().kind == numberToken {
 			p.next() // Postgres ignores an array's declared size.
 		}
 		if err := p.expect("]"); err != nil {
@@ -211,13 +211,13 @@ func (p *parser) typeName() (pg.Type, error) {
 
 // modifiers reads the numbers in varchar(8) or numeric(8,2), if there are any.
 func (p *parser) modifiers() ([]int, error) {
-	if !p.take("(") {
+	if !p.accept("(") {
 		return nil, nil
 	}
 	var modifiers []int
-	for more := true; more; more = p.take(",") {
+	for more := true; more; more = p.accept(",") {
 		n, err := strconv.Atoi(p.peek().text)
-		if err != nil || p.peek().kind != number {
+		if err != nil || p.peek().kind != numberToken {
 			return nil, p.unexpected()
 		}
 		p.next()

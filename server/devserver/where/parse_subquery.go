@@ -15,7 +15,7 @@ var refusedClauses = strings.Fields(`distinct group having window order offset f
 func (p *parser) subquery(left Node) (Node, error) {
 	columns, ok := columnNames(left)
 	if !ok {
-		return nil, refuses("subqueries with anything but a column, or a list of columns, before IN")
+		return nil, electricRefuses("subqueries with anything but a column, or a list of columns, before IN")
 	}
 	selected, err := p.selectedColumns()
 	if err != nil {
@@ -26,18 +26,18 @@ func (p *parser) subquery(left Node) (Node, error) {
 		return nil, err
 	}
 	subquery := &InSubquery{Columns: columns, Selected: selected, Table: table}
-	if p.take("where") {
+	if p.accept("where") {
 		subquery.Where, err = p.expression(orLevel)
 		if err != nil {
 			return nil, err
 		}
 	}
 	switch {
-	case p.sees(","):
-		return nil, refuses("subqueries on more than one table")
-	case p.sees("limit"), p.sees("fetch"):
+	case p.nextIs(","):
+		return nil, electricRefuses("subqueries on more than one table")
+	case p.nextIs("limit"), p.nextIs("fetch"):
 		return nil, unsupported("LIMIT in subqueries, which Electric would ignore")
-	case p.seesRefusedClause():
+	case p.nextIsRefusedClause():
 		return nil, p.refuseClause()
 	}
 	return subquery, p.expect(")")
@@ -61,28 +61,28 @@ func columnNames(left Node) ([]string, bool) {
 
 // selectedColumns also consumes FROM.
 func (p *parser) selectedColumns() ([]string, error) {
-	if p.seesRefusedClause() {
+	if p.nextIsRefusedClause() {
 		return nil, p.refuseClause()
 	}
 	var names []string
-	for p.seesName() {
+	for p.nextIsName() {
 		names = append(names, p.next().text)
 		p.skipAlias()
-		if p.take("from") {
+		if p.accept("from") {
 			return names, nil
 		}
-		if !p.take(",") {
+		if !p.accept(",") {
 			break
 		}
 	}
-	return nil, refuses("subqueries that do not select plain, unqualified columns from a table")
+	return nil, electricRefuses("subqueries that do not select plain, unqualified columns from a table")
 }
 
 func (p *parser) tableName() (pg.Name, error) {
 	var parts []string
-	for more := true; more; more = p.take(".") {
-		if !p.seesName() {
-			return pg.Name{}, refuses("subqueries on anything but a table")
+	for more := true; more; more = p.accept(".") {
+		if !p.nextIsName() {
+			return pg.Name{}, electricRefuses("subqueries on anything but a table")
 		}
 		parts = append(parts, pg.Quote(p.next().text))
 	}
@@ -92,15 +92,15 @@ func (p *parser) tableName() (pg.Name, error) {
 
 // skipAlias drops a name that nothing could use, as Electric does.
 func (p *parser) skipAlias() {
-	if p.take("as") || p.seesName() {
+	if p.accept("as") || p.nextIsName() {
 		p.next()
 	}
 }
 
-func (p *parser) seesRefusedClause() bool {
-	return p.peek().kind == word && slices.Contains(refusedClauses, p.peek().text)
+func (p *parser) nextIsRefusedClause() bool {
+	return p.peek().kind == wordToken && slices.Contains(refusedClauses, p.peek().text)
 }
 
 func (p *parser) refuseClause() error {
-	return refuses("%s in subqueries", strings.ToUpper(p.peek().text))
+	return electricRefuses("%s in subqueries", strings.ToUpper(p.peek().text))
 }

@@ -55,8 +55,8 @@ func Parse(text string) (Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.take(";")
-	if p.peek().kind != end {
+	p.accept(";")
+	if p.peek().kind != endToken {
 		return nil, p.unexpected()
 	}
 	return root, nil
@@ -68,9 +68,9 @@ type parser struct{ tokens []token }
 // newParser is given the start of the statement in which Electric parses text.
 func newParser(start, text string) (*parser, error) {
 	if most := maxStatementBytes - len(start); len(text) > most {
-		return nil, refuses("more than %d bytes here, and this has %d; put long values in params", most, len(text))
+		return nil, electricRefuses("more than %d bytes here, and this has %d; put long values in params", most, len(text))
 	}
-	tokens, err := scan(text)
+	tokens, err := tokenize(text)
 	return &parser{tokens}, err
 }
 
@@ -87,17 +87,17 @@ func (p *parser) next() token {
 	return next
 }
 
-// sees reports whether the given keywords, operators or symbols come next.
-func (p *parser) sees(texts ...string) bool {
+// nextIs reports whether the given keywords, operators or symbols come next.
+func (p *parser) nextIs(texts ...string) bool {
 	ahead := p.tokens[:min(len(texts), len(p.tokens))]
 	return slices.EqualFunc(ahead, texts, func(t token, text string) bool {
-		return t.text == text && (t.kind == word || t.kind == operator || t.kind == symbol)
+		return t.text == text && (t.kind == wordToken || t.kind == operatorToken || t.kind == symbolToken)
 	})
 }
 
-// take consumes the given keywords, operators or symbols if they all come next.
-func (p *parser) take(texts ...string) bool {
-	found := p.sees(texts...)
+// accept consumes the given keywords, operators or symbols if they all come next.
+func (p *parser) accept(texts ...string) bool {
+	found := p.nextIs(texts...)
 	if found {
 		p.tokens = p.tokens[len(texts):]
 	}
@@ -105,7 +105,7 @@ func (p *parser) take(texts ...string) bool {
 }
 
 func (p *parser) expect(texts ...string) error {
-	if p.take(texts...) {
+	if p.accept(texts...) {
 		return nil
 	}
 	return p.unexpected()
@@ -114,26 +114,26 @@ func (p *parser) expect(texts ...string) error {
 func (p *parser) unexpected() error {
 	next := p.peek()
 	switch {
-	case next.kind == end:
+	case next.kind == endToken:
 		return errors.New("the filter ends too soon")
-	case p.sees("select"):
-		return refuses("subqueries other than column IN (SELECT …)")
-	case next.kind == word && slices.Contains(refusedSyntax, next.text):
-		return refuses("%s; a column of that name needs double quotes", strings.ToUpper(next.text))
-	case next.kind == word && slices.Contains(reservedWords, next.text):
+	case p.nextIs("select"):
+		return electricRefuses("subqueries other than column IN (SELECT …)")
+	case next.kind == wordToken && slices.Contains(refusedSyntax, next.text):
+		return electricRefuses("%s; a column of that name needs double quotes", strings.ToUpper(next.text))
+	case next.kind == wordToken && slices.Contains(reservedWords, next.text):
 		return fmt.Errorf("syntax error at %s; a column of that name needs double quotes", strings.ToUpper(next.text))
 	}
 	return fmt.Errorf("syntax error at %q", next.text)
 }
 
-// level returns the precedence of the next token, as an operator after an operand.
-func (p *parser) level() precedence {
+// nextPrecedence returns the precedence of the next token, as an operator after an operand.
+func (p *parser) nextPrecedence() precedence {
 	next := p.peek()
 	level, listed := levels[next.text]
 	switch {
-	case listed && p.sees(next.text):
+	case listed && p.nextIs(next.text):
 		return level
-	case next.kind == operator:
+	case next.kind == operatorToken:
 		return otherLevel
 	}
 	return noOperator
@@ -141,9 +141,9 @@ func (p *parser) level() precedence {
 
 // expression reads an operand, and all operators after it that bind at least as tightly as least.
 func (p *parser) expression(least precedence) (Node, error) {
-	left, err := p.prefixed()
-	for err == nil && p.level() >= least {
-		left, err = p.extend(left)
+	left, err := p.prefixedOperand()
+	for err == nil && p.nextPrecedence() >= least {
+		left, err = p.applyInfix(left)
 	}
 	return left, err
 }
@@ -152,19 +152,19 @@ func (p *parser) expression(least precedence) (Node, error) {
 func (p *parser) rightOperand(level precedence) (Node, error) {
 	right, err := p.expression(level + 1)
 	chains := level != isLevel && level != comparisonLevel && level != membershipLevel
-	if err == nil && !chains && p.level() == level {
+	if err == nil && !chains && p.nextPrecedence() == level {
 		return nil, p.unexpected()
 	}
 	return right, err
 }
 
-func (p *parser) prefixed() (Node, error) {
-	if p.take("not") {
+func (p *parser) prefixedOperand() (Node, error) {
+	if p.accept("not") {
 		arg, err := p.expression(notLevel)
 		return &Not{arg}, err
 	}
-	level := p.level()
-	if p.peek().kind != operator || (level != sumLevel && level != otherLevel) {
+	level := p.nextPrecedence()
+	if p.peek().kind != operatorToken || (level != sumLevel && level != otherLevel) {
 		return p.operand()
 	}
 	if level == sumLevel {
@@ -178,14 +178,14 @@ func (p *parser) prefixed() (Node, error) {
 	return &Operator{Name: name, Right: arg}, err
 }
 
-// extend reads one operator, and what it takes on its right.
-func (p *parser) extend(left Node) (Node, error) {
-	level := p.level()
+// applyInfix reads one operator, and what it takes on its right.
+func (p *parser) applyInfix(left Node) (Node, error) {
+	level := p.nextPrecedence()
 	switch level {
 	case orLevel, andLevel:
 		return p.junction(left, level)
 	case isLevel:
-		return p.test(left)
+		return p.isTest(left)
 	case membershipLevel:
 		return p.membership(left)
 	case zoneLevel:
@@ -219,17 +219,17 @@ func (p *parser) junction(left Node, level precedence) (Node, error) {
 }
 
 func (p *parser) binary(left Node, name string, level precedence) (Node, error) {
-	all := p.take("all", "(")
-	if !all && !p.take("any", "(") && !p.take("some", "(") {
+	all := p.accept("all", "(")
+	if !all && !p.accept("any", "(") && !p.accept("some", "(") {
 		right, err := p.rightOperand(level)
 		return &Operator{name, left, right}, err
 	}
-	array, err := p.enclosed(")")
+	array, err := p.expressionUntil(")")
 	return &Quantified{name, all, left, array}, err
 }
 
-// enclosed reads an expression and the symbol that closes it.
-func (p *parser) enclosed(closing string) (Node, error) {
+// expressionUntil reads an expression and the symbol that closes it.
+func (p *parser) expressionUntil(closing string) (Node, error) {
 	inner, err := p.expression(orLevel)
 	if err != nil {
 		return nil, err
@@ -246,23 +246,23 @@ func (p *parser) list(closing string) ([]Node, error) {
 			return nil, err
 		}
 		items = append(items, item)
-		if !p.take(",") {
+		if !p.accept(",") {
 			return items, p.expect(closing)
 		}
 	}
 }
 
-func (p *parser) test(arg Node) (Node, error) {
+func (p *parser) isTest(arg Node) (Node, error) {
 	keyword := p.next().text
 	if keyword != "is" {
 		return &Is{arg, "NULL", keyword == "notnull"}, nil
 	}
-	negated := p.take("not")
-	if p.take("distinct", "from") {
+	negated := p.accept("not")
+	if p.accept("distinct", "from") {
 		right, err := p.rightOperand(isLevel)
 		return negatedIf(negated, &Distinct{arg, right}), err
 	}
-	if !slices.ContainsFunc([]string{"null", "true", "false", "unknown"}, func(test string) bool { return p.sees(test) }) {
+	if !slices.ContainsFunc([]string{"null", "true", "false", "unknown"}, func(test string) bool { return p.nextIs(test) }) {
 		return nil, p.unexpected()
 	}
 	return &Is{arg, strings.ToUpper(p.next().text), negated}, nil
@@ -270,23 +270,23 @@ func (p *parser) test(arg Node) (Node, error) {
 
 // membership reads the predicates that NOT may stand in the middle of.
 func (p *parser) membership(left Node) (Node, error) {
-	negated := p.take("not")
+	negated := p.accept("not")
 	like := "~~"
 	if negated {
 		like = "!~~"
 	}
 	switch {
-	case p.take("like"):
+	case p.accept("like"):
 		return p.binary(left, like, membershipLevel)
-	case p.take("ilike"):
+	case p.accept("ilike"):
 		return p.binary(left, like+"*", membershipLevel)
-	case p.take("between"):
+	case p.accept("between"):
 		between, err := p.between(left)
 		return negatedIf(negated, between), err
-	case p.take("in", "(", "select"):
+	case p.accept("in", "(", "select"):
 		subquery, err := p.subquery(left)
 		return negatedIf(negated, subquery), err
-	case p.take("in", "("):
+	case p.accept("in", "("):
 		list, err := p.list(")")
 		return negatedIf(negated, &In{left, list}), err
 	}
@@ -294,7 +294,7 @@ func (p *parser) membership(left Node) (Node, error) {
 }
 
 func (p *parser) between(arg Node) (Node, error) {
-	symmetric := !p.take("asymmetric") && p.take("symmetric")
+	symmetric := !p.accept("asymmetric") && p.accept("symmetric")
 	low, err := p.expression(comparisonLevel)
 	if err != nil {
 		return nil, err

@@ -14,22 +14,22 @@ func cutAtNUL(value string) string {
 // checkGrouping refuses an operand that needs parentheses before an operator of the given
 // level. Electric prints none there, and so accepts the filter but runs another.
 func checkGrouping(operand Node, operator string, level precedence) error {
-	if bindingOf(operand) > level {
+	if precedenceOf(operand) > level {
 		return nil
 	}
 	return unsupported("this condition in parentheses before %s, because Electric drops those parentheses and runs another filter; "+
 		"test its parts one by one", operator)
 }
 
-// bindingOf says how tightly a node holds on to what follows it, once it is printed with no parentheses.
-func bindingOf(node Node) precedence {
+// precedenceOf says how tightly a node holds on to what follows it, once it is printed with no parentheses.
+func precedenceOf(node Node) precedence {
 	switch n := node.(type) {
 	case *And, *Or:
 		return andLevel
 	case *Not:
 		switch n.Arg.(type) {
 		case *In, *InSubquery, *Between, *Distinct:
-			return bindingOf(n.Arg) // These have their NOT in the middle.
+			return precedenceOf(n.Arg) // These have their NOT in the middle.
 		}
 		return notLevel
 	case *Distinct:

@@ -104,7 +104,7 @@ func knownFunctions() overloads {
 	o.add("array_append", "anycompatiblearray anycompatible -> anycompatiblearray")
 	o.add("array_ndims", "anyarray -> int4")
 	// A type's name is also the function that reads it from text.
-	for name := range inputs {
+	for name := range inputFunctions {
 		o.add(name, "text -> "+strings.TrimSuffix(name, "tz")) // Electric says that timestamptz() gives a timestamp.
 	}
 	return o

@@ -10,19 +10,19 @@ import (
 // Sorter keeps the first rows of an order, and holds few more than those.
 type Sorter struct {
 	table *pg.Table
-	order []Sort
+	order []OrderTerm
 	keep  int
-	rows  []rankedRow
+	rows  []keyedRow
 }
 
-type rankedRow struct {
+type keyedRow struct {
 	pg.Row
-	// ranks has one entry for each term of the order.
-	ranks []pg.Rank
+	// sortKeys has one entry for each term of the order.
+	sortKeys []pg.SortKey
 }
 
 // NewSorter returns a sorter that keeps at most keep rows. Ties stay in the order of their adding.
-func NewSorter(table *pg.Table, order []Sort, keep int) (*Sorter, error) {
+func NewSorter(table *pg.Table, order []OrderTerm, keep int) (*Sorter, error) {
 	for _, term := range order {
 		if typ := table.Columns[term.Column].Type; typ.Family() == pg.Opaque {
 			return nil, fmt.Errorf("tabstep-dev does not support ordering by values of type %s without --postgres", typ)
@@ -33,13 +33,13 @@ func NewSorter(table *pg.Table, order []Sort, keep int) (*Sorter, error) {
 
 // Add offers a row.
 func (s *Sorter) Add(row pg.Row) {
-	ranks := make([]pg.Rank, len(s.order))
+	sortKeys := make([]pg.SortKey, len(s.order))
 	for i, term := range s.order {
 		if value := row[term.Column]; value.Valid {
-			ranks[i] = s.table.Columns[term.Column].Type.Family().Rank(value.Text)
+			sortKeys[i] = s.table.Columns[term.Column].Type.Family().SortKey(value.Text)
 		}
 	}
-	if s.rows = append(s.rows, rankedRow{row, ranks}); len(s.rows)/2 > s.keep {
+	if s.rows = append(s.rows, keyedRow{row, sortKeys}); len(s.rows)/2 > s.keep {
 		s.trim()
 	}
 }
@@ -59,7 +59,7 @@ func (s *Sorter) trim() {
 	s.rows = s.rows[:min(len(s.rows), s.keep)]
 }
 
-func (s *Sorter) compare(a, b rankedRow) int {
+func (s *Sorter) compare(a, b keyedRow) int {
 	for i, term := range s.order {
 		if aNull, bNull := !a.Row[term.Column].Valid, !b.Row[term.Column].Valid; aNull != bNull {
 			if aNull == term.NullsFirst {
@@ -67,7 +67,7 @@ func (s *Sorter) compare(a, b rankedRow) int {
 			}
 			return 1
 		}
-		if order := a.ranks[i].Compare(b.ranks[i]); order != 0 {
+		if order := a.sortKeys[i].Compare(b.sortKeys[i]); order != 0 {
 			if term.Descending {
 				return -order
 			}

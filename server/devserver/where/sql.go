@@ -9,8 +9,8 @@ import (
 	"github.com/tabstep/tabstep/server/devserver/pg"
 )
 
-// SQL collects what the filters of one Postgres statement refer to.
-type SQL struct {
+// SQLBuilder collects what the filters of one Postgres statement refer to.
+type SQLBuilder struct {
 	// Args are the values of the statement's parameters.
 	Args []string
 	// Columns indexes the columns that the filters read.
@@ -20,13 +20,13 @@ type SQL struct {
 }
 
 // Bind adds a value to the statement and returns its placeholder.
-func (s *SQL) Bind(value string) string {
+func (s *SQLBuilder) Bind(value string) string {
 	s.Args = append(s.Args, value)
 	return fmt.Sprintf("$%d", len(s.Args))
 }
 
 // Filter prints a whole filter.
-func (s *SQL) Filter(filter *Checked) string {
+func (s *SQLBuilder) Filter(filter *CheckedFilter) string {
 	if filter.Root == nil {
 		return "true"
 	}
@@ -34,13 +34,13 @@ func (s *SQL) Filter(filter *Checked) string {
 }
 
 // Part prints one node of a filter's tree, so that it can stand beside any operator. Every string is bound.
-func (s *SQL) Part(filter *Checked, node Node) string {
+func (s *SQLBuilder) Part(filter *CheckedFilter, node Node) string {
 	return printer{s, filter}.print(node)
 }
 
 // Subset prints the condition that Electric runs for a subset of a shape. Electric appends
 // " AND (subset)" to the shape's filter, so if that is an OR, only its last arm is narrowed.
-func (s *SQL) Subset(shape, subset *Checked) string {
+func (s *SQLBuilder) Subset(shape, subset *CheckedFilter) string {
 	if or, ok := shape.Root.(*Or); ok {
 		return "(" + printer{s, shape}.join(or.Args, " OR ") + " AND " + s.Filter(subset) + ")"
 	}
@@ -49,8 +49,8 @@ func (s *SQL) Subset(shape, subset *Checked) string {
 
 // printer prints only names that Check found in the table or in this package's lists.
 type printer struct {
-	sql    *SQL
-	filter *Checked
+	sql    *SQLBuilder
+	filter *CheckedFilter
 }
 
 func (p printer) print(node Node) string {
@@ -133,7 +133,7 @@ func (p printer) join(nodes []Node, separator string) string {
 }
 
 func (p printer) noteColumn(name string) {
-	column, _ := p.filter.scope.Table.Index(name) // Check found it.
+	column, _ := p.filter.scope.Table.ColumnIndex(name) // Check found it.
 	if !slices.Contains(p.sql.Columns, column) {
 		p.sql.Columns = append(p.sql.Columns, column)
 	}

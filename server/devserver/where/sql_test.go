@@ -11,10 +11,10 @@ import (
 )
 
 func TestSQLHoldsNoValues(t *testing.T) {
-	checked, err := where.Read(`LOWER("Title") = 'it''s' OR ID = ANY($1) AND at > timestamptz '2026-01-01 00:00:00Z' OR id = -1`,
+	checked, err := where.ParseAndCheck(`LOWER("Title") = 'it''s' OR ID = ANY($1) AND at > timestamptz '2026-01-01 00:00:00Z' OR id = -1`,
 		where.Scope{Table: table, Params: []string{"{1}"}})
 	require.NoError(t, err)
-	var sql where.SQL
+	var sql where.SQLBuilder
 	sql.Bind("taken")
 	assert.Equal(t, `(("lower"("Title") = $2) OR (("id" = ANY (($3::"int8"[]))) AND ("at" > ($4::"timestamptz"))) OR ("id" = (-1)))`,
 		sql.Filter(checked))
@@ -58,7 +58,7 @@ func TestSubqueriesAreParsed(t *testing.T) {
 
 	checked, err := where.Check(root, where.Scope{Table: table, CheckSubquery: func(*where.InSubquery) error { return nil }})
 	require.NoError(t, err)
-	sql := where.SQL{Subquery: func(n *where.InSubquery) string { return n.Table.Table }}
+	sql := where.SQLBuilder{Subquery: func(n *where.InSubquery) string { return n.Table.Table }}
 	assert.Equal(t, `(NOT (members))`, sql.Part(checked, root.(*where.And).Args[1]))
 	assert.Equal(t, []int{0, 1}, sql.Columns)
 }

@@ -12,14 +12,14 @@ import (
 type tokenKind int
 
 const (
-	end      tokenKind = iota
-	word               // A keyword or an unquoted name, in lower case.
-	quoted             // A "name", without its quotes.
-	literal            // A string, without its quotes and escapes.
-	number             // A number without a sign.
-	param              // The digits after a $.
-	operator           // A run of characters such as <= or @>.
-	symbol             // Any other character, or ::.
+	endToken        tokenKind = iota
+	wordToken                 // A keyword or an unquoted name, in lower case.
+	quotedNameToken           // A "name", without its quotes.
+	stringToken               // A string, without its quotes and escapes.
+	numberToken               // A number without a sign.
+	paramToken                // The digits after a $.
+	operatorToken             // A run of characters such as <= or @>.
+	symbolToken               // Any other character, or ::.
 )
 
 type token struct {
@@ -41,8 +41,8 @@ var (
 	operatorSyntax  = regexp.MustCompile("^[-+*/<>=~!@#%^&|`?]+")
 )
 
-// scan splits text as Postgres's lexer does.
-func scan(text string) ([]token, error) {
+// tokenize splits text as Postgres's lexer does.
+func tokenize(text string) ([]token, error) {
 	if !utf8.ValidString(text) || strings.Contains(text, "\x00") {
 		return nil, errors.New("SQL must be UTF-8 with no NUL character")
 	}
@@ -89,44 +89,44 @@ func skipSpace(text string) (string, error) {
 // firstToken also returns how many bytes the token takes.
 func firstToken(text string) (token, int, error) {
 	if raw := escapedSyntax.FindString(text); raw != "" {
-		return token{literal, escapeSyntax.ReplaceAllStringFunc(raw[2:len(raw)-1], unescape)}, len(raw), nil
+		return token{stringToken, escapeSyntax.ReplaceAllStringFunc(raw[2:len(raw)-1], unescape)}, len(raw), nil
 	}
 	if raw := wordSyntax.FindString(text); raw != "" {
-		return token{word, strings.Map(lowerASCII, raw)}, len(raw), nil
+		return token{wordToken, strings.Map(lowerASCII, raw)}, len(raw), nil
 	}
 	if raw := quotedSyntax.FindString(text); raw != "" {
-		return token{quoted, strings.ReplaceAll(raw[1:len(raw)-1], `""`, `"`)}, len(raw), nil
+		return token{quotedNameToken, strings.ReplaceAll(raw[1:len(raw)-1], `""`, `"`)}, len(raw), nil
 	}
 	if raw := stringSyntax.FindString(text); raw != "" {
-		return token{literal, strings.ReplaceAll(raw[1:len(raw)-1], `''`, `'`)}, len(raw), nil
+		return token{stringToken, strings.ReplaceAll(raw[1:len(raw)-1], `''`, `'`)}, len(raw), nil
 	}
 	if raw := numberSyntax.FindString(text); raw != "" {
 		if junk := wordSyntax.FindString(text[len(raw):]); junk != "" {
 			return token{}, 0, unsupported("the number %s; write decimal digits only", raw+junk)
 		}
-		return token{number, raw}, len(raw), nil
+		return token{numberToken, raw}, len(raw), nil
 	}
 	if raw := paramSyntax.FindString(text); raw != "" {
-		return token{param, raw[1:]}, len(raw), nil
+		return token{paramToken, raw[1:]}, len(raw), nil
 	}
 	if raw := operatorSyntax.FindString(text); raw != "" {
 		name := trimOperator(raw)
 		if name == "!=" {
-			return token{operator, "<>"}, len(name), nil
+			return token{operatorToken, "<>"}, len(name), nil
 		}
-		return token{operator, name}, len(name), nil
+		return token{operatorToken, name}, len(name), nil
 	}
 	tag := dollarTagSyntax.FindString(text)
 	if body, _, closed := strings.Cut(text[len(tag):], tag); tag != "" && closed {
-		return token{literal, body}, len(body) + 2*len(tag), nil
+		return token{stringToken, body}, len(body) + 2*len(tag), nil
 	}
 	if tag != "" || text[0] == '\'' || text[0] == '"' {
 		return token{}, 0, fmt.Errorf("a quote is empty or never closed at %.40s", text)
 	}
 	if strings.HasPrefix(text, "::") {
-		return token{symbol, "::"}, 2, nil
+		return token{symbolToken, "::"}, 2, nil
 	}
-	return token{symbol, text[:1]}, 1, nil
+	return token{symbolToken, text[:1]}, 1, nil
 }
 
 // trimOperator gives back the end of a run that begins a comment, or that is the sign of what follows.

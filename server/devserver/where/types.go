@@ -47,8 +47,8 @@ func (t valueType) arrayOf() valueType {
 	return valueType{name: t.name, enum: t.enum, array: true}
 }
 
-// plain reports whether Electric can spell the type in a message. Where it tries with another, it fails.
-func (t valueType) plain() bool { return !t.array && !t.enum && t != rowType }
+// isScalar reports whether Electric can spell the type in a message. Where it tries with another, it fails.
+func (t valueType) isScalar() bool { return !t.array && !t.enum && t != rowType }
 
 // subscriptable maps the types that are no arrays, but have an element type in Postgres's
 // catalogue, to that type. Electric takes them for arrays.
@@ -83,14 +83,14 @@ func (t valueType) category() (string, error) {
 		return "array", nil
 	}
 	if t.enum || categories[t.name] == "" {
-		return "", failsOn("combining a value of type %s with others", t)
+		return "", electricFailsOn("combining a value of type %s with others", t)
 	}
 	return categories[t.name], nil
 }
 
-// preferred reports whether the type wins a tie within its category.
-func (t valueType) preferred() bool {
-	return t.plain() && slices.Contains([]string{"bool", "float8", "text", "timestamptz", "interval"}, t.name)
+// isPreferred reports whether the type wins a tie within its category.
+func (t valueType) isPreferred() bool {
+	return t.isScalar() && slices.Contains([]string{"bool", "float8", "text", "timestamptz", "interval"}, t.name)
 }
 
 // implicitCasts lacks those of Postgres's that depend on the session's time zone.
@@ -110,36 +110,36 @@ var implicitCasts = map[string][]string{
 }
 
 func (t valueType) castsImplicitly(to valueType) bool {
-	return t == to || (t.plain() && to.plain() && slices.Contains(implicitCasts[t.name], to.name))
+	return t == to || (t.isScalar() && to.isScalar() && slices.Contains(implicitCasts[t.name], to.name))
 }
 
 var (
 	// castTargets are the types that a filter may name.
 	castTargets = strings.Fields(`bool int2 int4 int8 float4 float8 text varchar uuid date time timestamp timestamptz
 		interval bytea jsonb`)
-	// printable are the types that have a cast to text, beside enums and other kinds of text.
-	printable = strings.Fields(`bool int2 int4 int8 float4 float8 numeric uuid date time timestamp interval`)
+	// castableToText are the types that have a cast to text, beside enums and other kinds of text.
+	castableToText = strings.Fields(`bool int2 int4 int8 float4 float8 numeric uuid date time timestamp interval`)
 )
 
-// checkCast judges `from::to`.
-func checkCast(from, to valueType) error {
+// checkCastAllowed judges `from::to`.
+func checkCastAllowed(from, to valueType) error {
 	allowed := false
 	switch {
 	case from == unknownType || from.castsImplicitly(to):
 		allowed = true
 	case from.array && to.array:
-		return checkCast(from.element(), to.element())
+		return checkCastAllowed(from.element(), to.element())
 	case from == textType:
-		allowed = inputs[to.name].accepts != nil
+		allowed = inputFunctions[to.name].accepts != nil
 	case to == textType && (from.array || from == rowType):
-		return failsOn("casting %s to text", from)
+		return electricFailsOn("casting %s to text", from)
 	case to == textType:
-		allowed = from.enum || slices.Contains(printable, from.name)
+		allowed = from.enum || slices.Contains(castableToText, from.name)
 	default:
 		allowed = (from == boolType && to == int4Type) || (from == int4Type && to == boolType)
 	}
 	if !allowed {
-		return refuses("casting %s to %s%s", from, to, hintFor(from))
+		return electricRefuses("casting %s to %s%s", from, to, hintFor(from))
 	}
 	return nil
 }
@@ -149,7 +149,7 @@ func hintFor(t valueType) string {
 	switch {
 	case t.enum:
 		return "; cast the enum to text"
-	case t.plain() && t != unknownType && inputs[t.name].accepts == nil && !t.castsImplicitly(textType):
+	case t.isScalar() && t != unknownType && inputFunctions[t.name].accepts == nil && !t.castsImplicitly(textType):
 		return "; it can test a column of type " + t.name + " only with IS [NOT] NULL"
 	}
 	return ""

@@ -45,7 +45,7 @@ func (o Op) Resolve(t *pg.Table) (key, values []Field, err error) {
 		}
 	}
 	if o.Op != "delete" {
-		values, err = fields(t, o.Values, slices.Sorted(maps.Keys(o.Values)))
+		values, err = resolveFields(t, o.Values, slices.Sorted(maps.Keys(o.Values)))
 	}
 	if o.Op == "insert" && len(o.Values) == 0 {
 		err = errors.New("an insert needs values")
@@ -64,17 +64,17 @@ func (o Op) primaryKey(t *pg.Table) ([]Field, error) {
 	if given := slices.Sorted(maps.Keys(o.Key)); !slices.Equal(given, slices.Sorted(slices.Values(names))) {
 		return nil, fmt.Errorf("key has the columns %q, but the primary key of %s is %q", given, t.Name, names)
 	}
-	key, err := fields(t, o.Key, names)
+	key, err := resolveFields(t, o.Key, names)
 	if i := slices.IndexFunc(key, func(f Field) bool { return !f.Value.Valid }); i >= 0 {
 		return nil, fmt.Errorf("key column %q needs a value", names[i])
 	}
 	return key, err
 }
 
-func fields(t *pg.Table, given map[string]json.RawMessage, names []string) ([]Field, error) {
+func resolveFields(t *pg.Table, given map[string]json.RawMessage, names []string) ([]Field, error) {
 	list := make([]Field, len(names))
 	for i, name := range names {
-		column, err := t.Index(name)
+		column, err := t.ColumnIndex(name)
 		if err != nil {
 			return nil, err
 		}

@@ -34,7 +34,7 @@ func toValue(t pg.Type, raw json.RawMessage) (pg.Value, error) {
 	if strings.Contains(text, "\x00") {
 		return pg.Value{}, errors.New("text cannot hold the character U+0000")
 	}
-	if m := isoYear.FindStringSubmatch(text); m != nil && t.Family() == pg.Instant {
+	if m := isoYear.FindStringSubmatch(text); m != nil && t.Family() == pg.DateTime {
 		year, _ := strconv.Atoi(m[1]) // the pattern has checked it
 		if text = fmt.Sprintf("%04d%s", year, m[2]); year < 1 {
 			text = fmt.Sprintf("%04d%s BC", 1-year, m[2])

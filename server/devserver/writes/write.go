@@ -19,8 +19,8 @@ type Write struct {
 	ID   string          `json:"id"`
 	Meta json.RawMessage `json:"meta"`
 	Ops  []Op            `json:"ops"`
-	// Veto, unless nil, refuses the write if its id is new.
-	Veto error `json:"-"`
+	// ForcedRefusal, unless nil, refuses the write if its id is new.
+	ForcedRefusal error `json:"-"`
 }
 
 // Parse reads a body, and returns what it could read even if it fails. Ops are checked by Resolve.
@@ -41,10 +41,10 @@ func Parse(body []byte) (w Write, err error) {
 	return w, nil
 }
 
-// Each passes the ops to apply in order, and names the first that fails.
-func (w Write) Each(apply func(Op) error) error {
-	if w.Veto != nil {
-		return w.Veto
+// EachOp passes the ops to apply in order, and names the first that fails.
+func (w Write) EachOp(apply func(Op) error) error {
+	if w.ForcedRefusal != nil {
+		return w.ForcedRefusal
 	}
 	for i, op := range w.Ops {
 		if err := apply(op); err != nil {

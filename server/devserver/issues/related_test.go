@@ -19,19 +19,19 @@ func TestTracker(t *testing.T) {
 	var issue pg.Row
 	var last pg.Value
 	at, comments, bodies := -1, 0, map[string]bool{}
-	before := func(a, b pg.Value) bool { return pg.Instant.Rank(a.Text).Compare(pg.Instant.Rank(b.Text)) <= 0 }
-	for table, row := range Tracker(count, now) {
+	before := func(a, b pg.Value) bool { return pg.DateTime.SortKey(a.Text).Compare(pg.DateTime.SortKey(b.Text)) <= 0 }
+	for table, row := range GenerateRelated(count, now) {
 		requireTyped(t, table.Columns, row)
 		switch table {
 		case Users:
 			handles[row[0]] = row[1].Text
-		case Authored:
+		case AuthoredIssues:
 			issue, last, at = row, row[colCreatedAt], at+1
 			require.Equal(t, plain[at], row[:colAuthorID])
 			require.NotEmpty(t, handles[row[colAuthorID]])
 		case Comments:
 			author, body, written := handles[row[2]], row[3].Text, row[4]
-			require.True(t, IsOn(row, issue))
+			require.True(t, IsCommentOn(row, issue))
 			require.NotEmpty(t, author)
 			require.True(t, before(last, written) && before(written, issue[colUpdatedAt]))
 			require.NotContains(t, threads[at], body)
@@ -65,19 +65,19 @@ func requireOnSubject(t *testing.T, issue pg.Row, body string) {
 
 func TestNoThreadRunsOutOfRemarks(t *testing.T) {
 	for _, kind := range kinds {
-		remarks := remarksOn[kind.label]
-		assert.GreaterOrEqual(t, min(len(remarks.early), len(remarks.later)), maxThread/2, kind.label)
+		remarks := remarksByKind[kind.label]
+		assert.GreaterOrEqual(t, min(len(remarks.early), len(remarks.later)), maxThreadLength/2, kind.label)
 		assert.NotEmpty(t, remarks.last, kind.label)
 	}
 }
 
 func TestDiscussAnIssueThatAUserWrote(t *testing.T) {
-	issue := withAuthor(unseeded(), slices.Collect(Generate(1, now))[0])
+	issue := withAuthor(newRandom(), slices.Collect(Generate(1, now))[0])
 	issue[colTeam], issue[colLabels] = pg.Text("mine"), pg.Text("{}")
 	var comment pg.Row
 	change := pg.Change{Old: issue, New: make(pg.Row, len(issue))}
 	for comment == nil {
-		comment = Discuss(&change, now)
+		comment = MaybeComment(&change, now)
 	}
 	requireTyped(t, Comments.Columns, comment)
 	assert.Equal(t, slices.Replace(slices.Clone(issue), colUpdatedAt, colUpdatedAt+1, comment[4]), change.New)

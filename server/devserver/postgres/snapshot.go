@@ -13,9 +13,9 @@ import (
 	"github.com/tabstep/tabstep/server/devserver/pg"
 )
 
-// View is a read-only transaction on some tables, whose definitions cannot change while it lasts.
+// SnapshotTx is a read-only transaction on some tables, whose definitions cannot change while it lasts.
 // It is valid only inside the call that passed it.
-type View struct {
+type SnapshotTx struct {
 	Snapshot pg.Snapshot
 	tx       pgx.Tx
 }
@@ -25,11 +25,11 @@ const snapshotSQL = `SELECT pg_snapshot_xmin(s)::text::int8, pg_snapshot_xmax(s)
 	ARRAY(SELECT pg_snapshot_xip(s)::text::int8), (pg_current_wal_insert_lsn() - '0/0')::int8
 	FROM pg_current_snapshot() s`
 
-// View runs work on a snapshot that sees all the given commits. Postgres streams a
+// WithSnapshot runs work on a snapshot that sees all the given commits. Postgres streams a
 // commit a moment before it shows it to queries, so that can take another try.
-func (db *DB) View(ctx context.Context, names []pg.Name, streamed []pg.Position, work func(*View) error) error {
+func (db *DB) WithSnapshot(ctx context.Context, names []pg.Name, streamed []pg.CommitPosition, work func(*SnapshotTx) error) error {
 	for pause := time.Millisecond; ; pause = min(2*pause, time.Second) {
-		if ran, err := db.tryView(ctx, names, streamed, work); ran || err != nil {
+		if ran, err := db.tryWithSnapshot(ctx, names, streamed, work); ran || err != nil {
 			return err
 		}
 		select {
@@ -40,32 +40,32 @@ func (db *DB) View(ctx context.Context, names []pg.Name, streamed []pg.Position,
 	}
 }
 
-func (db *DB) tryView(ctx context.Context, names []pg.Name, streamed []pg.Position, work func(*View) error) (ran bool, err error) {
+func (db *DB) tryWithSnapshot(ctx context.Context, names []pg.Name, streamed []pg.CommitPosition, work func(*SnapshotTx) error) (ran bool, err error) {
 	tx, err := db.pool.BeginTx(ctx, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly})
 	if err != nil {
-		return false, classify(err)
+		return false, classifyError(err)
 	}
 	defer func() { _ = tx.Rollback(ctx) }() // on failure it closes the connection
 	// The lock comes before the snapshot, since TRUNCATE and ALTER TABLE do not respect older ones.
 	for _, name := range names {
 		if _, err := tx.Exec(ctx, `LOCK TABLE ONLY `+name.SQL()+` IN ACCESS SHARE MODE`); err != nil {
-			return false, classify(err)
+			return false, classifyError(err)
 		}
 	}
-	v := &View{tx: tx}
-	s := &v.Snapshot
+	snapshotTx := &SnapshotTx{tx: tx}
+	s := &snapshotTx.Snapshot
 	if err := tx.QueryRow(ctx, snapshotSQL).Scan(&s.Xmin, &s.Xmax, &s.InProgress, &s.LSN); err != nil {
-		return false, classify(err)
+		return false, classifyError(err)
 	}
-	if slices.ContainsFunc(streamed, func(commit pg.Position) bool { return !s.Sees(commit) }) {
+	if slices.ContainsFunc(streamed, func(commit pg.CommitPosition) bool { return !s.Sees(commit) }) {
 		return false, nil
 	}
-	return true, work(v)
+	return true, work(snapshotTx)
 }
 
 // Describe reads the definition of one of the view's tables.
-func (v *View) Describe(ctx context.Context, name pg.Name) (*Relation, error) {
-	return describe(ctx, v.tx, name)
+func (s *SnapshotTx) Describe(ctx context.Context, name pg.Name) (*Relation, error) {
+	return describe(ctx, s.tx, name)
 }
 
 // Query is a SELECT on one table. Its SQL is made by package where.
@@ -78,16 +78,16 @@ type Query struct {
 	// Clauses is what follows FROM.
 	Clauses string
 	Args    []string
-	// AsStreamed has values spelled as replication spells them, so that they can be compared with those of changes.
-	AsStreamed bool
+	// ReplicationFormat has values spelled as replication spells them, so that they can be compared with those of changes.
+	ReplicationFormat bool
 }
 
 // Rows yields a query's rows.
-func (v *View) Rows(ctx context.Context, q Query) iter.Seq2[pg.Row, error] {
+func (s *SnapshotTx) Rows(ctx context.Context, q Query) iter.Seq2[pg.Row, error] {
 	names := make([]string, len(q.Columns))
 	for i, column := range q.Columns {
-		names[i] = snapshotText(q.Table.Columns[column])
-		if q.AsStreamed {
+		names[i] = snapshotColumnSQL(q.Table.Columns[column])
+		if q.ReplicationFormat {
 			names[i] = pg.Quote(q.Table.Columns[column].Name)
 		}
 	}
@@ -99,7 +99,7 @@ func (v *View) Rows(ctx context.Context, q Query) iter.Seq2[pg.Row, error] {
 	}
 	sql := `SELECT ` + strings.Join(names, ", ") + ` FROM ONLY ` + q.Table.Name.SQL() + " " + q.Clauses
 	return func(yield func(pg.Row, error) bool) {
-		result := queryText(ctx, v.tx.Conn().PgConn(), sql, q.Args)
+		result := queryText(ctx, s.tx.Conn().PgConn(), sql, q.Args)
 		for result.NextRow() {
 			row := make(pg.Row, width)
 			for i, value := range result.Values() {
@@ -111,14 +111,14 @@ func (v *View) Rows(ctx context.Context, q Query) iter.Seq2[pg.Row, error] {
 			}
 		}
 		if _, err := result.Close(); err != nil {
-			yield(nil, classify(err))
+			yield(nil, classifyError(err))
 		}
 	}
 }
 
-// snapshotText selects a column as Electric does. A cast to text does not always spell a
+// snapshotColumnSQL selects a column as Electric does. A cast to text does not always spell a
 // value as replication does: it gives true for t, and adds a mask to an inet.
-func snapshotText(column pg.Column) string {
+func snapshotColumnSQL(column pg.Column) string {
 	if column.Type.Name == "bpchar" {
 		return pg.Quote(column.Name) // The cast would drop the padding.
 	}

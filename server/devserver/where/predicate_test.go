@@ -102,8 +102,8 @@ func TestFilter(t *testing.T) {
 	}
 }
 
-func compile(text string, params ...string) (where.Filter, error) {
-	checked, err := where.Read(text, where.Scope{Table: table, Params: params})
+func compile(text string, params ...string) (where.Predicate, error) {
+	checked, err := where.ParseAndCheck(text, where.Scope{Table: table, Params: params})
 	if err != nil {
 		return nil, err
 	}

@@ -8,26 +8,26 @@ import (
 )
 
 // The time package reads neither BC nor years past 9999, and Postgres writes both.
-var instantSyntax = regexp.MustCompile(
+var dateTimeSyntax = regexp.MustCompile(
 	`^(\d{4,7})-(\d\d)-(\d\d)(?:[ T]([01]\d|2[0-3]):([0-5]\d)(?::([0-5]\d)(?:\.(\d{1,9}))?)?)?` +
 		`(?:Z|([+-])(\d\d)(?::?(\d\d))?)?( BC)?$`)
 
 // Timestamptz spells a time as Postgres does in UTC.
-func Timestamptz(at time.Time) string { return formatInstant("timestamptz", at.UTC()) }
+func Timestamptz(at time.Time) string { return formatDateTime("timestamptz", at.UTC()) }
 
-func canonicalInstant(typeName, text string) (string, bool) {
+func canonicalDateTime(typeName, text string) (string, bool) {
 	if text == "infinity" || text == "-infinity" {
 		return text, true
 	}
-	at, ok := parseInstant(text)
+	at, ok := parseDateTime(text)
 	if typeName == "timestamptz" {
 		at = at.UTC()
 	}
-	return formatInstant(typeName, at), ok
+	return formatDateTime(typeName, at), ok
 }
 
-func parseInstant(text string) (time.Time, bool) {
-	m := instantSyntax.FindStringSubmatch(text)
+func parseDateTime(text string) (time.Time, bool) {
+	m := dateTimeSyntax.FindStringSubmatch(text)
 	if m == nil {
 		return time.Time{}, false
 	}
@@ -48,7 +48,7 @@ func parseInstant(text string) (time.Time, bool) {
 	return at.Round(time.Microsecond), at.Month() == month && at.Day() == day
 }
 
-func formatInstant(typeName string, at time.Time) string {
+func formatDateTime(typeName string, at time.Time) string {
 	year, era := at.Year(), ""
 	if year < 1 {
 		year, era = 1-year, " BC"

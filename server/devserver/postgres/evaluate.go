@@ -9,20 +9,20 @@ import (
 	"github.com/tabstep/tabstep/server/devserver/where"
 )
 
-// Judge reports which rows pass a filter. Postgres decides, with each column's own
+// FilterRows reports which rows pass a filter. Postgres decides, with each column's own
 // type and collation, so a change cannot be judged otherwise than a snapshot's row.
-func (db *DB) Judge(ctx context.Context, r *Relation, checked *where.Checked, rows []pg.Row) ([]bool, error) {
-	var sql where.SQL
-	answers, err := db.Evaluate(ctx, r, &sql, `EXISTS (SELECT WHERE `+sql.Filter(checked)+`)`, rows)
-	passes := make([]bool, len(answers))
-	for i, answer := range answers {
-		passes[i] = answer == "t"
+func (db *DB) FilterRows(ctx context.Context, r *Relation, checked *where.CheckedFilter, rows []pg.Row) ([]bool, error) {
+	var sql where.SQLBuilder
+	results, err := db.Evaluate(ctx, r, &sql, `EXISTS (SELECT WHERE `+sql.Filter(checked)+`)`, rows)
+	passes := make([]bool, len(results))
+	for i, result := range results {
+		passes[i] = result == "t"
 	}
 	return passes, err
 }
 
 // Evaluate returns the value, for each row, of an expression that was printed with sql.
-func (db *DB) Evaluate(ctx context.Context, r *Relation, sql *where.SQL, expression string, rows []pg.Row) ([]string, error) {
+func (db *DB) Evaluate(ctx context.Context, r *Relation, sql *where.SQLBuilder, expression string, rows []pg.Row) ([]string, error) {
 	// The rows go as one array for each column that the expression reads, and are joined again by position.
 	sources := []string{`generate_series(1, ` + sql.Bind(fmt.Sprint(len(rows))) + `::int4)`}
 	names := []string{"n"}
@@ -45,13 +45,13 @@ func (db *DB) Evaluate(ctx context.Context, r *Relation, sql *where.SQL, express
 
 	conn, err := db.pool.Acquire(ctx)
 	if err != nil {
-		return nil, classify(err)
+		return nil, classifyError(err)
 	}
 	defer conn.Release()
 	result := queryText(ctx, conn.Conn().PgConn(), query, sql.Args).Read()
-	answers := make([]string, len(result.Rows))
+	results := make([]string, len(result.Rows))
 	for i, row := range result.Rows {
-		answers[i] = string(row[0])
+		results[i] = string(row[0])
 	}
-	return answers, classify(result.Err)
+	return results, classifyError(result.Err)
 }

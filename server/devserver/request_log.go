@@ -9,13 +9,13 @@ import (
 )
 
 const (
-	maxRequests = 5000
-	maxUploads  = 50_000
-	maxKeptBody = 256 << 10
+	maxRequests          = 5000
+	maxUploads           = 50_000
+	maxRecordedBodyBytes = 256 << 10
 )
 
-// seenRequest is one GET or POST /v1/shape. The fields from progress on change under requestLog.mu.
-type seenRequest struct {
+// requestRecord is one GET or POST /v1/shape. The fields from progress on change under requestLog.mu.
+type requestRecord struct {
 	table         pg.Name
 	Method        string `json:"method"`
 	Offset        string `json:"offset"`
@@ -27,14 +27,14 @@ type seenRequest struct {
 	Body          string `json:"body"`
 	Authorization string `json:"authorization"`
 
-	progress
+	requestProgress
 	Changes int `json:"changes"`
 	// Streaming marks an SSE response that is still open.
 	Streaming bool `json:"streaming,omitempty"`
 }
 
-// progress is how far a shape request or an upload has got.
-type progress struct {
+// requestProgress is how far a shape request or an upload has got.
+type requestProgress struct {
 	Status int  `json:"status"`
 	Held   bool `json:"held"`
 	// Closed tells a request that ended without an answer from one that still waits.
@@ -43,37 +43,37 @@ type progress struct {
 
 // requestLog keeps the latest shape requests and uploads, each in arrival order.
 type requestLog struct {
-	mu      sync.Mutex
-	seen    []*seenRequest
-	uploads []*seenUpload
+	mu            sync.Mutex
+	shapeRequests []*requestRecord
+	uploads       []*uploadRecord
 }
 
-func (l *requestLog) add(r *http.Request, in input) *seenRequest {
-	query := in.query
+func (l *requestLog) addShapeRequest(r *http.Request, input shapeInput) *requestRecord {
+	query := input.query
 	table, _ := pg.ParseName(query.Get("table")) // a request with a bad name is kept under none
-	seen := &seenRequest{
+	record := &requestRecord{
 		table:         table,
 		Offset:        query.Get("offset"),
 		Handle:        query.Get("handle"),
-		Live:          enabled(query, "live"),
+		Live:          boolParam(query, "live"),
 		Method:        r.Method,
 		Subset:        wantsSubset(query),
 		SSE:           wantsSSE(query),
-		Body:          string(in.body[:min(len(in.body), maxKeptBody)]),
+		Body:          string(input.body[:min(len(input.body), maxRecordedBodyBytes)]),
 		Query:         r.URL.RawQuery,
 		Authorization: r.Header.Get("Authorization"),
 	}
-	l.update(func() { l.seen = appendLatest(l.seen, seen, maxRequests) })
-	return seen
+	l.update(func() { l.shapeRequests = appendLatest(l.shapeRequests, record, maxRequests) })
+	return record
 }
 
 func appendLatest[T any](list []T, item T, limit int) []T {
 	return append(list[max(0, len(list)+1-limit):], item)
 }
 
-// answered comes before the answer is sent, so that a client which has it finds it listed.
-func (l *requestLog) answered(seen *seenRequest, answer response) {
-	l.update(func() { seen.Status, seen.Changes, seen.Closed = answer.status, answer.changes, answer.status == 0 })
+// recordResponse comes before the answer is sent, so that a client which has it finds it listed.
+func (l *requestLog) recordResponse(record *requestRecord, resp response) {
+	l.update(func() { record.Status, record.Changes, record.Closed = resp.status, resp.changes, resp.status == 0 })
 }
 
 func (l *requestLog) update(change func()) {
@@ -82,13 +82,13 @@ func (l *requestLog) update(change func()) {
 	change()
 }
 
-func (l *requestLog) list(selected tableSelector) []seenRequest {
+func (l *requestLog) list(selected tableSelector) []requestRecord {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	list := []seenRequest{}
-	for _, seen := range l.seen {
-		if selected(seen.table) {
-			list = append(list, *seen)
+	list := []requestRecord{}
+	for _, record := range l.shapeRequests {
+		if selected(record.table) {
+			list = append(list, *record)
 		}
 	}
 	return list
@@ -96,6 +96,6 @@ func (l *requestLog) list(selected tableSelector) []seenRequest {
 
 func (l *requestLog) clear(selected tableSelector) {
 	l.update(func() {
-		l.seen = slices.DeleteFunc(l.seen, func(seen *seenRequest) bool { return selected(seen.table) })
+		l.shapeRequests = slices.DeleteFunc(l.shapeRequests, func(record *requestRecord) bool { return selected(record.table) })
 	})
 }

@@ -17,35 +17,35 @@ const (
 	maxRequestLineBytes = 10_000
 )
 
-// input is a shape request's parameters, wherever they were sent.
-type input struct {
+// shapeInput is a shape request's parameters, wherever they were sent.
+type shapeInput struct {
 	// query spells a POST body's subset as a GET would.
 	query url.Values
 	body  []byte
-	// refusal, unless nil, answers a request that could not be read.
-	refusal *response
+	// failure, unless nil, answers a request that could not be read.
+	failure *response
 }
 
-func readInput(w http.ResponseWriter, r *http.Request) (in input) {
-	refuse := func(answer response) input {
-		in.refusal = &answer
-		return in
+func readShapeInput(w http.ResponseWriter, r *http.Request) (input shapeInput) {
+	refuse := func(resp response) shapeInput {
+		input.failure = &resp
+		return input
 	}
 	if length := len(r.Method + " " + r.RequestURI + " " + r.Proto + "\r\n"); length > maxRequestLineBytes {
-		in.query = r.URL.Query()
+		input.query = r.URL.Query()
 		return refuse(messageResponse(http.StatusRequestURITooLong, fmt.Sprintf(
 			"Electric refuses a request line of more than %d bytes, and this has %d; send a subset by POST", maxRequestLineBytes, length)))
 	}
 	var err error
-	if in.query, err = url.ParseQuery(r.URL.RawQuery); err != nil {
+	if input.query, err = url.ParseQuery(r.URL.RawQuery); err != nil {
 		// Dropping the part that cannot be read might drop the filter.
-		return refuse(errorResponse(invalid("query", "%w", err)))
+		return refuse(errorResponse(invalidParam("query", "%w", err)))
 	}
 	if r.Method != http.MethodPost {
-		return in
+		return input
 	}
-	if in.body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, maxShapeBodyBytes)); err == nil {
-		err = mergeBody(in.query, in.body)
+	if input.body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, maxShapeBodyBytes)); err == nil {
+		err = mergeBody(input.query, input.body)
 	}
 	if err != nil {
 		status := http.StatusBadRequest
@@ -54,7 +54,7 @@ func readInput(w http.ResponseWriter, r *http.Request) (in input) {
 		}
 		return refuse(jsonResponse(status, map[string]string{"error": "cannot read the body as a JSON object: " + err.Error()}))
 	}
-	return in
+	return input
 }
 
 // mergeBody lets keys that are no part of a subset override the URL. Electric
@@ -63,7 +63,7 @@ func mergeBody(query url.Values, body []byte) error {
 	if len(bytes.TrimSpace(body)) == 0 {
 		return nil
 	}
-	var fields map[string]*looseText
+	var fields map[string]*stringOrJSON
 	if err := json.Unmarshal(body, &fields); err != nil {
 		return err
 	}

@@ -8,35 +8,35 @@ import "time"
 // falls between -infinity and the digits, or between the digits and infinity, and
 // the year's rank.
 const (
-	earlyMark  = '.'
-	lateMark   = ':'
-	rankDigits = 7
+	earlyYearMark = '.'
+	lateYearMark  = ':'
+	rankDigits    = 7
 	// Postgres's range. Year 0 is 1 BC, as in ISO 8601.
 	firstYear = -4713
 	lastYear  = 5874897
 )
 
-type momentForm int
+type dateTimeForm int
 
 const (
-	dateOnly momentForm = iota
+	dateOnly dateTimeForm = iota
 	localTime
 	utcTime
 )
 
-func parseDate(text string) (Value, bool)      { return parseMoment(text, dateOnly) }
-func parseTimestamp(text string) (Value, bool) { return parseMoment(text, localTime) }
+func parseDate(text string) (Value, bool)      { return parseDateTime(text, dateOnly) }
+func parseTimestamp(text string) (Value, bool) { return parseDateTime(text, localTime) }
 
 func parseTimestampTZ(text string) (Value, bool) {
-	if stored, ok := respellUTC(text); ok {
+	if stored, ok := parseUTCFast(text); ok {
 		return TextValue(stored), true
 	}
-	return parseMoment(text, utcTime)
+	return parseDateTime(text, utcTime)
 }
 
-// respellUTC is a short cut for the form that Electric sends, "2006-01-02 15:04:05.999999+00",
+// parseUTCFast is a short cut for the form that Electric sends, "2006-01-02 15:04:05.999999+00",
 // whose digits need only be copied. It leaves all that is unusual to parseMoment.
-func respellUTC(text string) (string, bool) {
+func parseUTCFast(text string) (string, bool) {
 	const form = "0000-00-00 00:00:00.000000"
 	end := len(text) - len("+00")
 	if end < 19 || end == 20 || end > len(form) || text[end:] != "+00" {
@@ -58,30 +58,30 @@ func respellUTC(text string) (string, bool) {
 
 var monthDays = [12]byte{31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}
 
-// parseMoment reads Postgres's form or ISO 8601. A timestamptz with a time must
+// parseDateTime reads Postgres's form or ISO 8601. A timestamptz with a time must
 // name its zone, since guessing one would shift it silently. The other forms
 // ignore a zone, as Postgres does.
-func parseMoment(text string, form momentForm) (Value, bool) {
+func parseDateTime(text string, form dateTimeForm) (Value, bool) {
 	if text == "infinity" || text == "-infinity" {
 		return TextValue(text), true
 	}
-	r := reader{rest: text}
-	negative := !r.take("+") && r.take("-")
+	r := textReader{rest: text}
+	negative := !r.accept("+") && r.accept("-")
 	year := r.number(4, rankDigits)
-	r.need("-")
+	r.expect("-")
 	month := time.Month(r.number(2, 2))
-	r.need("-")
+	r.expect("-")
 	date := int(r.number(2, 2))
 	var clock, zone int64
-	if r.rest != " BC" && (r.take("T") || r.take("t") || r.take(" ")) {
-		clock = r.clock()
+	if r.rest != " BC" && (r.accept("T") || r.accept("t") || r.accept(" ")) {
+		clock = r.timeOfDay()
 		if form == utcTime || r.rest != "" && r.rest != " BC" {
 			zone = r.zone()
 		}
 	}
 	if negative {
 		year = -year
-	} else if year > 0 && r.take(" BC") {
+	} else if year > 0 && r.accept(" BC") {
 		year = 1 - year
 	}
 	t := time.Date(int(year), month, date, 0, 0, 0, 0, time.UTC)
@@ -97,18 +97,18 @@ func parseMoment(text string, form momentForm) (Value, bool) {
 	if t.Year() < firstYear || t.Year() > lastYear {
 		return Value{}, false
 	}
-	return TextValue(storeMoment(t, form)), true
+	return TextValue(storedDateTime(t, form)), true
 }
 
-func storeMoment(t time.Time, form momentForm) string {
+func storedDateTime(t time.Time, form dateTimeForm) string {
 	y, month, date := t.Date()
 	out := make([]byte, 0, 48)
 	switch year := int64(y); {
 	case year < 0:
-		out = appendPadded(append(out, earlyMark), year-firstYear, rankDigits)
+		out = appendPadded(append(out, earlyYearMark), year-firstYear, rankDigits)
 		out = appendPadded(append(out, '-'), -year, 6)
 	case year > 9999:
-		out = appendPadded(append(out, lateMark), year, rankDigits)
+		out = appendPadded(append(out, lateYearMark), year, rankDigits)
 		out = appendPadded(append(out, '+'), year, 6)
 	default:
 		out = appendPadded(out, year, 4)
@@ -117,7 +117,7 @@ func storeMoment(t time.Time, form momentForm) string {
 	out = appendPadded(append(out, '-'), int64(date), 2)
 	if form != dateOnly {
 		h, m, s := t.Clock()
-		out = appendClock(append(out, 'T'), int64(h)*hour+int64(m)*minute+int64(s)*second+int64(t.Nanosecond()/1000))
+		out = appendTime(append(out, 'T'), int64(h)*hour+int64(m)*minute+int64(s)*second+int64(t.Nanosecond()/1000))
 	}
 	if form == utcTime {
 		out = append(out, 'Z')
@@ -125,8 +125,8 @@ func storeMoment(t time.Time, form momentForm) string {
 	return string(out)
 }
 
-func renderMoment(dst []byte, v Value) []byte {
-	if text := v.Bytes; len(text) > rankDigits && (text[0] == earlyMark || text[0] == lateMark) {
+func renderDateTime(dst []byte, v Value) []byte {
+	if text := v.Bytes; len(text) > rankDigits && (text[0] == earlyYearMark || text[0] == lateYearMark) {
 		v.Bytes = text[1+rankDigits:]
 	}
 	return renderText(dst, v)

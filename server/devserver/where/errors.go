@@ -8,13 +8,13 @@ import (
 // ErrElectricFails marks a request that Electric does not refuse but fails on, so that it answers 500.
 var ErrElectricFails = errors.New("real Electric fails with a 500")
 
-// refuses is the error for what Electric answers with a 400.
-func refuses(format string, args ...any) error {
+// electricRefuses is the error for what Electric answers with a 400.
+func electricRefuses(format string, args ...any) error {
 	return fmt.Errorf("%s refuses "+format, append([]any{"Electric"}, args...)...)
 }
 
-// failsOn is the error for what Electric answers with a 500.
-func failsOn(format string, args ...any) error {
+// electricFailsOn is the error for what Electric answers with a 500.
+func electricFailsOn(format string, args ...any) error {
 	return fmt.Errorf("%w on %s", ErrElectricFails, fmt.Sprintf(format, args...))
 }
 

@@ -8,27 +8,27 @@ import (
 	"github.com/tabstep/tabstep/server/devserver/pg"
 )
 
-// A Choice names schemas and tables as SQL does. An empty one stands for the schema public.
-type Choice struct {
+// A Selection names schemas and tables as SQL does. An empty one stands for the schema public.
+type Selection struct {
 	Schemas, Tables []string
 }
 
-// ledger is the table in which an app's server records its uploads.
-const ledger = "tabstep_writes"
+// uploadsTable is the table in which an app's server records its uploads.
+const uploadsTable = "tabstep_writes"
 
-// among returns the chosen tables in their given order. A name that matches nothing is an error.
-func (c Choice) among(all []Table) ([]Table, error) {
-	if len(c.Schemas)+len(c.Tables) == 0 {
-		c.Schemas = []string{"public"}
+// pick returns the chosen tables in their given order. A name that matches nothing is an error.
+func (s Selection) pick(all []Table) ([]Table, error) {
+	if len(s.Schemas)+len(s.Tables) == 0 {
+		s.Schemas = []string{"public"}
 	}
 	chosen := map[pg.Name]bool{}
-	for _, given := range c.Schemas {
+	for _, given := range s.Schemas {
 		name, rest, ok := pg.CutIdentifier(given)
 		var others []string
 		found := false
 		for _, t := range all {
 			switch {
-			case t.Incidental || t.Table == ledger || !t.isTable():
+			case t.Incidental || t.Table == uploadsTable || !t.isTable():
 			case ok && rest == "" && t.Schema == name:
 				chosen[t.Name], found = true, true
 			default:
@@ -41,21 +41,21 @@ func (c Choice) among(all []Table) ([]Table, error) {
 			return nil, fmt.Errorf("there are no tables in a schema %s; give --schema one of %s", given, strings.Join(slices.Compact(others), ", "))
 		}
 	}
-	for _, given := range c.Tables {
+	for _, given := range s.Tables {
 		name, err := pg.ParseName(given)
 		if err != nil {
 			return nil, fmt.Errorf("--table: %w", err)
 		}
 		if !slices.ContainsFunc(all, func(t Table) bool { return t.Name == name }) {
-			return nil, fmt.Errorf("there is no table %s%s", name, hint(all, name))
+			return nil, fmt.Errorf("there is no table %s%s", name, missingTableHint(all, name))
 		}
 		chosen[name] = true
 	}
 	return slices.DeleteFunc(all, func(t Table) bool { return !chosen[t.Name] }), nil
 }
 
-// hint finds a table that the shell's or SQL's rules for quotes may have hidden.
-func hint(all []Table, missing pg.Name) string {
+// missingTableHint finds a table that the shell's or SQL's rules for quotes may have hidden.
+func missingTableHint(all []Table, missing pg.Name) string {
 	if i := slices.IndexFunc(all, func(t Table) bool { return strings.EqualFold(t.Table, missing.Table) }); i >= 0 {
 		return fmt.Sprintf(" (did you mean --table '%s'?)", all[i].Name)
 	}

@@ -13,9 +13,9 @@ type topic struct {
 	area   area
 }
 
-// write fills the kind's templates. A slot keeps its first filling throughout,
+// titleAndDescription fills the kind's templates. A slot keeps its first filling throughout,
 // so the description tells the same story as the title.
-func (t topic) write(k *kind) (title, description string) {
+func (t topic) titleAndDescription(k *kind) (title, description string) {
 	filled := map[string]string{}
 	sentence := func(templates []string) string {
 		return capitalise(t.expand(pick(t.random, templates), filled))

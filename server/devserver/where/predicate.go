@@ -9,55 +9,55 @@ import (
 	"github.com/tabstep/tabstep/server/devserver/pg"
 )
 
-// Filter reports whether a row is in a shape.
-type Filter func(pg.Row) bool
+// Predicate reports whether a row is in a shape.
+type Predicate func(pg.Row) bool
 
 // Compile turns the filter into a Go function that answers as Postgres would. It
 // knows conditions on columns and values, but no arithmetic and no functions.
-func (c *Checked) Compile() (Filter, error) { return compileFilter(c.typed) }
+func (c *CheckedFilter) Compile() (Predicate, error) { return compileFilter(c.typed) }
 
 // CompileSubset is to Compile what SQL.Subset is to SQL.Filter.
-func CompileSubset(shape, subset *Checked) (Filter, error) {
+func CompileSubset(shape, subset *CheckedFilter) (Predicate, error) {
 	if _, ok := shape.Root.(*Or); !ok {
-		return compileFilter(predicate("AND", shape.typed, subset.typed))
+		return compileFilter(boolExpr("AND", shape.typed, subset.typed))
 	}
 	arms := slices.Clone(shape.typed.args)
 	last := len(arms) - 1
-	arms[last] = predicate("AND", arms[last], subset.typed)
-	return compileFilter(predicate("OR", arms...))
+	arms[last] = boolExpr("AND", arms[last], subset.typed)
+	return compileFilter(boolExpr("OR", arms...))
 }
 
-func compileFilter(e *expr) (Filter, error) {
+func compileFilter(e *expr) (Predicate, error) {
 	test, err := compileCondition(e)
 	if err != nil {
 		return nil, err
 	}
-	return func(row pg.Row) bool { return test(row) == yes }, nil
+	return func(row pg.Row) bool { return test(row) == sqlTrue }, nil
 }
 
 func needsPostgres(format string, args ...any) error {
 	return unsupported(format+" without --postgres", args...)
 }
 
-// truth is SQL's three-valued logic, ordered so that AND is min and OR is max.
-type truth int8
+// sqlBool is SQL's three-valued logic, ordered so that AND is min and OR is max.
+type sqlBool int8
 
 const (
-	no      truth = -1
-	unknown truth = 0
-	yes     truth = 1
+	sqlFalse   sqlBool = -1
+	sqlUnknown sqlBool = 0
+	sqlTrue    sqlBool = 1
 )
 
-func truthOf(b bool) truth {
+func sqlBoolOf(b bool) sqlBool {
 	if b {
-		return yes
+		return sqlTrue
 	}
-	return no
+	return sqlFalse
 }
 
-type condition func(pg.Row) truth
+type condition func(pg.Row) sqlBool
 
-var testedTruths = map[string]truth{"IS TRUE": yes, "IS FALSE": no, "IS UNKNOWN": unknown}
+var isTestValues = map[string]sqlBool{"IS TRUE": sqlTrue, "IS FALSE": sqlFalse, "IS UNKNOWN": sqlUnknown}
 
 func compileCondition(e *expr) (condition, error) {
 	switch e.kind {
@@ -68,19 +68,19 @@ func compileCondition(e *expr) (condition, error) {
 	}
 	switch e.name {
 	case "AND":
-		return compileJunction(e.args, no)
+		return compileJunction(e.args, sqlFalse)
 	case "OR":
-		return compileJunction(e.args, yes)
+		return compileJunction(e.args, sqlTrue)
 	case "NOT":
 		inner, err := compileCondition(e.args[0])
-		return func(row pg.Row) truth { return -inner(row) }, err
+		return func(row pg.Row) sqlBool { return -inner(row) }, err
 	case "IS TRUE", "IS FALSE", "IS UNKNOWN":
 		inner, err := compileCondition(e.args[0])
-		wanted := testedTruths[e.name]
-		return func(row pg.Row) truth { return truthOf(inner(row) == wanted) }, err
+		wanted := isTestValues[e.name]
+		return func(row pg.Row) sqlBool { return sqlBoolOf(inner(row) == wanted) }, err
 	case "IS NULL":
 		value, err := compileValue(e.args[0])
-		return func(row pg.Row) truth { return truthOf(!value(row).Valid) }, err
+		return func(row pg.Row) sqlBool { return sqlBoolOf(!value(row).Valid) }, err
 	case "IS DISTINCT FROM":
 		return compileDistinct(e.args[0], e.args[1])
 	case "@>", "<@", "&&":
@@ -93,7 +93,7 @@ func compileCondition(e *expr) (condition, error) {
 }
 
 // compileJunction makes an AND, which one no decides, or an OR, which one yes does.
-func compileJunction(args []*expr, decisive truth) (condition, error) {
+func compileJunction(args []*expr, decisive sqlBool) (condition, error) {
 	tests := make([]condition, len(args))
 	for i, arg := range args {
 		test, err := compileCondition(arg)
@@ -102,14 +102,14 @@ func compileJunction(args []*expr, decisive truth) (condition, error) {
 		}
 		tests[i] = test
 	}
-	return func(row pg.Row) truth {
+	return func(row pg.Row) sqlBool {
 		result := -decisive
 		for _, test := range tests {
 			switch test(row) {
 			case decisive:
 				return decisive
-			case unknown:
-				result = unknown
+			case sqlUnknown:
+				result = sqlUnknown
 			}
 		}
 		return result
@@ -120,18 +120,18 @@ func compileDistinct(left, right *expr) (condition, error) {
 	unequal, err := compileComparison("<>", left, right)
 	leftValue, leftErr := compileValue(left)
 	rightValue, rightErr := compileValue(right)
-	return func(row pg.Row) truth {
-		if result := unequal(row); result != unknown {
+	return func(row pg.Row) sqlBool {
+		if result := unequal(row); result != sqlUnknown {
 			return result
 		}
-		return truthOf(leftValue(row).Valid != rightValue(row).Valid)
+		return sqlBoolOf(leftValue(row).Valid != rightValue(row).Valid)
 	}, cmp.Or(err, leftErr, rightErr)
 }
 
 // valueFunc gives a value as replication would spell it.
 type valueFunc func(pg.Row) pg.Value
 
-var truthValues = map[truth]pg.Value{yes: pg.Text("t"), no: pg.Text("f"), unknown: {}}
+var boolValues = map[sqlBool]pg.Value{sqlTrue: pg.Text("t"), sqlFalse: pg.Text("f"), sqlUnknown: {}}
 
 func compileValue(e *expr) (valueFunc, error) {
 	switch {
@@ -150,7 +150,7 @@ func compileValue(e *expr) (valueFunc, error) {
 		return nil, needsPostgres("%s", e.name)
 	}
 	test, err := compileCondition(e)
-	return func(row pg.Row) pg.Value { return truthValues[test(row)] }, err
+	return func(row pg.Row) pg.Value { return boolValues[test(row)] }, err
 }
 
 // canonical spells a constant that Electric has accepted.

@@ -12,8 +12,8 @@ func TestTheShortCutForUTCAgreesWithTheLongWay(t *testing.T) {
 		for at := range len(sample) + 1 {
 			for _, c := range []string{"", "0", "1", "2", "3", "4", "6", "9", "-", ":", ".", " ", "T", "+", "/"} {
 				for _, text := range []string{sample[:at] + c + sample[at:], sample[:at] + c + sample[min(at+1, len(sample)):]} {
-					if stored, ok := respellUTC(text); ok {
-						want, valid := parseMoment(text, utcTime)
+					if stored, ok := parseUTCFast(text); ok {
+						want, valid := parseDateTime(text, utcTime)
 						require.True(t, valid, text)
 						require.Equal(t, want.Bytes, stored, text)
 						taken++
