@@ -41,13 +41,14 @@ func (s *Scanner) failExpected(what string) {
 
 // End returns the first error, counting unread input as one.
 func (s *Scanner) End() error {
-	if s.Peek(); s.pos < len(s.text) {
+	s.Peek() // Skips trailing white space.
+	if s.pos < len(s.text) {
 		s.failExpected("the end")
 	}
 	return s.err
 }
 
-// Peek returns the first byte of the next token, or 0 at the end.
+// Peek skips white space, and returns the first byte of the next token, or 0 at the end.
 func (s *Scanner) Peek() byte {
 	for ; s.pos < len(s.text); s.pos++ {
 		if c := s.text[s.pos]; c != ' ' && c != '\n' && c != '\r' && c != '\t' {
@@ -57,6 +58,7 @@ func (s *Scanner) Peek() byte {
 	return 0
 }
 
+// accept consumes c if it is the next token, and reports whether it was.
 func (s *Scanner) accept(c byte) bool {
 	if s.Peek() != c {
 		return false
@@ -65,6 +67,7 @@ func (s *Scanner) accept(c byte) bool {
 	return true
 }
 
+// expect consumes c, or fails the scanner. It reports whether the scanner is still free of errors.
 func (s *Scanner) expect(c byte) bool {
 	if !s.accept(c) {
 		s.failExpected("'" + string(c) + "'")
@@ -72,13 +75,16 @@ func (s *Scanner) expect(c byte) bool {
 	return s.err == nil
 }
 
+// enter consumes the bracket that opens an array or object, and reports whether a member follows.
 func (s *Scanner) enter(open, end byte) bool {
-	if s.depth++; s.depth > maxDepth {
+	s.depth++
+	if s.depth > maxDepth {
 		s.Fail(fmt.Errorf("the JSON is nested more than %d deep", maxDepth))
 	}
 	return s.expect(open) && !s.leave(end)
 }
 
+// leave consumes the closing bracket if it is next, and reports whether it was.
 func (s *Scanner) leave(end byte) bool {
 	if !s.accept(end) {
 		return false
@@ -109,7 +115,8 @@ func (s *Scanner) Elements() iter.Seq[int] {
 func (s *Scanner) Fields() iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for more := s.enter('{', '}'); more; more = !s.leave('}') && s.expect(',') {
-			if name := s.Text(); !s.expect(':') || !yield(name) {
+			name := s.Text()
+			if !s.expect(':') || !yield(name) {
 				return
 			}
 		}
@@ -149,6 +156,7 @@ func (s *Scanner) skipNumber() {
 	}
 }
 
+// acceptOneOf consumes the next byte if it is in set. It does not skip white space.
 func (s *Scanner) acceptOneOf(set string) bool {
 	for i := 0; i < len(set) && s.pos < len(s.text); i++ {
 		if s.text[s.pos] == set[i] {

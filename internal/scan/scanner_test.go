@@ -111,7 +111,9 @@ func TestDepthCountsOnlyOpenValues(t *testing.T) {
 }
 
 func TestTheFirstFailureStopsTheScanner(t *testing.T) {
-	s, first, read := New(`[1,2,3]`), errors.New("first"), 0
+	s := New(`[1,2,3]`)
+	first := errors.New("first")
+	read := 0
 	for range s.Elements() {
 		read++
 		s.Fail(first)

@@ -37,7 +37,8 @@ func (s *Scanner) Text() string {
 		if utf16.IsSurrogate(r) && strings.HasPrefix(raw, `\u`) {
 			low, _ := parseHex4(raw[2:])
 			if pair := utf16.DecodeRune(r, low); pair != utf8.RuneError {
-				r, raw = pair, raw[6:]
+				r = pair
+				raw = raw[6:]
 			}
 		}
 		out.WriteRune(r)
@@ -54,7 +55,9 @@ func (s *Scanner) rawString() (raw string, escaped bool) {
 		c := text[at]
 		if rest := text[at:]; len(rest) >= 8 {
 			plain := countPlainBytes(rest)
-			if at += min(plain, 7); plain == 8 {
+			// Stop on the first special byte or, if there is none, on the last of the eight.
+			at += min(plain, 7)
+			if plain == 8 {
 				continue
 			}
 			c = text[at]
@@ -105,6 +108,7 @@ func escapeSize(text string) int {
 	return 0
 }
 
+// parseHex4 reads the four hexadecimal digits of a \u escape.
 func parseHex4(text string) (rune, bool) {
 	if len(text) < 4 {
 		return 0, false

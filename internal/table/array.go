@@ -38,8 +38,8 @@ func (t Type) ParseArray(text, delimiter string) (Value, bool) {
 	return TextValue(stored), p.done() && isRectangular(stored)
 }
 
-// isRectangular reports whether a stored array is one that Postgres can hold. Any
-// other could tie with an array that differs from it, and no server would take it.
+// isRectangular reports whether a stored array is one that Postgres can hold. An uneven array could compare equal to
+// one that differs from it, and no server would take it.
 func isRectangular(stored string) bool {
 	if strings.Count(stored, "[") == 1 {
 		return true
@@ -59,17 +59,21 @@ func readDimensions(s *scan.Scanner) []int {
 	length := 0
 	for i := range s.Elements() {
 		next := readDimensions(s)
-		if i > 0 && !slices.Equal(next, inner) || slices.Contains(next, 0) {
+		differsFromPrevious := i > 0 && !slices.Equal(next, inner)
+		hasEmptyDimension := slices.Contains(next, 0)
+		if differsFromPrevious || hasEmptyDimension {
 			s.Fail(errElement)
 		}
-		inner, length = next, i+1
+		inner = next
+		length = i + 1
 	}
 	return append(inner, length)
 }
 
+// list reads from an opening brace to its match.
 func (p *arrayParser) list(depth int) {
 	p.expect("{")
-	p.failed = p.failed || depth > maxDimensions
+	p.failIf(depth > maxDimensions)
 	p.out = append(p.out, '[')
 	for first := true; !p.failed && !p.accept("}"); first = false {
 		if !first {
@@ -78,21 +82,34 @@ func (p *arrayParser) list(depth int) {
 		}
 		if strings.HasPrefix(p.rest, "{") {
 			p.list(depth + 1)
-		} else if text, null := p.element(); null {
-			p.out = append(p.out, "null"...)
-		} else if v, ok := p.elementKind.parse(text); ok {
-			p.out = p.elementKind.render(p.out, v)
 		} else {
-			p.failed = true
+			p.copyElement()
 		}
 	}
 	p.out = append(p.out, ']')
 }
 
+// copyElement reads one scalar or NULL, and appends its stored form.
+func (p *arrayParser) copyElement() {
+	text, null := p.element()
+	if null {
+		p.out = append(p.out, "null"...)
+		return
+	}
+	v, ok := p.elementKind.parse(text)
+	if !ok {
+		p.failed = true
+		return
+	}
+	p.out = p.elementKind.render(p.out, v)
+}
+
+// element reads one element's text, without its quotes and escapes.
 func (p *arrayParser) element() (text string, null bool) {
 	if !p.accept(`"`) {
 		end := max(0, strings.IndexAny(p.rest, p.delimiter+`{}"`))
-		text, p.rest, p.failed = p.rest[:end], p.rest[end:], p.failed || end == 0
+		p.failIf(end == 0)
+		text, p.rest = p.rest[:end], p.rest[end:]
 		return text, text == "NULL"
 	}
 	var out strings.Builder
@@ -118,14 +135,18 @@ func copyArray(dst []byte, elementKind *kind, s *scan.Scanner, depth int) []byte
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		if s.Peek() == '[' {
+		switch {
+		case s.Peek() == '[':
 			dst = copyArray(dst, elementKind, s, depth+1)
-		} else if s.Null() {
+		case s.Null():
 			dst = append(dst, "null"...)
-		} else if v, ok := elementKind.parse(s.Scalar()); ok {
-			dst = elementKind.render(dst, v)
-		} else {
-			s.Fail(errElement)
+		default:
+			v, ok := elementKind.parse(s.Scalar())
+			if ok {
+				dst = elementKind.render(dst, v)
+			} else {
+				s.Fail(errElement)
+			}
 		}
 	}
 	return append(dst, ']')

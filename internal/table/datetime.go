@@ -35,21 +35,32 @@ func parseTimestampTZ(text string) (Value, bool) {
 }
 
 // parseUTCFast is a short cut for the form that Electric sends, "2006-01-02 15:04:05.999999+00",
-// whose digits need only be copied. It leaves all that is unusual to parseMoment.
+// whose digits need only be copied. It leaves all that is unusual to parseDateTime.
 func parseUTCFast(text string) (string, bool) {
 	const form = "0000-00-00 00:00:00.000000"
 	end := len(text) - len("+00")
-	if end < 19 || end == 20 || end > len(form) || text[end:] != "+00" {
+	const secondsEnd = len("0000-00-00 00:00:00")
+	endsAfterSeconds := end == secondsEnd
+	endsInFraction := secondsEnd+len(".") < end && end <= len(form)
+	if !endsAfterSeconds && !endsInFraction {
+		return "", false
+	}
+	if text[end:] != "+00" {
 		return "", false
 	}
 	out := []byte(form + "Z")
 	for i := range end {
-		if out[i] = text[i]; form[i] == '0' && text[i]-'0' > 9 || form[i] != '0' && text[i] != form[i] {
+		fitsForm := text[i] == form[i] || (form[i] == '0' && isDigit(text[i]))
+		if !fitsForm {
 			return "", false
 		}
+		out[i] = text[i]
 	}
-	two := func(at int) byte { return (out[at]-'0')*10 + out[at+1] - '0' }
-	if month := two(5) - 1; month > 11 || two(8)-1 >= monthDays[month] || two(11) > 23 || two(14) > 59 || two(17) > 59 {
+	twoDigits := func(at int) byte { return (out[at]-'0')*10 + out[at+1] - '0' }
+	month, date := twoDigits(5), twoDigits(8)
+	validDate := 1 <= month && month <= 12 && 1 <= date && date <= monthDays[month-1]
+	validTime := twoDigits(11) <= 23 && twoDigits(14) <= 59 && twoDigits(17) <= 59
+	if !validDate || !validTime {
 		return "", false
 	}
 	out[10] = 'T'
@@ -66,16 +77,18 @@ func parseDateTime(text string, form dateTimeForm) (Value, bool) {
 		return TextValue(text), true
 	}
 	r := textReader{rest: text}
-	negative := !r.accept("+") && r.accept("-")
+	negative := r.acceptSign()
 	year := r.number(4, rankDigits)
 	r.expect("-")
 	month := time.Month(r.number(2, 2))
 	r.expect("-")
 	date := int(r.number(2, 2))
 	var clock, zone int64
-	if r.rest != " BC" && (r.accept("T") || r.accept("t") || r.accept(" ")) {
+	hasTime := r.rest != " BC" && (r.accept("T") || r.accept("t") || r.accept(" "))
+	if hasTime {
 		clock = r.timeOfDay()
-		if form == utcTime || r.rest != "" && r.rest != " BC" {
+		hasZone := r.rest != "" && r.rest != " BC"
+		if form == utcTime || hasZone {
 			zone = r.zone()
 		}
 	}
@@ -85,7 +98,9 @@ func parseDateTime(text string, form dateTimeForm) (Value, bool) {
 		year = 1 - year
 	}
 	t := time.Date(int(year), month, date, 0, 0, 0, 0, time.UTC)
-	if _, m, d := t.Date(); !r.done() || m != month || d != date {
+	// time.Date moves a day that does not exist, such as February 30, into another month.
+	_, actualMonth, actualDate := t.Date()
+	if !r.done() || actualMonth != month || actualDate != date {
 		return Value{}, false
 	}
 	switch form {
@@ -126,7 +141,9 @@ func storedDateTime(t time.Time, form dateTimeForm) string {
 }
 
 func renderDateTime(dst []byte, v Value) []byte {
-	if text := v.Bytes; len(text) > rankDigits && (text[0] == earlyYearMark || text[0] == lateYearMark) {
+	text := v.Bytes
+	hasPrefix := len(text) > rankDigits && (text[0] == earlyYearMark || text[0] == lateYearMark)
+	if hasPrefix {
 		v.Bytes = text[1+rankDigits:]
 	}
 	return renderText(dst, v)

@@ -58,8 +58,8 @@ type Declaration struct {
 	declared []int
 }
 
-// Declare checks a spec. The page has checked it with kinder messages; this guards
-// the store, which also reads specs from its file and from other tabs.
+// Declare checks a spec. The page has already checked it, with more helpful messages. This check protects the store,
+// which also reads specs from its file and from other tabs.
 func Declare(spec Spec) (*Declaration, error) {
 	if err := checkNames(spec); err != nil {
 		return nil, err
@@ -83,7 +83,8 @@ func declare(spec Spec) (*Declaration, error) {
 		if !ok {
 			return nil, fault.New(fault.InvalidDeclaration, "%s.%s has the unknown type %q", d.Name, c.Name, c.Type)
 		}
-		d.Columns = append(d.Columns, Column{c.Name, t, !t.Textual() || c.Collation == "C"})
+		portable := !t.Textual() || c.Collation == "C"
+		d.Columns = append(d.Columns, Column{c.Name, t, portable})
 	}
 	slices.SortFunc(d.Columns, func(a, b Column) int { return strings.Compare(a.Name, b.Name) })
 	for _, c := range spec.Columns {
@@ -92,7 +93,8 @@ func declare(spec Spec) (*Declaration, error) {
 	}
 
 	var err error
-	if d.Key, err = d.sortableColumns(spec.Key); err != nil {
+	d.Key, err = d.sortableColumns(spec.Key)
+	if err != nil {
 		return nil, err
 	}
 	for _, i := range d.Key {
@@ -117,8 +119,10 @@ func declare(spec Spec) (*Declaration, error) {
 	if len(d.Search) > 0 && d.RowID() == "" {
 		return nil, fault.New(fault.InvalidDeclaration, "%s cannot be searched while it has columns named rowid, _rowid_ and oid; rename one", d.Name)
 	}
-	// Coverage is true only under the collations that it was planned with.
-	layout, identity := []any{d.Key}, []any{spec.Shape, spec.Local}
+	layout := []any{d.Key}
+	// The identity includes the collations, because the record of which rows are loaded holds only
+	// under the collations that it was planned with.
+	identity := []any{spec.Shape, spec.Local}
 	for _, c := range d.Columns {
 		layout = append(layout, c.Name, c.Type.String(), c.Type.Nullable)
 		identity = append(identity, c.Portable)
@@ -132,7 +136,9 @@ func declare(spec Spec) (*Declaration, error) {
 // which a collection would otherwise replace.
 func checkNames(spec Spec) error {
 	unusable := func(name string) bool { return name == "" || strings.Contains(name, "\x00") }
-	if name := strings.ToLower(spec.Name); unusable(name) || strings.HasPrefix(name, "tabstep_") || strings.HasPrefix(name, "sqlite_") {
+	lowerName := strings.ToLower(spec.Name)
+	reserved := strings.HasPrefix(lowerName, "tabstep_") || strings.HasPrefix(lowerName, "sqlite_")
+	if unusable(lowerName) || reserved {
 		return fault.New(fault.InvalidDeclaration, "a collection cannot be named %q", spec.Name)
 	}
 	seen := map[string]bool{}
@@ -149,6 +155,7 @@ func checkNames(spec Spec) error {
 	return nil
 }
 
+// sortableColumns returns the positions of the columns of a key or an index, and checks that each has an order.
 func (d *Declaration) sortableColumns(names []string) ([]int, error) {
 	if len(names) == 0 {
 		return nil, fault.New(fault.InvalidDeclaration, "a key or index of %s names no column", d.Name)

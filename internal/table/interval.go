@@ -5,8 +5,8 @@ import (
 	"math"
 )
 
-// A intervalLength is an interval's length as Postgres compares it: a month is 30 days and
-// a day 24 hours. rest is from zero to just under a day.
+// An intervalLength is an interval's length as Postgres compares it: a month is 30 days and a day 24 hours.
+// microseconds is from zero to just under a day.
 type intervalLength struct{ days, microseconds int64 }
 
 // intervalUnits lists the fields of an ISO 8601 duration in their order.
@@ -29,23 +29,29 @@ func parseIntervalLength(text string) (intervalLength, bool) {
 	r := textReader{rest: text}
 	r.expect("P")
 	var total intervalLength
-	inTime, fields := false, 0
+	inTime := false // Whether the T has been read.
+	fields := 0     // How many fields were read since the P or the T.
 	for _, unit := range intervalUnits {
 		if !inTime && r.accept("T") {
-			inTime, fields = true, 0
+			inTime = true
+			fields = 0
 		}
-		field, sign := r, int64(1)
+		// Try the unit on a copy of the reader, since any unit may be absent.
+		field := r
+		sign := int64(1)
 		if field.accept("-") {
 			sign = -1
 		}
-		n, fraction := field.number(1, 15), int64(0)
+		n := field.number(1, 15)
+		var fraction int64
 		if unit.name == "S" {
 			fraction = field.fraction()
 		}
 		if field.failed || unit.inTime != inTime || !field.accept(unit.name) {
 			continue
 		}
-		r, fields = field, fields+1
+		r = field
+		fields++
 		total.days += sign * n * unit.days
 		if unit.inTime {
 			total.days += sign * (n / unit.perDay)

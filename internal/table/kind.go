@@ -21,7 +21,7 @@ type kind struct {
 	compare func(a, b Value) int
 	// collation is the SQLite collation that gives that order, if BINARY does not.
 	collation string
-	// textual is true where the server's order depends on a locale.
+	// textual is true for the text types, whose order on the server depends on a locale.
 	textual bool
 }
 
@@ -67,7 +67,7 @@ func parseInt(bits int) func(string) (Value, bool) {
 
 func parseText(text string) (Value, bool) { return TextValue(text), true }
 
-// parseUUID also takes one in braces, or without its dashes.
+// parseUUID returns a UUID in lower case with its dashes. It also takes one in braces, or without dashes.
 func parseUUID(text string) (Value, bool) {
 	if strings.HasPrefix(text, "{") && strings.HasSuffix(text, "}") {
 		text = text[1 : len(text)-1]
@@ -75,19 +75,27 @@ func parseUUID(text string) (Value, bool) {
 	if len(text) == 32 {
 		text = strings.Join([]string{text[:8], text[8:12], text[12:16], text[16:20], text[20:]}, "-")
 	}
-	upper := false
+	hasUpper := false
 	for i := range len(text) {
 		c := text[i]
-		if dash := i == 8 || i == 13 || i == 18 || i == 23; dash != (c == '-') || !dash && c-'0' > 9 && (c|0x20)-'a' > 5 {
+		wantsDash := i == 8 || i == 13 || i == 18 || i == 23
+		if wantsDash && c != '-' {
 			return Value{}, false
 		}
-		upper = upper || c-'A' <= 5
+		if !wantsDash && !isHexDigit(c) {
+			return Value{}, false
+		}
+		hasUpper = hasUpper || ('A' <= c && c <= 'F')
 	}
-	if upper {
+	if hasUpper {
 		text = strings.ToLower(text)
 	}
 	return TextValue(text), len(text) == 36
 }
+
+// isDigit and isHexDigit rely on a byte below the range wrapping around to a large one.
+func isDigit(c byte) bool    { return c-'0' <= 9 }
+func isHexDigit(c byte) bool { return isDigit(c) || (c|0x20)-'a' <= 5 }
 
 func parseJSON(text string) (Value, bool) {
 	s := scan.New(text)

@@ -67,7 +67,7 @@ func splitDecimal(text string) (decimal, bool) {
 
 func allDigits(text string) bool {
 	for i := range len(text) {
-		if text[i]-'0' > 9 {
+		if !isDigit(text[i]) {
 			return false
 		}
 	}
@@ -82,10 +82,10 @@ func parseNumeric(text string) (Value, bool) {
 	return normalizeNumeric(text)
 }
 
-// normalizeNumeric makes of a spelling such as 1e-7 or .5 what Postgres does.
+// normalizeNumeric rewrites a form such as 1e-7 or .5 as the plain decimal that Postgres would make of it.
 func normalizeNumeric(text string) (Value, bool) {
 	r := textReader{rest: strings.ToLower(text)}
-	negative := !r.accept("+") && r.accept("-")
+	negative := r.acceptSign()
 	mantissa, power, hasPower := strings.Cut(r.rest, "e")
 	whole, fraction, _ := strings.Cut(mantissa, ".")
 	scale := len(fraction)

@@ -30,7 +30,7 @@ func (t Type) appendForServer(dst []byte, cell *scan.Scanner) []byte {
 		return append(dst, ']')
 	case cell.Null():
 		return append(dst, "null"...)
-	case !t.Ordered():
+	case !t.Ordered(): // Only the JSON types have no order. Their text goes in unquoted.
 		return append(dst, cell.Scalar()...)
 	case first != '"':
 		bare := cell.Scalar()
@@ -48,6 +48,7 @@ func (t Type) PostgresText(v Value) string {
 	return t.literal(scan.New(string(t.AppendCell(nil, v))))
 }
 
+// literal turns a cell into Postgres's text: an array literal, or a scalar.
 func (t Type) literal(cell *scan.Scanner) string {
 	if cell.Peek() != '[' {
 		return t.scalarText(cell)
@@ -87,7 +88,8 @@ func postgresYear(dateTime string) string {
 	}
 	era := ""
 	if year <= 0 {
-		year, era = 1-year, " BC"
+		year = 1 - year
+		era = " BC"
 	}
 	return fmt.Sprintf("%04d%s%s", year, dateTime[end:], era)
 }

@@ -36,8 +36,9 @@ func (t Type) String() string {
 // Text stands for every type that has no kind of its own, such as an enum.
 func (t Type) Accepts(name string, array bool) bool {
 	_, known := kinds[name]
-	plain := func(name string) bool { return name == "text" || name == "varchar" }
-	return t.Array == array && (t.Name == name || plain(t.Name) && (plain(name) || !known))
+	isText := func(name string) bool { return name == "text" || name == "varchar" }
+	fitsAsText := isText(t.Name) && (isText(name) || !known)
+	return t.Array == array && (t.Name == name || fitsAsText)
 }
 
 // Class returns how values of the type are stored.
@@ -68,7 +69,8 @@ func (t Type) Collation() string {
 
 // Holds reports whether v is a value of the type, as it would be stored.
 func (t Type) Holds(v Value) bool {
-	if v.Class != Null && v.Class != t.Class() && (t.Class() != Real || v != TextValue("NaN")) {
+	isStoredNaN := t.Class() == Real && v == TextValue("NaN")
+	if v.Class != Null && v.Class != t.Class() && !isStoredNaN {
 		return false
 	}
 	again, ok := t.ParseCell(string(t.AppendCell(nil, v)))
@@ -97,7 +99,8 @@ func (t Type) Parse(text string) (Value, bool) {
 
 // ParseCell reads a value in the form of [Type.AppendCell].
 func (t Type) ParseCell(cell string) (v Value, ok bool) {
-	switch s := scan.New(cell); {
+	s := scan.New(cell)
+	switch {
 	case s.Null():
 		return NullValue, s.End() == nil
 	case t.Array:

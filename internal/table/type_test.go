@@ -34,7 +34,8 @@ func TestEveryTypeParsesRendersAndSortsAsPostgresDoes(t *testing.T) {
 				for _, datum := range data {
 					values = append(values, parsed(t, typ, datum.Text))
 				}
-				data, values = append(data, tabletest.Null), append(values, NullValue)
+				data = append(data, tabletest.Null)
+				values = append(values, NullValue)
 				require.Equal(t, tabletest.Ordered(scalar), typ.Ordered())
 				for i, a := range data {
 					assert.Equal(t, a.Cell, string(typ.AppendCell(nil, values[i])))

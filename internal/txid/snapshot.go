@@ -33,8 +33,9 @@ func ParseSnapshot(text string) (s Snapshot, ok bool) {
 	if len(parts) != 3 {
 		return s, false
 	}
+	running := strings.FieldsFunc(parts[2], func(r rune) bool { return r == ',' })
 	var ids []uint64
-	for _, field := range append(parts[:2:2], strings.FieldsFunc(parts[2], func(r rune) bool { return r == ',' })...) {
+	for _, field := range slices.Concat(parts[:2], running) {
 		n, err := strconv.ParseUint(field, 10, 64)
 		if err != nil {
 			return s, false
@@ -48,7 +49,7 @@ func ParseSnapshot(text string) (s Snapshot, ok bool) {
 // negative for one before them. It widens id to the 64-bit id nearest to Xmax.
 func (s Snapshot) Beyond(id ID) int64 { return int64(int32(id - ID(s.Xmax))) }
 
-// maxDistance is how far from its Xmax a snapshot can judge an id. Ids wrap around, so one that is
+// maxDistance is how far from its Xmax an id may be for a snapshot to place it. Ids wrap around, so one that is
 // further off may as well be from long after the snapshot as from long before it.
 const maxDistance = 1 << 24
 
@@ -60,7 +61,7 @@ func (s Snapshot) Judges(id ID) bool {
 // Sees reports whether the transaction is known to have ended when the snapshot was taken.
 func (s Snapshot) Sees(id ID) bool { return s.Judges(id) && s.hadEnded(id) }
 
-// Misses reports whether the transaction is known not to have ended by then.
+// Misses reports whether the transaction is known not to have ended when the snapshot was taken.
 func (s Snapshot) Misses(id ID) bool { return s.Judges(id) && !s.hadEnded(id) }
 
 func (s Snapshot) hadEnded(id ID) bool {

@@ -14,7 +14,7 @@ type Datum struct {
 	Text, Cell string
 	// Elements holds an array's elements, without their nesting.
 	Elements []Datum
-	// rank is a scalar's place in its ladder, and an array's count of dimensions.
+	// rank is a scalar's place in its type's order, and an array's count of dimensions.
 	rank int
 }
 
@@ -60,10 +60,12 @@ func Array(elements ...Datum) Datum {
 	var texts, cells []string
 	for _, e := range elements {
 		text := e.Text
-		if !e.IsNull() && (text == "" || strings.EqualFold(text, "null") || strings.ContainsAny(text, "{},\"\\ \t\n")) {
+		needsQuotes := text == "" || strings.EqualFold(text, "null") || strings.ContainsAny(text, "{},\"\\ \t\n")
+		if needsQuotes && !e.IsNull() {
 			text = `"` + escapeElement.Replace(text) + `"`
 		}
-		texts, cells = append(texts, text), append(cells, e.Cell)
+		texts = append(texts, text)
+		cells = append(cells, e.Cell)
 	}
 	return Datum{"{" + strings.Join(texts, ",") + "}", "[" + strings.Join(cells, ",") + "]", elements, 1}
 }

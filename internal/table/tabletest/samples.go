@@ -1,5 +1,5 @@
 // Package tabletest holds values of every column type for tests, each with its
-// place in its type's order. It shares no code with package table, so it can judge it.
+// place in its type's order. It shares no code with package table, so it can check that package.
 package tabletest
 
 import "strconv"
@@ -27,7 +27,7 @@ func numbers(values ...int) (samples []sample) {
 	return samples
 }
 
-// numbersBetween puts enough numbers between two limits to be the keys of a long list.
+// numbersBetween returns two limits, and enough numbers between them to be the keys of a long list.
 func numbersBetween(least, most int) []int {
 	values := []int{least}
 	for n := -2; n < 60; n++ {
