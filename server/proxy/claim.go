@@ -51,7 +51,7 @@ func scalarText(value any) (string, bool) {
 	return "", false
 }
 
-// arrayText quotes every element, so that none can pass for two, or for NULL.
+// arrayText formats a list as a Postgres array. It quotes every element, so that none can pass for two, or for NULL.
 func arrayText(list []any) (string, bool) {
 	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 	elements := make([]string, len(list))

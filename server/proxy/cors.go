@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// allowedOrigins are the pages that may read answers from another origin. They guard nothing:
-// a browser never attaches a bearer token by itself, so the token is the only guard.
+// allowedOrigins are the origins whose pages may read the proxy's answers. The list is no access control: a browser
+// never attaches a bearer token by itself, so the token alone grants access.
 type allowedOrigins []string
 
 func parseOrigins(setting string) (allowedOrigins, error) {
@@ -27,8 +27,8 @@ func isOrigin(text string) bool {
 	if err != nil || u.Host == "" || strings.Contains(u.Host, "*") {
 		return false
 	}
-	isDefault := u.Scheme == "http" && u.Port() == "80" || u.Scheme == "https" && u.Port() == "443"
-	return !isDefault && text == strings.ToLower(u.Scheme+"://"+u.Host)
+	hasDefaultPort := (u.Scheme == "http" && u.Port() == "80") || (u.Scheme == "https" && u.Port() == "443")
+	return !hasDefaultPort && text == strings.ToLower(u.Scheme+"://"+u.Host)
 }
 
 func (o allowedOrigins) contains(origin string) bool {
@@ -41,11 +41,11 @@ func (o allowedOrigins) addCORSHeaders(answer http.Header, origin string) {
 		return
 	}
 	answer.Set("Access-Control-Allow-Origin", origin)
-	// The client spares connections unless it can see that they are multiplexed.
+	// The client limits its connections unless it can see that they are multiplexed, which takes this header.
 	answer.Set("Timing-Allow-Origin", origin)
 }
 
-// preflight needs no token, since a browser sends none with it.
+// preflight answers an OPTIONS request. That needs no token, since a browser sends none with it.
 func (o allowedOrigins) preflight(origin string) *Answer {
 	if !o.contains(origin) {
 		return refuse(http.StatusForbidden, "this origin is not in ALLOWED_ORIGINS").answer()

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sync/singleflight"
 )
 
-// Handler is the host of [Rules] for net/http. It decides nothing itself.
+// Handler serves [Rules] with net/http. It decides nothing itself.
 type Handler struct {
 	rules     *Rules
 	transport http.RoundTripper

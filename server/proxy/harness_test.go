@@ -61,7 +61,8 @@ func (r *rig) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.Body != nil {
 		body, _ = io.ReadAll(request.Body)
 	}
-	r.asked, r.bodies = append(r.asked, request), append(r.bodies, string(body))
+	r.asked = append(r.asked, request)
+	r.bodies = append(r.bodies, string(body))
 	if r.failure != nil {
 		return nil, r.failure
 	}

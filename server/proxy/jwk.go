@@ -20,7 +20,8 @@ func (k publishedKey) matches(id, algorithm string) bool {
 	return (id == "" || id == k.id) && slices.Contains(k.algorithms, algorithm)
 }
 
-// parseKeySet leaves out the keys that it cannot use, so that one of a new kind locks nobody out.
+// parseKeySet reads a JWK set. It leaves out the keys that it cannot use, so that a key of a new kind locks nobody
+// out.
 func parseKeySet(text []byte) ([]publishedKey, error) {
 	var set struct {
 		Keys []json.RawMessage `json:"keys"`

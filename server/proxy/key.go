@@ -27,6 +27,8 @@ type verificationKey struct {
 
 var (
 	rsaAlgorithms = []string{"RS256", "RS384", "RS512", "PS256", "PS384", "PS512"}
+	// ecdsaAlgorithms has the algorithm for each size of curve.
+	ecdsaAlgorithms = map[int]string{256: "ES256", 384: "ES384", 521: "ES512"}
 	// publicAlgorithms are all those that publicKey gives to some key.
 	publicAlgorithms = slices.Concat(rsaAlgorithms, []string{"ES256", "ES384", "ES512", "EdDSA"})
 )
@@ -64,7 +66,7 @@ func publicKey(value any) (verificationKey, error) {
 			return verificationKey{value, rsaAlgorithms}, nil
 		}
 	case *ecdsa.PublicKey:
-		if name, ok := map[int]string{256: "ES256", 384: "ES384", 521: "ES512"}[public.Params().BitSize]; ok {
+		if name, ok := ecdsaAlgorithms[public.Params().BitSize]; ok {
 			return verificationKey{value, []string{name}}, nil
 		}
 	case ed25519.PublicKey:

@@ -39,7 +39,7 @@ type KeySet struct {
 
 	mutex sync.Mutex
 	keys  []publishedKey
-	// receivedAt is when the keys came. attemptedAt is when the last fetch ended, and lastFetchFailed says how.
+	// receivedAt is when the keys came, and attemptedAt is when the last fetch ended, with or without keys.
 	receivedAt      time.Time
 	attemptedAt     time.Time
 	lastFetchFailed bool
@@ -57,12 +57,13 @@ func newKeySet(address string) (*KeySet, error) {
 	return &KeySet{request: request}, nil
 }
 
-// isSecureURL reports whether nobody on the way to an address can put in keys of their own.
+// isSecureURL reports whether an address is HTTPS or on this machine, so that nobody on the way to it can put in keys
+// of their own.
 func isSecureURL(address *url.URL) bool {
 	host := address.Hostname()
 	ip, _ := netip.ParseAddr(host)
 	isLocal := host == "localhost" || ip.IsLoopback()
-	return address.Scheme == "https" && host != "" || address.Scheme == "http" && isLocal
+	return (address.Scheme == "https" && host != "") || (address.Scheme == "http" && isLocal)
 }
 
 // find returns the keys that may have signed a token. An empty id matches every key.
@@ -93,7 +94,8 @@ func (s *KeySet) signatureMiss(keysFetched bool) error {
 	return s.explainMiss(keysFetched)
 }
 
-// explainMiss blames the token only if keys that came after it lack its key, which may otherwise be new.
+// explainMiss returns the error for a token whose key is not in the set. The key may be new, so the token is at fault
+// only if freshly fetched keys lack it too. The caller holds the mutex.
 func (s *KeySet) explainMiss(keysFetched bool) error {
 	switch {
 	case s.mayFetch(keysFetched):
@@ -171,7 +173,7 @@ func readKeySet(response *http.Response) ([]publishedKey, error) {
 	return parseKeySet(text)
 }
 
-// keysUnavailable is not a 401, which would tell a client to give up a token that may be good.
+// keysUnavailable returns a 503. A 401 would tell a client to give up a token that may be good.
 func keysUnavailable() *Answer {
 	answer := refuse(http.StatusServiceUnavailable, "%v", errKeysUnavailable).answer()
 	answer.Header.Set("Retry-After", strconv.Itoa(int(keyFetchPause.Seconds())))

@@ -44,7 +44,8 @@ func NewRules(getenv func(name string) string) (*Rules, error) {
 	return &Rules{origins: origins, verifier: verifier, shapes: shapes, electric: electric}, nil
 }
 
-// Answer is what a client is sent.
+// Answer is the proxy's HTTP response to a client. In this package a "response" is always one that the proxy receives,
+// from Electric or from the key server.
 type Answer struct {
 	Status int
 	Header http.Header
@@ -64,7 +65,7 @@ type Verdict struct {
 	Definition string
 }
 
-// Authorize judges a request without reading its body. Once keysFetched says that the request
+// Authorize checks a request without reading its body. Once keysFetched says that the request
 // has waited for a fetch of the keys, whether or not that succeeded, the verdict is final.
 func (rules *Rules) Authorize(r *http.Request, keysFetched bool) Verdict {
 	definition, answer := rules.authorize(r, keysFetched)

@@ -17,14 +17,15 @@ func refuse(status int, format string, args ...any) *refusal {
 	return &refusal{status: status, Message: fmt.Sprintf(format, args...)}
 }
 
-// refuseSubset names the subset's key in errors.subset, where a client looks for it in Electric's refusals.
+// refuseSubset returns a 400 that names the subset's key in errors.subset, where a client looks for it in Electric's
+// refusals.
 func refuseSubset(key, problem string) *refusal {
 	refused := refuse(http.StatusBadRequest, "the subset's %s %s", key, problem)
 	refused.Errors = map[string]any{"subset": map[string][]string{key: {problem}}}
 	return refused
 }
 
-// body has the form of Electric's own errors, so that clients need no second parser.
+// body returns JSON in the form of Electric's own errors, so that clients need no second parser.
 func (r *refusal) body() []byte {
 	text, _ := json.Marshal(r) // A string always encodes.
 	return text

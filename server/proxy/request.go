@@ -27,7 +27,7 @@ var logParams = []string{
 // subsetKeys are a POST body's keys and, after "subset__", a URL's.
 var subsetKeys = []string{"where", "params", "order_by", "limit", "offset", "where_expr", "order_by_expr"}
 
-// clientRequest is all that a caller has a say in. It is built up from what is known to be
+// clientRequest is the part of a client's request that goes on to Electric. It is built up from what is known to be
 // harmless, so a parameter that Electric gains later is dropped too.
 type clientRequest struct {
 	method string
@@ -75,7 +75,8 @@ func rebuildQuery(raw string) (url.Values, *refusal) {
 		value := given.Get(name)
 		if isClause(key) {
 			var refused *refusal
-			if value, refused = confineClause(key, value); refused != nil {
+			value, refused = confineClause(key, value)
+			if refused != nil {
 				return nil, refused
 			}
 		}
@@ -112,7 +113,8 @@ func rebuildBody(body io.Reader) ([]byte, *refusal) {
 			return nil, refuseSubset(key, "must be a string")
 		}
 		var refused *refusal
-		if subset[key], refused = confineClause(key, clause); refused != nil {
+		subset[key], refused = confineClause(key, clause)
+		if refused != nil {
 			return nil, refused
 		}
 	}
@@ -134,7 +136,7 @@ func (k *subsetKey) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// subsetValues decodes into a map, because a struct would match keys in any case.
+// subsetValues decodes a POST body. It uses a map, because a struct would match keys in upper or lower case alike.
 func subsetValues(body []byte) (map[subsetKey]json.RawMessage, error) {
 	if len(bytes.TrimSpace(body)) == 0 {
 		return nil, nil

@@ -29,7 +29,8 @@ var shapeName = regexp.MustCompile(`^[\w-]+$`)
 
 func parseShapes(setting string) (map[string]shape, error) {
 	var entries map[string]json.RawMessage
-	if err := json.Unmarshal([]byte(setting), &entries); err != nil || len(entries) == 0 {
+	err := json.Unmarshal([]byte(setting), &entries)
+	if err != nil || len(entries) == 0 {
 		return nil, errors.Join(errors.New(`SHAPES: expected JSON text like {"todos": {"table": "todos", "where": "owner = $1", "claims": ["sub"]}}`), err)
 	}
 	shapes := map[string]shape{}
@@ -55,12 +56,13 @@ func parseShapes(setting string) (map[string]shape, error) {
 }
 
 func (s shape) check(name string) error {
+	givenButEmpty := func(columns []string) bool { return columns != nil && len(columns) == 0 }
 	switch {
 	case !shapeName.MatchString(name):
 		return errors.New("a name has only letters, digits, _ and -")
 	case strings.TrimSpace(s.Table) == "":
 		return errors.New("table is missing")
-	case s.Columns != nil && len(s.Columns) == 0, s.QueryableColumns != nil && len(s.QueryableColumns) == 0:
+	case givenButEmpty(s.Columns), givenButEmpty(s.QueryableColumns):
 		return errors.New("a list of columns is empty; leave it out to allow them all")
 	}
 	for _, column := range s.Columns {

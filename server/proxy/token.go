@@ -11,7 +11,7 @@ import (
 
 // verifier turns a request's bearer token into claims that can be trusted.
 type verifier struct {
-	// The keys are the keySet ones, or the fixedKey one if those are nil.
+	// fixedKey verifies tokens if keySet is nil.
 	fixedKey verificationKey
 	keySet   *KeySet
 	parser   *jwt.Parser
@@ -62,7 +62,8 @@ func newVerifier(getenv func(string) string) (verifier, error) {
 	return v, nil
 }
 
-// verify blames the token with any error but errNeedsKeys and errKeysUnavailable.
+// verify returns the claims of a request's token. Every error but errNeedsKeys and errKeysUnavailable means that the
+// token is at fault.
 func (v verifier) verify(header http.Header, keysFetched bool) (jwt.MapClaims, error) {
 	scheme, token, _ := strings.Cut(joinedHeader(header, "Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {

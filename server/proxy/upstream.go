@@ -26,8 +26,7 @@ type upstream struct {
 func newUpstream(getenv func(string) string) (upstream, error) {
 	address, secret := getenv("ELECTRIC_URL"), getenv("ELECTRIC_SECRET")
 	var problems []error
-	u, err := url.Parse(address)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.User != nil || strings.ContainsAny(address, "?#") {
+	if !isElectricURL(address) {
 		// The address is not quoted, since it may hold a password.
 		problems = append(problems, errors.New("ELECTRIC_URL: expected Electric's address, like https://electric.example.com, without a user or a query; a source_id belongs in ELECTRIC_SOURCE_ID"))
 	}
@@ -39,7 +38,17 @@ func newUpstream(getenv func(string) string) (upstream, error) {
 	return upstream{endpoint, secret, getenv("ELECTRIC_SOURCE_ID")}, errors.Join(problems...)
 }
 
-// newRequest is a new one, so that neither the user's token nor their cookies go with it.
+// isElectricURL reports whether an address is HTTP or HTTPS, with a host and with no user, query or fragment.
+func isElectricURL(address string) bool {
+	u, err := url.Parse(address)
+	if err != nil {
+		return false
+	}
+	isHTTP := u.Scheme == "http" || u.Scheme == "https"
+	return isHTTP && u.Hostname() != "" && u.User == nil && !strings.ContainsAny(address, "?#")
+}
+
+// newRequest builds the request to Electric from nothing, so that neither the user's token nor their cookies go with it.
 func (u upstream) newRequest(ctx context.Context, definition string, client clientRequest) (*http.Request, error) {
 	defined, err := url.ParseQuery(definition)
 	if err != nil {

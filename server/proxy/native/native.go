@@ -33,7 +33,7 @@ func Main() {
 	}
 }
 
-// newTransport is not the default transport, which would show the secret to whatever HTTP_PROXY names.
+// newTransport avoids the default transport, which would show the secret to whatever HTTP_PROXY names.
 //
 // An answer has no deadline: Electric reads a subset whole before its first byte, and a poll lasts
 // as long as Electric is set to hold it. The dialer's TCP keep-alives find a peer that has vanished.
@@ -52,7 +52,7 @@ func newServer(handler http.Handler) *http.Server {
 	return &http.Server{Handler: handler, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute}
 }
 
-// serve returns when ctx ends.
+// serve runs the proxy until ctx ends.
 func serve(ctx context.Context, address string, getenv func(string) string, out io.Writer) error {
 	handler, err := proxy.New(getenv, newTransport())
 	if err != nil {
