@@ -9,7 +9,8 @@ import (
 	"github.com/tabstep/tabstep/server/devserver/where"
 )
 
-// joinTypes have one text for each value, so that equal values have equal hashes.
+// joinTypes are the types that a subquery may select. They have one text for each value, so that equal values have
+// equal hashes.
 var joinTypes = strings.Fields(`int2 int4 int8 text varchar uuid bool date time timestamp timestamptz`)
 
 // Compile checks a shape's filter. describe finds the table of each subquery.
@@ -40,6 +41,7 @@ func (c compiler) filter(table *pg.Table, root where.Node) (*Filter, error) {
 	return f, f.decompose()
 }
 
+// addSubquery compiles a subquery of outer. If outer has an equal one already, the node shares that one.
 func (c compiler) addSubquery(outer *Filter, node *where.InSubquery) error {
 	subquery, err := c.subquery(node)
 	if err != nil {

@@ -2,8 +2,9 @@
 // are served, what each subquery selects as transactions commit, the tags that say why a row
 // is in the shape, and the moves that a commit causes. It prints SQL, and does no I/O.
 //
-// Postgres judges every ordinary condition. A judged row has its table's columns and then
-// one more value, its verdicts, with a letter for each term of the filter.
+// A term of a filter is either a subquery or an ordinary condition. Postgres evaluates the ordinary
+// ones. An evaluated row has its table's columns and then one more value, its term results: a
+// string with a t or an f for each term of the filter.
 package subquery
 
 import (
@@ -21,7 +22,7 @@ type Filter struct {
 	terms []term
 	// groups holds indexes of terms.
 	groups [][]int
-	// subqueries holds the distinct ones that the terms have, and byNode that of each node of the tree.
+	// subqueries holds the distinct subqueries of the terms. byNode finds the one for each IN (SELECT …) of the tree.
 	subqueries []*Subquery
 	byNode     map[*where.InSubquery]*Subquery
 }
@@ -67,16 +68,16 @@ func (f *Filter) Columns(others []int) []int {
 	return slices.Compact(columns)
 }
 
-// Columns returns those that a judged row of the subquery's table must have.
+// Columns returns the columns that an evaluated row of the subquery's table must have.
 func (s *Subquery) Columns() []int { return s.Filter.Columns(s.selects) }
 
-// The letters of verdicts are Postgres's own for booleans.
+// The letters of term results are Postgres's own for booleans.
 const (
 	termTrue  = 't'
 	termFalse = 'f'
 )
 
-// WithTermResults returns a row with its verdicts.
+// WithTermResults returns an evaluated row: row, followed by its term results.
 func WithTermResults(row pg.Row, termResults string) pg.Row {
 	return append(slices.Clip(row), pg.Text(termResults))
 }
@@ -85,7 +86,7 @@ func termResultsOf(evaluated pg.Row) string { return evaluated[len(evaluated)-1]
 
 // passes reports whether all the terms of some group hold.
 func (f *Filter) passes(termResults string) bool {
-	return slices.ContainsFunc(f.groups, func(group []int) bool {
-		return !slices.ContainsFunc(group, func(term int) bool { return termResults[term] == termFalse })
-	})
+	isFalse := func(term int) bool { return termResults[term] == termFalse }
+	groupHolds := func(group []int) bool { return !slices.ContainsFunc(group, isFalse) }
+	return slices.ContainsFunc(f.groups, groupHolds)
 }

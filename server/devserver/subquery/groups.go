@@ -43,7 +43,8 @@ type decomposer struct {
 	reached map[*where.InSubquery]bool
 }
 
-// groups moves NOT down to the terms by De Morgan's laws, which hold for NULL too.
+// groups returns a node as an OR of AND-groups. It moves NOT down to the terms by De Morgan's laws, which hold for
+// NULL too.
 func (d decomposer) groups(node where.Node, negated bool) ([][]int, error) {
 	switch n := node.(type) {
 	case *where.Not:
@@ -69,6 +70,7 @@ func (d decomposer) groups(node where.Node, negated bool) ([][]int, error) {
 	return [][]int{{len(d.filter.terms) - 1}}, nil
 }
 
+// orGroups returns the groups of an OR, which are those of all its arguments.
 func (d decomposer) orGroups(nodes []where.Node, negated bool) ([][]int, error) {
 	var all [][]int
 	for _, node := range nodes {
@@ -84,6 +86,7 @@ func (d decomposer) orGroups(nodes []where.Node, negated bool) ([][]int, error) 
 	return all, nil
 }
 
+// andGroups returns the groups of an AND, which has one for each way to pick a group from every argument.
 func (d decomposer) andGroups(nodes []where.Node, negated bool) ([][]int, error) {
 	product := [][]int{nil}
 	for _, node := range nodes {
@@ -156,11 +159,12 @@ func (d decomposer) recordNegation(added term, negated bool) error {
 	if !negated {
 		return nil
 	}
-	outerNulls := anyNullable(d.filter.Table, added.columns)
-	if len(added.columns) > 1 && (outerNulls || anyNullable(subquery.Filter.Table, subquery.selects)) {
+	outerNullable := anyNullable(d.filter.Table, added.columns)
+	innerNullable := anyNullable(subquery.Filter.Table, subquery.selects)
+	if len(added.columns) > 1 && (outerNullable || innerNullable) {
 		return errors.New("tabstep-dev supports NOT IN with several columns only if all are NOT NULL, on both sides")
 	}
-	subquery.outerNullable = subquery.outerNullable || outerNulls
+	subquery.outerNullable = subquery.outerNullable || outerNullable
 	return nil
 }
 

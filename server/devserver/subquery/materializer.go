@@ -16,7 +16,7 @@ var ErrNullMoved = errors.New("a NULL has entered or left the result of a NOT IN
 // Materializer holds what each subquery of a filter selects, as of the last commit that it was given.
 type Materializer struct {
 	filter *Filter
-	// candidates holds, for each subquery, the judged rows of its table that it might select.
+	// candidates holds, for each subquery, the evaluated rows of its table that it might select.
 	candidates map[*Subquery]rowMultiset
 	selected   map[*Subquery]valueSet
 	// pendingMoveIns holds the values whose move-in is not in the log yet. They admit no row until then.
@@ -29,7 +29,7 @@ type Move struct {
 	values   valueSet
 }
 
-// NewMaterializer starts from a snapshot. read yields the judged rows of a subquery's table
+// NewMaterializer starts from a snapshot. read yields the evaluated rows of a subquery's table
 // that pass [Filter.CandidatesSQL].
 func NewMaterializer(filter *Filter, read func(*Subquery) iter.Seq2[pg.Row, error]) (*Materializer, error) {
 	m := &Materializer{
@@ -51,7 +51,7 @@ func NewMaterializer(filter *Filter, read func(*Subquery) iter.Seq2[pg.Row, erro
 	return m, nil
 }
 
-// countCandidate adds or removes a judged row, and reports whether it is a candidate.
+// countCandidate adds or removes an evaluated row, and reports whether it is a candidate.
 func (m *Materializer) countCandidate(subquery *Subquery, row pg.Row, change int) bool {
 	if row == nil || !subquery.Filter.passes(termResultsOf(row)) {
 		return false
@@ -75,7 +75,7 @@ func (m *Materializer) evaluate(subquery *Subquery) valueSet {
 	return values
 }
 
-// termResults completes those of a judged row with what the subqueries say of it.
+// termResults returns an evaluated row's term results, with those of the subqueries filled in.
 func (m *Materializer) termResults(filter *Filter, row pg.Row) string {
 	termResults := []byte(termResultsOf(row))
 	for i, term := range filter.terms {
@@ -83,16 +83,19 @@ func (m *Materializer) termResults(filter *Filter, row pg.Row) string {
 			continue
 		}
 		values := pickColumns(row, term.columns)
+		admitted := m.selected[term.subquery].admits(values, term.subquery.negated)
+		awaitsMoveIn := m.pendingMoveIns[term.subquery].has(values)
 		termResults[i] = termFalse
-		if m.selected[term.subquery].admits(values, term.subquery.negated) && !m.pendingMoveIns[term.subquery].has(values) {
+		if admitted && !awaitsMoveIn {
 			termResults[i] = termTrue
 		}
 	}
 	return string(termResults)
 }
 
-// Apply takes one transaction's judged changes to the table of each subquery. The move-outs
-// count at once. Each move-in counts when it is given to MoveIn, which must precede the next commit.
+// Apply takes one transaction's evaluated changes to the table of each subquery, and returns the moves that they
+// cause. A move-out takes effect at once. A move-in takes effect when it is given to CompleteMoveIn, which must happen
+// before the next Apply.
 func (m *Materializer) Apply(changes func(*Subquery) []pg.Change) (movesOut, movesIn []Move, err error) {
 	before := maps.Clone(m.selected)
 	changed := map[*Subquery]bool{}
@@ -152,7 +155,8 @@ func difference(subquery *Subquery, before, after valueSet) (leaving, entering v
 	return leaving, entering, nil
 }
 
-// Admit completes a judged row of the shape's table. It returns nil for one that is outside the shape.
+// Admit returns an evaluated row of the shape's table with all its term results filled in, or nil if the row is
+// outside the shape.
 func (m *Materializer) Admit(row pg.Row) pg.Row {
 	if row == nil {
 		return nil
@@ -164,7 +168,7 @@ func (m *Materializer) Admit(row pg.Row) pg.Row {
 	return WithTermResults(row[:len(row)-1], termResults)
 }
 
-// CompleteMoveIn lets a move-in count, and returns those of the judged rows that it brings into the shape.
+// CompleteMoveIn lets a move-in take effect, and returns those of the evaluated rows that it brings into the shape.
 func (m *Materializer) CompleteMoveIn(move Move, rows []pg.Row) []pg.Row {
 	var outside, brought []pg.Row
 	for _, row := range rows {

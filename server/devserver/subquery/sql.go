@@ -14,6 +14,8 @@ func (f *Filter) NewSQL() *where.SQLBuilder {
 	return sql
 }
 
+// setSubqueryPrinter makes sql print the subqueries of this filter. Printing one switches sql to that subquery's own
+// filter, so the printer then switches back.
 func (f *Filter) setSubqueryPrinter(sql *where.SQLBuilder) {
 	sql.Subquery = func(node *where.InSubquery) string {
 		defer f.setSubqueryPrinter(sql)
@@ -22,7 +24,7 @@ func (f *Filter) setSubqueryPrinter(sql *where.SQLBuilder) {
 	}
 }
 
-// selectSQL leaves sql ready to print the subquery's own filter.
+// selectSQL prints the subquery's SELECT. It leaves sql set to print the subquery's own filter.
 func (s *Subquery) selectSQL(sql *where.SQLBuilder) string {
 	s.Filter.setSubqueryPrinter(sql)
 	table := s.Filter.Table
@@ -37,7 +39,8 @@ func columnList(table *pg.Table, columns []int) string {
 	return strings.Join(names, ", ")
 }
 
-// TermResultsSQL prints a row's verdicts, with the subqueries as the statement's snapshot shows them.
+// TermResultsSQL prints the expression for a row's term results, with the subqueries as the statement's snapshot shows
+// them.
 func (f *Filter) TermResultsSQL(sql *where.SQLBuilder) string {
 	conditions := make([]string, len(f.terms))
 	for i, term := range f.terms {
@@ -46,7 +49,8 @@ func (f *Filter) TermResultsSQL(sql *where.SQLBuilder) string {
 	return joinTermResults(conditions)
 }
 
-// OrdinaryTermResultsSQL prints a row's verdicts as if every subquery held. [Materializer] completes them.
+// OrdinaryTermResultsSQL prints the expression for a row's term results as if every subquery held. [Materializer]
+// fills in the subqueries' real results.
 func (f *Filter) OrdinaryTermResultsSQL(sql *where.SQLBuilder) string {
 	return joinTermResults(f.ordinaryConditions(sql))
 }

@@ -31,7 +31,7 @@ func NewTagger(filter *Filter) *Tagger {
 	return tagger
 }
 
-// Tags returns the tags of a judged row.
+// Tags returns the tags of an evaluated row.
 func (t *Tagger) Tags(row pg.Row) shapes.Tags {
 	var tags shapes.Tags
 	termResults := termResultsOf(row)
@@ -48,6 +48,7 @@ func (t *Tagger) Tags(row pg.Row) shapes.Tags {
 	return tags
 }
 
+// slot returns what a row's tag has at the position of a term.
 func (t *Tagger) slot(term term, row pg.Row) string {
 	if term.subquery == nil {
 		return "1"
@@ -55,7 +56,7 @@ func (t *Tagger) slot(term term, row pg.Row) string {
 	return t.hash(keyOf(row, term.columns))
 }
 
-// Patterns returns what a client finds the rows of a move by.
+// Patterns returns the patterns by which a client finds the rows of a move.
 func (t *Tagger) Patterns(move Move) []shapes.Pattern {
 	var patterns []shapes.Pattern
 	keys := move.values.sortedKeys()

@@ -22,7 +22,7 @@ func pickColumns(row pg.Row, columns []int) pg.Row {
 	return values
 }
 
-// key is the same for two lists of values only if their texts and NULLs are.
+// key returns a map key, which is the same for two lists of values only if their texts and NULLs are.
 func key(values pg.Row) string { return pg.ArrayOf(values) }
 
 func keyOf(row pg.Row, columns []int) string { return key(pickColumns(row, columns)) }

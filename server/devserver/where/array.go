@@ -56,10 +56,11 @@ func compileContainment(name string, left, right *expr) (condition, error) {
 	}, cmp.Or(leftErr, rightErr)
 }
 
-// elementsFunc reports false for NULL, and for text that was stored unchecked and is no array.
+// elementsFunc returns the elements of an array. It reports false for NULL, and for text that was stored unchecked and
+// is no array.
 type elementsFunc func(pg.Row) ([]pg.Value, bool)
 
-// compileElements takes only the types whose equal values have one spelling.
+// compileElements compiles an array operand. It takes only the element types whose equal values have equal text.
 func compileElements(array *expr) (elementsFunc, error) {
 	element := array.typ.element()
 	if !slices.Contains([]string{"text", "varchar", "uuid", "bool", "int2", "int4", "int8"}, element.name) {

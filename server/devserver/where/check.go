@@ -18,7 +18,7 @@ type Scope struct {
 	Params []string
 	// Subset is set for a subset's filter. It may compare an enum with a value, and may not have subqueries.
 	Subset bool
-	// CheckSubquery judges each subquery, whose outer columns are known to exist. If it is nil, they are refused.
+	// CheckSubquery checks each subquery, whose outer columns are known to exist. If it is nil, they are refused.
 	CheckSubquery func(*InSubquery) error
 }
 
@@ -92,7 +92,7 @@ func constant(t valueType, text string) *expr {
 	return &expr{kind: constantExpr, typ: t, value: pg.Text(text)}
 }
 
-// isConstant also holds for a cast of a constant, which Electric works out at once.
+// isConstant reports whether e is a constant or a cast of one, which Electric works out at once.
 func (e *expr) isConstant() bool {
 	return e.kind == constantExpr || (e.kind == castExpr && e.args[0].isConstant())
 }
@@ -147,7 +147,7 @@ func (c *CheckedFilter) check(node Node) (*expr, error) {
 	return nil, unsupported("a node of type %T", node)
 }
 
-// checkAll passes over nil nodes.
+// checkAll checks each node that is not nil.
 func (c *CheckedFilter) checkAll(nodes ...Node) ([]*expr, error) {
 	var all []*expr
 	for _, node := range nodes {
@@ -184,8 +184,8 @@ func (c *CheckedFilter) checkParam(number int) (*expr, error) {
 
 var decimalSyntax = regexp.MustCompile(`^-?\d+\.\d+(?:[eE][+-]?\d+)?$`)
 
-// checkNumber follows Postgres's parser, for which whatever is too large for an int4 before
-// its sign is a float, and then Electric, which reads a float only with digits on both sides of a point.
+// checkNumber types a numeric literal. To Postgres's parser, a number that is too large for an int4 without its sign
+// is a float. Electric then reads a float only if it has digits on both sides of a point.
 func checkNumber(text string) (*expr, error) {
 	if inputFunctions["int4"].accepts(strings.TrimPrefix(text, "-")) {
 		return constant(int4Type, text), nil
@@ -293,7 +293,9 @@ func (c *CheckedFilter) checkCast(n *Cast) (*expr, error) {
 		return nil, err
 	}
 	retyped.quoted = false
-	if cast.name == "" && (from == textType || from == unknownType || from == to) {
+	hasModifiers := cast.name != ""
+	needsNoConversion := from == textType || from == unknownType || from == to
+	if needsNoConversion && !hasModifiers {
 		return retyped, nil
 	}
 	return cast, nil

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// operatorWords spells the operators that are written as words.
+// operatorWords has the SQL keywords of the operators that are written as words.
 var operatorWords = map[string]string{"~~": "LIKE", "~~*": "ILIKE", "!~~": "NOT LIKE", "!~~*": "NOT ILIKE"}
 
 func (c *CheckedFilter) checkOperator(n *Operator) (*expr, error) {
@@ -62,7 +62,8 @@ func listTypes(types []valueType, separator string) string {
 	return strings.Join(names, separator)
 }
 
-// applySignature settles the arguments on the types of the chosen signature.
+// applySignature returns the call of an operator or function, in which arguments of unknown type have got the
+// signature's types.
 func (c *CheckedFilter) applySignature(name string, chosen signature, args []*expr) (*expr, error) {
 	applied := &expr{typ: chosen.returns, name: name}
 	for i, arg := range args {
@@ -99,8 +100,8 @@ func (c *CheckedFilter) checkCall(n *Call) (*expr, error) {
 
 func refuseCall(name string, types []valueType) error {
 	call := name + "(" + listTypes(types, ", ") + "), which does not take those types"
-	allPlain := !slices.ContainsFunc(types, func(t valueType) bool { return !t.isScalar() })
-	if allPlain || len(withArity(functions[name], len(types))) == 0 {
+	allScalar := !slices.ContainsFunc(types, func(t valueType) bool { return !t.isScalar() })
+	if allScalar || len(withArity(functions[name], len(types))) == 0 {
 		return electricRefuses("%s", call)
 	}
 	return electricFailsOn("%s", call)
@@ -134,7 +135,7 @@ func (c *CheckedFilter) checkQuantified(n *Quantified) (*expr, error) {
 	return applied, checkGrouping(n.Left, "ANY or ALL", comparisonLevel)
 }
 
-// checkDistinct needs the operator <>, so some types that have = lack it.
+// checkDistinct checks IS DISTINCT FROM. That needs the operator <>, which some types lack although they have =.
 func (c *CheckedFilter) checkDistinct(n *Distinct) (*expr, error) {
 	unequal, err := c.checkOperator(&Operator{"<>", n.Left, n.Right})
 	if err != nil {
@@ -172,6 +173,7 @@ func (c *CheckedFilter) checkBetween(n *Between) (*expr, error) {
 	return boolExpr("OR", rising, falling), err
 }
 
+// inRange returns low <= middle AND middle <= high.
 func (c *CheckedFilter) inRange(low, middle, high *expr) (*expr, error) {
 	above, err := c.applyOperator("<=", low, middle)
 	if err != nil {

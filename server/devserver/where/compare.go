@@ -18,7 +18,7 @@ var comparisons = map[string]func(order int) bool{
 	">=": func(order int) bool { return order >= 0 },
 }
 
-// familyOf says how values of a type are ranked. Enums are only ever tested for equality, so their text will do.
+// familyOf says how values of a type are ordered. Enums are only ever tested for equality, so their text will do.
 func familyOf(t valueType) pg.Family {
 	switch {
 	case t.array:
@@ -29,7 +29,7 @@ func familyOf(t valueType) pg.Family {
 	return pg.Type{Name: t.name}.Family()
 }
 
-// compileComparison also compiles LIKE and its relatives.
+// compileComparison compiles a comparison operator, or LIKE or one of its relatives.
 func compileComparison(name string, left, right *expr) (condition, error) {
 	if operatorWords[name] != "" {
 		return compileLike(name, left, right)
@@ -47,10 +47,10 @@ func compileComparison(name string, left, right *expr) (condition, error) {
 	}, cmp.Or(leftErr, rightErr)
 }
 
-// sortKeyFunc reports false for NULL.
+// sortKeyFunc returns the sort key of a value, and reports false for NULL.
 type sortKeyFunc func(pg.Row) (pg.SortKey, bool)
 
-// compileSortKey ranks one side of a comparison. It ranks a constant once, instead of for each row.
+// compileSortKey compiles one side of a comparison. It computes a constant's key once, instead of for each row.
 func compileSortKey(e, other *expr) (sortKeyFunc, error) {
 	value, err := compileValue(e)
 	if err != nil {
@@ -60,8 +60,9 @@ func compileSortKey(e, other *expr) (sortKeyFunc, error) {
 	if family == pg.Opaque {
 		return nil, needsPostgres("comparing values of type %s", e.typ)
 	}
-	// Postgres takes a quoted string beside a char(n) for another. A parameter has been made text, so its padding counts.
-	if e.typ.name == "bpchar" || (e.quoted && other.typ.name == "bpchar") {
+	// Postgres takes a quoted string beside a char(n) for a char(n) too. A parameter has been made text, so its padding counts.
+	ignoresPadding := e.typ.name == "bpchar" || (e.quoted && other.typ.name == "bpchar")
+	if ignoresPadding {
 		value = mapText(value, trimPadding)
 	}
 	sortKey := func(row pg.Row) (pg.SortKey, bool) {
@@ -94,7 +95,7 @@ func compileLike(name string, left, pattern *expr) (condition, error) {
 	}, cmp.Or(valueErr, patternErr)
 }
 
-// compilePattern turns to regexp because it matches in linear time, whatever the pattern.
+// compilePattern turns a LIKE pattern into a regexp, which matches in linear time whatever the pattern.
 func compilePattern(pattern string, ignoreCase bool) (*regexp.Regexp, error) {
 	var source strings.Builder
 	if ignoreCase {

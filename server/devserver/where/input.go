@@ -34,7 +34,7 @@ var inputFunctions = map[string]inputFunction{
 	"interval":    {isInterval, "ISO 8601 such as P1DT2H, or words such as 1 day 2 hours"},
 }
 
-// checkInput judges text as a value of a type.
+// checkInput checks that Electric can read text as a value of a type.
 func checkInput(text string, t valueType) error {
 	if strings.HasSuffix(t.name, "[]") {
 		return electricFailsOn("%.80q where an array of arrays would have to be", text)

@@ -34,8 +34,16 @@ func ParseOrder(table *pg.Table, text string) ([]OrderTerm, error) {
 		if err != nil {
 			return nil, err
 		}
-		descending := !p.accept("asc") && p.accept("desc")
-		nullsFirst := p.accept("nulls", "first") || (!p.accept("nulls", "last") && descending)
+		descending := false
+		if !p.accept("asc") {
+			descending = p.accept("desc")
+		}
+		nullsFirst := descending // Postgres's default.
+		if p.accept("nulls", "first") {
+			nullsFirst = true
+		} else if p.accept("nulls", "last") {
+			nullsFirst = false
+		}
 		order = append(order, OrderTerm{index, descending, nullsFirst})
 	}
 	if len(p.tokens) > 0 {
@@ -44,7 +52,8 @@ func ParseOrder(table *pg.Table, text string) ([]OrderTerm, error) {
 	return order, nil
 }
 
-// OrderSQL spells an order for Postgres. A bare name would mean the selected column, which is cast to text.
+// OrderSQL prints an order for Postgres. It qualifies each name, since a bare one would mean the selected column,
+// which is cast to text.
 func OrderSQL(table *pg.Table, order []OrderTerm) string {
 	terms := make([]string, len(order))
 	for i, term := range order {

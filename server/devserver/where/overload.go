@@ -37,6 +37,7 @@ func resolveOverload(all []signature, args []valueType) (signature, error) {
 	return choices[0], nil
 }
 
+// withArity returns the signatures that take so many arguments, with the variadic ones expanded.
 func withArity(all []signature, arity int) []signature {
 	var choices []signature
 	for _, choice := range all {
@@ -50,7 +51,7 @@ func withArity(all []signature, arity int) []signature {
 	return choices
 }
 
-// keepBestScoring keeps the choices that have the most arguments that score.
+// keepBestScoring keeps the choices in which scores is true for the most arguments.
 func keepBestScoring(choices []signature, args []valueType, scores func(wanted, given valueType) bool) []signature {
 	var kept []signature
 	most := 0
@@ -72,7 +73,7 @@ func keepBestScoring(choices []signature, args []valueType, scores func(wanted, 
 	return kept
 }
 
-// preferText settles a call whose arguments are all of unknown type, if one choice takes only text.
+// preferText decides a call whose arguments are all of unknown type, if one choice takes only text.
 func preferText(choices []signature) []signature {
 	for _, choice := range choices {
 		if !slices.ContainsFunc(choice.args, func(t valueType) bool { return t != textType }) {

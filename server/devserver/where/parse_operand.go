@@ -90,7 +90,7 @@ func (p *parser) name() (string, error) {
 	return p.next().text, nil
 }
 
-// call reads the arguments. It judges the name first, since some functions have a syntax of their own.
+// call reads a call's arguments. It checks the name first, since some functions have a syntax of their own.
 func (p *parser) call(name string) (Node, error) {
 	p.next()
 	if name == "exists" {

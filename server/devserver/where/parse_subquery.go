@@ -59,7 +59,7 @@ func columnNames(left Node) ([]string, bool) {
 	return names, true
 }
 
-// selectedColumns also consumes FROM.
+// selectedColumns reads a subquery's select list, and the FROM after it.
 func (p *parser) selectedColumns() ([]string, error) {
 	if p.nextIsRefusedClause() {
 		return nil, p.refuseClause()

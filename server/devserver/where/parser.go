@@ -65,7 +65,8 @@ func Parse(text string) (Node, error) {
 // parser holds the tokens that are still to be read.
 type parser struct{ tokens []token }
 
-// newParser is given the start of the statement in which Electric parses text.
+// newParser returns a parser for text. start is what Electric puts before the text to make a statement of it, which
+// counts towards the limit.
 func newParser(start, text string) (*parser, error) {
 	if most := maxStatementBytes - len(start); len(text) > most {
 		return nil, electricRefuses("more than %d bytes here, and this has %d; put long values in params", most, len(text))
@@ -151,8 +152,8 @@ func (p *parser) expression(least precedence) (Node, error) {
 // rightOperand reads what follows an operator of the given level.
 func (p *parser) rightOperand(level precedence) (Node, error) {
 	right, err := p.expression(level + 1)
-	chains := level != isLevel && level != comparisonLevel && level != membershipLevel
-	if err == nil && !chains && p.nextPrecedence() == level {
+	associative := level != isLevel && level != comparisonLevel && level != membershipLevel
+	if err == nil && !associative && p.nextPrecedence() == level {
 		return nil, p.unexpected()
 	}
 	return right, err
@@ -164,7 +165,8 @@ func (p *parser) prefixedOperand() (Node, error) {
 		return &Not{arg}, err
 	}
 	level := p.nextPrecedence()
-	if p.peek().kind != operatorToken || (level != sumLevel && level != otherLevel) {
+	isPrefixOperator := p.peek().kind == operatorToken && (level == sumLevel || level == otherLevel)
+	if !isPrefixOperator {
 		return p.operand()
 	}
 	if level == sumLevel {
@@ -220,7 +222,8 @@ func (p *parser) junction(left Node, level precedence) (Node, error) {
 
 func (p *parser) binary(left Node, name string, level precedence) (Node, error) {
 	all := p.accept("all", "(")
-	if !all && !p.accept("any", "(") && !p.accept("some", "(") {
+	quantified := all || p.accept("any", "(") || p.accept("some", "(")
+	if !quantified {
 		right, err := p.rightOperand(level)
 		return &Operator{name, left, right}, err
 	}
@@ -252,6 +255,7 @@ func (p *parser) list(closing string) ([]Node, error) {
 	}
 }
 
+// isTest reads IS …, ISNULL or NOTNULL.
 func (p *parser) isTest(arg Node) (Node, error) {
 	keyword := p.next().text
 	if keyword != "is" {
@@ -294,7 +298,10 @@ func (p *parser) membership(left Node) (Node, error) {
 }
 
 func (p *parser) between(arg Node) (Node, error) {
-	symmetric := !p.accept("asymmetric") && p.accept("symmetric")
+	symmetric := false
+	if !p.accept("asymmetric") {
+		symmetric = p.accept("symmetric")
+	}
 	low, err := p.expression(comparisonLevel)
 	if err != nil {
 		return nil, err

@@ -16,7 +16,8 @@ type Predicate func(pg.Row) bool
 // knows conditions on columns and values, but no arithmetic and no functions.
 func (c *CheckedFilter) Compile() (Predicate, error) { return compileFilter(c.typed) }
 
-// CompileSubset is to Compile what SQL.Subset is to SQL.Filter.
+// CompileSubset compiles the condition that Electric runs for a subset of a shape. See [SQLBuilder.Subset] for what
+// happens to an OR.
 func CompileSubset(shape, subset *CheckedFilter) (Predicate, error) {
 	if _, ok := shape.Root.(*Or); !ok {
 		return compileFilter(boolExpr("AND", shape.typed, subset.typed))
@@ -92,7 +93,8 @@ func compileCondition(e *expr) (condition, error) {
 	return compileComparison(e.name, e.args[0], e.args[1])
 }
 
-// compileJunction makes an AND, which one no decides, or an OR, which one yes does.
+// compileJunction compiles an AND or an OR. decisive is the value that settles it alone: false for AND, and true for
+// OR.
 func compileJunction(args []*expr, decisive sqlBool) (condition, error) {
 	tests := make([]condition, len(args))
 	for i, arg := range args {
@@ -128,7 +130,7 @@ func compileDistinct(left, right *expr) (condition, error) {
 	}, cmp.Or(err, leftErr, rightErr)
 }
 
-// valueFunc gives a value as replication would spell it.
+// valueFunc gives a value as replication would write it.
 type valueFunc func(pg.Row) pg.Value
 
 var boolValues = map[sqlBool]pg.Value{sqlTrue: pg.Text("t"), sqlFalse: pg.Text("f"), sqlUnknown: {}}
@@ -153,7 +155,7 @@ func compileValue(e *expr) (valueFunc, error) {
 	return func(row pg.Row) pg.Value { return boolValues[test(row)] }, err
 }
 
-// canonical spells a constant that Electric has accepted.
+// canonical returns a constant that Electric has accepted, as replication would write it.
 func canonical(value pg.Value, t valueType) (pg.Value, error) {
 	value.Text = cutAtNUL(value.Text)
 	if !value.Valid || t.array || t.enum {

@@ -3,7 +3,7 @@ package where
 import "strings"
 
 // Electric sends Postgres a filter that it has printed again from its tree. This file
-// holds what gets lost on the way, beside the outer parentheses that SQL.Subset deals with.
+// holds what gets lost on the way, beside the outer parentheses that SQLBuilder.Subset deals with.
 
 // cutAtNUL returns what Postgres gets of a parameter. Electric's printer is written in C.
 func cutAtNUL(value string) string {

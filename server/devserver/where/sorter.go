@@ -21,7 +21,7 @@ type keyedRow struct {
 	sortKeys []pg.SortKey
 }
 
-// NewSorter returns a sorter that keeps at most keep rows. Ties stay in the order of their adding.
+// NewSorter returns a sorter that keeps at most keep rows. Ties stay in the order in which they were added.
 func NewSorter(table *pg.Table, order []OrderTerm, keep int) (*Sorter, error) {
 	for _, term := range order {
 		if typ := table.Columns[term.Column].Type; typ.Family() == pg.Opaque {
@@ -39,7 +39,8 @@ func (s *Sorter) Add(row pg.Row) {
 			sortKeys[i] = s.table.Columns[term.Column].Type.Family().SortKey(value.Text)
 		}
 	}
-	if s.rows = append(s.rows, keyedRow{row, sortKeys}); len(s.rows)/2 > s.keep {
+	s.rows = append(s.rows, keyedRow{row, sortKeys})
+	if len(s.rows)/2 > s.keep {
 		s.trim()
 	}
 }
@@ -61,7 +62,9 @@ func (s *Sorter) trim() {
 
 func (s *Sorter) compare(a, b keyedRow) int {
 	for i, term := range s.order {
-		if aNull, bNull := !a.Row[term.Column].Valid, !b.Row[term.Column].Valid; aNull != bNull {
+		aNull := !a.Row[term.Column].Valid
+		bNull := !b.Row[term.Column].Valid
+		if aNull != bNull {
 			if aNull == term.NullsFirst {
 				return -1
 			}

@@ -147,7 +147,8 @@ func castTo(name string, modifiers []int, array bool) string {
 	return "::" + to.String()
 }
 
-// typedString is for the places that take any type. There Postgres reads a literal as text, but refuses a bound value.
+// typedString casts a string to text, for the places that take any type. There Postgres reads a literal as text, but
+// refuses a bound value that has no type.
 func typedString(node Node) Node {
 	if _, ok := node.(*String); ok {
 		return &Cast{node, pg.Type{Name: "text"}}
@@ -156,7 +157,8 @@ func typedString(node Node) Node {
 }
 
 func (p printer) is(n *Is) string {
-	arg, keyword := n.Arg, " IS "
+	arg := n.Arg
+	keyword := " IS "
 	if n.Test == "NULL" {
 		arg = typedString(arg)
 	}
@@ -167,7 +169,8 @@ func (p printer) is(n *Is) string {
 }
 
 func (p printer) call(n *Call) string {
-	name, args := pg.Quote(n.Name), slices.Clone(n.Args)
+	name := pg.Quote(n.Name)
+	args := slices.Clone(n.Args)
 	switch n.Name {
 	case "coalesce", "greatest", "least":
 		name = n.Name // These are keywords to Postgres.

@@ -61,7 +61,7 @@ func tokenize(text string) ([]token, error) {
 	}
 }
 
-// skipSpace also skips comments.
+// skipSpace returns text without its leading white space and comments.
 func skipSpace(text string) (string, error) {
 	depth := 0
 	for text != "" {
@@ -86,7 +86,7 @@ func skipSpace(text string) (string, error) {
 	return "", nil
 }
 
-// firstToken also returns how many bytes the token takes.
+// firstToken returns the token that text starts with, and how many bytes it takes.
 func firstToken(text string) (token, int, error) {
 	if raw := escapedSyntax.FindString(text); raw != "" {
 		return token{stringToken, escapeSyntax.ReplaceAllStringFunc(raw[2:len(raw)-1], unescape)}, len(raw), nil
@@ -117,7 +117,8 @@ func firstToken(text string) (token, int, error) {
 		return token{operatorToken, name}, len(name), nil
 	}
 	tag := dollarTagSyntax.FindString(text)
-	if body, _, closed := strings.Cut(text[len(tag):], tag); tag != "" && closed {
+	body, _, closed := strings.Cut(text[len(tag):], tag)
+	if tag != "" && closed {
 		return token{stringToken, body}, len(body) + 2*len(tag), nil
 	}
 	if tag != "" || text[0] == '\'' || text[0] == '"' {
@@ -129,7 +130,8 @@ func firstToken(text string) (token, int, error) {
 	return token{symbolToken, text[:1]}, 1, nil
 }
 
-// trimOperator gives back the end of a run that begins a comment, or that is the sign of what follows.
+// trimOperator returns the operator that a run of operator characters starts with. It leaves out an end that begins a
+// comment, or that is the sign of what follows.
 func trimOperator(run string) string {
 	run, _, _ = strings.Cut(run, "--")
 	run, _, _ = strings.Cut(run, "/*")

@@ -47,7 +47,8 @@ func (t valueType) arrayOf() valueType {
 	return valueType{name: t.name, enum: t.enum, array: true}
 }
 
-// isScalar reports whether Electric can spell the type in a message. Where it tries with another, it fails.
+// isScalar reports whether the type is no array, enum or row. Electric can name only such a type in an error message,
+// and fails with a 500 where it tries to name another.
 func (t valueType) isScalar() bool { return !t.array && !t.enum && t != rowType }
 
 // subscriptable maps the types that are no arrays, but have an element type in Postgres's
@@ -77,7 +78,7 @@ var categories = map[string]string{
 	"date": "datetime", "time": "datetime", "timestamp": "datetime", "timestamptz": "datetime",
 }
 
-// category is asked wherever several values must come to one type.
+// category returns Postgres's type category, which matters wherever several values must come to one type.
 func (t valueType) category() (string, error) {
 	if t.array {
 		return "array", nil
@@ -121,7 +122,7 @@ var (
 	castableToText = strings.Fields(`bool int2 int4 int8 float4 float8 numeric uuid date time timestamp interval`)
 )
 
-// checkCastAllowed judges `from::to`.
+// checkCastAllowed returns an error unless Electric accepts `from::to`.
 func checkCastAllowed(from, to valueType) error {
 	allowed := false
 	switch {
@@ -146,10 +147,12 @@ func checkCastAllowed(from, to valueType) error {
 
 // hintFor ends a refusal with what can be done with a value of the type.
 func hintFor(t valueType) string {
+	hasInput := inputFunctions[t.name].accepts != nil
+	isOpaque := t.isScalar() && t != unknownType && !hasInput && !t.castsImplicitly(textType)
 	switch {
 	case t.enum:
 		return "; cast the enum to text"
-	case t.isScalar() && t != unknownType && inputFunctions[t.name].accepts == nil && !t.castsImplicitly(textType):
+	case isOpaque:
 		return "; it can test a column of type " + t.name + " only with IS [NOT] NULL"
 	}
 	return ""
