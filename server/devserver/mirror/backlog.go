@@ -7,7 +7,7 @@ import (
 	"github.com/tabstep/tabstep/server/devserver/postgres"
 )
 
-// backlog holds the commits that Postgres has streamed and the logs have yet to take.
+// backlog holds the commits that Postgres has streamed, and that are not in the shape logs yet.
 type backlog struct {
 	db       *postgres.DB
 	incoming <-chan *postgres.Commit
@@ -29,7 +29,8 @@ func (b *backlog) nextBatch() []*postgres.Commit {
 	return batch
 }
 
-// waitThrough returns the commits that wait, once every one before lsn has been streamed.
+// waitThrough waits until every commit before lsn has been streamed, and returns all the waiting commits. They stay in
+// the backlog.
 func (b *backlog) waitThrough(ctx context.Context, lsn int64) ([]*postgres.Commit, error) {
 	b.receiveReady()
 	if b.receivedLSN < lsn {
@@ -38,13 +39,15 @@ func (b *backlog) waitThrough(ctx context.Context, lsn int64) ([]*postgres.Commi
 		}
 	}
 	for b.receivedLSN < lsn {
-		if !b.receive() {
+		open := b.receive()
+		if !open {
 			return nil, errors.New("the stream has ended")
 		}
 	}
 	return b.waiting, nil
 }
 
+// receiveReady takes the commits that have arrived already, without waiting.
 func (b *backlog) receiveReady() {
 	for range len(b.incoming) {
 		b.receive()

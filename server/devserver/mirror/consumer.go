@@ -15,14 +15,15 @@ import (
 	"github.com/tabstep/tabstep/server/devserver/where"
 )
 
-// Consumer is a shape whose log is being kept current. Its fields never change.
+// Consumer keeps the log of one shape current with the replication stream. Its fields never change once it has been
+// returned.
 type Consumer struct {
 	Shape  *shapes.Shape
 	Handle string
 
 	mirror   *Mirror
 	relation *postgres.Relation
-	// relations holds that relation, and those of the filter's subqueries.
+	// relations holds the shape's own relation, and those of the filter's subqueries.
 	relations map[pg.Name]*postgres.Relation
 	filter    *subquery.Filter
 	// tracker is nil unless the filter has a subquery.
@@ -42,10 +43,12 @@ func (m *Mirror) Compile(ctx context.Context, name pg.Name, definition shapes.De
 	return compileShape(relation, definition)
 }
 
+// compileShape checks a definition's columns, but not its filter, which Postgres evaluates.
 func compileShape(relation *postgres.Relation, definition shapes.Definition) (*shapes.Shape, error) {
 	named := slices.Concat(definition.Columns, definition.Queryable)
 	for _, column := range relation.Generated {
-		if len(named) == 0 || slices.Contains(named, column) {
+		selectsAll := len(named) == 0
+		if selectsAll || slices.Contains(named, column) {
 			return nil, shapes.ParamError{Param: "columns", Err: fmt.Errorf(
 				"tabstep-dev does not support generated columns such as %q, which Postgres does not replicate; list the others", column)}
 		}
@@ -53,12 +56,12 @@ func compileShape(relation *postgres.Relation, definition shapes.Definition) (*s
 	return shapes.CompileUnfiltered(relation.Table, definition)
 }
 
-// ConsumerFor returns a shape's feed, and starts one if need be.
+// ConsumerFor returns a shape's consumer. If the shape has none, it publishes the shape's tables and creates its log.
 func (m *Mirror) ConsumerFor(ctx context.Context, name pg.Name, definition shapes.Definition) (*Consumer, error) {
 	for {
 		consumer, err := m.tryConsumerFor(ctx, name, definition)
 		if errors.Is(err, errUnpublished) {
-			// This waits for the table's writers, so it must not hold up the other logs.
+			// Publishing waits for the table's writers, so it runs without mu, where it holds up no other log.
 			if err := m.db.Publish(ctx, consumer.unpublishedTable()); err != nil {
 				return nil, shapes.ParamError{Param: "table", Err: err}
 			}
@@ -68,6 +71,8 @@ func (m *Mirror) ConsumerFor(ctx context.Context, name pg.Name, definition shape
 	}
 }
 
+// tryConsumerFor makes one attempt. With errUnpublished it also returns the unfinished consumer, which knows the table
+// to publish.
 func (m *Mirror) tryConsumerFor(ctx context.Context, name pg.Name, definition shapes.Definition) (consumer *Consumer, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -75,14 +80,20 @@ func (m *Mirror) tryConsumerFor(ctx context.Context, name pg.Name, definition sh
 		return nil, fmt.Errorf("%w: replication has stopped, and is being started again", postgres.ErrUnavailable)
 	}
 	consumer = &Consumer{mirror: m}
-	if consumer.relation, err = m.refreshTable(ctx, name); err != nil {
+	consumer.relation, err = m.refreshTable(ctx, name)
+	if err != nil {
 		return nil, shapes.ParamError{Param: "table", Err: err}
 	}
-	if consumer.Shape, err = compileShape(consumer.relation, definition); err != nil {
+	consumer.Shape, err = compileShape(consumer.relation, definition)
+	if err != nil {
 		return nil, err
 	}
 	var log *shapes.Log
-	if err := m.config.Read(func(tx *sqlfile.Tx) (err error) { log, err = consumer.Shape.FindLog(tx); return err }); err != nil {
+	err = m.config.Read(func(tx *sqlfile.Tx) (err error) {
+		log, err = consumer.Shape.FindLog(tx)
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 	if log != nil {
@@ -101,7 +112,8 @@ func (m *Mirror) tryConsumerFor(ctx context.Context, name pg.Name, definition sh
 	return consumer, nil
 }
 
-// refreshSubqueryTables returns the feed unless the table of a subquery has changed. The caller holds mu.
+// refreshSubqueryTables returns the consumer, or ErrTableChanged if the table of a subquery has changed. The caller
+// holds mu.
 func (c *Consumer) refreshSubqueryTables(ctx context.Context) (*Consumer, error) {
 	for name, relation := range c.relations {
 		if relation == c.relation {
@@ -118,7 +130,8 @@ func (c *Consumer) refreshSubqueryTables(ctx context.Context) (*Consumer, error)
 	return c, nil
 }
 
-// compileFilter also has Postgres try the filter on no rows, so that a bad request changes nothing in the database.
+// compileFilter checks the shape's filter. It has Postgres try the filter on no rows, so that a bad request fails
+// before it changes anything in the database.
 func (c *Consumer) compileFilter(ctx context.Context, definition shapes.Definition) (err error) {
 	c.relations = map[pg.Name]*postgres.Relation{c.relation.Name: c.relation}
 	c.filter, err = subquery.Compile(c.relation.Table, definition.Where, definition.Params, func(name pg.Name) (*pg.Table, error) {
@@ -143,7 +156,7 @@ func (c *Consumer) compileFilter(ctx context.Context, definition shapes.Definiti
 	return c.tracker.validateConditions(ctx)
 }
 
-// unpublishedTable returns one of the feed's tables whose changes do not reach the stream, or nil.
+// unpublishedTable returns one of the consumer's tables whose changes do not reach the stream, or nil.
 func (c *Consumer) unpublishedTable() *postgres.Relation {
 	for _, relation := range c.relations {
 		if !relation.Published() {
@@ -168,7 +181,8 @@ func (c *Consumer) createLog(ctx context.Context) error {
 			if err != nil {
 				return shapes.ParamError{Param: "where", Err: err}
 			}
-			c.Handle, c.snapshot = log.Handle, snapshotTx.Snapshot
+			c.Handle = log.Handle
+			c.snapshot = snapshotTx.Snapshot
 			return nil
 		})
 	})
@@ -186,12 +200,14 @@ func (c *Consumer) rowsQuery(sql *where.SQLBuilder, clauses string) postgres.Que
 	return query
 }
 
-// withSnapshot runs work on a snapshot of some of the feed's tables that sees every commit logged so far.
+// withSnapshot runs work on a snapshot of some of the consumer's tables that sees every commit logged so far.
 func (c *Consumer) withSnapshot(ctx context.Context, relations map[pg.Name]*postgres.Relation, work func(*postgres.SnapshotTx) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(c.mirror.lifetime, cancel)()
-	return c.mirror.db.WithSnapshot(ctx, slices.Collect(maps.Keys(relations)), *c.mirror.recentCommits.Load(), func(snapshotTx *postgres.SnapshotTx) error {
+	names := slices.Collect(maps.Keys(relations))
+	logged := *c.mirror.recentCommits.Load()
+	return c.mirror.db.WithSnapshot(ctx, names, logged, func(snapshotTx *postgres.SnapshotTx) error {
 		for name, relation := range relations {
 			current, err := snapshotTx.Describe(ctx, name)
 			if err != nil {

@@ -9,14 +9,15 @@ import (
 	"github.com/tabstep/tabstep/server/devserver/shapes"
 )
 
-// notInSnapshot returns those of the commits that are transactions, and that the feed's snapshot lacks.
+// notInSnapshot returns those of the commits that are transactions, and that the consumer's snapshot lacks.
 func (c *Consumer) notInSnapshot(commits []*postgres.Commit) []*postgres.Commit {
 	return slices.DeleteFunc(slices.Clone(commits), func(commit *postgres.Commit) bool {
 		return commit.TxID == 0 || c.snapshot.Sees(commit.CommitPosition)
 	})
 }
 
-// effectsOf returns unseen commits as the shape sees them: a row outside its filter is no row.
+// effectsOf returns what a batch of commits does to the shape. An old or new row that fails the filter becomes nil, so
+// an update can turn into an insert or a delete. pending holds the commits after the batch.
 func (c *Consumer) effectsOf(ctx context.Context, batch []*postgres.Commit, pending *backlog) ([]shapes.Effects, error) {
 	if c.tracker != nil {
 		return c.tracker.effectsOf(ctx, batch, pending)

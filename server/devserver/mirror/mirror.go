@@ -17,7 +17,8 @@ import (
 	"github.com/tabstep/tabstep/server/devserver/sqlfile"
 )
 
-// A schema change is not in the stream until a row follows it, so the catalogue is asked this often.
+// schemaPollInterval is how often the catalogue is read, since a schema change is not in the stream until a row
+// follows it.
 const schemaPollInterval = 250 * time.Millisecond
 
 // Config holds a mirror's settings.
@@ -50,7 +51,7 @@ type Mirror struct {
 	recentCommits atomic.Pointer[[]pg.CommitPosition]
 }
 
-// Open connects and starts replicating. ctx bounds only that.
+// Open connects and starts replicating. ctx bounds only the connecting.
 func Open(ctx context.Context, config Config) (*Mirror, error) {
 	db, err := postgres.Connect(ctx, config.URL, config.Notices)
 	if err != nil {
@@ -68,7 +69,7 @@ func Open(ctx context.Context, config Config) (*Mirror, error) {
 	return m, nil
 }
 
-// Close stops replicating. It may be called again.
+// Close stops replicating. It may be called more than once.
 func (m *Mirror) Close() {
 	m.stop()
 	m.goroutines.Wait()
@@ -94,7 +95,7 @@ func (m *Mirror) Expire(ctx context.Context, name pg.Name) error {
 	return m.dropLogs(func(consumer *Consumer) bool { return consumer.relations[name] != nil })
 }
 
-// dropLogs ends the feeds that are chosen, and their logs. The caller holds mu.
+// dropLogs removes the consumers for which shouldDrop is true, and deletes their logs. The caller holds mu.
 func (m *Mirror) dropLogs(shouldDrop func(*Consumer) bool) error {
 	for handle, consumer := range m.consumers {
 		if !shouldDrop(consumer) {
@@ -122,14 +123,17 @@ func (m *Mirror) refreshTable(ctx context.Context, name pg.Name) (*postgres.Rela
 	if errors.Is(err, postgres.ErrUnavailable) {
 		return nil, err
 	}
-	if err := m.dropLogs(func(consumer *Consumer) bool {
-		return consumer.relations[name] != nil && !consumer.relations[name].Equal(relation)
-	}); err != nil {
+	outdated := func(consumer *Consumer) bool {
+		known := consumer.relations[name]
+		return known != nil && !known.Equal(relation)
+	}
+	if err := m.dropLogs(outdated); err != nil {
 		return nil, err
 	}
 	return relation, err
 }
 
+// watchSchemas drops the logs of tables whose definitions have changed, until the mirror closes.
 func (m *Mirror) watchSchemas() {
 	for m.sleep(schemaPollInterval) {
 		m.mu.Lock()
@@ -146,7 +150,7 @@ func (m *Mirror) watchSchemas() {
 	}
 }
 
-// sleep reports whether the mirror is still open after a while.
+// sleep waits for d or until the mirror closes, and reports whether it is still open.
 func (m *Mirror) sleep(d time.Duration) bool {
 	select {
 	case <-m.lifetime.Done():

@@ -14,9 +14,10 @@ import (
 
 const (
 	reconnectInterval = 250 * time.Millisecond
-	// maxBatch bounds the commits that share one question to Postgres for each filter.
+	// maxBatch bounds the commits that share one query to Postgres for each filter.
 	maxBatch = 256
-	// maxRecentCommits is far more commits than can pass between one's streaming and its becoming visible.
+	// maxRecentCommits is far more than can be committed between the moment that Postgres streams a commit and the
+	// moment that queries see it.
 	maxRecentCommits = 1024
 )
 
@@ -38,7 +39,8 @@ func (m *Mirror) connect(ctx context.Context) (*postgres.Stream, error) {
 	return stream, nil
 }
 
-// replicate follows one stream after another. Commits between two are lost, and so every log is.
+// replicate follows the stream, and reconnects when it fails. The commits between two streams are lost, so every log
+// is dropped then.
 func (m *Mirror) replicate(stream *postgres.Stream) {
 	for {
 		err := m.followStream(stream)
@@ -50,17 +52,29 @@ func (m *Mirror) replicate(stream *postgres.Stream) {
 		err = errors.Join(err, m.dropLogs(func(*Consumer) bool { return true }))
 		m.mu.Unlock()
 		m.config.Notices.Printf("replication stopped, so every handle has expired: %v", err)
-		for reported := ""; err != nil; {
-			if !m.sleep(reconnectInterval) {
-				return
-			}
-			if stream, err = m.connect(m.lifetime); err != nil && err.Error() != reported && m.lifetime.Err() == nil {
-				reported = err.Error()
-				m.config.Notices.Printf("still trying to replicate: %v", err)
-			}
+		stream = m.reconnect()
+		if stream == nil {
+			return
 		}
 		m.config.Notices.Print("replication has resumed")
 	}
+}
+
+// reconnect tries until it has a new stream. It returns nil if the mirror closes first.
+func (m *Mirror) reconnect() *postgres.Stream {
+	lastReported := ""
+	for m.sleep(reconnectInterval) {
+		stream, err := m.connect(m.lifetime)
+		if err == nil {
+			return stream
+		}
+		closing := m.lifetime.Err() != nil
+		if !closing && err.Error() != lastReported {
+			lastReported = err.Error()
+			m.config.Notices.Printf("still trying to replicate: %v", err)
+		}
+	}
+	return nil
 }
 
 // followStream logs a stream's commits until something fails, and then closes it.
@@ -83,7 +97,7 @@ func (m *Mirror) followStream(stream *postgres.Stream) error {
 	pending := &backlog{db: m.db, incoming: commits}
 	for batch := pending.nextBatch(); len(batch) > 0; batch = pending.nextBatch() {
 		if ctx.Err() != nil {
-			continue // only to let the reader end
+			continue // Drain the channel, so that the goroutine above can end.
 		}
 		if err := m.applyBatch(ctx, batch, pending); err != nil {
 			fail(err)
@@ -92,6 +106,7 @@ func (m *Mirror) followStream(stream *postgres.Stream) error {
 	return context.Cause(ctx)
 }
 
+// applyBatch appends a batch of commits to every log that it affects. It drops a log that cannot follow the batch.
 func (m *Mirror) applyBatch(ctx context.Context, batch []*postgres.Commit, pending *backlog) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -103,7 +118,8 @@ func (m *Mirror) applyBatch(ctx context.Context, batch []*postgres.Commit, pendi
 	}
 	// The query of a move-in must see the commit that caused it.
 	m.rememberCommits(batch)
-	effects, broken := map[*Consumer][]shapes.Effects{}, map[*Consumer]bool{}
+	effects := map[*Consumer][]shapes.Effects{}
+	broken := map[*Consumer]bool{}
 	for _, consumer := range m.consumers {
 		commits, err := consumer.effectsOf(ctx, consumer.notInSnapshot(batch), pending)
 		switch {
@@ -131,6 +147,7 @@ func (m *Mirror) applyBatch(ctx context.Context, batch []*postgres.Commit, pendi
 	})
 }
 
+// rememberCommits adds a batch to recentCommits, so that every later snapshot waits until it sees the batch.
 func (m *Mirror) rememberCommits(batch []*postgres.Commit) {
 	recent := *m.recentCommits.Load()
 	recent = slices.Clone(recent[max(0, len(recent)-maxRecentCommits):])

@@ -12,8 +12,8 @@ import (
 	"github.com/tabstep/tabstep/server/devserver/subquery"
 )
 
-// subqueryTracker is the part of a feed that only a shape with subqueries has. It keeps their
-// results as of the log's head, so that each commit is logged with exactly the moves that it causes.
+// subqueryTracker is the part of a consumer that only a shape with subqueries has. It keeps their results as of the
+// log's head, so that each commit is logged with exactly the moves that it causes.
 type subqueryTracker struct {
 	consumer *Consumer
 	tagger   *subquery.Tagger
@@ -21,7 +21,8 @@ type subqueryTracker struct {
 	materializer *subquery.Materializer
 }
 
-// validateConditions has Postgres judge no rows by the ordinary conditions at every depth.
+// validateConditions has Postgres evaluate the ordinary conditions, at every depth, on no rows. That finds the errors
+// in them.
 func (t *subqueryTracker) validateConditions(ctx context.Context) error {
 	for _, s := range t.consumer.filter.Subqueries() {
 		if _, err := t.evaluate(ctx, s.Filter, nil); err != nil {
@@ -32,7 +33,7 @@ func (t *subqueryTracker) validateConditions(ctx context.Context) error {
 	return err
 }
 
-// load reads what the subqueries select in the feed's first snapshot.
+// load reads what the subqueries select in the consumer's first snapshot.
 func (t *subqueryTracker) load(ctx context.Context, snapshotTx *postgres.SnapshotTx) (err error) {
 	t.materializer, err = subquery.NewMaterializer(t.consumer.filter, func(s *subquery.Subquery) iter.Seq2[pg.Row, error] {
 		sql := s.Filter.NewSQL()
@@ -45,7 +46,7 @@ func (t *subqueryTracker) load(ctx context.Context, snapshotTx *postgres.Snapsho
 	return err
 }
 
-// effectsOf returns what some commits, none of which the feed's snapshot saw, do to the shape.
+// effectsOf returns what some commits, none of which the consumer's snapshot saw, do to the shape.
 func (t *subqueryTracker) effectsOf(ctx context.Context, batch []*postgres.Commit, pending *backlog) ([]shapes.Effects, error) {
 	shapeTransactions, err := t.evaluateChanges(ctx, t.consumer.filter, batch)
 	if err != nil {
@@ -74,7 +75,7 @@ func (t *subqueryTracker) effectsOf(ctx context.Context, batch []*postgres.Commi
 		for _, move := range movesIn {
 			moveIn, err := t.moveIn(ctx, move, batch[i+1:], pending)
 			if err != nil {
-				// This hides ErrUnavailable, which would end every log, when a locked table is no reason to.
+				// The error is not wrapped: as an ErrUnavailable it would drop every log, and a locked table is no reason for that.
 				return nil, fmt.Errorf("cannot read the rows of a move-in: %s", err.Error())
 			}
 			commit.MovesIn = append(commit.MovesIn, moveIn)
@@ -86,7 +87,7 @@ func (t *subqueryTracker) effectsOf(ctx context.Context, batch []*postgres.Commi
 	return effects, nil
 }
 
-// evaluateChanges returns each commit's changes to a filter's table, as judged rows.
+// evaluateChanges returns each commit's changes to a filter's table, as evaluated rows.
 func (t *subqueryTracker) evaluateChanges(ctx context.Context, filter *subquery.Filter, batch []*postgres.Commit) ([]pg.Transaction, error) {
 	transactions, err := changesTo(t.consumer.relations[filter.Table.Name], batch)
 	if err != nil {
@@ -103,7 +104,7 @@ func (t *subqueryTracker) evaluateChanges(ctx context.Context, filter *subquery.
 	return transactions, err
 }
 
-// evaluate has Postgres apply a filter's ordinary conditions to rows.
+// evaluate has Postgres apply a filter's ordinary conditions to rows, and returns each row with its term results.
 func (t *subqueryTracker) evaluate(ctx context.Context, filter *subquery.Filter, rows []pg.Row) ([]pg.Row, error) {
 	sql := filter.NewSQL()
 	expression := filter.OrdinaryTermResultsSQL(sql)

@@ -47,8 +47,8 @@ func (c *Consumer) subsetClauses(sql *where.SQLBuilder, subset shapes.Subset) (s
 	return clauses + " OFFSET " + sql.Bind(strconv.Itoa(subset.Offset)), nil
 }
 
-// subsetQueryError reports an error of Postgres's as Electric does. It expects only that of
-// a value that its type cannot read, such as a label that an enum lacks, and fails on the others.
+// subsetQueryError reports a Postgres error as Electric does. Electric answers 400 only for a value that its type
+// cannot read, such as a label that an enum lacks, and 500 for every other error.
 func subsetQueryError(err error) error {
 	switch {
 	case errors.Is(err, postgres.ErrUnavailable):

@@ -22,8 +22,8 @@ type change struct {
 	old, new pg.Row
 }
 
-// Transaction returns the commit's changes to a table. Those to other tables keep their
-// places, with no rows. It reports false if the table was truncated or is no longer r.
+// Transaction returns the commit's changes to a table. A change to another table is left as an empty one, so that
+// every change keeps its index. It reports false if the table was truncated, or no longer has r's definition.
 func (c *Commit) Transaction(r *Relation) (pg.Transaction, bool) {
 	t := pg.Transaction{CommitPosition: c.CommitPosition}
 	var checked *pglogrepl.RelationMessage
@@ -34,7 +34,8 @@ func (c *Commit) Transaction(r *Relation) (pg.Transaction, bool) {
 		if change.layout != checked && !r.matchesLayout(change.layout) {
 			return t, false
 		}
-		for checked = change.layout; len(t.Changes) < i; {
+		checked = change.layout
+		for len(t.Changes) < i {
 			t.Changes = append(t.Changes, pg.Change{Table: r.Table})
 		}
 		t.Changes = append(t.Changes, pg.Change{Table: r.Table, Old: change.old, New: change.new})
@@ -42,11 +43,14 @@ func (c *Commit) Transaction(r *Relation) (pg.Transaction, bool) {
 	return t, !slices.Contains(c.truncated, r.entry.OID)
 }
 
+// matchesLayout reports whether the stream describes the table as r does, and sends whole old rows for it.
 func (r *Relation) matchesLayout(layout *pglogrepl.RelationMessage) bool {
-	return layout.ReplicaIdentity == 'f' && r.Name == pg.Name{Schema: layout.Namespace, Table: layout.RelationName} &&
-		slices.EqualFunc(r.attributes, layout.Columns, func(a attribute, c *pglogrepl.RelationMessageColumn) bool {
-			return a.Name == c.Name && a.TypeOID == c.DataType && a.TypeMod == c.TypeModifier
-		})
+	hasFullIdentity := layout.ReplicaIdentity == 'f'
+	sameName := r.Name == pg.Name{Schema: layout.Namespace, Table: layout.RelationName}
+	sameColumn := func(a attribute, c *pglogrepl.RelationMessageColumn) bool {
+		return a.Name == c.Name && a.TypeOID == c.DataType && a.TypeMod == c.TypeModifier
+	}
+	return hasFullIdentity && sameName && slices.EqualFunc(r.attributes, layout.Columns, sameColumn)
 }
 
 // decoder gathers pgoutput's messages into commits.
@@ -76,7 +80,8 @@ func (d *decoder) decode(data []byte) (done *Commit, err error) {
 	case *pglogrepl.TruncateMessage:
 		d.current.truncated = append(d.current.truncated, m.RelationIDs...)
 	case *pglogrepl.CommitMessage:
-		done, d.current = d.current, nil
+		done = d.current
+		d.current = nil
 	}
 	return done, err
 }
@@ -90,7 +95,8 @@ func (d *decoder) add(relation uint32, before, after *pglogrepl.TupleData) error
 	return nil
 }
 
-// decodeRow takes from old the large values that an update left alone, which Postgres does not repeat.
+// decodeRow converts a tuple. Postgres does not repeat the large (TOASTed) values that an update left alone, so those
+// come from old.
 func decodeRow(tuple *pglogrepl.TupleData, old pg.Row) pg.Row {
 	if tuple == nil {
 		return nil

@@ -1,4 +1,4 @@
-// Package postgres owns every word that the development server says to Postgres:
+// Package postgres owns all that the development server sends to Postgres and reads from it:
 // the catalogue, the publication, snapshots and the replication stream. Values
 // stay in text form and travel as parameters. It knows nothing of logs or HTTP.
 package postgres
@@ -16,7 +16,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
-// ErrUnavailable marks a failure that is not the request's fault, and that may pass.
+// ErrUnavailable marks a failure that is not the request's fault, and that may be temporary.
 var ErrUnavailable = errors.New("the database is unavailable")
 
 // settings fix the text of values as Electric does, on every connection.
@@ -54,7 +54,8 @@ func Connect(ctx context.Context, url string, notices *log.Logger) (*DB, error) 
 		return nil, err
 	}
 	var level string
-	if err = pool.QueryRow(ctx, `SHOW wal_level`).Scan(&level); err == nil && level != "logical" {
+	err = pool.QueryRow(ctx, `SHOW wal_level`).Scan(&level)
+	if err == nil && level != "logical" {
 		err = fmt.Errorf("wal_level is %s, but must be logical: run ALTER SYSTEM SET wal_level = logical, then restart Postgres", level)
 	}
 	if err != nil {
@@ -73,8 +74,8 @@ func IsInvalidText(err error) bool {
 	return ok && pgErr.Code == "22P02"
 }
 
-// classifyError leaves as they are the errors that the same request would get again:
-// those of data, syntax, privileges, limits and missing features.
+// classifyError wraps an error in ErrUnavailable, unless the same request would get it again. Those are the errors of
+// missing features (class 0A), data (22), syntax and privileges (42), and limits (54).
 func classifyError(err error) error {
 	if err == nil {
 		return nil

@@ -10,7 +10,7 @@ import (
 )
 
 // FilterRows reports which rows pass a filter. Postgres decides, with each column's own
-// type and collation, so a change cannot be judged otherwise than a snapshot's row.
+// type and collation, so a changed row is filtered exactly as a snapshot's row is.
 func (db *DB) FilterRows(ctx context.Context, r *Relation, checked *where.CheckedFilter, rows []pg.Row) ([]bool, error) {
 	var sql where.SQLBuilder
 	results, err := db.Evaluate(ctx, r, &sql, `EXISTS (SELECT WHERE `+sql.Filter(checked)+`)`, rows)
@@ -32,13 +32,15 @@ func (db *DB) Evaluate(ctx context.Context, r *Relation, sql *where.SQLBuilder, 
 		for i, row := range rows {
 			values[i] = row[column]
 		}
-		a, name := r.attributes[column], fmt.Sprint("c", column)
+		a := r.attributes[column]
+		name := fmt.Sprint("c", column)
 		value := `given.` + name + `::` + a.Declared
 		if a.Collation != "" {
 			value += ` COLLATE ` + a.Collation
 		}
 		sources = append(sources, `unnest(`+sql.Bind(pg.ArrayOf(values))+`::text[])`)
-		names, typed = append(names, name), append(typed, value+` AS `+pg.Quote(a.Name))
+		names = append(names, name)
+		typed = append(typed, value+` AS `+pg.Quote(a.Name))
 	}
 	query := fmt.Sprintf(`SELECT (SELECT %s FROM (SELECT %s) typed) FROM ROWS FROM (%s) given(%s) ORDER BY given.n`,
 		expression, strings.Join(typed, ", "), strings.Join(sources, ", "), strings.Join(names, ", "))

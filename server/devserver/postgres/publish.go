@@ -25,7 +25,7 @@ func (db *DB) createIfMissing(ctx context.Context, query, create string) error {
 		return err
 	}
 	_, err = db.pool.Exec(ctx, create)
-	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && slices.Contains([]string{"42710", "42P06", "42P07", "23505"}, pgErr.Code) {
+	if isDuplicate(err) {
 		return nil // another server or request was quicker
 	}
 	if err != nil {
@@ -33,6 +33,12 @@ func (db *DB) createIfMissing(ctx context.Context, query, create string) error {
 	}
 	db.notices.Printf("ran %s; it stays until you drop it", create)
 	return nil
+}
+
+// isDuplicate reports whether an error is duplicate_object, duplicate_schema, duplicate_table or unique_violation.
+func isDuplicate(err error) bool {
+	pgErr, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && slices.Contains([]string{"42710", "42P06", "42P07", "23505"}, pgErr.Code)
 }
 
 // Published reports whether the table's changes reach the stream, with whole old rows.
@@ -48,7 +54,8 @@ func (r *Relation) publishStatements() (statements []string) {
 	return statements
 }
 
-// Publish makes the table Published, which changes its description.
+// Publish adds the table to the publication, and sets its replica identity to FULL. That changes its description, so r
+// is then out of date.
 func (db *DB) Publish(ctx context.Context, r *Relation) error {
 	var statements []string
 	err := pgx.BeginFunc(ctx, db.pool, func(tx pgx.Tx) error {

@@ -24,7 +24,8 @@ type Relation struct {
 	attributes []attribute
 }
 
-// catalogueEntry holds all that must stay the same for a log to stay true.
+// catalogueEntry holds all that must stay the same for a table's logs to stay valid. Its fields, and those of
+// attribute, are named in describeSQL.
 type catalogueEntry struct {
 	OID uint32
 	// File changes when the table is truncated or rewritten.
@@ -88,6 +89,8 @@ func (db *DB) Describe(ctx context.Context, name pg.Name) (*Relation, error) {
 func describe(ctx context.Context, q querier, name pg.Name) (*Relation, error) {
 	var entry catalogueEntry
 	err := q.QueryRow(ctx, describeSQL, name.Schema, name.Table, publication).Scan(&entry)
+	isLoggedTable := entry.Kind == "r" && entry.Persistence == "p"
+	isSystemTable := name.Schema == "pg_catalog" || name.Schema == "information_schema"
 	switch {
 	case errors.Is(err, pgx.ErrNoRows):
 		return nil, fmt.Errorf("table %s does not exist", name)
@@ -95,7 +98,7 @@ func describe(ctx context.Context, q querier, name pg.Name) (*Relation, error) {
 		return nil, classifyError(err)
 	case entry.Kind == "p":
 		return nil, fmt.Errorf("tabstep-dev does not support partitioned tables such as %s; ask for a partition", name)
-	case entry.Kind != "r" || entry.Persistence != "p" || name.Schema == "pg_catalog" || name.Schema == "information_schema":
+	case !isLoggedTable || isSystemTable:
 		return nil, fmt.Errorf("%s cannot be replicated: it is a view, a system or unlogged table, or no table", name)
 	}
 	return newRelation(name, entry)
@@ -111,7 +114,8 @@ func newRelation(name pg.Name, entry catalogueEntry) (r *Relation, err error) {
 			continue
 		}
 		all = append(all, len(columns))
-		columns, r.attributes = append(columns, pg.Column{Name: a.Name, Type: a.columnType(), Nondeterministic: a.Nondeterministic}), append(r.attributes, a)
+		columns = append(columns, pg.Column{Name: a.Name, Type: a.columnType(), Nondeterministic: a.Nondeterministic})
+		r.attributes = append(r.attributes, a)
 	}
 	if len(entry.Key) == 0 {
 		r.Table = &pg.Table{Name: name, Columns: columns, Key: all, Keyless: true}
@@ -140,7 +144,7 @@ func (a attribute) columnType() pg.Type {
 	return t
 }
 
-// Equal reports whether nothing has happened between two descriptions that ends a log.
+// Equal reports whether two descriptions of a table agree, so that a log made for one is valid for the other.
 func (r *Relation) Equal(other *Relation) bool {
 	return other != nil && reflect.DeepEqual(r.entry, other.entry)
 }

@@ -29,7 +29,8 @@ const snapshotSQL = `SELECT pg_snapshot_xmin(s)::text::int8, pg_snapshot_xmax(s)
 // commit a moment before it shows it to queries, so that can take another try.
 func (db *DB) WithSnapshot(ctx context.Context, names []pg.Name, streamed []pg.CommitPosition, work func(*SnapshotTx) error) error {
 	for pause := time.Millisecond; ; pause = min(2*pause, time.Second) {
-		if ran, err := db.tryWithSnapshot(ctx, names, streamed, work); ran || err != nil {
+		ran, err := db.tryWithSnapshot(ctx, names, streamed, work)
+		if ran || err != nil {
 			return err
 		}
 		select {
@@ -40,6 +41,7 @@ func (db *DB) WithSnapshot(ctx context.Context, names []pg.Name, streamed []pg.C
 	}
 }
 
+// tryWithSnapshot takes one snapshot, and runs work only if the snapshot sees all the streamed commits.
 func (db *DB) tryWithSnapshot(ctx context.Context, names []pg.Name, streamed []pg.CommitPosition, work func(*SnapshotTx) error) (ran bool, err error) {
 	tx, err := db.pool.BeginTx(ctx, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly})
 	if err != nil {
@@ -63,7 +65,7 @@ func (db *DB) tryWithSnapshot(ctx context.Context, names []pg.Name, streamed []p
 	return true, work(snapshotTx)
 }
 
-// Describe reads the definition of one of the view's tables.
+// Describe reads the definition of one of the transaction's tables.
 func (s *SnapshotTx) Describe(ctx context.Context, name pg.Name) (*Relation, error) {
 	return describe(ctx, s.tx, name)
 }
@@ -78,7 +80,8 @@ type Query struct {
 	// Clauses is what follows FROM.
 	Clauses string
 	Args    []string
-	// ReplicationFormat has values spelled as replication spells them, so that they can be compared with those of changes.
+	// ReplicationFormat asks for values as replication writes them, so that they can be compared with those of
+	// changes.
 	ReplicationFormat bool
 }
 
@@ -91,7 +94,8 @@ func (s *SnapshotTx) Rows(ctx context.Context, q Query) iter.Seq2[pg.Row, error]
 			names[i] = pg.Quote(q.Table.Columns[column].Name)
 		}
 	}
-	columns, width := q.Columns, len(q.Table.Columns)
+	columns := q.Columns
+	width := len(q.Table.Columns)
 	if q.Extra != "" {
 		names = append(names, q.Extra)
 		columns = append(slices.Clip(columns), width)
@@ -116,7 +120,7 @@ func (s *SnapshotTx) Rows(ctx context.Context, q Query) iter.Seq2[pg.Row, error]
 	}
 }
 
-// snapshotColumnSQL selects a column as Electric does. A cast to text does not always spell a
+// snapshotColumnSQL selects a column as Electric does. A cast to text does not always write a
 // value as replication does: it gives true for t, and adds a mask to an inet.
 func snapshotColumnSQL(column pg.Column) string {
 	if column.Type.Name == "bpchar" {

@@ -64,7 +64,8 @@ func (db *DB) FlushWAL(ctx context.Context) error {
 	return classifyError(err)
 }
 
-// Next waits for a commit. One with no TxID only says that none is missing before its LSN.
+// Next waits for a commit. A commit with no TxID is a keepalive, which only says that every commit before its LSN has
+// been sent.
 func (s *Stream) Next(ctx context.Context) (commit *Commit, err error) {
 	for commit == nil && err == nil {
 		var received pgproto3.BackendMessage
@@ -81,6 +82,7 @@ func (s *Stream) Next(ctx context.Context) (commit *Commit, err error) {
 	return commit, err
 }
 
+// read decodes WAL data or a keepalive. It returns nil if the message completes no commit.
 func (s *Stream) read(ctx context.Context, data []byte) (*Commit, error) {
 	if data[0] == pglogrepl.XLogDataByteID {
 		record, err := pglogrepl.ParseXLogData(data[1:])

@@ -14,7 +14,7 @@ import (
 	"github.com/tabstep/tabstep/server/devserver/writes"
 )
 
-// The outcomesTable holds each uploaded id's outcome. It is in the database so that it commits with the write.
+// outcomesTable holds each uploaded id's outcome. It is in the database so that it commits with the write.
 const (
 	outcomesSchema    = "tabstep_dev"
 	outcomesTable     = outcomesSchema + ".writes"
@@ -24,8 +24,9 @@ const (
 
 // Upload applies or refuses a write, unless its id is known. Any error is an ErrUnavailable.
 func (db *DB) Upload(ctx context.Context, w writes.Write) (outcome writes.Outcome, err error) {
-	if err = db.createIfMissing(ctx, `SELECT to_regclass('`+outcomesTable+`') IS NOT NULL`, createOutcomesSQL); err == nil {
-		// At this level, an upload that waited for its twin goes on to see the twin's row.
+	err = db.createIfMissing(ctx, `SELECT to_regclass('`+outcomesTable+`') IS NOT NULL`, createOutcomesSQL)
+	if err == nil {
+		// Under READ COMMITTED, an upload that waited for another with the same id goes on to see that one's outcome.
 		err = pgx.BeginTxFunc(ctx, db.pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) (err error) {
 			outcome, err = uploadOnce(ctx, tx, w)
 			return err
@@ -40,7 +41,8 @@ func (db *DB) Upload(ctx context.Context, w writes.Write) (outcome writes.Outcom
 func uploadOnce(ctx context.Context, tx pgx.Tx, w writes.Write) (outcome writes.Outcome, err error) {
 	err = tx.QueryRow(ctx, `INSERT INTO `+outcomesTable+` (id, txid) VALUES ($1, pg_current_xact_id()::text::int8)
 		ON CONFLICT DO NOTHING RETURNING txid`, w.ID).Scan(&outcome.TxID)
-	if outcome.Repeated = errors.Is(err, pgx.ErrNoRows); outcome.Repeated {
+	outcome.Repeated = errors.Is(err, pgx.ErrNoRows)
+	if outcome.Repeated {
 		err = tx.QueryRow(ctx, `SELECT txid, refusal FROM `+outcomesTable+` WHERE id = $1`, w.ID).Scan(&outcome.TxID, &outcome.Refusal)
 		return outcome, err
 	}
@@ -50,11 +52,13 @@ func uploadOnce(ctx context.Context, tx pgx.Tx, w writes.Write) (outcome writes.
 	if err != nil {
 		return outcome, err
 	}
-	if err = applyOps(ctx, tx, w); err == nil || errors.Is(err, ErrUnavailable) {
+	err = applyOps(ctx, tx, w)
+	if err == nil || errors.Is(err, ErrUnavailable) {
 		return outcome, err
 	}
 	outcome.Refusal = err.Error()
-	if _, err = tx.Exec(ctx, `ROLLBACK TO ops`); err == nil {
+	_, err = tx.Exec(ctx, `ROLLBACK TO ops`)
+	if err == nil {
 		_, err = tx.Exec(ctx, `UPDATE `+outcomesTable+` SET refusal = $2 WHERE id = $1`, w.ID, outcome.Refusal)
 	}
 	return outcome, err
@@ -87,19 +91,26 @@ func applyOps(ctx context.Context, tx pgx.Tx, w writes.Write) error {
 	return classifyWriteError(err)
 }
 
-// opStatement spells an op with the catalogue's names, and its values as parameters. It is empty if there is nothing to do.
+// opStatement returns the SQL for an op, with the catalogue's names and with its values as parameters. The SQL is
+// empty if there is nothing to do.
 func opStatement(t *pg.Table, op writes.Op) (sql string, args [][]byte, err error) {
 	key, values, err := op.Resolve(t)
-	if err != nil || (op.Op == "update" && len(values) == 0) {
+	if err != nil {
 		return "", nil, err
+	}
+	if op.Op == "update" && len(values) == 0 {
+		return "", nil, nil
 	}
 	bind := func(fields []writes.Field) (columns, parameters string) {
 		var names, numbers []string
 		for _, field := range fields {
-			if args = append(args, nil); field.Value.Valid {
-				args[len(args)-1] = []byte(field.Value.Text)
+			var arg []byte // nil is NULL.
+			if field.Value.Valid {
+				arg = []byte(field.Value.Text)
 			}
-			names, numbers = append(names, pg.Quote(t.Columns[field.Column].Name)), append(numbers, fmt.Sprint("$", len(args)))
+			args = append(args, arg)
+			names = append(names, pg.Quote(t.Columns[field.Column].Name))
+			numbers = append(numbers, fmt.Sprint("$", len(args)))
 		}
 		return "(" + strings.Join(names, ", ") + ")", "(" + strings.Join(numbers, ", ") + ")"
 	}
@@ -115,13 +126,17 @@ func opStatement(t *pg.Table, op writes.Op) (sql string, args [][]byte, err erro
 	return `DELETE FROM ONLY ` + t.Name.SQL() + where, args, nil
 }
 
-// classifyWriteError adds to classify the errors that only a write gets: those of constraints, and those that a trigger raises.
+// classifyWriteError is classifyError for a write, whose refusal it words for the user. It also takes as refusals the
+// errors that only a write gets: those of constraints (class 23), of check options (44), and those that a trigger
+// raises (P0).
 func classifyWriteError(err error) error {
 	pgErr, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok {
 		return classifyError(err)
 	}
-	if err = classifyError(err); errors.Is(err, ErrUnavailable) && !slices.Contains([]string{"23", "44", "P0"}, pgErr.Code[:2]) {
+	err = classifyError(err)
+	isWriteRefusal := slices.Contains([]string{"23", "44", "P0"}, pgErr.Code[:2])
+	if errors.Is(err, ErrUnavailable) && !isWriteRefusal {
 		return err
 	}
 	if pgErr.Detail != "" {
