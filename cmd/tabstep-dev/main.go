@@ -66,7 +66,7 @@ func run(ctx context.Context, opts options, out io.Writer) (err error) {
 	if opts.Postgres != "" && (opts.File != "" || opts.demo != 0) {
 		return errors.New("--postgres cannot be combined with --db or --demo: its rows are in Postgres, and its logs end with the process")
 	}
-	// The port comes first, so that a taken one is reported before a long seeding.
+	// Listen first, so that a port in use is reported before the demo data is seeded, which can take long.
 	listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(opts.port)))
 	if err != nil {
 		return fmt.Errorf("%w; choose another --port", err)

@@ -12,9 +12,9 @@ import (
 
 const schemaUsage = "tabstep-dev schema --postgres URL [--schema NAME]... [--table NAME]... [--url URL]"
 
-// runSchemaCommand runs the command of that name, and returns its exit code.
+// runSchemaCommand runs "tabstep-dev schema", and returns its exit code.
 func runSchemaCommand(ctx context.Context, args []string, out, stderr io.Writer) int {
-	var choice declarations.Selection
+	var selection declarations.Selection
 	flags := flag.NewFlagSet("schema", flag.ContinueOnError)
 	flags.SetOutput(stderr)
 	flags.Usage = func() {
@@ -22,16 +22,17 @@ func runSchemaCommand(ctx context.Context, args []string, out, stderr io.Writer)
 		flags.PrintDefaults()
 	}
 	database := flags.String("postgres", "", "read the catalogue of the database at `url`; nothing there is changed")
-	shapes := flags.String("url", "/v1/shape", "the shape endpoint's `url`, as the app reaches it")
-	list := func(names *[]string) func(string) error {
+	shapeURL := flags.String("url", "/v1/shape", "the shape endpoint's `url`, as the app reaches it")
+	appendTo := func(names *[]string) func(string) error {
 		return func(name string) error {
 			*names = append(*names, name)
 			return nil
 		}
 	}
-	flags.Func("schema", "declare the tables of the schema with this `name`; may be repeated", list(&choice.Schemas))
-	flags.Func("table", "declare the table with this `name` or schema.name; may be repeated", list(&choice.Tables))
-	switch err := flags.Parse(args); {
+	flags.Func("schema", "declare the tables of the schema with this `name`; may be repeated", appendTo(&selection.Schemas))
+	flags.Func("table", "declare the table with this `name` or schema.name; may be repeated", appendTo(&selection.Tables))
+	err := flags.Parse(args)
+	switch {
 	case errors.Is(err, flag.ErrHelp):
 		return 0
 	case err != nil:
@@ -42,9 +43,9 @@ func runSchemaCommand(ctx context.Context, args []string, out, stderr io.Writer)
 		return 2
 	}
 
-	tables, err := declarations.Read(ctx, *database, choice)
+	tables, err := declarations.Read(ctx, *database, selection)
 	if err == nil {
-		module, omissions := declarations.Print(tables, *shapes)
+		module, omissions := declarations.Print(tables, *shapeURL)
 		for _, omission := range omissions {
 			fmt.Fprintln(stderr, "tabstep-dev:", omission)
 		}

@@ -36,7 +36,8 @@ func testdata(t *testing.T, name string) string {
 // newDatabase returns the URL of a role that may do nothing in it but connect.
 func newDatabase(t *testing.T, options, tables string) *url.URL {
 	t.Helper()
-	cluster, name := os.Getenv("TABSTEP_TEST_POSTGRES"), "test_"+strings.ToLower(rand.Text())
+	cluster := os.Getenv("TABSTEP_TEST_POSTGRES")
+	name := "test_" + strings.ToLower(rand.Text())
 	require.NotEmpty(t, cluster, "run this under: node web/scripts/postgres.mjs run")
 	execute(t, cluster, "CREATE DATABASE "+name+options, "CREATE ROLE "+name+" LOGIN PASSWORD 'hush'")
 	address, err := url.Parse(cluster)
@@ -71,7 +72,8 @@ func TestSchema(t *testing.T) {
 	}
 
 	absent, stranger := *address, *address
-	absent.Path, stranger.User = "absent", url.UserPassword("stranger", "hush")
+	absent.Path = "absent"
+	stranger.User = url.UserPassword("stranger", "hush")
 	for args, want := range map[string]string{
 		"--table invoices":                "did you mean --table 'billing.invoices'?",
 		"--table kinds --table absent":    "there is no table absent",

@@ -10,24 +10,27 @@ import (
 	"github.com/tabstep/tabstep/server/devserver/writes"
 )
 
-// backend is where rows and changes come from. Logs are in the file either way.
+// backend is where rows and changes come from: the SQLite file, or Postgres. With either, the shape logs are in the
+// SQLite file.
 type backend interface {
 	// compile checks a definition against its table.
 	compile(context.Context, pg.Name, shapes.Definition) (*shapes.Shape, error)
-	// open also makes sure that the shape has a log.
+	// open compiles a definition, and makes sure that the shape has a log.
 	open(context.Context, pg.Name, shapes.Definition) (activeShape, error)
-	// lsn is a position before which every commit is in the logs.
+	// lsn returns a position before which every commit is in the logs.
 	lsn(*sqlfile.Tx) (int64, error)
-	// expire drops a table's logs, makes edits that they never see, and returns the route's answer.
+	// expire drops a table's logs, then applies the edits, which those logs never see. It returns the response body of
+	// POST /dev/expire.
 	expire(context.Context, pg.Name, []tables.Edit) (any, error)
-	// upload applies or refuses a write, once for each id. An error decides nothing.
+	// upload applies or refuses a write, once for each id. After an error the write is neither applied nor refused.
 	upload(context.Context, writes.Write) (writes.Outcome, error)
+	// ready reports whether changes are reaching the logs.
 	ready() bool
-	// close may be called again.
+	// close may be called more than once.
 	close()
 }
 
-// activeShape is a shape that had a log a moment ago.
+// activeShape is a shape and the handle of its log. The log may be dropped at any time after open has returned.
 type activeShape struct {
 	shape  *shapes.Shape
 	handle string

@@ -11,13 +11,13 @@ import (
 	"github.com/tabstep/tabstep/server/devserver/writes"
 )
 
-// sqliteBackend is the backend whose tables are in the file, beside the logs.
+// sqliteBackend is the backend whose tables are in the SQLite file, beside the logs.
 type sqliteBackend struct {
 	db         *database
 	chunkBytes int
 }
 
-// withShape runs work in the transaction that checked the definition.
+// withShape compiles a definition, and runs work in the same transaction, so that the table cannot change in between.
 func (b sqliteBackend) withShape(name pg.Name, definition shapes.Definition,
 	work func(*sqlfile.Tx, *tables.Table, *shapes.Shape, pg.Snapshot) error,
 ) error {
@@ -59,7 +59,7 @@ func (b sqliteBackend) open(_ context.Context, name pg.Name, definition shapes.D
 	})
 	active.querySubset = func(_ context.Context, subset shapes.Subset) (rows []pg.Row, snapshot pg.Snapshot, err error) {
 		err = b.withShape(name, definition, func(_ *sqlfile.Tx, table *tables.Table, shape *shapes.Shape, now pg.Snapshot) (err error) {
-			// The caller will spell the rows with the columns that it knows.
+			// The caller will encode the rows with the columns that the table had when the shape was opened.
 			if !reflect.DeepEqual(shape.QueryableTable(), active.shape.QueryableTable()) {
 				return shapes.ErrTableChanged
 			}
@@ -92,7 +92,8 @@ func (b sqliteBackend) expire(_ context.Context, name pg.Name, edits []tables.Ed
 func (b sqliteBackend) upload(_ context.Context, w writes.Write) (outcome writes.Outcome, err error) {
 	err = b.db.write(func(tx *sqlfile.Tx) (err error) {
 		var commit pg.Transaction
-		if outcome, commit, err = tables.Upload(tx, w); err != nil || len(commit.Changes) == 0 {
+		outcome, commit, err = tables.Upload(tx, w)
+		if err != nil || len(commit.Changes) == 0 {
 			return err
 		}
 		return shapes.AppendToLogs(tx, commit)

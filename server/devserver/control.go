@@ -18,7 +18,7 @@ const maxBodyBytes = 128 << 20
 // jsonHandler is a route that answers with a JSON value or an error.
 type jsonHandler func(*http.Request) (any, error)
 
-// emptyResult is the answer of a route that has nothing to report.
+// emptyResult is the result of a route that has nothing to report.
 type emptyResult struct{}
 
 func (h jsonHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -31,6 +31,7 @@ func (h jsonHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	jsonResponse(http.StatusOK, result).send(w)
 }
 
+// controlRoutes serves the routes under /dev/, with which tests and developers change data and inject faults.
 func (s *Server) controlRoutes() http.Handler {
 	mux := http.NewServeMux()
 	for pattern, route := range map[string]jsonHandler{
@@ -44,6 +45,7 @@ func (s *Server) controlRoutes() http.Handler {
 	} {
 		mux.Handle(pattern, route)
 	}
+	// These routes need the tables to be in the SQLite file.
 	for pattern, route := range map[string]http.Handler{
 		"POST /dev/tables":       jsonHandler(s.createTable),
 		"GET /dev/tables":        jsonHandler(s.listTables),
@@ -60,14 +62,15 @@ func (s *Server) controlRoutes() http.Handler {
 	return loopbackOnlyWithCORS(mux)
 }
 
-// decodeBody refuses unknown fields, since a misspelt one would quietly change a test's meaning.
+// decodeBody reads a JSON body. It refuses unknown fields, since a misspelt one would quietly change a test's meaning.
 func decodeBody(r *http.Request, into any) error {
 	decoder := json.NewDecoder(r.Body)
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(into); err != nil {
 		return fmt.Errorf("cannot read the JSON body: %w", err)
 	}
-	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+	_, err := decoder.Token()
+	if !errors.Is(err, io.EOF) {
 		return errors.New("cannot read the JSON body: there is more after its end")
 	}
 	return nil
@@ -81,7 +84,8 @@ func parseTableName(field, text string) (pg.Name, error) {
 	return name, nil
 }
 
-// uploadsPseudoTable takes a table's place for the faults on uploads. No real name lacks a schema.
+// uploadsPseudoTable stands in for a table's name in the faults and records of uploads. It equals no real name, since
+// every real name has a schema.
 var uploadsPseudoTable = pg.Name{Table: "uploads"}
 
 // tableSelector picks the table named by ?table=, the uploads for ?uploads=true, or else everything.
@@ -102,6 +106,7 @@ func selectTables(r *http.Request) (tableSelector, error) {
 	return func(other pg.Name) bool { return other == name }, err
 }
 
+// clearHandler returns a route that calls clearSelected with the tables that its request selects.
 func clearHandler(clearSelected func(tableSelector)) jsonHandler {
 	return func(r *http.Request) (any, error) {
 		selected, err := selectTables(r)
@@ -127,8 +132,11 @@ func (s *Server) addFault(r *http.Request) (_ any, err error) {
 	}
 	if f.Uploads {
 		f.table = uploadsPseudoTable
-	} else if f.table, err = parseTableName("table", f.Table); err != nil {
-		return nil, err
+	} else {
+		f.table, err = parseTableName("table", f.Table)
+		if err != nil {
+			return nil, err
+		}
 	}
 	if err := f.check(); err != nil {
 		return nil, err
@@ -137,7 +145,7 @@ func (s *Server) addFault(r *http.Request) (_ any, err error) {
 	return emptyResult{}, nil
 }
 
-// commitResult spells a commit as the log does: txid a number, and lsn a string.
+// commitResult formats a commit as the shape log does: txid as a number, and lsn as a string.
 func commitResult(position pg.CommitPosition, err error) (any, error) {
 	return map[string]any{"txid": uint32(position.TxID), "lsn": strconv.FormatInt(position.LSN, 10)}, err
 }

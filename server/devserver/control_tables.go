@@ -22,7 +22,8 @@ type columnList []pg.Column
 
 func (l *columnList) UnmarshalJSON(raw []byte) error {
 	decoder := json.NewDecoder(bytes.NewReader(raw))
-	if active, _ := decoder.Token(); active != json.Delim('{') {
+	first, _ := decoder.Token()
+	if first != json.Delim('{') {
 		return errors.New("columns must be an object from names to types")
 	}
 	for decoder.More() {
@@ -80,7 +81,8 @@ func (s *Server) listTables(*http.Request) (any, error) {
 			for _, column := range table.Columns {
 				summary.Columns[column.Name] = column.Type.String()
 			}
-			if summary.Rows, err = table.Count(); err != nil {
+			summary.Rows, err = table.Count()
+			if err != nil {
 				return err
 			}
 			summaries = append(summaries, summary)
@@ -90,8 +92,8 @@ func (s *Server) listTables(*http.Request) (any, error) {
 	return summaries, err
 }
 
-// listRows goes through a temporary file: a big table does not fit in memory,
-// and a slow reader must not keep the database locked.
+// listRows sends a table's rows by way of a temporary file: a big table does not fit in memory, and a slow reader must
+// not keep the database locked.
 func (s *Server) listRows(w http.ResponseWriter, r *http.Request) {
 	tempFile, err := os.CreateTemp("", "tabstep-dev-rows-")
 	if err != nil {

@@ -10,8 +10,8 @@ import (
 	"github.com/tabstep/tabstep/server/devserver/tables"
 )
 
-// database joins tables to logs. A change and its log entries are one SQLite
-// transaction and nothing is kept in memory, so a restart loses nothing.
+// database is the SQLite file, which holds the shape logs and, without Postgres, the tables. A change and its log
+// entries are one SQLite transaction and nothing is kept in memory, so a restart loses nothing.
 type database struct {
 	file *sqlfile.File
 
@@ -28,7 +28,8 @@ func openDatabase(path string) (*database, error) {
 	return &database{file: file, written: make(chan struct{})}, nil
 }
 
-// nextWrite is taken before reading, so that no write falls between the read and the wait.
+// nextWrite returns a channel that the next write closes. Call it before reading, so that no write falls between the
+// read and the wait.
 func (d *database) nextWrite() <-chan struct{} {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -64,7 +65,7 @@ func (d *database) commit(work func(*sqlfile.Tx) ([]pg.Change, error)) (position
 	return position, err
 }
 
-// replaceTable creates a table that holds rows, and expires the logs of its predecessor.
+// replaceTable creates a table that holds rows, in place of any table of that name, whose logs it expires.
 func (d *database) replaceTable(definition *pg.Table, rows iter.Seq[pg.Row]) error {
 	return d.write(func(tx *sqlfile.Tx) error {
 		table, err := createEmptyTable(tx, definition)

@@ -33,7 +33,7 @@ func (s *Server) deleteShape(w http.ResponseWriter, r *http.Request) {
 	resp.send(w)
 }
 
-// logFinder returns the way to find the log that a request names.
+// logFinder returns a function that finds the log that a request names, by handle or by definition.
 func (s *Server) logFinder(r *http.Request) (func(*sqlfile.Tx) (*shapes.Log, error), error) {
 	query := r.URL.Query()
 	if handle := query.Get("handle"); handle != "" && !query.Has("table") {

@@ -42,6 +42,7 @@ func (s *Server) EnsureDemo(rows int) error {
 	return s.seed("issues", rows, true)
 }
 
+// seed replaces a table with generated issues. With related, it also replaces the tables users and comments.
 func (s *Server) seed(table string, rows int, related bool) error {
 	name, err := parseTableName("table", table)
 	switch {
@@ -57,7 +58,8 @@ func (s *Server) seed(table string, rows int, related bool) error {
 	return s.db.write(func(tx *sqlfile.Tx) (err error) {
 		stored := map[*pg.Table]*tables.Table{}
 		for _, definition := range []*pg.Table{issues.Users, issues.AuthoredIssues, issues.Comments} {
-			if stored[definition], err = createEmptyTable(tx, definition); err != nil {
+			stored[definition], err = createEmptyTable(tx, definition)
+			if err != nil {
 				return err
 			}
 		}
@@ -103,7 +105,7 @@ func (s *Server) makeTraffic(r *http.Request) (_ any, err error) {
 	return commitResult(position, err)
 }
 
-// simulateChange makes one change to an issue, and those to its comments that go with it.
+// simulateChange makes one change to an issue, and the changes to its comments that go with it.
 func simulateChange(tx *sqlfile.Tx, name string, now time.Time) ([]pg.Change, error) {
 	table, err := tables.FindByText(tx, name)
 	if err != nil {
@@ -115,25 +117,27 @@ func simulateChange(tx *sqlfile.Tx, name string, now time.Time) ([]pg.Change, er
 	}
 	var changes []pg.Change
 	if reflect.DeepEqual(table.Table, issues.AuthoredIssues) {
-		if changes, err = simulateComments(tx, &change, now); err != nil {
+		changes, err = simulateComments(tx, &change, now)
+		if err != nil {
 			return nil, err
 		}
 	}
 	return append(changes, change), table.Write(change.Old, change.New)
 }
 
-// simulateComments sometimes comments on an issue, and deletes the comments of one that goes.
+// simulateComments sometimes comments on an updated issue, and deletes the comments of a deleted one.
 func simulateComments(tx *sqlfile.Tx, issue *pg.Change, now time.Time) (changes []pg.Change, err error) {
 	comments, err := tables.Find(tx, issues.Comments.Name)
 	if errors.As(err, new(tables.NotFoundError)) {
 		return nil, nil
 	}
-	// A user may have replaced the table with one of their own.
+	// A user may have replaced the table with one that has other columns.
 	if err != nil || !reflect.DeepEqual(comments.Table, issues.Comments) {
 		return nil, err
 	}
-	if comment := issues.MaybeComment(issue, now); comment != nil {
-		changes = append(changes, pg.Change{Table: comments.Table, New: comment})
+	added := issues.MaybeComment(issue, now)
+	if added != nil {
+		changes = append(changes, pg.Change{Table: comments.Table, New: added})
 	}
 	if issue.New == nil {
 		for comment, err := range comments.Rows() {

@@ -22,7 +22,7 @@ const (
 	htmlPage   = "<!doctype html>\n<title>Sign in</title>\n<h1>Sign in to use this network</h1>\n"
 )
 
-// fault is the body of POST /dev/faults. Skip and Times count down under faultSet.mu.
+// fault is an injected failure, and the body of POST /dev/faults. Skip and Times count down under faultSet.mu.
 type fault struct {
 	Table string `json:"table"`
 	// Uploads aims the fault at POST /v1/writes, in place of a table's shapes.
@@ -41,7 +41,8 @@ type fault struct {
 	Ms         int           `json:"ms"`
 	Reason     string        `json:"reason"`
 
-	table     pg.Name
+	table pg.Name
+	// exhausted is set once the fault has hit as many requests as Times allowed.
 	exhausted bool
 	// cleared is closed to release the requests that the fault holds.
 	cleared chan struct{}
@@ -59,10 +60,11 @@ func (t *stringOrJSON) UnmarshalJSON(raw []byte) error {
 }
 
 func (f *fault) check() error {
+	hasShapeFields := f.Table != "" || f.Offset != nil || f.Live != nil || f.Subset != nil || f.SSE != nil
 	switch {
 	case !slices.Contains(faultKinds, f.Kind):
 		return fmt.Errorf("kind is %q, but must be one of %s", f.Kind, strings.Join(faultKinds, ", "))
-	case f.Uploads && (f.Table != "" || f.Offset != nil || f.Live != nil || f.Subset != nil || f.SSE != nil || f.Kind == "no-headers"):
+	case f.Uploads && (hasShapeFields || f.Kind == "no-headers"):
 		return errors.New("table, offset, live, subset, sse and no-headers are for shapes, not for uploads")
 	case !f.Uploads && (f.Kind == "reject" || f.Kind == "no-txid"):
 		return fmt.Errorf("a %s fault needs uploads: true", f.Kind)
@@ -80,10 +82,16 @@ func (f *fault) check() error {
 	return nil
 }
 
+// matches reports whether the fault is aimed at such a request, and is not exhausted.
 func (f *fault) matches(record *requestRecord) bool {
-	allows := func(wanted *bool, is bool) bool { return wanted == nil || *wanted == is }
-	return !f.exhausted && f.table == record.table && (f.Offset == nil || string(*f.Offset) == record.Offset) &&
-		allows(f.Live, record.Live) && allows(f.Subset, record.Subset) && allows(f.SSE, record.SSE)
+	if f.exhausted || f.table != record.table {
+		return false
+	}
+	if f.Offset != nil && string(*f.Offset) != record.Offset {
+		return false
+	}
+	allows := func(wanted *bool, actual bool) bool { return wanted == nil || *wanted == actual }
+	return allows(f.Live, record.Live) && allows(f.Subset, record.Subset) && allows(f.SSE, record.SSE)
 }
 
 // tryHit counts a request against the fault and reports whether it is hit.
@@ -102,13 +110,17 @@ func (f *fault) tryHit(record *requestRecord) bool {
 	return true
 }
 
-// isOutage reports whether the fault is a server out of reach, which ends waiting polls too.
+// isOutage reports whether the fault simulates an unreachable server. Such a fault also ends the polls that are
+// already waiting.
 func (f *fault) isOutage() bool { return f.Kind == "drop" || f.Kind == "status" }
+
+// replacesResponse reports whether the request is answered with fakeResponse, without being served.
+func (f *fault) replacesResponse() bool { return f.isOutage() || f.Kind == "html" }
 
 // holdsRequests reports whether the fault keeps requests until it is cleared.
 func (f *fault) holdsRequests() bool { return f.Kind == "hold" || f.Kind == "hold-response" }
 
-// fakeResponse returns the answer of a fault that needs no real one.
+// fakeResponse returns the response of a fault that replaces the real one.
 func (f *fault) fakeResponse() response {
 	switch f.Kind {
 	case "drop":
@@ -130,7 +142,7 @@ func (f *fault) fakeResponse() response {
 	return resp
 }
 
-// corrupt spoils a real answer.
+// corrupt returns a real response with the damage that the fault asks for.
 func (f *fault) corrupt(resp response) response {
 	switch f.Kind {
 	case "drop-response":
@@ -144,7 +156,8 @@ func (f *fault) corrupt(resp response) response {
 	case "truncate":
 		resp.body = resp.body[:len(resp.body)/2]
 	case "body":
-		resp.body, resp.changes = []byte(*f.Body), 0
+		resp.body = []byte(*f.Body)
+		resp.changes = 0
 	case "no-headers":
 		maps.DeleteFunc(resp.header, func(name string, _ []string) bool { return strings.HasPrefix(name, "Electric-") })
 	}

@@ -12,13 +12,13 @@ import (
 // waits, and never both or neither.
 type faultSet struct {
 	mu sync.Mutex
-	// faults are tried in the order of their adding. Spent ones stay until they
-	// are cleared, because they may still hold requests.
+	// faults are tried in the order in which they were added. Exhausted ones stay until they are cleared, because they
+	// may still hold requests.
 	faults []*fault
 	polls  []*pendingRequest
 }
 
-// pendingRequest is a request on its way past the faults.
+// pendingRequest is a request in progress, as faults see it.
 type pendingRequest struct {
 	record *requestRecord
 	cancel context.CancelFunc
@@ -28,6 +28,7 @@ type pendingRequest struct {
 	streaming bool
 }
 
+// add adds a fault. If it is an outage, it also ends the waiting polls that it matches.
 func (s *faultSet) add(f *fault) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -38,11 +39,17 @@ func (s *faultSet) add(f *fault) {
 	}
 	for _, poll := range s.polls {
 		if poll.streaming && f.Kind == "status" {
-			// A stream has sent its status, so the fault is saved for the reconnection.
+			// A stream has sent its status already, so it is only ended. The fault will hit its reconnection.
 			if f.matches(poll.record) {
 				poll.cancel()
 			}
-		} else if !poll.endedOrHeld() && f.tryHit(poll.record) {
+			continue
+		}
+		if poll.endedOrHeld() {
+			continue
+		}
+		hit := f.tryHit(poll.record)
+		if hit {
 			poll.fault = f
 			poll.cancel()
 		}
@@ -54,6 +61,7 @@ func (p *pendingRequest) endedOrHeld() bool {
 	return p.fault != nil && (p.fault.isOutage() || p.fault.holdsRequests())
 }
 
+// clear removes the selected faults, and releases the requests that they hold.
 func (s *faultSet) clear(selected tableSelector) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -70,25 +78,30 @@ func (s *faultSet) clear(selected tableSelector) {
 	})
 }
 
-// onArrival returns the fault that hits a request on arrival, or nil.
+// onArrival registers a live request as a poll, and returns the fault that hits the request, or nil.
 func (s *faultSet) onArrival(pending *pendingRequest) *fault {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if pending.record.Live {
 		s.polls = append(s.polls, pending)
 	}
-	if i := slices.IndexFunc(s.faults, func(f *fault) bool { return f.tryHit(pending.record) }); i >= 0 {
-		pending.fault = s.faults[i]
+	for _, f := range s.faults {
+		hit := f.tryHit(pending.record)
+		if hit {
+			pending.fault = f
+			break
+		}
 	}
 	return pending.fault
 }
 
-// beforeResponse returns the fault that decides the answer, or nil. After it only a
-// stream can still be reached by an outage.
+// beforeResponse returns the fault that decides the response, or nil. From then on, a new outage can reach the request
+// only if it is a stream.
 func (s *faultSet) beforeResponse(pending *pendingRequest, streaming bool) *fault {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if pending.streaming = streaming; !streaming {
+	pending.streaming = streaming
+	if !streaming {
 		s.removePoll(pending)
 	}
 	return pending.fault
@@ -104,13 +117,15 @@ func (s *faultSet) removePoll(pending *pendingRequest) {
 	s.polls = slices.DeleteFunc(s.polls, func(poll *pendingRequest) bool { return poll == pending })
 }
 
-// withFaults returns what serve answers, or what a fault makes of it.
+// withFaults returns the response of serve, or what a fault makes of it.
 func (s *Server) withFaults(ctx context.Context, pending *pendingRequest, serve func(context.Context) response, ifNoneMatch string) response {
 	var resp response
-	switch f := s.faults.onArrival(pending); {
+	f := s.faults.onArrival(pending)
+	switch {
 	case f == nil:
 		resp = serve(ctx)
-	case f.isOutage() || f.Kind == "html":
+	case f.replacesResponse():
+		// The request is not served.
 	case f.Kind == "delay" || f.Kind == "hold":
 		if s.waitForFault(ctx, f, pending.record) {
 			resp = serve(ctx)
@@ -122,10 +137,13 @@ func (s *Server) withFaults(ctx context.Context, pending *pendingRequest, serve 
 			resp = response{}
 		}
 	}
-	switch f := s.faults.beforeResponse(pending, resp.events != nil); {
+
+	// Ask again: in the meantime an outage may have hit the request, or a hold may have been cleared.
+	f = s.faults.beforeResponse(pending, resp.events != nil)
+	switch {
 	case f == nil || f.Kind == "delay" || f.holdsRequests():
 		return resp.orNotModified(ifNoneMatch)
-	case f.isOutage() || f.Kind == "html":
+	case f.replacesResponse():
 		return f.fakeResponse()
 	default:
 		// Never a 304, which would have no body to damage.
@@ -133,7 +151,7 @@ func (s *Server) withFaults(ctx context.Context, pending *pendingRequest, serve 
 	}
 }
 
-// waitForFault lasts as long as the fault asks, and reports whether the request still wants an answer.
+// waitForFault waits out a delay, or until a hold is cleared. It reports whether the request still wants a response.
 func (s *Server) waitForFault(ctx context.Context, f *fault, record *requestRecord) bool {
 	var elapsed <-chan time.Time
 	var cleared <-chan struct{}

@@ -9,7 +9,7 @@ import (
 )
 
 // loopbackOnly keeps other sites from changing data through the user's browser.
-// Origin gives away a cross-site request, and Host a name rebound to 127.0.0.1.
+// The Origin header reveals a cross-site request, and the Host header reveals DNS rebinding.
 func loopbackOnly(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch origin := r.Header.Get("Origin"); {
@@ -23,7 +23,7 @@ func loopbackOnly(next http.Handler) http.Handler {
 	})
 }
 
-// loopbackOnlyWithCORS is loopbackOnly with CORS, since an app's own development server is usually on another port.
+// loopbackOnlyWithCORS also answers preflights, since an app's own development server is usually on another port.
 func loopbackOnlyWithCORS(next http.Handler) http.Handler {
 	return loopbackOnly(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		allowOrigin(w, r)

@@ -14,7 +14,7 @@ import (
 type shapeRequest struct {
 	table      pg.Name
 	definition shapes.Definition
-	// offset means nothing when now is set.
+	// offset is unused when now is set, which stands for offset=now.
 	offset shapes.Offset
 	now    bool
 	// handle is empty when the request starts a log, at -1 or now.
@@ -31,7 +31,7 @@ func invalidParam(param, format string, args ...any) error {
 	return shapes.ParamError{Param: param, Err: fmt.Errorf(format, args...)}
 }
 
-// boolParam reads a switch as Electric does: anything but false is true.
+// boolParam reads a boolean parameter as Electric does: any value but "false" is true.
 func boolParam(query url.Values, name string) bool {
 	return query.Has(name) && query.Get(name) != "false"
 }
@@ -41,14 +41,18 @@ func wantsSSE(query url.Values) bool {
 }
 
 func parseShapeRequest(query url.Values) (r shapeRequest, err error) {
-	if r.subset, err = parseSubset(query); err != nil {
+	r.subset, err = parseSubset(query)
+	if err != nil {
 		return r, err
 	}
-	if r.table, r.definition, err = parseDefinition(query); err != nil {
+	r.table, r.definition, err = parseDefinition(query)
+	if err != nil {
 		return r, err
 	}
-	r.live, r.cursor = boolParam(query, "live"), query.Get("cursor")
-	if r.sse = wantsSSE(query); r.sse && !r.live {
+	r.live = boolParam(query, "live")
+	r.cursor = query.Get("cursor")
+	r.sse = wantsSSE(query)
+	if r.sse && !r.live {
 		return r, invalidParam("live_sse", "can't be true unless live is also true")
 	}
 	switch offset := query.Get("offset"); offset {
@@ -57,7 +61,8 @@ func parseShapeRequest(query url.Values) (r shapeRequest, err error) {
 	case "now":
 		r.now = true
 	default:
-		if r.offset, err = shapes.ParseOffset(offset); err != nil {
+		r.offset, err = shapes.ParseOffset(offset)
+		if err != nil {
 			return r, invalidParam("offset", "%w", err)
 		}
 	}
@@ -65,7 +70,10 @@ func parseShapeRequest(query url.Values) (r shapeRequest, err error) {
 		if r.live {
 			return r, invalidParam("live", "can't be true when offset is %s", query.Get("offset"))
 		}
-	} else if r.handle = query.Get("handle"); r.handle == "" {
+		return r, nil
+	}
+	r.handle = query.Get("handle")
+	if r.handle == "" {
 		return r, invalidParam("handle", "can't be blank unless offset is -1 or now")
 	}
 	return r, nil
@@ -75,20 +83,25 @@ func parseDefinition(query url.Values) (table pg.Name, d shapes.Definition, err 
 	if query.Get("table") == "" {
 		return table, d, invalidParam("table", "can't be blank")
 	}
-	if table, err = pg.ParseName(query.Get("table")); err != nil {
+	table, err = pg.ParseName(query.Get("table"))
+	if err != nil {
 		return table, d, invalidParam("table", "%w", err)
 	}
-	if d.Columns, err = columnNames(query, "columns"); err != nil {
+	d.Columns, err = columnNames(query, "columns")
+	if err != nil {
 		return table, d, err
 	}
-	if d.Queryable, err = columnNames(query, "queryable_columns"); err != nil {
+	d.Queryable, err = columnNames(query, "queryable_columns")
+	if err != nil {
 		return table, d, err
 	}
 	d.Where = query.Get("where")
-	if d.Params, err = numberedParams(query); err != nil {
+	d.Params, err = numberedParams(query)
+	if err != nil {
 		return table, d, invalidParam("params", "%w", err)
 	}
-	if d.FullReplica, err = parseChoice(query, "replica", "default", "full"); err != nil {
+	d.FullReplica, err = parseChoice(query, "replica", "default", "full")
+	if err != nil {
 		return table, d, err
 	}
 	d.ChangesOnly, err = parseChoice(query, "log", "full", "changes_only")
@@ -106,7 +119,7 @@ func columnNames(query url.Values, param string) ([]string, error) {
 	return names, nil
 }
 
-// parseChoice reports whether a parameter with two values has the one that is not its default.
+// parseChoice reads a parameter that has two values, and reports whether it is other rather than the default, usual.
 func parseChoice(query url.Values, name, usual, other string) (bool, error) {
 	value := query.Get(name)
 	if value != "" && value != usual && value != other {
@@ -115,6 +128,7 @@ func parseChoice(query url.Values, name, usual, other string) (bool, error) {
 	return value == other, nil
 }
 
+// numberedParams reads params[1], params[2] and so on.
 func numberedParams(query url.Values) ([]string, error) {
 	var params []string
 	for name := range query {

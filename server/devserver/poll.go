@@ -17,7 +17,8 @@ const mustRefetchBody = `[{"headers":{"control":"must-refetch"}}]`
 
 var cursorEpoch = time.Date(2024, time.October, 9, 0, 0, 0, 0, time.UTC)
 
-// readShape answers a request, waiting if it is live at the head or beyond the head.
+// readShape answers a shape request. It waits for a write if the request is live and at the head of the log, or if its
+// offset is beyond the head.
 func (s *Server) readShape(ctx context.Context, request shapeRequest) response {
 	active, err := s.backend.open(ctx, request.table, request.definition)
 	if err != nil {
@@ -27,39 +28,42 @@ func (s *Server) readShape(ctx context.Context, request shapeRequest) response {
 	if request.handle != "" && request.handle != handle {
 		return mustRefetch(handle)
 	}
-	began := time.Now()
+	started := time.Now()
 	for {
 		written := s.db.nextWrite()
-		r, err := s.readLog(shape, request)
+		read, err := s.readLog(shape, request)
 		if err != nil {
 			return errorResponse(err)
 		}
-		if r.handle != handle {
-			return mustRefetch(r.handle)
+		if read.handle != handle {
+			return mustRefetch(read.handle)
 		}
-		left := s.config.PollTimeout - time.Since(began)
+		timeLeft := s.config.PollTimeout - time.Since(started)
 		switch {
 		case request.subset != nil:
-			return subsetResponse(ctx, active, *request.subset, r.chunk.End)
-		case request.offset.After(r.head):
-			if left -= s.config.PollTimeout / 2; left <= 0 {
+			return subsetResponse(ctx, active, *request.subset, read.chunk.End)
+		case request.offset.After(read.head):
+			// The log gets half of the poll timeout to reach the offset.
+			timeLeft -= s.config.PollTimeout / 2
+			if timeLeft <= 0 {
 				return errorResponse(invalidParam("offset", "out of bounds for this shape"))
 			}
 		case request.sse:
-			return s.eventResponse(active, request, r)
-		case !request.live || !r.chunk.Empty() || left <= 0:
-			return s.logResponse(shape, request, r)
+			return s.eventResponse(active, request, read)
+		case !request.live || !read.chunk.Empty() || timeLeft <= 0:
+			return s.logResponse(shape, request, read)
 		}
 		select {
 		case <-written:
-		case <-time.After(left):
+		case <-time.After(timeLeft):
 		case <-ctx.Done():
 			return response{}
 		}
 	}
 }
 
-// mustRefetch names the log that replaces the client's, if there is one yet.
+// mustRefetch returns the 409 for a handle that has expired. replacement is the handle of the shape's new log, or
+// empty if there is none yet.
 func mustRefetch(replacement string) response {
 	resp := response{status: http.StatusConflict, body: []byte(mustRefetchBody), header: cacheableHeader("max-age=1, must-revalidate")}
 	if replacement != "" {
@@ -116,8 +120,8 @@ func cachePolicy(request shapeRequest) string {
 	return "max-age=60, stale-while-revalidate=300"
 }
 
-// nextCursor is the same for all who poll in one period, so that a CDN can join
-// their requests, yet always past the previous one, so that no poll repeats a URL.
+// nextCursor returns the electric-cursor header. It is the same for all who poll in one period, so that a CDN can
+// collapse their requests, yet always past the previous one, so that no poll repeats a URL.
 func nextCursor(previous string, now time.Time, pollTimeout time.Duration) string {
 	period := cmp.Or(int64(pollTimeout/time.Second), 1)
 	seconds := int64(now.Sub(cursorEpoch) / time.Second)
@@ -130,7 +134,7 @@ func nextCursor(previous string, now time.Time, pollTimeout time.Duration) strin
 
 // logRead is what a log held at one moment.
 type logRead struct {
-	// handle is empty if the shape has no log, and then so is the rest.
+	// handle is empty if the shape has no log, and then the other fields are zero too.
 	handle string
 	head   shapes.Offset
 	chunk  shapes.Chunk
@@ -138,6 +142,7 @@ type logRead struct {
 	lsn int64
 }
 
+// readLog reads the chunk that follows the request's offset.
 func (s *Server) readLog(shape *shapes.Shape, request shapeRequest) (r logRead, err error) {
 	err = s.db.file.Transact(func(tx *sqlfile.Tx) error {
 		log, err := shape.FindLog(tx)
@@ -145,10 +150,12 @@ func (s *Server) readLog(shape *shapes.Shape, request shapeRequest) (r logRead, 
 			return err
 		}
 		r.handle = log.Handle
-		if r.lsn, err = s.backend.lsn(tx); err != nil {
+		r.lsn, err = s.backend.lsn(tx)
+		if err != nil {
 			return err
 		}
-		if r.head, err = log.Head(); err != nil {
+		r.head, err = log.Head()
+		if err != nil {
 			return err
 		}
 		if request.now {

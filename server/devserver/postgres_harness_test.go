@@ -49,7 +49,8 @@ func startPostgres(t *testing.T, config devserver.Config, schema string) *databa
 	require.NotEmpty(t, cluster, "run this under: node web/scripts/postgres.mjs run")
 	address, err := url.Parse(cluster)
 	require.NoError(t, err)
-	admin, name := connect(t, cluster), "test_"+strings.ToLower(rand.Text())
+	admin := connect(t, cluster)
+	name := "test_" + strings.ToLower(rand.Text())
 	_, err = admin.Exec(t.Context(), "CREATE DATABASE "+name)
 	require.NoError(t, err)
 	// Defaults unlike Electric's show whether the server sets its own.

@@ -11,6 +11,7 @@ import (
 const exposedHeaders = "electric-cursor,electric-handle,electric-has-data,electric-offset,electric-schema," +
 	"electric-up-to-date,electric-internal-known-error,retry-after"
 
+// protocolRoutes serves the routes under /v1/: Electric's shapes and health check, and uploads.
 func (s *Server) protocolRoutes() http.Handler {
 	mux := http.NewServeMux()
 	var shape http.Handler = http.HandlerFunc(s.serveShape)
@@ -30,11 +31,11 @@ func (s *Server) protocolRoutes() http.Handler {
 	mux.Handle("POST /v1/writes", upload)
 	mux.Handle("OPTIONS /v1/writes", upload)
 	mux.HandleFunc("GET /v1/health", func(w http.ResponseWriter, _ *http.Request) {
-		code, status := http.StatusOK, "active"
-		if !s.backend.ready() {
-			code, status = http.StatusAccepted, "waiting"
+		if s.backend.ready() {
+			jsonResponse(http.StatusOK, map[string]string{"status": "active"}).send(w)
+		} else {
+			jsonResponse(http.StatusAccepted, map[string]string{"status": "waiting"}).send(w)
 		}
-		jsonResponse(code, map[string]string{"status": status}).send(w)
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Electric-Server", "tabstep-dev")
@@ -56,7 +57,8 @@ func (s *Server) serveShape(w http.ResponseWriter, r *http.Request) {
 	defer cancel()
 	pending := &pendingRequest{record: s.requests.addShapeRequest(r, input), cancel: cancel}
 	defer s.faults.onFinish(pending)
-	resp := s.withFaults(ctx, pending, func(ctx context.Context) response { return s.shapeResponse(ctx, r, input) }, r.Header.Get("If-None-Match"))
+	serve := func(ctx context.Context) response { return s.shapeResponse(ctx, r, input) }
+	resp := s.withFaults(ctx, pending, serve, r.Header.Get("If-None-Match"))
 	s.requests.recordResponse(pending.record, resp)
 	if resp.events != nil {
 		s.sendStream(ctx, w, resp, pending.record)
@@ -65,6 +67,7 @@ func (s *Server) serveShape(w http.ResponseWriter, r *http.Request) {
 	resp.send(w)
 }
 
+// shapeResponse returns the response to a shape request, before any fault is applied.
 func (s *Server) shapeResponse(ctx context.Context, r *http.Request, input shapeInput) response {
 	if !s.hasValidSecret(r) {
 		return unauthorized()
@@ -89,7 +92,8 @@ func (s *Server) hasValidSecret(r *http.Request) bool {
 	return s.config.Secret == "" || subtle.ConstantTimeCompare([]byte(given), []byte(s.config.Secret)) == 1
 }
 
-// unauthorized has no CORS headers, as with Electric: a page is never meant to hold the secret.
+// unauthorized returns the 401 for a wrong secret. As with Electric, it has no CORS headers: a page is never meant to
+// hold the secret.
 func unauthorized() response {
 	resp := messageResponse(http.StatusUnauthorized, "Unauthorized: the secret parameter is missing or wrong")
 	for _, name := range []string{"Allow-Origin", "Allow-Methods", "Expose-Headers"} {

@@ -80,7 +80,8 @@ func TestMustRefetch(t *testing.T) {
 			old := h.synced("&columns=id")
 			poll := old.poll()
 			require.Less(t, h.do(tc.method, tc.path, tc.body).status, 300)
-			woken, stale := <-poll, h.get(old.path())
+			woken := <-poll
+			stale := h.get(old.path())
 			for _, r := range []reply{woken, stale} {
 				assert.Equal(t, http.StatusConflict, r.status)
 				assert.JSONEq(t, `[{"headers":{"control":"must-refetch"}}]`, r.body)

@@ -14,7 +14,8 @@ const (
 	maxRecordedBodyBytes = 256 << 10
 )
 
-// requestRecord is one GET or POST /v1/shape. The fields from progress on change under requestLog.mu.
+// requestRecord is one GET or POST /v1/shape, as GET /dev/requests lists it. The fields from requestProgress on change
+// under requestLog.mu.
 type requestRecord struct {
 	table         pg.Name
 	Method        string `json:"method"`
@@ -67,15 +68,21 @@ func (l *requestLog) addShapeRequest(r *http.Request, input shapeInput) *request
 	return record
 }
 
+// appendLatest appends an item, and drops the oldest ones beyond limit.
 func appendLatest[T any](list []T, item T, limit int) []T {
 	return append(list[max(0, len(list)+1-limit):], item)
 }
 
-// recordResponse comes before the answer is sent, so that a client which has it finds it listed.
+// recordResponse must be called before the response is sent, so that a client which has it finds it listed.
 func (l *requestLog) recordResponse(record *requestRecord, resp response) {
-	l.update(func() { record.Status, record.Changes, record.Closed = resp.status, resp.changes, resp.status == 0 })
+	l.update(func() {
+		record.Status = resp.status
+		record.Changes = resp.changes
+		record.Closed = resp.status == 0
+	})
 }
 
+// update runs change under the lock.
 func (l *requestLog) update(change func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -15,8 +15,8 @@ import (
 	"github.com/tabstep/tabstep/server/devserver/where"
 )
 
-// response is a whole answer that is not sent yet, so that a fault can damage it.
-// The zero response is no answer: it closes the connection.
+// response is an HTTP response that is not sent yet, so that a fault can damage it. Sending the zero response closes
+// the connection without answering.
 type response struct {
 	status int
 	header http.Header
@@ -25,7 +25,7 @@ type response struct {
 	changes int
 	// cut closes the connection half way through body.
 	cut bool
-	// events, unless nil, is a body still to come.
+	// events, unless nil, is an SSE body that is still to come.
 	events eventSource
 }
 
@@ -52,7 +52,8 @@ func messageResponse(status int, message string) response {
 	return jsonResponse(status, map[string]string{"message": message})
 }
 
-// errorResponse blames the request for every error but those of the file, of reaching Postgres, and those that Electric fails on.
+// errorResponse picks the status for an error. It is 400, unless the SQLite file failed, the client left, Postgres is
+// unavailable, or Electric would fail on the request.
 func errorResponse(err error) response {
 	if errors.Is(err, sqlfile.ErrStorage) {
 		return messageResponse(http.StatusInternalServerError, err.Error())
@@ -76,7 +77,7 @@ func errorResponse(err error) response {
 	return messageResponse(http.StatusBadRequest, err.Error())
 }
 
-// errorsByParam nests an error's text under the names of the parameters that it passed through.
+// errorsByParam nests an error's text under the names of the parameters that it is about, as Electric does.
 func errorsByParam(err error) any {
 	if bad, ok := errors.AsType[shapes.ParamError](err); ok {
 		return map[string]any{bad.Param: errorsByParam(bad.Err)}

@@ -37,7 +37,8 @@ type Config struct {
 	// Postgres, unless empty, is the URL of the database to serve. File then holds
 	// only logs, and must be new.
 	Postgres string
-	// Notices, unless nil, is told what changes in that database and when its connection is lost.
+	// Notices, unless nil, is told of each change that the server makes to that database's setup, and when the
+	// connection is lost.
 	Notices io.Writer
 }
 
@@ -52,7 +53,8 @@ func (c Config) check() error {
 		return fmt.Errorf("the SSE duration must be positive, not %s", c.SSEDuration)
 	}
 	if c.StaticDir != "" {
-		if info, err := os.Stat(c.StaticDir); err != nil || !info.IsDir() {
+		info, err := os.Stat(c.StaticDir)
+		if err != nil || !info.IsDir() {
 			return fmt.Errorf("cannot serve static files: %s is not a directory", c.StaticDir)
 		}
 	}
@@ -81,7 +83,8 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 	config.SSEDuration = cmp.Or(config.SSEDuration, DefaultSSEDuration)
 	s := &Server{config: config, db: db, backend: sqliteBackend{db, config.ChunkBytes}}
 	if config.Postgres != "" {
-		if s.backend, err = openPostgresBackend(ctx, config, db); err != nil {
+		s.backend, err = openPostgresBackend(ctx, config, db)
+		if err != nil {
 			return nil, errors.Join(err, db.file.Close())
 		}
 	}
@@ -95,7 +98,7 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 	return s, nil
 }
 
-// Close rolls back the work in progress and closes the file. It may be called again.
+// Close rolls back the work in progress and closes the file. It may be called more than once.
 func (s *Server) Close() error {
 	s.backend.close()
 	return s.db.file.Close()

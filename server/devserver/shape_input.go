@@ -17,12 +17,12 @@ const (
 	maxRequestLineBytes = 10_000
 )
 
-// shapeInput is a shape request's parameters, wherever they were sent.
+// shapeInput is a shape request's parameters before they are parsed, whether they came in the URL or in the body.
 type shapeInput struct {
-	// query spells a POST body's subset as a GET would.
+	// query includes a POST body's subset, under the names that a GET would use.
 	query url.Values
 	body  []byte
-	// failure, unless nil, answers a request that could not be read.
+	// failure, unless nil, is the response to a request that could not be read.
 	failure *response
 }
 
@@ -31,20 +31,23 @@ func readShapeInput(w http.ResponseWriter, r *http.Request) (input shapeInput) {
 		input.failure = &resp
 		return input
 	}
-	if length := len(r.Method + " " + r.RequestURI + " " + r.Proto + "\r\n"); length > maxRequestLineBytes {
+	length := len(r.Method + " " + r.RequestURI + " " + r.Proto + "\r\n")
+	if length > maxRequestLineBytes {
 		input.query = r.URL.Query()
 		return refuse(messageResponse(http.StatusRequestURITooLong, fmt.Sprintf(
 			"Electric refuses a request line of more than %d bytes, and this has %d; send a subset by POST", maxRequestLineBytes, length)))
 	}
 	var err error
-	if input.query, err = url.ParseQuery(r.URL.RawQuery); err != nil {
+	input.query, err = url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
 		// Dropping the part that cannot be read might drop the filter.
 		return refuse(errorResponse(invalidParam("query", "%w", err)))
 	}
 	if r.Method != http.MethodPost {
 		return input
 	}
-	if input.body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, maxShapeBodyBytes)); err == nil {
+	input.body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, maxShapeBodyBytes))
+	if err == nil {
 		err = mergeBody(input.query, input.body)
 	}
 	if err != nil {
@@ -57,8 +60,8 @@ func readShapeInput(w http.ResponseWriter, r *http.Request) (input shapeInput) {
 	return input
 }
 
-// mergeBody lets keys that are no part of a subset override the URL. Electric
-// does, so a proxy that forwards bodies unchecked must be just as unsafe here.
+// mergeBody copies a POST body's keys into query. Keys that are no part of a subset override the URL's. Electric
+// allows that, so a proxy that forwards bodies unchecked must be just as unsafe here.
 func mergeBody(query url.Values, body []byte) error {
 	if len(bytes.TrimSpace(body)) == 0 {
 		return nil

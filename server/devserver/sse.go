@@ -14,15 +14,16 @@ const keepAliveAfter = 21 * time.Second
 // eventSource yields the pieces of an SSE body, each with its count of change messages.
 type eventSource func(context.Context) iter.Seq2[[]byte, int]
 
-// eventResponse answers an SSE request. As with Electric, a client that is behind
-// gets one chunk and the end of the stream, and only one at the head is kept.
+// eventResponse answers an SSE request. As with Electric, a client that is behind gets one chunk and the end of the
+// stream. The stream stays open only for a client at the head of the log.
 func (s *Server) eventResponse(active activeShape, request shapeRequest, r logRead) response {
 	resp := s.logResponse(active.shape, request, r)
 	resp.header.Set("Content-Type", "text/event-stream")
 	resp.header.Set("Cache-Control", fmt.Sprintf("public, max-age=%d", max(0, s.config.SSEDuration/time.Second-1)))
 	resp.header.Set("Electric-Has-Data", "true")
 	resp.header.Del("Etag")
-	if resp.body = nil; r.chunk.Empty() {
+	resp.body = nil
+	if r.chunk.Empty() {
 		resp.events = func(ctx context.Context) iter.Seq2[[]byte, int] { return s.followLog(ctx, active, request) }
 	} else {
 		resp.body = r.events()
@@ -30,7 +31,8 @@ func (s *Server) eventResponse(active activeShape, request shapeRequest, r logRe
 	return resp
 }
 
-// events gives up-to-date the shape's own position, because clients make an offset of it.
+// events returns the chunk as server-sent events. Its up-to-date message has the LSN of the shape's log rather than
+// the database's, because clients make an offset of it.
 func (r logRead) events() []byte {
 	if r.chunk.End == r.head {
 		r.chunk.MarkUpToDate(r.head.LSN)
@@ -43,7 +45,7 @@ func (s *Server) followLog(ctx context.Context, active activeShape, request shap
 	return func(yield func([]byte, int) bool) {
 		ctx, cancel := context.WithTimeout(ctx, s.config.SSEDuration)
 		defer cancel()
-		// A shorter stream keeps the proportion, so that it has keep-alives too.
+		// Electric waits 21 of a stream's 60 seconds. A shorter stream keeps that proportion, so that it has keep-alives too.
 		keepAliveInterval := min(keepAliveAfter, s.config.SSEDuration/60*21+time.Millisecond)
 		idle := time.NewTicker(keepAliveInterval)
 		defer idle.Stop()
@@ -73,11 +75,13 @@ func (s *Server) followLog(ctx context.Context, active activeShape, request shap
 	}
 }
 
-// buffered ends a stream with its first changes, and makes a plain response of it.
+// buffered turns a stream into a plain response, which ends with the stream's first changes.
 func (r response) buffered(ctx context.Context) response {
 	if r.events != nil {
 		for piece, changes := range r.events(ctx) {
-			if r.body, r.changes = append(r.body, piece...), changes; changes > 0 {
+			r.body = append(r.body, piece...)
+			r.changes = changes
+			if changes > 0 {
 				break
 			}
 		}
@@ -99,6 +103,6 @@ func (s *Server) sendStream(ctx context.Context, w http.ResponseWriter, resp res
 		_ = flush()
 	}
 	if ctx.Err() != nil {
-		panic(http.ErrAbortHandler) // an outage is no orderly end
+		panic(http.ErrAbortHandler) // An outage must look like a broken connection, not like the stream's end.
 	}
 }

@@ -16,30 +16,35 @@ import (
 
 const subsetPrefix = "subset__"
 
-// The last two are syntax trees that a client may add, and that nothing reads.
+// subsetParts are the parameters of a subset. The last two are syntax trees that a client may add, and that nothing
+// reads.
 var subsetParts = []string{"where", "params", "order_by", "limit", "offset", "where_expr", "order_by_expr"}
 
 func wantsSubset(query url.Values) bool {
 	return slices.ContainsFunc(subsetParts, func(part string) bool { return query.Has(subsetPrefix + part) })
 }
 
-// parseSubset returns nil for a request that has none.
+// parseSubset returns nil for a request that has no subset.
 func parseSubset(query url.Values) (_ *shapes.Subset, err error) {
 	if !wantsSubset(query) {
 		return nil, nil
 	}
 	part := func(name string) string { return query.Get(subsetPrefix + name) }
 	subset := &shapes.Subset{Where: part("where"), OrderBy: part("order_by")}
-	if subset.Params, err = subsetParams(part("params")); err != nil {
+	subset.Params, err = subsetParams(part("params"))
+	if err != nil {
 		return nil, shapes.SubsetError("params", err)
 	}
-	if subset.Limit, err = parseIntAtLeast(1, part("limit")); err != nil {
+	subset.Limit, err = parseIntAtLeast(1, part("limit"))
+	if err != nil {
 		return nil, shapes.SubsetError("limit", err)
 	}
-	if subset.Offset, err = parseIntAtLeast(0, part("offset")); err != nil {
+	subset.Offset, err = parseIntAtLeast(0, part("offset"))
+	if err != nil {
 		return nil, shapes.SubsetError("offset", err)
 	}
-	if strings.TrimSpace(subset.OrderBy) == "" && part("limit")+part("offset") != "" {
+	isPaged := part("limit") != "" || part("offset") != ""
+	if isPaged && strings.TrimSpace(subset.OrderBy) == "" {
 		return nil, shapes.SubsetError("order_by", errors.New("is required with limit or offset"))
 	}
 	return subset, nil
@@ -54,7 +59,8 @@ func parseIntAtLeast(least int, text string) (int, error) {
 	return n, nil
 }
 
-// subsetParams makes text of every value, so null is the empty string, as it is to Electric.
+// subsetParams reads a subset's params. Every value becomes text, and null becomes the empty string, as it does in
+// Electric.
 func subsetParams(text string) ([]string, error) {
 	if text == "" {
 		return nil, nil
@@ -76,7 +82,8 @@ func subsetParams(text string) ([]string, error) {
 	return params, nil
 }
 
-// subsetResponse queries after offset was read, so whatever the rows lack comes after it in the log.
+// subsetResponse answers a subset. The caller has read offset before this query runs, so every change that the rows
+// lack comes after offset in the log.
 func subsetResponse(ctx context.Context, active activeShape, subset shapes.Subset, offset shapes.Offset) response {
 	rows, snapshot, err := active.querySubset(ctx, subset)
 	if errors.Is(err, shapes.ErrTableChanged) {

@@ -22,7 +22,7 @@ func (s *Server) serveUpload(w http.ResponseWriter, r *http.Request) {
 		err = fmt.Errorf("the body is over %d bytes", maxBodyBytes)
 	default:
 		// Half a body says nothing about the write, so it must not be refused.
-		response{}.send(w)
+		response{}.send(w) // Aborts the handler.
 	}
 	record := s.requests.addUpload(r, write)
 	pending := &pendingRequest{record: &record.request}
@@ -40,7 +40,8 @@ func (s *Server) serveUpload(w http.ResponseWriter, r *http.Request) {
 		outcome, err := s.backend.upload(context.WithoutCancel(ctx), write)
 		if errors.Is(err, postgres.ErrUnavailable) {
 			return errorResponse(err)
-		} else if err != nil {
+		}
+		if err != nil {
 			return messageResponse(http.StatusInternalServerError, err.Error())
 		}
 		return s.recordOutcome(record, outcome)
@@ -49,25 +50,32 @@ func (s *Server) serveUpload(w http.ResponseWriter, r *http.Request) {
 	resp.send(w)
 }
 
-// recordOutcome records an outcome and returns its answer. A reason is plain text, ready for WriteRejected.
+// recordOutcome records an upload's outcome, and returns the response for it. A refusal's body is plain text, which an
+// app can pass to WriteRejected.
 func (s *Server) recordOutcome(record *uploadRecord, outcome writes.Outcome) response {
 	if outcome.Refusal != "" {
-		s.requests.update(func() { record.Outcome, record.Reason = "refused", outcome.Refusal })
+		s.requests.update(func() {
+			record.Outcome = "refused"
+			record.Reason = outcome.Refusal
+		})
 		resp := uncachedResponse(http.StatusUnprocessableEntity, []byte(outcome.Refusal))
 		resp.header.Set("Content-Type", "text/plain; charset=utf-8")
 		resp.header.Set("X-Content-Type-Options", "nosniff")
 		return resp
 	}
-	txid := uint32(outcome.TxID) // as the log spells it
+	txid := uint32(outcome.TxID) // The shape log has only the low 32 bits.
 	s.requests.update(func() {
-		if record.Outcome, record.TxID = "applied", txid; outcome.Repeated {
+		record.TxID = txid
+		record.Outcome = "applied"
+		if outcome.Repeated {
 			record.Outcome = "repeated"
 		}
 	})
 	return jsonResponse(http.StatusOK, map[string]uint32{"txid": txid})
 }
 
-// uploadRecord is one POST /v1/writes. The fields from Outcome on change under requestLog.mu.
+// uploadRecord is one POST /v1/writes, as GET /dev/writes lists it. The fields from Outcome on change under
+// requestLog.mu.
 type uploadRecord struct {
 	ID            string          `json:"id"`
 	Meta          json.RawMessage `json:"meta"`
@@ -78,7 +86,7 @@ type uploadRecord struct {
 	Outcome string `json:"outcome"`
 	TxID    uint32 `json:"txid,omitempty"`
 	Reason  string `json:"reason,omitempty"`
-	// request is what faults see. Its progress is listed with the rest.
+	// request is what faults are matched against. Its progress is listed beside the fields above.
 	request requestRecord
 }
 

@@ -20,6 +20,7 @@ type collection struct {
 	notes        []string
 }
 
+// A field is one declared column. name is the app's name for it, and serverName is Postgres's.
 type field struct {
 	name, serverName, declaredType, note string
 	ordered                              bool
@@ -33,16 +34,18 @@ var (
 
 // usableNames returns the names, with underscores added to those that tabstep would refuse.
 func usableNames(names []string, reserved *regexp.Regexp) []string {
-	usable, taken := make([]string, len(names)), map[string]bool{}
+	usable := make([]string, len(names))
+	taken := map[string]bool{}
 	isFree := func(name string) bool { return !reserved.MatchString(name) && !taken[strings.ToLower(name)] }
-	// A name that can stay as it is comes first.
+	// The first pass gives out the names that can stay as they are, so that no altered name takes one of them.
 	for _, alter := range []bool{false, true} {
 		for i, name := range names {
 			for alter && !isFree(name) {
 				name = "_" + name
 			}
 			if usable[i] == "" && isFree(name) {
-				usable[i], taken[strings.ToLower(name)] = name, true
+				usable[i] = name
+				taken[strings.ToLower(name)] = true
 			}
 		}
 	}
@@ -66,7 +69,8 @@ func newCollection(t Table) (c collection, err error) {
 	for i, name := range usableNames(names, reservedColumn) {
 		c.addColumn(name, t.Columns[i])
 	}
-	if c.key = c.sortablePrefix(t.Key); len(c.key) < len(t.Key) {
+	c.key = c.sortablePrefix(t.Key)
+	if len(c.key) < len(t.Key) {
 		return c, fmt.Errorf("its key has the column %s, which is JSON or generated", quote(t.Key[len(c.key)]))
 	}
 	for _, index := range t.Indexes {
@@ -82,7 +86,8 @@ func (c *collection) addColumn(name string, column column) {
 		return
 	}
 	f := field{name: name, serverName: column.Name, declaredType: "text", ordered: true}
-	switch kind, known := table.ParseType(column.Base); {
+	baseType, known := table.ParseType(column.Base)
+	switch {
 	case column.Labels != nil:
 		f.note = "An enum, which sorts as text here: " + quoteAll(column.Labels)
 	case !known || !column.Builtin:
@@ -91,8 +96,9 @@ func (c *collection) addColumn(name string, column column) {
 		// A shape's schema names only the domain, and a source takes a name that it does not know only as text.
 		f.note = fmt.Sprintf("%s is a domain over %s, and a domain syncs and sorts as text", quote(column.Declared), column.Base)
 	default:
-		f.declaredType, f.ordered = column.Base, kind.Ordered()
-		if kind.Textual() && column.Bytewise && !column.Array {
+		f.declaredType = column.Base
+		f.ordered = baseType.Ordered()
+		if baseType.Textual() && column.Bytewise && !column.Array {
 			c.collate = append(c.collate, name)
 		}
 	}
@@ -117,7 +123,8 @@ func (c *collection) sortablePrefix(serverNames []string) (names []string) {
 	return names
 }
 
-// addIndex keeps only indexes that the key or another does not begin with, since each slows a first sync.
+// addIndex adds an index, and keeps none that is a prefix of the key or of another index, since each index slows a
+// first sync.
 func (c *collection) addIndex(index []string) {
 	startsWith := func(long, short []string) bool {
 		return len(short) <= len(long) && slices.Equal(long[:len(short)], short)

@@ -49,7 +49,8 @@ func (c collection) print(out *strings.Builder, name, table string) {
 			out.WriteString(" // " + f.note)
 		}
 		out.WriteString("\n")
-		if serverNames = append(serverNames, f.serverName); f.name != f.serverName {
+		serverNames = append(serverNames, f.serverName)
+		if f.name != f.serverName {
 			renamed = append(renamed, property(f.name)+": "+quote(f.serverName))
 		}
 	}
@@ -68,6 +69,7 @@ func (c collection) print(out *strings.Builder, name, table string) {
 	fmt.Fprintf(out, "    source: electric({ url, params: { %s }%s }),\n  }),\n", params, formatList(", columnNames: { %s }", renamed))
 }
 
+// formatList puts the items, with commas between them, into format. It returns nothing if there are none.
 func formatList(format string, items []string) string {
 	if len(items) == 0 {
 		return ""
@@ -77,6 +79,7 @@ func formatList(format string, items []string) string {
 
 var identifier = regexp.MustCompile(`^[A-Za-z_$][\w$]*$`)
 
+// property writes a name as the key of an object literal.
 func property(name string) string {
 	if identifier.MatchString(name) {
 		return name

@@ -15,7 +15,7 @@ import (
 	"github.com/tabstep/tabstep/server/devserver/pg"
 )
 
-// A Table is a relation as the catalogue describes it.
+// A Table is a relation as the catalogue describes it. Its fields, and those of column, are named in tables.sql.
 type Table struct {
 	pg.Name
 	// Kind is pg_class.relkind.
@@ -48,8 +48,8 @@ type column struct {
 //go:embed tables.sql
 var tablesSQL string
 
-// An @ anywhere but after the password means that a part of the password would be taken
-// for the host or the database, which errors name.
+// plainURL allows an @ only after the password. One anywhere else means that a part of the password would be taken for
+// the host or the database, which errors name.
 var plainURL = regexp.MustCompile(`^postgres(ql)?://([^@/?]*@)?[^@]*$`)
 
 // Read returns the chosen tables of the database at url. No error holds the password.

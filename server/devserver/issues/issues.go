@@ -26,7 +26,7 @@ const (
 	colLabels
 	colCreatedAt
 	colUpdatedAt
-	// colAuthorID is only in a tracker's issues.
+	// colAuthorID is only in AuthoredIssues.
 	colAuthorID
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/tabstep/tabstep/server/devserver/pg"
 )
 
-// The tables of a tracker.
+// The tables that GenerateRelated fills.
 var (
 	AuthoredIssues = defineTable("issues", slices.Concat(columns, []pg.Column{column("author_id", "int4")})...)
 	Users          = defineTable("users", column("id", "int4"), column("handle", "text"), column("team", "text"), column("role", "text"))
@@ -37,7 +37,8 @@ func GenerateRelated(count int, now time.Time) iter.Seq2[*pg.Table, pg.Row] {
 		}
 		random := rand.New(rand.NewPCG(3, 4))
 		for issue, lifetime := range generate(count, now) {
-			if issue = withAuthor(random, issue); !yield(AuthoredIssues, issue) {
+			issue = withAuthor(random, issue)
+			if !yield(AuthoredIssues, issue) {
 				return
 			}
 			for _, comment := range discussion(random, issue, now.Add(-lifetime.age), lifetime) {
@@ -53,7 +54,8 @@ func GenerateRelated(count int, now time.Time) iter.Seq2[*pg.Table, pg.Row] {
 func discussion(random *rand.Rand, issue pg.Row, filed time.Time, lifetime lifetime) []pg.Row {
 	// Over the whole history this comes to 0.4 comments for each issue.
 	mean := 0.21 + 4.2*math.Exp(-float64(lifetime.age)/float64(30*day))
-	comments := make([]pg.Row, min(maxThreadLength, int(mean*(random.ExpFloat64()+random.ExpFloat64())/2+random.Float64())))
+	count := int(mean*(random.ExpFloat64()+random.ExpFloat64())/2 + random.Float64())
+	comments := make([]pg.Row, min(maxThreadLength, count))
 	if len(comments) == 0 {
 		return nil
 	}

@@ -11,14 +11,16 @@ import (
 	"github.com/tabstep/tabstep/server/devserver/pg"
 )
 
-func TestTracker(t *testing.T) {
+func TestGenerateRelated(t *testing.T) {
 	const count = 5000
 	plain := slices.Collect(Generate(count, now))
 	handles := map[pg.Value]string{}
 	threads := make([][]string, count)
 	var issue pg.Row
 	var last pg.Value
-	at, comments, bodies := -1, 0, map[string]bool{}
+	at := -1
+	comments := 0
+	bodies := map[string]bool{}
 	before := func(a, b pg.Value) bool { return pg.DateTime.SortKey(a.Text).Compare(pg.DateTime.SortKey(b.Text)) <= 0 }
 	for table, row := range GenerateRelated(count, now) {
 		requireTyped(t, table.Columns, row)
@@ -26,7 +28,9 @@ func TestTracker(t *testing.T) {
 		case Users:
 			handles[row[0]] = row[1].Text
 		case AuthoredIssues:
-			issue, last, at = row, row[colCreatedAt], at+1
+			issue = row
+			last = row[colCreatedAt]
+			at++
 			require.Equal(t, plain[at], row[:colAuthorID])
 			require.NotEmpty(t, handles[row[colAuthorID]])
 		case Comments:
@@ -37,7 +41,9 @@ func TestTracker(t *testing.T) {
 			require.NotContains(t, threads[at], body)
 			require.NotContains(t, body, "@"+author)
 			requireOnSubject(t, issue, body)
-			threads[at], last, bodies[body] = append(threads[at], body), written, true
+			threads[at] = append(threads[at], body)
+			last = written
+			bodies[body] = true
 			comments++
 		}
 	}
@@ -55,7 +61,8 @@ func requireOnSubject(t *testing.T, issue pg.Row, body string) {
 	for _, team := range teams {
 		for _, area := range team.areas {
 			for _, subject := range slices.Concat([]string{area.name}, area.symptoms, area.wishes) {
-				if subject = strings.ToLower(subject); strings.Contains(said, subject) {
+				subject = strings.ToLower(subject)
+				if strings.Contains(said, subject) {
 					require.Contains(t, title, subject, body)
 				}
 			}
@@ -71,7 +78,7 @@ func TestNoThreadRunsOutOfRemarks(t *testing.T) {
 	}
 }
 
-func TestDiscussAnIssueThatAUserWrote(t *testing.T) {
+func TestCommentOnAnIssueThatAUserWrote(t *testing.T) {
 	issue := withAuthor(newRandom(), slices.Collect(Generate(1, now))[0])
 	issue[colTeam], issue[colLabels] = pg.Text("mine"), pg.Text("{}")
 	var comment pg.Row

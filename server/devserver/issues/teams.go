@@ -22,7 +22,8 @@ type area struct {
 	symptoms, wishes []string
 }
 
-// teamOf returns an issue's team. A user may have written a team of their own, which then stands for the first.
+// teamOf returns an issue's team. A user may have written an unknown team into the row, and then it returns the first
+// team.
 func teamOf(issue pg.Row) *team {
 	return teams[max(0, slices.IndexFunc(teams, func(t *team) bool { return t.name == issue[colTeam].Text }))]
 }

@@ -25,6 +25,7 @@ func (t topic) titleAndDescription(k *kind) (title, description string) {
 
 func capitalise(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
 
+// expand replaces each {slot} of a template, and remembers its choices in filled.
 func (t topic) expand(template string, filled map[string]string) string {
 	var out strings.Builder
 	for {
@@ -67,7 +68,8 @@ func (t topic) fill(slot string) string {
 func pickKind(random *rand.Rand) *kind {
 	roll := random.IntN(100)
 	for _, k := range kinds[1:] {
-		if roll -= k.percent; roll < 0 {
+		roll -= k.percent
+		if roll < 0 {
 			return k
 		}
 	}

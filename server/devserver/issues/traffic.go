@@ -22,7 +22,7 @@ func NextChange(table *pg.Table, recent func(n int) (pg.Row, error), now time.Ti
 		return pg.Change{}, fmt.Errorf("table %s does not have the columns of generated issues; seed it first", table.Name)
 	}
 	random := newRandom()
-	file := func(number int) pg.Row {
+	fileIssue := func(number int) pg.Row {
 		issue := newIssue(random, number, open, now)
 		if authored {
 			return withAuthor(random, issue)
@@ -35,21 +35,23 @@ func NextChange(table *pg.Table, recent func(n int) (pg.Row, error), now time.Ti
 		return change, err
 	}
 	if newest == nil {
-		change.New = file(1)
+		change.New = fileIssue(1)
 		return change, nil
 	}
 	last, _ := strconv.Atoi(newest[colNumber].Text) // the column is an int4
 	// Most work is on recent issues, which are also the ones on screen.
 	back := random.IntN(max(1, min(last, pick(random, []int{40, 40, 200, 2000}))))
-	if change.Old, err = recent(back); err != nil {
+	change.Old, err = recent(back)
+	if err != nil {
 		return change, err
 	}
 	roll := random.IntN(100)
 	if roll < 25 || change.Old == nil {
-		change.Old, change.New = nil, file(last+1)
+		change.Old = nil
+		change.New = fileIssue(last + 1)
 		return change, nil
 	}
-	// The newest issue is never deleted, so that no number is given out twice.
+	// A change with no new row is a delete. The newest issue is never deleted, so that no number is given out twice.
 	if roll < 28 && back > 0 {
 		return change, nil
 	}
@@ -66,7 +68,7 @@ func NextChange(table *pg.Table, recent func(n int) (pg.Row, error), now time.Ti
 	return change, nil
 }
 
-// MaybeComment sometimes turns an update of a tracker's issue into a comment on it. The update then only
+// MaybeComment sometimes turns an update of a row of AuthoredIssues into a comment on it. The update then only
 // moves updated_at. It returns the comment, or nil.
 func MaybeComment(change *pg.Change, now time.Time) pg.Row {
 	random := newRandom()

@@ -7,7 +7,7 @@ import (
 
 var elementEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 
-// Array spells a one-dimensional array without NULLs.
+// Array formats a one-dimensional array without NULLs.
 func Array(elements ...string) string {
 	quoted := make([]string, len(elements))
 	for i, element := range elements {
@@ -25,7 +25,8 @@ func quoteElement(text string) string {
 	return text
 }
 
-// arrayFromJSON takes nesting from the value, as Postgres ignores declared dimensions.
+// arrayFromJSON formats a JSON array as a Postgres array. It takes the nesting from the value, as Postgres ignores
+// declared dimensions.
 func (t Type) arrayFromJSON(raw json.RawMessage) (string, error) {
 	var elements []json.RawMessage
 	if err := json.Unmarshal(raw, &elements); err != nil {
@@ -34,7 +35,8 @@ func (t Type) arrayFromJSON(raw json.RawMessage) (string, error) {
 	items := make([]string, len(elements))
 	for i, element := range elements {
 		var err error
-		if items[i], err = t.elementFromJSON(element); err != nil {
+		items[i], err = t.elementFromJSON(element)
+		if err != nil {
 			return "", err
 		}
 	}

@@ -12,7 +12,7 @@ var dateTimeSyntax = regexp.MustCompile(
 	`^(\d{4,7})-(\d\d)-(\d\d)(?:[ T]([01]\d|2[0-3]):([0-5]\d)(?::([0-5]\d)(?:\.(\d{1,9}))?)?)?` +
 		`(?:Z|([+-])(\d\d)(?::?(\d\d))?)?( BC)?$`)
 
-// Timestamptz spells a time as Postgres does in UTC.
+// Timestamptz formats a time as Postgres does in UTC.
 func Timestamptz(at time.Time) string { return formatDateTime("timestamptz", at.UTC()) }
 
 func canonicalDateTime(typeName, text string) (string, bool) {
@@ -31,7 +31,8 @@ func parseDateTime(text string) (time.Time, bool) {
 	if m == nil {
 		return time.Time{}, false
 	}
-	m[7] = (m[7] + "000000000")[:9]
+	// The groups are 1-3 the date, 4-6 the time, 7 its fraction, 8-10 the zone's sign, hours and minutes, and 11 BC.
+	m[7] = (m[7] + "000000000")[:9] // Now in nanoseconds.
 	part := func(i int) int {
 		n, _ := strconv.Atoi(m[i]) // an absent part is zero
 		return n
@@ -49,9 +50,11 @@ func parseDateTime(text string) (time.Time, bool) {
 }
 
 func formatDateTime(typeName string, at time.Time) string {
-	year, era := at.Year(), ""
+	year := at.Year()
+	era := ""
 	if year < 1 {
-		year, era = 1-year, " BC"
+		year = 1 - year
+		era = " BC"
 	}
 	layout := "-01-02"
 	switch typeName {

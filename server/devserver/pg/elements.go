@@ -35,7 +35,7 @@ func ArrayElements(text string) ([]Value, error) {
 	return elements, nil
 }
 
-// ArrayOf spells a one-dimensional array that may hold NULLs.
+// ArrayOf formats a one-dimensional array that may hold NULLs.
 func ArrayOf(elements []Value) string {
 	items := make([]string, len(elements))
 	for i, element := range elements {

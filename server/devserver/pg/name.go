@@ -29,7 +29,7 @@ func ParseName(text string) (Name, error) {
 	return Name{}, fmt.Errorf("%q is neither name nor schema.name", text)
 }
 
-// String returns the shortest spelling that ParseName reads back.
+// String returns the shortest form that ParseName reads back.
 func (n Name) String() string {
 	if n.Schema == defaultSchema {
 		return quoteIfNeeded(n.Table)
@@ -44,10 +44,10 @@ func quoteIfNeeded(name string) string {
 	return Quote(name)
 }
 
-// Quote spells a name as a quoted SQL identifier.
+// Quote formats a name as a quoted SQL identifier.
 func Quote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 
-// SQL spells the name for a statement.
+// SQL formats the name for a statement.
 func (n Name) SQL() string { return Quote(n.Schema) + "." + Quote(n.Table) }
 
 // CutIdentifier reads the SQL identifier that text begins with. Unless it is
@@ -66,7 +66,8 @@ func SplitIdentifiers(text, separator string) ([]string, error) {
 	for rest, more := text, true; more; {
 		name, after, ok := CutIdentifier(strings.TrimSpace(rest))
 		rest, more = strings.CutPrefix(strings.TrimSpace(after), separator)
-		if !ok || (!more && rest != "") {
+		hasTrailingText := !more && rest != ""
+		if !ok || hasTrailingText {
 			return nil, fmt.Errorf("%q is not a valid identifier: use letters, digits and _, or double quotes", text)
 		}
 		names = append(names, name)

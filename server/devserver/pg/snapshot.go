@@ -10,7 +10,7 @@ type Snapshot struct {
 	LSN int64
 }
 
-// Snapshot is what a query sees just after this commit, when writers take turns.
+// Snapshot returns what a query sees just after this commit, if no other transaction is in progress.
 func (p CommitPosition) Snapshot() Snapshot {
 	return Snapshot{Xmin: p.TxID + 1, Xmax: p.TxID + 1, LSN: p.LSN + 1}
 }
@@ -31,4 +31,5 @@ func (s Snapshot) Without(commit CommitPosition) Snapshot {
 	return s
 }
 
+// widen returns the 64-bit id nearest to Xmax that has the low 32 bits of txid.
 func (s Snapshot) widen(txid int64) int64 { return s.Xmax + int64(int32(uint32(txid)-uint32(s.Xmax))) }

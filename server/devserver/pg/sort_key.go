@@ -8,7 +8,7 @@ import (
 
 // SortKey is a value's place in the order of its family.
 type SortKey struct {
-	// nonFinite places the values that lie outside the finite ones, and is zero for the rest.
+	// nonFinite orders the infinities and NaN, and is zero for every other value.
 	nonFinite int
 	number    *big.Rat
 	text      string
@@ -16,7 +16,7 @@ type SortKey struct {
 
 var nonFiniteOrder = map[string]int{"-Infinity": -1, "-infinity": -1, "Infinity": 1, "infinity": 1, "NaN": 2}
 
-// SortKey places canonical text. Text sorts by bytes, as under COLLATE "C".
+// SortKey returns the sort key of a value in canonical text. Text sorts by bytes, as under COLLATE "C".
 func (f Family) SortKey(text string) SortKey {
 	if f != Number && f != DateTime {
 		return SortKey{text: text}
@@ -33,7 +33,7 @@ func (f Family) SortKey(text string) SortKey {
 	return SortKey{number: number}
 }
 
-// Compare orders two ranks of one family.
+// Compare orders two sort keys of one family.
 func (k SortKey) Compare(other SortKey) int {
 	if k.number != nil && other.number != nil {
 		return k.number.Cmp(other.number)

@@ -1,6 +1,5 @@
-// Package pg owns the development server's picture of Postgres: names, types,
-// values in text form, tables and committed changes. It does no I/O, so the
-// place that rows come from and the shape logs can share it and nothing else.
+// Package pg owns the development server's model of Postgres: names, types, values in text form, tables and committed
+// changes. It does no I/O, and is all that the backends and the shape logs share.
 package pg
 
 import (
@@ -25,7 +24,7 @@ type Table struct {
 	Key []int
 	// Keyless marks a table without a primary key. Key then lists every column.
 	Keyless bool `json:",omitempty"`
-	// queryable, unless nil, names the only columns that Index finds.
+	// queryable, unless nil, names the only columns that ColumnIndex finds.
 	queryable []string
 }
 

@@ -19,10 +19,11 @@ var (
 )
 
 // Canonical checks text against the type and returns it as replication would
-// spell it, so that equal keys are equal strings. Types that it does not know
+// write it, so that equal keys are equal strings. Types that it does not know
 // pass unchanged.
 func (t Type) Canonical(text string) (string, error) {
-	out, ok := text, true
+	out := text
+	ok := true
 	switch family := t.Family(); {
 	case t.Dims > 0:
 		ok = arraySyntax.MatchString(text)
@@ -30,11 +31,13 @@ func (t Type) Canonical(text string) (string, error) {
 		out, ok = booleans[strings.ToLower(text)]
 	case integerBits[t.Name] > 0:
 		n, err := strconv.ParseInt(text, 10, integerBits[t.Name])
-		out, ok = strconv.FormatInt(n, 10), err == nil
+		out = strconv.FormatInt(n, 10)
+		ok = err == nil
 	case family == Number:
 		ok = numberSyntax.MatchString(text)
 	case family == UUID:
-		out, ok = strings.ToLower(text), uuidSyntax.MatchString(text)
+		out = strings.ToLower(text)
+		ok = uuidSyntax.MatchString(text)
 	case family == DateTime:
 		out, ok = canonicalDateTime(t.Name, text)
 	case t.IsJSON():
@@ -46,7 +49,8 @@ func (t Type) Canonical(text string) (string, error) {
 	return out, nil
 }
 
-// CastToText spells a value as a snapshot does, given how replication or a snapshot spells it.
+// CastToText returns a value as a cast to text writes it, which is the form in Electric's snapshots. text may be in
+// that form already, or in replication's.
 func (t Type) CastToText(text string) string {
 	switch {
 	case t.Dims > 0:

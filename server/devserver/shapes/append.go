@@ -23,7 +23,7 @@ func AppendToLogs(tx *sqlfile.Tx, transaction pg.Transaction) error {
 }
 
 func appendToTable(tx *sqlfile.Tx, table *pg.Table, transaction pg.Transaction) error {
-	// A file may hold logs whose filters an earlier version took and this one refuses.
+	// A file may hold logs whose filters an earlier version accepted and this one refuses.
 	var refused []*Log
 	for row, err := range tx.Query(`SELECT id, definition FROM logs WHERE relation = ?`, table.Name.String()) {
 		if err != nil {
@@ -65,7 +65,8 @@ func (s *Shape) appendEntries(log *Log, transaction pg.Transaction) error {
 		}
 		// Each change of the transaction has two slots, whichever shapes it is in.
 		for slot, m := range changeMessages {
-			messages, positions = append(messages, m), append(positions, 2*i+slot)
+			messages = append(messages, m)
+			positions = append(positions, 2*i+slot)
 		}
 	}
 	for i, m := range messages {
@@ -82,7 +83,8 @@ func (s *Shape) appendEntries(log *Log, transaction pg.Transaction) error {
 	return nil
 }
 
-// messagesFor says how a change looks from inside the shape.
+// messagesFor returns the messages that a change becomes in this shape: none, one, or a delete and an insert if the
+// key changed.
 func (s *Shape) messagesFor(change pg.Change, encoder *encoder) []message {
 	wasInShape := change.Old != nil && s.filter(change.Old)
 	isInShape := change.New != nil && s.filter(change.New)

@@ -11,8 +11,8 @@ import (
 // encoder writes change messages. It appends to byte slices because a snapshot
 // spends most of its time here.
 //
-// Electric spells some values, and the table's name in keys, one way in snapshots
-// and another in changes. So does this, to keep clients honest.
+// Electric writes some values, and the table's name in keys, one way in snapshots
+// and another in changes. So does the encoder, so that a client which relies on one form fails here too.
 type encoder struct {
 	table          *pg.Table
 	snapshotFormat bool
@@ -64,7 +64,7 @@ func (e *encoder) appendMessage(out []byte, m message) []byte {
 	return append(out, "}}"...)
 }
 
-// isChange tells what appendMessage wrote from an event or a control message.
+// isChange reports whether a message is an insert, update or delete, rather than an event or a control message.
 func isChange(message []byte) bool { return bytes.HasPrefix(message, []byte(`{"key":`)) }
 
 func (e *encoder) appendKey(out []byte, row pg.Row) []byte {

@@ -7,7 +7,7 @@ import (
 	"github.com/tabstep/tabstep/server/devserver/sqlfile"
 )
 
-// CreateSQL creates this package's part of the file. Messages are stored as they
+// CreateSQL creates this package's tables in the SQLite file. Messages are stored as they
 // are sent, so serving a log is a copy.
 const CreateSQL = `
 	CREATE TABLE IF NOT EXISTS logs (

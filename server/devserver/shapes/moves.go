@@ -10,7 +10,7 @@ import (
 
 // Tags says why a row is in a shape whose filter has a subquery.
 type Tags struct {
-	// Tags has one for each AND-group of the filter.
+	// Tags has one tag for each AND-group of the filter.
 	Tags []string
 	// Active says which of the filter's positions hold for the row.
 	Active []bool
@@ -22,7 +22,7 @@ type Pattern struct {
 	Value    string `json:"value"`
 }
 
-// MoveIn is a subquery's beginning to hold for the rows that match some patterns.
+// MoveIn says that a subquery has begun to hold for the rows that match some patterns.
 type MoveIn struct {
 	Patterns []Pattern
 	// Rows are those that were not in the shape before, as Snapshot shows them.
@@ -44,7 +44,7 @@ func (s *Shape) WithTags(tags func(pg.Row) Tags) *Shape {
 	return &tagged
 }
 
-// Append adds a commit to one log of the shape.
+// Append adds the effects of one transaction to the shape's log.
 func (s *Shape) Append(log *Log, effects Effects) error {
 	for _, patterns := range effects.MovesOut {
 		if err := log.appendAtHead(moveEvent("move-out", patterns, effects.TxID)); err != nil {

@@ -17,10 +17,10 @@ type Chunk struct {
 	End Offset
 }
 
-// Empty reports whether the page has no messages.
+// Empty reports whether the chunk has no messages.
 func (c *Chunk) Empty() bool { return len(c.messages) == 0 }
 
-// MarkUpToDate ends the page with an up-to-date message.
+// MarkUpToDate ends the chunk with an up-to-date message.
 func (c *Chunk) MarkUpToDate(lsn int64) {
 	c.messages = fmt.Appendf(appendComma(c.messages), `{"headers":{"control":"up-to-date","global_last_seen_lsn":"%d"}}`, lsn)
 }
@@ -52,15 +52,18 @@ func (l *Log) Head() (Offset, error) {
 // Read returns the chunk that follows an offset: the snapshot's next one or,
 // when there is none, changes up to the one that reaches chunkBytes.
 func (l *Log) Read(after Offset, chunkBytes int) (Chunk, error) {
-	if !afterSnapshot.After(after) {
+	inSnapshot := afterSnapshot.After(after)
+	if !inSnapshot {
 		return l.readChanges(after, chunkBytes)
 	}
 	var chunk Chunk
 	if after != Start {
 		chunk.End.Op = after.Op + 1
 	}
-	found, err := l.tx.First(func(row *sqlite3.Stmt) { chunk.Changes, chunk.messages = row.ColumnInt(0), row.ColumnBlob(1, nil) },
-		`SELECT rows, messages FROM chunks WHERE log = ? AND number = ?`, l.id, chunk.End.Op)
+	found, err := l.tx.First(func(row *sqlite3.Stmt) {
+		chunk.Changes = row.ColumnInt(0)
+		chunk.messages = row.ColumnBlob(1, nil)
+	}, `SELECT rows, messages FROM chunks WHERE log = ? AND number = ?`, l.id, chunk.End.Op)
 	if found || err != nil {
 		return chunk, err
 	}

@@ -61,7 +61,8 @@ func describeType(t pg.Type) map[string]any {
 	return entry
 }
 
-// escapeToASCII keeps column names intact in browsers, which read headers as Latin-1.
+// escapeToASCII escapes the other characters of a JSON text. That keeps column names intact in browsers, which read headers as
+// Latin-1.
 func escapeToASCII(encoded string) string {
 	var out strings.Builder
 	for _, unit := range utf16.Encode([]rune(encoded)) {

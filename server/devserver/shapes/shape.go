@@ -12,7 +12,7 @@ import (
 	"github.com/tabstep/tabstep/server/devserver/where"
 )
 
-// Definition is what a client asks for, beside the table.
+// Definition is what a client asks for, beside the table. Its JSON identifies a log in the SQLite file.
 type Definition struct {
 	Where  string
 	Params []string
@@ -24,7 +24,7 @@ type Definition struct {
 	ChangesOnly bool
 }
 
-// ParamError blames one parameter of a request.
+// ParamError is an error in one parameter of a request.
 type ParamError struct {
 	Param string
 	Err   error
@@ -33,7 +33,7 @@ type ParamError struct {
 func (e ParamError) Error() string { return e.Param + ": " + e.Err.Error() }
 func (e ParamError) Unwrap() error { return e.Err }
 
-// StringError is one that Electric reports as a string, where it has a list of strings for the others.
+// StringError is an error that Electric reports as a string, where it has a list of strings for the others.
 type StringError struct{ Err error }
 
 func (e StringError) Error() string { return e.Err.Error() }
@@ -88,7 +88,13 @@ func CompileUnfiltered(table *pg.Table, definition Definition) (*Shape, error) {
 		definition.Columns[i] = table.Columns[column].Name
 	}
 	identity, err := json.Marshal(definition)
-	return &Shape{definition, table, nil, func(pg.Row) bool { return true }, columns, string(identity), nil}, err
+	return &Shape{
+		definition: definition,
+		table:      table,
+		filter:     func(pg.Row) bool { return true },
+		columns:    columns,
+		identity:   string(identity),
+	}, err
 }
 
 // Definition returns what the shape was made from.

@@ -64,11 +64,13 @@ type chunkWriter struct {
 
 func (c *chunkWriter) flush() error {
 	err := c.log.tx.Exec(`INSERT INTO chunks VALUES (?, ?, ?, ?)`, c.log.id, c.number, c.rows, c.messages)
-	c.number, c.rows, c.messages = c.number+1, 0, c.messages[:0]
+	c.number++
+	c.rows = 0
+	c.messages = c.messages[:0]
 	return err
 }
 
-// appendComma readies a list of messages for one more.
+// appendComma appends the comma that the next message needs, unless the list is empty.
 func appendComma(messages []byte) []byte {
 	if len(messages) == 0 {
 		return messages

@@ -23,7 +23,7 @@ type Subset struct {
 // ErrTableChanged reports that a table is no longer the one that a shape was compiled for.
 var ErrTableChanged = errors.New("the table has changed")
 
-// SubsetError blames one part of a subset.
+// SubsetError returns an error in one part of a subset.
 func SubsetError(part string, err error) error { return ParamError{"subset", ParamError{part, err}} }
 
 // QueryableTable returns the table as the shape's subsets may see it.
@@ -56,7 +56,7 @@ func (s *Shape) SubsetJSON(rows []pg.Row, snapshot pg.Snapshot) []byte {
 	return append(body, "]}"...)
 }
 
-// snapshotFields spells a snapshot as members of a JSON object.
+// snapshotFields formats a snapshot as members of a JSON object.
 func snapshotFields(snapshot pg.Snapshot) string {
 	ids := make([]string, len(snapshot.InProgress))
 	for i, id := range snapshot.InProgress {

@@ -37,7 +37,8 @@ type File struct {
 func Open(path, schema string) (*File, error) {
 	conn, err := sqlite3.OpenFlags(path, sqlite3.OPEN_READWRITE|sqlite3.OPEN_CREATE)
 	if err == nil {
-		if err = conn.Exec(settings + schema); err != nil {
+		err = conn.Exec(settings + schema)
+		if err != nil {
 			_ = conn.Close()
 		}
 	}
@@ -68,7 +69,7 @@ func (f *File) Transact(work func(*Tx) error) error {
 	return f.tx.Exec("COMMIT")
 }
 
-// Close aborts the transaction in progress and closes the file. It may be called again.
+// Close aborts the transaction in progress and closes the file. It may be called more than once.
 func (f *File) Close() error {
 	f.tx.closing.Store(true)
 	f.mu.Lock()
@@ -80,7 +81,7 @@ func (f *File) Close() error {
 	return f.tx.conn.Close()
 }
 
-// Tx runs statements. It is valid only inside the call to Do that passed it.
+// Tx runs statements. It is valid only inside the call to Transact that passed it.
 type Tx struct {
 	conn       *sqlite3.Conn
 	statements map[string]*sqlite3.Stmt

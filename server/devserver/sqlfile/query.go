@@ -53,8 +53,10 @@ func (t *Tx) prepare(sql string, args []any) (statement *sqlite3.Stmt, err error
 	if t.closing.Load() {
 		return nil, errClosed
 	}
-	if statement = t.statements[sql]; statement == nil {
-		if statement, _, err = t.conn.Prepare(sql); err != nil {
+	statement = t.statements[sql]
+	if statement == nil {
+		statement, _, err = t.conn.Prepare(sql)
+		if err != nil {
 			return nil, storageError(err)
 		}
 		t.statements[sql] = statement

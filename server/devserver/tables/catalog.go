@@ -1,5 +1,5 @@
-// Package tables owns where rows and changes come from: it stands in for
-// Postgres, in the SQLite file. It knows nothing of shapes or HTTP.
+// Package tables owns the tables of the SQLite backend: it stands in for Postgres, in the SQLite file. It knows
+// nothing of shapes or HTTP.
 package tables
 
 import (
@@ -13,8 +13,8 @@ import (
 	"github.com/tabstep/tabstep/server/devserver/sqlfile"
 )
 
-// CreateSQL creates this package's part of the file. The two counters start far
-// apart so that a client which mixes them up fails.
+// CreateSQL creates this package's tables in the SQLite file. The txid and LSN counters start far apart, so that a
+// client which mixes them up fails.
 const CreateSQL = `
 	CREATE TABLE IF NOT EXISTS catalog (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, definition TEXT NOT NULL);
 	CREATE TABLE IF NOT EXISTS position (txid INTEGER NOT NULL, lsn INTEGER NOT NULL);

@@ -60,7 +60,8 @@ func (t *Table) apply(edit Edit) (pg.Change, error) {
 	}
 	var after pg.Row
 	if edit.Op != "delete" {
-		if after, err = t.overlay(before, edit.Row); err != nil {
+		after, err = t.overlay(before, edit.Row)
+		if err != nil {
 			return pg.Change{}, err
 		}
 	}
@@ -112,7 +113,8 @@ func (t *Table) overlay(base pg.Row, fields Fields) (pg.Row, error) {
 		if err != nil {
 			return nil, err
 		}
-		if row[i], err = t.Columns[i].Type.FromJSON(fields[name]); err != nil {
+		row[i], err = t.Columns[i].Type.FromJSON(fields[name])
+		if err != nil {
 			return nil, fmt.Errorf("column %q: %w", name, err)
 		}
 	}
@@ -129,8 +131,8 @@ func (t *Table) checkConstraints(before, after pg.Row) error {
 	if before != nil && slices.Equal(t.KeyOf(before), t.KeyOf(after)) {
 		return nil
 	}
-	taken, err := t.findByKey(t.KeyOf(after))
-	if taken != nil {
+	existing, err := t.findByKey(t.KeyOf(after))
+	if existing != nil {
 		return fmt.Errorf("table %s already has a row with %s", t.Name, t.describeKey(after))
 	}
 	return err

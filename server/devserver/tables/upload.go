@@ -15,7 +15,8 @@ import (
 // commit, which has no changes unless the write was applied just now.
 func Upload(tx *sqlfile.Tx, w writes.Write) (outcome writes.Outcome, commit pg.Transaction, err error) {
 	outcome.Repeated, err = tx.First(func(row *sqlite3.Stmt) {
-		outcome.TxID, outcome.Refusal = row.ColumnInt64(0), row.ColumnText(1)
+		outcome.TxID = row.ColumnInt64(0)
+		outcome.Refusal = row.ColumnText(1)
 	}, `SELECT txid, refusal FROM writes WHERE id = ?`, w.ID)
 	if err != nil || outcome.Repeated {
 		return outcome, commit, err
@@ -33,7 +34,8 @@ func Upload(tx *sqlfile.Tx, w writes.Write) (outcome writes.Outcome, commit pg.T
 		commit, err = Commit(tx, changes)
 		outcome.TxID = commit.TxID
 	} else if !errors.Is(err, sqlfile.ErrStorage) {
-		outcome.Refusal, err = err.Error(), tx.Exec(`ROLLBACK TO ops`)
+		outcome.Refusal = err.Error()
+		err = tx.Exec(`ROLLBACK TO ops`)
 	}
 	if err == nil {
 		err = tx.Exec(`INSERT INTO writes VALUES (?, ?, ?)`, w.ID, outcome.TxID, outcome.Refusal)
@@ -59,10 +61,14 @@ func applyOp(tx *sqlfile.Tx, op writes.Op) ([]pg.Change, error) {
 	var before, after pg.Row
 	if op.Op == "insert" {
 		after = withFields(blank, values)
-	} else if before, err = t.findByKey(t.KeyOf(withFields(blank, key))); before == nil {
-		return nil, err
-	} else if op.Op == "update" {
-		after = withFields(before, values)
+	} else {
+		before, err = t.findByKey(t.KeyOf(withFields(blank, key)))
+		if before == nil {
+			return nil, err
+		}
+		if op.Op == "update" {
+			after = withFields(before, values)
+		}
 	}
 	change, err := t.checkAndWrite(before, after)
 	return []pg.Change{change}, err

@@ -40,7 +40,8 @@ func (o Op) Resolve(t *pg.Table) (key, values []Field, err error) {
 		return nil, nil, fmt.Errorf("op is %q, but must be insert, update or delete", o.Op)
 	}
 	if o.Op != "insert" {
-		if key, err = o.primaryKey(t); err != nil {
+		key, err = o.primaryKey(t)
+		if err != nil {
 			return nil, nil, err
 		}
 	}
@@ -61,7 +62,8 @@ func (o Op) primaryKey(t *pg.Table) ([]Field, error) {
 	for i, column := range t.Key {
 		names[i] = t.Columns[column].Name
 	}
-	if given := slices.Sorted(maps.Keys(o.Key)); !slices.Equal(given, slices.Sorted(slices.Values(names))) {
+	given := slices.Sorted(maps.Keys(o.Key))
+	if !slices.Equal(given, slices.Sorted(slices.Values(names))) {
 		return nil, fmt.Errorf("key has the columns %q, but the primary key of %s is %q", given, t.Name, names)
 	}
 	key, err := resolveFields(t, o.Key, names)

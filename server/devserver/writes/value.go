@@ -36,15 +36,18 @@ func toValue(t pg.Type, raw json.RawMessage) (pg.Value, error) {
 	}
 	if m := isoYear.FindStringSubmatch(text); m != nil && t.Family() == pg.DateTime {
 		year, _ := strconv.Atoi(m[1]) // the pattern has checked it
-		if text = fmt.Sprintf("%04d%s", year, m[2]); year < 1 {
+		if year < 1 {
 			text = fmt.Sprintf("%04d%s BC", 1-year, m[2])
+		} else {
+			text = fmt.Sprintf("%04d%s", year, m[2])
 		}
 	}
 	text, err := t.Canonical(text)
 	return pg.Text(text), err
 }
 
-// toArray takes nesting from the value, except in an array of JSON, whose elements may be arrays themselves.
+// toArray turns a JSON array into Postgres's text. It takes the nesting from the value, except in an array of JSON,
+// whose elements may be arrays themselves.
 func toArray(t pg.Type, raw json.RawMessage) (pg.Value, error) {
 	var items []json.RawMessage
 	if json.Unmarshal(raw, &items) != nil {
@@ -55,13 +58,16 @@ func toArray(t pg.Type, raw json.RawMessage) (pg.Value, error) {
 	if nested {
 		element = pg.Type{Name: t.Name, Dims: 1}
 	}
-	values, rows := make([]pg.Value, len(items)), make([]string, len(items))
+	values := make([]pg.Value, len(items))
+	rows := make([]string, len(items))
 	for i, item := range items {
 		var err error
-		if values[i], err = toValue(element, item); err != nil {
+		values[i], err = toValue(element, item)
+		if err != nil {
 			return pg.Value{}, err
 		}
-		if rows[i] = values[i].Text; nested && !values[i].Valid {
+		rows[i] = values[i].Text
+		if nested && !values[i].Valid {
 			return pg.Value{}, errors.New("an array of arrays cannot have null in place of an array")
 		}
 	}

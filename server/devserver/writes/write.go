@@ -19,7 +19,7 @@ type Write struct {
 	ID   string          `json:"id"`
 	Meta json.RawMessage `json:"meta"`
 	Ops  []Op            `json:"ops"`
-	// ForcedRefusal, unless nil, refuses the write if its id is new.
+	// ForcedRefusal, unless nil, refuses the write if its id is new. A reject fault sets it.
 	ForcedRefusal error `json:"-"`
 }
 
@@ -28,7 +28,8 @@ func Parse(body []byte) (w Write, err error) {
 	if !bytes.HasPrefix(bytes.TrimSpace(body), []byte("{")) {
 		return w, errors.New("the body must be a JSON object: {v, id, meta, ops}")
 	}
-	switch err := json.Unmarshal(body, &w); {
+	err = json.Unmarshal(body, &w)
+	switch {
 	case err != nil:
 		return w, fmt.Errorf("cannot read the JSON body: %w", err)
 	case w.V != 1:
@@ -54,11 +55,11 @@ func (w Write) EachOp(apply func(Op) error) error {
 	return nil
 }
 
-// Outcome is what became of an id, for good.
+// Outcome is the final result of the write with some id.
 type Outcome struct {
 	TxID int64
 	// Refusal is empty for a write that was applied.
 	Refusal string
-	// Repeated reports that an earlier upload decided it.
+	// Repeated reports that an earlier upload with the same id decided the outcome.
 	Repeated bool
 }
