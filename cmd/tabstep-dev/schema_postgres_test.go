@@ -36,7 +36,8 @@ func testdata(t *testing.T, name string) string {
 // newDatabase returns the URL of a role that may do nothing in it but connect.
 func newDatabase(t *testing.T, options, tables string) *url.URL {
 	t.Helper()
-	cluster, name := os.Getenv("TABSTEP_TEST_POSTGRES"), "test_"+strings.ToLower(rand.Text())
+	cluster := os.Getenv("TABSTEP_TEST_POSTGRES")
+	name := "test_" + strings.ToLower(rand.Text())
 	require.NotEmpty(t, cluster, "run this under: node web/scripts/postgres.mjs run")
 	execute(t, cluster, "CREATE DATABASE "+name+options, "CREATE ROLE "+name+" LOGIN PASSWORD 'hush'")
 	address, err := url.Parse(cluster)
@@ -49,10 +50,10 @@ func newDatabase(t *testing.T, options, tables string) *url.URL {
 
 func TestSchema(t *testing.T) {
 	address := newDatabase(t, "", testdata(t, "tables.sql"))
-	code, out, errs := runSchema(t, "--postgres", address.String(), "--schema", "public", "--schema", "billing")
+	code, out, stderr := runSchema(t, "--postgres", address.String(), "--schema", "public", "--schema", "billing")
 	assert.Zero(t, code)
 	assert.Equal(t, testdata(t, "tables.ts.txt"), out)
-	assert.Regexp(t, `^tabstep-dev: .*'by_json'.*JSON.*\n.*'cache'.*unlogged.*\n.*'logs'.*no primary key.*\n$`, errs)
+	assert.Regexp(t, `^tabstep-dev: .*'by_json'.*JSON.*\n.*'cache'.*unlogged.*\n.*'logs'.*no primary key.*\n$`, stderr)
 
 	declared := regexp.MustCompile(`(?m)^  (.*): collection`)
 	for args, want := range map[string]string{
@@ -71,7 +72,8 @@ func TestSchema(t *testing.T) {
 	}
 
 	absent, stranger := *address, *address
-	absent.Path, stranger.User = "absent", url.UserPassword("stranger", "hush")
+	absent.Path = "absent"
+	stranger.User = url.UserPassword("stranger", "hush")
 	for args, want := range map[string]string{
 		"--table invoices":                "did you mean --table 'billing.invoices'?",
 		"--table kinds --table absent":    "there is no table absent",
@@ -82,11 +84,11 @@ func TestSchema(t *testing.T) {
 		"--postgres " + absent.String():   `database "absent" does not exist`,
 		"--postgres " + stranger.String(): `role "stranger" does not exist`,
 	} {
-		code, out, errs := runSchema(t, strings.Fields("--postgres "+address.String()+" "+args)...)
+		code, out, stderr := runSchema(t, strings.Fields("--postgres "+address.String()+" "+args)...)
 		assert.Equal(t, 1, code, args)
 		assert.Empty(t, out, args)
-		assert.Contains(t, errs, want, args)
-		assert.NotContains(t, errs, "hush", args)
+		assert.Contains(t, stderr, want, args)
+		assert.NotContains(t, stderr, "hush", args)
 	}
 }
 

@@ -30,7 +30,7 @@ func (t Type) appendForServer(dst []byte, cell *scan.Scanner) []byte {
 		return append(dst, ']')
 	case cell.Null():
 		return append(dst, "null"...)
-	case !t.Ordered():
+	case !t.Ordered(): // Only the JSON types have no order. Their text goes in unquoted.
 		return append(dst, cell.Scalar()...)
 	case first != '"':
 		bare := cell.Scalar()
@@ -48,6 +48,7 @@ func (t Type) PostgresText(v Value) string {
 	return t.literal(scan.New(string(t.AppendCell(nil, v))))
 }
 
+// literal turns a cell into Postgres's text: an array literal, or a scalar.
 func (t Type) literal(cell *scan.Scanner) string {
 	if cell.Peek() != '[' {
 		return t.scalarText(cell)
@@ -79,15 +80,16 @@ func (t Type) scalarText(cell *scan.Scanner) string {
 }
 
 // postgresYear rewrites ISO 8601's signed years, which Postgres does not read.
-func postgresYear(moment string) string {
-	end := strings.IndexByte(moment[1:], '-') + 1
-	year, err := strconv.Atoi(moment[:end])
+func postgresYear(dateTime string) string {
+	end := strings.IndexByte(dateTime[1:], '-') + 1
+	year, err := strconv.Atoi(dateTime[:end])
 	if err != nil {
-		return moment
+		return dateTime
 	}
 	era := ""
 	if year <= 0 {
-		year, era = 1-year, " BC"
+		year = 1 - year
+		era = " BC"
 	}
-	return fmt.Sprintf("%04d%s%s", year, moment[end:], era)
+	return fmt.Sprintf("%04d%s%s", year, dateTime[end:], era)
 }

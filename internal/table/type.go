@@ -36,8 +36,9 @@ func (t Type) String() string {
 // Text stands for every type that has no kind of its own, such as an enum.
 func (t Type) Accepts(name string, array bool) bool {
 	_, known := kinds[name]
-	plain := func(name string) bool { return name == "text" || name == "varchar" }
-	return t.Array == array && (t.Name == name || plain(t.Name) && (plain(name) || !known))
+	isText := func(name string) bool { return name == "text" || name == "varchar" }
+	fitsAsText := isText(t.Name) && (isText(name) || !known)
+	return t.Array == array && (t.Name == name || fitsAsText)
 }
 
 // Class returns how values of the type are stored.
@@ -52,7 +53,7 @@ func (t Type) Class() Class {
 func (t Type) Ordered() bool { return t.kind.compare != nil }
 
 // Textual reports whether the type is text or an array of it.
-func (t Type) Textual() bool { return t.kind.collated }
+func (t Type) Textual() bool { return t.kind.textual }
 
 // Collation names the SQLite collation that must be bound to [Type.Compare], or
 // is empty if SQLite's own order is right. The names are part of the file format.
@@ -68,7 +69,8 @@ func (t Type) Collation() string {
 
 // Holds reports whether v is a value of the type, as it would be stored.
 func (t Type) Holds(v Value) bool {
-	if v.Class != Null && v.Class != t.Class() && (t.Class() != Real || v != TextValue("NaN")) {
+	isStoredNaN := t.Class() == Real && v == TextValue("NaN")
+	if v.Class != Null && v.Class != t.Class() && !isStoredNaN {
 		return false
 	}
 	again, ok := t.ParseCell(string(t.AppendCell(nil, v)))
@@ -97,12 +99,13 @@ func (t Type) Parse(text string) (Value, bool) {
 
 // ParseCell reads a value in the form of [Type.AppendCell].
 func (t Type) ParseCell(cell string) (v Value, ok bool) {
-	switch s := scan.New(cell); {
+	s := scan.New(cell)
+	switch {
 	case s.Null():
 		return NullValue, s.End() == nil
 	case t.Array:
 		v = TextValue(string(copyArray(nil, t.kind, s, 1)))
-		return v, s.End() == nil && rectangular(v.Bytes)
+		return v, s.End() == nil && isRectangular(v.Bytes)
 	default:
 		v, ok = t.kind.parse(s.Scalar())
 		return v, ok && s.End() == nil

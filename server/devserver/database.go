@@ -10,8 +10,8 @@ import (
 	"github.com/tabstep/tabstep/server/devserver/tables"
 )
 
-// database joins tables to logs. A change and its log entries are one SQLite
-// transaction and nothing is kept in memory, so a restart loses nothing.
+// database is the SQLite file, which holds the shape logs and, without Postgres, the tables. A change and its log
+// entries are one SQLite transaction and nothing is kept in memory, so a restart loses nothing.
 type database struct {
 	file *sqlfile.File
 
@@ -21,14 +21,15 @@ type database struct {
 }
 
 func openDatabase(path string) (*database, error) {
-	file, err := sqlfile.Open(path, tables.Schema+shapes.Schema)
+	file, err := sqlfile.Open(path, tables.CreateSQL+shapes.CreateSQL)
 	if err != nil {
 		return nil, err
 	}
 	return &database{file: file, written: make(chan struct{})}, nil
 }
 
-// nextWrite is taken before reading, so that no write falls between the read and the wait.
+// nextWrite returns a channel that the next write closes. Call it before reading, so that no write falls between the
+// read and the wait.
 func (d *database) nextWrite() <-chan struct{} {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -37,7 +38,7 @@ func (d *database) nextWrite() <-chan struct{} {
 
 // write runs a transaction and wakes the waiting polls.
 func (d *database) write(work func(*sqlfile.Tx) error) error {
-	if err := d.file.Do(work); err != nil {
+	if err := d.file.Transact(work); err != nil {
 		return err
 	}
 	d.mu.Lock()
@@ -48,7 +49,7 @@ func (d *database) write(work func(*sqlfile.Tx) error) error {
 }
 
 // commit logs the changes that work made as one transaction.
-func (d *database) commit(work func(*sqlfile.Tx) ([]pg.Change, error)) (at pg.Position, err error) {
+func (d *database) commit(work func(*sqlfile.Tx) ([]pg.Change, error)) (position pg.CommitPosition, err error) {
 	err = d.write(func(tx *sqlfile.Tx) error {
 		changes, err := work(tx)
 		if err != nil {
@@ -58,16 +59,16 @@ func (d *database) commit(work func(*sqlfile.Tx) ([]pg.Change, error)) (at pg.Po
 		if err != nil {
 			return err
 		}
-		at = transaction.Position
-		return shapes.Append(tx, transaction)
+		position = transaction.CommitPosition
+		return shapes.AppendToLogs(tx, transaction)
 	})
-	return at, err
+	return position, err
 }
 
-// replaceTable creates a table that holds rows, and expires the logs of its predecessor.
+// replaceTable creates a table that holds rows, in place of any table of that name, whose logs it expires.
 func (d *database) replaceTable(definition *pg.Table, rows iter.Seq[pg.Row]) error {
 	return d.write(func(tx *sqlfile.Tx) error {
-		table, err := emptyTable(tx, definition)
+		table, err := createEmptyTable(tx, definition)
 		if err != nil {
 			return err
 		}
@@ -80,7 +81,7 @@ func (d *database) replaceTable(definition *pg.Table, rows iter.Seq[pg.Row]) err
 	})
 }
 
-func emptyTable(tx *sqlfile.Tx, definition *pg.Table) (*tables.Table, error) {
+func createEmptyTable(tx *sqlfile.Tx, definition *pg.Table) (*tables.Table, error) {
 	if err := shapes.Expire(tx, definition.Name); err != nil {
 		return nil, err
 	}

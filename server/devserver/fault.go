@@ -22,7 +22,7 @@ const (
 	htmlPage   = "<!doctype html>\n<title>Sign in</title>\n<h1>Sign in to use this network</h1>\n"
 )
 
-// fault is the body of POST /dev/faults. Skip and Times count down under faultSet.mu.
+// fault is an injected failure, and the body of POST /dev/faults. Skip and Times count down under faultSet.mu.
 type fault struct {
 	Table string `json:"table"`
 	// Uploads aims the fault at POST /v1/writes, in place of a table's shapes.
@@ -30,39 +30,41 @@ type fault struct {
 	Kind    string `json:"kind"`
 	Skip    int    `json:"skip"`
 	// Times is zero for a fault that lasts until it is cleared.
-	Times      int        `json:"times"`
-	Offset     *looseText `json:"offset"`
-	Live       *bool      `json:"live"`
-	Subset     *bool      `json:"subset"`
-	SSE        *bool      `json:"sse"`
-	Status     int        `json:"status"`
-	RetryAfter *looseText `json:"retryAfter"`
-	Body       *looseText `json:"body"`
-	Ms         int        `json:"ms"`
-	Reason     string     `json:"reason"`
+	Times      int           `json:"times"`
+	Offset     *stringOrJSON `json:"offset"`
+	Live       *bool         `json:"live"`
+	Subset     *bool         `json:"subset"`
+	SSE        *bool         `json:"sse"`
+	Status     int           `json:"status"`
+	RetryAfter *stringOrJSON `json:"retryAfter"`
+	Body       *stringOrJSON `json:"body"`
+	Ms         int           `json:"ms"`
+	Reason     string        `json:"reason"`
 
 	table pg.Name
-	spent bool
+	// exhausted is set once the fault has hit as many requests as Times allowed.
+	exhausted bool
 	// cleared is closed to release the requests that the fault holds.
 	cleared chan struct{}
 }
 
-// looseText is a JSON string's content, or the text of any other JSON value.
-type looseText string
+// stringOrJSON is a JSON string's content, or the text of any other JSON value.
+type stringOrJSON string
 
-func (t *looseText) UnmarshalJSON(raw []byte) error {
+func (t *stringOrJSON) UnmarshalJSON(raw []byte) error {
 	if raw[0] == '"' {
 		return json.Unmarshal(raw, (*string)(t))
 	}
-	*t = looseText(raw)
+	*t = stringOrJSON(raw)
 	return nil
 }
 
 func (f *fault) check() error {
+	hasShapeFields := f.Table != "" || f.Offset != nil || f.Live != nil || f.Subset != nil || f.SSE != nil
 	switch {
 	case !slices.Contains(faultKinds, f.Kind):
 		return fmt.Errorf("kind is %q, but must be one of %s", f.Kind, strings.Join(faultKinds, ", "))
-	case f.Uploads && (f.Table != "" || f.Offset != nil || f.Live != nil || f.Subset != nil || f.SSE != nil || f.Kind == "no-headers"):
+	case f.Uploads && (hasShapeFields || f.Kind == "no-headers"):
 		return errors.New("table, offset, live, subset, sse and no-headers are for shapes, not for uploads")
 	case !f.Uploads && (f.Kind == "reject" || f.Kind == "no-txid"):
 		return fmt.Errorf("a %s fault needs uploads: true", f.Kind)
@@ -80,15 +82,21 @@ func (f *fault) check() error {
 	return nil
 }
 
-func (f *fault) matches(seen *seenRequest) bool {
-	allows := func(wanted *bool, is bool) bool { return wanted == nil || *wanted == is }
-	return !f.spent && f.table == seen.table && (f.Offset == nil || string(*f.Offset) == seen.Offset) &&
-		allows(f.Live, seen.Live) && allows(f.Subset, seen.Subset) && allows(f.SSE, seen.SSE)
+// matches reports whether the fault is aimed at such a request, and is not exhausted.
+func (f *fault) matches(record *requestRecord) bool {
+	if f.exhausted || f.table != record.table {
+		return false
+	}
+	if f.Offset != nil && string(*f.Offset) != record.Offset {
+		return false
+	}
+	allows := func(wanted *bool, actual bool) bool { return wanted == nil || *wanted == actual }
+	return allows(f.Live, record.Live) && allows(f.Subset, record.Subset) && allows(f.SSE, record.SSE)
 }
 
-// strikes counts a request against the fault and reports whether it is hit.
-func (f *fault) strikes(seen *seenRequest) bool {
-	if !f.matches(seen) {
+// tryHit counts a request against the fault and reports whether it is hit.
+func (f *fault) tryHit(record *requestRecord) bool {
+	if !f.matches(record) {
 		return false
 	}
 	if f.Skip > 0 {
@@ -97,56 +105,61 @@ func (f *fault) strikes(seen *seenRequest) bool {
 	}
 	if f.Times > 0 {
 		f.Times--
-		f.spent = f.Times == 0
+		f.exhausted = f.Times == 0
 	}
 	return true
 }
 
-// outage reports whether the fault is a server out of reach, which ends waiting polls too.
-func (f *fault) outage() bool { return f.Kind == "drop" || f.Kind == "status" }
+// isOutage reports whether the fault simulates an unreachable server. Such a fault also ends the polls that are
+// already waiting.
+func (f *fault) isOutage() bool { return f.Kind == "drop" || f.Kind == "status" }
 
-// holds reports whether the fault keeps requests until it is cleared.
-func (f *fault) holds() bool { return f.Kind == "hold" || f.Kind == "hold-response" }
+// replacesResponse reports whether the request is answered with fakeResponse, without being served.
+func (f *fault) replacesResponse() bool { return f.isOutage() || f.Kind == "html" }
 
-// substitute returns the answer of a fault that needs no real one.
-func (f *fault) substitute() response {
+// holdsRequests reports whether the fault keeps requests until it is cleared.
+func (f *fault) holdsRequests() bool { return f.Kind == "hold" || f.Kind == "hold-response" }
+
+// fakeResponse returns the response of a fault that replaces the real one.
+func (f *fault) fakeResponse() response {
 	switch f.Kind {
 	case "drop":
 		return response{}
 	case "html":
-		answer := uncached(http.StatusOK, []byte(htmlPage))
-		answer.header.Set("Content-Type", "text/html; charset=utf-8")
-		return answer
+		resp := uncachedResponse(http.StatusOK, []byte(htmlPage))
+		resp.header.Set("Content-Type", "text/html; charset=utf-8")
+		return resp
 	}
-	answer := messageResponse(f.Status, http.StatusText(f.Status)+" (a fault set in tabstep-dev)")
+	resp := messageResponse(f.Status, http.StatusText(f.Status)+" (a fault set in tabstep-dev)")
 	if f.Body != nil {
-		answer.body = []byte(*f.Body)
+		resp.body = []byte(*f.Body)
 	} else if f.Status == http.StatusConflict {
-		answer.body = []byte(mustRefetchBody)
+		resp.body = []byte(mustRefetchBody)
 	}
 	if f.RetryAfter != nil {
-		answer.header.Set("Retry-After", string(*f.RetryAfter))
+		resp.header.Set("Retry-After", string(*f.RetryAfter))
 	}
-	return answer
+	return resp
 }
 
-// damage spoils a real answer.
-func (f *fault) damage(answer response) response {
+// corrupt returns a real response with the damage that the fault asks for.
+func (f *fault) corrupt(resp response) response {
 	switch f.Kind {
 	case "drop-response":
 		return response{}
 	case "no-txid":
-		if answer.status == http.StatusOK {
-			answer.body = []byte("{}")
+		if resp.status == http.StatusOK {
+			resp.body = []byte("{}")
 		}
 	case "cut":
-		answer.cut = true
+		resp.cut = true
 	case "truncate":
-		answer.body = answer.body[:len(answer.body)/2]
+		resp.body = resp.body[:len(resp.body)/2]
 	case "body":
-		answer.body, answer.changes = []byte(*f.Body), 0
+		resp.body = []byte(*f.Body)
+		resp.changes = 0
 	case "no-headers":
-		maps.DeleteFunc(answer.header, func(name string, _ []string) bool { return strings.HasPrefix(name, "Electric-") })
+		maps.DeleteFunc(resp.header, func(name string, _ []string) bool { return strings.HasPrefix(name, "Electric-") })
 	}
-	return answer
+	return resp
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/tabstep/tabstep/server/devserver/where"
 )
 
-// response is a whole answer that is not sent yet, so that a fault can damage it.
-// The zero response is no answer: it closes the connection.
+// response is an HTTP response that is not sent yet, so that a fault can damage it. Sending the zero response closes
+// the connection without answering.
 type response struct {
 	status int
 	header http.Header
@@ -25,12 +25,12 @@ type response struct {
 	changes int
 	// cut closes the connection half way through body.
 	cut bool
-	// events, unless nil, is a body still to come.
+	// events, unless nil, is an SSE body that is still to come.
 	events eventSource
 }
 
-// uncached returns a response that no cache may keep.
-func uncached(status int, body []byte) response {
+// uncachedResponse returns a response that no cache may keep.
+func uncachedResponse(status int, body []byte) response {
 	return response{status: status, body: body, header: http.Header{
 		"Content-Type":      {"application/json; charset=utf-8"},
 		"Cache-Control":     {"no-store"},
@@ -45,14 +45,15 @@ func jsonResponse(status int, value any) response {
 	if err := encoder.Encode(value); err != nil {
 		return messageResponse(http.StatusInternalServerError, err.Error())
 	}
-	return uncached(status, bytes.TrimSpace(body.Bytes()))
+	return uncachedResponse(status, bytes.TrimSpace(body.Bytes()))
 }
 
 func messageResponse(status int, message string) response {
 	return jsonResponse(status, map[string]string{"message": message})
 }
 
-// errorResponse blames the request for every error but those of the file, of reaching Postgres, and those that Electric fails on.
+// errorResponse picks the status for an error. It is 400, unless the SQLite file failed, the client left, Postgres is
+// unavailable, or Electric would fail on the request.
 func errorResponse(err error) response {
 	if errors.Is(err, sqlfile.ErrStorage) {
 		return messageResponse(http.StatusInternalServerError, err.Error())
@@ -61,27 +62,27 @@ func errorResponse(err error) response {
 		return response{}
 	}
 	if errors.Is(err, postgres.ErrUnavailable) {
-		answer := messageResponse(http.StatusServiceUnavailable, err.Error())
-		answer.header.Set("Retry-After", "1")
-		answer.header.Set("Electric-Internal-Known-Error", "true")
-		return answer
+		resp := messageResponse(http.StatusServiceUnavailable, err.Error())
+		resp.header.Set("Retry-After", "1")
+		resp.header.Set("Electric-Internal-Known-Error", "true")
+		return resp
 	}
 	if errors.Is(err, where.ErrElectricFails) {
 		// Electric's body has only the error. The message is for the developer.
 		return jsonResponse(http.StatusInternalServerError, map[string]string{"error": "Internal server error", "message": err.Error()})
 	}
 	if errors.As(err, new(shapes.ParamError)) {
-		return jsonResponse(http.StatusBadRequest, map[string]any{"message": "Invalid request", "errors": blame(err)})
+		return jsonResponse(http.StatusBadRequest, map[string]any{"message": "Invalid request", "errors": errorsByParam(err)})
 	}
 	return messageResponse(http.StatusBadRequest, err.Error())
 }
 
-// blame nests an error's text under the names of the parameters that it passed through.
-func blame(err error) any {
+// errorsByParam nests an error's text under the names of the parameters that it is about, as Electric does.
+func errorsByParam(err error) any {
 	if bad, ok := errors.AsType[shapes.ParamError](err); ok {
-		return map[string]any{bad.Param: blame(bad.Err)}
+		return map[string]any{bad.Param: errorsByParam(bad.Err)}
 	}
-	if errors.As(err, new(shapes.BareError)) {
+	if errors.As(err, new(shapes.StringError)) {
 		return err.Error()
 	}
 	return []string{err.Error()}

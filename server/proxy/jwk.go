@@ -13,14 +13,15 @@ import (
 // publishedKey is a key of a key set (RFC 7517).
 type publishedKey struct {
 	id string
-	key
+	verificationKey
 }
 
 func (k publishedKey) matches(id, algorithm string) bool {
 	return (id == "" || id == k.id) && slices.Contains(k.algorithms, algorithm)
 }
 
-// parseKeySet leaves out the keys that it cannot use, so that one of a new kind locks nobody out.
+// parseKeySet reads a JWK set. It leaves out the keys that it cannot use, so that a key of a new kind locks nobody
+// out.
 func parseKeySet(text []byte) ([]publishedKey, error) {
 	var set struct {
 		Keys []json.RawMessage `json:"keys"`
@@ -78,5 +79,5 @@ func parsePublishedKey(text []byte) (publishedKey, error) {
 		}
 		public.algorithms = []string{jwk.Algorithm}
 	}
-	return publishedKey{id: jwk.KeyID, key: public}, nil
+	return publishedKey{id: jwk.KeyID, verificationKey: public}, nil
 }

@@ -26,8 +26,7 @@ type upstream struct {
 func newUpstream(getenv func(string) string) (upstream, error) {
 	address, secret := getenv("ELECTRIC_URL"), getenv("ELECTRIC_SECRET")
 	var problems []error
-	u, err := url.Parse(address)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.User != nil || strings.ContainsAny(address, "?#") {
+	if !isElectricURL(address) {
 		// The address is not quoted, since it may hold a password.
 		problems = append(problems, errors.New("ELECTRIC_URL: expected Electric's address, like https://electric.example.com, without a user or a query; a source_id belongs in ELECTRIC_SOURCE_ID"))
 	}
@@ -39,32 +38,42 @@ func newUpstream(getenv func(string) string) (upstream, error) {
 	return upstream{endpoint, secret, getenv("ELECTRIC_SOURCE_ID")}, errors.Join(problems...)
 }
 
-// request is a new one, so that neither the user's token nor their cookies go with it.
-func (u upstream) request(ctx context.Context, definition string, asked request) (*http.Request, error) {
+// isElectricURL reports whether an address is HTTP or HTTPS, with a host and with no user, query or fragment.
+func isElectricURL(address string) bool {
+	u, err := url.Parse(address)
+	if err != nil {
+		return false
+	}
+	isHTTP := u.Scheme == "http" || u.Scheme == "https"
+	return isHTTP && u.Hostname() != "" && u.User == nil && !strings.ContainsAny(address, "?#")
+}
+
+// newRequest builds the request to Electric from nothing, so that neither the user's token nor their cookies go with it.
+func (u upstream) newRequest(ctx context.Context, definition string, client clientRequest) (*http.Request, error) {
 	defined, err := url.ParseQuery(definition)
 	if err != nil {
 		return nil, err
 	}
-	query := maps.Clone(asked.query)
+	query := maps.Clone(client.query)
 	maps.Copy(query, defined)
 	query.Set("secret", u.secret)
 	if u.sourceID != "" {
 		query.Set("source_id", u.sourceID)
 	}
 	var body io.Reader
-	if asked.body != nil {
-		body = bytes.NewReader(asked.body)
+	if client.body != nil {
+		body = bytes.NewReader(client.body)
 	}
 	// Encode sorts, so a cache in front of Electric sees one URL from all users of one definition.
-	out, err := http.NewRequestWithContext(ctx, asked.method, u.endpoint+"?"+query.Encode(), body)
+	out, err := http.NewRequestWithContext(ctx, client.method, u.endpoint+"?"+query.Encode(), body)
 	if err != nil {
 		return nil, err
 	}
 	if body != nil {
 		out.Header.Set("Content-Type", "application/json")
 	}
-	if asked.ifNoneMatch != "" {
-		out.Header.Set("If-None-Match", asked.ifNoneMatch)
+	if client.ifNoneMatch != "" {
+		out.Header.Set("If-None-Match", client.ifNoneMatch)
 	}
 	return out, nil
 }

@@ -44,12 +44,13 @@ func (c collection) print(out *strings.Builder, name, table string) {
 	fmt.Fprintf(out, "  %s: collection({\n    key: %s,\n    columns: {\n", property(name), key)
 	var serverNames, renamed, indexes, collate []string
 	for _, f := range c.fields {
-		fmt.Fprintf(out, "      %s: '%s',", property(f.name), f.kind)
+		fmt.Fprintf(out, "      %s: '%s',", property(f.name), f.declaredType)
 		if f.note != "" {
 			out.WriteString(" // " + f.note)
 		}
 		out.WriteString("\n")
-		if serverNames = append(serverNames, f.serverName); f.name != f.serverName {
+		serverNames = append(serverNames, f.serverName)
+		if f.name != f.serverName {
 			renamed = append(renamed, property(f.name)+": "+quote(f.serverName))
 		}
 	}
@@ -60,15 +61,16 @@ func (c collection) print(out *strings.Builder, name, table string) {
 	for _, name := range c.collate {
 		collate = append(collate, property(name)+": 'C'")
 	}
-	out.WriteString(unlessEmpty("    indexes: [%s],\n", indexes) + unlessEmpty("    collate: { %s },\n", collate))
+	out.WriteString(formatList("    indexes: [%s],\n", indexes) + formatList("    collate: { %s },\n", collate))
 	params := "table: " + quote(table)
-	if c.partial {
+	if c.omitsColumns {
 		params += ", columns: [" + quoteAll(serverNames) + "]"
 	}
-	fmt.Fprintf(out, "    source: electric({ url, params: { %s }%s }),\n  }),\n", params, unlessEmpty(", columnNames: { %s }", renamed))
+	fmt.Fprintf(out, "    source: electric({ url, params: { %s }%s }),\n  }),\n", params, formatList(", columnNames: { %s }", renamed))
 }
 
-func unlessEmpty(format string, items []string) string {
+// formatList puts the items, with commas between them, into format. It returns nothing if there are none.
+func formatList(format string, items []string) string {
 	if len(items) == 0 {
 		return ""
 	}
@@ -77,6 +79,7 @@ func unlessEmpty(format string, items []string) string {
 
 var identifier = regexp.MustCompile(`^[A-Za-z_$][\w$]*$`)
 
+// property writes a name as the key of an object literal.
 func property(name string) string {
 	if identifier.MatchString(name) {
 		return name

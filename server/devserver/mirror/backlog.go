@@ -7,14 +7,14 @@ import (
 	"github.com/tabstep/tabstep/server/devserver/postgres"
 )
 
-// backlog holds the commits that Postgres has streamed and the logs have yet to take.
+// backlog holds the commits that Postgres has streamed, and that are not in the shape logs yet.
 type backlog struct {
 	db       *postgres.DB
 	incoming <-chan *postgres.Commit
 	// waiting holds the commits that were taken from incoming, in order.
 	waiting []*postgres.Commit
-	// reached is a position before which every commit was taken from incoming.
-	reached int64
+	// receivedLSN is a position before which every commit was taken from incoming.
+	receivedLSN int64
 }
 
 // nextBatch waits for at least one commit. It returns none when the stream has ended.
@@ -29,22 +29,25 @@ func (b *backlog) nextBatch() []*postgres.Commit {
 	return batch
 }
 
-// through returns the commits that wait, once every one before lsn has been streamed.
-func (b *backlog) through(ctx context.Context, lsn int64) ([]*postgres.Commit, error) {
+// waitThrough waits until every commit before lsn has been streamed, and returns all the waiting commits. They stay in
+// the backlog.
+func (b *backlog) waitThrough(ctx context.Context, lsn int64) ([]*postgres.Commit, error) {
 	b.receiveReady()
-	if b.reached < lsn {
+	if b.receivedLSN < lsn {
 		if err := b.db.FlushWAL(ctx); err != nil {
 			return nil, err
 		}
 	}
-	for b.reached < lsn {
-		if !b.receive() {
+	for b.receivedLSN < lsn {
+		open := b.receive()
+		if !open {
 			return nil, errors.New("the stream has ended")
 		}
 	}
 	return b.waiting, nil
 }
 
+// receiveReady takes the commits that have arrived already, without waiting.
 func (b *backlog) receiveReady() {
 	for range len(b.incoming) {
 		b.receive()
@@ -56,7 +59,7 @@ func (b *backlog) receive() bool {
 	commit, open := <-b.incoming
 	if open {
 		b.waiting = append(b.waiting, commit)
-		b.reached = max(b.reached, commit.LSN)
+		b.receivedLSN = max(b.receivedLSN, commit.LSN)
 	}
 	return open
 }

@@ -1,6 +1,5 @@
-// Package pg owns the development server's picture of Postgres: names, types,
-// values in text form, tables and committed changes. It does no I/O, so the
-// place that rows come from and the shape logs can share it and nothing else.
+// Package pg owns the development server's model of Postgres: names, types, values in text form, tables and committed
+// changes. It does no I/O, and is all that the backends and the shape logs share.
 package pg
 
 import (
@@ -25,7 +24,7 @@ type Table struct {
 	Key []int
 	// Keyless marks a table without a primary key. Key then lists every column.
 	Keyless bool `json:",omitempty"`
-	// queryable, unless nil, names the only columns that Index finds.
+	// queryable, unless nil, names the only columns that ColumnIndex finds.
 	queryable []string
 }
 
@@ -43,7 +42,7 @@ func NewTable(name Name, columns []Column, key []string) (*Table, error) {
 		if column.Name == "" {
 			return nil, errors.New("a column's name is empty")
 		}
-		if first, _ := t.Index(column.Name); first != i {
+		if first, _ := t.ColumnIndex(column.Name); first != i {
 			return nil, fmt.Errorf("column %q is declared twice", column.Name)
 		}
 	}
@@ -51,7 +50,7 @@ func NewTable(name Name, columns []Column, key []string) (*Table, error) {
 		return nil, errors.New("key must name at least one column")
 	}
 	for _, column := range key {
-		i, err := t.Index(column)
+		i, err := t.ColumnIndex(column)
 		switch {
 		case err != nil:
 			return nil, fmt.Errorf("key: %w", err)
@@ -65,8 +64,8 @@ func NewTable(name Name, columns []Column, key []string) (*Table, error) {
 	return t, nil
 }
 
-// Index finds a column by its exact name.
-func (t *Table) Index(column string) (int, error) {
+// ColumnIndex finds a column by its exact name.
+func (t *Table) ColumnIndex(column string) (int, error) {
 	if t.queryable != nil && !slices.Contains(t.queryable, column) {
 		return -1, fmt.Errorf("column %q is not among queryable_columns", column)
 	}

@@ -11,7 +11,7 @@ import (
 
 // Commit is a transaction from the stream. Its TxID has 32 bits.
 type Commit struct {
-	pg.Position
+	pg.CommitPosition
 	changes   []change
 	truncated []uint32
 }
@@ -22,19 +22,20 @@ type change struct {
 	old, new pg.Row
 }
 
-// Transaction returns the commit's changes to a table. Those to other tables keep their
-// places, with no rows. It reports false if the table was truncated or is no longer r.
+// Transaction returns the commit's changes to a table. A change to another table is left as an empty one, so that
+// every change keeps its index. It reports false if the table was truncated, or no longer has r's definition.
 func (c *Commit) Transaction(r *Relation) (pg.Transaction, bool) {
-	t := pg.Transaction{Position: c.Position}
+	t := pg.Transaction{CommitPosition: c.CommitPosition}
 	var checked *pglogrepl.RelationMessage
 	for i, change := range c.changes {
 		if change.layout.RelationID != r.entry.OID {
 			continue
 		}
-		if change.layout != checked && !r.fits(change.layout) {
+		if change.layout != checked && !r.matchesLayout(change.layout) {
 			return t, false
 		}
-		for checked = change.layout; len(t.Changes) < i; {
+		checked = change.layout
+		for len(t.Changes) < i {
 			t.Changes = append(t.Changes, pg.Change{Table: r.Table})
 		}
 		t.Changes = append(t.Changes, pg.Change{Table: r.Table, Old: change.old, New: change.new})
@@ -42,18 +43,21 @@ func (c *Commit) Transaction(r *Relation) (pg.Transaction, bool) {
 	return t, !slices.Contains(c.truncated, r.entry.OID)
 }
 
-func (r *Relation) fits(layout *pglogrepl.RelationMessage) bool {
-	return layout.ReplicaIdentity == 'f' && r.Name == pg.Name{Schema: layout.Namespace, Table: layout.RelationName} &&
-		slices.EqualFunc(r.attributes, layout.Columns, func(a attribute, c *pglogrepl.RelationMessageColumn) bool {
-			return a.Name == c.Name && a.TypeOID == c.DataType && a.TypeMod == c.TypeModifier
-		})
+// matchesLayout reports whether the stream describes the table as r does, and sends whole old rows for it.
+func (r *Relation) matchesLayout(layout *pglogrepl.RelationMessage) bool {
+	hasFullIdentity := layout.ReplicaIdentity == 'f'
+	sameName := r.Name == pg.Name{Schema: layout.Namespace, Table: layout.RelationName}
+	sameColumn := func(a attribute, c *pglogrepl.RelationMessageColumn) bool {
+		return a.Name == c.Name && a.TypeOID == c.DataType && a.TypeMod == c.TypeModifier
+	}
+	return hasFullIdentity && sameName && slices.EqualFunc(r.attributes, layout.Columns, sameColumn)
 }
 
 // decoder gathers pgoutput's messages into commits.
 type decoder struct {
 	layouts map[uint32]*pglogrepl.RelationMessage
-	// open is nil between transactions.
-	open *Commit
+	// current is nil between transactions.
+	current *Commit
 }
 
 // decode returns a commit if the message completes one.
@@ -66,7 +70,7 @@ func (d *decoder) decode(data []byte) (done *Commit, err error) {
 	case *pglogrepl.RelationMessage:
 		d.layouts[m.RelationID] = m
 	case *pglogrepl.BeginMessage:
-		d.open = &Commit{Position: pg.Position{TxID: int64(m.Xid), LSN: int64(m.FinalLSN)}}
+		d.current = &Commit{CommitPosition: pg.CommitPosition{TxID: int64(m.Xid), LSN: int64(m.FinalLSN)}}
 	case *pglogrepl.InsertMessage:
 		err = d.add(m.RelationID, nil, m.Tuple)
 	case *pglogrepl.UpdateMessage:
@@ -74,23 +78,25 @@ func (d *decoder) decode(data []byte) (done *Commit, err error) {
 	case *pglogrepl.DeleteMessage:
 		err = d.add(m.RelationID, m.OldTuple, nil)
 	case *pglogrepl.TruncateMessage:
-		d.open.truncated = append(d.open.truncated, m.RelationIDs...)
+		d.current.truncated = append(d.current.truncated, m.RelationIDs...)
 	case *pglogrepl.CommitMessage:
-		done, d.open = d.open, nil
+		done = d.current
+		d.current = nil
 	}
 	return done, err
 }
 
 func (d *decoder) add(relation uint32, before, after *pglogrepl.TupleData) error {
-	if d.open == nil || d.layouts[relation] == nil {
+	if d.current == nil || d.layouts[relation] == nil {
 		return errors.New("the stream sent a change before its transaction or its table")
 	}
 	old := decodeRow(before, nil)
-	d.open.changes = append(d.open.changes, change{d.layouts[relation], old, decodeRow(after, old)})
+	d.current.changes = append(d.current.changes, change{d.layouts[relation], old, decodeRow(after, old)})
 	return nil
 }
 
-// decodeRow takes from old the large values that an update left alone, which Postgres does not repeat.
+// decodeRow converts a tuple. Postgres does not repeat the large (TOASTed) values that an update left alone, so those
+// come from old.
 func decodeRow(tuple *pglogrepl.TupleData, old pg.Row) pg.Row {
 	if tuple == nil {
 		return nil

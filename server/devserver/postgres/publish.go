@@ -14,18 +14,18 @@ import (
 const publication = "tabstep_dev"
 
 func (db *DB) ensurePublication(ctx context.Context) error {
-	return db.ensure(ctx, `SELECT EXISTS (SELECT FROM pg_publication WHERE pubname = '`+publication+`')`, `CREATE PUBLICATION `+publication)
+	return db.createIfMissing(ctx, `SELECT EXISTS (SELECT FROM pg_publication WHERE pubname = '`+publication+`')`, `CREATE PUBLICATION `+publication)
 }
 
-// ensure runs create unless the query finds that its object exists.
-func (db *DB) ensure(ctx context.Context, query, create string) error {
+// createIfMissing runs create unless the query finds that its object exists.
+func (db *DB) createIfMissing(ctx context.Context, query, create string) error {
 	var exists bool
 	err := db.pool.QueryRow(ctx, query).Scan(&exists)
 	if err != nil || exists {
 		return err
 	}
 	_, err = db.pool.Exec(ctx, create)
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && slices.Contains([]string{"42710", "42P06", "42P07", "23505"}, refusal.Code) {
+	if isDuplicate(err) {
 		return nil // another server or request was quicker
 	}
 	if err != nil {
@@ -35,10 +35,16 @@ func (db *DB) ensure(ctx context.Context, query, create string) error {
 	return nil
 }
 
-// Published reports whether the table's changes reach the stream, with whole old rows.
-func (r *Relation) Published() bool { return len(r.toPublish()) == 0 }
+// isDuplicate reports whether an error is duplicate_object, duplicate_schema, duplicate_table or unique_violation.
+func isDuplicate(err error) bool {
+	pgErr, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && slices.Contains([]string{"42710", "42P06", "42P07", "23505"}, pgErr.Code)
+}
 
-func (r *Relation) toPublish() (statements []string) {
+// Published reports whether the table's changes reach the stream, with whole old rows.
+func (r *Relation) Published() bool { return len(r.publishStatements()) == 0 }
+
+func (r *Relation) publishStatements() (statements []string) {
 	if r.entry.Identity != "f" {
 		statements = append(statements, `ALTER TABLE `+r.Name.SQL()+` REPLICA IDENTITY FULL`)
 	}
@@ -48,7 +54,8 @@ func (r *Relation) toPublish() (statements []string) {
 	return statements
 }
 
-// Publish makes the table Published, which changes its description.
+// Publish adds the table to the publication, and sets its replica identity to FULL. That changes its description, so r
+// is then out of date.
 func (db *DB) Publish(ctx context.Context, r *Relation) error {
 	var statements []string
 	err := pgx.BeginFunc(ctx, db.pool, func(tx pgx.Tx) error {
@@ -60,7 +67,7 @@ func (db *DB) Publish(ctx context.Context, r *Relation) error {
 		if err != nil {
 			return err
 		}
-		statements = current.toPublish()
+		statements = current.publishStatements()
 		for _, statement := range statements {
 			if _, err := tx.Exec(ctx, statement); err != nil {
 				return err
@@ -69,7 +76,7 @@ func (db *DB) Publish(ctx context.Context, r *Relation) error {
 		return nil
 	})
 	if err != nil {
-		return fmt.Errorf("cannot publish %s, which takes its owner and a moment with no open transaction on it: %w", r.Name, classify(err))
+		return fmt.Errorf("cannot publish %s, which takes its owner and a moment with no open transaction on it: %w", r.Name, classifyError(err))
 	}
 	for _, statement := range statements {
 		db.notices.Printf("ran %s", statement)

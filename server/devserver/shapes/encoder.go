@@ -11,13 +11,13 @@ import (
 // encoder writes change messages. It appends to byte slices because a snapshot
 // spends most of its time here.
 //
-// Electric spells some values, and the table's name in keys, one way in snapshots
-// and another in changes. So does this, to keep clients honest.
+// Electric writes some values, and the table's name in keys, one way in snapshots
+// and another in changes. So does the encoder, so that a client which relies on one form fails here too.
 type encoder struct {
-	table     *pg.Table
-	snapshot  bool
-	keyPrefix string
-	relation  []byte
+	table          *pg.Table
+	snapshotFormat bool
+	keyPrefix      string
+	relation       []byte
 	// key is scratch space.
 	key []byte
 }
@@ -34,10 +34,10 @@ func newEncoder(table *pg.Table, snapshot bool) *encoder {
 	}
 	schema, name := table.Name.Schema, table.Name.Table
 	return &encoder{
-		table:     table,
-		snapshot:  snapshot,
-		keyPrefix: `"` + names.Replace(schema) + `"."` + names.Replace(name) + `"`,
-		relation:  fmt.Appendf(nil, `,"relation":[%s,%s]`, appendString(nil, schema), appendString(nil, name)),
+		table:          table,
+		snapshotFormat: snapshot,
+		keyPrefix:      `"` + names.Replace(schema) + `"."` + names.Replace(name) + `"`,
+		relation:       fmt.Appendf(nil, `,"relation":[%s,%s]`, appendString(nil, schema), appendString(nil, name)),
 	}
 }
 
@@ -64,7 +64,7 @@ func (e *encoder) appendMessage(out []byte, m message) []byte {
 	return append(out, "}}"...)
 }
 
-// isChange tells what appendMessage wrote from an event or a control message.
+// isChange reports whether a message is an insert, update or delete, rather than an event or a control message.
 func isChange(message []byte) bool { return bytes.HasPrefix(message, []byte(`{"key":`)) }
 
 func (e *encoder) appendKey(out []byte, row pg.Row) []byte {
@@ -99,7 +99,7 @@ func (e *encoder) appendValues(out []byte, row pg.Row, columns []int) []byte {
 
 func (e *encoder) text(row pg.Row, column int) string {
 	text := row[column].Text
-	if !e.snapshot {
+	if !e.snapshotFormat {
 		return text
 	}
 	return e.table.Columns[column].Type.CastToText(text)

@@ -18,8 +18,8 @@ var modifierNames = map[string][]string{
 	"time": {"precision"}, "timetz": {"precision"}, "timestamp": {"precision"}, "timestamptz": {"precision"},
 }
 
-// Schema returns the value of the electric-schema header.
-func (s *Shape) Schema() string {
+// SchemaHeader returns the value of the electric-schema header.
+func (s *Shape) SchemaHeader() string {
 	schema := map[string]map[string]any{}
 	for _, i := range s.columns {
 		column := s.table.Columns[i]
@@ -61,7 +61,8 @@ func describeType(t pg.Type) map[string]any {
 	return entry
 }
 
-// escapeToASCII keeps column names intact in browsers, which read headers as Latin-1.
+// escapeToASCII escapes the other characters of a JSON text. That keeps column names intact in browsers, which read headers as
+// Latin-1.
 func escapeToASCII(encoded string) string {
 	var out strings.Builder
 	for _, unit := range utf16.Encode([]rune(encoded)) {

@@ -43,21 +43,22 @@ type decomposer struct {
 	reached map[*where.InSubquery]bool
 }
 
-// groups moves NOT down to the terms by De Morgan's laws, which hold for NULL too.
+// groups returns a node as an OR of AND-groups. It moves NOT down to the terms by De Morgan's laws, which hold for
+// NULL too.
 func (d decomposer) groups(node where.Node, negated bool) ([][]int, error) {
 	switch n := node.(type) {
 	case *where.Not:
 		return d.groups(n.Arg, !negated)
 	case *where.And:
 		if negated {
-			return d.either(n.Args, negated)
+			return d.orGroups(n.Args, negated)
 		}
-		return d.both(n.Args, negated)
+		return d.andGroups(n.Args, negated)
 	case *where.Or:
 		if negated {
-			return d.both(n.Args, negated)
+			return d.andGroups(n.Args, negated)
 		}
-		return d.either(n.Args, negated)
+		return d.orGroups(n.Args, negated)
 	case *where.In:
 		return d.groups(listAsOr(n), negated)
 	case *where.Between:
@@ -69,7 +70,8 @@ func (d decomposer) groups(node where.Node, negated bool) ([][]int, error) {
 	return [][]int{{len(d.filter.terms) - 1}}, nil
 }
 
-func (d decomposer) either(nodes []where.Node, negated bool) ([][]int, error) {
+// orGroups returns the groups of an OR, which are those of all its arguments.
+func (d decomposer) orGroups(nodes []where.Node, negated bool) ([][]int, error) {
 	var all [][]int
 	for _, node := range nodes {
 		groups, err := d.groups(node, negated)
@@ -84,7 +86,8 @@ func (d decomposer) either(nodes []where.Node, negated bool) ([][]int, error) {
 	return all, nil
 }
 
-func (d decomposer) both(nodes []where.Node, negated bool) ([][]int, error) {
+// andGroups returns the groups of an AND, which has one for each way to pick a group from every argument.
+func (d decomposer) andGroups(nodes []where.Node, negated bool) ([][]int, error) {
 	product := [][]int{nil}
 	for _, node := range nodes {
 		groups, err := d.groups(node, negated)
@@ -136,8 +139,8 @@ func (d decomposer) addTerm(node where.Node, negated bool) error {
 	if in, ok := node.(*where.InSubquery); ok {
 		d.reached[in] = true
 		added.subquery = d.filter.byNode[in]
-		added.columns, _ = indexes(d.filter.Table, in.Columns) // Check found them.
-		if err := d.setSense(added, negated); err != nil {
+		added.columns, _ = columnIndexes(d.filter.Table, in.Columns) // Check found them.
+		if err := d.recordNegation(added, negated); err != nil {
 			return err
 		}
 	}
@@ -145,8 +148,8 @@ func (d decomposer) addTerm(node where.Node, negated bool) error {
 	return nil
 }
 
-// setSense records whether a new term uses its subquery with IN or with NOT IN.
-func (d decomposer) setSense(added term, negated bool) error {
+// recordNegation records whether a new term uses its subquery with IN or with NOT IN.
+func (d decomposer) recordNegation(added term, negated bool) error {
 	subquery := added.subquery
 	usedBefore := slices.ContainsFunc(d.filter.terms, func(earlier term) bool { return earlier.subquery == subquery })
 	if usedBefore && subquery.negated != negated {
@@ -156,11 +159,12 @@ func (d decomposer) setSense(added term, negated bool) error {
 	if !negated {
 		return nil
 	}
-	outerNulls := anyNullable(d.filter.Table, added.columns)
-	if len(added.columns) > 1 && (outerNulls || anyNullable(subquery.Filter.Table, subquery.selects)) {
+	outerNullable := anyNullable(d.filter.Table, added.columns)
+	innerNullable := anyNullable(subquery.Filter.Table, subquery.selects)
+	if len(added.columns) > 1 && (outerNullable || innerNullable) {
 		return errors.New("tabstep-dev supports NOT IN with several columns only if all are NOT NULL, on both sides")
 	}
-	subquery.meetsNull = subquery.meetsNull || outerNulls
+	subquery.outerNullable = subquery.outerNullable || outerNullable
 	return nil
 }
 

@@ -15,7 +15,8 @@ import (
 // commit, which has no changes unless the write was applied just now.
 func Upload(tx *sqlfile.Tx, w writes.Write) (outcome writes.Outcome, commit pg.Transaction, err error) {
 	outcome.Repeated, err = tx.First(func(row *sqlite3.Stmt) {
-		outcome.TxID, outcome.Refusal = row.ColumnInt64(0), row.ColumnText(1)
+		outcome.TxID = row.ColumnInt64(0)
+		outcome.Refusal = row.ColumnText(1)
 	}, `SELECT txid, refusal FROM writes WHERE id = ?`, w.ID)
 	if err != nil || outcome.Repeated {
 		return outcome, commit, err
@@ -24,7 +25,7 @@ func Upload(tx *sqlfile.Tx, w writes.Write) (outcome writes.Outcome, commit pg.T
 		return outcome, commit, err
 	}
 	var changes []pg.Change
-	err = w.Each(func(op writes.Op) error {
+	err = w.EachOp(func(op writes.Op) error {
 		made, err := applyOp(tx, op)
 		changes = append(changes, made...)
 		return err
@@ -33,7 +34,8 @@ func Upload(tx *sqlfile.Tx, w writes.Write) (outcome writes.Outcome, commit pg.T
 		commit, err = Commit(tx, changes)
 		outcome.TxID = commit.TxID
 	} else if !errors.Is(err, sqlfile.ErrStorage) {
-		outcome.Refusal, err = err.Error(), tx.Exec(`ROLLBACK TO ops`)
+		outcome.Refusal = err.Error()
+		err = tx.Exec(`ROLLBACK TO ops`)
 	}
 	if err == nil {
 		err = tx.Exec(`INSERT INTO writes VALUES (?, ?, ?)`, w.ID, outcome.TxID, outcome.Refusal)
@@ -58,17 +60,21 @@ func applyOp(tx *sqlfile.Tx, op writes.Op) ([]pg.Change, error) {
 	blank := make(pg.Row, len(t.Columns))
 	var before, after pg.Row
 	if op.Op == "insert" {
-		after = with(blank, values)
-	} else if before, err = t.get(t.KeyOf(with(blank, key))); before == nil {
-		return nil, err
-	} else if op.Op == "update" {
-		after = with(before, values)
+		after = withFields(blank, values)
+	} else {
+		before, err = t.findByKey(t.KeyOf(withFields(blank, key)))
+		if before == nil {
+			return nil, err
+		}
+		if op.Op == "update" {
+			after = withFields(before, values)
+		}
 	}
-	change, err := t.store(before, after)
+	change, err := t.checkAndWrite(before, after)
 	return []pg.Change{change}, err
 }
 
-func with(base pg.Row, fields []writes.Field) pg.Row {
+func withFields(base pg.Row, fields []writes.Field) pg.Row {
 	row := slices.Clone(base)
 	for _, field := range fields {
 		row[field.Column] = field.Value

@@ -14,20 +14,20 @@ func compileQuantified(e *expr) (condition, error) {
 		return nil, needsPostgres("ANY or ALL over anything but a string or a parameter")
 	}
 	if !array.value.Valid {
-		return func(pg.Row) truth { return unknown }, nil
+		return func(pg.Row) sqlBool { return sqlUnknown }, nil
 	}
-	values, err := pg.Elements(cutAtNUL(array.value.Text))
+	values, err := pg.ArrayElements(cutAtNUL(array.value.Text))
 	if err != nil {
 		return nil, err
 	}
 	tests := make([]*expr, len(values))
 	for i, value := range values {
-		tests[i] = predicate(e.name, left, &expr{kind: constantExpr, typ: array.typ.element(), value: value, quoted: array.quoted})
+		tests[i] = boolExpr(e.name, left, &expr{kind: constantExpr, typ: array.typ.element(), value: value, quoted: array.quoted})
 	}
 	if e.kind == allExpr {
-		return compileJunction(tests, no)
+		return compileJunction(tests, sqlFalse)
 	}
-	return compileJunction(tests, yes)
+	return compileJunction(tests, sqlTrue)
 }
 
 // compileContainment compiles @>, <@ and &&.
@@ -37,29 +37,30 @@ func compileContainment(name string, left, right *expr) (condition, error) {
 	}
 	leftElements, leftErr := compileElements(left)
 	rightElements, rightErr := compileElements(right)
-	return func(row pg.Row) truth {
-		held, heldValid := leftElements(row)
-		sought, soughtValid := rightElements(row)
-		if !heldValid || !soughtValid {
-			return unknown
+	return func(row pg.Row) sqlBool {
+		container, containerValid := leftElements(row)
+		wanted, wantedValid := rightElements(row)
+		if !containerValid || !wantedValid {
+			return sqlUnknown
 		}
 		found := 0
-		for _, element := range sought {
-			if element.Valid && slices.Contains(held, element) {
+		for _, element := range wanted {
+			if element.Valid && slices.Contains(container, element) {
 				found++
 			}
 		}
 		if name == "&&" {
-			return truthOf(found > 0)
+			return sqlBoolOf(found > 0)
 		}
-		return truthOf(found == len(sought))
+		return sqlBoolOf(found == len(wanted))
 	}, cmp.Or(leftErr, rightErr)
 }
 
-// elementsFunc reports false for NULL, and for text that was stored unchecked and is no array.
+// elementsFunc returns the elements of an array. It reports false for NULL, and for text that was stored unchecked and
+// is no array.
 type elementsFunc func(pg.Row) ([]pg.Value, bool)
 
-// compileElements takes only the types whose equal values have one spelling.
+// compileElements compiles an array operand. It takes only the element types whose equal values have equal text.
 func compileElements(array *expr) (elementsFunc, error) {
 	element := array.typ.element()
 	if !slices.Contains([]string{"text", "varchar", "uuid", "bool", "int2", "int4", "int8"}, element.name) {
@@ -70,7 +71,7 @@ func compileElements(array *expr) (elementsFunc, error) {
 		return nil, err
 	}
 	read := func(row pg.Row) ([]pg.Value, bool) {
-		elements, err := pg.Elements(value(row).Text)
+		elements, err := pg.ArrayElements(value(row).Text)
 		for i, given := range elements {
 			if given.Text != "" {
 				elements[i], _ = canonical(given, element) // An element that is not of its type stays as it is.

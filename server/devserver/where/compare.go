@@ -18,7 +18,7 @@ var comparisons = map[string]func(order int) bool{
 	">=": func(order int) bool { return order >= 0 },
 }
 
-// familyOf says how values of a type are ranked. Enums are only ever tested for equality, so their text will do.
+// familyOf says how values of a type are ordered. Enums are only ever tested for equality, so their text will do.
 func familyOf(t valueType) pg.Family {
 	switch {
 	case t.array:
@@ -29,29 +29,29 @@ func familyOf(t valueType) pg.Family {
 	return pg.Type{Name: t.name}.Family()
 }
 
-// compileComparison also compiles LIKE and its relatives.
+// compileComparison compiles a comparison operator, or LIKE or one of its relatives.
 func compileComparison(name string, left, right *expr) (condition, error) {
 	if operatorWords[name] != "" {
 		return compileLike(name, left, right)
 	}
-	leftRank, leftErr := compileRank(left, right)
-	rightRank, rightErr := compileRank(right, left)
+	leftKey, leftErr := compileSortKey(left, right)
+	rightKey, rightErr := compileSortKey(right, left)
 	holds := comparisons[name]
-	return func(row pg.Row) truth {
-		a, aValid := leftRank(row)
-		b, bValid := rightRank(row)
+	return func(row pg.Row) sqlBool {
+		a, aValid := leftKey(row)
+		b, bValid := rightKey(row)
 		if !aValid || !bValid {
-			return unknown
+			return sqlUnknown
 		}
-		return truthOf(holds(a.Compare(b)))
+		return sqlBoolOf(holds(a.Compare(b)))
 	}, cmp.Or(leftErr, rightErr)
 }
 
-// rankFunc reports false for NULL.
-type rankFunc func(pg.Row) (pg.Rank, bool)
+// sortKeyFunc returns the sort key of a value, and reports false for NULL.
+type sortKeyFunc func(pg.Row) (pg.SortKey, bool)
 
-// compileRank ranks one side of a comparison. It ranks a constant once, instead of for each row.
-func compileRank(e, other *expr) (rankFunc, error) {
+// compileSortKey compiles one side of a comparison. It computes a constant's key once, instead of for each row.
+func compileSortKey(e, other *expr) (sortKeyFunc, error) {
 	value, err := compileValue(e)
 	if err != nil {
 		return nil, err
@@ -60,22 +60,23 @@ func compileRank(e, other *expr) (rankFunc, error) {
 	if family == pg.Opaque {
 		return nil, needsPostgres("comparing values of type %s", e.typ)
 	}
-	// Postgres takes a quoted string beside a char(n) for another. A parameter has been made text, so its padding counts.
-	if e.typ.name == "bpchar" || (e.quoted && other.typ.name == "bpchar") {
+	// Postgres takes a quoted string beside a char(n) for a char(n) too. A parameter has been made text, so its padding counts.
+	ignoresPadding := e.typ.name == "bpchar" || (e.quoted && other.typ.name == "bpchar")
+	if ignoresPadding {
 		value = mapText(value, trimPadding)
 	}
-	rank := func(row pg.Row) (pg.Rank, bool) {
+	sortKey := func(row pg.Row) (pg.SortKey, bool) {
 		given := value(row)
 		if !given.Valid {
-			return pg.Rank{}, false
+			return pg.SortKey{}, false
 		}
-		return family.Rank(given.Text), true
+		return family.SortKey(given.Text), true
 	}
 	if e.kind != constantExpr {
-		return rank, nil
+		return sortKey, nil
 	}
-	fixed, valid := rank(nil)
-	return func(pg.Row) (pg.Rank, bool) { return fixed, valid }, nil
+	fixed, valid := sortKey(nil)
+	return func(pg.Row) (pg.SortKey, bool) { return fixed, valid }, nil
 }
 
 func compileLike(name string, left, pattern *expr) (condition, error) {
@@ -85,16 +86,16 @@ func compileLike(name string, left, pattern *expr) (condition, error) {
 	value, valueErr := compileValue(left)
 	matcher, patternErr := compilePattern(cutAtNUL(pattern.value.Text), strings.HasSuffix(name, "*"))
 	negated := strings.HasPrefix(name, "!")
-	return func(row pg.Row) truth {
+	return func(row pg.Row) sqlBool {
 		given := value(row)
 		if !given.Valid || !pattern.value.Valid {
-			return unknown
+			return sqlUnknown
 		}
-		return truthOf(matcher.MatchString(given.Text) != negated)
+		return sqlBoolOf(matcher.MatchString(given.Text) != negated)
 	}, cmp.Or(valueErr, patternErr)
 }
 
-// compilePattern turns to regexp because it matches in linear time, whatever the pattern.
+// compilePattern turns a LIKE pattern into a regexp, which matches in linear time whatever the pattern.
 func compilePattern(pattern string, ignoreCase bool) (*regexp.Regexp, error) {
 	var source strings.Builder
 	if ignoreCase {

@@ -19,8 +19,8 @@ type Write struct {
 	ID   string          `json:"id"`
 	Meta json.RawMessage `json:"meta"`
 	Ops  []Op            `json:"ops"`
-	// Veto, unless nil, refuses the write if its id is new.
-	Veto error `json:"-"`
+	// ForcedRefusal, unless nil, refuses the write if its id is new. A reject fault sets it.
+	ForcedRefusal error `json:"-"`
 }
 
 // Parse reads a body, and returns what it could read even if it fails. Ops are checked by Resolve.
@@ -28,7 +28,8 @@ func Parse(body []byte) (w Write, err error) {
 	if !bytes.HasPrefix(bytes.TrimSpace(body), []byte("{")) {
 		return w, errors.New("the body must be a JSON object: {v, id, meta, ops}")
 	}
-	switch err := json.Unmarshal(body, &w); {
+	err = json.Unmarshal(body, &w)
+	switch {
 	case err != nil:
 		return w, fmt.Errorf("cannot read the JSON body: %w", err)
 	case w.V != 1:
@@ -41,10 +42,10 @@ func Parse(body []byte) (w Write, err error) {
 	return w, nil
 }
 
-// Each passes the ops to apply in order, and names the first that fails.
-func (w Write) Each(apply func(Op) error) error {
-	if w.Veto != nil {
-		return w.Veto
+// EachOp passes the ops to apply in order, and names the first that fails.
+func (w Write) EachOp(apply func(Op) error) error {
+	if w.ForcedRefusal != nil {
+		return w.ForcedRefusal
 	}
 	for i, op := range w.Ops {
 		if err := apply(op); err != nil {
@@ -54,11 +55,11 @@ func (w Write) Each(apply func(Op) error) error {
 	return nil
 }
 
-// Outcome is what became of an id, for good.
+// Outcome is the final result of the write with some id.
 type Outcome struct {
 	TxID int64
 	// Refusal is empty for a write that was applied.
 	Refusal string
-	// Repeated reports that an earlier upload decided it.
+	// Repeated reports that an earlier upload with the same id decided the outcome.
 	Repeated bool
 }

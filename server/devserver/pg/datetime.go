@@ -8,30 +8,31 @@ import (
 )
 
 // The time package reads neither BC nor years past 9999, and Postgres writes both.
-var instantSyntax = regexp.MustCompile(
+var dateTimeSyntax = regexp.MustCompile(
 	`^(\d{4,7})-(\d\d)-(\d\d)(?:[ T]([01]\d|2[0-3]):([0-5]\d)(?::([0-5]\d)(?:\.(\d{1,9}))?)?)?` +
 		`(?:Z|([+-])(\d\d)(?::?(\d\d))?)?( BC)?$`)
 
-// Timestamptz spells a time as Postgres does in UTC.
-func Timestamptz(at time.Time) string { return formatInstant("timestamptz", at.UTC()) }
+// Timestamptz formats a time as Postgres does in UTC.
+func Timestamptz(at time.Time) string { return formatDateTime("timestamptz", at.UTC()) }
 
-func canonicalInstant(typeName, text string) (string, bool) {
+func canonicalDateTime(typeName, text string) (string, bool) {
 	if text == "infinity" || text == "-infinity" {
 		return text, true
 	}
-	at, ok := parseInstant(text)
+	at, ok := parseDateTime(text)
 	if typeName == "timestamptz" {
 		at = at.UTC()
 	}
-	return formatInstant(typeName, at), ok
+	return formatDateTime(typeName, at), ok
 }
 
-func parseInstant(text string) (time.Time, bool) {
-	m := instantSyntax.FindStringSubmatch(text)
+func parseDateTime(text string) (time.Time, bool) {
+	m := dateTimeSyntax.FindStringSubmatch(text)
 	if m == nil {
 		return time.Time{}, false
 	}
-	m[7] = (m[7] + "000000000")[:9]
+	// The groups are 1-3 the date, 4-6 the time, 7 its fraction, 8-10 the zone's sign, hours and minutes, and 11 BC.
+	m[7] = (m[7] + "000000000")[:9] // Now in nanoseconds.
 	part := func(i int) int {
 		n, _ := strconv.Atoi(m[i]) // an absent part is zero
 		return n
@@ -48,10 +49,12 @@ func parseInstant(text string) (time.Time, bool) {
 	return at.Round(time.Microsecond), at.Month() == month && at.Day() == day
 }
 
-func formatInstant(typeName string, at time.Time) string {
-	year, era := at.Year(), ""
+func formatDateTime(typeName string, at time.Time) string {
+	year := at.Year()
+	era := ""
 	if year < 1 {
-		year, era = 1-year, " BC"
+		year = 1 - year
+		era = " BC"
 	}
 	layout := "-01-02"
 	switch typeName {

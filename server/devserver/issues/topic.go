@@ -13,9 +13,9 @@ type topic struct {
 	area   area
 }
 
-// write fills the kind's templates. A slot keeps its first filling throughout,
+// titleAndDescription fills the kind's templates. A slot keeps its first filling throughout,
 // so the description tells the same story as the title.
-func (t topic) write(k *kind) (title, description string) {
+func (t topic) titleAndDescription(k *kind) (title, description string) {
 	filled := map[string]string{}
 	sentence := func(templates []string) string {
 		return capitalise(t.expand(pick(t.random, templates), filled))
@@ -25,6 +25,7 @@ func (t topic) write(k *kind) (title, description string) {
 
 func capitalise(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
 
+// expand replaces each {slot} of a template, and remembers its choices in filled.
 func (t topic) expand(template string, filled map[string]string) string {
 	var out strings.Builder
 	for {
@@ -67,7 +68,8 @@ func (t topic) fill(slot string) string {
 func pickKind(random *rand.Rand) *kind {
 	roll := random.IntN(100)
 	for _, k := range kinds[1:] {
-		if roll -= k.percent; roll < 0 {
+		roll -= k.percent
+		if roll < 0 {
 			return k
 		}
 	}
