@@ -34,19 +34,27 @@ for (const name of ['runtime', 'store']) {
 }
 run('go', ['run', './wasm/jumps', 'dist/runtime.wasm', 'dist/store.wasm'], { GOOS: '', GOARCH: '' })
 
-// Each folder with an index is an entry of its own, such as tabstep/react.
-const extras = readdirSync('web/src').filter((name) => existsSync(`web/src/${name}/index.ts`))
+// Each integration with an index is an entry of its own, such as tabstep/react in dist/react/index.js.
+const entryOf = (name) => `web/src/integrations/${name}/index.ts`
+const integrations = readdirSync('web/src/integrations').filter((name) => existsSync(entryOf(name)))
+
+// An integration imports the main entry instead of bundling it, so that a page has one copy of its state.
+const shareMainEntry = {
+  name: 'share-main-entry',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^\.\.\/\.\.\/index\.js$/ }, () => ({ path: '../index.js', external: true }))
+  },
+}
 
 await build({
   entryPoints: {
     index: 'web/src/index.ts',
-    ...Object.fromEntries(extras.map((name) => [`${name}/index`, `web/src/${name}/index.ts`])),
+    ...Object.fromEntries(integrations.map((name) => [`${name}/index`, entryOf(name)])),
     'runtime.worker': 'web/src/workers/runtime.worker.ts',
     'store.worker': 'web/src/workers/store.worker.ts',
   },
   alias: { wasm_exec: join(goRoot, 'lib/wasm/wasm_exec.js') },
-  // The extras share the main entry, so that a page has one copy of its state.
-  external: ['../index.js'],
+  plugins: [shareMainEntry],
   packages: 'external',
   outdir: 'dist',
   bundle: true,

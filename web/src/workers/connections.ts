@@ -1,6 +1,6 @@
 // Borrows connections from the page, which rations them in ../slots.ts.
 
-import type { SlotAnswer, SlotMessage } from '../protocol.js'
+import type { SlotAnswer, SlotMessage } from '../bridge/protocol.js'
 import type { HttpRequest } from './http.js'
 
 /** The origins that are known to carry any number of requests on one connection. */

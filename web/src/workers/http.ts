@@ -1,6 +1,6 @@
 // Carries out the Electric source's requests. electric/call.go is the other side.
 
-import { policyProblem } from '../loading.js'
+import { policyProblem } from '../bridge/load-failures.js'
 import { noteProtocols, withConnection } from './connections.js'
 
 export interface HttpRequest {

@@ -1,7 +1,7 @@
 // The database's files, as wasm/store/opfs.go imports them.
 
-import { openDirectory } from '../directory.js'
-import { createAfter, establish, type Found, findOrCreate, isGone } from './folder.js'
+import { openDirectory } from '../tabs/directory.js'
+import { createAfter, establish, type Found, findOrCreate, isGone } from './file-names.js'
 
 /** A successor is new, and takes the place of a damaged file. */
 export type Kind = 'new' | 'successor' | 'established'

@@ -1,10 +1,10 @@
 // The worker that every tab runs. It gives runtime.wasm its channels, fetch and one timer.
 
-import type { Start } from '../protocol.js'
+import type { Start } from '../bridge/protocol.js'
 import { Channels } from './channels.js'
 import { borrowFrom } from './connections.js'
+import { startModule } from './go-module.js'
 import { send } from './http.js'
-import { startModule } from './module.js'
 import { Stepper } from './stepper.js'
 
 /** What wasm/runtime offers. */

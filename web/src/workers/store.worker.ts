@@ -1,8 +1,8 @@
 // The worker that only the leader runs. It gives store.wasm its files and its inbox.
 
-import type { Exit, Fault, Start, Stop } from '../protocol.js'
+import type { Exit, Fault, Start, Stop } from '../bridge/protocol.js'
 import { Channels } from './channels.js'
-import { exit, forgetModule, startModule } from './module.js'
+import { exit, forgetModule, startModule } from './go-module.js'
 import { explain, Files, type Kind } from './opfs.js'
 import { Stepper } from './stepper.js'
 

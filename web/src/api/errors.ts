@@ -1,0 +1,90 @@
+import type { Fault } from '../bridge/protocol.js'
+
+export type ErrorCode =
+  | 'aborted'
+  | 'asset-failed'
+  | 'bad-response'
+  | 'closed'
+  | 'duplicate-key'
+  | 'incomplete'
+  | 'internal'
+  | 'invalid-declaration'
+  | 'invalid-query'
+  | 'invalid-value'
+  | 'leader-stalled'
+  | 'migration-failed'
+  | 'migration-needed'
+  | 'missing-row'
+  | 'network'
+  | 'outdated'
+  | 'read-only'
+  | 'schema-mismatch'
+  | 'server-error'
+  | 'shape-refused'
+  | 'source-failed'
+  | 'stale'
+  | 'storage-damaged'
+  | 'storage-failed'
+  | 'storage-full'
+  | 'storage-unavailable'
+  | 'store-lost'
+  | 'too-large'
+  | 'too-slow'
+  | 'turn-held'
+  | 'turn-timeout'
+  | 'unauthorized'
+  | 'unknown-column'
+  | 'unsent-writes'
+  | 'unsupported'
+  | 'upload-failed'
+  | 'wiped'
+  | 'write-discarded'
+  | 'write-rejected'
+
+/** Every failure in tabstep. Branch on `code`; the message is for people. */
+export class TabstepError extends Error {
+  override readonly name: 'TabstepError' | 'WriteRejected' = 'TabstepError'
+  readonly code: ErrorCode
+
+  constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
+    super(`${code}: ${message}`, options)
+    this.code = code
+  }
+}
+
+/** Thrown from `upload` for a write that the server will never accept. It is then rolled back. */
+export class WriteRejected extends TabstepError {
+  override readonly name = 'WriteRejected'
+  readonly reason: string
+
+  constructor(reason = 'the server refused the write') {
+    super('write-rejected', reason)
+    this.reason = `${reason}`
+  }
+}
+
+export function toError(fault: Fault): TabstepError {
+  if (fault.code === 'write-rejected') return new WriteRejected(fault.message)
+  return new TabstepError(fault.code, fault.message)
+}
+
+/** Describes what the app's own code threw. */
+export function toFault(thrown: unknown, who: string): Fault {
+  if (thrown instanceof TabstepError) {
+    return { code: thrown.code, message: thrown.message.slice(`${thrown.code}: `.length) }
+  }
+  return { code: 'source-failed', message: `${who} threw ${thrown instanceof Error ? thrown : show(thrown)}` }
+}
+
+/** Writes any value briefly, for a message. */
+export function show(value: unknown): string {
+  if (typeof value === 'string') return JSON.stringify(value.length > 80 ? `${value.slice(0, 80)}…` : value)
+  if (typeof value === 'bigint') return `${value}n`
+  if (typeof value === 'function') return 'a function'
+  if (Array.isArray(value)) return 'an array'
+  if (value instanceof Date) return Number.isNaN(value.getTime()) ? 'an invalid Date' : 'a Date'
+  if (typeof value !== 'object' || value === null) return String(value)
+  const kind = Object.prototype.toString.call(value).slice('[object '.length, -1)
+  if (kind === 'Object') return 'an object'
+  return `${/^[AEIO]/.test(kind) ? 'an' : 'a'} ${kind}`
+}

@@ -1,0 +1,48 @@
+// Values as short text.
+
+import type { Cell, FilterSpec, QuerySpec } from '../../bridge/protocol.js'
+
+const MAX_TEXT = 400
+
+export const clip = (text: string, most = MAX_TEXT) => (text.length > most ? `${text.slice(0, most)}…` : text)
+
+export const counted = (count: number, noun: string) =>
+  `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`
+
+export function clock(time: Date | number): string {
+  const digits = { hour: '2-digit', minute: '2-digit', second: '2-digit', fractionalSecondDigits: 3 } as const
+  return new Date(time).toLocaleTimeString('en-GB', digits)
+}
+
+export function valueText(value: unknown): string {
+  if (typeof value !== 'object') return clip(String(value))
+  if (value instanceof Uint8Array) {
+    const bytes = Array.from(value.subarray(0, MAX_TEXT), (byte) => byte.toString(16).padStart(2, '0'))
+    return clip(`\\x${bytes.join('')}`)
+  }
+  const inner = (v: unknown) => (typeof v === 'bigint' || v instanceof Uint8Array ? valueText(v) : v)
+  return clip(JSON.stringify(value, (_, v) => inner(v)))
+}
+
+const SIGNS: Record<string, string> = { eq: '=', ne: '≠', gt: '>', gte: '≥', lt: '<', lte: '≤' }
+
+function filterText({ op, args, column, values = [] }: FilterSpec, nested = false): string {
+  const literal = (cell: Cell) => clip(JSON.stringify(cell), 60)
+  if (op === 'null') return `${column} is null`
+  if (op === 'in' || op === 'notIn') return `${column} ${op} (${clip(values.map(literal).join(', '), 120)})`
+  if (!args) return `${column} ${SIGNS[op] ?? op} ${values.map(literal)}`
+  if (args.length === 0) return `${op === 'and'}`
+  const text = args.map((arg) => filterText(arg, nested || args.length > 1)).join(` ${op} `)
+  return op === 'not' ? `not (${text})` : nested && args.length > 1 ? `(${text})` : text
+}
+
+export function queryText({ where, orderBy = [], limit }: QuerySpec, search = ''): string {
+  const order = orderBy.map(({ column, descending }) => (descending ? `${column} desc` : column))
+  const clauses = [
+    search && `search ${clip(JSON.stringify(search))}`,
+    where?.args?.length && `where ${clip(filterText(where))}`,
+    order.length && `order by ${order.join(', ')}`,
+    limit !== undefined && `limit ${limit}`,
+  ]
+  return clauses.filter(Boolean).join('\n') || 'all rows'
+}

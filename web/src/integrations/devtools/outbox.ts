@@ -1,0 +1,41 @@
+import type { UploadOp, WriteEntry } from '../../index.js'
+import { badge, code, h, note, problem, show, type Tone, table } from './dom.js'
+import { clock, counted, valueText } from './format.js'
+import type { Pane } from './pane.js'
+
+const MAX_WRITES = 200
+const MAX_OPS = 10
+
+const TONES: Record<WriteEntry['state'], Tone> = { pending: 'warn', accepted: 'busy', rejected: 'bad' }
+
+function opLine({ op, collection, key, values }: UploadOp) {
+  const changed = op === 'delete' ? '' : ` ${valueText(values)}`
+  return h('div', {}, code(`${op} ${collection} ${valueText(key)}${changed}`))
+}
+
+function toRow({ id, state, createdAt, ops, attempts, error }: WriteEntry) {
+  const rest = ops.length > MAX_OPS && `and ${counted(ops.length - MAX_OPS, 'more op')}`
+  return [
+    code(clock(createdAt)),
+    badge(state, TONES[state]),
+    [...ops.slice(0, MAX_OPS).map(opLine), rest, problem(error?.message)],
+    `${attempts}`,
+    code(id),
+  ]
+}
+
+export const outboxPane: Pane = (view, { writes }, signal) => {
+  const stop = writes.subscribe(({ rows, error }) => {
+    const headings = ['Made', 'State', 'Ops', 'Failed uploads', 'Id']
+    show(
+      view,
+      problem(error?.message),
+      rows.length > 0
+        ? table(headings, rows.slice(0, MAX_WRITES).map(toRow))
+        : note('No write is unsettled.'),
+      rows.length > MAX_WRITES &&
+        note(`These are the oldest ${MAX_WRITES} of ${counted(rows.length, 'write')}.`),
+    )
+  })
+  signal.addEventListener('abort', stop)
+}

@@ -1,0 +1,15 @@
+// What the adapter works with, once the types of a particular declaration no longer matter.
+
+import type { IR } from '@tanstack/db'
+import type { Collection, Columns } from '../../index.js'
+
+export type AnyCollection = Collection<Columns, string>
+
+export type AnyRow = Record<string, unknown>
+
+export type RowKey = string | number
+
+/** A `where` of tabstep's. */
+export type Filter = Record<string, unknown>
+
+export type Expression = IR.BasicExpression
