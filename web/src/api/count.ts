@@ -1,7 +1,8 @@
 import type { QuerySpec } from '../bridge/protocol.js'
+import type { DatabaseContext } from './context.js'
 import type { TabstepError } from './errors.js'
 import { checkListener } from './listeners.js'
-import { Live, type Recipe, type Result, type Scope, type WaitOptions, type Watchable } from './live.js'
+import { Live, type QueryKey, type Result, type WaitOptions, type Watchable } from './live.js'
 import { Opaque } from './opaque.js'
 
 export interface CountResult {
@@ -13,19 +14,21 @@ export interface CountResult {
 
 /** How many rows match. It costs nothing until it has a subscriber. */
 export class Count extends Opaque implements Watchable<CountResult> {
+  /** The runtime answers with one row, which holds the count. */
   readonly #live: Live<number>
   readonly #copy: () => Count
-  readonly #results = new WeakMap<Result<number>, CountResult>()
+  /** Each result is converted once, so that `current` stays the same object. */
+  readonly #countResults = new WeakMap<Result<number>, CountResult>()
 
   /** @internal */
-  constructor(scope: Scope, collection: string, query: QuerySpec, search: string) {
+  constructor(context: DatabaseContext, collection: string, query: QuerySpec, search: string) {
     super()
-    this.#live = new Live(scope, {
+    this.#live = new Live(context, {
       collection,
-      subscribe: (id) => ({ type: 'select', collection, id, query, search, count: true }),
-      reader: () => (cells) => Number(cells[0]),
+      subscribeCommand: (id) => ({ type: 'select', collection, id, query, search, count: true }),
+      rowDecoder: () => (cells) => Number(cells[0]),
     })
-    this.#copy = () => new Count(scope, collection, query, search)
+    this.#copy = () => new Count(context, collection, query, search)
   }
 
   /** @internal */
@@ -34,30 +37,33 @@ export class Count extends Opaque implements Watchable<CountResult> {
   }
 
   /** @internal */
-  recipe(): Recipe<CountResult> {
-    return { ...this.#live.recipe(), make: this.#copy }
+  queryKey(): QueryKey<CountResult> {
+    return { ...this.#live.queryKey(), createQuery: this.#copy }
   }
 
   /** The latest result. It is the same object until something changes. */
   get current(): CountResult {
-    return this.#read(this.#live.current)
+    return this.#toCountResult(this.#live.current)
   }
 
   /** Calls `listener` with the first result and each change. Returns a function that stops it. */
   readonly subscribe = (listener: (result: CountResult) => void): (() => void) => {
     checkListener(listener)
-    return this.#live.subscribe((result) => listener(this.#read(result)))
+    return this.#live.subscribe((result) => listener(this.#toCountResult(result)))
   }
 
   /** Resolves with the first complete count that is made from now on. */
   async once(options?: WaitOptions): Promise<number> {
-    return (await this.#live.once(options))[0] ?? 0
+    const [count] = await this.#live.once(options)
+    return count ?? 0
   }
 
-  #read(result: Result<number>): CountResult {
+  #toCountResult(result: Result<number>): CountResult {
+    const known = this.#countResults.get(result)
+    if (known) return known
     const { rows, complete, error } = result
-    const read = this.#results.get(result) ?? { count: rows[0] ?? 0, complete, ...(error && { error }) }
-    this.#results.set(result, Object.freeze(read))
-    return read
+    const converted = Object.freeze({ count: rows[0] ?? 0, complete, ...(error && { error }) })
+    this.#countResults.set(result, converted)
+    return converted
   }
 }

@@ -2,17 +2,19 @@ import type { FailingWrite } from '../bridge/uploader.js'
 import type { Schema } from '../schema/declaration.js'
 import type { Session } from '../tabs/session.js'
 import { Collection } from './collection.js'
+import type { DatabaseContext } from './context.js'
 import type { Editor } from './edits.js'
-import { show, TabstepError } from './errors.js'
+import { showValue, TabstepError } from './errors.js'
 import { Lifetime } from './lifetime.js'
 import { Listeners } from './listeners.js'
-import type { Live, Scope } from './live.js'
+import type { Live } from './live.js'
 import { Opaque } from './opaque.js'
-import { type SqlValue, sql } from './sql.js'
+import { createSqlQuery, type SqlValue } from './sql.js'
 import { persist, type StorageUsage, usage } from './storage.js'
-import { type Write, type WriteOptions, write } from './write.js'
+import { makeWrite, type Write, type WriteOptions } from './write.js'
 import { Writes } from './writes.js'
 
+/** The names of a declaration's columns that have defaults. */
 type Defaulted<T> = T extends { defaults?: infer D } ? keyof D : never
 
 /** What `db.write` gives its function: each collection, to change as part of that write. */
@@ -38,10 +40,11 @@ export interface DatabaseStatus {
 export class Database<S extends Schema> extends Opaque {
   readonly collections: { readonly [N in keyof S]: Collection<S[N]['columns'], S[N]['key'], Defaulted<S[N]>> }
   readonly writes: Writes
-  readonly #scope: Scope
+  readonly #context: DatabaseContext
   readonly #session: Session
+  /** Gives up this handle's share of the session. The last handle to do so closes it. */
   readonly #release: (reason: TabstepError) => Promise<void>
-  readonly #life = new Lifetime()
+  readonly #lifetime = new Lifetime()
   readonly #listeners = new Listeners<DatabaseStatus>()
   #status: DatabaseStatus
   #closing: Promise<void> | undefined
@@ -51,21 +54,25 @@ export class Database<S extends Schema> extends Opaque {
     super()
     this.#session = session
     this.#release = release
-    this.#scope = { runtime: session.runtime, life: this.#life, wiped: session.wiped }
-    this.#status = this.#read()
-    this.writes = new Writes(this.#scope)
-    const entries = [...session.members].map(([name, member]) => [
+    this.#context = { runtime: session.runtime, lifetime: this.#lifetime, untilWiped: session.untilWiped }
+    this.#status = this.#computeStatus()
+    this.writes = new Writes(this.#context)
+    const entries = [...session.collectionHosts].map(([name, host]) => [
       name,
-      new Collection(session, member, this.#scope),
+      new Collection(session, host, this.#context),
     ])
     this.collections = Object.freeze(Object.fromEntries(entries))
 
-    const stop = session.changes.add((member) => this.#update(!member))
-    const unwatch = session.life.watch((reason) => this.#life.end(reason))
-    this.#life.watch(() => {
-      stop()
-      unwatch()
-      this.#update(true)
+    const stopListening = session.statusChanges.add((changed) => {
+      if (changed === 'database') this.#status = this.#computeStatus()
+      this.#listeners.notify(this.#status)
+    })
+    const stopFollowingSession = session.lifetime.onEnd((reason) => this.#lifetime.end(reason))
+    this.#lifetime.onEnd(() => {
+      stopListening()
+      stopFollowingSession()
+      this.#status = this.#computeStatus()
+      this.#listeners.notify(this.#status)
     })
   }
 
@@ -76,7 +83,7 @@ export class Database<S extends Schema> extends Opaque {
 
   /** Calls `listener` when the status of the database or of any collection changes. */
   readonly onStatus = (listener: (status: DatabaseStatus) => void): (() => void) => {
-    this.#life.check()
+    this.#lifetime.throwIfEnded()
     return this.#listeners.add(listener)
   }
 
@@ -85,17 +92,15 @@ export class Database<S extends Schema> extends Opaque {
     edit: (tx: WriteTransaction<S>) => T extends PromiseLike<unknown> ? never : T,
     options: WriteOptions = {},
   ): Promise<Write> {
-    return write(this.#scope, this.#session.uploads, options, (edits) => {
+    return makeWrite(this.#context, this.#session.canUpload, options, (edits) => {
       if (typeof edit !== 'function') {
-        throw new TabstepError('invalid-value', `db.write() takes a function, not ${show(edit)}`)
+        throw new TabstepError('invalid-value', `db.write() takes a function, not ${showValue(edit)}`)
       }
-      const editors = [...this.#session.members].map(([name, member]) => [
-        name,
-        edits.editor(member.declared),
-      ])
+      const hosts = [...this.#session.collectionHosts]
+      const editors = hosts.map(([name, host]) => [name, edits.editor(host.declared)])
       const result: unknown = edit(Object.fromEntries(editors))
       if (!(result instanceof Promise)) return
-      // Its later ops will be refused, and this error says why.
+      // The async function's later ops will be refused. Silence that rejection, since the error below explains it.
       result.catch(() => {})
       const message =
         'the function of db.write() cannot be async, and nothing was written; await first, then write'
@@ -108,52 +113,62 @@ export class Database<S extends Schema> extends Opaque {
     strings: TemplateStringsArray,
     ...values: SqlValue[]
   ): Live<R> => {
-    this.#life.check()
-    return sql(this.#scope, strings, values)
+    this.#lifetime.throwIfEnded()
+    return createSqlQuery(this.#context, strings, values)
   }
 
   /** Resolves with the browser's figures for this whole site. */
   usage(): Promise<StorageUsage> {
-    return this.#life.during(usage)
+    return this.#lifetime.whileOpen(usage)
   }
 
   /** Asks the browser not to evict this site's data, and resolves with whether it agrees. It may ask the user. */
   persist(): Promise<boolean> {
-    return this.#life.during(persist)
+    return this.#lifetime.whileOpen(persist)
   }
 
   /** In every tab: restarts what has failed, cuts pauses short, and clears the report of a lost or damaged file. */
   retry(): void {
-    this.#life.check()
+    this.#lifetime.throwIfEnded()
     this.#session.runtime.send({ type: 'retry' })
   }
 
   /** Fails all that waits, and hands this tab's roles on. Stored rows stay. */
   close(): Promise<void> {
     const reason = new TabstepError('closed', 'the database was closed; call open() to use it again')
-    this.#life.end(reason)
+    this.#lifetime.end(reason)
     this.#closing ??= this.#release(reason)
     return this.#closing
   }
 
-  /** @internal For tabstep/devtools, which has an outbox of its own so that the app's `current` stays as it is. */
-  '~inspect'(): { session: Session; life: Lifetime; writes: Writes } {
-    return { session: this.#session, life: this.#life, writes: new Writes(this.#scope) }
+  /**
+   * @internal For tabstep/devtools. It gets its own `Writes`, so that it does not change the app's
+   * `db.writes.current`.
+   */
+  '~inspect'(): { session: Session; lifetime: Lifetime; writes: Writes } {
+    return { session: this.#session, lifetime: this.#lifetime, writes: new Writes(this.#context) }
   }
 
-  #read(): DatabaseStatus {
-    const { reason } = this.#life
-    const state = !reason ? 'open' : reason.code === 'outdated' ? 'outdated' : 'closed'
-    const error = !reason ? this.#session.trouble : reason.code === 'closed' ? undefined : reason
-    const { leading, storage } = this.#session
-    const pendingWrites = reason?.code === 'wiped' ? 0 : this.#session.pendingWrites
-    const failingWrite = reason ? undefined : this.#session.failingWrite
-    const troubles = { ...(failingWrite && { failingWrite }), ...(error && { error }) }
-    return { state, storage, leader: !reason && leading, pendingWrites, ...troubles }
-  }
-
-  #update(ownChange: boolean): void {
-    if (ownChange) this.#status = this.#read()
-    this.#listeners.notify(this.#status)
+  #computeStatus(): DatabaseStatus {
+    const { storage, isLeader, pendingWrites, failingWrite, storeError } = this.#session
+    const reason = this.#lifetime.endReason
+    if (!reason) {
+      return {
+        state: 'open',
+        storage,
+        leader: isLeader,
+        pendingWrites,
+        ...(failingWrite && { failingWrite }),
+        ...(storeError && { error: storeError }),
+      }
+    }
+    return {
+      state: reason.code === 'outdated' ? 'outdated' : 'closed',
+      storage,
+      leader: false,
+      pendingWrites: reason.code === 'wiped' ? 0 : pendingWrites,
+      // The app's own close() is not an error.
+      ...(reason.code !== 'closed' && { error: reason }),
+    }
   }
 }

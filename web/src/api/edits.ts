@@ -1,12 +1,13 @@
 // The ops of one write, checked as the app makes them.
 
 import type { Edit } from '../bridge/protocol.js'
-import type { Declared } from '../schema/declaration.js'
+import type { DeclaredCollection } from '../schema/declaration.js'
+import type { Table } from '../schema/table.js'
 import type { Columns, Key, NewRow, Patch } from '../schema/types.js'
-import { isPlain } from './check.js'
-import { show, TabstepError } from './errors.js'
+import { isPlainObject } from './check.js'
+import { showValue, TabstepError } from './errors.js'
 
-/** The store takes a write in one step, in which it answers no tab. */
+/** The store applies a write in one step, during which it answers no tab. This limit keeps that step short. */
 const MAX_EDITS = 10_000
 
 /** One collection within a write. `D` names the columns that have defaults. */
@@ -19,65 +20,76 @@ export interface Editor<C extends Columns, K, D = never> {
   delete(key: Key<C, K>): void
 }
 
+/** Collects the ops of one write. */
 export class Edits {
-  readonly #list: Edit[] = []
-  readonly #uploads: boolean
-  #count = 0
-  #ended = false
+  readonly list: Edit[] = []
+  readonly #canUpload: boolean
+  /** How many ops the app has made. An upsert is one op, though it adds two edits to the list. */
+  #opCount = 0
+  #closed = false
 
-  /** `uploads` is whether the database was opened with `upload`. */
-  constructor(uploads: boolean) {
-    this.#uploads = uploads
+  /** `canUpload` is whether the database was opened with `upload`. */
+  constructor(canUpload: boolean) {
+    this.#canUpload = canUpload
   }
 
-  end(): Edit[] {
-    this.#ended = true
-    return this.#list
+  /** Makes every later op throw. The app may have kept an editor beyond its write. */
+  close(): void {
+    this.#closed = true
   }
 
-  editor<C extends Columns, K, D>({ table, source, defaults }: Declared): Editor<C, K, D> {
-    const add = (op: Edit['op'], row: Edit['row'], counts = true) => {
-      if (this.#ended) throw new TabstepError('aborted', 'this write has been made already; begin another')
-      if (source && !this.#uploads) {
+  editor<C extends Columns, K, D>({ table, source, defaults }: DeclaredCollection): Editor<C, K, D> {
+    const add = (op: Edit['op'], row: Edit['row'], { counted } = { counted: true }) => {
+      if (this.#closed) throw new TabstepError('aborted', 'this write has been made already; begin another')
+      if (source && !this.#canUpload) {
         const message = `${table.name} is synced, so a write to it must be uploaded; give open() an upload function`
         throw new TabstepError('read-only', message)
       }
-      if (counts && ++this.#count > MAX_EDITS) {
-        throw new TabstepError('too-large', `a write can have at most ${MAX_EDITS} ops; split it`)
-      }
-      this.#list.push({ collection: table.name, op, row })
+      if (counted) this.#countOp()
+      this.list.push({ collection: table.name, op, row })
     }
-    const declared = (row: unknown) => {
-      if (!isPlain(row)) {
-        throw new TabstepError('invalid-value', `a row of ${table.name} is an object, not ${show(row)}`)
-      }
-      for (const name of Object.keys(row)) table.column(name)
-      return { ...row }
-    }
-    const put = (given: unknown, replace: boolean) => {
-      const row = withDefaults(declared(given), defaults)
-      const cells = table.cells(row, true)
-      if (replace) add('delete', table.keyCells(row), false)
+    const put = (given: unknown, { replace }: { replace: boolean }) => {
+      const row = fillDefaults(checkedCopy(table, given), defaults)
+      const cells = table.encodeRow(row)
+      if (replace) add('delete', table.encodeKey(row), { counted: false })
       add('insert', cells)
-      return table.keyOf(cells) as Key<C, K>
+      return table.decodeKey(cells) as Key<C, K>
     }
     return {
-      insert: (row) => put(row, false),
+      insert: (row) => put(row, { replace: false }),
       upsert(row) {
-        if (!source) return put(row, true)
+        if (!source) return put(row, { replace: true })
         const message = `${table.name} is synced, and only its server knows whether a row exists; use insert() or update()`
         throw new TabstepError('unsupported', message)
       },
       update(key, patch) {
-        const row = table.patchCells(key, declared(patch))
-        if (Object.keys(row).length > table.key.length) add('update', row)
+        const cells = table.encodeUpdate(key, checkedCopy(table, patch))
+        const setsMoreThanKey = Object.keys(cells).length > table.key.length
+        if (setsMoreThanKey) add('update', cells)
       },
-      delete: (key) => add('delete', table.keyCells(key)),
+      delete: (key) => add('delete', table.encodeKey(key)),
+    }
+  }
+
+  #countOp(): void {
+    this.#opCount++
+    if (this.#opCount > MAX_EDITS) {
+      throw new TabstepError('too-large', `a write can have at most ${MAX_EDITS} ops; split it`)
     }
   }
 }
 
-export function withDefaults(row: Record<string, unknown>, defaults: Declared['defaults']) {
+/** Copies a row or a patch. It throws if that is not an object, or names a column that is not declared. */
+function checkedCopy(table: Table, row: unknown): Record<string, unknown> {
+  if (!isPlainObject(row)) {
+    throw new TabstepError('invalid-value', `a row of ${table.name} is an object, not ${showValue(row)}`)
+  }
+  for (const name of Object.keys(row)) table.checkHasColumn(name)
+  return { ...row }
+}
+
+/** Sets each column that `row` leaves out to its default, and returns the same object. */
+export function fillDefaults(row: Record<string, unknown>, defaults: DeclaredCollection['defaults']) {
   for (const [name, value] of Object.entries(defaults)) {
     if (!Object.hasOwn(row, name) || row[name] === undefined) {
       row[name] = typeof value === 'function' ? value() : value

@@ -1,7 +1,7 @@
 import type { CollectionSpec } from '../bridge/protocol.js'
 import type { Table } from '../schema/table.js'
-import { hint, isPlain, isUrl, options } from './check.js'
-import { show, TabstepError } from './errors.js'
+import { checkOptions, isPlainObject, isUrl, suggestName } from './check.js'
+import { showValue, TabstepError } from './errors.js'
 import { Opaque } from './opaque.js'
 
 type Param = string | number | boolean | bigint
@@ -35,54 +35,64 @@ export interface ElectricOptions {
   columnNames?: Record<string, string> | ((column: string) => string)
 }
 
-/** The parameters that say where in a log to read, which are the source's own business. */
-const RESERVED =
+/** Lets a relative URL be parsed before the page's own is known, as on a server. Nothing is fetched from it. */
+const PLACEHOLDER_BASE = 'http://localhost'
+
+/** The parameters that say where in a log to read. tabstep sets them itself. */
+const RESERVED_PARAMS =
   /^(offset|handle|live|cursor|log|expired_handle|cache-buster|(experimental_)?live_sse|subset__.*)$/
 
 /** What `electric()` returns. */
 export class ElectricSource extends Opaque {
   readonly #url: string
   readonly #params: [string, string][]
-  readonly #live: { mode: string; sse: boolean }
+  readonly #mode: string
+  readonly #liveSse: boolean
   readonly #columnNames: NonNullable<ElectricOptions['columnNames']>
   readonly headers: ElectricOptions['headers']
 
   constructor(settings: ElectricOptions) {
     super()
-    options(
+    checkOptions(
       settings,
       ['url', 'params', 'headers', 'mode', 'liveSse', 'columnNames'],
       'invalid-declaration',
       'electric()',
     )
     const { url, params = {}, headers, mode = 'eager', liveSse = false, columnNames = {} } = settings
-    if (!MODES.includes(mode)) throw wrong(`has no mode ${show(mode)}${hint(`${mode}`, MODES)}`)
-    if (typeof liveSse !== 'boolean') throw wrong(`takes liveSse as true or false, not ${show(liveSse)}`)
-    if (!isPlain(columnNames) && typeof columnNames !== 'function') {
-      throw wrong(`takes columnNames as an object or a function, not ${show(columnNames)}`)
+    if (!MODES.includes(mode))
+      throw invalidOption(`has no mode ${showValue(mode)}${suggestName(`${mode}`, MODES)}`)
+    if (typeof liveSse !== 'boolean')
+      throw invalidOption(`takes liveSse as true or false, not ${showValue(liveSse)}`)
+    if (!isPlainObject(columnNames) && typeof columnNames !== 'function') {
+      throw invalidOption(`takes columnNames as an object or a function, not ${showValue(columnNames)}`)
     }
-    if (!url || (typeof url !== 'string' && !(url instanceof URL)) || !isUrl(url, 'http://localhost')) {
-      throw wrong(`needs a url, such as "/v1/shape", not ${show(url)}`)
+    const hasUrl = typeof url === 'string' ? url !== '' : url instanceof URL
+    if (!hasUrl || !isUrl(url, PLACEHOLDER_BASE)) {
+      throw invalidOption(`needs a url, such as "/v1/shape", not ${showValue(url)}`)
     }
-    if (!isPlain(params)) throw wrong(`takes params as an object, not ${show(params)}`)
-    if (headers !== undefined && typeof headers !== 'function') toHeaders(headers)
+    if (!isPlainObject(params)) throw invalidOption(`takes params as an object, not ${showValue(params)}`)
+    if (headers !== undefined && typeof headers !== 'function') checkHeaders(headers)
     this.#url = `${url}`
-    this.#params = Object.entries(params).flatMap(([name, value]) => flatten(name, value))
-    this.#live = { mode, sse: liveSse }
+    this.#params = Object.entries(params).flatMap(([name, value]) => toQueryParams(name, value))
+    this.#mode = mode
+    this.#liveSse = liveSse
     this.#columnNames = columnNames
     this.headers = headers
-    for (const [name] of [...new URL(url, 'http://localhost').searchParams, ...this.#params]) {
-      if (RESERVED.test(name)) throw wrong(`sets the parameter "${name}" itself; leave it out`)
+    const { searchParams } = new URL(url, PLACEHOLDER_BASE)
+    for (const [name] of [...searchParams, ...this.#params]) {
+      if (RESERVED_PARAMS.test(name)) throw invalidOption(`sets the parameter "${name}" itself; leave it out`)
     }
   }
 
-  /** Resolves the URL against the page's, which a worker could not. */
+  /** Describes the source for the runtime. The URL is made absolute here, since a worker does not know the page's. */
   resolve(table: Table): NonNullable<CollectionSpec['electric']> {
     const url = new URL(this.#url, globalThis.document?.baseURI ?? location.href)
-    // Those in `params` take the place of the URL's.
+    // A parameter in `params` takes the place of one of the same name in the URL.
     const overridden = new Set(this.#params.map(([name]) => name))
     const inUrl = [...url.searchParams].filter(([name]) => !overridden.has(name))
-    const params = [...inUrl, ...this.#params].sort(([a], [b]) => (a < b ? -1 : a > b ? 1 : 0))
+    const params = [...inUrl, ...this.#params].sort(byName)
+    // `params` keeps only the last value of a name that the URL repeats, so the earlier ones go here.
     const repeats = [...new Set(inUrl.map(([name]) => name))]
       .sort()
       .map((name) => [name, url.searchParams.getAll(name).slice(0, -1)] as const)
@@ -93,11 +103,15 @@ export class ElectricSource extends Opaque {
       repeats: Object.fromEntries(repeats),
       headers: !!this.headers,
       names: this.serverNames(table),
-      ...this.#live,
+      mode: this.#mode,
+      sse: this.#liveSse,
     }
   }
 
-  /** Returns the names that differ on the server, in the order of the app's. It throws if any is wrong. */
+  /**
+   * Maps the app's column names to the server's, where they differ, sorted by the app's. It throws if any
+   * is wrong.
+   */
   serverNames(table: Table): Record<string, string> {
     const given = this.#columnNames
     const pairs =
@@ -107,16 +121,18 @@ export class ElectricSource extends Opaque {
     const names = new Map(table.columns.map(({ name }) => [name, name]))
     for (const [column, name] of pairs) {
       if (typeof name !== 'string' || !name)
-        throw wrong(`needs a name for the column "${column}", not ${show(name)}`)
+        throw invalidOption(`needs a name for the column "${column}", not ${showValue(name)}`)
       names.set(table.column(column).name, name)
     }
-    if (new Set(names.values()).size < names.size)
-      throw wrong(`maps two columns of ${table.name} to one name`)
-    return Object.fromEntries([...names].filter(([column, name]) => column !== name).sort())
+    const hasDuplicates = new Set(names.values()).size < names.size
+    if (hasDuplicates) throw invalidOption(`maps two columns of ${table.name} to one name`)
+    const renamed = [...names].filter(([column, name]) => column !== name)
+    return Object.fromEntries(renamed.sort())
   }
 
   async requestHeaders(): Promise<RequestHeaders> {
-    return toHeaders(typeof this.headers === 'function' ? await this.headers() : this.headers)
+    const headers = typeof this.headers === 'function' ? await this.headers() : this.headers
+    return checkHeaders(headers)
   }
 }
 
@@ -130,30 +146,42 @@ export function snakeCase(column: string): string {
   return column.replace(/(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])/g, '_').toLowerCase()
 }
 
-function wrong(message: string): TabstepError {
+function invalidOption(message: string): TabstepError {
   return new TabstepError('invalid-declaration', `electric() ${message}`)
 }
 
-function toHeaders(headers: unknown): RequestHeaders {
+function byName([a]: [string, string], [b]: [string, string]): number {
+  if (a === b) return 0
+  return a < b ? -1 : 1
+}
+
+/** Returns the headers as the browser will send them. It throws if the browser would refuse them. */
+function checkHeaders(headers: unknown): RequestHeaders {
   try {
-    if (isPlain(headers) && Object.values(headers).some((value) => typeof value !== 'string'))
-      throw new TypeError()
+    // Headers would silently turn any value into a string, even undefined.
+    const hasNonString =
+      isPlainObject(headers) && Object.values(headers).some((value) => typeof value !== 'string')
+    if (hasNonString) throw new TypeError()
     return Object.fromEntries(new Headers(headers as HeadersInit))
   } catch {
     // The browser's own message would quote the value, which may be a secret.
-    throw wrong('takes headers as an object of strings, with no line breaks or characters beyond Latin-1')
+    throw invalidOption(
+      'takes headers as an object of strings, with no line breaks or characters beyond Latin-1',
+    )
   }
 }
 
-function flatten(name: string, value: unknown): [string, string][] {
+/** Writes one entry of `params` as the name and value pairs of a query string, as Electric's own client does. */
+function toQueryParams(name: string, value: unknown): [string, string][] {
   const text = (v: unknown) => {
     if (['string', 'number', 'boolean', 'bigint'].includes(typeof v)) return `${v}`
-    throw wrong(`cannot send ${show(v)} in the parameter "${name}"`)
+    throw invalidOption(`cannot send ${showValue(v)} in the parameter "${name}"`)
   }
   if (value === undefined) return []
-  if (isPlain(value)) return Object.entries(value).map(([key, v]) => [`${name}[${key}]`, text(v)])
+  if (isPlainObject(value)) return Object.entries(value).map(([key, v]) => [`${name}[${key}]`, text(v)])
   if (!Array.isArray(value)) return [[name, text(value)]]
   if (name === 'params') return value.map((v, i) => [`params[${i + 1}]`, text(v)])
-  const item = name === 'columns' ? (v: unknown) => `"${text(v).replaceAll('"', '""')}"` : text
-  return [[name, value.map(item).join(',')]]
+  const quoted = (column: unknown) => `"${text(column).replaceAll('"', '""')}"`
+  const items = name === 'columns' ? value.map(quoted) : value.map(text)
+  return [[name, items.join(',')]]
 }

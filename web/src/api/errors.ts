@@ -63,21 +63,23 @@ export class WriteRejected extends TabstepError {
   }
 }
 
+/** Makes the error that the app sees from one that came in a message. */
 export function toError(fault: Fault): TabstepError {
   if (fault.code === 'write-rejected') return new WriteRejected(fault.message)
   return new TabstepError(fault.code, fault.message)
 }
 
-/** Describes what the app's own code threw. */
+/** Describes what the app's own code threw, in a form that a message can carry. `who` names that code. */
 export function toFault(thrown: unknown, who: string): Fault {
   if (thrown instanceof TabstepError) {
     return { code: thrown.code, message: thrown.message.slice(`${thrown.code}: `.length) }
   }
-  return { code: 'source-failed', message: `${who} threw ${thrown instanceof Error ? thrown : show(thrown)}` }
+  const what = thrown instanceof Error ? thrown : showValue(thrown)
+  return { code: 'source-failed', message: `${who} threw ${what}` }
 }
 
-/** Writes any value briefly, for a message. */
-export function show(value: unknown): string {
+/** Writes any value briefly, for an error's message. */
+export function showValue(value: unknown): string {
   if (typeof value === 'string') return JSON.stringify(value.length > 80 ? `${value.slice(0, 80)}…` : value)
   if (typeof value === 'bigint') return `${value}n`
   if (typeof value === 'function') return 'a function'
@@ -86,5 +88,6 @@ export function show(value: unknown): string {
   if (typeof value !== 'object' || value === null) return String(value)
   const kind = Object.prototype.toString.call(value).slice('[object '.length, -1)
   if (kind === 'Object') return 'an object'
-  return `${/^[AEIO]/.test(kind) ? 'an' : 'a'} ${kind}`
+  const article = /^[AEIO]/.test(kind) ? 'an' : 'a'
+  return `${article} ${kind}`
 }

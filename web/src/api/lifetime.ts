@@ -1,50 +1,58 @@
 import type { TabstepError } from './errors.js'
 
-/** The time for which something is open. Once it ends, all that waits or asks fails with one reason (W1). */
+/**
+ * The time for which something is open, such as a database or a run of a source. Once it ends, every
+ * call that is waiting and every later call fails with the same reason. That is law W1 of docs/laws.md.
+ */
 export class Lifetime {
-  #reason: TabstepError | undefined
-  readonly #watchers = new Set<(reason: TabstepError) => void>()
+  #endReason: TabstepError | undefined
+  readonly #listeners = new Set<(reason: TabstepError) => void>()
 
-  readonly #ended = new AbortController()
+  readonly #controller = new AbortController()
   /** Aborts at the end, with its reason. */
-  readonly signal = this.#ended.signal
+  readonly signal = this.#controller.signal
 
-  get reason(): TabstepError | undefined {
-    return this.#reason
+  get hasEnded(): boolean {
+    return this.#endReason !== undefined
   }
 
-  check(): void {
-    if (this.#reason) throw this.#reason
+  get endReason(): TabstepError | undefined {
+    return this.#endReason
   }
 
-  /** Calls `watcher` at the end, or now if that has passed. Returns a function that stops watching. */
-  watch(watcher: (reason: TabstepError) => void): () => void {
-    if (this.#reason) watcher(this.#reason)
-    else this.#watchers.add(watcher)
+  throwIfEnded(): void {
+    if (this.#endReason) throw this.#endReason
+  }
+
+  /** Calls `listener` at the end, or now if that has passed. Returns a function that removes it. */
+  onEnd(listener: (reason: TabstepError) => void): () => void {
+    if (this.#endReason) listener(this.#endReason)
+    else this.#listeners.add(listener)
     return () => {
-      this.#watchers.delete(watcher)
+      this.#listeners.delete(listener)
     }
   }
 
-  /** Starts `work` unless the end has passed, and waits for whichever comes first. */
-  async during<T>(work: () => Promise<T>): Promise<T> {
-    this.check()
-    let unwatch = () => {}
+  /** Starts `work` and settles as it does, but rejects as soon as the lifetime has ended. */
+  async whileOpen<T>(work: () => Promise<T>): Promise<T> {
+    this.throwIfEnded()
+    let removeListener = () => {}
     const ended = new Promise<never>((_, reject) => {
-      unwatch = this.watch(reject)
+      removeListener = this.onEnd(reject)
     })
     try {
       return await Promise.race([work(), ended])
     } finally {
-      unwatch()
+      removeListener()
     }
   }
 
+  /** Only the first call counts. */
   end(reason: TabstepError): void {
-    if (this.#reason) return
-    this.#reason = reason
-    this.#ended.abort(reason)
-    for (const watcher of this.#watchers) watcher(reason)
-    this.#watchers.clear()
+    if (this.#endReason) return
+    this.#endReason = reason
+    this.#controller.abort(reason)
+    for (const listener of this.#listeners) listener(reason)
+    this.#listeners.clear()
   }
 }

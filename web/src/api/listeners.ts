@@ -1,4 +1,4 @@
-import { show, TabstepError } from './errors.js'
+import { showValue, TabstepError } from './errors.js'
 
 /** A set of the app's callbacks. One that throws is reported, and stops no other. */
 export class Listeners<T> {
@@ -19,15 +19,19 @@ export class Listeners<T> {
   }
 
   notify(value: T): void {
-    this.prepare(value)()
+    const notifyNow = this.prepareNotify(value)
+    notifyNow()
   }
 
-  /** Returns a function that calls those of the present listeners that have not been removed by then. */
-  prepare(value: T): () => void {
+  /**
+   * Returns a function that does `notify` later. It calls only the listeners that are there both now and
+   * then, so a listener that is added meanwhile is not told twice.
+   */
+  prepareNotify(value: T): () => void {
     const entries = [...this.#entries]
     return () => {
       for (const entry of entries) {
-        if (this.#entries.has(entry)) call(entry.listener, value)
+        if (this.#entries.has(entry)) runIsolated(() => entry.listener(value))
       }
     }
   }
@@ -35,16 +39,12 @@ export class Listeners<T> {
 
 export function checkListener(listener: unknown): void {
   if (typeof listener !== 'function') {
-    throw new TabstepError('invalid-value', `a listener is a function, not ${show(listener)}`)
+    throw new TabstepError('invalid-value', `a listener is a function, not ${showValue(listener)}`)
   }
 }
 
-export function call<T>(listener: (value: T) => void, value: T): void {
-  attempt(() => listener(value))
-}
-
 /** Runs one piece of work among several. If it throws, that is reported, and the others go on. */
-export function attempt<T>(work: () => T): T | undefined {
+export function runIsolated<T>(work: () => T): T | undefined {
   try {
     return work()
   } catch (error) {

@@ -1,8 +1,9 @@
 /**
  * An object that the app is given, and whose state is private.
  *
- * Its tag says that it is no plain data. Vue then leaves it out of a proxy, through which private
- * fields cannot be reached, and tabstep refuses it as a value, which JSON would turn into `{}`.
+ * Its `toStringTag` marks it as more than plain data, which has two effects. Vue does not wrap it in a
+ * proxy, through which private fields cannot be reached. And tabstep refuses it as a column's value,
+ * which JSON would turn into `{}`.
  */
 export class Opaque {
   /** @internal */

@@ -1,52 +1,53 @@
 import type { QuerySpec } from '../bridge/protocol.js'
 import { toLimit } from '../schema/filter.js'
 import type { Table } from '../schema/table.js'
-import { Live, type Recipe, type Result, type Scope } from './live.js'
+import type { DatabaseContext } from './context.js'
+import { Live, type QueryKey, type Result } from './live.js'
 
 /** A query of one collection. */
 export class Query<R> extends Live<R> {
-  readonly #scope: Scope
+  readonly #context: DatabaseContext
   readonly #table: Table
+  /** The subscribe command holds this same object, so a later subscription has the limit that was last set. */
   readonly #spec: QuerySpec
   readonly #search: string
 
   /** @internal */
-  constructor(scope: Scope, table: Table, query: QuerySpec, search = '') {
+  constructor(context: DatabaseContext, table: Table, query: QuerySpec, search = '') {
     const collection = table.name
-    super(scope, {
+    super(context, {
       collection,
-      subscribe: (id) => ({
-        collection,
-        id,
-        query,
-        ...(search ? { type: 'select', search } : { type: 'subscribe' }),
-      }),
-      reader: () => (cells) => table.row(cells),
+      // A plain query is a window. A search is a rerun query.
+      subscribeCommand: (id) =>
+        search
+          ? { collection, id, query, type: 'select', search }
+          : { collection, id, query, type: 'subscribe' },
+      rowDecoder: () => (cells) => table.decodeRow(cells),
     })
-    this.#scope = scope
+    this.#context = context
     this.#table = table
     this.#spec = query
     this.#search = search
   }
 
   /** @internal */
-  override recipe(): Recipe<Result<R>> {
-    const { limit, ...rest } = this.#spec
+  override queryKey(): QueryKey<Result<R>> {
+    const { limit, ...withoutLimit } = this.#spec
     return {
-      scope: this.#scope,
-      key: JSON.stringify([this.#table.name, rest, this.#search]),
+      context: this.#context,
+      text: JSON.stringify([this.#table.name, withoutLimit, this.#search]),
       limit,
-      make: () => new Query(this.#scope, this.#table, { ...rest, limit }, this.#search),
+      createQuery: () => new Query(this.#context, this.#table, { ...withoutLimit, limit }, this.#search),
     }
   }
 
   /** Changes the limit. Subscribers keep their rows until the new ones are there. */
   setLimit(limit: number | undefined): void {
-    this.#scope.life.check()
+    this.#context.lifetime.throwIfEnded()
     this.#spec.limit = toLimit(limit)
-    const id = this.subscription
+    const id = this.subscriptionId
     if (id === undefined) return
     const query = { limit: this.#spec.limit }
-    this.#scope.runtime.send({ type: 'limit', collection: this.#table.name, id, query })
+    this.#context.runtime.send({ type: 'limit', collection: this.#table.name, id, query })
   }
 }

@@ -1,4 +1,4 @@
-// The browser's word on a site's storage. Where it denies storage, it has none to give.
+// What the browser reports about a site's storage. Where it denies storage, the figures are undefined.
 
 export interface StorageUsage {
   /** In bytes, as the browser estimates them. */
@@ -17,5 +17,6 @@ export async function usage(): Promise<StorageUsage> {
 }
 
 export async function persist(): Promise<boolean> {
-  return !!(await navigator.storage?.persist?.().catch(() => false))
+  const granted = await navigator.storage?.persist?.().catch(() => false)
+  return !!granted
 }

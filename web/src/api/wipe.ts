@@ -1,143 +1,168 @@
 import { type AssetOptions, type Assets, toAssets } from '../bridge/assets.js'
+import { checkBrowser } from '../tabs/browser-support.js'
 import { directoryNames } from '../tabs/directory.js'
+import { locksRefusedError } from '../tabs/locks.js'
 import { announceWipe } from '../tabs/page-channel.js'
-import { checkBrowser, type DatabaseName, locksRefused, toScope } from '../tabs/scope.js'
+import { type DatabaseName, toScope } from '../tabs/scope.js'
 import { Session } from '../tabs/session.js'
 import {
-  pastSleepers,
   warnIfStalled,
-  watchForSleeper,
-  watchForSleepingSharer,
+  watchForSilentLeader,
+  watchForStuckSharedLock,
+  withLockStealingIfSilent,
 } from '../tabs/silent-holders.js'
-import { findRoot, markWiped, wipedError } from '../tabs/wipe-marker.js'
-import { options } from './check.js'
-import { show, TabstepError } from './errors.js'
-import { closeHere } from './open.js'
+import { findOpfsRoot, wipedError, writeWipeMarker } from '../tabs/wipe-marker.js'
+import { checkOptions } from './check.js'
+import { showValue, TabstepError } from './errors.js'
+import { closeInThisPage } from './open.js'
 
 export interface WipeOptions extends DatabaseName, AssetOptions {
   /** Wipes even if writes are unsent, or if the file cannot be opened to see whether any are. */
   discardWrites?: boolean | undefined
 }
 
-/** internal/wire calls this AnyVersion. */
+/** The app version that opens a file whatever version wrote it. The Go side calls it AnyVersion. */
 const ANY_VERSION = -1
 
-/** A store's worker keeps its files for a moment after it is ended. */
-const PATIENCE_MS = 30_000
+/** How long to keep trying to delete the files. A store's worker keeps them for a moment after it is ended. */
+const DELETE_TIMEOUT_MS = 30_000
 
-const breathe = () => new Promise((resolve) => setTimeout(resolve, 100))
+const RETRY_MS = 100
+
+const waitBeforeRetry = () => new Promise((resolve) => setTimeout(resolve, RETRY_MS))
 
 /** Deletes a database, and closes it in every tab as `wiped`. It refuses while writes are unsent. */
 export async function wipe(settings: WipeOptions): Promise<void> {
-  const given = options(
-    settings,
-    ['name', 'user', 'discardWrites', 'assets'],
-    'invalid-declaration',
-    'wipe()',
-  )
+  const known = ['name', 'user', 'discardWrites', 'assets']
+  const given = checkOptions(settings, known, 'invalid-declaration', 'wipe()')
   const { discardWrites = false } = given
   const scope = toScope(given, 'wipe()')
   if (typeof discardWrites !== 'boolean') {
     throw new TabstepError(
       'invalid-declaration',
-      `discardWrites is true or false, not ${show(discardWrites)}`,
+      `discardWrites is true or false, not ${showValue(discardWrites)}`,
     )
   }
-  checkBrowser('wipe()', false)
+  checkBrowser('wipe()', { needsFiles: false })
   const assets = toAssets(given.assets, document.baseURI)
-  const work = async () => {
-    // Were a passing failure taken for a browser with no files, they would stay.
-    const root = (await findRoot()) ?? (await breathe().then(findRoot))
-    const guest = !discardWrites && (await exists(root, scope)) ? await seal(scope, assets) : undefined
-    // Lining up first keeps a tab that opens meanwhile from leading until the files are gone.
-    const removed = removeAsLeader(root, scope)
-    announceWipe(scope)
-    // The announcement might reach this page only after wipe() has resolved.
-    closeHere(scope, wipedError())
-    await Promise.all([guest?.close(wipedError()), removed])
-    if (root) await markWiped(root, scope)
-  }
+  // Each open() shares this lock for a moment, and so waits while a wipe has it alone.
   const lock = `${scope}/wipe`
-  const watchSharers = (signal: AbortSignal, found: () => void) => watchForSleepingSharer(lock, signal, found)
-  await pastSleepers(lock, watchSharers, work).catch((error) => {
-    throw error instanceof TabstepError ? error : locksRefused(error)
+  await withLockStealingIfSilent(
+    lock,
+    (signal, onSilent) => watchForStuckSharedLock(lock, signal, onSilent),
+    () => wipeUnderLock(scope, assets, discardWrites),
+  ).catch((error) => {
+    throw error instanceof TabstepError ? error : locksRefusedError(error)
   })
 }
 
-/** Deletes the files once no tab has them. */
-function removeAsLeader(root: FileSystemDirectoryHandle | undefined, scope: string): Promise<void> {
-  const watchLeader = (signal: AbortSignal, found: () => void) =>
-    watchForSleeper(scope, signal, () => true, found)
-  const removing = pastSleepers(`${scope}/leader`, watchLeader, async () => {
-    if (!root) return
-    for (const name of await directoryNames(root, scope)) await remove(root, name)
-  })
+async function wipeUnderLock(scope: string, assets: Assets, discardWrites: boolean): Promise<void> {
+  // Ask twice. If a brief failure were taken for a browser with no file system, the files would stay.
+  const root = (await findOpfsRoot()) ?? (await waitBeforeRetry().then(findOpfsRoot))
+  let sealingSession: Session | undefined
+  if (!discardWrites) {
+    const exists = await databaseExists(root, scope)
+    if (exists) sealingSession = await sealStore(scope, assets)
+  }
+  // Ask for the leader's lock before the announcement. A tab that opens meanwhile then cannot lead
+  // until the files are gone.
+  const deleted = deleteAsLeader(root, scope)
+  announceWipe(scope)
+  // The announcement might reach this page only after wipe() has resolved.
+  closeInThisPage(scope, wipedError())
+  await Promise.all([sealingSession?.close(wipedError()), deleted])
+  if (root) await writeWipeMarker(root, scope)
+}
+
+/** Deletes the files under the leader's lock, so that no tab has them open. */
+function deleteAsLeader(root: FileSystemDirectoryHandle | undefined, scope: string): Promise<void> {
+  const deleting = withLockStealingIfSilent(
+    `${scope}/leader`,
+    (signal, onSilent) => watchForSilentLeader(scope, signal, () => true, onSilent),
+    async () => {
+      if (!root) return
+      for (const name of await directoryNames(root, scope)) await deleteDirectory(root, name)
+    },
+  )
   return warnIfStalled(
-    removing,
+    deleting,
     'another tab still holds the database; wipe() carries on once it wakes or is closed',
   )
 }
 
-/** A database in memory has no directory, but a leader. */
-async function exists(root: FileSystemDirectoryHandle | undefined, scope: string): Promise<boolean> {
+/** A database exists if it has a directory, or a leader. One that is in memory has only the leader. */
+async function databaseExists(root: FileSystemDirectoryHandle | undefined, scope: string): Promise<boolean> {
   const { held = [] } = await navigator.locks.query()
   if (held.some(({ name }) => name === `${scope}/leader`)) return true
   if (!root) return false
   const [name] = await directoryNames(root, scope)
   if (!name) return false
-  const found = root.getDirectoryHandle(name).catch((error) => error.name !== 'NotFoundError')
-  return !!(await found)
+  return root.getDirectoryHandle(name).then(
+    () => true,
+    // A directory that cannot be opened may still hold unsent writes.
+    (error) => error.name !== 'NotFoundError',
+  )
 }
 
-/** Has the store make sure, in one step, that no write is unsent and that none will be taken. */
-async function seal(scope: string, assets: Assets): Promise<Session> {
-  const guest = new Session({
+/**
+ * Has the store make sure, in one step, that no write is unsent and that it will take no more. It
+ * reaches the store through a session with no collections, which the caller must close.
+ */
+async function sealStore(scope: string, assets: Assets): Promise<Session> {
+  const session = new Session({
     scope,
     assets,
     declared: [],
     upload: undefined,
     version: ANY_VERSION,
     drop: [],
-    memory: true,
-    wiping: true,
+    allowsMemory: true,
+    forWipe: true,
   })
   try {
-    await guest.opened
-    await guest.runtime.call((id) => ({ type: 'seal', id }))
+    await session.opened
+    await session.runtime.call((id) => ({ type: 'seal', id }))
   } catch (error) {
-    await guest.close(wipedError())
-    // An earlier wipe may have been cut short after this step.
-    if (!(error instanceof TabstepError && error.code === 'wiped')) throw error
+    await session.close(wipedError())
+    // An earlier wipe may have sealed the store and then been cut short.
+    const alreadySealed = error instanceof TabstepError && error.code === 'wiped'
+    if (!alreadySealed) throw error
   }
-  return guest
+  return session
 }
 
-async function remove(root: FileSystemDirectoryHandle, name: string): Promise<void> {
-  for (const began = performance.now(); ; await breathe()) {
+async function deleteDirectory(root: FileSystemDirectoryHandle, name: string): Promise<void> {
+  const began = performance.now()
+  while (true) {
     try {
       return await root.removeEntry(name, { recursive: true })
     } catch (cause) {
-      if (await empty(root, name)) return
-      if (performance.now() - began < PATIENCE_MS) continue
-      const message = `the database's files could not be deleted (${cause}); close the site's other tabs, and wipe again`
-      throw new TabstepError('storage-failed', message, { cause })
+      const emptied = await emptyDirectory(root, name)
+      if (emptied) return
+      if (performance.now() - began >= DELETE_TIMEOUT_MS) {
+        const message = `the database's files could not be deleted (${cause}); close the site's other tabs, and wipe again`
+        throw new TabstepError('storage-failed', message, { cause })
+      }
     }
+    await waitBeforeRetry()
   }
 }
 
 /**
- * Returns whether no file is left. Until it exits, Chromium will not remove a directory in which a
- * file was once cleared while open. A database goes before its WAL, and so is never left without it.
+ * Deletes a directory's files one by one, and returns whether none is left. That must do when the
+ * directory itself will not go: until it exits, Chromium keeps one in which a file was cleared while open.
  */
-async function empty(root: FileSystemDirectoryHandle, directoryName: string): Promise<boolean> {
+async function emptyDirectory(root: FileSystemDirectoryHandle, directoryName: string): Promise<boolean> {
   let directory: FileSystemDirectoryHandle | undefined
   try {
     directory = await root.getDirectoryHandle(directoryName)
     const names: string[] = []
     for await (const name of directory.keys()) names.push(name)
+    // In sorted order a database goes before its WAL, and so is never left without it.
     for (const name of names.sort()) await directory.removeEntry(name, { recursive: true })
   } catch (error) {
-    return !directory && error instanceof DOMException && error.name === 'NotFoundError'
+    const alreadyGone = !directory && error instanceof DOMException && error.name === 'NotFoundError'
+    return alreadyGone
   }
   await root.removeEntry(directoryName).catch(() => {})
   return true

@@ -1,8 +1,8 @@
-import { toSideJson } from '../schema/json.js'
+import { toMetadataJson } from '../schema/json.js'
 import type { Json } from '../schema/types.js'
-import { options } from './check.js'
+import { checkOptions } from './check.js'
+import type { DatabaseContext } from './context.js'
 import { Edits } from './edits.js'
-import type { Scope } from './live.js'
 import { Opaque } from './opaque.js'
 
 export interface WriteOptions {
@@ -14,65 +14,69 @@ export interface WriteOptions {
 export class Write extends Opaque {
   /** The idempotency key of its uploads. */
   readonly id: string
-  readonly #scope: Scope
-  readonly #store: string | undefined
-  readonly #fates: { accepted?: Promise<void>; confirmed?: Promise<void> } = {}
+  readonly #context: DatabaseContext
+  /**
+   * The store that took the write. With it, the runtime can tell a confirmed write from one that was lost
+   * with its file.
+   */
+  readonly #storeId: string | undefined
+  readonly #outcomes: { accepted?: Promise<void>; confirmed?: Promise<void> } = {}
 
   /** @internal */
-  constructor(scope: Scope, id: string, store?: string) {
+  constructor(context: DatabaseContext, id: string, storeId?: string) {
     super()
     this.id = id
-    this.#scope = scope
-    this.#store = store
+    this.#context = context
+    this.#storeId = storeId
   }
 
   /** Resolves once the server has committed the write. Rejects with `WriteRejected` if it never will. */
   get accepted(): Promise<void> {
-    return this.#fate('accepted')
+    return this.#outcome('accepted')
   }
 
   /** Resolves once the synced rows have the write's effect. It rejects as `accepted` does. */
   get confirmed(): Promise<void> {
-    return this.#fate('confirmed')
+    return this.#outcome('confirmed')
   }
 
-  #fate(type: 'accepted' | 'confirmed'): Promise<void> {
-    const { runtime, life } = this.#scope
-    if (life.reason) return Promise.reject(life.reason)
-    this.#fates[type] ??= life.during(async () => {
-      await runtime.call((id) => ({ type, id, write: this.id, store: this.#store }))
+  #outcome(type: 'accepted' | 'confirmed'): Promise<void> {
+    const { runtime, lifetime } = this.#context
+    if (lifetime.endReason) return Promise.reject(lifetime.endReason)
+    this.#outcomes[type] ??= lifetime.whileOpen(async () => {
+      await runtime.call((id) => ({ type, id, write: this.id, store: this.#storeId }))
     })
-    return this.#fates[type]
+    return this.#outcomes[type]
   }
 }
 
 /** Makes one write of whatever `edit` does. It is sent before this returns, so writes keep their order. */
-export function write(
-  scope: Scope,
-  uploads: boolean,
+export function makeWrite(
+  context: DatabaseContext,
+  canUpload: boolean,
   settings: unknown,
   edit: (edits: Edits) => void,
 ): Promise<Write> {
-  return scope.life.during(async () => {
-    const { meta: given = null } = options(settings, ['meta'], 'invalid-value', 'a write')
-    const meta = toSideJson(given, 'meta')
-    const edits = new Edits(uploads)
+  return context.lifetime.whileOpen(async () => {
+    const { meta = null } = checkOptions(settings, ['meta'], 'invalid-value', 'a write')
+    const metaJson = toMetadataJson(meta, 'meta')
+    const edits = new Edits(canUpload)
     try {
       edit(edits)
     } finally {
-      edits.end()
+      edits.close()
     }
-    if (given !== null && edits.end().length === 0) {
+    if (meta !== null && edits.list.length === 0) {
       console.warn('tabstep: this write changes no row, so neither it nor its meta is uploaded.')
     }
-    const write = crypto.randomUUID()
-    const { store } = await scope.runtime.call((id) => ({
+    const writeId = crypto.randomUUID()
+    const { store } = await context.runtime.call((id) => ({
       type: 'write',
       id,
-      write,
-      meta,
-      edits: edits.end(),
+      write: writeId,
+      meta: metaJson,
+      edits: edits.list,
     }))
-    return new Write(scope, write, store)
+    return new Write(context, writeId, store)
   })
 }

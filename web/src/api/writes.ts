@@ -2,12 +2,14 @@
 
 import type { Cell, FilterSpec } from '../bridge/protocol.js'
 import type { Json } from '../schema/types.js'
-import { show, TabstepError, toError } from './errors.js'
-import { Live, type Scope, type Subject } from './live.js'
+import type { DatabaseContext } from './context.js'
+import { showValue, TabstepError, toError } from './errors.js'
+import { Live } from './live.js'
+import type { SubscriptionSpec } from './subscription.js'
 import type { UploadOp } from './upload-body.js'
 import { Write } from './write.js'
 
-const collection = 'tabstep_writes'
+const OUTBOX = 'tabstep_writes'
 
 export interface WriteEntry {
   readonly id: string
@@ -22,7 +24,9 @@ export interface WriteEntry {
   readonly error?: TabstepError | undefined
 }
 
-function toEntry([, attempts, created, error, id, meta, , ops, state]: Cell[]): WriteEntry {
+function toEntry(cells: Cell[]): WriteEntry {
+  // The outbox's columns come in the order of their names. The gaps are those that the app is not shown.
+  const [, attempts, created, error, id, meta, , ops, state] = cells
   const fault = JSON.parse(`${error}`)
   return Object.freeze({
     id: `${id}`,
@@ -35,53 +39,55 @@ function toEntry([, attempts, created, error, id, meta, , ops, state]: Cell[]): 
   })
 }
 
-function entries(...filters: FilterSpec[]): Subject<WriteEntry> {
+/** Asks for the writes that have not been dismissed, and that match any further filters. */
+function outboxQuery(...filters: FilterSpec[]): SubscriptionSpec<WriteEntry> {
   const where = { op: 'and', args: [{ op: 'ne', column: 'state', values: ['dismissed'] }, ...filters] }
   return {
-    collection,
-    subscribe: (id) => ({ type: 'subscribe', collection, id, query: { where } }),
-    reader: () => toEntry,
+    collection: OUTBOX,
+    subscribeCommand: (id) => ({ type: 'subscribe', collection: OUTBOX, id, query: { where } }),
+    rowDecoder: () => toEntry,
   }
 }
 
-function toId(id: unknown): string {
+function checkWriteId(id: unknown): string {
   if (typeof id === 'string') return id
-  throw new TabstepError('invalid-value', `a write is named by its id, not by ${show(id)}`)
+  throw new TabstepError('invalid-value', `a write is named by its id, not by ${showValue(id)}`)
 }
 
 /** The writes of all tabs that are not confirmed or dismissed, oldest first. */
 export class Writes extends Live<WriteEntry> {
-  readonly #scope: Scope
+  readonly #context: DatabaseContext
 
   /** @internal */
-  constructor(scope: Scope) {
-    super(scope, entries())
-    this.#scope = scope
+  constructor(context: DatabaseContext) {
+    super(context, outboxQuery())
+    this.#context = context
   }
 
-  /** Resolves with a listed write, to follow its fate from another tab or after a reload. */
+  /** Resolves with a listed write, to follow its outcome from another tab or after a reload. */
   async get(id: string): Promise<Write | undefined> {
-    const [write] = await new Live(this.#scope, {
-      ...entries({ op: 'eq', column: 'id', values: [toId(id)] }),
-      reader: (event) => () => new Write(this.#scope, id, event.store),
-    }).once()
+    const query = new Live(this.#context, {
+      ...outboxQuery({ op: 'eq', column: 'id', values: [checkWriteId(id)] }),
+      rowDecoder: (event) => () => new Write(this.#context, id, event.store),
+    })
+    const [write] = await query.once()
     return write
   }
 
   /** Takes a rejected write off the list. It does nothing to any other. */
   dismiss(id: string): Promise<void> {
-    return this.#settle('dismiss', id)
+    return this.#remove('dismiss', id)
   }
 
   /** Gives a write up and rolls it back. If an upload of it has begun, the server may still apply it. */
   discard(id: string): Promise<void> {
-    return this.#settle('discard', id)
+    return this.#remove('discard', id)
   }
 
-  #settle(type: 'dismiss' | 'discard', write: string): Promise<void> {
-    const { runtime, life } = this.#scope
-    return life.during(async () => {
-      await runtime.call((id) => ({ type, id, write: toId(write) }))
+  #remove(type: 'dismiss' | 'discard', write: string): Promise<void> {
+    const { runtime, lifetime } = this.#context
+    return lifetime.whileOpen(async () => {
+      await runtime.call((id) => ({ type, id, write: checkWriteId(write) }))
     })
   }
 }

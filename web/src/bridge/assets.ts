@@ -1,7 +1,7 @@
 // Where the workers' files are.
 
-import { isPlain, isUrl, options } from '../api/check.js'
-import { show, TabstepError } from '../api/errors.js'
+import { checkOptions, isPlainObject, isUrl } from '../api/check.js'
+import { showValue, TabstepError } from '../api/errors.js'
 
 // Bundlers find the files through these exact expressions, and copy them as they are. Inside
 // `new Worker()` a script would be bundled again, at a URL that only the bundler knows.
@@ -12,10 +12,10 @@ const BUNDLED = {
   'store.wasm': () => new URL('./store.wasm', import.meta.url),
 }
 
-type File = keyof typeof BUNDLED
+type AssetName = keyof typeof BUNDLED
 
 /** The URL of a folder with copies of the package's four files, or the URLs of some of them. */
-export type AssetUrls = string | URL | { readonly [F in File]?: string | URL | undefined }
+export type AssetUrls = string | URL | { readonly [F in AssetName]?: string | URL | undefined }
 
 export interface AssetOptions {
   /** Loads the workers and their WebAssembly from here, instead of from where the bundler put them. */
@@ -23,24 +23,25 @@ export interface AssetOptions {
 }
 
 /** The absolute URL of each file. */
-export type Assets = Record<File, string>
+export type Assets = Record<AssetName, string>
 
-const FILES = Object.keys(BUNDLED) as File[]
+const ASSET_NAMES = Object.keys(BUNDLED) as AssetName[]
 
 /** Checks the `assets` option. Paths are relative to `base`, the page's URL. */
 export function toAssets(given: unknown, base: string): Assets {
-  const locate = given === undefined || isPlain(given) ? oneByOne(given ?? {}, base) : inFolder(given, base)
-  return Object.fromEntries(FILES.map((file) => [file, locate(file).href])) as Assets
+  const isFolder = given !== undefined && !isPlainObject(given)
+  const locate = isFolder ? locateInFolder(given, base) : locateOneByOne(given ?? {}, base)
+  return Object.fromEntries(ASSET_NAMES.map((file) => [file, locate(file).href])) as Assets
 }
 
-function oneByOne(given: unknown, base: string): (file: File) => URL {
-  const urls = options(given, FILES, 'invalid-declaration', 'assets')
+function locateOneByOne(given: unknown, base: string): (file: AssetName) => URL {
+  const urls = checkOptions(given, ASSET_NAMES, 'invalid-declaration', 'assets')
   return (file) =>
-    urls[file] === undefined ? bundled(file, base) : resolve(urls[file], base, `${file} in assets`)
+    urls[file] === undefined ? bundledUrl(file, base) : checkUrl(urls[file], base, `${file} in assets`)
 }
 
-function inFolder(given: unknown, base: string): (file: File) => URL {
-  const folder = resolve(given, base, 'assets')
+function locateInFolder(given: unknown, base: string): (file: AssetName) => URL {
+  const folder = checkUrl(given, base, 'assets')
   return (file) => {
     // The query stays, as it may be a version or a signature.
     const url = new URL(folder)
@@ -49,7 +50,7 @@ function inFolder(given: unknown, base: string): (file: File) => URL {
   }
 }
 
-function bundled(file: File, base: string): URL {
+function bundledUrl(file: AssetName, base: string): URL {
   try {
     // Some bundlers put an object of their own in the URL's place, with only a path.
     return new URL(`${BUNDLED[file]()}`, base)
@@ -59,11 +60,12 @@ function bundled(file: File, base: string): URL {
   }
 }
 
-function resolve(value: unknown, base: string, what: string): URL {
+function checkUrl(value: unknown, base: string, what: string): URL {
   const text = value instanceof URL ? value.href : value
   if (typeof text === 'string' && text && isUrl(text, base)) {
     const url = new URL(text, base)
-    if (/^https?:$/.test(url.protocol) || url.protocol === location.protocol) return url
+    const canBeLoaded = /^https?:$/.test(url.protocol) || url.protocol === location.protocol
+    if (canBeLoaded) return url
   }
-  throw new TabstepError('invalid-declaration', `${what} is an HTTP URL or a path, not ${show(text)}`)
+  throw new TabstepError('invalid-declaration', `${what} is an HTTP URL or a path, not ${showValue(text)}`)
 }

@@ -1,11 +1,11 @@
 import { ElectricSource } from '../api/electric.js'
 import { TabstepError, toError, toFault } from '../api/errors.js'
 import type { Lifetime } from '../api/lifetime.js'
-import type { Declared } from '../schema/declaration.js'
+import type { DeclaredCollection } from '../schema/declaration.js'
 import { migrateRows } from '../schema/migrate.js'
-import { aborted } from '../tabs/role.js'
-import type { Event, StatusSpec } from './protocol.js'
-import type { Runtime } from './runtime-client.js'
+import { whenAborted } from '../tabs/signals.js'
+import type { Event, MigrateEvent, StatusSpec } from './protocol.js'
+import type { RuntimeClient } from './runtime-client.js'
 import { SourceRun } from './source-run.js'
 
 export interface CollectionStatus {
@@ -25,8 +25,10 @@ export interface CollectionStatus {
   readonly owner: boolean
 }
 
-/** A collection as the page keeps it: its status, and the app's functions that the runtime asks for. */
-export class Member {
+type CollectionEvent = Extract<Event, { collection: string }>
+
+/** The page's side of one collection. It keeps the status, and calls the app's functions when the runtime asks. */
+export class CollectionHost {
   status: CollectionStatus = {
     state: 'loading',
     connection: 'connecting',
@@ -34,71 +36,100 @@ export class Member {
     replacing: false,
     owner: false,
   }
-  run: SourceRun | undefined
-  readonly #runtime: Runtime
-  readonly #life: Lifetime
-  readonly #changed: () => void
+  /** The latest run of a custom source in this page. An Electric source runs in the runtime. */
+  sourceRun: SourceRun | undefined
+  readonly #runtime: RuntimeClient
+  readonly #lifetime: Lifetime
+  readonly #onStatusChange: () => void
 
   constructor(
-    readonly declared: Declared,
-    runtime: Runtime,
-    life: Lifetime,
-    changed: () => void,
+    readonly declared: DeclaredCollection,
+    runtime: RuntimeClient,
+    lifetime: Lifetime,
+    onStatusChange: () => void,
   ) {
     this.#runtime = runtime
-    this.#life = life
-    this.#changed = changed
+    this.#lifetime = lifetime
+    this.#onStatusChange = onStatusChange
   }
 
-  /** Plays the role of owner. */
-  async own(resigned: AbortSignal): Promise<undefined> {
-    const set = (on: boolean) => {
-      this.#runtime.send({ type: 'role', collection: this.declared.table.name, on })
-      this.#setStatus({ ...this.status, owner: on })
+  /** Has the runtime run the collection's source until `released` aborts. */
+  async actAsOwner(released: AbortSignal): Promise<undefined> {
+    const whenReleased = whenAborted(released)
+    this.#setOwner(true)
+    await whenReleased
+    this.#setOwner(false)
+  }
+
+  onEvent(event: CollectionEvent): void {
+    switch (event.type) {
+      case 'status':
+        this.#onStatus(event.status)
+        break
+      case 'migrate':
+        this.#migrate(event)
+        break
+      case 'headers':
+        this.#sendHeaders(event.id)
+        break
+      case 'start':
+        this.#startSource(event.run, event.cursor)
+        break
+      case 'stop':
+        this.sourceRun?.lifetime.end(toError(event.error))
+        break
+      case 'subset':
+        this.sourceRun?.loadSubset(event.id, event.query)
+        break
     }
-    const over = aborted(resigned)
-    set(true)
-    await over
-    set(false)
+  }
+
+  #setOwner(owner: boolean): void {
+    this.#runtime.send({ type: 'role', collection: this.declared.table.name, on: owner })
+    this.#setStatus({ ...this.status, owner })
+  }
+
+  #onStatus({ error, lastSyncedAt, ...others }: StatusSpec): void {
+    this.#setStatus({
+      ...others,
+      ...(error && { error: toError(error) }),
+      ...(lastSyncedAt && { lastSyncedAt: new Date(lastSyncedAt) }),
+      owner: this.status.owner,
+    })
   }
 
   #setStatus(status: CollectionStatus): void {
     this.status = status
-    this.#changed()
+    this.#onStatusChange()
   }
 
-  hear(event: Extract<Event, { collection: string }>): void {
+  /** A migration that fails closes the database. */
+  #migrate(event: MigrateEvent): void {
+    migrateRows(this.declared, event).then(
+      (edits) => this.#runtime.send({ type: 'answer', id: event.id, edits }),
+      (thrown) => {
+        const error = thrown instanceof TabstepError ? thrown : new TabstepError('internal', `${thrown}`)
+        this.#lifetime.end(error)
+      },
+    )
+  }
+
+  #sendHeaders(id: number): void {
     const { source, table } = this.declared
-    const runtime = this.#runtime
-    if (event.type === 'status') {
-      const { error, lastSyncedAt, ...rest } = event.status
-      this.#setStatus({
-        ...rest,
-        ...(error && { error: toError(error) }),
-        ...(lastSyncedAt && { lastSyncedAt: new Date(lastSyncedAt) }),
-        owner: this.status.owner,
-      })
-    } else if (event.type === 'migrate') {
-      migrateRows(this.declared, event).then(
-        (edits) => runtime.send({ type: 'answer', id: event.id, edits }),
-        (error) =>
-          this.#life.end(error instanceof TabstepError ? error : new TabstepError('internal', `${error}`)),
-      )
-    } else if (source instanceof ElectricSource) {
-      if (event.type !== 'headers') return
-      const { id } = event
-      source.requestHeaders().then(
-        (headers) => runtime.send({ type: 'answer', id, headers }),
-        (thrown) =>
-          runtime.send({ type: 'answer', id, error: toFault(thrown, `the headers of ${table.name}`) }),
-      )
-    } else if (event.type === 'start' && source) {
-      this.run = new SourceRun(runtime, table, event.run)
-      this.run.start(source, event.cursor)
-    } else if (event.type === 'stop') {
-      this.run?.life.end(toError(event.error))
-    } else if (event.type === 'subset') {
-      this.run?.subset(event.id, event.query)
-    }
+    if (!(source instanceof ElectricSource)) return
+    source.requestHeaders().then(
+      (headers) => this.#runtime.send({ type: 'answer', id, headers }),
+      (thrown) => {
+        const error = toFault(thrown, `the headers of ${table.name}`)
+        this.#runtime.send({ type: 'answer', id, error })
+      },
+    )
+  }
+
+  #startSource(runId: string, cursor: string | undefined): void {
+    const { source, table } = this.declared
+    if (!source || source instanceof ElectricSource) return
+    this.sourceRun = new SourceRun(this.#runtime, table, runId)
+    this.sourceRun.start(source, cursor)
   }
 }

@@ -1,13 +1,19 @@
-/** A worker that crashes more often within a minute will go on crashing. */
+/** A worker that crashes more often than this within `PERIOD_MS` would go on crashing. */
 const MAX_CRASHES = 3
+const PERIOD_MS = 60_000
 
-/** The recent crashes of one kind of worker. */
-export class Crashes {
+/** Counts the recent crashes of one kind of worker. */
+export class CrashCounter {
   #times: number[] = []
 
-  /** Notes one, and returns whether to give up. */
-  add(): boolean {
-    this.#times = [...this.#times.filter((at) => at > Date.now() - 60_000), Date.now()]
+  record(): void {
+    const now = Date.now()
+    const recent = this.#times.filter((time) => time > now - PERIOD_MS)
+    this.#times = [...recent, now]
+  }
+
+  /** Whether, as of the last crash, there have been too many to start the worker again. */
+  get tooMany(): boolean {
     return this.#times.length > MAX_CRASHES
   }
 }

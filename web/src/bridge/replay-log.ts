@@ -1,10 +1,14 @@
 import type { Command } from './protocol.js'
 
-/** The commands that are still in force, in their order. A runtime that replaces one that crashed is given them again. */
-export class Standing {
+/**
+ * The commands that are still in force, in the order that they were first sent: subscriptions, calls that
+ * have no answer yet, and the latest of each setting. A runtime that replaces a crashed one is sent them again.
+ */
+export class ReplayLog {
+  /** A subscription or a call is kept under its id, and a setting under its name. */
   readonly #commands = new Map<string | number, Command>()
 
-  note(command: Command): void {
+  record(command: Command): void {
     switch (command.type) {
       case 'visible':
       case 'uploader':
@@ -14,22 +18,27 @@ export class Standing {
         this.#commands.set(`role ${command.collection}`, command)
         break
       case 'limit': {
-        const query = this.#commands.get(command.id)
-        if (query && 'query' in query) {
-          this.#commands.set(command.id, { ...query, query: { ...query.query, ...command.query } })
+        // The subscription is replayed with its new limit.
+        const subscribe = this.#commands.get(command.id)
+        if (subscribe && 'query' in subscribe) {
+          const query = { ...subscribe.query, ...command.query }
+          this.#commands.set(command.id, { ...subscribe, query })
         }
         break
       }
       case 'cancel':
       case 'unsubscribe':
-        this.end(command.id)
+        this.remove(command.id)
         break
       case 'answer':
       case 'open':
+        // An answer is for the runtime that asked, and each runtime gets an `open` of its own.
         break
-      default:
-        // A source's calls end with its run.
-        if ('id' in command && !('run' in command)) this.#commands.set(command.id, command)
+      default: {
+        // A source's run ends with the runtime, and so do its calls.
+        const isFromSourceRun = 'run' in command
+        if ('id' in command && !isFromSourceRun) this.#commands.set(command.id, command)
+      }
     }
   }
 
@@ -37,12 +46,14 @@ export class Standing {
     return this.#commands.has(id)
   }
 
-  end(id: number): void {
+  remove(id: number): void {
     this.#commands.delete(id)
   }
 
-  /** A write may have been made already, and the store must look. */
-  again(): Command[] {
-    return Array.from(this.#commands.values(), (c) => (c.type === 'write' ? { ...c, again: true } : c))
+  /** A write is marked `again`, because the store may have it already and must check. */
+  commands(): Command[] {
+    return Array.from(this.#commands.values(), (command) =>
+      command.type === 'write' ? { ...command, again: true } : command,
+    )
   }
 }

@@ -1,170 +1,208 @@
 import { toError } from '../api/errors.js'
 import type { Lifetime } from '../api/lifetime.js'
-import { attempt } from '../api/listeners.js'
+import { runIsolated } from '../api/listeners.js'
 import type { Assets } from './assets.js'
-import type { Command, Event, Opening, ResultEvent } from './protocol.js'
-import { Standing } from './replay-log.js'
-import { Supervisor } from './runtime-supervisor.js'
+import type { Command, Event, Fault, Opening, ResultEvent } from './protocol.js'
+import { ReplayLog } from './replay-log.js'
+import { RuntimeSupervisor } from './runtime-supervisor.js'
 
-/** So many commands make a message of their own, which bounds the work of any one. */
-const BATCH = 1000
+/** The most commands in one message, which bounds the work that the runtime does in one step. */
+const MAX_BATCH = 1000
 
-/** Each worker numbers its questions from a multiple of this, so none takes an answer that was meant for another. */
+/**
+ * Each worker numbers its own requests to the page from a multiple of this. So a late answer to a crashed
+ * worker is never taken for an answer to its replacement.
+ */
 const IDS_PER_WORKER = 2 ** 40
 
-type Done = Extract<Event, { type: 'done' }>
+const CRASHED: Fault = { code: 'aborted', message: "the runtime's worker crashed; the source starts again" }
+
+type DoneEvent = Extract<Event, { type: 'done' }>
 type Rows = NonNullable<ResultEvent['rows']>
 
-/** Takes a result in, and may return a function that tells the app of it. */
-export type ResultHandler = (event: ResultEvent) => (() => void) | undefined
+/** The part of an event's handling that may call the app's code. */
+export type NotifyApp = () => void
 
-export interface RuntimeOwner {
-  /** Describes the database, and what the page knows of it by now. */
-  opening(): Opening
-  hear(event: Event): void
-  /** The worker has crashed, and all that it had asked of the page is off. */
-  crashed(): void
+/** Records a result without calling the app, and may return a function that does call it. */
+export type ResultHandler = (event: ResultEvent) => NotifyApp | undefined
+
+export interface RuntimeHooks {
+  /** Describes the database, and what the page knows of it by now. Each new worker is told this first. */
+  describeDatabase(): Opening
+  /** Takes each event that is not a result, an answer to a call, or a pong. */
+  onEvent(event: Event): void
+  /** The worker has crashed and been replaced. All that it had asked of the page is void. */
+  onCrash(): void
 }
 
-/** The page's end of its runtime. Calls and subscriptions outlive the worker that they were sent to. */
-export class Runtime {
+/**
+ * The page's end of the connection to its runtime. Calls and subscriptions outlive the worker that they
+ * were sent to.
+ */
+export class RuntimeClient {
   readonly opened: Promise<unknown>
-  readonly #supervisor: Supervisor
-  readonly #life: Lifetime
-  readonly #owner: RuntimeOwner
-  readonly #standing = new Standing()
-  #outbox: Command[] = []
+  readonly #supervisor: RuntimeSupervisor
+  readonly #lifetime: Lifetime
+  readonly #hooks: RuntimeHooks
+  readonly #replayLog = new ReplayLog()
+  /** The commands that have yet to be posted to the worker. */
+  #batch: Command[] = []
   #lastId = 0
-  #openId = 0
+  #openCallId = 0
   #onPong: (() => void) | undefined
-  readonly #calls = new Map<number, (event: Done) => void>()
-  readonly #queries = new Map<number, ResultHandler>()
-  /** The rows that have come ahead of each query's next result. */
-  readonly #parts = new Map<number, Rows[]>()
+  /** By id, the function that settles each call that has no answer yet. */
+  readonly #pendingCalls = new Map<number, (event: DoneEvent) => void>()
+  readonly #resultHandlers = new Map<number, ResultHandler>()
+  /** A large result comes in several events. These are the rows that have come ahead of the last one. */
+  readonly #earlyRows = new Map<number, Rows[]>()
 
-  constructor(scope: string, assets: Assets, life: Lifetime, owner: RuntimeOwner) {
-    this.#life = life
-    this.#owner = owner
-    this.#supervisor = new Supervisor(scope, assets, life, {
-      hear: (events) => this.#hear(events),
-      missing: (error) => owner.hear({ type: 'store', error }),
-      replaced: (former) => this.#resume(former),
+  constructor(scope: string, assets: Assets, lifetime: Lifetime, hooks: RuntimeHooks) {
+    this.#lifetime = lifetime
+    this.#hooks = hooks
+    this.#supervisor = new RuntimeSupervisor(scope, assets, lifetime, {
+      onEvents: (events) => this.#onEvents(events),
+      onLoadFailure: (error) => hooks.onEvent({ type: 'store', error }),
+      onReplaced: (formerIds) => this.#replayToNewWorker(formerIds),
     })
     this.opened = this.call((id) => {
-      this.#openId = id
-      return { type: 'open', id, ...owner.opening() }
+      this.#openCallId = id
+      return { type: 'open', id, ...hooks.describeDatabase() }
     })
   }
 
-  #hear(events: Event[]): void {
-    // A runtime that closes fails its calls first. They must find the page closed too.
-    for (const event of events) if (event.type === 'closed') this.#life.end(toError(event.error))
-    // Every query has its new result before any of the app's code runs, so that a commit is seen whole.
-    const steps = events.map((event) => attempt(() => this.#take(event)))
-    for (const step of steps) {
-      if (step && !this.#life.reason) attempt(step)
-    }
+  /** Commands that are sent together reach the runtime in one message, which it handles as one step. */
+  send(command: Command): void {
+    if (this.#lifetime.hasEnded) return
+    this.#replayLog.record(command)
+    this.#batch.push(command)
+    if (this.#batch.length === 1) queueMicrotask(() => this.#flush())
+    if (this.#batch.length === MAX_BATCH) this.#flush()
   }
 
-  /** Returns the part of an event's handling that may call the app. */
-  #take(event: Event): (() => void) | undefined {
-    if (event.type === 'rows') return void this.#keepPart(event.id, event.rows)
-    if (event.type === 'result') return this.#queries.get(event.id)?.(this.#withParts(event))
-    if (event.type === 'done') return () => this.#calls.get(event.id)?.(event)
-    if (event.type === 'pong') return () => this.#pong()
-    return () => this.#owner.hear(event)
+  /** Sends a command that is answered once. `makeCommand` is given the id that it must carry. */
+  call(makeCommand: (id: number) => Command, signal?: AbortSignal): Promise<DoneEvent> {
+    return this.#lifetime.whileOpen(() => this.#startCall(makeCommand, signal))
   }
 
-  #keepPart(id: number, rows: Rows): void {
-    if (this.#queries.has(id)) this.#parts.set(id, [...(this.#parts.get(id) ?? []), rows])
+  /** Returns a new id. The results of a command with that id go to `handler`. */
+  addResultHandler(handler: ResultHandler): number {
+    const id = this.#nextId()
+    this.#resultHandlers.set(id, handler)
+    return id
   }
 
-  #withParts(result: ResultEvent): ResultEvent {
-    const parts = this.#parts.get(result.id)
-    this.#parts.delete(result.id)
-    return parts ? { ...result, rows: [...parts, result.rows ?? []].flat() } : result
+  removeResultHandler(id: number): void {
+    this.#resultHandlers.delete(id)
+    this.#earlyRows.delete(id)
   }
 
-  /** The commands that are still in force. */
-  get standing(): Command[] {
-    return this.#standing.again()
-  }
-
-  /** Calls `alive` once the worker shows that it is running, unless a later call takes its place. */
-  ping(alive: () => void): void {
-    this.#onPong = alive
+  /** Calls `onPong` once the worker shows that it is running, unless a later call takes its place. */
+  ping(onPong: () => void): void {
+    this.#onPong = onPong
     this.send({ type: 'ping' })
   }
 
-  #pong(): void {
-    this.#onPong?.()
-    this.#onPong = undefined
+  /** The commands that are still in force, for the inspector. */
+  get activeCommands(): Command[] {
+    return this.#replayLog.commands()
   }
 
-  #resume(former: string[]): void {
-    this.#parts.clear()
-    const id = this.#openId
-    const firstId = former.length * IDS_PER_WORKER
-    const again = !this.#calls.has(id)
-    const open: Command = { type: 'open', id, ...this.#owner.opening(), firstId, again, former }
-    this.#outbox = [open, ...this.#standing.again()]
-    this.#flush()
-    this.#owner.crashed()
-    const error = {
-      code: 'aborted',
-      message: "the runtime's worker crashed; the source starts again",
-    } as const
-    for (const [call, answer] of this.#calls) {
-      if (call !== id && !this.#standing.has(call)) answer({ type: 'done', id: call, error })
-    }
-  }
-
-  /** Commands that are sent together reach the runtime as one step. */
-  send(command: Command): void {
-    if (this.#life.reason) return
-    this.#standing.note(command)
-    const length = this.#outbox.push(command)
-    if (length === 1) queueMicrotask(() => this.#flush())
-    if (length === BATCH) this.#flush()
-  }
-
-  #flush(): void {
-    if (this.#outbox.length > 0) this.#supervisor.post(this.#outbox)
-    this.#outbox = []
-  }
-
-  /** Sends a command that is answered once. */
-  call(command: (id: number) => Command, signal?: AbortSignal): Promise<Done> {
-    return this.#life.during(
-      () =>
-        new Promise((resolve, reject) => {
-          signal?.throwIfAborted()
-          const id = ++this.#lastId
-          const abort = () => {
-            this.send({ type: 'cancel', id })
-            reject(signal?.reason)
-          }
-          signal?.addEventListener('abort', abort)
-          this.#calls.set(id, (done) => {
-            this.#calls.delete(id)
-            this.#standing.end(id)
-            signal?.removeEventListener('abort', abort)
-            if (done.error) reject(toError(done.error))
-            else resolve(done)
-          })
-          this.send(command(id))
-        }),
-    )
-  }
-
-  /** Returns an id whose results go to `onResult`, until it is forgotten. */
-  listen(onResult: ResultHandler): number {
-    this.#queries.set(++this.#lastId, onResult)
+  #nextId(): number {
+    this.#lastId++
     return this.#lastId
   }
 
-  forget(id: number): void {
-    this.#queries.delete(id)
-    this.#parts.delete(id)
+  #startCall(makeCommand: (id: number) => Command, signal: AbortSignal | undefined): Promise<DoneEvent> {
+    return new Promise((resolve, reject) => {
+      signal?.throwIfAborted()
+      const id = this.#nextId()
+      const abort = () => {
+        this.send({ type: 'cancel', id })
+        reject(signal?.reason)
+      }
+      signal?.addEventListener('abort', abort)
+      this.#pendingCalls.set(id, (done) => {
+        this.#pendingCalls.delete(id)
+        this.#replayLog.remove(id)
+        signal?.removeEventListener('abort', abort)
+        if (done.error) reject(toError(done.error))
+        else resolve(done)
+      })
+      this.send(makeCommand(id))
+    })
+  }
+
+  #flush(): void {
+    if (this.#batch.length > 0) this.#supervisor.post(this.#batch)
+    this.#batch = []
+  }
+
+  #onEvents(events: Event[]): void {
+    // A runtime that closes fails its calls before it says so. Close first, so that their callers find
+    // the database closed.
+    for (const event of events) {
+      if (event.type === 'closed') this.#lifetime.end(toError(event.error))
+    }
+    // Every query gets its new result before any of the app's code runs, so that a commit is seen whole.
+    const notifications = events.map((event) => runIsolated(() => this.#recordEvent(event)))
+    for (const notifyApp of notifications) {
+      if (notifyApp && !this.#lifetime.hasEnded) runIsolated(notifyApp)
+    }
+  }
+
+  /** Does the part of an event's handling that cannot call the app, and returns the rest. */
+  #recordEvent(event: Event): NotifyApp | undefined {
+    switch (event.type) {
+      case 'rows':
+        this.#keepEarlyRows(event.id, event.rows)
+        return undefined
+      case 'result': {
+        const handler = this.#resultHandlers.get(event.id)
+        return handler?.(this.#joinEarlyRows(event))
+      }
+      case 'done':
+        return () => this.#pendingCalls.get(event.id)?.(event)
+      case 'pong':
+        return () => {
+          this.#onPong?.()
+          this.#onPong = undefined
+        }
+      default:
+        return () => this.#hooks.onEvent(event)
+    }
+  }
+
+  #keepEarlyRows(id: number, rows: Rows): void {
+    if (!this.#resultHandlers.has(id)) return
+    const earlier = this.#earlyRows.get(id) ?? []
+    this.#earlyRows.set(id, [...earlier, rows])
+  }
+
+  #joinEarlyRows(result: ResultEvent): ResultEvent {
+    const early = this.#earlyRows.get(result.id)
+    if (!early) return result
+    this.#earlyRows.delete(result.id)
+    return { ...result, rows: [...early, result.rows ?? []].flat() }
+  }
+
+  /** Brings a new worker to where the crashed one was, and fails the calls that cannot be sent again. */
+  #replayToNewWorker(formerIds: string[]): void {
+    this.#earlyRows.clear()
+    const hadOpened = !this.#pendingCalls.has(this.#openCallId)
+    const open: Command = {
+      type: 'open',
+      id: this.#openCallId,
+      ...this.#hooks.describeDatabase(),
+      firstId: formerIds.length * IDS_PER_WORKER,
+      again: hadOpened,
+      former: formerIds,
+    }
+    this.#batch = [open, ...this.#replayLog.commands()]
+    this.#flush()
+    this.#hooks.onCrash()
+    for (const [id, settle] of this.#pendingCalls) {
+      const wasReplayed = id === this.#openCallId || this.#replayLog.has(id)
+      if (!wasReplayed) settle({ type: 'done', id, error: CRASHED })
+    }
   }
 }

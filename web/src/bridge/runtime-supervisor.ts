@@ -2,47 +2,52 @@ import { toError } from '../api/errors.js'
 import type { Lifetime } from '../api/lifetime.js'
 import { lendSlots } from '../tabs/connection-slots.js'
 import type { Assets } from './assets.js'
-import { Crashes } from './crash-counter.js'
+import { CrashCounter } from './crash-counter.js'
 import type { Command, Event, Exit, Fault } from './protocol.js'
-import { ASSET_RETRY_MS, spawn } from './spawn.js'
+import { ASSET_RETRY_MS, spawnWorker } from './spawn.js'
 
-/** A worker that leaves so many pings in a row unanswered has died without a word, or hangs. */
 const PING_MS = 5000
-const MAX_UNANSWERED = 6
 
-interface Hooks {
-  hear(events: Event[]): void
-  /** A worker's files could not be loaded, and will be tried again. */
-  missing(error: Fault): void
-  /** There is a new worker, which knows nothing. It follows those with the given ids. */
-  replaced(former: string[]): void
+/** A worker that leaves so many pings in a row unanswered has crashed silently, or hangs. */
+const MAX_UNANSWERED_PINGS = 6
+
+interface SupervisorHooks {
+  onEvents(events: Event[]): void
+  /** A replacement worker's files could not be loaded, and will be tried again. */
+  onLoadFailure(error: Fault): void
+  /** There is a new worker, which has been told nothing yet. It follows those with the given ids. */
+  onReplaced(formerIds: string[]): void
 }
 
-/** Keeps a runtime worker running for as long as `life` lasts. */
-export class Supervisor {
+/** Keeps a runtime worker running until `lifetime` ends. It ends that itself if no worker can be kept running. */
+export class RuntimeSupervisor {
   readonly #scope: string
   readonly #assets: Assets
-  readonly #life: Lifetime
-  readonly #hooks: Hooks
-  readonly #crashes = new Crashes()
+  readonly #lifetime: Lifetime
+  readonly #hooks: SupervisorHooks
+  readonly #crashes = new CrashCounter()
   /** The id of each worker that has been started. */
-  readonly #ids: string[] = []
+  readonly #workerIds: string[] = []
   #worker: Worker | undefined
-  #lending: AbortController | undefined
-  #everSpoke = false
-  /** It is undefined until the worker has spoken, since its files may be slow to come. */
-  #unanswered: number | undefined
+  /** Aborting it takes back the connection slots that the worker has borrowed. */
+  #slotLending: AbortController | undefined
+  #anyWorkerHasRun = false
+  /**
+   * It is undefined until the worker's first message. No pings are sent till then, since its files may be
+   * slow to come.
+   */
+  #unansweredPings: number | undefined
 
-  constructor(scope: string, assets: Assets, life: Lifetime, hooks: Hooks) {
+  constructor(scope: string, assets: Assets, lifetime: Lifetime, hooks: SupervisorHooks) {
     this.#scope = scope
     this.#assets = assets
-    this.#life = life
+    this.#lifetime = lifetime
     this.#hooks = hooks
-    this.#start()
+    this.#startWorker()
     const timer = setInterval(() => this.#ping(), PING_MS)
-    life.watch(() => {
+    lifetime.onEnd(() => {
       clearInterval(timer)
-      this.#stop()
+      this.#stopWorker()
     })
   }
 
@@ -50,53 +55,65 @@ export class Supervisor {
     this.#worker?.postMessage(JSON.stringify(commands))
   }
 
-  #start(): void {
-    this.#lending = new AbortController()
-    const start = { scope: this.#scope, id: crypto.randomUUID(), slots: lendSlots(this.#lending.signal) }
-    this.#ids.push(start.id)
-    const worker = spawn('runtime', this.#assets, start, (exit) => {
-      if (worker === this.#worker) this.#exited(exit)
+  #startWorker(): void {
+    this.#slotLending = new AbortController()
+    const start = { scope: this.#scope, id: crypto.randomUUID(), slots: lendSlots(this.#slotLending.signal) }
+    this.#workerIds.push(start.id)
+    const worker = spawnWorker('runtime', this.#assets, start, (exit) => {
+      if (worker === this.#worker) this.#onExit(exit)
     })
     worker.addEventListener('message', ({ data }) => {
       if (worker !== this.#worker || typeof data !== 'string') return
-      this.#everSpoke = true
-      this.#unanswered = 0
-      this.#hooks.hear(JSON.parse(data))
+      this.#anyWorkerHasRun = true
+      this.#unansweredPings = 0
+      this.#hooks.onEvents(JSON.parse(data))
     })
     this.#worker = worker
   }
 
-  #stop(): void {
+  #stopWorker(): void {
     this.#worker?.terminate()
-    this.#lending?.abort()
+    this.#slotLending?.abort()
     this.#worker = undefined
-    this.#unanswered = undefined
+    this.#unansweredPings = undefined
+  }
+
+  #replaceWorker(): void {
+    if (this.#lifetime.hasEnded) return
+    const formerIds = [...this.#workerIds]
+    this.#startWorker()
+    this.#hooks.onReplaced(formerIds)
   }
 
   #ping(): void {
-    if (this.#unanswered === undefined) return
-    if (this.#unanswered++ < MAX_UNANSWERED) this.post([{ type: 'ping' }])
-    else
-      this.#exited({
+    if (this.#unansweredPings === undefined) return
+    if (this.#unansweredPings >= MAX_UNANSWERED_PINGS) {
+      this.#onExit({
         how: 'crashed',
         error: { code: 'internal', message: 'the runtime worker stopped answering' },
       })
+      return
+    }
+    this.#unansweredPings++
+    this.post([{ type: 'ping' }])
   }
 
-  #exited({ how, error }: Exit): void {
-    const replace = () => {
-      if (this.#life.reason) return
-      this.#start()
-      this.#hooks.replaced(this.#ids.slice(0, -1))
+  #onExit({ how, error }: Exit): void {
+    this.#stopWorker()
+    if (!error) {
+      this.#replaceWorker()
+      return
     }
-    this.#stop()
-    if (error && (how === 'crashed' ? this.#crashes.add() : !this.#everSpoke)) {
-      this.#life.end(toError(error))
-    } else if (error && how === 'refused') {
-      this.#hooks.missing(error)
-      setTimeout(replace, ASSET_RETRY_MS)
+    if (how === 'crashed') this.#crashes.record()
+    // If no worker has ever run, the files are deployed wrongly. If one has, they are only out of reach for now.
+    const giveUp = how === 'crashed' ? this.#crashes.tooMany : !this.#anyWorkerHasRun
+    if (giveUp) {
+      this.#lifetime.end(toError(error))
+    } else if (how === 'refused') {
+      this.#hooks.onLoadFailure(error)
+      setTimeout(() => this.#replaceWorker(), ASSET_RETRY_MS)
     } else {
-      replace()
+      this.#replaceWorker()
     }
   }
 }

@@ -2,52 +2,56 @@ import { TabstepError, toFault } from '../api/errors.js'
 import { Lifetime } from '../api/lifetime.js'
 import type { Source, SourceContext, Subset, Transaction } from '../api/source.js'
 import { toWhere } from '../schema/filter.js'
-import { toSideJson } from '../schema/json.js'
+import { toMetadataJson } from '../schema/json.js'
 import type { Table } from '../schema/table.js'
 import type { Columns } from '../schema/types.js'
 import { toTxid } from '../schema/values.js'
 import type { Command, QuerySpec, SourceCommand } from './protocol.js'
-import type { Runtime } from './runtime-client.js'
+import type { RuntimeClient } from './runtime-client.js'
 
-type Context = SourceContext<Columns, string>
+type AnySourceContext = SourceContext<Columns, string>
 
-/** One life of an app's own source. It passes the source's calls to the runtime, which judges them. */
+/**
+ * One run of a custom source, from its start until it ends. It passes the source's calls to the runtime,
+ * which checks them.
+ */
 export class SourceRun {
-  readonly life = new Lifetime()
-  readonly #runtime: Runtime
+  readonly lifetime = new Lifetime()
+  readonly #runtime: RuntimeClient
   readonly #table: Table
-  readonly #id: string
-  #begun = 0
-  #ready = false
-  #handler: Parameters<Context['onSubset']>[0] | undefined
-  readonly #subsets = new Map<number, AbortController>()
+  readonly #runId: string
+  /** Transactions are numbered from 1 within a run. */
+  #lastTransaction = 0
+  #markedReady = false
+  #subsetHandler: Parameters<AnySourceContext['onSubset']>[0] | undefined
+  readonly #runningSubsets = new Map<number, AbortController>()
 
-  constructor(runtime: Runtime, table: Table, id: string) {
+  constructor(runtime: RuntimeClient, table: Table, runId: string) {
     this.#runtime = runtime
     this.#table = table
-    this.#id = id
+    this.#runId = runId
   }
 
   async start(source: Source<Columns, string>, cursor: string | undefined): Promise<void> {
-    this.life.watch((reason) => {
-      for (const controller of this.#subsets.values()) controller.abort(reason)
+    this.lifetime.onEnd((reason) => {
+      for (const controller of this.#runningSubsets.values()) controller.abort(reason)
     })
     try {
       await source({
         cursor: cursor === undefined ? undefined : JSON.parse(cursor),
-        signal: this.life.signal,
+        signal: this.lifetime.signal,
         baseline: async () => {
           const { rows = [] } = await this.#call((id) => ({ type: 'baseline', id }))
-          return rows.map((cells) => this.#table.row(cells))
+          return rows.map((cells) => this.#table.decodeRow(cells))
         },
         onSubset: (handler) => {
-          if (this.#ready) throw new TabstepError('source-failed', 'call onSubset() before markReady()')
-          this.#handler = handler
+          if (this.#markedReady) throw new TabstepError('source-failed', 'call onSubset() before markReady()')
+          this.#subsetHandler = handler
           this.#send({ type: 'onSubset' })
         },
         begin: () => this.#begin(),
         markReady: () => {
-          this.#ready = true
+          this.#markedReady = true
           this.#send({ type: 'ready' })
         },
       })
@@ -57,14 +61,15 @@ export class SourceRun {
     }
   }
 
-  async subset(id: number, { where = { op: 'and' }, orderBy = [], limit }: QuerySpec): Promise<void> {
+  /** Has the source's handler load a subset, and tells the runtime when it has. */
+  async loadSubset(id: number, { where = { op: 'and' }, orderBy = [], limit }: QuerySpec): Promise<void> {
     const controller = new AbortController()
-    const begunBefore = this.#begun
-    this.#subsets.set(id, controller)
+    const lastTransactionBefore = this.#lastTransaction
+    this.#runningSubsets.set(id, controller)
     try {
       const order = orderBy.map(({ column, descending }) => ({ [column]: descending ? 'desc' : 'asc' }))
       const subset = { where: toWhere(this.#table, where), orderBy: order, limit }
-      await this.#handler?.(subset as Subset<Columns>, controller.signal)
+      await this.#subsetHandler?.(subset as Subset<Columns>, controller.signal)
       this.#runtime.send({ type: 'answer', id })
     } catch (thrown) {
       this.#runtime.send({
@@ -72,60 +77,63 @@ export class SourceRun {
         id,
         error: toFault(thrown, `the subset handler of ${this.#table.name}`),
       })
-      this.#send({ type: 'threw', tx: begunBefore })
+      // If a transaction that began since is still open, it may be the handler's, and the source starts again.
+      this.#send({ type: 'threw', tx: lastTransactionBefore })
     } finally {
-      this.#subsets.delete(id)
+      this.#runningSubsets.delete(id)
     }
   }
 
-  cancel(id: number): void {
-    this.#subsets.get(id)?.abort(new TabstepError('aborted', 'no query wants this subset any more'))
+  cancelSubset(id: number): void {
+    this.#runningSubsets.get(id)?.abort(new TabstepError('aborted', 'no query wants this subset any more'))
   }
 
-  #address(command: SourceCommand): Command {
-    return { ...command, collection: this.#table.name, run: this.#id }
+  #withRunId(command: SourceCommand): Command {
+    return { ...command, collection: this.#table.name, run: this.#runId }
   }
 
   #send(command: SourceCommand): void {
-    if (!this.life.reason) this.#runtime.send(this.#address(command))
+    if (!this.lifetime.hasEnded) this.#runtime.send(this.#withRunId(command))
   }
 
   async #call(command: (id: number) => SourceCommand) {
-    this.life.check()
-    return this.#runtime.call((id) => this.#address(command(id)))
+    this.lifetime.throwIfEnded()
+    return this.#runtime.call((id) => this.#withRunId(command(id)))
   }
 
   #begin(): Transaction<Columns, string> {
     const table = this.#table
-    const tx = ++this.#begun
-    let ended: string | undefined
-    const check = () => {
-      if (ended) throw new TabstepError('aborted', `this transaction was ${ended}; begin another`)
+    this.#lastTransaction++
+    const tx = this.#lastTransaction
+    let endedAs: 'committed' | 'abandoned' | undefined
+    const throwIfEnded = () => {
+      if (endedAs) throw new TabstepError('aborted', `this transaction was ${endedAs}; begin another`)
     }
     const send = (command: SourceCommand) => {
-      check()
+      throwIfEnded()
       this.#send(command)
     }
     send({ type: 'begin', tx })
     return {
       reserve: () => {
-        this.life.check()
+        this.lifetime.throwIfEnded()
         send({ type: 'reserve', tx })
       },
       replace: () => send({ type: 'replace', tx }),
-      upsert: (row) => send({ type: 'upsert', tx, row: table.cells(row, true) }),
-      delete: (key) => send({ type: 'delete', tx, row: table.keyCells(key) }),
-      update: (key, patch) => send({ type: 'update', tx, row: table.patchCells(key, patch) }),
+      upsert: (row) => send({ type: 'upsert', tx, row: table.encodeRow(row) }),
+      delete: (key) => send({ type: 'delete', tx, row: table.encodeKey(key) }),
+      update: (key, patch) => send({ type: 'update', tx, row: table.encodeUpdate(key, patch) }),
       confirm: (txid) => send({ type: 'confirm', tx, txid: toTxid(txid) }),
       commit: async (cursor) => {
-        check()
-        const text = cursor === undefined ? undefined : toSideJson(cursor, 'a cursor')
-        ended = 'committed'
+        throwIfEnded()
+        const text = cursor === undefined ? undefined : toMetadataJson(cursor, 'a cursor')
+        endedAs = 'committed'
         await this.#call((id) => ({ type: 'commit', id, tx, cursor: text }))
       },
       abandon: () => {
-        if (!ended) send({ type: 'abandon', tx })
-        ended ??= 'abandoned'
+        if (endedAs) return
+        send({ type: 'abandon', tx })
+        endedAs = 'abandoned'
       },
     }
   }

@@ -1,76 +1,62 @@
 import { type TabstepError, toError } from '../api/errors.js'
-import { aborted } from '../tabs/role.js'
+import { whenAborted } from '../tabs/signals.js'
 import type { Assets } from './assets.js'
-import { Crashes } from './crash-counter.js'
+import { CrashCounter } from './crash-counter.js'
 import type { Exit, Start, Stop } from './protocol.js'
-import { spawn } from './spawn.js'
+import { spawnWorker } from './spawn.js'
 
-/** How long a store may take to finish its request and close, before it is ended. Either is safe. */
-const GRACE_MS = 1000
+/** How long a store may take to finish its request and close, before its worker is terminated. Either is safe. */
+const CLOSE_TIMEOUT_MS = 1000
 
-/** How long a worker's last message may lag the release of its lock. */
-const LAST_WORD_MS = 200
+/** How long a worker's `Exit` message may lag the release of its lock. */
+const EXIT_MESSAGE_DELAY_MS = 200
 
-const VANISHED: Exit = {
+const SILENT_CRASH: Exit = {
   how: 'crashed',
   error: { code: 'internal', message: 'the store worker ended without a word' },
 }
 
-/** Hosts the store for each term in which this page leads. */
-export class Leader {
+/** Runs the store's worker for each term in which this page is the leader. */
+export class StoreHost {
   readonly #scope: string
   readonly #assets: Assets
   readonly #rests: boolean
-  readonly #crashes = new Crashes()
+  readonly #crashes = new CrashCounter()
   #worker: Worker | undefined
-  /** Hears the worker's last message of a term. Between terms it is undefined. */
+  /** Takes the worker's last message of a term. Between terms it is undefined. */
   #onExit: ((exit: Exit) => void) | undefined
-  #abandon = () => {}
+  #endTermNow = () => {}
 
   /**
    * A page that `rests` ends a term each time that it is hidden. It keeps its worker for the next,
    * which is quicker, and needs no network when the page comes back offline.
    */
-  constructor(scope: string, assets: Assets, rests: boolean) {
+  constructor(scope: string, assets: Assets, { rests }: { rests: boolean }) {
     this.#scope = scope
     this.#assets = assets
     this.#rests = rests
   }
 
-  /** Runs one term, without OPFS if `memory` allows and it must. Returns an error if another would fare no better. */
-  async host(resigned: AbortSignal, memory: boolean): Promise<TabstepError | undefined> {
-    const over = new AbortController()
-    const { how, error } = await new Promise<Exit>((resolve) => {
-      let gone: Promise<unknown> = Promise.resolve()
-      const worker = this.#startTerm(memory)
-      this.#onExit = (exit) => {
-        if (!exit.error && resigned.aborted) gone.then(() => resolve(exit))
-        else resolve(exit)
-      }
-      this.#abandon = () => resolve({ how: 'closed' })
-      // The worker names a lock that it holds for the term. A store may be busy for long, so silence proves nothing.
-      const hearLock = ({ data }: MessageEvent) => {
-        if (typeof data !== 'string') return
-        const ended = () => void setTimeout(resolve, LAST_WORD_MS, VANISHED)
-        gone = watchLock(data, over.signal, ended).catch(() => {})
-      }
-      worker.addEventListener('message', hearLock, { signal: over.signal })
-      aborted(resigned).then(() => {
-        if (over.signal.aborted) return
-        worker.postMessage((this.#rests ? 'rest' : 'close') satisfies Stop)
-        setTimeout(() => resolve({ how: 'closed' }), GRACE_MS)
-      })
-    })
-    over.abort()
+  /** Runs the store until `released` aborts or its worker exits. Returns an error if another term would fail too. */
+  async runTerm(
+    released: AbortSignal,
+    { allowsMemory }: { allowsMemory: boolean },
+  ): Promise<TabstepError | undefined> {
+    const term = new AbortController()
+    const { how, error } = await this.#waitForExit(this.#startTerm(allowsMemory), released, term.signal)
+    term.abort()
     this.#onExit = undefined
-    if (how !== 'rested') this.#endWorker()
-    return error && (how === 'refused' || this.#crashes.add()) ? toError(error) : undefined
+    if (how !== 'rested') this.#terminateWorker()
+    if (!error) return undefined
+    if (how === 'refused') return toError(error)
+    this.#crashes.record()
+    return this.#crashes.tooMany ? toError(error) : undefined
   }
 
   /** Ends the store without waiting, for a page that is about to stop running or has closed the database. */
-  abandon(): void {
-    this.#endWorker()
-    this.#abandon()
+  terminate(): void {
+    this.#terminateWorker()
+    this.#endTermNow()
   }
 
   #startTerm(memory: boolean): Worker {
@@ -79,26 +65,55 @@ export class Leader {
       this.#worker.postMessage({ ...start, wasm: this.#assets['store.wasm'] } satisfies Start)
       return this.#worker
     }
-    const worker = spawn('store', this.#assets, start, (exit) => {
+    const worker = spawnWorker('store', this.#assets, start, (exit) => {
       if (worker !== this.#worker) return
       if (this.#onExit) this.#onExit(exit)
-      else this.#endWorker()
+      else this.#terminateWorker()
     })
     this.#worker = worker
     return worker
   }
 
-  #endWorker(): void {
+  /** Asks the worker to stop once `released` aborts, and resolves with how the term ended. */
+  #waitForExit(worker: Worker, released: AbortSignal, termEnded: AbortSignal): Promise<Exit> {
+    return new Promise((resolve) => {
+      let workerLockReleased: Promise<unknown> = Promise.resolve()
+      this.#onExit = (exit) => {
+        // After an orderly stop, wait for the worker's own lock as well, so that the term leaves no lock behind.
+        const isOrderly = !exit.error && released.aborted
+        if (isOrderly) workerLockReleased.then(() => resolve(exit))
+        else resolve(exit)
+      }
+      this.#endTermNow = () => resolve({ how: 'closed' })
+
+      // The worker sends the name of a lock that it holds for the term. The release of that lock is the only
+      // sign of a silent crash: a store may be busy for long, so an unanswered ping would prove nothing.
+      const onLockName = ({ data }: MessageEvent) => {
+        if (typeof data !== 'string') return
+        const onReleased = () => void setTimeout(resolve, EXIT_MESSAGE_DELAY_MS, SILENT_CRASH)
+        workerLockReleased = watchLockRelease(data, termEnded, onReleased).catch(() => {})
+      }
+      worker.addEventListener('message', onLockName, { signal: termEnded })
+
+      whenAborted(released).then(() => {
+        if (termEnded.aborted) return
+        worker.postMessage((this.#rests ? 'rest' : 'close') satisfies Stop)
+        setTimeout(() => resolve({ how: 'closed' }), CLOSE_TIMEOUT_MS)
+      })
+    })
+  }
+
+  #terminateWorker(): void {
     this.#worker?.terminate()
     this.#worker = undefined
   }
 }
 
 /**
- * Calls `released` when a lock that is held now is let go. Once all site data has been cleared, Chromium
- * gives new workers other locks than the page's, and so one that looks free from the start tells nothing.
+ * Calls `onReleased` when a lock that is held now is let go. A lock that looks free from the start is
+ * ignored: once all site data has been cleared, Chromium keeps new workers' locks apart from the page's.
  */
-async function watchLock(name: string, signal: AbortSignal, released: () => void): Promise<void> {
+async function watchLockRelease(name: string, signal: AbortSignal, onReleased: () => void): Promise<void> {
   const free = await navigator.locks.request(name, { ifAvailable: true }, (lock) => !!lock)
-  if (!free) await navigator.locks.request(name, { signal }, released)
+  if (!free) await navigator.locks.request(name, { signal }, onReleased)
 }

@@ -1,11 +1,11 @@
-import { isPlain } from '../api/check.js'
-import { show, TabstepError, toFault, WriteRejected } from '../api/errors.js'
+import { isPlainObject } from '../api/check.js'
+import { showValue, TabstepError, toFault, WriteRejected } from '../api/errors.js'
 import type { UploadBody } from '../api/upload-body.js'
 import type { Txid } from '../schema/types.js'
 import { toTxid } from '../schema/values.js'
-import { aborted } from '../tabs/role.js'
+import { whenAborted } from '../tabs/signals.js'
 import type { Fault } from './protocol.js'
-import type { Runtime } from './runtime-client.js'
+import type { RuntimeClient } from './runtime-client.js'
 
 /** Resolves once the server has committed the write. Any throw but `WriteRejected` is tried again. */
 export type Upload = (
@@ -24,26 +24,27 @@ export interface FailingWrite {
 }
 
 /** A server's whole error page would otherwise be stored, and sent to every tab. */
-const MAX_REASON = 10_000
+const MAX_REASON_LENGTH = 10_000
 
 /** Calls the app's `upload` for the runtime, which decides what to send and when. */
 export class Uploader {
-  readonly #runtime: Runtime
-  readonly #upload: Upload
-  readonly #ended: (failed: boolean) => void
+  readonly #runtime: RuntimeClient
+  readonly #uploadFunction: Upload
+  readonly #onUploadEnded: (failed: boolean) => void
   readonly #running = new Map<number, AbortController>()
 
-  /** `ended` hears of each upload that the runtime still waited for, and whether it must be tried again. */
-  constructor(runtime: Runtime, upload: Upload, ended: (failed: boolean) => void) {
+  /** `onUploadEnded` is told of each upload that the runtime still waited for, and whether it must be tried again. */
+  constructor(runtime: RuntimeClient, upload: Upload, onUploadEnded: (failed: boolean) => void) {
     this.#runtime = runtime
-    this.#upload = upload
-    this.#ended = ended
+    this.#uploadFunction = upload
+    this.#onUploadEnded = onUploadEnded
   }
 
-  async play(resigned: AbortSignal): Promise<undefined> {
-    const over = aborted(resigned)
+  /** Has the runtime drain the outbox until `released` aborts. */
+  async actAsUploader(released: AbortSignal): Promise<undefined> {
+    const whenReleased = whenAborted(released)
     this.#runtime.send({ type: 'uploader', on: true })
-    await over
+    await whenReleased
     this.#runtime.send({ type: 'uploader', on: false })
     this.cancelAll()
   }
@@ -52,20 +53,22 @@ export class Uploader {
     for (const id of this.#running.keys()) this.cancel(id)
   }
 
-  async send(id: number, body: UploadBody): Promise<void> {
+  async upload(id: number, body: UploadBody): Promise<void> {
     const controller = new AbortController()
-    const upload = this.#upload
+    // Called as a method, the app's function would get this object as its `this`.
+    const upload = this.#uploadFunction
     this.#running.set(id, controller)
     let failure: Fault | undefined
     try {
-      const echo = toEcho(await upload(body, { signal: controller.signal }))
-      this.#runtime.send({ type: 'answer', id, ...(echo && { echo }) })
+      const result = await upload(body, { signal: controller.signal })
+      const txid = readTxid(result)
+      this.#runtime.send({ type: 'answer', id, ...(txid && { echo: txid }) })
     } catch (thrown) {
-      failure = toFailure(thrown)
+      failure = toUploadFault(thrown)
       this.#runtime.send({ type: 'answer', id, error: failure })
     }
     this.#running.delete(id)
-    if (!controller.signal.aborted) this.#ended(failure?.code === 'upload-failed')
+    if (!controller.signal.aborted) this.#onUploadEnded(failure?.code === 'upload-failed')
   }
 
   cancel(id: number): void {
@@ -73,16 +76,20 @@ export class Uploader {
   }
 }
 
-function toEcho(result: unknown): string | undefined {
+/**
+ * Returns the txid by which the write's echo will be known, if `upload` gave one. It throws if the result
+ * is no success.
+ */
+function readTxid(result: unknown): string | undefined {
   if (result === undefined || result === null) return undefined
-  // Were a Response, a false or an error's body taken for success, a server's error would lose the write.
-  if (!isPlain(result) || !('txid' in result)) {
-    const other = isPlain(result) ? 'an object with no txid' : show(result)
-    const got = result instanceof Response ? 'a Response; check its status' : other
+  // Refuse a Response, `false` or an error's body. To take one for success would lose the write at a server's error.
+  if (!isPlainObject(result) || !('txid' in result)) {
+    const got = describeBadResult(result)
     throw new TabstepError('upload-failed', `upload() must resolve with { txid } or nothing, not ${got}`)
   }
+  if (result.txid === undefined || result.txid === null) return undefined
   try {
-    return result.txid === undefined || result.txid === null ? undefined : `${toTxid(result.txid)}`
+    return `${toTxid(result.txid)}`
   } catch (error) {
     // The server has the write all the same, and it is confirmed without a txid.
     console.warn('tabstep cannot use what upload() returned.', error)
@@ -90,7 +97,12 @@ function toEcho(result: unknown): string | undefined {
   }
 }
 
-function toFailure(thrown: unknown): Fault {
+function describeBadResult(result: unknown): string {
+  if (result instanceof Response) return 'a Response; check its status'
+  return isPlainObject(result) ? 'an object with no txid' : showValue(result)
+}
+
+function toUploadFault(thrown: unknown): Fault {
   const code = thrown instanceof WriteRejected ? 'write-rejected' : 'upload-failed'
-  return { code, message: toFault(thrown, 'upload()').message.slice(0, MAX_REASON) }
+  return { code, message: toFault(thrown, 'upload()').message.slice(0, MAX_REASON_LENGTH) }
 }

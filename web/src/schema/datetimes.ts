@@ -1,9 +1,9 @@
 // Dates and times in their stored form. internal/table reads the same spellings, and its
-// testdata/spellings.json holds both sides to the same results.
+// testdata/spellings.json is run through both, so that they agree.
 
-import { show, TabstepError } from '../api/errors.js'
+import { showValue, TabstepError } from '../api/errors.js'
 
-export type MomentType = 'date' | 'timestamp' | 'timestamptz'
+export type DateTimeType = 'date' | 'timestamp' | 'timestamptz'
 
 // Times are counted in microseconds, as in Postgres.
 const SECOND = 1_000_000
@@ -19,7 +19,7 @@ const CLOCK = String.raw`(?<clock>\d\d:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?)`
 const ZONE = String.raw`(?<zone> ?(?:Z|z|UTC|GMT|[+-]\d\d(?:[0-5]\d|(?::[0-5]\d){0,2})))`
 const DATE = String.raw`(?<year>[+-]?\d{4,7})-(?<month>\d\d)-(?<day>\d\d)`
 
-const MOMENT = new RegExp(`^${DATE}(?:[Tt ]${CLOCK}${ZONE}?)?(?<era> BC)?$`)
+const DATE_TIME = new RegExp(`^${DATE}(?:[Tt ]${CLOCK}${ZONE}?)?(?<era> BC)?$`)
 const TIME = new RegExp(`^${CLOCK}$`)
 const ZONED_TIME = new RegExp(`^${CLOCK}${ZONE}$`)
 
@@ -30,6 +30,7 @@ function pad(n: number, width: number): string {
   return `${n}`.padStart(width, '0')
 }
 
+/** Rounds a half to the even neighbour, as Postgres does with fractions of a microsecond. */
 function roundToEven(n: number): number {
   const rounded = Math.round(n)
   return rounded - n === 0.5 ? rounded - (rounded % 2) : rounded
@@ -69,11 +70,11 @@ function writeYear(year: number): string {
 /** Writes the date that lies some days after another, or returns undefined if either does not exist. */
 function writeDate(year: number, month: number, day: number, daysLater: number): string | undefined {
   // The calendar repeats every 400 years, and a Date holds fewer years than Postgres does.
-  const standIn = 2000 + (year % 400)
-  const date = new Date(Date.UTC(standIn, month - 1, day))
+  const equivalentYear = 2000 + (year % 400)
+  const date = new Date(Date.UTC(equivalentYear, month - 1, day))
   if (date.getUTCMonth() !== month - 1 || date.getUTCDate() !== day) return undefined
   date.setUTCDate(day + daysLater)
-  const finalYear = year + date.getUTCFullYear() - standIn
+  const finalYear = year + date.getUTCFullYear() - equivalentYear
   if (finalYear < FIRST_YEAR || finalYear > LAST_YEAR) return undefined
   return `${writeYear(finalYear)}-${pad(date.getUTCMonth() + 1, 2)}-${pad(date.getUTCDate(), 2)}`
 }
@@ -82,19 +83,25 @@ function writeDate(year: number, month: number, day: number, daysLater: number):
  * Returns the stored form of a Date or a string. A `timestamptz` with a time must name its zone,
  * since guessing one would shift it silently. The other types ignore a zone, as Postgres does.
  */
-export function storedMoment(value: unknown, type: MomentType): string | undefined {
+export function storedDateTime(value: unknown, type: DateTimeType): string | undefined {
   const text = value instanceof Date ? value.toJSON() : value
   if (text === 'infinity' || text === '-infinity') return text
-  const parts = typeof text === 'string' ? MOMENT.exec(text)?.groups : undefined
-  if (!parts || (type === 'timestamptz' && parts.clock && !parts.zone)) return undefined
+  const parts = typeof text === 'string' ? DATE_TIME.exec(text)?.groups : undefined
+  if (!parts) return undefined
+  const lacksZone = type === 'timestamptz' && parts.clock && !parts.zone
+  if (lacksZone) return undefined
   const year = Number(parts.year)
   const clock = readClock(parts.clock ?? '00:00')
   const zone = readZone(parts.zone ?? 'Z')
-  if (clock === undefined || zone === undefined || (parts.era && year <= 0)) return undefined
+  if (clock === undefined || zone === undefined) return undefined
+  const isBc = parts.era !== undefined
+  if (isBc && year <= 0) return undefined
 
+  // The time since the date's midnight. A zone can move it into the day before or the day after.
   const time = { date: 0, timestamp: clock, timestamptz: clock - zone }[type]
   const days = Math.floor(time / DAY)
-  const date = writeDate(parts.era ? 1 - year : year, Number(parts.month), Number(parts.day), days)
+  const isoYear = isBc ? 1 - year : year
+  const date = writeDate(isoYear, Number(parts.month), Number(parts.day), days)
   if (!date || type === 'date') return date
   return `${date}T${writeClock(time - days * DAY)}${type === 'timestamptz' ? 'Z' : ''}`
 }
@@ -115,21 +122,22 @@ export function postgresZonedTime(text: string): string | undefined {
 }
 
 export function storedZonedTime(text: string): string | undefined {
-  const respelt = postgresZonedTime(text)
-  return respelt && PLAIN_ZONED_TIME.test(text) ? text : respelt
+  const postgresForm = postgresZonedTime(text)
+  if (!postgresForm) return undefined
+  return PLAIN_ZONED_TIME.test(text) ? text : postgresForm
 }
 
 /**
  * Writes a moment as rows have it, for comparing with them in SQL or in TanStack DB. There they are
  * compared as text, so `toISOString()`, which has three decimals where rows have six, gives wrong answers.
  */
-export function toTimestamp(moment: Date | string, type: MomentType = 'timestamptz'): string {
+export function toTimestamp(moment: Date | string, type: DateTimeType = 'timestamptz'): string {
   if (!['date', 'timestamp', 'timestamptz'].includes(type)) {
-    const message = `toTimestamp() writes a 'timestamptz', a 'timestamp' or a 'date', not ${show(type)}`
+    const message = `toTimestamp() writes a 'timestamptz', a 'timestamp' or a 'date', not ${showValue(type)}`
     throw new TabstepError('invalid-value', message)
   }
-  const stored = storedMoment(moment, type)
+  const stored = storedDateTime(moment, type)
   if (stored) return stored
-  const message = `toTimestamp() takes a Date, or a string such as "2026-03-04T05:06:07Z", not ${show(moment)}`
+  const message = `toTimestamp() takes a Date, or a string such as "2026-03-04T05:06:07Z", not ${showValue(moment)}`
   throw new TabstepError('invalid-value', message)
 }

@@ -1,11 +1,11 @@
-import { hint, isPlain, options } from '../api/check.js'
+import { checkOptions, isPlainObject, suggestName } from '../api/check.js'
 import { ElectricSource } from '../api/electric.js'
-import { show, TabstepError } from '../api/errors.js'
+import { showValue, TabstepError } from '../api/errors.js'
 import type { Source } from '../api/source.js'
 import type { CollectionSpec } from '../bridge/protocol.js'
 import { type Column, isOrdered, isTextual, Table } from './table.js'
 import type { Columns, Input, KeyColumns, Name, NewRow, OrderedName, ScalarType, TextName } from './types.js'
-import { kinds } from './values.js'
+import { codecs } from './values.js'
 
 export interface Declaration<C extends Columns, K extends KeyColumns<C>, D extends Name<C> = never> {
   /** The primary key: one column, or several. */
@@ -37,97 +37,110 @@ export type Schema = Record<string, { key: string | readonly string[]; columns: 
 export function collection<const C extends Columns, const K extends KeyColumns<C>, D extends Name<C> = never>(
   declaration: Declaration<C, K, D>,
 ): Declaration<C, K, D> {
-  read('the collection', declaration)
+  checkDeclaration('the collection', declaration)
   return declaration
 }
 
-/** A declaration that has been checked, under its name. */
-export interface Declared {
+/** A declaration that has been checked, and has its name. */
+export interface DeclaredCollection {
   table: Table
   source: ElectricSource | Source<Columns, string> | undefined
   defaults: Record<string, unknown>
   migrate: ((oldRow: Record<string, unknown>, from: { version: number }) => unknown) | undefined
+  /** What the runtime is told of it. */
   spec: CollectionSpec
 }
 
-/** Names a shape in the file. Another spelling would make every stored collection load again. */
-function shapeOf({ url, params, names, repeats }: NonNullable<CollectionSpec['electric']>): string {
-  const hasRepeats = Object.keys(repeats).length > 0
-  return JSON.stringify([url, params, names, ...(hasRepeats ? [repeats] : [])])
-}
-
-export function declare(collections: unknown): Declared[] {
-  if (!isPlain(collections)) throw wrong(`collections is an object of declarations, not ${show(collections)}`)
+/** Checks the `collections` option of `open`. */
+export function checkCollections(collections: unknown): DeclaredCollection[] {
+  if (!isPlainObject(collections)) {
+    throw invalidDeclaration(`collections is an object of declarations, not ${showValue(collections)}`)
+  }
   checkNames(Object.keys(collections), 'a collection', /^(sqlite|tabstep)_/i)
-  return Object.entries(collections).map(([name, declaration]) => {
-    const { table, indexes, collate, search, defaults, migrate, source } = read(name, declaration)
-    const electric = source instanceof ElectricSource ? source.resolve(table) : undefined
-    const columns = table.columns.map(({ name, type }) => ({
-      name,
-      type,
-      ...(collate.includes(name) && { collation: 'C' as const }),
-    }))
-    const shape = electric ? shapeOf(electric) : source ? 'custom' : ''
-    return {
-      table,
-      source,
-      defaults,
-      migrate,
-      spec: {
-        name,
-        columns,
-        key: [...table.key],
-        indexes,
-        search,
-        local: !source,
-        shape,
-        ...(electric && { electric }),
-      },
-    }
-  })
+  return Object.entries(collections).map(([name, declaration]) => toDeclaredCollection(name, declaration))
 }
 
-function wrong(message: string): TabstepError {
+function toDeclaredCollection(name: string, declaration: unknown): DeclaredCollection {
+  const { table, indexes, collate, search, defaults, migrate, source } = checkDeclaration(name, declaration)
+  const electric = source instanceof ElectricSource ? source.resolve(table) : undefined
+  const columns = table.columns.map(({ name, type }) => ({
+    name,
+    type,
+    ...(collate.includes(name) && { collation: 'C' as const }),
+  }))
+  const spec = {
+    name,
+    columns,
+    key: [...table.key],
+    indexes,
+    search,
+    local: !source,
+    shape: storedShapeName(source, electric),
+    ...(electric && { electric }),
+  }
+  return { table, source, defaults, migrate, spec }
+}
+
+/**
+ * Names where a collection's rows come from. The name is stored in the file, and a collection whose
+ * name changes is loaded again. So the spelling here must never change.
+ */
+function storedShapeName(source: DeclaredCollection['source'], electric: CollectionSpec['electric']): string {
+  if (!electric) return source ? 'custom' : ''
+  const { url, params, names, repeats } = electric
+  const hasRepeats = Object.keys(repeats).length > 0
+  return JSON.stringify(hasRepeats ? [url, params, names, repeats] : [url, params, names])
+}
+
+function invalidDeclaration(message: string): TabstepError {
   return new TabstepError('invalid-declaration', message)
 }
 
-function read(name: string, value: unknown) {
+function checkDeclaration(name: string, value: unknown) {
   const known = ['key', 'columns', 'indexes', 'collate', 'search', 'defaults', 'migrate', 'source']
-  const given = options(value, known, 'invalid-declaration', name)
+  const given = checkOptions(value, known, 'invalid-declaration', name)
   const { key, columns, indexes = [], collate = {}, search = [], defaults = {}, migrate, source } = given
-  if (!isPlain(columns)) throw wrong(`${name} needs columns, such as { id: 'uuid', title: 'text' }`)
+  if (!isPlainObject(columns))
+    throw invalidDeclaration(`${name} needs columns, such as { id: 'uuid', title: 'text' }`)
   checkNames(Object.keys(columns), 'a column', /^(AND|OR|NOT)$/)
   const keyNames = typeof key === 'string' ? [key] : key
-  const all = Object.entries(columns).map(([column, type]) => readColumn(column, type))
-  const table = new Table(name, all, keyNames as string[])
+  const parsedColumns = Object.entries(columns).map(([column, type]) => parseColumn(column, type))
+  const table = new Table(name, parsedColumns, keyNames as string[])
 
-  for (const column of sortable(table, keyNames, 'the key')) {
-    if (table.column(column).nullable) throw wrong(`the key column "${column}" cannot be nullable`)
+  for (const column of checkSortColumns(table, keyNames, 'the key')) {
+    if (table.column(column).nullable)
+      throw invalidDeclaration(`the key column "${column}" cannot be nullable`)
   }
-  if (!Array.isArray(indexes)) throw wrong(`indexes is a list of lists of columns, not ${show(indexes)}`)
-  if (!isPlain(collate)) throw wrong(`collate is an object such as { title: 'C' }, not ${show(collate)}`)
+  if (!Array.isArray(indexes))
+    throw invalidDeclaration(`indexes is a list of lists of columns, not ${showValue(indexes)}`)
+  if (!isPlainObject(collate))
+    throw invalidDeclaration(`collate is an object such as { title: 'C' }, not ${showValue(collate)}`)
   for (const [column, collation] of Object.entries(collate)) {
     if (!isTextual(table.column(column)) || collation !== 'C')
-      throw wrong(`collate.${column} must be 'C', on text`)
+      throw invalidDeclaration(`collate.${column} must be 'C', on text`)
   }
-  // An undefined source is likelier a slip than a wish that writes should never leave the browser.
-  if ('source' in given && typeof source !== 'function' && !(source instanceof ElectricSource)) {
-    throw wrong(
-      `the source of ${name} is electric({ … }) or a function, not ${show(source)}; leave it out for a local collection`,
+  // `source: undefined` is refused. It is probably a mistake, and would keep all writes in the browser.
+  const isSource = typeof source === 'function' || source instanceof ElectricSource
+  if ('source' in given && !isSource) {
+    throw invalidDeclaration(
+      `the source of ${name} is electric({ … }) or a function, not ${showValue(source)}; leave it out for a local collection`,
     )
   }
   if (migrate !== undefined && (source || typeof migrate !== 'function')) {
-    throw wrong('migrate is a function, and only for a local collection; a synced one is loaded again')
+    throw invalidDeclaration(
+      'migrate is a function, and only for a local collection; a synced one is loaded again',
+    )
   }
+  // This throws if `columnNames` does not fit the columns.
   if (source instanceof ElectricSource) source.serverNames(table)
   return {
     table,
-    indexes: indexes.map((index) => sortable(table, index, 'an index')),
+    indexes: indexes.map((index) => checkSortColumns(table, index, 'an index')),
     collate: Object.keys(collate),
-    search: searchable(table, search),
-    defaults: readDefaults(table, defaults),
-    migrate: migrate as Declared['migrate'],
-    source: source as Declared['source'],
+    search: checkSearchColumns(table, search),
+    defaults: checkDefaults(table, defaults),
+    migrate: migrate as DeclaredCollection['migrate'],
+    source: source as DeclaredCollection['source'],
   }
 }
 
@@ -135,17 +148,18 @@ function read(name: string, value: unknown) {
 function checkNames(names: string[], what: string, reserved: RegExp): void {
   const seen = new Set<string>()
   for (const name of names) {
-    if (reserved.test(name) || /^(__proto__)?$|\0|\p{Surrogate}/u.test(name)) {
-      throw wrong(`${what} cannot be named ${show(name)}`)
+    const isUnusable = name === '' || name === '__proto__' || /\0|\p{Surrogate}/u.test(name)
+    if (isUnusable || reserved.test(name)) {
+      throw invalidDeclaration(`${what} cannot be named ${showValue(name)}`)
     }
     if (seen.has(name.toLowerCase()))
-      throw wrong(`${what} named ${show(name)} differs from another only in case`)
+      throw invalidDeclaration(`${what} named ${showValue(name)} differs from another only in case`)
     seen.add(name.toLowerCase())
   }
 }
 
 /** What SQL and other tools call the types, where that is not Postgres's own short name. */
-const aliases = new Map(
+const TYPE_ALIASES = new Map(
   Object.entries({
     boolean: 'bool',
     smallint: 'int2',
@@ -164,48 +178,57 @@ const aliases = new Map(
   }),
 )
 
-export function readColumn(name: string, type: unknown): Column {
-  const [, scalar = '', array, nullable] =
-    /^(.*?)(\[\])?(\?)?$/.exec(typeof type === 'string' ? type : '') ?? []
-  if (!Object.hasOwn(kinds, scalar)) {
-    const advice = hint(aliases.get(scalar) ?? scalar, Object.keys(kinds))
-    throw wrong(`the column "${name}" has the unknown type ${show(type)}${advice}`)
+/** Takes a type such as `text[]?` apart. It throws if there is no such type. */
+export function parseColumn(name: string, type: unknown): Column {
+  const text = typeof type === 'string' ? type : ''
+  const [, scalar = '', array, nullable] = /^(.*?)(\[\])?(\?)?$/.exec(text) ?? []
+  if (!Object.hasOwn(codecs, scalar)) {
+    const advice = suggestName(TYPE_ALIASES.get(scalar) ?? scalar, Object.keys(codecs))
+    throw invalidDeclaration(`the column "${name}" has the unknown type ${showValue(type)}${advice}`)
   }
   return { name, type: `${type}`, scalar: scalar as ScalarType, array: !!array, nullable: !!nullable }
 }
 
-function sortable(table: Table, names: unknown, what: string): string[] {
+/** Checks the columns of a key or an index. */
+function checkSortColumns(table: Table, names: unknown, what: string): string[] {
   if (!Array.isArray(names) || names.length === 0 || names.some((name) => typeof name !== 'string')) {
-    throw wrong(`${what} of ${table.name} must list one or more column names, not ${show(names)}`)
+    throw invalidDeclaration(
+      `${what} of ${table.name} must list one or more column names, not ${showValue(names)}`,
+    )
   }
   names.forEach((name, i) => {
-    if (!isOrdered(table.column(name))) throw wrong(`${what} cannot have "${name}", since JSON has no order`)
-    if (names.indexOf(name) < i) throw wrong(`${what} of ${table.name} lists "${name}" twice`)
+    if (!isOrdered(table.column(name)))
+      throw invalidDeclaration(`${what} cannot have "${name}", since JSON has no order`)
+    if (names.indexOf(name) < i) throw invalidDeclaration(`${what} of ${table.name} lists "${name}" twice`)
   })
   return names
 }
 
-function searchable(table: Table, names: unknown): string[] {
-  if (!Array.isArray(names)) throw wrong(`search is a list of columns, not ${show(names)}`)
+function checkSearchColumns(table: Table, names: unknown): string[] {
+  if (!Array.isArray(names)) throw invalidDeclaration(`search is a list of columns, not ${showValue(names)}`)
   for (const name of names) {
     const column = table.column(name)
-    if (!isTextual(column)) throw wrong(`search takes text columns, and "${name}" is ${column.type}`)
+    if (!isTextual(column))
+      throw invalidDeclaration(`search takes text columns, and "${name}" is ${column.type}`)
   }
   return [...new Set(names)]
 }
 
-function readDefaults(table: Table, defaults: unknown): Record<string, unknown> {
-  if (!isPlain(defaults)) throw wrong(`defaults is an object such as { id: uuid }, not ${show(defaults)}`)
+function checkDefaults(table: Table, defaults: unknown): Record<string, unknown> {
+  if (!isPlainObject(defaults))
+    throw invalidDeclaration(`defaults is an object such as { id: uuid }, not ${showValue(defaults)}`)
   for (const [name, value] of Object.entries(defaults)) {
     const column = table.column(name)
-    if (typeof value !== 'function' && !isCheckedWhenUsed(column)) table.cells({ [name]: value }, false)
+    if (typeof value === 'function' || isCheckedWhenUsed(column)) continue
+    // Encoding throws if the value does not fit the column.
+    table.encodePatch({ [name]: value })
   }
   return { ...defaults }
 }
 
 /**
- * A default of these types can look right and be no value, as 30 February does. An app that
- * has one, and always gives that column, must still open. So only an insert that takes it fails.
+ * A default of these types can look right and yet be invalid, as 30 February is. An app that has such
+ * a default but never uses it must still open. So only an insert that takes the default fails.
  */
 function isCheckedWhenUsed({ scalar, array }: Column): boolean {
   return array || /^(date|time|interval|json|float4)/.test(scalar)

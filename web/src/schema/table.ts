@@ -1,27 +1,27 @@
-import { hint, isPlain } from '../api/check.js'
-import { show, TabstepError } from '../api/errors.js'
+import { isPlainObject, suggestName } from '../api/check.js'
+import { showValue, TabstepError } from '../api/errors.js'
 import type { Cell } from '../bridge/protocol.js'
 import { json } from './json.js'
 import type { ScalarType } from './types.js'
-import { areEqual, decode, kinds, nameRefused } from './values.js'
+import { areEqual, codecs, decode, describeRefused } from './values.js'
 
 export interface Column {
   name: string
-  /** As it was declared. */
+  /** The type as it was declared, such as `text[]?`. The fields below are its parts. */
   type: string
   scalar: ScalarType
   array: boolean
   nullable: boolean
 }
 
-/** Postgres's limit. */
+/** Postgres's limit on the dimensions of an array. */
 const MAX_DIMENSIONS = 6
 
-const pending = new WeakSet<object>()
+const pendingRows = new WeakSet<object>()
 
 /** Whether a row from a query has a change that the server has yet to confirm. */
 export function isPending(row: object): boolean {
-  return pending.has(row)
+  return pendingRows.has(row)
 }
 
 /** A collection's columns and key, which turn the app's rows into cells and back. */
@@ -32,38 +32,64 @@ export class Table {
     readonly key: readonly string[],
   ) {}
 
+  /** It throws if there is no such column. */
   column(name: string): Column {
     const column = this.columns.find((c) => c.name === name)
     if (column) return column
     const names = this.columns.map((c) => c.name)
-    throw new TabstepError('unknown-column', `${this.name} has no column ${show(name)}${hint(name, names)}`)
+    throw new TabstepError(
+      'unknown-column',
+      `${this.name} has no column ${showValue(name)}${suggestName(name, names)}`,
+    )
   }
 
-  /** Encodes a value that is not SQL's NULL. */
-  cell(column: Column, value: unknown): Cell {
-    const kind = kinds[column.scalar]
-    const refuse = (what: string, expects: string): never => {
+  checkHasColumn(name: string): void {
+    this.column(name)
+  }
+
+  /** Encodes a value that is not SQL's NULL. It throws if the value does not fit the column. */
+  encodeValue(column: Column, value: unknown): Cell {
+    const codec = codecs[column.scalar]
+    const invalid = (got: string, expects: string) => {
       const declared = `${this.name}.${column.name} is declared as ${column.type}`
-      throw new TabstepError('invalid-value', `${declared} and takes ${expects}, not ${what}`)
+      return new TabstepError('invalid-value', `${declared} and takes ${expects}, not ${got}`)
     }
-    const scalar = (v: unknown) => kind.encode(v) ?? refuse(nameRefused(kind, v), kind.expects)
-    const element = (v: unknown, depth: number): Cell => {
-      if (v === null) return null
-      const nested = Array.isArray(v) && kind !== json && depth < MAX_DIMENSIONS
-      return nested ? Array.from(v, (inner) => element(inner, depth + 1)) : scalar(v)
+    const encodeScalar = (scalar: unknown) => {
+      const cell = codec.encode(scalar)
+      if (cell === undefined) throw invalid(describeRefused(codec, scalar), codec.expects)
+      return cell
     }
-    if (!column.array) return scalar(value)
-    if (!Array.isArray(value)) return refuse(show(value), 'an array')
-    const cells = Array.from(value, (v) => element(v, 1))
-    return dimensionsOf(cells)
-      ? cells
-      : refuse('an uneven one', 'an array whose inner arrays are alike in size, and not empty')
+    const encodeElement = (element: unknown, depth: number): Cell => {
+      if (element === null) return null
+      // In an array of JSON, an inner array is one value and not a further dimension.
+      const isDimension = Array.isArray(element) && codec !== json && depth < MAX_DIMENSIONS
+      if (!isDimension) return encodeScalar(element)
+      return Array.from(element, (inner) => encodeElement(inner, depth + 1))
+    }
+    if (!column.array) return encodeScalar(value)
+    if (!Array.isArray(value)) throw invalid(showValue(value), 'an array')
+    const cells = Array.from(value, (element) => encodeElement(element, 1))
+    if (!dimensionsOf(cells)) {
+      throw invalid('an uneven one', 'an array whose inner arrays are alike in size, and not empty')
+    }
+    return cells
   }
 
-  /** Encodes a row. Other properties than its columns are ignored, as a server's are. */
-  cells(row: unknown, whole: boolean): Record<string, Cell> {
-    if (!isPlain(row))
-      throw new TabstepError('invalid-value', `a row of ${this.name} is an object, not ${show(row)}`)
+  /** Encodes a whole row. A nullable column that it leaves out becomes null. */
+  encodeRow(row: unknown): Record<string, Cell> {
+    return this.#encodeColumns(row, { whole: true })
+  }
+
+  /** Encodes only the columns that `patch` has. */
+  encodePatch(patch: unknown): Record<string, Cell> {
+    return this.#encodeColumns(patch, { whole: false })
+  }
+
+  /** Properties that are not columns are ignored, as a server's extra columns are. */
+  #encodeColumns(row: unknown, { whole }: { whole: boolean }): Record<string, Cell> {
+    if (!isPlainObject(row)) {
+      throw new TabstepError('invalid-value', `a row of ${this.name} is an object, not ${showValue(row)}`)
+    }
     const cells: Record<string, Cell> = {}
     for (const column of this.columns) {
       const value = Object.hasOwn(row, column.name) ? row[column.name] : undefined
@@ -74,53 +100,70 @@ export class Table {
           `a row of ${this.name} lacks its column "${column.name}", which is ${column.type}`,
         )
       }
-      cells[column.name] = value == null && column.nullable ? null : this.cell(column, value)
+      const isNull = column.nullable && (value === undefined || value === null)
+      cells[column.name] = isNull ? null : this.encodeValue(column, value)
     }
     return cells
   }
 
-  keyCells(key: unknown): Record<string, Cell> {
-    const listed = Array.isArray(key) && (this.key.length > 1 || !this.column(this.key[0] ?? '').array)
-    const values = isPlain(key) ? this.key.map((name) => key[name]) : listed ? key : [key]
+  /** Encodes a key that is given as an object of its columns, as a list in their order, or as one value. */
+  encodeKey(key: unknown): Record<string, Cell> {
+    const values = this.#keyValues(key)
     if (values.length !== this.key.length) {
       throw new TabstepError(
         'invalid-value',
-        `a key of ${this.name} is { ${this.key.join(', ')} }, not ${show(key)}`,
+        `a key of ${this.name} is { ${this.key.join(', ')} }, not ${showValue(key)}`,
       )
     }
-    return Object.fromEntries(this.key.map((name, i) => [name, this.cell(this.column(name), values[i])]))
+    return Object.fromEntries(
+      this.key.map((name, i) => [name, this.encodeValue(this.column(name), values[i])]),
+    )
+  }
+
+  #keyValues(key: unknown): unknown[] {
+    if (isPlainObject(key)) return this.key.map((name) => key[name])
+    if (!Array.isArray(key)) return [key]
+    // If the key is one column of an array type, the array is that column's value.
+    const isOneArrayColumn = this.key.length === 1 && this.column(this.key[0] ?? '').array
+    return isOneArrayColumn ? [key] : key
   }
 
   /** Encodes an update: the columns that it changes, and the row's key. */
-  patchCells(key: unknown, patch: unknown): Record<string, Cell> {
-    const [cells, keyCells] = [this.cells(patch, false), this.keyCells(key)]
-    const changes = (name: string) =>
-      !areEqual(kinds[this.column(name).scalar], cells[name] ?? null, keyCells[name] ?? null)
-    const moved = this.key.find((name) => Object.hasOwn(cells, name) && changes(name))
-    if (moved) {
-      const message = `update() cannot change the key column ${this.name}.${moved}; delete the row and add it anew`
+  encodeUpdate(key: unknown, patch: unknown): Record<string, Cell> {
+    const patchCells = this.encodePatch(patch)
+    const keyCells = this.encodeKey(key)
+    const isChanged = (name: string) => {
+      if (!Object.hasOwn(patchCells, name)) return false
+      const codec = codecs[this.column(name).scalar]
+      return !areEqual(codec, patchCells[name] ?? null, keyCells[name] ?? null)
+    }
+    const changedKeyColumn = this.key.find(isChanged)
+    if (changedKeyColumn) {
+      const message = `update() cannot change the key column ${this.name}.${changedKeyColumn}; delete the row and add it anew`
       throw new TabstepError('invalid-value', message)
     }
-    return { ...keyCells, ...cells }
+    return { ...keyCells, ...patchCells }
   }
 
   /** Returns the key of an encoded row, as the row will show it. */
-  keyOf(cells: Record<string, Cell>): unknown {
-    const values = this.key.map((name) => this.value(this.column(name), cells[name] ?? null))
-    return values.length === 1 ? values[0] : Object.fromEntries(this.key.map((name, i) => [name, values[i]]))
+  decodeKey(cells: Record<string, Cell>): unknown {
+    const values = this.key.map((name) => this.decodeValue(this.column(name), cells[name] ?? null))
+    if (values.length === 1) return values[0]
+    return Object.fromEntries(this.key.map((name, i) => [name, values[i]]))
   }
 
-  value(column: Column, cell: Cell): unknown {
-    return decode(kinds[column.scalar], cell)
+  decodeValue(column: Column, cell: Cell): unknown {
+    return decode(codecs[column.scalar], cell)
   }
 
   /** Rows are frozen, because results share those that have not changed. */
-  row<R>(cells: Cell[]): R {
+  decodeRow<R>(cells: Cell[]): R {
     const row: Record<string, unknown> = {}
     this.columns.forEach((column, i) => {
-      row[column.name] = this.value(column, cells[i] ?? null)
+      row[column.name] = this.decodeValue(column, cells[i] ?? null)
     })
-    if (cells.length > this.columns.length) pending.add(row)
+    // The runtime marks a row that has an unconfirmed change with one cell more than it has columns.
+    if (cells.length > this.columns.length) pendingRows.add(row)
     return Object.freeze(row) as R
   }
 }
@@ -130,14 +173,16 @@ function dimensionsOf(cell: Cell): number[] | undefined {
   if (!Array.isArray(cell)) return []
   if (!cell.some(Array.isArray)) return [cell.length]
   const [first, ...others] = cell.map(dimensionsOf)
-  const even = first && !first.includes(0) && others.every((other) => other?.join() === first.join())
-  return even ? [cell.length, ...first] : undefined
+  if (!first || first.includes(0)) return undefined
+  const allAlike = others.every((other) => other?.join() === first.join())
+  return allAlike ? [cell.length, ...first] : undefined
 }
 
 export function isTextual(column: Column): boolean {
   return ['text', 'varchar', 'bpchar'].includes(column.scalar)
 }
 
+/** Whether a column's values can be sorted and compared, which is so for all but JSON. */
 export function isOrdered(column: Column): boolean {
-  return kinds[column.scalar] !== json
+  return codecs[column.scalar] !== json
 }

@@ -49,12 +49,14 @@ export type OrderedName<C extends Columns> = NameOf<C, Exclude<ScalarType, 'json
 
 export type KeyColumns<C extends Columns> = Name<C> | readonly Name<C>[]
 
+/** What a row holds in a column of the type `T`. */
 export type Value<T> = T extends `${infer U}?`
   ? Value<U> | null
   : T extends `${infer U}[]`
     ? Value<U>[]
     : Scalars[T & ScalarType][0]
 
+/** What a write or a filter may give for a column of the type `T`. */
 export type Input<T> = T extends `${infer U}?`
   ? Input<U> | null
   : T extends `${infer U}[]`
@@ -81,7 +83,8 @@ export type Key<C extends Columns, K> = K extends readonly Name<C>[]
       | (K extends readonly [infer Only extends Name<C>] ? Input<C[Only]> : never)
   : Input<C[K & keyof C]>
 
-type Present<T> = T extends `${infer U}?` ? U : T
+/** A column's type without its `?`. */
+type NotNull<T> = T extends `${infer U}?` ? U : T
 
 interface Comparisons<V> {
   eq?: V | null
@@ -103,7 +106,7 @@ type Condition<T> = T extends `json${string}`
       : Input<T> | null | Comparisons<Input<T>>
 
 /** A filter. All of an object's conditions must hold. */
-export type Where<C extends Columns> = { -readonly [N in keyof C]?: Condition<Present<C[N]>> } & {
+export type Where<C extends Columns> = { -readonly [N in keyof C]?: Condition<NotNull<C[N]>> } & {
   AND?: readonly Where<C>[]
   OR?: readonly Where<C>[]
   NOT?: Where<C>

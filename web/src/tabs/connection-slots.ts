@@ -1,17 +1,19 @@
 // Over HTTP/1.1 a browser opens six connections to an origin, for all of its tabs together.
-// Web Locks share five of them out, and the sixth is left to the app.
+// Five of them are *slots*, which Web Locks share out, and the sixth is left to the app.
 //
 // The page holds these locks for its runtime, whose side is workers/connections.ts. Chromium
 // crashes a tab if it grants a lock to a worker that it has frozen in the middle of a task.
 
 import type { SlotAnswer, SlotMessage, SlotRequest } from '../bridge/protocol.js'
-import { aborted } from './role.js'
+import { whenAborted } from './signals.js'
 
+/** For long polls and event streams. */
 const LIVE_SLOTS = 3
+/** For all other requests. */
 const BRIEF_SLOTS = 2
 
-/** How long a request waits for a slot. Past that, those who hold them may be hung. */
-const PATIENCE_MS = 4000
+/** How long a request waits for a slot. After that it goes without one, since their holders may be hung. */
+const MAX_WAIT_MS = 4000
 
 /** Lends slots until `signal` aborts, and returns the port through which they are asked for. */
 export function lendSlots(signal: AbortSignal): MessagePort {
@@ -19,26 +21,30 @@ export function lendSlots(signal: AbortSignal): MessagePort {
   const loans = new Map<number, AbortController>()
   port.onmessage = async ({ data: { id, request } }: MessageEvent<SlotMessage>) => {
     const answer = (granted: boolean) => port.postMessage({ id, granted } satisfies SlotAnswer)
-    if (!request) return loans.get(id)?.abort()
+    if (!request) {
+      // The runtime gives the slot back.
+      loans.get(id)?.abort()
+      return
+    }
     const loan = new AbortController()
     loans.set(id, loan)
     const use = () => {
       answer(true)
-      return aborted(loan.signal)
+      return whenAborted(loan.signal)
     }
-    // Locks that fail ration nothing.
+    // If the browser refuses the locks, the request goes ahead without a slot.
     const used = await withSlot(request, loan.signal, use).catch(() => use().then(() => true))
     if (!used) answer(false)
     loans.delete(id)
   }
-  const recall = () => {
+  const endAllLoans = () => {
     for (const loan of loans.values()) loan.abort()
   }
-  addEventListener('pagehide', recall, { signal })
-  document.addEventListener('freeze', recall, { signal })
-  aborted(signal).then(() => {
+  addEventListener('pagehide', endAllLoans, { signal })
+  document.addEventListener('freeze', endAllLoans, { signal })
+  whenAborted(signal).then(() => {
     port.close()
-    recall()
+    endAllLoans()
   })
   return port2
 }
@@ -49,26 +55,30 @@ async function withSlot(
   signal: AbortSignal,
   use: () => Promise<void>,
 ): Promise<boolean> {
-  const slots = Array.from(
-    { length: live ? LIVE_SLOTS : BRIEF_SLOTS },
-    (_, i) => `tabstep ${origin} ${live ? 'live' : 'brief'} ${i}`,
-  )
+  const kind = live ? 'live' : 'brief'
+  const count = live ? LIVE_SLOTS : BRIEF_SLOTS
+  const slots = Array.from({ length: count }, (_, i) => `tabstep ${origin} ${kind} ${i}`)
   const takeIfFree = (lock: Lock | null) => !!lock && use().then(() => true)
   for (const slot of slots) {
-    if (await navigator.locks.request(slot, { ifAvailable: true }, takeIfFree)) return true
+    const used = await navigator.locks.request(slot, { ifAvailable: true }, takeIfFree)
+    if (used) return true
   }
   if (live) return false
 
+  // Queue for every slot, and take the one that comes free first.
   const waiting = new AbortController()
-  const over = AbortSignal.any([signal, waiting.signal, AbortSignal.timeout(PATIENCE_MS)])
+  const stopWaiting = AbortSignal.any([signal, waiting.signal, AbortSignal.timeout(MAX_WAIT_MS)])
   let using: Promise<void> | undefined
-  const takeOnce = () => {
+  const takeFirstGranted = () => {
     if (using) return
     waiting.abort()
     using = use()
     return using
   }
-  await Promise.allSettled(slots.map((slot) => navigator.locks.request(slot, { signal: over }, takeOnce)))
-  await (using ?? use())
+  await Promise.allSettled(
+    slots.map((slot) => navigator.locks.request(slot, { signal: stopWaiting }, takeFirstGranted)),
+  )
+  using ??= use()
+  await using
   return true
 }

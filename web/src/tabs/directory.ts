@@ -16,7 +16,7 @@ async function hashedName(scope: string): Promise<string> {
 /** The names under which the database may have a directory, the one to open first. */
 export async function directoryNames(root: FileSystemDirectoryHandle, scope: string): Promise<string[]> {
   if (scope.length <= SAFE_LENGTH) return [scope]
-  // The names are listed, not tried, so that a passing failure is never taken for a missing directory.
+  // The names are listed, not tried, so that a brief failure is never taken for a missing directory.
   const existing = new Set<string>()
   for await (const name of root.keys()) existing.add(name)
   return [scope, await hashedName(scope)].filter((name) => existing.has(name))
@@ -28,7 +28,8 @@ export async function openDirectory(
   scope: string,
 ): Promise<FileSystemDirectoryHandle> {
   const open = (name: string) => root.getDirectoryHandle(name, { create: true })
-  const [known] = await directoryNames(root, scope)
-  if (known) return open(known)
+  const [name] = await directoryNames(root, scope)
+  if (name) return open(name)
+  // The scope is long, and has no directory yet. Use the hash only if the browser refuses the scope itself.
   return open(scope).catch(async () => open(await hashedName(scope)))
 }

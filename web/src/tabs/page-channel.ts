@@ -1,72 +1,93 @@
-// What the pages of one database say to each other, without their workers. Every release
-// understands these messages.
+// The channel on which the pages of one database talk to each other, without their workers. Tabs of
+// different releases share it, so its name and its messages must never change.
 
 import type { Lifetime } from '../api/lifetime.js'
-import type { Runtime } from '../bridge/runtime-client.js'
+import type { RuntimeClient } from '../bridge/runtime-client.js'
 import { suspendsWithoutWarning } from './page-lifecycle.js'
-import type { Role } from './role.js'
+import type { Roles } from './role-policy.js'
 import { wipedError } from './wipe-marker.js'
 
-export type Message = { wiped?: true; ask?: true; holds?: string[] }
+export interface PageMessage {
+  /** The database has been wiped. */
+  wiped?: true
+  /** A roll call: every page that holds a role should say so. */
+  ask?: true
+  /** The answer to a roll call: the names of the locks that the sender holds. */
+  holds?: string[]
+}
 
 const ROLL_CALL_MS = 3000
 
-/** Calls are counted, not time, so a page that was itself asleep blames nobody. */
+/**
+ * How many roll calls a holder may miss before its role is stolen. Calls are counted, not time, so a page
+ * that was itself suspended does not blame the holder.
+ */
 const MAX_UNANSWERED = 4
 
-/** Where the browser suspends pages without warning, a silent one is far likelier asleep than busy. */
+/** Where the browser suspends pages without warning, a silent one is far likelier suspended than busy. */
 const MAX_UNANSWERED_IF_SUSPENDED = 2
 
-export const channelOf = (scope: string) => new BroadcastChannel(`${scope}/pages`)
+export const openPageChannel = (scope: string) => new BroadcastChannel(`${scope}/pages`)
 
 export function announceWipe(scope: string): void {
-  const channel = channelOf(scope)
-  channel.postMessage({ wiped: true } satisfies Message)
+  const channel = openPageChannel(scope)
+  channel.postMessage({ wiped: true } satisfies PageMessage)
   channel.close()
 }
 
+interface Page {
+  scope: string
+  lifetime: Lifetime
+  untilWiped: Lifetime
+  roles: Roles
+  runtime: RuntimeClient
+}
+
 /**
- * Ends `life` and `wiped` at a wipe, and takes over those of the `roles` whose holder's page has gone
- * silent. For the `leader` it only answers, since sleepers.ts has the rule for taking that role.
+ * Ends both lifetimes when a wipe is announced, answers roll calls, and steals an owner's or the
+ * uploader's role from a page that has gone silent. silent-holders.ts has the rule for the leader's role.
  */
-export function joinPages(
-  scope: string,
-  life: Lifetime,
-  wiped: Lifetime,
-  leader: Role,
-  roles: readonly Role[],
-  runtime: Runtime,
-): void {
-  const channel = channelOf(scope)
-  const post = (message: Message) => channel.postMessage(message)
-  const patience = suspendsWithoutWarning() ? MAX_UNANSWERED_IF_SUSPENDED : MAX_UNANSWERED
+export function joinPageChannel({ scope, lifetime, untilWiped, roles, runtime }: Page): void {
+  const { leader, owners, uploader } = roles
+  const stealable = uploader ? [...owners, uploader] : owners
+  const channel = openPageChannel(scope)
+  const post = (message: PageMessage) => channel.postMessage(message)
+  const maxUnanswered = suspendsWithoutWarning() ? MAX_UNANSWERED_IF_SUSPENDED : MAX_UNANSWERED
+  /** By the name of a role's lock, how many roll calls in a row its holder has missed. */
   const unanswered = new Map<string, number>()
-  channel.onmessage = ({ data }: MessageEvent<Message | null>) => {
+
+  const answerRollCall = () => {
+    const holds = [leader, ...stealable].filter((role) => role.held).map((role) => role.lockName)
+    // Chromium delivers messages even to a frozen page, whose workers do nothing. So the runtime must answer first.
+    if (holds.length > 0) runtime.ping(() => post({ holds }))
+  }
+  channel.onmessage = ({ data }: MessageEvent<PageMessage | null>) => {
     if (data?.wiped) {
-      life.end(wipedError())
-      wiped.end(wipedError())
+      lifetime.end(wipedError())
+      untilWiped.end(wipedError())
     }
-    const holds = [leader, ...roles].filter((role) => role.held).map((role) => role.name)
-    // Chromium runs this handler even in a frozen page, whose workers do nothing.
-    if (data?.ask && holds.length > 0) runtime.ping(() => post({ holds }))
+    if (data?.ask) answerRollCall()
     for (const name of data?.holds ?? []) unanswered.delete(name)
   }
-  const timer = setInterval(() => {
-    let ask = false
-    for (const role of roles) {
-      const count = unanswered.get(role.name) ?? 0
-      unanswered.delete(role.name)
+
+  const callRoll = () => {
+    let wantsAnswer = false
+    for (const role of stealable) {
+      const missed = unanswered.get(role.lockName) ?? 0
+      unanswered.delete(role.lockName)
       if (role.held || document.hidden) continue
-      if (count === patience) role.seize()
-      else unanswered.set(role.name, count + 1)
-      ask = true
+      if (missed === maxUnanswered) role.steal()
+      else unanswered.set(role.lockName, missed + 1)
+      wantsAnswer = true
     }
-    if (ask) post({ ask })
-  }, ROLL_CALL_MS)
-  wiped.watch(() => channel.close())
-  life.watch(({ code }) => {
+    if (wantsAnswer) post({ ask: true })
+  }
+  const timer = setInterval(callRoll, ROLL_CALL_MS)
+
+  untilWiped.onEnd(() => channel.close())
+  lifetime.onEnd(({ code }) => {
     clearInterval(timer)
-    // An outdated page still shows its rows, and must hear of a logout.
+    // An outdated page still shows its rows, so it must still learn of a wipe.
     if (code !== 'outdated') channel.close()
   })
 }

@@ -1,11 +1,12 @@
 // What the browser tells a page about being seen, and about being stopped.
 
-export interface Presence {
+export interface PageListener {
   /** The page is about to stop running, and may never run again. */
-  sleep(): void
-  wake(): void
-  visible(on: boolean): void
-  online(): void
+  onSuspend(): void
+  /** The page is running: at the start, and each time that it comes back. */
+  onResume(): void
+  onVisibility(visible: boolean): void
+  onOnline(): void
 }
 
 /**
@@ -18,18 +19,18 @@ export function suspendsWithoutWarning(): boolean {
 }
 
 /** Follows the page through hiding, freezing and the back/forward cache, until `signal` aborts. */
-export function followPage(signal: AbortSignal, presence: Presence): void {
-  const look = () => presence.visible(!document.hidden)
-  const sleep = () => presence.sleep()
-  const wake = () => {
-    look()
-    presence.wake()
+export function watchPageLifecycle(signal: AbortSignal, listener: PageListener): void {
+  const reportVisibility = () => listener.onVisibility(!document.hidden)
+  const suspend = () => listener.onSuspend()
+  const resume = () => {
+    reportVisibility()
+    listener.onResume()
   }
-  addEventListener('pagehide', sleep, { signal })
-  addEventListener('pageshow', wake, { signal })
-  addEventListener('online', () => presence.online(), { signal })
-  document.addEventListener('freeze', sleep, { signal })
-  document.addEventListener('resume', wake, { signal })
-  document.addEventListener('visibilitychange', look, { signal })
-  wake()
+  addEventListener('pagehide', suspend, { signal })
+  addEventListener('pageshow', resume, { signal })
+  addEventListener('online', () => listener.onOnline(), { signal })
+  document.addEventListener('freeze', suspend, { signal })
+  document.addEventListener('resume', resume, { signal })
+  document.addEventListener('visibilitychange', reportVisibility, { signal })
+  resume()
 }

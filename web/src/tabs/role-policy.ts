@@ -1,12 +1,12 @@
 // Which roles a page asks for, and when.
 //
 // Where the browser suspends hidden pages without warning, a hidden page *rests*: it runs no source,
-// waits in no line, and has the file only while its own runtime is waiting for the store.
+// joins no lock's queue, and has the file only while its own runtime is waiting for the store.
 
 import type { Lifetime } from '../api/lifetime.js'
-import type { Manner, Role } from './role.js'
-import { locksRefused } from './scope.js'
-import { watchForSleeper } from './silent-holders.js'
+import { locksRefusedError } from './locks.js'
+import type { LockRequestMode, Role } from './role.js'
+import { watchForSilentLeader } from './silent-holders.js'
 import { wipedError } from './wipe-marker.js'
 
 /**
@@ -15,147 +15,166 @@ import { wipedError } from './wipe-marker.js'
  */
 const RESTING_UPLOADS = 5
 
-/** How long a resting page has for its calls before it looks whether another is in line, and how often it looks again. */
-const LOOK_MS = 1000
+/** How often a resting page that holds a role checks whether another page is queued for it. */
+const QUEUE_CHECK_MS = 1000
 
 /**
- * A page that was `away` from the leader's lock may have slept through a wipe. It is `checking`
- * before it is `present` again, because its roles would make the database anew, and fill it.
+ * A page that stopped asking for the leader's lock may have been suspended through a wipe. It must
+ * check for one before it takes any role again, because its roles would make the database anew, and fill it.
  */
-type Phase = 'present' | 'away' | 'checking'
+type Phase =
+  | 'active' // It asks for the roles that it wants.
+  | 'away' // It has stopped asking for the leader's lock.
+  | 'checkingForWipe' // It wants that lock again, and is reading the wipe marker.
 
-export interface RoleSet {
+export interface Roles {
   leader: Role
+  /** One for each collection that has a source. */
   owners: Role[]
   uploader: Role | undefined
 }
 
-export class Roles {
-  readonly #life: Lifetime
-  readonly #set: RoleSet
-  readonly #all: Role[]
-  readonly #lastWipe: () => Promise<string | undefined>
-  readonly #knownWipe: Promise<string | undefined>
-  #phase: Phase = 'present'
-  #checks = 0
-  #awake = false
+type ReadWipeMarker = () => Promise<string | undefined>
+
+/** Is told of the page's state, and requests or resigns each role to suit. */
+export class RolePolicy {
+  readonly #lifetime: Lifetime
+  readonly #roles: Roles
+  readonly #allRoles: Role[]
+  readonly #readWipeMarker: ReadWipeMarker
+  readonly #markerAtOpen: Promise<string | undefined>
+  #phase: Phase = 'active'
+  /** Counts the checks for a wipe, so that one which a later one has overtaken can tell. */
+  #wipeChecks = 0
+  /** False while the page is frozen or in the back/forward cache. */
+  #running = false
   #visible = true
   #mayRest = false
-  /** The runtime's last word, which it gives only while the page is hidden. */
+  /**
+   * Whether the runtime has a request that the store has not answered. It reports that only while the
+   * page is hidden.
+   */
   #needsStore = true
-  #unsent = 0
+  #unsentWrites = 0
+  /** How many more uploads the page may make while it rests. */
   #uploadsLeft = 0
   /** It runs while the page is hidden. */
-  #lookTimer: ReturnType<typeof setInterval> | undefined
+  #queueCheckTimer: ReturnType<typeof setInterval> | undefined
 
-  constructor(scope: string, life: Lifetime, set: RoleSet, lastWipe: () => Promise<string | undefined>) {
-    const { leader, owners, uploader } = set
-    this.#life = life
-    this.#set = set
-    this.#all = [leader, ...owners, ...(uploader ? [uploader] : [])]
-    this.#lastWipe = lastWipe
-    this.#knownWipe = lastWipe()
-    const impatient = () => leader.waiting && (this.#visible || this.#needsStore)
-    watchForSleeper(scope, life.signal, impatient, () => leader.seize())
-    life.watch(() => clearInterval(this.#lookTimer))
+  constructor(scope: string, lifetime: Lifetime, roles: Roles, readWipeMarker: ReadWipeMarker) {
+    const { leader, owners, uploader } = roles
+    this.#lifetime = lifetime
+    this.#roles = roles
+    this.#allRoles = [leader, ...owners, ...(uploader ? [uploader] : [])]
+    this.#readWipeMarker = readWipeMarker
+    this.#markerAtOpen = readWipeMarker()
+    const needsLeader = () => leader.waiting && (this.#visible || this.#needsStore)
+    watchForSilentLeader(scope, lifetime.signal, needsLeader, () => leader.steal())
+    lifetime.onEnd(() => clearInterval(this.#queueCheckTimer))
   }
 
-  setAwake(awake: boolean): void {
-    this.#awake = awake
-    this.#update()
+  setRunning(running: boolean): void {
+    this.#running = running
+    this.#updateRoles()
   }
 
   setVisible(visible: boolean): void {
-    if (this.#visible && !visible) {
-      // Only the runtime knows whether a call is under way, and it is yet to say.
+    const becameHidden = this.#visible && !visible
+    if (becameHidden) {
+      // Assume that a request is under way until the runtime, which alone knows, says otherwise.
       this.#needsStore = true
-      this.#uploadsLeft = this.#unsent > 0 ? RESTING_UPLOADS : 0
-      this.#lookTimer = setInterval(() => this.#makeWay(), LOOK_MS)
+      this.#uploadsLeft = this.#unsentWrites > 0 ? RESTING_UPLOADS : 0
+      this.#queueCheckTimer = setInterval(() => this.#passRolesToQueuedPages(), QUEUE_CHECK_MS)
     }
-    if (visible) clearInterval(this.#lookTimer)
+    if (visible) clearInterval(this.#queueCheckTimer)
     this.#visible = visible
-    this.#update()
+    this.#updateRoles()
   }
 
   /** Says whether the page is to rest when it is hidden. */
   setMayRest(mayRest: boolean): void {
     this.#mayRest = mayRest
-    this.#update()
+    this.#updateRoles()
   }
 
   setNeedsStore(needsStore: boolean): void {
     this.#needsStore = needsStore
-    this.#update()
+    this.#updateRoles()
   }
 
-  setUnsent(unsent: number): void {
+  setUnsentWrites(count: number): void {
     // A write that reached another page's store is that page's to upload.
-    const wroteHere = unsent > this.#unsent && this.#set.leader.held
+    const wroteHere = count > this.#unsentWrites && this.#roles.leader.held
     if (wroteHere) this.#uploadsLeft = RESTING_UPLOADS
-    if (unsent === 0) this.#uploadsLeft = 0
-    this.#unsent = unsent
-    this.#update()
+    if (count === 0) this.#uploadsLeft = 0
+    this.#unsentWrites = count
+    this.#updateRoles()
   }
 
   /** Counts an upload that has ended. A resting page does not wait to try a failed one again. */
-  noteUpload(failed: boolean): void {
+  onUploadEnded(failed: boolean): void {
     this.#uploadsLeft = failed ? 0 : Math.max(0, this.#uploadsLeft - 1)
-    this.#update()
+    this.#updateRoles()
   }
 
   /** Gives up every role, and resolves when they are free for other pages. */
-  async resign(): Promise<void> {
-    await Promise.all(this.#all.map((role) => role.resign()))
+  async resignAll(): Promise<void> {
+    await Promise.all(this.#allRoles.map((role) => role.resign()))
   }
 
   get #resting(): boolean {
     return this.#mayRest && !this.#visible
   }
 
-  /** How the page asks for a role now, if it wants it at all. */
-  #mannerFor(role: Role): Manner | undefined {
-    if (!this.#awake) return undefined
-    if (!this.#resting) return 'inLine'
-    if (role === this.#set.leader && this.#needsStore) return 'ifFree'
-    if (role === this.#set.uploader && this.#uploadsLeft > 0) return 'ifFree'
+  /** How the page asks for a role now. It is undefined if the page does not want the role. */
+  #requestModeFor(role: Role): LockRequestMode | undefined {
+    if (!this.#running) return undefined
+    if (!this.#resting) return 'queue'
+    if (role === this.#roles.leader && this.#needsStore) return 'ifFree'
+    if (role === this.#roles.uploader && this.#uploadsLeft > 0) return 'ifFree'
     return undefined
   }
 
-  #update(): void {
-    if (this.#life.reason) return
-    if (!this.#mannerFor(this.#set.leader)) this.#leave()
+  #updateRoles(): void {
+    if (this.#lifetime.hasEnded) return
+    const wantsToLead = this.#requestModeFor(this.#roles.leader) !== undefined
+    if (!wantsToLead) this.#goAway()
     else if (this.#phase === 'away') void this.#checkForWipe()
-    for (const role of this.#all) {
-      const manner = this.#mannerFor(role)
-      if (!manner) void role.resign()
-      else if (this.#phase === 'present') role.seek(manner, (cause) => this.#life.end(locksRefused(cause)))
+
+    const onRefusal = (cause: unknown) => this.#lifetime.end(locksRefusedError(cause))
+    for (const role of this.#allRoles) {
+      const mode = this.#requestModeFor(role)
+      if (!mode) void role.resign()
+      else if (this.#phase === 'active') role.request(mode, onRefusal)
     }
   }
 
-  #leave(): void {
-    const { leader } = this.#set
-    // A page that has yet to ask for the lock has only just looked for a wipe.
-    if (leader.held || leader.waiting || this.#phase === 'checking') this.#phase = 'away'
+  #goAway(): void {
+    const { leader } = this.#roles
+    // A page that has not asked for the lock yet stays active, since open() has only just waited out any wipe.
+    const hasAsked = leader.held || leader.waiting
+    if (hasAsked || this.#phase === 'checkingForWipe') this.#phase = 'away'
   }
 
   async #checkForWipe(): Promise<void> {
-    this.#phase = 'checking'
-    this.#checks++
-    const check = this.#checks
-    const [before, now] = await Promise.all([this.#knownWipe, this.#lastWipe()])
-    if (now && now !== before) this.#life.end(wipedError())
-    if (check !== this.#checks || this.#phase !== 'checking') return
-    this.#phase = 'present'
-    this.#update()
+    this.#phase = 'checkingForWipe'
+    this.#wipeChecks++
+    const thisCheck = this.#wipeChecks
+    const [markerAtOpen, markerNow] = await Promise.all([this.#markerAtOpen, this.#readWipeMarker()])
+    if (markerNow && markerNow !== markerAtOpen) this.#lifetime.end(wipedError())
+    const wentAwayMeanwhile = thisCheck !== this.#wipeChecks || this.#phase !== 'checkingForWipe'
+    if (wentAwayMeanwhile) return
+    this.#phase = 'active'
+    this.#updateRoles()
   }
 
-  /** Passes a resting page's roles to pages in line. Their store answers its calls as well as its own. */
-  async #makeWay(): Promise<void> {
-    if (!this.#resting || !this.#all.some((role) => role.held)) return
+  /** A resting page gives way to any page that is queued. That page's store will answer this one's requests too. */
+  async #passRolesToQueuedPages(): Promise<void> {
+    if (!this.#resting || !this.#allRoles.some((role) => role.held)) return
     const { pending = [] } = await navigator.locks.query().catch((): LockManagerSnapshot => ({}))
-    for (const role of this.#all) {
-      const wanted = pending.some(({ name }) => name === role.name)
-      if (wanted && this.#resting) role.passOn()
+    for (const role of this.#allRoles) {
+      const anotherIsQueued = pending.some(({ name }) => name === role.lockName)
+      if (anotherIsQueued && this.#resting) role.passOn()
     }
   }
 }

@@ -1,113 +1,115 @@
-/** Plays a role until it is resigned or fails. It may return something to await before the page lines up again. */
-type Play = (resigned: AbortSignal) => Promise<(() => Promise<void>) | undefined>
+import { pause } from './signals.js'
+
+/** Something to wait for after the lock is released, before the page asks for it again. */
+export type Cooldown = () => Promise<void>
+
+/** Does a role's work. `released` aborts when the page must give the role up. */
+type Perform = (released: AbortSignal) => Promise<Cooldown | undefined>
 
 /**
- * How a page asks for a lock. One that may be suspended asks only `ifFree`, because from the line
- * it would win the lock in its sleep.
+ * How a page asks for a lock. A page that may be suspended asks only `ifFree`, because in the lock's
+ * queue it could be granted the lock while it is not running.
  */
-export type Manner = 'inLine' | 'ifFree'
+export type LockRequestMode = 'queue' | 'ifFree'
 
-/** How soon a page that is not in line asks again. */
+/** How soon a page that asks `ifFree` asks again. */
 const ASK_AGAIN_MS = 1000
 
 /**
- * A Web Lock that the page wants. The page holds it, not a worker, because only then does
- * Chrome keep from freezing the tab.
+ * A job that one page does for all tabs: leader, owner of a collection, or uploader. The page that has
+ * the role's Web Lock does it. The page holds that lock, not a worker, because only then does Chrome
+ * keep from freezing the tab.
  */
 export class Role {
-  readonly name: string
+  readonly lockName: string
   held = false
-  readonly #play: Play
-  #want: AbortController | undefined
-  #manner: Manner = 'inLine'
-  /** Aborting it ends the present try at the lock, or the present hold on it. Another try follows. */
-  #turn = new AbortController()
-  #stealsNext = false
-  #done: Promise<unknown> = Promise.resolve()
+  readonly #perform: Perform
+  /** It exists from `request` until `resign`, which aborts it. */
+  #wanted: AbortController | undefined
+  #mode: LockRequestMode = 'queue'
+  /** Aborting it ends the present wait for the lock, or the present hold on it. Another attempt follows. */
+  #attempt = new AbortController()
+  #stealOnNextAttempt = false
+  /** Resolves when the page neither holds the lock nor waits for it. */
+  #idle: Promise<unknown> = Promise.resolve()
 
-  /** `play` runs whenever the lock is won. When it settles or the lock is stolen, the page asks again. */
-  constructor(name: string, play: Play) {
-    this.name = name
-    this.#play = play
+  /** `perform` runs whenever the lock is won. When it settles or the lock is stolen, the page asks again. */
+  constructor(lockName: string, perform: Perform) {
+    this.lockName = lockName
+    this.#perform = perform
   }
 
   /** Whether the page wants the lock, and does not have it. */
   get waiting(): boolean {
-    return !!this.#want && !this.held
+    return !!this.#wanted && !this.held
   }
 
-  /** Asks for the lock until `resign` is called. A later call changes the manner, and keeps a lock that is held. */
-  seek(manner: Manner, onRefusal: (error: unknown) => void): void {
-    if (manner !== this.#manner && this.waiting) this.#turn.abort()
-    this.#manner = manner
-    if (this.#want) return
-    this.#want = new AbortController()
-    this.#stealsNext = false
-    const { signal } = this.#want
-    const loop = async () => {
-      while (!signal.aborted) await this.#takeTurn(signal)
+  /** Asks for the lock until `resign` is called. A later call changes the mode, and keeps a lock that is held. */
+  request(mode: LockRequestMode, onRefusal: (error: unknown) => void): void {
+    if (mode !== this.#mode && this.waiting) this.#attempt.abort()
+    this.#mode = mode
+    if (this.#wanted) return
+    this.#wanted = new AbortController()
+    this.#stealOnNextAttempt = false
+    const resigned = this.#wanted.signal
+    const keepTrying = async () => {
+      while (!resigned.aborted) await this.#makeAttempt(resigned)
     }
-    // Until the last turn is over, the page would find the lock taken by itself.
-    this.#done = this.#done.then(loop).catch((error) => signal.aborted || onRefusal(error))
+    // Wait for the last attempt to end, or the page would find the lock taken by itself.
+    this.#idle = this.#idle.then(keepTrying).catch((error) => {
+      if (!resigned.aborted) onRefusal(error)
+    })
   }
 
   /** Takes the role from a holder that has gone silent. */
-  seize(): void {
+  steal(): void {
     if (!this.waiting) return
-    this.#stealsNext = true
-    this.#turn.abort()
+    this.#stealOnNextAttempt = true
+    this.#attempt.abort()
   }
 
-  /** Lets the next in line have the role, and goes on wanting it. */
+  /** Lets the next page in the queue have the role, and goes on wanting it. */
   passOn(): void {
-    if (this.held) this.#turn.abort()
+    if (this.held) this.#attempt.abort()
   }
 
   /** Gives the role up, and resolves when the lock is free. */
   async resign(): Promise<void> {
-    this.#want?.abort()
-    this.#want = undefined
-    await this.#done
+    this.#wanted?.abort()
+    this.#wanted = undefined
+    await this.#idle
   }
 
-  async #takeTurn(resigned: AbortSignal): Promise<void> {
-    const turn = new AbortController()
-    const over = AbortSignal.any([resigned, turn.signal])
-    const options = this.#lockOptions(over)
-    let playing: ReturnType<Play> | undefined
-    this.#turn = turn
-    this.#stealsNext = false
+  /** Asks for the lock once, and performs the role if it is granted. */
+  async #makeAttempt(resigned: AbortSignal): Promise<void> {
+    const attempt = new AbortController()
+    const released = AbortSignal.any([resigned, attempt.signal])
+    const options = this.#lockOptions(released)
+    let performing: ReturnType<Perform> | undefined
+    this.#attempt = attempt
+    this.#stealOnNextAttempt = false
     try {
-      const rest = await navigator.locks.request(this.name, options, (lock) => {
-        if (over.aborted) return
-        if (!lock) return () => pause(ASK_AGAIN_MS, over)
+      const cooldown = await navigator.locks.request(this.lockName, options, (lock) => {
+        if (released.aborted) return
+        if (!lock) return () => pause(ASK_AGAIN_MS, released)
         this.held = true
-        playing = this.#play(over).finally(() => {
+        performing = this.#perform(released).finally(() => {
           this.held = false
         })
-        return playing
+        return performing
       })
-      await rest?.()
+      await cooldown?.()
     } catch (error) {
-      if (!(error instanceof DOMException && error.name === 'AbortError')) throw error
-      // Either the page left the line, or its lock was stolen.
-      turn.abort()
-      await playing
+      // The request aborts if the page leaves the queue, or if its lock is stolen.
+      const wasAborted = error instanceof DOMException && error.name === 'AbortError'
+      if (!wasAborted) throw error
+      attempt.abort()
+      await performing
     }
   }
 
   #lockOptions(signal: AbortSignal): LockOptions {
-    if (this.#stealsNext) return { steal: true }
-    return this.#manner === 'inLine' ? { signal } : { ifAvailable: true }
+    if (this.#stealOnNextAttempt) return { steal: true }
+    return this.#mode === 'queue' ? { signal } : { ifAvailable: true }
   }
-}
-
-export function aborted(signal: AbortSignal): Promise<void> {
-  if (signal.aborted) return Promise.resolve()
-  return new Promise((resolve) => signal.addEventListener('abort', () => resolve(), { once: true }))
-}
-
-/** Resolves after a time, or as soon as the signal aborts. */
-export function pause(ms: number, signal: AbortSignal): Promise<void> {
-  return aborted(AbortSignal.any([signal, AbortSignal.timeout(ms)]))
 }

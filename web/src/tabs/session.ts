@@ -2,220 +2,269 @@ import { TabstepError, toError } from '../api/errors.js'
 import { Lifetime } from '../api/lifetime.js'
 import { Listeners } from '../api/listeners.js'
 import type { Assets } from '../bridge/assets.js'
-import { Member } from '../bridge/collection-host.js'
+import { CollectionHost } from '../bridge/collection-host.js'
+import type { Opening } from '../bridge/protocol.js'
 import { type Event, type Mark, VERSION } from '../bridge/protocol.js'
-import { Runtime } from '../bridge/runtime-client.js'
+import { RuntimeClient } from '../bridge/runtime-client.js'
 import { ASSET_RETRY_MS } from '../bridge/spawn.js'
-import { Leader } from '../bridge/store-host.js'
+import { StoreHost } from '../bridge/store-host.js'
 import { type FailingWrite, type Upload, Uploader } from '../bridge/uploader.js'
-import type { Declared } from '../schema/declaration.js'
-import { joinPages } from './page-channel.js'
-import { followPage, suspendsWithoutWarning } from './page-lifecycle.js'
-import { pause, Role } from './role.js'
-import { Roles } from './role-policy.js'
-import { lastWipe } from './wipe-marker.js'
+import type { DeclaredCollection } from '../schema/declaration.js'
+import { joinPageChannel } from './page-channel.js'
+import { suspendsWithoutWarning, watchPageLifecycle } from './page-lifecycle.js'
+import type { Cooldown } from './role.js'
+import { Role } from './role.js'
+import { RolePolicy, type Roles } from './role-policy.js'
+import { pause } from './signals.js'
+import { readWipeMarker } from './wipe-marker.js'
 
 /** The options of `open`, checked. */
-export interface Settings {
+export interface SessionSettings {
   scope: string
   assets: Assets
-  declared: Declared[]
+  declared: DeclaredCollection[]
   upload: Upload | undefined
   version: number
   drop: string[]
-  /** Whether the store may be in memory. */
-  memory: boolean
+  /** Whether the store may be in memory, where the browser denies OPFS. */
+  allowsMemory: boolean
   /** True for the session through which `wipe` reaches the store. */
-  wiping?: boolean
+  forWipe?: boolean
 }
 
 /** A page's part in one database: its workers, roles and sources. Equal calls of `open` share one. */
 export class Session {
-  readonly life = new Lifetime()
+  readonly lifetime = new Lifetime()
   /** Ends at a wipe, even one that comes after this page has become outdated. */
-  readonly wiped = new Lifetime()
+  readonly untilWiped = new Lifetime()
   readonly scope: string
-  readonly runtime: Runtime
-  readonly members = new Map<string, Member>()
+  readonly runtime: RuntimeClient
+  /** By the collection's name. */
+  readonly collectionHosts = new Map<string, CollectionHost>()
   readonly opened: Promise<unknown>
-  /** Hears the member whose status changed, or nothing if it was the database's. */
-  readonly changes = new Listeners<Member | undefined>()
-  readonly uploads: boolean
-  leading = false
+  /** Its listeners are told whose status has changed. */
+  readonly statusChanges = new Listeners<CollectionHost | 'database'>()
+  readonly canUpload: boolean
+  isLeader = false
   pendingWrites = 0
   failingWrite: FailingWrite | undefined
   storage: 'opfs' | 'memory' = 'opfs'
 
-  #store: string | undefined
-  #mark: Mark | undefined
-  /** The loss of a store that is still being reported. A new runtime is told of it, and so reports it too. */
-  #lost: { unsent: number } | undefined
-  /** What is wrong with the store, by the runtime's word and by this page's own try at hosting it. */
-  #reported: TabstepError | undefined
-  #unhosted: TabstepError | undefined
-  #everOpened = false
-  readonly #allowsMemory: boolean
-  readonly #leader: Leader
-  readonly #roles: Roles
-  readonly #uploader: Uploader | undefined
-  #resigned: Promise<unknown> = Promise.resolve()
+  // The page keeps these three for a runtime that replaces a crashed one.
+  #storeId: string | undefined
+  #lastCommit: Mark | undefined
+  /** Set while the loss of an earlier store is being reported, with how many unsent writes went with it. */
+  #lostStore: { unsent: number } | undefined
 
-  constructor({ scope, assets, declared, upload, version, drop, memory, wiping = false }: Settings) {
-    const opening = {
-      version: VERSION,
-      appVersion: version,
-      collections: declared.map((d) => d.spec),
-      drop,
-      memory,
-    }
-    this.runtime = new Runtime(scope, assets, this.life, {
-      opening: () => ({
-        ...opening,
-        store: this.#store,
-        mark: this.#mark,
-        lost: !!this.#lost,
-        unsent: this.#lost?.unsent ?? this.pendingWrites,
-      }),
-      hear: (event) => this.#hear(event),
-      crashed: () => {
-        // The new runtime says so again, if the write still fails.
-        this.#hear({ type: 'failing' })
-        this.#endWork(new TabstepError('aborted', "the runtime's worker crashed; another takes over"))
-      },
-    })
-    this.opened = this.runtime.opened.then(() => {
-      this.#everOpened = true
-    })
+  /** What the runtime says is wrong with the store. */
+  #reportedError: TabstepError | undefined
+  /** Why this page could not start a store of its own. It is cleared when the page is ready to try again. */
+  #hostingError: TabstepError | undefined
+  #hasOpened = false
+  readonly #allowsMemory: boolean
+  readonly #storeHost: StoreHost
+  readonly #rolePolicy: RolePolicy
+  readonly #uploader: Uploader | undefined
+  #rolesReleased: Promise<unknown> = Promise.resolve()
+
+  constructor(settings: SessionSettings) {
+    const { scope, assets, declared, upload, allowsMemory, forWipe } = settings
+    const { lifetime, untilWiped } = this
     this.scope = scope
-    this.#allowsMemory = memory
-    this.#leader = new Leader(scope, assets, suspendsWithoutWarning())
-    const owners: Role[] = []
-    for (const one of declared) {
-      const member: Member = new Member(one, this.runtime, this.life, () => this.changes.notify(member))
-      this.members.set(one.table.name, member)
-      if (one.source)
-        owners.push(new Role(`${scope}/owner/${one.table.name}`, (resigned) => member.own(resigned)))
+    this.#allowsMemory = allowsMemory
+
+    const runtime = new RuntimeClient(scope, assets, lifetime, {
+      describeDatabase: () => this.#describeDatabase(settings),
+      onEvent: (event) => this.#onEvent(event),
+      onCrash: () => this.#onRuntimeCrash(),
+    })
+    this.runtime = runtime
+    this.opened = runtime.opened.then(() => {
+      this.#hasOpened = true
+    })
+
+    this.#storeHost = new StoreHost(scope, assets, { rests: suspendsWithoutWarning() })
+    for (const collection of declared) {
+      const host: CollectionHost = new CollectionHost(collection, runtime, lifetime, () =>
+        this.statusChanges.notify(host),
+      )
+      this.collectionHosts.set(collection.table.name, host)
     }
-    const sender = upload && new Uploader(this.runtime, upload, (failed) => this.#roles.noteUpload(failed))
-    this.#uploader = sender
-    this.uploads = !!sender
-    const uploader = sender && new Role(`${scope}/uploader`, (resigned) => sender.play(resigned))
-    const leader = new Role(`${scope}/leader`, (resigned) => this.#lead(resigned))
-    joinPages(scope, this.life, this.wiped, leader, uploader ? [...owners, uploader] : owners, this.runtime)
-    // A wipe's own session would wait for that wipe to end.
-    const mark = async () => (wiping ? undefined : lastWipe(scope))
-    this.#roles = new Roles(scope, this.life, { leader, owners, uploader }, mark)
-    this.#decideResting()
-    this.#followPage()
+    this.#uploader =
+      upload && new Uploader(runtime, upload, (failed) => this.#rolePolicy.onUploadEnded(failed))
+    this.canUpload = !!upload
+
+    const roles = this.#createRoles()
+    joinPageChannel({ scope, lifetime, untilWiped, roles, runtime })
+    // Reading the marker waits for any wipe to end, so a wipe's own session would wait for ever.
+    const readMarker = async () => (forWipe ? undefined : readWipeMarker(scope))
+    this.#rolePolicy = new RolePolicy(scope, lifetime, roles, readMarker)
+    this.#updateMayRest()
+    this.#watchPage()
+    lifetime.onEnd((reason) => {
+      this.#rolesReleased = this.#rolePolicy.resignAll().then(() => this.#storeHost.terminate())
+      this.#abortSourcesAndUploads(reason)
+    })
   }
 
   /** What is wrong with the store while the database stays open. */
-  get trouble(): TabstepError | undefined {
-    return this.#unhosted ?? this.#reported
+  get storeError(): TabstepError | undefined {
+    return this.#hostingError ?? this.#reportedError
   }
 
   /** Resolves once the roles are free for other tabs. */
   async close(reason: TabstepError): Promise<void> {
-    this.life.end(reason)
-    await this.#resigned
+    this.lifetime.end(reason)
+    await this.#rolesReleased
   }
 
-  /** A page that is about to stop running gives its roles up, and seeks them again if it comes back. */
-  #followPage(): void {
-    followPage(this.life.signal, {
-      sleep: () => {
-        this.#roles.setAwake(false)
-        this.#leader.abandon()
+  #describeDatabase({ version, declared, drop, allowsMemory }: SessionSettings): Opening {
+    return {
+      version: VERSION,
+      appVersion: version,
+      collections: declared.map(({ spec }) => spec),
+      drop,
+      memory: allowsMemory,
+      store: this.#storeId,
+      mark: this.#lastCommit,
+      lost: !!this.#lostStore,
+      unsent: this.#lostStore?.unsent ?? this.pendingWrites,
+    }
+  }
+
+  /** Tabs of different releases share these locks, so their names must never change. */
+  #createRoles(): Roles {
+    const { scope } = this
+    const uploader = this.#uploader
+    const synced = [...this.collectionHosts].filter(([, host]) => host.declared.source)
+    return {
+      leader: new Role(`${scope}/leader`, (released) => this.#actAsLeader(released)),
+      owners: synced.map(
+        ([name, host]) => new Role(`${scope}/owner/${name}`, (released) => host.actAsOwner(released)),
+      ),
+      uploader: uploader && new Role(`${scope}/uploader`, (released) => uploader.actAsUploader(released)),
+    }
+  }
+
+  /** A page that is about to stop running gives its roles up, and asks for them again if it comes back. */
+  #watchPage(): void {
+    watchPageLifecycle(this.lifetime.signal, {
+      onSuspend: () => {
+        this.#rolePolicy.setRunning(false)
+        this.#storeHost.terminate()
       },
-      wake: () => this.#roles.setAwake(true),
-      visible: (on) => {
-        this.runtime.send({ type: 'visible', on })
-        this.#roles.setVisible(on)
+      onResume: () => this.#rolePolicy.setRunning(true),
+      onVisibility: (visible) => {
+        this.runtime.send({ type: 'visible', on: visible })
+        this.#rolePolicy.setVisible(visible)
       },
-      online: () => this.runtime.send({ type: 'online' }),
-    })
-    this.life.watch((reason) => {
-      this.#resigned = this.#roles.resign().then(() => this.#leader.abandon())
-      this.#endWork(reason)
+      onOnline: () => this.runtime.send({ type: 'online' }),
     })
   }
 
-  /** A leader that rested would lose the rows of a store in memory, so the page must know that it has none. */
-  #decideResting(): void {
-    const neverInMemory = !this.#allowsMemory || this.#knownOnDisk
-    this.#roles.setMayRest(suspendsWithoutWarning() && neverInMemory)
+  /**
+   * A leader that rested would lose the rows of a store in memory. So a page rests only if it can have no
+   * such store.
+   */
+  #updateMayRest(): void {
+    this.#rolePolicy.setMayRest(suspendsWithoutWarning() && !this.#mayUseMemory)
   }
 
-  get #knownOnDisk(): boolean {
-    return !!this.#store && this.storage === 'opfs'
+  /** A database that has been on disk must stay there: the file may hold unsent writes, which memory would hide. */
+  get #mayUseMemory(): boolean {
+    const hasBeenOnDisk = !!this.#storeId && this.storage === 'opfs'
+    return this.#allowsMemory && !hasBeenOnDisk
   }
 
-  #endWork(reason: TabstepError): void {
-    for (const member of this.members.values()) member.run?.life.end(reason)
+  async #actAsLeader(released: AbortSignal): Promise<Cooldown | undefined> {
+    this.isLeader = true
+    this.statusChanges.notify('database')
+    const error = await this.#storeHost.runTerm(released, { allowsMemory: this.#mayUseMemory })
+    this.isLeader = false
+    // A page first downloads the store's worker when it takes over, and may be offline by then. That
+    // does not close its database. Its queries keep their rows while it lets another tab try.
+    const canTryLater = error?.code === 'asset-failed' && this.#hasOpened
+    if (canTryLater) this.#hostingError = error
+    else if (error) this.lifetime.end(error)
+    this.statusChanges.notify('database')
+    if (!this.#hostingError) return undefined
+    return async () => {
+      await pause(ASSET_RETRY_MS, released)
+      this.#hostingError = undefined
+      this.statusChanges.notify('database')
+    }
+  }
+
+  #onRuntimeCrash(): void {
+    // The new runtime reports the write again if it still fails.
+    this.failingWrite = undefined
+    this.statusChanges.notify('database')
+    this.#abortSourcesAndUploads(
+      new TabstepError('aborted', "the runtime's worker crashed; another takes over"),
+    )
+  }
+
+  #abortSourcesAndUploads(reason: TabstepError): void {
+    for (const host of this.collectionHosts.values()) host.sourceRun?.lifetime.end(reason)
     this.#uploader?.cancelAll()
   }
 
-  async #lead(resigned: AbortSignal) {
-    this.leading = true
-    this.changes.notify(undefined)
-    // A database that was on disk may hold unsent writes there, which memory would hide.
-    const error = await this.#leader.host(resigned, this.#allowsMemory && !this.#knownOnDisk)
-    this.leading = false
-    // A follower first needs the store's files at a handover, when it may be offline. Its queries
-    // keep their rows while it lets another tab try, and then tries again.
-    if (error?.code === 'asset-failed' && this.#everOpened) this.#unhosted = error
-    else if (error) this.life.end(error)
-    this.changes.notify(undefined)
-    if (!this.#unhosted) return
-    return async () => {
-      await pause(ASSET_RETRY_MS, resigned)
-      this.#unhosted = undefined
-      this.changes.notify(undefined)
+  #onEvent(event: Event): void {
+    switch (event.type) {
+      case 'store':
+        this.#reportedError = event.error && toError(event.error)
+        if (event.store) this.#setStore(event.store, event.memory ? 'memory' : 'opfs')
+        this.#warnIfOpenIsStalled()
+        this.statusChanges.notify('database')
+        break
+      case 'unsent':
+        this.pendingWrites = event.unsent ?? 0
+        this.#rolePolicy.setUnsentWrites(this.pendingWrites)
+        this.statusChanges.notify('database')
+        break
+      case 'failing': {
+        const { failing } = event
+        this.failingWrite = failing && Object.freeze({ ...failing, error: toError(failing.error) })
+        this.statusChanges.notify('database')
+        break
+      }
+      case 'mark':
+        this.#lastCommit = event.mark
+        break
+      case 'needsStore':
+        this.#rolePolicy.setNeedsStore(!!event.on)
+        break
+      case 'upload':
+        this.#uploader?.upload(event.id, event.body)
+        break
+      case 'cancel':
+        // The id is that of an upload or of a subset, and only the one that has it acts.
+        this.#uploader?.cancel(event.id)
+        for (const host of this.collectionHosts.values()) host.sourceRun?.cancelSubset(event.id)
+        break
+      default:
+        if ('collection' in event) this.collectionHosts.get(event.collection)?.onEvent(event)
     }
   }
 
-  #meet(store: string, memory: boolean): void {
-    if (!this.#reported) this.#lost = undefined
-    else if (this.#store && store !== this.#store) {
-      const unsent = (this.#lost?.unsent ?? 0) + this.pendingWrites
-      this.#lost = { unsent }
+  #setStore(storeId: string, storage: 'opfs' | 'memory'): void {
+    const wasReplaced = !!this.#storeId && storeId !== this.#storeId
+    if (!this.#reportedError) {
+      this.#lostStore = undefined
+    } else if (wasReplaced) {
+      const lostBefore = this.#lostStore?.unsent ?? 0
+      this.#lostStore = { unsent: lostBefore + this.pendingWrites }
     }
-    this.#store = store
-    this.storage = memory ? 'memory' : 'opfs'
-    this.#decideResting()
+    this.#storeId = storeId
+    this.storage = storage
+    this.#updateMayRest()
   }
 
-  /** Until `open` resolves the app has no status to look at. A leader's own store is only slow to load. */
-  #warnOfStall(): void {
-    if (this.#everOpened || this.leading || this.#reported?.code !== 'leader-stalled') return
-    console.warn(`tabstep is waiting to open ${this.scope}. ${this.#reported.message}`)
-  }
-
-  #hear(event: Event): void {
-    if (event.type === 'store') {
-      this.#reported = event.error && toError(event.error)
-      if (event.store) this.#meet(event.store, !!event.memory)
-      this.#warnOfStall()
-      this.changes.notify(undefined)
-    } else if (event.type === 'unsent') {
-      this.pendingWrites = event.unsent ?? 0
-      this.#roles.setUnsent(this.pendingWrites)
-      this.changes.notify(undefined)
-    } else if (event.type === 'failing') {
-      const { failing } = event
-      this.failingWrite = failing && Object.freeze({ ...failing, error: toError(failing.error) })
-      this.changes.notify(undefined)
-    } else if (event.type === 'mark') {
-      this.#mark = event.mark
-    } else if (event.type === 'needsStore') {
-      this.#roles.setNeedsStore(!!event.on)
-    } else if (event.type === 'upload') {
-      this.#uploader?.send(event.id, event.body)
-    } else if (event.type === 'cancel') {
-      this.#uploader?.cancel(event.id)
-      for (const member of this.members.values()) member.run?.cancel(event.id)
-    } else if ('collection' in event) {
-      this.members.get(event.collection)?.hear(event)
-    }
+  /** Until `open` resolves the app has no status to look at, so only the console can tell of a stalled leader. */
+  #warnIfOpenIsStalled(): void {
+    // If this page is the leader, its store is only slow to load.
+    if (this.#hasOpened || this.isLeader) return
+    if (this.#reportedError?.code !== 'leader-stalled') return
+    console.warn(`tabstep is waiting to open ${this.scope}. ${this.#reportedError.message}`)
   }
 }

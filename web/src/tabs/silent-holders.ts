@@ -1,107 +1,112 @@
-// Gets past pages that hold a lock in their sleep. Taking a lock from one is safe, even if it was
-// only slow: a store cannot open while another has the file.
+// Finds pages that were suspended while they held a lock, so that the lock can be stolen. That is safe
+// even if the page was only slow, because a store cannot open while another has the file.
 
-import { channelOf, type Message } from './page-channel.js'
+import { withLock } from './locks.js'
+import type { PageMessage } from './page-channel.js'
+import { openPageChannel } from './page-channel.js'
 
 const CHECK_MS = 1000
 
-/** Checks are counted, not time, so a page that was itself asleep blames nobody. */
-const MAX_CHECKS = 3
+/**
+ * How many checks in a row may find a holder silent before it counts as suspended. Checks are counted,
+ * not time, so a page that was itself suspended does not blame the holder.
+ */
+const MAX_SILENT_CHECKS = 3
 
 /** How long a wait may last before the console is told. */
-const QUIET_MS = 5000
+const WARN_AFTER_MS = 5000
 
 async function heldLocks(): Promise<LockInfo[]> {
   const { held = [] } = await navigator.locks.query()
   return held
 }
 
-/** Calls `found` whenever `suspect` has been true too often in a row. Returns a function that starts the count again. */
-function watch(signal: AbortSignal, suspect: () => Promise<boolean>, found: () => void): () => void {
-  let checks = 0
+/**
+ * Calls `onSilent` whenever `seemsSilent` has been true too often in a row. Returns a function that
+ * resets the count.
+ */
+function watchForSilence(
+  signal: AbortSignal,
+  seemsSilent: () => Promise<boolean>,
+  onSilent: () => void,
+): () => void {
+  let silentChecks = 0
   const check = async () => {
-    const suspicious = await suspect().catch(() => false)
-    checks = suspicious ? checks + 1 : 0
-    if (checks <= MAX_CHECKS || signal.aborted) return
-    checks = 0
-    found()
+    const silent = await seemsSilent().catch(() => false)
+    silentChecks = silent ? silentChecks + 1 : 0
+    if (silentChecks <= MAX_SILENT_CHECKS || signal.aborted) return
+    silentChecks = 0
+    onSilent()
   }
   const timer = setInterval(check, CHECK_MS)
   signal.addEventListener('abort', () => clearInterval(timer))
   return () => {
-    checks = 0
+    silentChecks = 0
   }
 }
 
 /**
- * While the page is `impatient`, calls `found` if the leader's lock is with a page that has no store
- * and does not answer. A leader that has a store is left alone: its lock would not free the file,
- * and in memory its rows would be lost.
+ * While `needsLeader` is true, calls `onSilent` if the leader's lock is with a page that has no store
+ * and answers no roll call. A leader that has a store is left alone: stealing its lock would not free
+ * the file, and the rows of a store in memory would be lost.
  */
-export function watchForSleeper(
+export function watchForSilentLeader(
   scope: string,
   signal: AbortSignal,
-  impatient: () => boolean,
-  found: () => void,
+  needsLeader: () => boolean,
+  onSilent: () => void,
 ): void {
-  const channel = channelOf(scope)
-  const suspect = async () => {
-    if (!impatient()) return false
+  const channel = openPageChannel(scope)
+  const seemsSilent = async () => {
+    if (!needsLeader()) return false
+    const locks = await heldLocks()
     // A store's worker holds a lock of this name, in every release.
-    const hasStore = (await heldLocks()).some(({ name }) => name?.startsWith(`${scope}/store/`))
+    const hasStore = locks.some(({ name }) => name?.startsWith(`${scope}/store/`))
     if (hasStore) return false
-    channel.postMessage({ ask: true } satisfies Message)
+    // The leader counts as silent until it answers this.
+    channel.postMessage({ ask: true } satisfies PageMessage)
     return true
   }
-  const startAgain = watch(signal, suspect, found)
-  channel.onmessage = ({ data }: MessageEvent<Message | null>) => {
-    if (data?.holds?.includes(`${scope}/leader`)) startAgain()
+  const resetCount = watchForSilence(signal, seemsSilent, onSilent)
+  channel.onmessage = ({ data }: MessageEvent<PageMessage | null>) => {
+    if (data?.holds?.includes(`${scope}/leader`)) resetCount()
   }
   signal.addEventListener('abort', () => channel.close())
 }
 
-/** Calls `found` if a lock that pages share only for a moment stays shared. */
-export function watchForSleepingSharer(name: string, signal: AbortSignal, found: () => void): void {
-  const suspect = async () => (await heldLocks()).some((lock) => lock.name === name && lock.mode === 'shared')
-  watch(signal, suspect, found)
+/**
+ * Calls `onSilent` if a lock that pages share only for a moment stays shared, so that one of them must be
+ * suspended.
+ */
+export function watchForStuckSharedLock(name: string, signal: AbortSignal, onSilent: () => void): void {
+  const isShared = async () => {
+    const locks = await heldLocks()
+    return locks.some((lock) => lock.name === name && lock.mode === 'shared')
+  }
+  watchForSilence(signal, isShared, onSilent)
 }
 
-/** Runs `work` under a lock, and settles as it does, even if the lock is stolen meanwhile. */
-export function underLock<T>(name: string, options: LockOptions, work: () => T): Promise<Awaited<T>> {
-  return new Promise((resolve, reject) => {
-    let granted = false
-    const run = async () => {
-      granted = true
-      try {
-        resolve(await work())
-      } catch (error) {
-        reject(error)
-      }
-    }
-    navigator.locks.request(name, options, run).catch((error) => granted || reject(error))
-  })
-}
-
-/** Runs `work` under a lock. It waits in line for that, but steals it if `watchHolder` finds a sleeper. */
-export async function pastSleepers<T>(
+/** Runs `work` under a lock. It queues for the lock, but steals it if `watchHolder` finds the holder silent. */
+export async function withLockStealingIfSilent<T>(
   name: string,
-  watchHolder: (signal: AbortSignal, found: () => void) => void,
+  watchHolder: (signal: AbortSignal, onSilent: () => void) => void,
   work: () => T,
 ): Promise<Awaited<T>> {
-  const inLine = new AbortController()
+  const queued = new AbortController()
   const watching = new AbortController()
-  let begun = false
-  const begin = () => {
-    begun = true
+  let workStarted = false
+  const startWork = () => {
+    workStarted = true
     watching.abort()
     return work()
   }
-  watchHolder(watching.signal, () => inLine.abort())
+  watchHolder(watching.signal, () => queued.abort())
   try {
-    return await underLock(name, { signal: inLine.signal }, begin)
+    return await withLock(name, { signal: queued.signal }, startWork)
   } catch (error) {
-    if (begun || !inLine.signal.aborted) throw error
-    return await underLock(name, { steal: true }, begin)
+    const leftQueueToSteal = queued.signal.aborted && !workStarted
+    if (!leftQueueToSteal) throw error
+    return await withLock(name, { steal: true }, startWork)
   } finally {
     watching.abort()
   }
@@ -109,7 +114,7 @@ export async function pastSleepers<T>(
 
 /** Tells the console why `waiting` takes long, if it does. */
 export async function warnIfStalled<T>(waiting: Promise<T>, why: string): Promise<T> {
-  const timer = setTimeout(() => console.warn(`tabstep is waiting. leader-stalled: ${why}`), QUIET_MS)
+  const timer = setTimeout(() => console.warn(`tabstep is waiting. leader-stalled: ${why}`), WARN_AFTER_MS)
   try {
     return await waiting
   } finally {

@@ -1,16 +1,15 @@
-// A wipe leaves a mark, for the pages that slept through its announcement. The mark is an empty
-// file with a random name, in a directory whose name is a hash, so that it names no user.
+// A wipe leaves a marker, for the pages that were suspended and missed its announcement. The marker is
+// an empty file with a random name. Its directory's name is a hash, so that it does not reveal the user.
 
 import { TabstepError } from '../api/errors.js'
-import { locksRefused } from './scope.js'
-import { underLock } from './silent-holders.js'
+import { locksRefusedError, withLock } from './locks.js'
 
 export function wipedError(): TabstepError {
   return new TabstepError('wiped', 'the database was wiped; call open() to begin an empty one')
 }
 
 /** Returns undefined if the browser gives this page no file system. */
-export async function findRoot(): Promise<FileSystemDirectoryHandle | undefined> {
+export async function findOpfsRoot(): Promise<FileSystemDirectoryHandle | undefined> {
   try {
     return await navigator.storage.getDirectory()
   } catch {
@@ -18,19 +17,20 @@ export async function findRoot(): Promise<FileSystemDirectoryHandle | undefined>
   }
 }
 
-async function directoryName(scope: string): Promise<string> {
+async function markerDirectoryName(scope: string): Promise<string> {
   const hash = await crypto.subtle.digest('SHA-256', new TextEncoder().encode(scope))
-  return `tabstep.wiped.${Array.from(new Uint32Array(hash, 0, 2), (n) => n.toString(36)).join('-')}`
+  const parts = Array.from(new Uint32Array(hash, 0, 2), (n) => n.toString(36))
+  return `tabstep.wiped.${parts.join('-')}`
 }
 
-export async function markWiped(root: FileSystemDirectoryHandle, scope: string): Promise<void> {
+export async function writeWipeMarker(root: FileSystemDirectoryHandle, scope: string): Promise<void> {
   try {
-    const name = await directoryName(scope)
+    const name = await markerDirectoryName(scope)
     await root.removeEntry(name, { recursive: true }).catch(() => {})
     const directory = await root.getDirectoryHandle(name, { create: true })
     await directory.getFileHandle(crypto.randomUUID(), { create: true })
   } catch (error) {
-    // The database is gone all the same, and sleeping pages are likely to get the announcement.
+    // The database is gone all the same, and most suspended pages get the announcement when they resume.
     console.warn('tabstep could not leave word of the wipe for frozen tabs.', error)
   }
 }
@@ -43,22 +43,24 @@ export async function betweenWipes<T>(
 ): Promise<Awaited<T>> {
   let granted = false
   try {
-    return await underLock(`${scope}/wipe`, { mode: 'shared', ...(signal && { signal }) }, () => {
+    return await withLock(`${scope}/wipe`, { mode: 'shared', ...(signal && { signal }) }, () => {
       granted = true
       return work()
     })
   } catch (error) {
     signal?.throwIfAborted()
-    throw granted ? error : locksRefused(error)
+    throw granted ? error : locksRefusedError(error)
   }
 }
 
-/** Resolves with the mark of the last wipe, once any that is under way is over. */
-export async function lastWipe(scope: string): Promise<string | undefined> {
+/** Resolves with the marker of the last wipe, once any that is under way is over. */
+export async function readWipeMarker(scope: string): Promise<string | undefined> {
   try {
     return await betweenWipes(scope, async () => {
-      const directory = await (await findRoot())?.getDirectoryHandle(await directoryName(scope))
-      for await (const name of directory?.keys() ?? []) return name
+      const root = await findOpfsRoot()
+      if (!root) return undefined
+      const directory = await root.getDirectoryHandle(await markerDirectoryName(scope))
+      for await (const name of directory.keys()) return name
       return undefined
     })
   } catch {

@@ -20,10 +20,13 @@ export class Channels {
   }
 
   readonly post = (name: string, data: Uint8Array): void => {
-    const known = this.#open.get(name)
-    const channel = known ?? this.#add(name)
+    const alreadyOpen = this.#open.get(name)
+    if (alreadyOpen) {
+      alreadyOpen.postMessage(data)
+      return
+    }
+    const channel = this.#add(name)
     channel.postMessage(data)
-    if (known) return
     setTimeout(() => {
       this.#open.delete(name)
       channel.close()

@@ -1,26 +1,29 @@
-// Borrows connections from the page, which rations them in ../slots.ts.
+// Borrows connections from the page, which rations them in ../tabs/connection-slots.ts.
 
 import type { SlotAnswer, SlotMessage } from '../bridge/protocol.js'
 import type { HttpRequest } from './http.js'
 
 /** The origins that are known to carry any number of requests on one connection. */
-const multiplexed = new Set<string>()
+const multiplexedOrigins = new Set<string>()
 
-/** Across origins, the protocol shows only if the server sends Timing-Allow-Origin. */
-export function noteProtocols(): void {
+/**
+ * Looks for HTTP/2 or HTTP/3 in the finished requests. Another origin shows that only if it sends
+ * Timing-Allow-Origin.
+ */
+export function recordMultiplexedOrigins(): void {
   for (const entry of performance.getEntriesByType('resource') as PerformanceResourceTiming[]) {
-    if (/^h[23]/.test(entry.nextHopProtocol)) multiplexed.add(new URL(entry.name).origin)
+    if (/^h[23]/.test(entry.nextHopProtocol)) multiplexedOrigins.add(new URL(entry.name).origin)
   }
   performance.clearResourceTimings()
 }
 
-let page: MessagePort | undefined
+let pagePort: MessagePort | undefined
 let lastId = 0
-const asked = new Map<number, (granted: boolean) => void>()
+const awaitingSlot = new Map<number, (granted: boolean) => void>()
 
-export function borrowFrom(port: MessagePort): void {
-  page = port
-  port.onmessage = ({ data: { id, granted } }: MessageEvent<SlotAnswer>) => asked.get(id)?.(granted)
+export function setSlotPort(port: MessagePort): void {
+  pagePort = port
+  port.onmessage = ({ data: { id, granted } }: MessageEvent<SlotAnswer>) => awaitingSlot.get(id)?.(granted)
 }
 
 /** Runs `use` when there is a connection for it. A live request does not wait: it gets undefined. */
@@ -30,18 +33,20 @@ export async function withConnection<T extends object>(
   use: () => Promise<T>,
 ): Promise<T | undefined> {
   const { origin } = new URL(url)
-  if (multiplexed.has(origin)) return use()
-  const id = ++lastId
-  const tell = (message: SlotMessage) => page?.postMessage(message)
+  if (multiplexedOrigins.has(origin)) return use()
+  lastId++
+  const id = lastId
+  const post = (message: SlotMessage) => pagePort?.postMessage(message)
   try {
     const granted = await new Promise<boolean>((resolve) => {
-      asked.set(id, resolve)
+      awaitingSlot.set(id, resolve)
       signal.addEventListener('abort', () => resolve(false))
-      tell({ id, request: { origin, live } })
+      post({ id, request: { origin, live } })
     })
     return granted ? await use() : undefined
   } finally {
-    asked.delete(id)
-    tell({ id })
+    awaitingSlot.delete(id)
+    // A message with no request gives the slot back.
+    post({ id })
   }
 }

@@ -5,58 +5,64 @@
 // file is cleared before its handle is closed, Chromium keeps its path locked until the browser
 // exits, and a new file there would be busy for ever.
 
-/** An empty file with this suffix says that the database has been opened, so that it cannot be new. */
+/**
+ * An empty file with this suffix says that the database has been opened before. To find it empty then
+ * means damage.
+ */
 const ESTABLISHED = '-established'
 
-export interface Found {
+export interface DatabaseFile {
   name: string
   established: boolean
   /** The damaged database that this one replaces. */
   previous: string | undefined
 }
 
-async function list(directory: FileSystemDirectoryHandle): Promise<string[]> {
+async function listNames(directory: FileSystemDirectoryHandle): Promise<string[]> {
   const names: string[] = []
   for await (const name of directory.keys()) names.push(name)
   return names.sort()
 }
 
-async function find(directory: FileSystemDirectoryHandle): Promise<Found | undefined> {
-  const names = await list(directory)
+async function findPresent(directory: FileSystemDirectoryHandle): Promise<DatabaseFile | undefined> {
+  const names = await listNames(directory)
   const [name, previous] = names.filter((name) => name.endsWith('.sqlite')).reverse()
   return name ? { name, previous, established: names.includes(name + ESTABLISHED) } : undefined
 }
 
 /** Makes the database after the given one, or the first, unless another worker has. */
-export function createAfter(directory: FileSystemDirectoryHandle, last?: string): Promise<Found> {
+export function createAfter(directory: FileSystemDirectoryHandle, last?: string): Promise<DatabaseFile> {
   return navigator.locks.request(`${directory.name}/create`, async () => {
-    const found = await find(directory)
-    if (found && found.name !== last) return found
-    const count = `${Number.parseInt(last ?? '0', 10) + 1}`.padStart(6, '0')
+    const present = await findPresent(directory)
+    if (present && present.name !== last) return present
+    const lastCount = Number.parseInt(last ?? '0', 10)
+    const count = `${lastCount + 1}`.padStart(6, '0')
     const { name } = await directory.getFileHandle(`${count}-${crypto.randomUUID()}.sqlite`, { create: true })
     return { name, previous: last, established: false }
   })
 }
 
-export async function findOrCreate(directory: FileSystemDirectoryHandle): Promise<Found> {
-  return (await find(directory)) ?? createAfter(directory)
+export async function findOrCreate(directory: FileSystemDirectoryHandle): Promise<DatabaseFile> {
+  const present = await findPresent(directory)
+  return present ?? createAfter(directory)
 }
 
 /** Marks a database as opened. Of the damaged ones before it, only the last is kept. */
-export async function establish(
+export async function markEstablished(
   directory: FileSystemDirectoryHandle,
-  { name, previous }: Found,
+  { name, previous }: DatabaseFile,
 ): Promise<void> {
   await directory.getFileHandle(name + ESTABLISHED, { create: true })
-  for (const older of await list(directory)) {
+  for (const older of await listNames(directory)) {
     if (previous && older < previous) await directory.removeEntry(older)
   }
 }
 
-export async function isGone(scope: string, name: string): Promise<boolean> {
+export async function isDeleted(directoryName: string, name: string): Promise<boolean> {
   try {
     const root = await navigator.storage.getDirectory()
-    await (await root.getDirectoryHandle(scope)).getFileHandle(name)
+    const directory = await root.getDirectoryHandle(directoryName)
+    await directory.getFileHandle(name)
     return false
   } catch (error) {
     return error instanceof DOMException && error.name === 'NotFoundError'

@@ -1,26 +1,29 @@
 // Starts a Go module. wasm/host is the other side.
 
 import 'wasm_exec'
-import { fetchFile, watchPolicy } from '../bridge/load-failures.js'
+import { fetchFile, recordCspViolations } from '../bridge/load-failures.js'
 import type { Exit, Fault } from '../bridge/protocol.js'
 
-/** Tells the page that this worker is done for. */
+/** Tells the page why this worker ends, and ends it. */
 export function exit(how: Exit['how'], error?: Fault): void {
   postMessage({ how, ...(error && { error }) } satisfies Exit)
   close()
 }
 
-export interface Started<M> {
+export interface StartedModule<M> {
   module: M
   memory: WebAssembly.Memory
 }
 
-/** Resolves with the module's functions. If it cannot be loaded, the worker exits instead. */
+/**
+ * Gives Go the `host` functions, and resolves with Go's own. If the module cannot be loaded, the worker
+ * exits instead.
+ */
 export function startModule<M extends object>(
   url: string,
   host: object,
   imports: WebAssembly.Imports = {},
-): Promise<Started<M>> {
+): Promise<StartedModule<M>> {
   const go = new Go()
   go.exit = () => {
     exit('crashed', { code: 'internal', message: `${url} crashed; the console has the details` })
@@ -32,7 +35,7 @@ export function startModule<M extends object>(
         Object.assign(globalThis, {
           tabstepWorker: {
             ...host,
-            started: (module: M) => resolve({ module: untilCutShort(module), memory }),
+            started: (module: M) => resolve({ module: ignoreCallsAfterInterruption(module), memory }),
           },
         })
         go.run(instance)
@@ -52,26 +55,29 @@ export function forgetModule(): void {
  * Ignores every call after one that never returned. Chromium ends a busy worker by unwinding its
  * task, with no `catch` or `finally`, and may then run more, which would find Go and SQLite halfway.
  */
-function untilCutShort<M extends object>(module: M): M {
-  let inside = false
-  const guarded = Object.entries(module).map(([name, call]) => [
+function ignoreCallsAfterInterruption<M extends object>(module: M): M {
+  let callUnfinished = false
+  const wrapped = Object.entries(module).map(([name, call]) => [
     name,
     (...args: unknown[]) => {
-      if (inside) return
-      inside = true
+      if (callUnfinished) return
+      callUnfinished = true
       call(...args)
-      inside = false
+      callUnfinished = false
     },
   ])
-  return Object.fromEntries(guarded)
+  return Object.fromEntries(wrapped)
 }
 
-/** The worker's module, once it has been loaded. */
+/** A wasm file with nothing but its magic number and version. */
+const EMPTY_MODULE = Uint8Array.of(0, 0x61, 0x73, 0x6d, 1, 0, 0, 0)
+
+/** The worker's module, once it has been compiled. A later term makes a new instance of it. */
 let compiled: WebAssembly.Module | undefined
 
 async function instantiate(url: string, imports: WebAssembly.Imports): Promise<WebAssembly.Instance> {
   if (compiled) return WebAssembly.instantiate(compiled, imports)
-  watchPolicy()
+  recordCspViolations()
   const response = await fetchFile(url, ['application/wasm'])
   try {
     // Only a streamed module gets the browser's cache of compiled code.
@@ -79,8 +85,8 @@ async function instantiate(url: string, imports: WebAssembly.Imports): Promise<W
     compiled = module
     return instance
   } catch (error) {
-    // Each browser words a refusal in its own way, but nothing else keeps an empty module from compiling.
-    await WebAssembly.compile(Uint8Array.of(0, 0x61, 0x73, 0x6d, 1, 0, 0, 0)).catch(() => {
+    // Each browser reports a policy's refusal in its own way. But only that keeps an empty module from compiling.
+    await WebAssembly.compile(EMPTY_MODULE).catch(() => {
       throw new Error("the Content Security Policy forbids WebAssembly; add 'wasm-unsafe-eval' to script-src")
     })
     throw new Error(`${error}; check that the file is whole, and that its Content-Encoding is right`)

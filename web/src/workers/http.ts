@@ -1,7 +1,7 @@
 // Carries out the Electric source's requests. electric/call.go is the other side.
 
-import { policyProblem } from '../bridge/load-failures.js'
-import { noteProtocols, withConnection } from './connections.js'
+import { explainCspBlock } from '../bridge/load-failures.js'
+import { recordMultiplexedOrigins, withConnection } from './connections.js'
 
 export interface HttpRequest {
   url: string
@@ -10,30 +10,37 @@ export interface HttpRequest {
   live?: boolean
 }
 
-type Hear = (head: object, body: Uint8Array[]) => void
+/** What Go is told of a response. The head has its status and headers, or says why there is none. */
+interface Report {
+  head: object
+  body: Uint8Array[]
+}
 
-/** How often a body that is still coming is reported, which keeps its deadline off. */
+type OnReport = (report: Report) => void
+
+/** How often to report that a body is still coming, so that the request does not time out. */
 const PROGRESS_MS = 1000
 
-/** Calls `hear` as the response comes, and a last time when it is whole or has failed. */
-export async function send(
+/** Calls `onReport` as the response comes, and a last time when it is whole or has failed. */
+export async function sendRequest(
   request: HttpRequest,
   maxBytes: number,
   signal: AbortSignal,
-  hear: Hear,
+  onReport: OnReport,
 ): Promise<void> {
-  const last = await withConnection(request, signal, () => exchange(request, maxBytes, signal, hear)).catch(
-    async (error): Promise<Parameters<Hear>> => [
-      { failure: (await policyProblem('connect-src', request.url)) ?? `${error}` },
-      [],
-    ],
-  )
-  noteProtocols()
-  const [head, body] = last ?? [{ crowded: true }, []]
-  hear(head, body)
+  let last: Report | undefined
+  try {
+    last = await withConnection(request, signal, () => readResponse(request, maxBytes, signal, onReport))
+  } catch (error) {
+    const cspBlock = await explainCspBlock('connect-src', request.url)
+    last = { head: { failure: cspBlock ?? `${error}` }, body: [] }
+  }
+  recordMultiplexedOrigins()
+  // With no report, no connection was free.
+  onReport(last ?? { head: { crowded: true }, body: [] })
 }
 
-async function begin({ url, headers = {}, body }: HttpRequest, signal: AbortSignal): Promise<Response> {
+async function startFetch({ url, headers = {}, body }: HttpRequest, signal: AbortSignal): Promise<Response> {
   // The rows go to SQLite. A copy in the HTTP cache could only be stale, or another user's.
   const get = { headers, cache: 'no-store', signal } as const
   if (!body) return fetch(url, get)
@@ -49,38 +56,41 @@ async function begin({ url, headers = {}, body }: HttpRequest, signal: AbortSign
   }
 }
 
-async function exchange(
+/** Returns the last report. An event stream's body is passed on as it comes, and any other when it is whole. */
+async function readResponse(
   request: HttpRequest,
   maxBytes: number,
   signal: AbortSignal,
-  hear: Hear,
-): Promise<Parameters<Hear>> {
-  const response = await begin(request, signal)
+  onReport: OnReport,
+): Promise<Report> {
+  const response = await startFetch(request, signal)
   const head = { status: response.status, header: readHeaders(response) }
-  const partial = { ...head, partial: true }
-  const events = response.ok && head.header['content-type']?.startsWith('text/event-stream')
+  const reportProgress = (body: Uint8Array[]) => onReport({ head: { ...head, partial: true }, body })
+  const isEventStream = response.ok && head.header['content-type']?.startsWith('text/event-stream')
   const reader = response.body?.getReader()
   const chunks: Uint8Array[] = []
   let size = 0
-  let told = performance.now()
-  hear(partial, [])
-  for (let read = await reader?.read(); read?.value; read = await reader?.read()) {
-    if (events) {
-      hear(partial, [read.value])
+  let reportedAt = performance.now()
+  reportProgress([])
+  while (reader) {
+    const { value: chunk } = await reader.read()
+    if (!chunk) break
+    if (isEventStream) {
+      reportProgress([chunk])
       continue
     }
-    chunks.push(read.value)
-    size += read.value.length
+    chunks.push(chunk)
+    size += chunk.length
     if (size > maxBytes) {
-      await reader?.cancel()
-      return [{ tooLarge: true }, []]
+      await reader.cancel()
+      return { head: { tooLarge: true }, body: [] }
     }
-    if (performance.now() - told > PROGRESS_MS) {
-      told = performance.now()
-      hear(partial, [])
+    if (performance.now() - reportedAt > PROGRESS_MS) {
+      reportedAt = performance.now()
+      reportProgress([])
     }
   }
-  return [head, chunks]
+  return { head, body: chunks }
 }
 
 /** Browsers read a header's bytes as Latin-1, but the column names in `electric-schema` are UTF-8. */

@@ -1,38 +1,44 @@
 // The database's files, as wasm/store/opfs.go imports them.
 
 import { openDirectory } from '../tabs/directory.js'
-import { createAfter, establish, type Found, findOrCreate, isGone } from './file-names.js'
+import { createAfter, type DatabaseFile, findOrCreate, isDeleted, markEstablished } from './file-names.js'
 
-/** A successor is new, and takes the place of a damaged file. */
-export type Kind = 'new' | 'successor' | 'established'
+/** A `successor` is new, and takes the place of a damaged file. An `established` file has been opened before. */
+export type FileState = 'new' | 'successor' | 'established'
 
-const SCRATCH = 2
+/** The scratch file's place among the handles. */
+const SCRATCH_FILE = 2
 
-const THREW = -1
-const THREW_QUOTA = -2
+// What a file operation returns to Go if it throws.
+const FAILED = -1
+const QUOTA_EXCEEDED = -2
 
-/** What is thrown while site data is being cleared, and how often that is put up with. */
-const PASSING = ['NotFoundError', 'InvalidStateError']
-const MAX_FAILURES = 10
+/** What is thrown while site data is being cleared, and how many such failures `open` tries again after. */
+const TRANSIENT_ERRORS = ['NotFoundError', 'InvalidStateError']
+const MAX_TRANSIENT_FAILURES = 10
+
+// The pause between two tries at the files doubles from the first to the longest.
+const FIRST_PAUSE_MS = 10
+const LONGEST_PAUSE_MS = 200
 
 /** How long the browser may leave one try at the files unanswered. */
-const ANSWER_MS = 30_000
+const ATTEMPT_TIMEOUT_MS = 30_000
 
 /** How long a file may be busy before the console is told. */
-const QUIET_MS = 5000
+const WARN_AFTER_MS = 5000
 
-class NoAnswer extends Error {}
+class TimeoutError extends Error {}
 
-export class Files {
+export class OpfsFiles {
   memory: WebAssembly.Memory | undefined
   #directory: FileSystemDirectoryHandle | undefined
-  #found: Found = { name: '', established: false, previous: undefined }
+  #file: DatabaseFile = { name: '', established: false, previous: undefined }
   #hasRoot = false
   #handles: FileSystemSyncAccessHandle[] = []
-  #thrown = ''
+  #lastError = ''
   readonly #onRevoked: () => void
 
-  /** Firefox closes the handles when site data is cleared. `onRevoked` hears of it at their next use. */
+  /** Firefox closes the handles when site data is cleared. `onRevoked` is called at their next use. */
   constructor(onRevoked: () => void) {
     this.#onRevoked = onRevoked
   }
@@ -41,20 +47,25 @@ export class Files {
    * Waits for as long as a file is busy: winning the lock does not mean that the former leader's
    * worker has let go. Any other failure ends in a rejection.
    */
-  async open(scope: string): Promise<Kind> {
+  async open(scope: string): Promise<FileState> {
     const warning = setTimeout(
-      () => console.warn(`tabstep is waiting for another tab to let go of ${scope}/${this.#found.name}`),
-      QUIET_MS,
+      () => console.warn(`tabstep is waiting for another tab to let go of ${scope}/${this.#file.name}`),
+      WARN_AFTER_MS,
     )
     try {
-      for (let pause = 10, failures = 0; ; pause = Math.min(2 * pause, 200)) {
+      let pauseMs = FIRST_PAUSE_MS
+      let failures = 0
+      while (true) {
         try {
-          const kind = await answered(this.#take(scope))
-          if (kind) return kind
+          const state = await withTimeout(this.#takeHandles(scope))
+          if (state) return state
         } catch (error) {
-          if (!isOneOf(PASSING, error) || ++failures > MAX_FAILURES) throw error
+          if (!isDomException(TRANSIENT_ERRORS, error)) throw error
+          failures++
+          if (failures > MAX_TRANSIENT_FAILURES) throw error
         }
-        await new Promise((resolve) => setTimeout(resolve, pause))
+        await new Promise((resolve) => setTimeout(resolve, pauseMs))
+        pauseMs = Math.min(2 * pauseMs, LONGEST_PAUSE_MS)
       }
     } finally {
       clearTimeout(warning)
@@ -65,44 +76,47 @@ export class Files {
    * Takes the handles that are still missing, and returns nothing if one is busy. Every worker goes
    * in the same order, so no two wait for each other.
    */
-  async #take(scope: string): Promise<Kind | undefined> {
+  async #takeHandles(scope: string): Promise<FileState | undefined> {
     const root = await navigator.storage.getDirectory()
     this.#hasRoot = true
     const directory = await openDirectory(root, scope)
-    const found = await findOrCreate(directory)
-    const { name, established, previous } = found
-    // Handles under another name are to files that were cleared, so they cannot be closed.
-    if (name !== this.#found.name) this.#handles = []
+    const file = await findOrCreate(directory)
+    const { name, established, previous } = file
+    // If the name has changed, the handles so far are to files that were cleared. To close them could hang.
+    if (name !== this.#file.name) this.#handles = []
     this.#directory = directory
-    this.#found = found
+    this.#file = file
     // In the order that the module numbers them.
     const names = [name, `${name}-wal`, `${name}-scratch`]
     if (previous && !established) names.push(previous, `${previous}-wal`)
     for (const next of names.slice(this.#handles.length)) {
-      const handle = await unlessBusy(await directory.getFileHandle(next, { create: next !== name }))
+      const fileHandle = await directory.getFileHandle(next, { create: next !== name })
+      const handle = await openUnlessBusy(fileHandle)
       if (!handle) return undefined
       this.#handles.push(handle)
     }
-    this.#handles[SCRATCH]?.truncate(0)
-    return established ? 'established' : previous ? 'successor' : 'new'
+    this.#handles[SCRATCH_FILE]?.truncate(0)
+    if (established) return 'established'
+    return previous ? 'successor' : 'new'
   }
 
   /** Whether `open` failed because the browser has no files for this site at all. */
-  denies(error: unknown): boolean {
-    return lacksHandles(error) || (!this.#hasRoot && !(error instanceof NoAnswer))
+  isDenied(error: unknown): boolean {
+    const rootRefused = !this.#hasRoot && !(error instanceof TimeoutError)
+    return rootRefused || lacksHandles(error)
   }
 
-  async establish(): Promise<void> {
-    if (this.#directory) await establish(this.#directory, this.#found)
+  async markEstablished(): Promise<void> {
+    if (this.#directory) await markEstablished(this.#directory, this.#file)
   }
 
   /** Makes the file that the next store will fill from this one. */
-  async replace(): Promise<void> {
-    if (this.#directory) await createAfter(this.#directory, this.#found.name)
+  async createSuccessor(): Promise<void> {
+    if (this.#directory) await createAfter(this.#directory, this.#file.name)
   }
 
-  async isGone(): Promise<boolean> {
-    return !!this.#directory && isGone(this.#directory.name, this.#found.name)
+  async isDeleted(): Promise<boolean> {
+    return !!this.#directory && isDeleted(this.#directory.name, this.#file.name)
   }
 
   /** In Chromium this never returns if the files have been cleared. */
@@ -111,36 +125,37 @@ export class Files {
   }
 
   /** Describes the last failure. */
-  readonly thrown = (): string => this.#thrown
+  readonly lastError = (): string => this.#lastError
 
+  /** The functions that store.wasm imports. `file` is a place among the handles. */
   readonly imports = {
-    read: (file: number, p: number, size: number, at: number) =>
-      this.#try(file, (h) => h.read(this.#view(p, size), { at })),
-    write: (file: number, p: number, size: number, at: number) =>
-      this.#try(file, (h) => h.write(this.#view(p, size), { at })),
-    size: (file: number) => this.#try(file, (h) => h.getSize()),
-    truncate: (file: number, size: number) => this.#try(file, (h) => h.truncate(size)),
-    flush: (file: number) => this.#try(file, (h) => h.flush()),
+    read: (file: number, pointer: number, size: number, at: number) =>
+      this.#call(file, (handle) => handle.read(this.#goBytes(pointer, size), { at })),
+    write: (file: number, pointer: number, size: number, at: number) =>
+      this.#call(file, (handle) => handle.write(this.#goBytes(pointer, size), { at })),
+    size: (file: number) => this.#call(file, (handle) => handle.getSize()),
+    truncate: (file: number, size: number) => this.#call(file, (handle) => handle.truncate(size)),
+    flush: (file: number) => this.#call(file, (handle) => handle.flush()),
   }
 
-  #view(pointer: number, size: number): Uint8Array {
+  #goBytes(pointer: number, size: number): Uint8Array {
     return new Uint8Array((this.memory as WebAssembly.Memory).buffer, pointer >>> 0, size)
   }
 
-  #try(file: number, operation: (handle: FileSystemSyncAccessHandle) => unknown): number {
+  #call(file: number, operation: (handle: FileSystemSyncAccessHandle) => unknown): number {
     const handle = this.#handles[file] as FileSystemSyncAccessHandle
     try {
       return Number(operation(handle) ?? 0)
     } catch (error) {
-      this.#thrown = `${error}`
-      if (isOneOf(['InvalidStateError'], error) && isClosed(handle)) this.#onRevoked()
-      return error instanceof DOMException && error.name === 'QuotaExceededError' ? THREW_QUOTA : THREW
+      this.#lastError = `${error}`
+      if (isDomException(['InvalidStateError'], error) && isClosed(handle)) this.#onRevoked()
+      return isDomException(['QuotaExceededError'], error) ? QUOTA_EXCEEDED : FAILED
     }
   }
 }
 
-/** Says why `Files.open` failed, and what the user can do about it. */
-export function explain(error: unknown): string {
+/** Says why `OpfsFiles.open` failed, and what the user can do about it. */
+export function explainOpenFailure(error: unknown): string {
   if (lacksHandles(error)) {
     return "this browser lacks the origin private file system's sync access handles; use another browser"
   }
@@ -150,22 +165,25 @@ export function explain(error: unknown): string {
 
 /** WebKitGTK can have the methods with nothing behind them. */
 function lacksHandles(error: unknown): boolean {
-  return typeof FileSystemSyncAccessHandle === 'undefined' || isOneOf(['NotSupportedError'], error)
+  return typeof FileSystemSyncAccessHandle === 'undefined' || isDomException(['NotSupportedError'], error)
 }
 
-async function unlessBusy(file: FileSystemFileHandle): Promise<FileSystemSyncAccessHandle | undefined> {
+async function openUnlessBusy(file: FileSystemFileHandle): Promise<FileSystemSyncAccessHandle | undefined> {
   try {
     return await file.createSyncAccessHandle()
   } catch (error) {
-    if (isOneOf(['NoModificationAllowedError'], error)) return undefined
-    // This is Safari's word for busy. Chromium, whose handles have a mode, means a failure by it.
-    const chromium = 'mode' in FileSystemSyncAccessHandle.prototype
-    if (!chromium && isOneOf(['InvalidStateError'], error)) return undefined
+    if (isDomException(['NoModificationAllowedError'], error)) return undefined
+    // Safari throws InvalidStateError for a busy file. In Chromium, whose handles have a mode, it is a failure.
+    const isChromium = 'mode' in FileSystemSyncAccessHandle.prototype
+    if (!isChromium && isDomException(['InvalidStateError'], error)) return undefined
     throw error
   }
 }
 
-/** A write that merely failed throws the same error as one to a closed handle. */
+/**
+ * A write that merely failed throws the same error as one to a closed handle. Only a second call tells
+ * them apart.
+ */
 function isClosed(handle: FileSystemSyncAccessHandle): boolean {
   try {
     handle.getSize()
@@ -175,13 +193,17 @@ function isClosed(handle: FileSystemSyncAccessHandle): boolean {
   }
 }
 
-function answered<T>(work: Promise<T>): Promise<T> {
+function withTimeout<T>(work: Promise<T>): Promise<T> {
   return new Promise((resolve, reject) => {
-    const timer = setTimeout(reject, ANSWER_MS, new NoAnswer(`no answer in ${ANSWER_MS / 1000} seconds`))
+    const timer = setTimeout(
+      reject,
+      ATTEMPT_TIMEOUT_MS,
+      new TimeoutError(`no answer in ${ATTEMPT_TIMEOUT_MS / 1000} seconds`),
+    )
     work.then(resolve, reject).finally(() => clearTimeout(timer))
   })
 }
 
-function isOneOf(names: string[], error: unknown): boolean {
+function isDomException(names: string[], error: unknown): boolean {
   return error instanceof DOMException && names.includes(error.name)
 }

@@ -2,13 +2,13 @@
 
 import type { Start } from '../bridge/protocol.js'
 import { Channels } from './channels.js'
-import { borrowFrom } from './connections.js'
+import { setSlotPort } from './connections.js'
 import { startModule } from './go-module.js'
-import { send } from './http.js'
+import { sendRequest } from './http.js'
 import { Stepper } from './stepper.js'
 
 /** What wasm/runtime offers. */
-interface Module {
+interface RuntimeModule {
   command(json: string): void
   receive(data: Uint8Array): void
   tick(): void
@@ -16,7 +16,7 @@ interface Module {
   fetched(id: number, head: string, body: Uint8Array[]): void
 }
 
-let module: Module
+let module: RuntimeModule
 let timer: number | undefined
 const stepper = new Stepper(() => module.idle())
 const fetches = new Map<number, AbortController>()
@@ -24,32 +24,35 @@ const fetches = new Map<number, AbortController>()
 async function startFetch(id: number, request: string, maxBytes: number): Promise<void> {
   const controller = new AbortController()
   fetches.set(id, controller)
-  await send(JSON.parse(request), maxBytes, controller.signal, (head, body) => {
+  await sendRequest(JSON.parse(request), maxBytes, controller.signal, ({ head, body }) => {
     if (!controller.signal.aborted) module.fetched(id, JSON.stringify(head), body)
   })
   fetches.delete(id)
 }
 
 function receive(data: Uint8Array): void {
-  stepper.noteMessage()
+  stepper.onMessage()
   module.receive(data)
 }
 
+// The first message starts the worker. All later ones are batches of commands.
 self.onmessage = async ({ data: { wasm, scope, id: tab, slots } }: MessageEvent<Start>) => {
-  if (slots) borrowFrom(slots)
-  const early: string[] = []
-  self.onmessage = ({ data }) => early.push(data)
+  if (slots) setSlotPort(slots)
+  // Commands that come while the module loads wait here.
+  const earlyCommands: string[] = []
+  self.onmessage = ({ data }) => earlyCommands.push(data)
   const channels = new Channels(scope)
-  const started = await startModule<Module>(wasm, {
+  const started = await startModule<RuntimeModule>(wasm, {
     tab,
     post: channels.post,
     emit: (events: string) => postMessage(events),
-    // Go is calling, and must return before it is called back.
+    // The promise is not returned: Go's call must end before the response calls Go back.
     fetch: (id: number, request: string, maxBytes: number) => void startFetch(id, request, maxBytes),
     abort(id: number) {
       fetches.get(id)?.abort()
       fetches.delete(id)
     },
+    // Sets the one timer. A negative time only clears it.
     wake(ms: number) {
       clearTimeout(timer)
       if (ms >= 0) timer = setTimeout(() => module.tick(), Math.ceil(ms))
@@ -60,8 +63,8 @@ self.onmessage = async ({ data: { wasm, scope, id: tab, slots } }: MessageEvent<
   channels.listen('all', receive)
   channels.listen(tab, receive)
   self.onmessage = ({ data }) => {
-    stepper.noteMessage()
+    stepper.onMessage()
     module.command(data)
   }
-  for (const commands of early) module.command(commands)
+  for (const commands of earlyCommands) module.command(commands)
 }

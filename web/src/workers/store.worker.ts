@@ -3,34 +3,36 @@
 import type { Exit, Fault, Start, Stop } from '../bridge/protocol.js'
 import { Channels } from './channels.js'
 import { exit, forgetModule, startModule } from './go-module.js'
-import { explain, Files, type Kind } from './opfs.js'
+import { explainOpenFailure, type FileState, OpfsFiles } from './opfs.js'
 import { Stepper } from './stepper.js'
 
+type StorageState = FileState | 'memory'
+
 /** What wasm/store offers. */
-interface Module {
-  open(term: string, kind: Kind | 'memory'): void
+interface StoreModule {
+  open(term: string, storage: StorageState): void
   receive(data: Uint8Array): void
   step(): void
 }
 
-/** How soon after a message the worker looks whether its file is still there. */
-const LOOK_MS = 250
+/** How soon after a message the worker checks whether its file is still there. */
+const FILE_CHECK_MS = 250
 
 /** One opening of the store, with an instance of the module that is its own. */
 class Term {
   readonly #start: Start
   readonly #channels: Channels
-  readonly #files = new Files(() =>
+  readonly #files = new OpfsFiles(() =>
     this.#fail('crashed', 'storage-failed', 'the browser keeps closing the database file'),
   )
-  readonly #stepper = new Stepper(() => this.#work((module) => module.step()))
+  readonly #stepper = new Stepper(() => this.#callModule((module) => module.step()))
   /** These are undefined until the store has been opened. */
-  #module: Module | undefined
-  #kind: Kind | 'memory' | undefined
+  #module: StoreModule | undefined
+  #storage: StorageState | undefined
   /** Once it is true, calls are left unanswered, so that their tabs ask the next store. */
   #halted = false
-  #looking = false
-  #unlock = () => {}
+  #fileCheckPending = false
+  #releaseStoreLock = () => {}
 
   constructor(start: Start) {
     this.#start = start
@@ -42,40 +44,42 @@ class Term {
     const files = this.#files
     const host = {
       post: this.#post,
-      thrown: files.thrown,
+      thrown: files.lastError,
       fail: this.#fail,
-      opened: this.#opened,
+      opened: this.#onOpened,
       stepAfter: this.#stepper.stepAfter,
     }
-    if (!rests) this.#lock()
-    const starting = startModule<Module>(wasm, host, { opfs: files.imports })
+    if (!rests) this.#takeStoreLock()
+    const starting = startModule<StoreModule>(wasm, host, { opfs: files.imports })
     // A page that may be suspended must not have the file, or seem to, while it waits for a download.
     if (rests) await starting
-    const kind = await this.#takeStorage()
-    if (!kind) return
-    if (rests) this.#lock()
+    const storage = await this.#takeStorage()
+    if (!storage) return
+    if (rests) this.#takeStoreLock()
     const { module, memory } = await starting
     files.memory = memory
     this.#module = module
-    this.#kind = kind
+    this.#storage = storage
     this.#channels.listen('store', (data) => {
-      this.#stepper.noteMessage()
-      this.#work((module) => module.receive(data))
+      this.#stepper.onMessage()
+      this.#callModule((module) => module.receive(data))
     })
-    module.open(id, kind)
+    module.open(id, storage)
   }
 
-  #work(work: (module: Module) => void): void {
+  #callModule(call: (module: StoreModule) => void): void {
     if (this.#halted || !this.#module) return
-    work(this.#module)
-    if (this.#kind !== 'memory') this.#lookSoon()
+    call(this.#module)
+    if (this.#storage !== 'memory') this.#checkFileSoon()
   }
 
   /** Gives the files up. The page waits only so long for this. */
   stop(how: Stop): void {
     this.#files.close()
-    // Anything else has work under way, or rows in memory, that only the worker's end disposes of.
-    const canRest = !this.#halted && this.#kind && this.#kind !== 'memory'
+    // The worker can stay only if its store is open on a file. One that is still opening or has failed has
+    // work under way, and one in memory has rows. Only the worker's end disposes of those.
+    const isOpenOnFile = !!this.#storage && this.#storage !== 'memory'
+    const canRest = isOpenOnFile && !this.#halted
     if (how === 'close' || !canRest) {
       exit('closed')
       return
@@ -86,14 +90,14 @@ class Term {
     this.#module = undefined
     forgetModule()
     postMessage({ how: 'rested' } satisfies Exit)
-    this.#unlock()
+    this.#releaseStoreLock()
   }
 
   /** Takes the lock by which pages know that there is a store, and tells this page its name. */
-  #lock(): void {
+  #takeStoreLock(): void {
     const name = `${this.#start.scope}/store/${this.#start.id}`
     const ended = new Promise<void>((resolve) => {
-      this.#unlock = resolve
+      this.#releaseStoreLock = resolve
     })
     const hold = () => {
       if (!this.#halted) postMessage(name)
@@ -103,20 +107,23 @@ class Term {
   }
 
   /** Waits until no other store has the database. Returns nothing if it cannot be had. */
-  async #takeStorage(): Promise<Kind | 'memory' | undefined> {
+  async #takeStorage(): Promise<StorageState | undefined> {
     const { scope, memory } = this.#start
     try {
       return await this.#files.open(scope)
     } catch (error) {
       // A file that is only out of reach for now may hold unsent writes, and memory would hide them.
-      if (!memory || !this.#files.denies(error)) {
-        this.#fail('refused', 'storage-unavailable', explain(error))
+      const fallsBackToMemory = memory && this.#files.isDenied(error)
+      if (!fallsBackToMemory) {
+        this.#fail('refused', 'storage-unavailable', explainOpenFailure(error))
         return undefined
       }
     }
-    // The leader's lock can be stolen, so this one does for memory what the exclusive handle does for a file.
+    // The leader's lock can be stolen. This lock, which is held until the worker ends, keeps a second store
+    // out of memory, as the exclusive handle keeps one out of a file.
     await new Promise((granted) => {
-      navigator.locks.request(`${scope}/memory`, () => new Promise(() => granted(true))).catch(granted)
+      const holdForEver = () => new Promise(() => granted(true))
+      navigator.locks.request(`${scope}/memory`, holdForEver).catch(granted)
     })
     return 'memory'
   }
@@ -125,34 +132,42 @@ class Term {
     if (!this.#halted) this.#channels.post(name, data)
   }
 
-  /** Only Go can say so, since `open` also returns after a panic. If this fails, the next leader tries again. */
-  readonly #opened = (): void => {
-    const fresh = this.#kind === 'new' || this.#kind === 'successor'
-    if (fresh && !this.#halted) this.#files.establish().catch(() => {})
+  /**
+   * Go calls this once the store is open. The return of `module.open` would not prove that, since it
+   * follows a panic too.
+   */
+  readonly #onOpened = (): void => {
+    const isNewFile = this.#storage === 'new' || this.#storage === 'successor'
+    // If the file cannot be marked, the next leader tries again.
+    if (isNewFile && !this.#halted) this.#files.markEstablished().catch(() => {})
   }
 
-  /** Closing the files could block with the page still untold, so they are left to the worker's end. */
+  /** Ends the worker with an error. It does not close the files, since that could block before the page is told. */
   readonly #fail = (how: Exit['how'], code: Fault['code'], message: string): void => {
     if (this.#halted) return
     this.#halted = true
-    if (code !== 'storage-damaged') exit(how, { code, message })
-    else {
-      this.#files.replace().then(
-        () => exit('crashed', { code, message }),
-        (error) => exit('refused', { code, message: `${message}, and no new one could be made (${error})` }),
-      )
+    if (code !== 'storage-damaged') {
+      exit(how, { code, message })
+      return
     }
+    this.#files.createSuccessor().then(
+      () => exit('crashed', { code, message }),
+      (error) => exit('refused', { code, message: `${message}, and no new one could be made (${error})` }),
+    )
   }
 
-  /** Chromium lets a file that was cleared or evicted be written as before, to no purpose. */
-  #lookSoon(): void {
-    if (this.#looking) return
-    this.#looking = true
+  /**
+   * Ends the term if its file was cleared or evicted. Chromium goes on accepting writes to such a file,
+   * and loses them.
+   */
+  #checkFileSoon(): void {
+    if (this.#fileCheckPending) return
+    this.#fileCheckPending = true
     setTimeout(async () => {
-      this.#looking = false
-      const gone = await this.#files.isGone()
-      if (gone && !this.#halted) exit('closed')
-    }, LOOK_MS)
+      this.#fileCheckPending = false
+      const deleted = await this.#files.isDeleted()
+      if (deleted && !this.#halted) exit('closed')
+    }, FILE_CHECK_MS)
   }
 }
 

@@ -1,25 +1,28 @@
-// Which index would spare a plan its work. Where none would, there is no advice.
+// Suggests an index that would make a query cheaper. Where none would, there is no advice.
 
 import type { CollectionSpec, FilterSpec, QuerySpec } from '../../bridge/protocol.js'
-import type { Step, Subscription } from './plan.js'
+import type { PlanStep, SubscribeCommand } from './plan.js'
 
 export interface Advice {
+  /** A sentence on what the query costs without the index. */
   cost: string
   collection: string
   index: string[]
 }
 
-export function advise(specs: CollectionSpec[], subscription: Subscription, plan: Step[]): Advice[] {
-  if (subscription.type === 'sql') return plan.flatMap(({ text }) => forJoin(specs, subscription.sql, text))
+export function advise(specs: CollectionSpec[], subscription: SubscribeCommand, plan: PlanStep[]): Advice[] {
+  if (subscription.type === 'sql')
+    return plan.flatMap(({ text }) => adviseOnJoin(specs, subscription.sql, text))
   const spec = specs.find(({ name }) => name === subscription.collection)
   // A search finds its rows by the full-text index.
-  if (!spec || ('search' in subscription && subscription.search)) return []
+  const isSearch = 'search' in subscription && subscription.search
+  if (!spec || isSearch) return []
   const cost = costOf(plan)
   const index = cost && missingIndex(spec, subscription.query)
   return index ? [{ cost, collection: spec.name, index }] : []
 }
 
-function costOf(plan: Step[]): string | undefined {
+function costOf(plan: PlanStep[]): string | undefined {
   const scan = plan.find(({ text }) => text.startsWith('SCAN '))
   // Sorting only the last terms, as for the key that breaks ties, costs little.
   const sorts = plan.some(({ text }) => text === 'USE TEMP B-TREE FOR ORDER BY')
@@ -28,46 +31,53 @@ function costOf(plan: Step[]): string | undefined {
 }
 
 /** The conditions that every matching row meets. */
-function required(filter: FilterSpec): FilterSpec[] {
-  return filter.op === 'and' ? (filter.args ?? []).flatMap(required) : [filter]
+function requiredConditions(filter: FilterSpec): FilterSpec[] {
+  return filter.op === 'and' ? (filter.args ?? []).flatMap(requiredConditions) : [filter]
 }
 
+/** Returns the best index for a query, unless the key or a declared index already serves it. */
 function missingIndex({ key, indexes, columns }: CollectionSpec, { where, orderBy = [] }: QuerySpec) {
-  const conditions = where ? required(where) : []
-  const tested = (...ops: string[]) => [
+  const conditions = where ? requiredConditions(where) : []
+  const columnsTestedBy = (...ops: string[]) => [
     ...new Set(conditions.filter(({ op }) => ops.includes(op)).map(({ column = '' }) => column)),
   ]
-  if (key.every((column) => tested('eq', 'in').includes(column))) return undefined
+  const looksUpKey = key.every((column) => columnsTestedBy('eq', 'in').includes(column))
+  if (looksUpKey) return undefined
 
   const isJson = (column: string) => columns.some(({ name, type }) => name === column && /^json/.test(type))
-  const fixed = tested('eq', 'null').filter((column) => !isJson(column))
+  const fixed = columnsTestedBy('eq', 'null').filter((column) => !isJson(column))
   const terms = orderBy.filter(({ column }) => !fixed.includes(column))
   // An index is walked in one direction, and gives nulls their place only in the first term.
-  const nullable = (column: string) => columns.some(({ name, type }) => name === column && type.endsWith('?'))
-  const end = terms.findIndex(
-    (term, i) => i > 0 && (term.descending !== terms[0]?.descending || nullable(term.column)),
+  const isNullable = (column: string) =>
+    columns.some(({ name, type }) => name === column && type.endsWith('?'))
+  const firstUnserved = terms.findIndex(
+    (term, i) => i > 0 && (term.descending !== terms[0]?.descending || isNullable(term.column)),
   )
-  const sorted = terms.slice(0, end < 0 ? undefined : end).map(({ column }) => column)
-  const ranged = tested('in', 'gt', 'gte', 'lt', 'lte').filter((column) => !fixed.includes(column))
-  const index = [...new Set([...fixed, ...(sorted.length > 0 ? sorted : ranged.slice(0, 1))])]
+  const servedTerms = firstUnserved < 0 ? terms : terms.slice(0, firstUnserved)
+  const sorted = servedTerms.map(({ column }) => column)
+  const ranged = columnsTestedBy('in', 'gt', 'gte', 'lt', 'lte').filter((column) => !fixed.includes(column))
+  // The fixed columns come first. Then come those of the order, or else one that is tested for a range.
+  const following = sorted.length > 0 ? sorted : ranged.slice(0, 1)
+  const index = [...new Set([...fixed, ...following])]
 
   const serves = (declared: string[]) => {
-    const all = [...new Set([...declared, ...key])]
-    return index.every((column, i) => (i < fixed.length ? fixed.includes(all[i] ?? '') : all[i] === column))
+    // Every index ends with the key. The fixed columns may come in any order, but the others may not.
+    const stored = [...new Set([...declared, ...key])]
+    return index.every((column, i) =>
+      i < fixed.length ? fixed.includes(stored[i] ?? '') : stored[i] === column,
+    )
   }
   return [key, ...indexes].some(serves) ? undefined : index
 }
 
 /** SQLite says itself when it has to build an index for one run of a statement. */
-function forJoin(specs: CollectionSpec[], sql: string, step: string): Advice[] {
+function adviseOnJoin(specs: CollectionSpec[], sql: string, step: string): Advice[] {
   const [, alias, terms] = /^SEARCH (.+) USING AUTOMATIC .*?INDEX \((.*)\)/.exec(step) ?? []
   if (!alias || !terms) return []
   const index = terms.split(' AND ').map((term) => term.replace(/=\?$/, ''))
-  const words =
-    sql
-      .toLowerCase()
-      .match(/[\p{L}\p{N}_]+/gu)
-      ?.filter((word) => word !== 'as') ?? []
+  // The plan names a table by its alias. In the statement, that is the word after the table's name.
+  const allWords = sql.toLowerCase().match(/[\p{L}\p{N}_]+/gu) ?? []
+  const words = allWords.filter((word) => word !== 'as')
   const goesByAlias = (name: string) =>
     name === alias.toLowerCase() || words.some((w, i) => w === name && words[i + 1] === alias.toLowerCase())
   const spec = specs.find(

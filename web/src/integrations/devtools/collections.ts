@@ -1,7 +1,7 @@
 import type { CollectionSpec } from '../../bridge/protocol.js'
 import type { CollectionStatus } from '../../index.js'
-import { badge, code, h, muted, problem, show, type Tone, table } from './dom.js'
-import { clip, clock, counted } from './format.js'
+import { badge, code, errorBox, h, muted, render, type Tone, table } from './dom.js'
+import { clip, countText, timeText } from './format.js'
 import { type Pane, poll } from './pane.js'
 
 const TONES: Record<CollectionStatus['connection'], Tone> = {
@@ -13,38 +13,38 @@ const TONES: Record<CollectionStatus['connection'], Tone> = {
   local: 'plain',
 }
 
-/** Any other parameter may be a token. */
-const PUBLIC = /^(table|where|columns|replica)$/
+/** Any other parameter's value is hidden, since it may be a token. */
+const SHOWN_PARAMS = /^(table|where|columns|replica)$/
 
-function source({ electric, local }: CollectionSpec) {
+function sourceCell({ electric, local }: CollectionSpec) {
   if (!electric) return muted(local ? 'None' : 'A function')
   const params = Object.entries(electric.params).map(([name, value]) =>
-    PUBLIC.test(name) ? `${name}=${clip(value)}` : `${name}=•••`,
+    SHOWN_PARAMS.test(name) ? `${name}=${clip(value)}` : `${name}=•••`,
   )
   return [code(`${electric.url}\n${params.join(' ')}`), ' ', badge(electric.mode)]
 }
 
-function progress({ replacing, received, connection }: CollectionStatus) {
+function progressCell({ replacing, received, connection }: CollectionStatus) {
   if (connection === 'local') return ''
   return [
-    counted(received, 'change'),
+    countText(received, 'change'),
     replacing && h('progress', { 'aria-label': 'A full load is under way' }),
   ]
 }
 
-export const collectionsPane: Pane = (view, { db, session }, signal) =>
+export const collectionsPane: Pane = (container, { db, session }, signal) =>
   poll(signal, () => {
-    const rows = Array.from(session.members, ([name, { status, declared }]) => [
-      [h('strong', {}, name), problem(status.error?.message)],
+    const rows = Array.from(session.collectionHosts, ([name, { status, declared }]) => [
+      [h('strong', {}, name), errorBox(status.error?.message)],
       [
         status.connection !== 'local' && badge(status.state, status.state === 'error' ? 'bad' : 'plain'),
         badge(status.connection, TONES[status.connection]),
       ],
-      progress(status),
+      progressCell(status),
       code(status.position ?? ''),
-      status.lastSyncedAt && code(clock(status.lastSyncedAt)),
-      source(declared.spec),
+      status.lastSyncedAt && code(timeText(status.lastSyncedAt)),
+      sourceCell(declared.spec),
     ])
     const headings = ['Collection', 'Status', 'Received', 'Cursor', 'Last synced', 'Source']
-    show(view, problem(db.status.error?.message), table(headings, rows))
+    render(container, errorBox(db.status.error?.message), table(headings, rows))
   })

@@ -2,6 +2,7 @@
 
 export type Child = Node | string | false | undefined
 
+/** Makes an element. A child that is false or undefined is left out, so that `condition && child` works. */
 export function h<T extends keyof HTMLElementTagNameMap>(
   tag: T,
   attributes: Record<string, string> = {},
@@ -19,7 +20,7 @@ export const badge = (text: string, tone: Tone = 'plain') => h('span', { class: 
 export const code = (text: string) => h('code', {}, text)
 export const muted = (text: string) => h('span', { class: 'muted' }, text)
 export const note = (...children: Child[]) => h('p', { class: 'note' }, ...children)
-export const problem = (text: string | undefined) => !!text && h('div', { class: 'problem' }, text)
+export const errorBox = (text: string | undefined) => !!text && h('div', { class: 'problem' }, text)
 
 export function table(headings: string[], rows: (Child | Child[])[][]): HTMLElement {
   const row = (cells: (Child | Child[])[]) =>
@@ -28,15 +29,19 @@ export function table(headings: string[], rows: (Child | Child[])[][]): HTMLElem
   return h('table', {}, h('thead', {}, head), h('tbody', {}, ...rows.map(row)))
 }
 
-/** Replaces only what differs, so that text which is being selected stays. */
-export function show(parent: Node, ...children: (Node | false)[]): void {
+/**
+ * Makes `children` the content of `parent`. It replaces only what differs, so that text which is being
+ * selected stays.
+ */
+export function render(parent: Node, ...children: (Node | false)[]): void {
   const wanted = children.filter((child) => child !== false)
-  const bare = (node: Node) => node.cloneNode()
+  const withoutChildren = (node: Node) => node.cloneNode()
   for (const [i, next] of wanted.entries()) {
     const old = parent.childNodes[i]
     if (!old) parent.appendChild(next)
     else if (old.isEqualNode(next)) continue
-    else if (bare(old).isEqualNode(bare(next))) show(old, ...Array.from(next.childNodes))
+    else if (withoutChildren(old).isEqualNode(withoutChildren(next)))
+      render(old, ...Array.from(next.childNodes))
     else old.replaceWith(next)
   }
   while (parent.childNodes.length > wanted.length) parent.lastChild?.remove()

@@ -6,10 +6,10 @@ const MAX_TEXT = 400
 
 export const clip = (text: string, most = MAX_TEXT) => (text.length > most ? `${text.slice(0, most)}…` : text)
 
-export const counted = (count: number, noun: string) =>
+export const countText = (count: number, noun: string) =>
   `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`
 
-export function clock(time: Date | number): string {
+export function timeText(time: Date | number): string {
   const digits = { hour: '2-digit', minute: '2-digit', second: '2-digit', fractionalSecondDigits: 3 } as const
   return new Date(time).toLocaleTimeString('en-GB', digits)
 }
@@ -20,8 +20,9 @@ export function valueText(value: unknown): string {
     const bytes = Array.from(value.subarray(0, MAX_TEXT), (byte) => byte.toString(16).padStart(2, '0'))
     return clip(`\\x${bytes.join('')}`)
   }
-  const inner = (v: unknown) => (typeof v === 'bigint' || v instanceof Uint8Array ? valueText(v) : v)
-  return clip(JSON.stringify(value, (_, v) => inner(v)))
+  const replacer = (_: string, part: unknown) =>
+    typeof part === 'bigint' || part instanceof Uint8Array ? valueText(part) : part
+  return clip(JSON.stringify(value, replacer))
 }
 
 const SIGNS: Record<string, string> = { eq: '=', ne: '≠', gt: '>', gte: '≥', lt: '<', lte: '≤' }
@@ -31,9 +32,11 @@ function filterText({ op, args, column, values = [] }: FilterSpec, nested = fals
   if (op === 'null') return `${column} is null`
   if (op === 'in' || op === 'notIn') return `${column} ${op} (${clip(values.map(literal).join(', '), 120)})`
   if (!args) return `${column} ${SIGNS[op] ?? op} ${values.map(literal)}`
-  if (args.length === 0) return `${op === 'and'}`
+  // An empty AND matches every row, and an empty OR none.
+  if (args.length === 0) return op === 'and' ? 'true' : 'false'
   const text = args.map((arg) => filterText(arg, nested || args.length > 1)).join(` ${op} `)
-  return op === 'not' ? `not (${text})` : nested && args.length > 1 ? `(${text})` : text
+  if (op === 'not') return `not (${text})`
+  return nested && args.length > 1 ? `(${text})` : text
 }
 
 export function queryText({ where, orderBy = [], limit }: QuerySpec, search = ''): string {

@@ -18,8 +18,8 @@ export function inspect<S extends Schema>(db: Database<S>): Inspector {
   if (typeof db?.['~inspect'] !== 'function') {
     throw new TabstepError('invalid-value', 'inspect() takes a database, as in inspect(await open({ … }))')
   }
-  const subject = { ...db['~inspect'](), db: db as unknown as Database<Schema> }
-  subject.life.check()
+  const inspected = { ...db['~inspect'](), db: db as unknown as Database<Schema> }
+  inspected.lifetime.throwIfEnded()
 
   const host = document.createElement('tabstep-inspector')
   const root = host.attachShadow({ mode: 'open' })
@@ -33,27 +33,27 @@ export function inspect<S extends Schema>(db: Database<S>): Inspector {
   }
 
   const launcher = h('button', { class: 'launcher', 'aria-label': 'Open the tabstep inspector' }, 'tabstep')
-  let opened: AbortController | undefined
+  let panelOpen: AbortController | undefined
   const open = () => {
-    if (opened || !host.isConnected) return
-    opened = new AbortController()
-    openPanel(root, subject, opened.signal, close)
+    if (panelOpen || !host.isConnected) return
+    panelOpen = new AbortController()
+    openPanel(root, inspected, panelOpen.signal, close)
   }
   const close = () => {
     const focused = root.activeElement
-    opened?.abort()
-    opened = undefined
+    panelOpen?.abort()
+    panelOpen = undefined
     root.replaceChildren(launcher)
     if (focused) launcher.focus()
   }
   const remove = () => {
     host.remove()
     close()
-    unwatch()
+    removeEndListener()
   }
   launcher.onclick = open
   root.append(launcher)
   document.body.append(host)
-  const unwatch = subject.life.watch(remove)
+  const removeEndListener = inspected.lifetime.onEnd(remove)
   return { open, close, remove }
 }

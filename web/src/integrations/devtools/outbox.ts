@@ -1,6 +1,6 @@
 import type { UploadOp, WriteEntry } from '../../index.js'
-import { badge, code, h, note, problem, show, type Tone, table } from './dom.js'
-import { clock, counted, valueText } from './format.js'
+import { badge, code, errorBox, h, note, render, type Tone, table } from './dom.js'
+import { countText, timeText, valueText } from './format.js'
 import type { Pane } from './pane.js'
 
 const MAX_WRITES = 200
@@ -14,27 +14,27 @@ function opLine({ op, collection, key, values }: UploadOp) {
 }
 
 function toRow({ id, state, createdAt, ops, attempts, error }: WriteEntry) {
-  const rest = ops.length > MAX_OPS && `and ${counted(ops.length - MAX_OPS, 'more op')}`
+  const moreOps = ops.length > MAX_OPS && `and ${countText(ops.length - MAX_OPS, 'more op')}`
   return [
-    code(clock(createdAt)),
+    code(timeText(createdAt)),
     badge(state, TONES[state]),
-    [...ops.slice(0, MAX_OPS).map(opLine), rest, problem(error?.message)],
+    [...ops.slice(0, MAX_OPS).map(opLine), moreOps, errorBox(error?.message)],
     `${attempts}`,
     code(id),
   ]
 }
 
-export const outboxPane: Pane = (view, { writes }, signal) => {
+export const outboxPane: Pane = (container, { writes }, signal) => {
   const stop = writes.subscribe(({ rows, error }) => {
     const headings = ['Made', 'State', 'Ops', 'Failed uploads', 'Id']
-    show(
-      view,
-      problem(error?.message),
+    render(
+      container,
+      errorBox(error?.message),
       rows.length > 0
         ? table(headings, rows.slice(0, MAX_WRITES).map(toRow))
         : note('No write is unsettled.'),
       rows.length > MAX_WRITES &&
-        note(`These are the oldest ${MAX_WRITES} of ${counted(rows.length, 'write')}.`),
+        note(`These are the oldest ${MAX_WRITES} of ${countText(rows.length, 'write')}.`),
     )
   })
   signal.addEventListener('abort', stop)

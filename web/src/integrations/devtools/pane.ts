@@ -1,14 +1,14 @@
 import type { Database, Schema } from '../../index.js'
 
 /** The database that is inspected, and the way to its runtime. */
-export type Subject = ReturnType<Database<Schema>['~inspect']> & { db: Database<Schema> }
+export type Inspected = ReturnType<Database<Schema>['~inspect']> & { db: Database<Schema> }
 
-/** Fills `view`, and keeps it current until `signal` aborts. */
-export type Pane = (view: HTMLElement, subject: Subject, signal: AbortSignal) => void
+/** Fills `container`, and keeps it current until `signal` aborts. */
+export type Pane = (container: HTMLElement, inspected: Inspected, signal: AbortSignal) => void
 
 const REFRESH_MS = 500
 
-/** Calls `refresh` again and again, for what sends no word of its changes. */
+/** Calls `refresh` again and again, for state that sends no event when it changes. */
 export async function poll(signal: AbortSignal, refresh: () => unknown): Promise<void> {
   while (!signal.aborted) {
     try {

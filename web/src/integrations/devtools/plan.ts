@@ -1,47 +1,61 @@
 // SQLite's plan for a subscription. https://sqlite.org/eqp.html
 
 import type { Cell, CollectionSpec, Command } from '../../bridge/protocol.js'
-import type { Runtime } from '../../bridge/runtime-client.js'
+import type { RuntimeClient } from '../../bridge/runtime-client.js'
 
-export type Subscription = Extract<Command, { type: 'subscribe' | 'limit' | 'select' | 'sql' }>
+export type SubscribeCommand = Extract<Command, { type: 'subscribe' | 'limit' | 'select' | 'sql' }>
 
-export interface Step {
+export interface PlanStep {
   depth: number
   text: string
 }
 
 /** Resolves with the steps, in which each index goes by its declared columns. */
 export async function explain(
-  runtime: Runtime,
+  runtime: RuntimeClient,
   specs: CollectionSpec[],
-  subscription: Subscription,
+  subscription: SubscribeCommand,
   signal: AbortSignal,
-): Promise<Step[]> {
-  const rows =
-    subscription.type === 'sql'
-      ? await explainSql(runtime, subscription, signal)
-      : (await runtime.call((id) => ({ ...subscription, type: 'explain', id }), signal)).rows
+): Promise<PlanStep[]> {
+  const rows = await readPlanRows(runtime, subscription, signal)
   const depths = new Map<unknown, number>()
-  return (rows ?? []).map(([id, parent, , detail]) => {
+  return rows.map(([id, parent, , detail]) => {
     const depth = (depths.get(parent) ?? -1) + 1
     depths.set(id, depth)
     const text = nameIndexes(`${detail}`, specs)
     if (subscription.type === 'sql') return { depth, text }
+    // The store's own SQL calls the collection's table `stored`.
     return { depth, text: text.replace(/(?<=^(SCAN|SEARCH) )stored\b/, () => subscription.collection) }
   })
 }
 
+async function readPlanRows(
+  runtime: RuntimeClient,
+  subscription: SubscribeCommand,
+  signal: AbortSignal,
+): Promise<Cell[][]> {
+  if (subscription.type === 'sql') return explainSql(runtime, subscription, signal)
+  const { rows } = await runtime.call((id) => ({ ...subscription, type: 'explain', id }), signal)
+  return rows ?? []
+}
+
+/** The comment in it tells the inspector's own statements from the app's. */
 export const EXPLAIN = 'explain query plan /* inspector */ '
 
-function explainSql(runtime: Runtime, { sql, args }: Subscription & { type: 'sql' }, signal: AbortSignal) {
+function explainSql(
+  runtime: RuntimeClient,
+  { sql, args }: SubscribeCommand & { type: 'sql' },
+  signal: AbortSignal,
+) {
   return new Promise<Cell[][]>((resolve, reject) => {
+    // After a result has settled the promise, the rejection here does nothing.
     const end = () => {
       signal.removeEventListener('abort', end)
-      runtime.forget(id)
+      runtime.removeResultHandler(id)
       runtime.send({ type: 'unsubscribe', collection: '', id })
       reject(signal.reason)
     }
-    const id = runtime.listen(({ rows = [], error }) => () => {
+    const id = runtime.addResultHandler(({ rows = [], error }) => () => {
       if (error) reject(new Error(error.message))
       else resolve(rows as Cell[][])
       end()
@@ -51,7 +65,10 @@ function explainSql(runtime: Runtime, { sql, args }: Subscription & { type: 'sql
   })
 }
 
-/** The store names an index by the places of its columns, in the order of their names. */
+/**
+ * Replaces the store's name for an index with its columns. That name has their places among the sorted
+ * column names.
+ */
 function nameIndexes(detail: string, specs: CollectionSpec[]): string {
   return detail
     .replace(

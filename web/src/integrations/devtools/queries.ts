@@ -2,22 +2,21 @@
 
 import type { CollectionSpec, Command } from '../../bridge/protocol.js'
 import { type Advice, advise } from './advice.js'
-import { badge, type Child, code, h, muted, note, problem, show, table } from './dom.js'
-import { clip, counted, queryText } from './format.js'
+import { badge, type Child, code, errorBox, h, muted, note, render, table } from './dom.js'
+import { clip, countText, queryText } from './format.js'
 import { type Pane, poll } from './pane.js'
-import { EXPLAIN, explain, type Step, type Subscription } from './plan.js'
+import { EXPLAIN, explain, type PlanStep, type SubscribeCommand } from './plan.js'
 
 /** What a subscription shows, from runtime/inspect.go. */
-type Shown = [id: number, rows: number, complete: boolean, error: string]
+type ResultSummary = [id: number, rows: number, complete: boolean, error: string]
 
-function isTheApps(command: Command): command is Subscription {
+function isAppSubscription(command: Command): command is SubscribeCommand {
   if (command.type === 'sql') return !command.sql.startsWith(EXPLAIN)
-  return (
-    command.type === 'select' || (command.type === 'subscribe' && command.collection !== 'tabstep_writes')
-  )
+  if (command.type === 'subscribe') return command.collection !== 'tabstep_writes'
+  return command.type === 'select'
 }
 
-function describe(subscription: Subscription): Child[][] {
+function queryCells(subscription: SubscribeCommand): Child[][] {
   if (subscription.type === 'sql') {
     const text = subscription.sql.trim().replace(/\n\s+/g, '\n')
     return [[badge('SQL')], [code(clip(text, 2000))]]
@@ -27,29 +26,33 @@ function describe(subscription: Subscription): Child[][] {
   return [[name, ' ', count && badge('count')], [code(queryText(subscription.query, search))]]
 }
 
-function result(subscription: Subscription, shown: Shown | undefined): Child[] {
-  if (!shown) return [badge('waiting', 'busy')]
-  const [, rows, complete, error] = shown
-  const size = 'count' in subscription ? 'A number' : counted(rows, 'row')
-  return [`${size} `, !complete && badge('incomplete', 'warn'), problem(error)]
+function resultCell(subscription: SubscribeCommand, summary: ResultSummary | undefined): Child[] {
+  if (!summary) return [badge('waiting', 'busy')]
+  const [, rows, complete, error] = summary
+  const size = 'count' in subscription ? 'A number' : countText(rows, 'row')
+  return [`${size} `, !complete && badge('incomplete', 'warn'), errorBox(error)]
 }
 
-function warning({ cost, collection, index }: Advice) {
+function adviceBox({ cost, collection, index }: Advice) {
   const declaration = code(`[${index.map((column) => `'${column}'`).join(', ')}]`)
   return h('div', { class: 'advice' }, `${cost} Add `, declaration, ` to the indexes of ${collection}.`)
 }
 
-function planned(specs: CollectionSpec[], subscription: Subscription, plan: Step[] | undefined): Child[] {
+function planCell(
+  specs: CollectionSpec[],
+  subscription: SubscribeCommand,
+  plan: PlanStep[] | undefined,
+): Child[] {
   if (!plan) return [muted('…')]
   const steps = plan.map(({ depth, text }) => `${'  '.repeat(depth)}${text}`)
-  return [code(steps.join('\n')), ...advise(specs, subscription, plan).map(warning)]
+  return [code(steps.join('\n')), ...advise(specs, subscription, plan).map(adviceBox)]
 }
 
-export const queriesPane: Pane = (view, { session: { runtime, members } }, signal) => {
-  const specs = Array.from(members.values(), ({ declared }) => declared.spec)
+export const queriesPane: Pane = (container, { session: { runtime, collectionHosts } }, signal) => {
+  const specs = Array.from(collectionHosts.values(), ({ declared }) => declared.spec)
   // A plan is asked for once. It is undefined until it comes, and empty if there is none.
-  const plans = new WeakMap<Subscription, Step[] | undefined>()
-  const planOf = (subscription: Subscription) => {
+  const plans = new WeakMap<SubscribeCommand, PlanStep[] | undefined>()
+  const planOf = (subscription: SubscribeCommand) => {
     if (!plans.has(subscription)) {
       plans.set(subscription, undefined)
       // A statement that has no plan fails for the app too, and its result says why.
@@ -61,16 +64,20 @@ export const queriesPane: Pane = (view, { session: { runtime, members } }, signa
   }
 
   poll(signal, async () => {
-    const shown = (await runtime.call((id) => ({ type: 'survey', id }), signal)).rows as Shown[]
-    const rows = runtime.standing.filter(isTheApps).map((subscription) => [
-      ...describe(subscription),
-      result(
-        subscription,
-        shown.find(([id]) => id === subscription.id),
-      ),
-      planned(specs, subscription, planOf(subscription)),
-    ])
+    const survey = await runtime.call((id) => ({ type: 'survey', id }), signal)
+    const summaries = survey.rows as ResultSummary[]
+    const summaryOf = (subscription: SubscribeCommand) => summaries.find(([id]) => id === subscription.id)
+    const rows = runtime.activeCommands
+      .filter(isAppSubscription)
+      .map((subscription) => [
+        ...queryCells(subscription),
+        resultCell(subscription, summaryOf(subscription)),
+        planCell(specs, subscription, planOf(subscription)),
+      ])
     const headings = ['Of', 'Query', 'Result', 'Plan']
-    show(view, rows.length > 0 ? table(headings, rows) : note('No query in this tab has a subscriber.'))
+    render(
+      container,
+      rows.length > 0 ? table(headings, rows) : note('No query in this tab has a subscriber.'),
+    )
   })
 }

@@ -1,21 +1,24 @@
-// The SQL box. It runs through `db.sql`, so the store's guard and the hydration gate apply as for the app.
+// The SQL box. It runs through `db.sql`, so it has the same limits as the app's SQL, and waits for the
+// commit turn as that does.
 
 import type { Result } from '../../index.js'
-import { code, h, muted, note, problem, show, table } from './dom.js'
-import { counted, valueText } from './format.js'
+import { code, errorBox, h, muted, note, render, table } from './dom.js'
+import { countText, valueText } from './format.js'
 import type { Pane } from './pane.js'
 
 const MAX_ROWS = 200
 
 /** Keeps `select * from issues` from filling the workers' memory, which never shrinks. */
-function bounded(text: string): string {
-  const bare = text.replace(/^(\s|--.*\n|\/\*.*?\*\/)*/, '')
-  if (!/^(select|with|values)\b/i.test(bare)) return text
-  return `select * from (\n${bare.replace(/;[\s;]*(--.*\s*)?$/, '')}\n) limit ${MAX_ROWS + 1}`
+function withRowLimit(text: string): string {
+  const withoutLeadingComments = text.replace(/^(\s|--.*\n|\/\*.*?\*\/)*/, '')
+  if (!/^(select|with|values)\b/i.test(withoutLeadingComments)) return text
+  const withoutSemicolon = withoutLeadingComments.replace(/;[\s;]*(--.*\s*)?$/, '')
+  // One more row than is shown tells that there are more.
+  return `select * from (\n${withoutSemicolon}\n) limit ${MAX_ROWS + 1}`
 }
 
 function summary({ rows, complete }: Result<unknown>): string {
-  const count = rows.length > MAX_ROWS ? `The first ${MAX_ROWS} rows` : counted(rows.length, 'row')
+  const count = rows.length > MAX_ROWS ? `The first ${MAX_ROWS} rows` : countText(rows.length, 'row')
   return complete ? count : `${count}, of a collection that is not wholly loaded`
 }
 
@@ -32,31 +35,32 @@ export function sqlPane(): Pane {
   const status = h('div', { role: 'status' })
   const output = h('div')
 
-  return (view, { db, session }, signal) => {
+  return (container, { db, session }, signal) => {
     let stop = () => {}
     const run = () => {
       stop()
-      const text = bounded(input.value || input.placeholder)
-      show(status, note('Running…'))
-      show(output)
-      const unsubscribe = db.sql(Object.assign([text], { raw: [text] })).subscribe((result) => {
+      const text = withRowLimit(input.value || input.placeholder)
+      render(status, note('Running…'))
+      render(output)
+      const template = Object.assign([text], { raw: [text] })
+      const unsubscribe = db.sql(template).subscribe((result) => {
         stop = () => {}
         unsubscribe()
-        show(status, problem(result.error?.message) || note(summary(result)))
-        show(output, grid(result.rows))
+        render(status, errorBox(result.error?.message) || note(summary(result)))
+        render(output, grid(result.rows))
       })
       stop = () => {
         unsubscribe()
-        show(status)
+        render(status)
       }
     }
     signal.addEventListener('abort', () => stop())
-    const [first] = session.members.keys()
+    const [first] = session.collectionHosts.keys()
     input.placeholder = first ? `select * from "${first.replaceAll('"', '""')}"` : 'select 1'
     button.onclick = run
     input.onkeydown = (event) => {
       if (event.key === 'Enter' && (event.ctrlKey || event.metaKey)) run()
     }
-    view.append(h('div', { class: 'bar' }, input, button), status, output)
+    container.append(h('div', { class: 'bar' }, input, button), status, output)
   }
 }

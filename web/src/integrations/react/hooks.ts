@@ -1,75 +1,85 @@
 import { useEffect, useState, useSyncExternalStore } from 'react'
 import { type Schema, TabstepError } from '../../index.js'
-import { BLANK, type Handle, NONE, type Stage } from '../shared/database-handle.js'
 import {
-  type Answer,
-  type Describe,
-  toWish,
+  type DatabaseHandle,
+  EMPTY_RESULT,
+  type HandleState,
+  NO_DATABASE,
+} from '../shared/database-handle.js'
+import {
+  type AnyResult,
+  type DescribeQuery,
+  type QueryRequest,
+  toQueryRequest,
   type UseQueryOptions,
-  type Wish,
 } from '../shared/query-request.js'
-import { Follower } from '../shared/query-subscription.js'
-import { Lease } from './suspended-query.js'
+import { QuerySubscription } from '../shared/query-subscription.js'
+import { SuspendedQuery } from './suspended-query.js'
 
-/** While it hydrates, a page sees no database, as its server did. */
-export function useStage<S extends Schema>(handle: Handle<S>): Stage<S> {
+/** While React takes over HTML from a server, the page sees no database, as the server did. */
+export function useHandleState<S extends Schema>(handle: DatabaseHandle<S>): HandleState<S> {
   return useSyncExternalStore(
     handle.subscribe,
-    () => handle.stage,
-    () => NONE.stage as Stage<S>,
+    () => handle.state,
+    () => NO_DATABASE.state as HandleState<S>,
   )
 }
 
-export function useStatusOf<S extends Schema>(handle: Handle<S>, name: string | undefined) {
+export function useStatusOf<S extends Schema>(handle: DatabaseHandle<S>, name: string | undefined) {
   return useSyncExternalStore(
     handle.subscribe,
     () => handle.status(name),
-    () => NONE.status(name),
+    () => NO_DATABASE.status(name),
   )
 }
 
-export function useLive<S extends Schema, T extends Answer>(
-  handle: Handle<S>,
-  describe: Describe<S, T>,
+export function useLiveQuery<S extends Schema, T extends AnyResult>(
+  handle: DatabaseHandle<S>,
+  describe: DescribeQuery<S, T>,
   options: UseQueryOptions | undefined,
 ): T {
-  const [follower] = useState(() => new Follower<S, T>())
-  return useResult(follower, toWish(useStage(handle), describe, options))
+  const [subscription] = useState(() => new QuerySubscription<S, T>())
+  const state = useHandleState(handle)
+  return useResult(subscription, toQueryRequest(state, describe, options))
 }
 
-// It throws its promises, because `use` must be given the same one again, even after a lease has ended.
-export function useSettled<S extends Schema, T extends Answer>(
-  handle: Handle<S>,
-  describe: Describe<S, T>,
+// It suspends by throwing a promise. React's `use` would need the same promise again, even after its
+// query has expired.
+export function useSettledQuery<S extends Schema, T extends AnyResult>(
+  handle: DatabaseHandle<S>,
+  describe: DescribeQuery<S, T>,
 ): T {
-  const [follower] = useState(() => new Follower<S, T>())
-  const stage = useStage(handle)
-  const wish = toWish(stage, describe)
-  if (typeof document === 'undefined') throw leftToTheBrowser()
-  if (!follower.holds(wish)) {
-    if (wish.blank.error) throw wish.blank.error
-    if (!wish.db) throw handle.arrived
-    if (wish.recipe) {
-      const lease = Lease.of(wish.recipe)
-      if (!lease.live.settled) throw lease.woken
-      if (lease.live.current.error) throw lease.live.current.error
-      wish.headStart = lease
+  const [subscription] = useState(() => new QuerySubscription<S, T>())
+  const state = useHandleState(handle)
+  const request = toQueryRequest(state, describe)
+  if (typeof document === 'undefined') throw renderInBrowserError()
+  if (!subscription.matches(request)) {
+    if (request.placeholder.error) throw request.placeholder.error
+    if (!request.db) throw handle.openedOrFailed
+    if (request.queryKey) {
+      const suspended = SuspendedQuery.startOrRenew(request.queryKey)
+      if (!suspended.query.settled) throw suspended.nextRender
+      if (suspended.query.current.error) throw suspended.query.current.error
+      request.early = suspended
     }
   }
-  return useResult(follower, wish)
+  return useResult(subscription, request)
 }
 
-function useResult<S extends Schema, T extends Answer>(follower: Follower<S, T>, wish: Wish<S, T>): T {
-  useEffect(() => follower.follow(wish))
+function useResult<S extends Schema, T extends AnyResult>(
+  subscription: QuerySubscription<S, T>,
+  request: QueryRequest<S, T>,
+): T {
+  useEffect(() => subscription.update(request))
   return useSyncExternalStore(
-    follower.subscribe,
-    () => follower.read(wish),
-    () => BLANK as Answer as T,
+    subscription.subscribe,
+    () => subscription.read(request),
+    () => EMPTY_RESULT as AnyResult as T,
   )
 }
 
 /** An error on a server makes React send the nearest fallback, and render the rest in the browser. */
-function leftToTheBrowser(): TabstepError {
+function renderInBrowserError(): TabstepError {
   const message =
     'useSuspenseQuery() has no rows on a server; put it inside <Suspense>, whose fallback is sent'
   // Next.js takes any error without this digest for a failure.

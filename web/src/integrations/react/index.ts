@@ -1,8 +1,8 @@
 import { type Context, createContext, createElement, type ReactNode, useContext } from 'react'
 import { type CollectionStatus, type Database, type Schema, TabstepError } from '../../index.js'
-import { type DatabaseSource, type Handle, handleOf, type Status } from '../shared/database-handle.js'
-import type { Answer, Describe, UseQueryOptions } from '../shared/query-request.js'
-import { useLive, useSettled, useStage, useStatusOf } from './hooks.js'
+import { type DatabaseHandle, type DatabaseSource, handleOf, type Status } from '../shared/database-handle.js'
+import type { AnyResult, DescribeQuery, UseQueryOptions } from '../shared/query-request.js'
+import { useHandleState, useLiveQuery, useSettledQuery, useStatusOf } from './hooks.js'
 
 export type { DatabaseSource, Status, UseQueryOptions }
 
@@ -10,9 +10,9 @@ export interface Tabstep<S extends Schema> {
   /** Gives its children a database. It renders them at once, and neither opens nor closes it. */
   TabstepProvider(props: { db: DatabaseSource<S>; children?: ReactNode }): ReactNode
   /** The live result of what `describe` returns. It is empty and incomplete until there is an answer. */
-  useQuery<T extends Answer>(describe: Describe<S, T>, options?: UseQueryOptions): T
+  useQuery<T extends AnyResult>(describe: DescribeQuery<S, T>, options?: UseQueryOptions): T
   /** Suspends until the first complete answer, and throws an error that comes in its place. */
-  useSuspenseQuery<T extends Answer>(describe: Describe<S, T>): T
+  useSuspenseQuery<T extends AnyResult>(describe: DescribeQuery<S, T>): T
   useStatus(): Status
   useStatus(collection: keyof S & string): CollectionStatus
   /** The database, once it has opened. */
@@ -21,18 +21,18 @@ export interface Tabstep<S extends Schema> {
 
 /** Makes a provider and its hooks, for databases of one schema. Call it once, outside any component. */
 export function createTabstep<S extends Schema>(): Tabstep<S> {
-  const context = createContext<Handle<S> | undefined>(undefined)
+  const context = createContext<DatabaseHandle<S> | undefined>(undefined)
 
   return {
     TabstepProvider: ({ db, children }) => createElement(context, { value: handleOf(db) }, children),
-    useQuery: (describe, options) => useLive(useHandle(context), describe, options),
-    useSuspenseQuery: (describe) => useSettled(useHandle(context), describe),
+    useQuery: (describe, options) => useLiveQuery(useHandle(context), describe, options),
+    useSuspenseQuery: (describe) => useSettledQuery(useHandle(context), describe),
     useStatus: ((name?: string) => useStatusOf(useHandle(context), name)) as Tabstep<S>['useStatus'],
-    useDatabase: () => useStage(useHandle(context)).db,
+    useDatabase: () => useHandleState(useHandle(context)).db,
   }
 }
 
-function useHandle<S extends Schema>(context: Context<Handle<S> | undefined>): Handle<S> {
+function useHandle<S extends Schema>(context: Context<DatabaseHandle<S> | undefined>): DatabaseHandle<S> {
   const handle = useContext(context)
   if (handle) return handle
   const message =

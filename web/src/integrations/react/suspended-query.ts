@@ -1,72 +1,86 @@
 // React keeps no state for a component that suspends as it mounts, and never says that it has given a
 // render up. So the subscription that such a render waits for is kept here, for as long as renders ask.
 
-import type { Recipe, Scope } from '../../api/live.js'
+import type { DatabaseContext } from '../../api/context.js'
+import type { QueryKey } from '../../api/live.js'
 import type { Watchable } from '../../index.js'
-import type { HeadStart } from '../shared/query-request.js'
+import type { EarlySubscription } from '../shared/query-request.js'
 
-/** After this long, React is woken, so that it asks again if it still cares. After as long again, the lease ends. */
-const TERM_MS = 5000
+/**
+ * After this long with no render, React is woken, and renders again if it still cares. After as long
+ * again, the query expires.
+ */
+const IDLE_MS = 5000
 
-const leases = new WeakMap<Scope, Map<string, unknown>>()
+/** For each database, its suspended queries by their limit and key. */
+const suspendedQueries = new WeakMap<DatabaseContext, Map<string, unknown>>()
 
-export class Lease<T> implements HeadStart<T> {
-  readonly live: Watchable<T>
-  #waiting: { promise: Promise<void>; wake(): void } | undefined
-  #timer: ReturnType<typeof setTimeout> | undefined
-  #end: (() => void) | undefined
+export class SuspendedQuery<T> implements EarlySubscription<T> {
+  readonly query: Watchable<T>
+  #nextRender: { promise: Promise<void>; resolve(): void } | undefined
+  #idleTimer: ReturnType<typeof setTimeout> | undefined
+  #ended = false
+  readonly #unsubscribe: () => void
+  readonly #unregister: () => void
 
-  /** Begins or renews the lease of a query. */
-  static of<T>(recipe: Recipe<T>): Lease<T> {
-    const all = leases.get(recipe.scope) ?? new Map<string, unknown>()
-    const key = `${recipe.limit} ${recipe.key}`
-    const lease = (all.get(key) as Lease<T> | undefined) ?? new Lease(recipe, () => all.delete(key))
-    leases.set(recipe.scope, all.set(key, lease))
-    lease.#renew()
-    return lease
+  /** Every render that waits for the query calls this, which keeps it from expiring. */
+  static startOrRenew<T>(queryKey: QueryKey<T>): SuspendedQuery<T> {
+    const ofDatabase = suspendedQueries.get(queryKey.context) ?? new Map<string, unknown>()
+    suspendedQueries.set(queryKey.context, ofDatabase)
+    const key = `${queryKey.limit} ${queryKey.text}`
+    const existing = ofDatabase.get(key) as SuspendedQuery<T> | undefined
+    const suspended = existing ?? new SuspendedQuery(queryKey, () => ofDatabase.delete(key))
+    ofDatabase.set(key, suspended)
+    suspended.#renew()
+    return suspended
   }
 
-  private constructor(recipe: Recipe<T>, forget: () => void) {
-    this.live = recipe.make()
-    const stop = this.live.subscribe(() => this.live.settled && this.#wake())
-    this.#end = () => {
-      this.#end = undefined
-      clearTimeout(this.#timer)
-      forget()
-      this.#wake()
-      // Whoever took it has subscribed by then.
-      queueMicrotask(stop)
-    }
+  private constructor(queryKey: QueryKey<T>, unregister: () => void) {
+    this.#unregister = unregister
+    this.query = queryKey.createQuery()
+    this.#unsubscribe = this.query.subscribe(() => {
+      if (this.query.settled) this.#wakeReact()
+    })
   }
 
   /** Resolves when it is worth rendering again. */
-  get woken(): Promise<void> {
-    if (!this.#waiting) {
-      let wake = () => {}
-      const promise = new Promise<void>((resolve) => {
-        wake = resolve
+  get nextRender(): Promise<void> {
+    if (!this.#nextRender) {
+      let resolve = () => {}
+      const promise = new Promise<void>((resolvePromise) => {
+        resolve = resolvePromise
       })
-      this.#waiting = { promise, wake }
+      this.#nextRender = { promise, resolve }
     }
-    return this.#waiting.promise
+    return this.#nextRender.promise
   }
 
   take(): Watchable<T> | undefined {
-    if (!this.#end) return undefined
+    if (this.#ended) return undefined
     this.#end()
-    return this.live
+    return this.query
   }
 
   #renew(): void {
-    clearTimeout(this.#timer)
-    this.#timer = setTimeout(() => {
-      this.#wake()
-      this.#timer = setTimeout(() => this.#end?.(), TERM_MS)
-    }, TERM_MS)
+    clearTimeout(this.#idleTimer)
+    this.#idleTimer = setTimeout(() => {
+      this.#wakeReact()
+      this.#idleTimer = setTimeout(() => this.#end(), IDLE_MS)
+    }, IDLE_MS)
   }
 
-  #wake(): void {
-    this.#waiting?.wake()
-    this.#waiting = undefined
+  #end(): void {
+    if (this.#ended) return
+    this.#ended = true
+    clearTimeout(this.#idleTimer)
+    this.#unregister()
+    this.#wakeReact()
+    // A component that has taken the query subscribes before this runs, so the runtime's subscription stays open.
+    queueMicrotask(this.#unsubscribe)
+  }
+
+  #wakeReact(): void {
+    this.#nextRender?.resolve()
+    this.#nextRender = undefined
   }
 }

@@ -13,13 +13,19 @@ export interface Status extends Omit<DatabaseStatus, 'state'> {
 }
 
 /** The result of whatever has no answer yet, be it a query or a count. */
-export const BLANK = Object.freeze({ rows: Object.freeze([]), count: 0, complete: false, hasMore: false })
+export const EMPTY_RESULT = Object.freeze({
+  rows: Object.freeze([]),
+  count: 0,
+  complete: false,
+  hasMore: false,
+})
 
-/** A database's stage in life. It is the same object until the database opens, fails to open or ends. */
-export interface Stage<S extends Schema> {
+/** Where a handle's database stands. It is the same object until the database opens, fails to open or ends. */
+export interface HandleState<S extends Schema> {
+  /** Absent until the database has opened. */
   readonly db?: Database<S> | undefined
-  /** Its error says why no query can begin. */
-  readonly blank: typeof BLANK & { readonly error?: TabstepError }
+  /** What a query shows before it has a result. If no query can begin, its error says why. */
+  readonly placeholder: typeof EMPTY_RESULT & { readonly error?: TabstepError }
 }
 
 const OPENING: Status = Object.freeze({ state: 'opening', storage: 'opfs', leader: false, pendingWrites: 0 })
@@ -33,26 +39,26 @@ const LOADING: CollectionStatus = Object.freeze({
 })
 
 /** A database that may still be opening. */
-export class Handle<S extends Schema> {
-  stage: Stage<S> = { blank: BLANK }
+export class DatabaseHandle<S extends Schema> {
+  state: HandleState<S> = { placeholder: EMPTY_RESULT }
   /** Resolves once the database has opened or failed to. */
-  readonly arrived: Promise<void>
-  #statuses = { database: OPENING, collection: LOADING }
+  readonly openedOrFailed: Promise<void>
+  #statusesWithoutDb = { database: OPENING, collection: LOADING }
   readonly #listeners = new Set<() => void>()
 
   constructor(source: DatabaseSource<S>) {
     if (source === undefined) {
-      this.arrived = new Promise(() => {})
+      this.openedOrFailed = new Promise(() => {})
     } else if (isPromise(source)) {
-      const opened = Promise.resolve(source).then((db) => this.#take(db))
-      this.arrived = opened.catch((error) => this.#fail(error))
+      const opened = Promise.resolve(source).then((db) => this.#onOpened(db))
+      this.openedOrFailed = opened.catch((error) => this.#onOpenFailed(error))
     } else {
-      this.#take(source)
-      this.arrived = Promise.resolve()
+      this.#onOpened(source)
+      this.openedOrFailed = Promise.resolve()
     }
   }
 
-  /** Hears each change of the stage or of any status. */
+  /** Calls `listener` at each change of `state` or of any status. */
   readonly subscribe = (listener: () => void): (() => void) => {
     this.#listeners.add(listener)
     return () => this.#listeners.delete(listener)
@@ -60,9 +66,9 @@ export class Handle<S extends Schema> {
 
   /** The status of the database, or of the collection of that name. */
   status(name?: string): Status | CollectionStatus {
-    const { db } = this.stage
-    if (name === undefined) return db?.status ?? this.#statuses.database
-    if (!db) return this.#statuses.collection
+    const { db } = this.state
+    if (name === undefined) return db?.status ?? this.#statusesWithoutDb.database
+    if (!db) return this.#statusesWithoutDb.collection
     if (Object.hasOwn(db.collections, name)) return db.collections[name as keyof S].status
     const known = Object.keys(db.collections).join(', ')
     throw new TabstepError(
@@ -71,27 +77,29 @@ export class Handle<S extends Schema> {
     )
   }
 
-  #take(db: Database<S>): void {
+  #onOpened(db: Database<S>): void {
     if (typeof db?.onStatus !== 'function') {
       throw new TabstepError('invalid-value', 'a binding takes what open() returns, awaited or not')
     }
     const update = () => {
-      const { state, error } = db.status
-      if (state !== 'open') this.stage = { db, blank: failed(error ?? new TabstepError('closed', CLOSED)) }
+      if (db.status.state !== 'open') {
+        const error = db.status.error ?? new TabstepError('closed', CLOSED)
+        this.state = { db, placeholder: failedResult(error) }
+      }
       this.#notify()
     }
-    this.stage = { db, blank: BLANK }
+    this.state = { db, placeholder: EMPTY_RESULT }
     if (db.status.state === 'open') db.onStatus(update)
     update()
   }
 
-  #fail(cause: unknown): void {
+  #onOpenFailed(cause: unknown): void {
     const error =
       cause instanceof TabstepError
         ? cause
         : new TabstepError('closed', `the promise of the database was rejected with ${cause}`, { cause })
-    this.stage = { blank: failed(error) }
-    this.#statuses = {
+    this.state = { placeholder: failedResult(error) }
+    this.#statusesWithoutDb = {
       database: { ...OPENING, state: 'closed', error },
       collection: { ...LOADING, state: 'error', connection: 'stopped', error },
     }
@@ -105,7 +113,7 @@ export class Handle<S extends Schema> {
 
 const CLOSED = 'the database was closed; open it again, and give the binding the new one'
 
-const failed = (error: TabstepError) => Object.freeze({ ...BLANK, error })
+const failedResult = (error: TabstepError) => Object.freeze({ ...EMPTY_RESULT, error })
 
 function isPromise<T>(value: T | PromiseLike<T>): value is PromiseLike<T> {
   return typeof (value as Partial<PromiseLike<T>> | null)?.then === 'function'
@@ -114,11 +122,11 @@ function isPromise<T>(value: T | PromiseLike<T>): value is PromiseLike<T> {
 const handles = new WeakMap<object, unknown>()
 
 /** The handle of no database, which is all that a server sees. */
-export const NONE = new Handle<never>(undefined)
+export const NO_DATABASE = new DatabaseHandle<never>(undefined)
 
-/** A source has one handle, so a promise that has been seen to resolve is never waited for again. */
-export function handleOf<S extends Schema>(source: DatabaseSource<S>): Handle<S> {
-  if (source === undefined) return NONE as unknown as Handle<S>
-  if (!handles.has(source)) handles.set(source, new Handle(source))
-  return handles.get(source) as Handle<S>
+/** Each database or promise has one handle, so a promise that has been seen to resolve is never waited for again. */
+export function handleOf<S extends Schema>(source: DatabaseSource<S>): DatabaseHandle<S> {
+  if (source === undefined) return NO_DATABASE as unknown as DatabaseHandle<S>
+  if (!handles.has(source)) handles.set(source, new DatabaseHandle(source))
+  return handles.get(source) as DatabaseHandle<S>
 }

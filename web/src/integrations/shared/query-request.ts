@@ -1,15 +1,15 @@
-import type { Recipe } from '../../api/live.js'
+import type { QueryKey } from '../../api/live.js'
 import { type Database, type Schema, TabstepError, type Watchable } from '../../index.js'
-import type { Stage } from './database-handle.js'
+import type { HandleState } from './database-handle.js'
 
 /** What the results of queries and of counts have in common. */
-export interface Answer {
+export interface AnyResult {
   readonly complete: boolean
   readonly error?: TabstepError | undefined
 }
 
 /** Describes a query, a count, `db.sql` or `db.writes`, or nothing, to ask for nothing yet. */
-export type Describe<S extends Schema, T> = (db: Database<S>) => Watchable<T> | null | undefined
+export type DescribeQuery<S extends Schema, T> = (db: Database<S>) => Watchable<T> | null | undefined
 
 export interface UseQueryOptions {
   /** When the query changes, keeps the old result, with `complete` false, until the new one has an answer. */
@@ -17,29 +17,30 @@ export interface UseQueryOptions {
 }
 
 /** A subscription that began before its component could have one. */
-export interface HeadStart<T> {
-  readonly live: Watchable<T>
-  /** Hands `live` over to the first who asks, who must subscribe at once. */
+export interface EarlySubscription<T> {
+  readonly query: Watchable<T>
+  /** Hands `query` over to the first caller, which must subscribe to it at once. Later callers get undefined. */
   take(): Watchable<T> | undefined
 }
 
-/** What a component asks for in one render. Making one has no effect. */
-export interface Wish<S extends Schema, T> extends Stage<S>, UseQueryOptions {
+/** What a component asks for in one render. Making one subscribes to nothing. */
+export interface QueryRequest<S extends Schema, T> extends HandleState<S>, UseQueryOptions {
   /** Absent while the database is not open, or the component asks for nothing. */
-  recipe?: Recipe<T> | undefined
-  headStart?: HeadStart<T>
+  queryKey?: QueryKey<T> | undefined
+  early?: EarlySubscription<T>
 }
 
-export function toWish<S extends Schema, T>(
-  stage: Stage<S>,
-  describe: Describe<S, T>,
+export function toQueryRequest<S extends Schema, T>(
+  state: HandleState<S>,
+  describe: DescribeQuery<S, T>,
   options?: UseQueryOptions,
-): Wish<S, T> {
+): QueryRequest<S, T> {
   if (typeof describe !== 'function') throw misuse()
-  // A database that has ended would throw, where its subscribers are owed an error in their result.
-  const asked = stage.db?.status.state === 'open' ? describe(stage.db) : undefined
-  if (asked != null && typeof asked.recipe !== 'function') throw misuse()
-  return { ...stage, keepPrevious: options?.keepPrevious, recipe: asked?.recipe() }
+  const { db } = state
+  // A database that has ended would make `describe` throw. The component gets the error in its result instead.
+  const query = db?.status.state === 'open' ? describe(db) : undefined
+  if (query != null && typeof query.queryKey !== 'function') throw misuse()
+  return { ...state, keepPrevious: options?.keepPrevious, queryKey: query?.queryKey() }
 }
 
 function misuse(): TabstepError {

@@ -1,91 +1,104 @@
-import type { Recipe } from '../../api/live.js'
+import type { QueryKey } from '../../api/live.js'
 import type { Schema } from '../../index.js'
-import type { HeadStart, Wish } from './query-request.js'
+import type { EarlySubscription, QueryRequest } from './query-request.js'
 
-interface Held<S extends Schema, T> {
-  db: Wish<S, T>['db']
-  recipe: Recipe<T>
-  headStart: HeadStart<T> | undefined
+/** The query that a component asked for last. */
+interface CurrentQuery<S extends Schema, T> {
+  db: QueryRequest<S, T>['db']
+  queryKey: QueryKey<T>
+  early: EarlySubscription<T> | undefined
   result: T
   /** Present while it is subscribed. */
-  open?: { live: ReturnType<Recipe<T>['make']>; stop(): void } | undefined
+  active?: { query: ReturnType<QueryKey<T>['createQuery']>; unsubscribe(): void } | undefined
 }
 
 /**
- * One component's subscription, as its query changes. `read` has no effect, so a render may be thrown
- * away. Nothing is subscribed before `follow`, or without a listener.
+ * One component's subscription, which follows the component's query as that changes. `read` has no side
+ * effect, so a render may be thrown away. Nothing is subscribed before `update`, or without a listener.
  */
-export class Follower<S extends Schema, T extends object> {
-  #held: Held<S, T> | undefined
+export class QuerySubscription<S extends Schema, T extends object> {
+  #current: CurrentQuery<S, T> | undefined
   readonly #listeners = new Set<() => void>()
 
   readonly subscribe = (listener: () => void): (() => void) => {
     this.#listeners.add(listener)
-    this.#open()
+    this.#activate()
     return () => {
       this.#listeners.delete(listener)
-      // StrictMode, for one, leaves only to come straight back.
-      queueMicrotask(() => this.#listeners.size === 0 && this.#close())
+      // Wait a moment, since React's StrictMode, for one, unsubscribes and subscribes again at once.
+      queueMicrotask(() => {
+        if (this.#listeners.size === 0) this.#deactivate()
+      })
     }
   }
 
-  /** Whether the wish is for what is being followed, whatever its limit. */
-  holds({ db, recipe }: Wish<S, T>): boolean {
-    const held = this.#held
-    if (!held || held.db !== db) return false
-    if (recipe) return recipe.key === held.recipe.key && recipe.scope === held.recipe.scope
-    // The core decides what becomes of the rows of a database that has ended, but only for subscribers.
-    return db?.status.state !== 'open' && !!held.open
+  /** Whether the request is for the current query, whatever its limit. */
+  matches({ db, queryKey }: QueryRequest<S, T>): boolean {
+    const current = this.#current
+    if (!current || current.db !== db) return false
+    if (queryKey)
+      return queryKey.text === current.queryKey.text && queryKey.context === current.queryKey.context
+    // A request has no key once its database has ended. An active query stays then, because its last
+    // result has the error, and has the rows unless they were wiped.
+    const databaseEnded = db?.status.state !== 'open'
+    return databaseEnded && !!current.active
   }
 
-  /** What to show for a wish, followed or not. It is the same object until something changes. */
-  read(wish: Wish<S, T>): T {
-    const held = this.#held
-    if (held && this.holds(wish)) return held.result
-    if (wish.headStart) return wish.headStart.live.current
-    // One user's rows are never kept for the next.
-    if (held && wish.keepPrevious && wish.recipe && held.db === wish.db) return stale(held.result)
-    return wish.blank as T
-  }
-
-  follow(wish: Wish<S, T>): void {
-    const { db, recipe, headStart } = wish
-    const held = this.#held
-    if (!held || !this.holds(wish)) {
-      const result = this.read(wish)
-      this.#close()
-      this.#held = recipe && { db, recipe, headStart, result }
-    } else if (recipe && recipe.limit !== held.recipe.limit && db?.status.state === 'open') {
-      held.recipe = recipe
-      held.headStart = undefined
-      held.open?.live.setLimit?.(recipe.limit)
+  /** What to show for a request, before or after `update`. It is the same object until something changes. */
+  read(request: QueryRequest<S, T>): T {
+    const current = this.#current
+    if (current && this.matches(request)) return current.result
+    if (request.early) return request.early.query.current
+    if (current && request.keepPrevious && request.queryKey) {
+      // Another database may be another user's, who must not see these rows.
+      if (current.db === request.db) return asPrevious(current.result)
     }
-    this.#open()
+    return request.placeholder as T
   }
 
-  #open(): void {
-    const held = this.#held
-    if (!held || held.open || this.#listeners.size === 0 || held.db?.status.state !== 'open') return
-    const live = held.headStart?.take() ?? held.recipe.make()
-    const stop = live.subscribe((result) => {
-      held.result = result
+  /** Makes the request's query the current one. If only the limit differs, the subscription stays. */
+  update(request: QueryRequest<S, T>): void {
+    const { db, queryKey, early } = request
+    const current = this.#current
+    if (!current || !this.matches(request)) {
+      const result = this.read(request)
+      this.#deactivate()
+      this.#current = queryKey && { db, queryKey, early, result }
+    } else if (queryKey && queryKey.limit !== current.queryKey.limit && db?.status.state === 'open') {
+      current.queryKey = queryKey
+      current.early = undefined
+      current.active?.query.setLimit?.(queryKey.limit)
+    }
+    this.#activate()
+  }
+
+  #activate(): void {
+    const current = this.#current
+    if (!current || current.active) return
+    if (this.#listeners.size === 0 || current.db?.status.state !== 'open') return
+    const query = current.early?.take() ?? current.queryKey.createQuery()
+    const unsubscribe = query.subscribe((result) => {
+      current.result = result
       for (const listener of [...this.#listeners]) listener()
     })
-    held.open = { live, stop }
+    current.active = { query, unsubscribe }
   }
 
-  #close(): void {
-    if (!this.#held) return
-    this.#held.open?.stop()
-    this.#held.open = undefined
+  #deactivate(): void {
+    if (!this.#current) return
+    this.#current.active?.unsubscribe()
+    this.#current.active = undefined
   }
 }
 
-const stales = new WeakMap<object, object>()
+const previousResults = new WeakMap<object, object>()
 
-/** A result, as it is shown in place of another query's. */
-function stale<T extends object>(result: T): T {
-  const made = stales.get(result) ?? Object.freeze({ ...result, complete: false, error: undefined })
-  stales.set(result, made).set(made, made)
-  return made as T
+/** Returns a result as `keepPrevious` shows it in place of the next query's. It is always the same object. */
+function asPrevious<T extends object>(result: T): T {
+  const previous =
+    previousResults.get(result) ?? Object.freeze({ ...result, complete: false, error: undefined })
+  previousResults.set(result, previous)
+  // The query may change again before it has a result.
+  previousResults.set(previous, previous)
+  return previous as T
 }

@@ -1,8 +1,13 @@
 import { createSubscriber } from 'svelte/reactivity'
 import type { CollectionStatus, Database, Schema } from '../../index.js'
-import { type DatabaseSource, type Handle, handleOf, type Status } from '../shared/database-handle.js'
-import { type Answer, type Describe, toWish, type UseQueryOptions } from '../shared/query-request.js'
-import { Follower } from '../shared/query-subscription.js'
+import { type DatabaseHandle, type DatabaseSource, handleOf, type Status } from '../shared/database-handle.js'
+import {
+  type AnyResult,
+  type DescribeQuery,
+  toQueryRequest,
+  type UseQueryOptions,
+} from '../shared/query-request.js'
+import { QuerySubscription } from '../shared/query-subscription.js'
 
 export type { DatabaseSource, Status, UseQueryOptions }
 
@@ -13,7 +18,7 @@ export interface Reactive<T> {
 
 export interface Tabstep<S extends Schema> {
   /** The live result of what `describe` returns, which is asked again when the state that it reads changes. */
-  useQuery<T extends Answer>(describe: Describe<S, T>, options?: UseQueryOptions): Reactive<T>
+  useQuery<T extends AnyResult>(describe: DescribeQuery<S, T>, options?: UseQueryOptions): Reactive<T>
   useStatus(): Reactive<Status>
   useStatus(collection: keyof S & string): Reactive<CollectionStatus>
   /** The database, once it has opened. */
@@ -25,34 +30,38 @@ export function createTabstep<S extends Schema>(
   db: DatabaseSource<S> | (() => DatabaseSource<S>),
 ): Tabstep<S> {
   /** Reads part of the handle, and runs the calling effect again only when that part changes. */
-  function part<T>(read: (handle: Handle<S>) => T): Reactive<T> {
-    let watched: { handle: Handle<S>; track(): void } | undefined
+  function fromHandle<T>(read: (handle: DatabaseHandle<S>) => T): Reactive<T> {
+    let watched: { handle: DatabaseHandle<S>; track(): void } | undefined
     return reactive(() => {
       const handle = handleOf(typeof db === 'function' ? db() : db)
-      if (watched?.handle !== handle) watched = { handle, track: tracker(handle, read) }
+      if (watched?.handle !== handle) watched = { handle, track: createTracker(handle, read) }
       watched.track()
       return read(handle)
     })
   }
 
   return {
-    useQuery<T extends Answer>(describe: Describe<S, T>, options?: UseQueryOptions) {
-      const stage = part((handle) => handle.stage)
-      const follower = new Follower<S, T>()
-      const track = createSubscriber(follower.subscribe)
+    useQuery<T extends AnyResult>(describe: DescribeQuery<S, T>, options?: UseQueryOptions) {
+      const state = fromHandle((handle) => handle.state)
+      const subscription = new QuerySubscription<S, T>()
+      const track = createSubscriber(subscription.subscribe)
       return reactive(() => {
-        const wish = toWish(stage.current, describe, options)
-        follower.follow(wish)
+        const request = toQueryRequest(state.current, describe, options)
+        subscription.update(request)
         track()
-        return follower.read(wish)
+        return subscription.read(request)
       })
     },
-    useStatus: ((name?: string) => part((handle) => handle.status(name))) as Tabstep<S>['useStatus'],
-    useDatabase: () => part(({ stage }) => stage.db),
+    useStatus: ((name?: string) => fromHandle((handle) => handle.status(name))) as Tabstep<S>['useStatus'],
+    useDatabase: () => fromHandle(({ state }) => state.db),
   }
 }
 
-function tracker<S extends Schema>(handle: Handle<S>, read: (handle: Handle<S>) => unknown): () => void {
+/** Returns a function that makes the calling effect depend on what `read` finds in the handle. */
+function createTracker<S extends Schema>(
+  handle: DatabaseHandle<S>,
+  read: (handle: DatabaseHandle<S>) => unknown,
+): () => void {
   return createSubscriber((update) => {
     let last = read(handle)
     return handle.subscribe(() => {

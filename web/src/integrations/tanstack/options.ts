@@ -1,8 +1,8 @@
 import type { CollectionConfig } from '@tanstack/db'
 import { type Database, type Row, type Schema, TabstepError } from '../../index.js'
 import type { Table } from '../../schema/table.js'
-import { type Binding, bindings, persist } from './persist.js'
-import { Run } from './sync-run.js'
+import { type Adapter, adapters, persist } from './persist.js'
+import { SyncRun } from './sync-run.js'
 import type { AnyCollection, AnyRow, RowKey } from './types.js'
 
 /** What `createCollection` takes. Spread it to add options, or to replace some. */
@@ -16,9 +16,15 @@ export function tabstepCollectionOptions<S extends Schema, N extends keyof S & s
   db: Database<S>,
   name: N,
 ): TabstepCollectionOptions<S[N]> {
-  const binding: Binding = { db: db as Database<Schema>, collection: find(db, name), runs: new Map() }
-  const { collection, runs } = binding
-  const write = async (params: Parameters<typeof persist>[0]) => void (await persist(params))
+  const adapter: Adapter = {
+    db: db as Database<Schema>,
+    collection: findCollection(db, name),
+    runs: new Map(),
+  }
+  const { collection, runs } = adapter
+  const write = async (params: Parameters<typeof persist>[0]) => {
+    await persist(params)
+  }
   const options: CollectionConfig<AnyRow, RowKey> = {
     id: name,
     getKey: (row) => keyOf(collection.table, row),
@@ -28,7 +34,7 @@ export function tabstepCollectionOptions<S extends Schema, N extends keyof S & s
     sync: {
       rowUpdateMode: 'full',
       sync(params) {
-        const run = new Run(collection, params)
+        const run = new SyncRun(collection, params)
         runs.set(params.collection, run)
         if (params.collection.config.syncMode === 'on-demand') params.markReady()
         else run.load({}).then(params.markReady, params.markError)
@@ -46,11 +52,11 @@ export function tabstepCollectionOptions<S extends Schema, N extends keyof S & s
     onUpdate: write,
     onDelete: write,
   }
-  bindings.set(options.sync.sync, binding)
+  adapters.set(options.sync.sync, adapter)
   return options as unknown as TabstepCollectionOptions<S[N]>
 }
 
-function find(db: Partial<Database<Schema>> | undefined, name: string): AnyCollection {
+function findCollection(db: Partial<Database<Schema>> | undefined, name: string): AnyCollection {
   if (!db?.collections) {
     const message =
       'tabstepCollectionOptions() takes the database that `await open()` gives, and the name of a collection'
@@ -68,8 +74,8 @@ function keyOf({ key }: Table, row: AnyRow): RowKey {
   const parts = key.map((name) => {
     const value = row[name]
     if (typeof value === 'string' || typeof value === 'number') return value
-    if (value !== undefined && value !== null)
-      return Array.isArray(value) ? JSON.stringify(value.map(String)) : `${value}`
+    if (Array.isArray(value)) return JSON.stringify(value.map(String))
+    if (value !== undefined && value !== null) return `${value}`
     throw new TabstepError(
       'invalid-value',
       `a row needs its key column "${name}" before TanStack DB can take it`,

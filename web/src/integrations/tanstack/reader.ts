@@ -1,29 +1,33 @@
 import { type Result, TabstepError } from '../../index.js'
-import { farFuture, isMoment } from './datetimes.js'
-import { ALL, join, Translation } from './filter.js'
+import { farFuture, isDateTime } from './datetimes.js'
+import { ALL_ROWS, combine, FilterTranslation } from './filter.js'
 import type { Order } from './order.js'
 import type { AnyCollection, AnyRow, Expression, Filter } from './types.js'
 
 /** Rows past those that are needed, to see where a tie ends and to take a few inserts without asking for more. */
-const SLACK = 8
+const SPARE_ROWS = 8
 
-interface Part {
+/** One tabstep query that has a subscriber. */
+interface OpenQuery {
   result?: Result<AnyRow>
   setLimit(limit: number): void
   stop(): void
 }
 
-/** The live queries of tabstep's that together have the rows of a predicate, or the first of them in an order. */
-export class Reader {
+/** The tabstep queries that together have the rows of a predicate, or the first of those rows in an order. */
+export class SubsetReader {
   readonly #collection: AnyCollection
-  readonly #changed: () => void
+  readonly #onChange: () => void
   readonly #order: Order | undefined
   readonly #filter: Filter
-  readonly #main: Part
-  /** For the rows that TanStack DB looks for where the main query does not have them. */
-  readonly #strays: Part[] = []
-  /** For nulls that come last, once the other rows have run out. */
-  #tail: Part | undefined
+  readonly #mainQuery: OpenQuery
+  /**
+   * For rows that the main query misses, since the two sides sort them differently: leading nulls, and
+   * years after 9999.
+   */
+  readonly #extraQueries: OpenQuery[] = []
+  /** For nulls that TanStack DB puts last and tabstep first. It is opened once the other rows have run out. */
+  #trailingNullsQuery: OpenQuery | undefined
   #limit: number
 
   constructor(
@@ -31,70 +35,80 @@ export class Reader {
     predicate: Expression | undefined,
     order: Order | undefined,
     count: number,
-    changed: () => void,
+    onChange: () => void,
   ) {
     this.#collection = collection
-    this.#changed = changed
+    this.#onChange = onChange
     this.#order = order
-    this.#limit = order ? count + SLACK : Number.POSITIVE_INFINITY
-    const { filter, bounded } = new Translation(collection.table, predicate)
-    this.#filter = this.#allows(filter) ? filter : ALL
-    if (order?.direction === 'asc' && isMoment(order.column)) bounded.add(order.column)
+    this.#limit = order ? count + SPARE_ROWS : Number.POSITIVE_INFINITY
+    const { filter, missesFarFuture } = new FilterTranslation(collection.table, predicate)
+    this.#filter = this.#isWithinLimits(filter) ? filter : ALL_ROWS
+    // As strings, the years after 9999 come first. In tabstep they come last, beyond the limit.
+    if (order?.direction === 'asc' && isDateTime(order.column)) missesFarFuture.add(order.column)
 
-    const where = order?.movesNulls ? this.#narrowed({ [order.column.name]: { ne: null } }) : this.#filter
+    const where = order?.nullsDiffer ? this.#filterAnd({ [order.column.name]: { ne: null } }) : this.#filter
     const orderBy = order && { [order.column.name]: order.direction }
-    this.#main = this.#open({ where, orderBy, limit: this.#limit })
-    for (const column of bounded) this.#strays.push(this.#open({ where: farFuture(column) }))
-    if (order?.movesNulls && order.nulls === 'first') this.#strays.push(this.#openNulls(order))
+    this.#mainQuery = this.#open({ where, orderBy, limit: this.#limit })
+    for (const column of missesFarFuture) this.#extraQueries.push(this.#open({ where: farFuture(column) }))
+    if (order?.nullsDiffer && order.nulls === 'first') this.#extraQueries.push(this.#openNulls(order))
   }
 
-  /** The main query's result. It is undefined until every query has answered, at its present limit. */
+  /**
+   * The main query's result. It is undefined until every query has answered, at its present limit, or one
+   * has failed.
+   */
   get result(): Result<AnyRow> | undefined {
-    const results = this.#parts.map(({ result }) => result)
+    const results = this.#queries.map(({ result }) => result)
     const error = results.find((result) => result?.error)?.error
-    const { rows = [], hasMore = false, complete } = this.#main.result ?? {}
-    if (!error && (results.includes(undefined) || (complete && hasMore && rows.length < this.#limit)))
-      return undefined
-    return { rows, hasMore, complete: !error && results.every((result) => result?.complete), error }
+    const { rows = [], hasMore = false, complete } = this.#mainQuery.result ?? {}
+    if (error) return { rows, hasMore, complete: false, error }
+    const isForLowerLimit = complete && hasMore && rows.length < this.#limit
+    if (results.includes(undefined) || isForLowerLimit) return undefined
+    return { rows, hasMore, complete: results.every((result) => result?.complete), error: undefined }
   }
 
-  get strays(): AnyRow[] {
-    return this.#strays.flatMap(({ result }) => result?.rows ?? [])
+  get extraRows(): AnyRow[] {
+    return this.#extraQueries.flatMap(({ result }) => result?.rows ?? [])
   }
 
-  get tail(): readonly AnyRow[] {
-    return this.#tail?.result?.rows ?? []
+  get trailingNulls(): readonly AnyRow[] {
+    return this.#trailingNullsQuery?.result?.rows ?? []
   }
 
   /** Asks for more rows, at least `count` in all. Returns false if there are no more. */
-  extend(count: number): boolean {
+  readMore(count: number): boolean {
+    if (this.#mainQuery.result?.hasMore) {
+      this.#setLimit(Math.max(count + SPARE_ROWS, this.#limit * 2))
+      return true
+    }
     const order = this.#order
-    if (this.#main.result?.hasMore) this.#resize(Math.max(count + SLACK, this.#limit * 2))
-    else if (order?.movesNulls && order.nulls === 'last' && !this.#tail) this.#tail = this.#openNulls(order)
-    else return false
+    const hasTrailingNulls = order?.nullsDiffer && order.nulls === 'last'
+    if (!hasTrailingNulls || this.#trailingNullsQuery) return false
+    this.#trailingNullsQuery = this.#openNulls(order)
     return true
   }
 
-  /** Gives rows back if far more are read than the first `count`. */
+  /** Lowers the limit if far more rows are read than the first `count`. */
   trim(count: number): void {
-    if (this.#limit > 4 * (count + SLACK)) this.#resize(count + SLACK)
+    if (this.#limit > 4 * (count + SPARE_ROWS)) this.#setLimit(count + SPARE_ROWS)
   }
 
   close(): void {
-    for (const part of this.#parts) part.stop()
+    for (const query of this.#queries) query.stop()
   }
 
-  get #parts(): Part[] {
-    return [this.#main, ...this.#strays, ...(this.#tail ? [this.#tail] : [])]
+  get #queries(): OpenQuery[] {
+    const queries = [this.#mainQuery, ...this.#extraQueries]
+    return this.#trailingNullsQuery ? [...queries, this.#trailingNullsQuery] : queries
   }
 
-  #resize(limit: number): void {
+  #setLimit(limit: number): void {
     this.#limit = limit
-    this.#main.setLimit(limit)
+    this.#mainQuery.setLimit(limit)
   }
 
-  /** A filter can be too large for tabstep. */
-  #allows(where: Filter): boolean {
+  /** A filter can have more conditions or values than tabstep takes. */
+  #isWithinLimits(where: Filter): boolean {
     try {
       this.#collection.query({ where } as object)
       return true
@@ -104,32 +118,34 @@ export class Reader {
     }
   }
 
-  #narrowed(condition: Filter): Filter {
-    const both = join('AND', [this.#filter, condition])
-    return this.#allows(both) ? both : condition
+  /** Adds a condition to the filter. If that would be too large, it returns the condition alone. */
+  #filterAnd(condition: Filter): Filter {
+    const both = combine('AND', [this.#filter, condition])
+    return this.#isWithinLimits(both) ? both : condition
   }
 
-  #openNulls(order: Order): Part {
-    return this.#open({ where: this.#narrowed({ [order.column.name]: null }) })
+  #openNulls(order: Order): OpenQuery {
+    return this.#open({ where: this.#filterAnd({ [order.column.name]: null }) })
   }
 
-  #open(options: object): Part {
+  #open(options: object): OpenQuery {
     const query = this.#collection.query(options)
-    const part: Part = {
+    const opened: OpenQuery = {
       setLimit: (limit) => query.setLimit(limit),
       stop: query.subscribe((result) => {
-        // A failure that the source is retrying fails no load.
-        part.result = query.settled ? result : { ...result, error: undefined }
-        this.#changed()
+        // Drop an error that the source is still retrying, since it would fail TanStack DB's load for good.
+        opened.result = query.settled ? result : { ...result, error: undefined }
+        this.#onChange()
       }),
     }
-    return part
+    return opened
   }
 }
 
 /** Resolves once this tab's live queries of a collection have answered for all that was stored before the call. */
 export function caughtUp(collection: AnyCollection): Promise<void> {
-  // Queries that must read the store again do so before a new one, or together with it.
+  // It waits for a new query that matches nothing. Any query that must read the store again does so
+  // before that one, or together with it.
   return new Promise((resolve) => {
     const stop = collection.query({ where: { OR: [] }, limit: 0 } as object).subscribe(() => {
       stop()

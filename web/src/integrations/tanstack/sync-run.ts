@@ -1,28 +1,30 @@
 import { getLoadSubsetDemandKey, type LoadSubsetOptions } from '@tanstack/db'
-import { toTest } from './filter.js'
-import { type Lease, Subset } from './live-subset.js'
+import { toRowTest } from './filter.js'
+import { LiveSubset, type LoadRequest } from './live-subset.js'
 import { Order } from './order.js'
 import { caughtUp } from './reader.js'
-import { Rows, type SyncParams } from './rows.js'
+import { PublishedRows, type SyncParams } from './rows.js'
 import type { AnyCollection } from './types.js'
 
 /** One run of a TanStack DB collection's `sync`, from its start to its cleanup. */
-export class Run {
+export class SyncRun {
   readonly #collection: AnyCollection
-  readonly #rows: Rows
-  readonly #subsets = new Map<unknown, Subset>()
-  readonly #dirty = new Set<Subset>()
+  readonly #rows: PublishedRows
+  readonly #subsets = new Map<unknown, LiveSubset>()
+  /** The subsets that the next flush must update. */
+  readonly #dirty = new Set<LiveSubset>()
   /** Called after the next flush. */
-  #waiting: (() => void)[] = []
-  #sweeper: ReturnType<typeof setTimeout> | undefined
-  readonly #unwatch: () => void
+  #flushWaiters: (() => void)[] = []
+  #sweepTimer: ReturnType<typeof setTimeout> | undefined
+  readonly #stopWatchingStatus: () => void
 
   constructor(collection: AnyCollection, sync: SyncParams) {
     this.#collection = collection
-    this.#rows = new Rows(sync)
-    this.#unwatch = collection.onStatus(({ connection }) => {
+    this.#rows = new PublishedRows(sync)
+    this.#stopWatchingStatus = collection.onStatus(({ connection }) => {
+      // Going offline lets a subset answer a refresh from the stored rows.
       if (connection !== 'offline') return
-      for (const subset of this.#subsets.values()) this.#touch(subset)
+      for (const subset of this.#subsets.values()) this.#markDirty(subset)
     })
   }
 
@@ -30,77 +32,84 @@ export class Run {
     return new Promise((resolve) => {
       const { limit = 0, offset = 0, cursor, refetch = false } = options
       const settle = (outcome: true | Promise<void>) => resolve(outcome === true ? undefined : outcome)
-      const lease: Lease = { options, settle, refreshes: refetch, count: cursor ? limit : offset + limit }
-      const subset = this.#tied(lease) ?? this.#subsetFor(lease)
-      subset.leases.add(lease)
-      this.#touch(subset)
+      const count = cursor ? limit : offset + limit
+      const request: LoadRequest = { options, settle, isRefresh: refetch, count }
+      const subset = this.#subsetWithTie(request) ?? this.#subsetFor(request)
+      subset.requests.add(request)
+      this.#markDirty(subset)
     })
   }
 
   unload(options: LoadSubsetOptions): void {
-    const lease = this.#leases.find((lease) => lease.options === options && !lease.unloaded)
-    if (!lease) return
-    lease.settle?.(true)
-    Object.assign(lease, { settle: undefined, unloaded: true })
+    const request = this.#allRequests.find((request) => request.options === options && !request.unloaded)
+    if (!request) return
+    request.settle?.(true)
+    request.settle = undefined
+    request.unloaded = true
     this.#sweepSoon()
   }
 
   /** Resolves once TanStack DB has been given all that was stored before the call. */
   async caughtUp(): Promise<void> {
     if (this.#subsets.size > 0) await caughtUp(this.#collection)
-    while (this.#dirty.size > 0 || [...this.#subsets.values()].some(({ reading }) => reading)) {
-      await new Promise<void>((resolve) => this.#waiting.push(resolve))
+    while (this.#isBusy) {
+      await new Promise<void>((resolve) => this.#flushWaiters.push(resolve))
     }
   }
 
   end(): void {
-    this.#unwatch()
-    clearTimeout(this.#sweeper)
-    for (const lease of this.#leases) lease.settle?.(true)
+    this.#stopWatchingStatus()
+    clearTimeout(this.#sweepTimer)
+    for (const request of this.#allRequests) request.settle?.(true)
     for (const subset of this.#subsets.values()) subset.close()
     this.#subsets.clear()
     this.#dirty.clear()
-    this.#wake()
+    this.#wakeFlushWaiters()
   }
 
-  get #leases(): Lease[] {
-    return [...this.#subsets.values()].flatMap(({ leases }) => [...leases])
+  get #isBusy(): boolean {
+    return this.#dirty.size > 0 || [...this.#subsets.values()].some(({ isReading }) => isReading)
+  }
+
+  get #allRequests(): LoadRequest[] {
+    return [...this.#subsets.values()].flatMap(({ requests }) => [...requests])
   }
 
   /** A page comes with the rows that tie at its end, so asking for them takes no query and no network. */
-  #tied(lease: Lease): Subset | undefined {
+  #subsetWithTie(request: LoadRequest): LiveSubset | undefined {
     for (const subset of this.#subsets.values()) {
-      const through = subset.tie(lease.options)
+      const through = subset.tiedValue(request.options)
       if (through === undefined) continue
-      Object.assign(lease, { through, refreshes: true })
+      request.through = through
+      request.isRefresh = true
       return subset
     }
     return undefined
   }
 
-  #subsetFor(lease: Lease): Subset {
+  #subsetFor(request: LoadRequest): LiveSubset {
     const { table } = this.#collection
-    const { where, cursor } = lease.options
-    lease.after = cursor && toTest(table, cursor.whereFrom)
-    // Only rows that are known to match can be counted.
-    const order =
-      toTest(table, where) && (lease.after || !cursor) ? Order.of(table, lease.options) : undefined
-    const key = identify(where, order)
-    const subset: Subset =
+    const { where, cursor } = request.options
+    request.after = cursor && toRowTest(table, cursor.whereFrom)
+    // To stop at a limit, the subset must be able to tell which rows match, and which follow the cursor.
+    const canCountRows = toRowTest(table, where) && (request.after || !cursor)
+    const order = canCountRows ? Order.of(table, request.options) : undefined
+    const key = subsetKey(where, order)
+    const subset: LiveSubset =
       this.#subsets.get(key) ??
-      new Subset(this.#collection, this.#rows, order, lease, () => this.#touch(subset))
+      new LiveSubset(this.#collection, this.#rows, order, request, () => this.#markDirty(subset))
     this.#subsets.set(key, subset)
     return subset
   }
 
   /** Results of one commit come in one task, so they reach TanStack DB as one transaction. */
-  #touch(subset: Subset): void {
+  #markDirty(subset: LiveSubset): void {
     if (this.#dirty.size === 0) queueMicrotask(() => this.#flush())
     this.#dirty.add(subset)
   }
 
   #flush(): void {
-    const subsets = [...this.#dirty].filter(({ leases }) => leases.size > 0)
+    const subsets = [...this.#dirty].filter(({ requests }) => requests.size > 0)
     this.#dirty.clear()
     const answers = subsets.flatMap((subset) => subset.update())
     let receipt: true | Promise<void> = true
@@ -108,41 +117,48 @@ export class Run {
       receipt = this.#rows.publish()
     } finally {
       // An app's subscriber that throws must not leave other queries loading.
-      for (const [lease, error] of answers) {
-        lease.settle?.(error ? Promise.reject(error) : receipt)
-        lease.settle = undefined
+      for (const { request, error } of answers) {
+        request.settle?.(error ? Promise.reject(error) : receipt)
+        request.settle = undefined
       }
       if (answers.length > 0) this.#sweepSoon()
-      this.#wake()
+      this.#wakeFlushWaiters()
     }
   }
 
-  #wake(): void {
-    for (const resolve of this.#waiting.splice(0)) resolve()
+  #wakeFlushWaiters(): void {
+    for (const resolve of this.#flushWaiters.splice(0)) resolve()
   }
 
-  /** A query that takes another's place finds its rows still there. */
+  /**
+   * Unloaded requests are removed in a later task, so that a query that replaces another finds its rows
+   * still there.
+   */
   #sweepSoon(): void {
-    this.#sweeper ??= setTimeout(() => {
-      this.#sweeper = undefined
+    this.#sweepTimer ??= setTimeout(() => {
+      this.#sweepTimer = undefined
       // If a row left an ordered query before its first page was there, TanStack DB would load all rows.
-      if (!this.#leases.some(({ settle, options }) => settle && options.limit !== undefined)) this.#sweep()
+      const aPageIsLoading = this.#allRequests.some(
+        ({ settle, options }) => settle && options.limit !== undefined,
+      )
+      if (!aPageIsLoading) this.#sweep()
     })
   }
 
   #sweep(): void {
     for (const [key, subset] of this.#subsets) {
-      const unloaded = [...subset.leases].filter(({ unloaded }) => unloaded)
-      for (const lease of unloaded) subset.leases.delete(lease)
-      if (unloaded.length > 0) this.#touch(subset)
-      if (subset.leases.size > 0) continue
+      const unloaded = [...subset.requests].filter(({ unloaded }) => unloaded)
+      for (const request of unloaded) subset.requests.delete(request)
+      if (unloaded.length > 0) this.#markDirty(subset)
+      if (subset.requests.size > 0) continue
       subset.close()
       this.#subsets.delete(key)
     }
   }
 }
 
-function identify(where: LoadSubsetOptions['where'], order: Order | undefined): unknown {
+/** Requests with equal keys share a subset. */
+function subsetKey(where: LoadSubsetOptions['where'], order: Order | undefined): unknown {
   try {
     return JSON.stringify([where && getLoadSubsetDemandKey({ where }), order])
   } catch {

@@ -9,7 +9,8 @@ export type AnyRow = Record<string, unknown>
 
 export type RowKey = string | number
 
-/** A `where` of tabstep's. */
+/** A filter as tabstep's `where` takes it. */
 export type Filter = Record<string, unknown>
 
+/** A predicate as TanStack DB gives it. */
 export type Expression = IR.BasicExpression

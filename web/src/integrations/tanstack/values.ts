@@ -1,9 +1,9 @@
 // Where JavaScript's comparisons, which are TanStack DB's, agree with Postgres's, which are tabstep's.
 
 import type { Column, Table } from '../../schema/table.js'
-import { firstMoment, isMoment } from './datetimes.js'
+import { firstDateTime, isDateTime } from './datetimes.js'
 
-export type Range = 'gt' | 'gte' | 'lt' | 'lte'
+export type RangeOp = 'gt' | 'gte' | 'lt' | 'lte'
 
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/
 
@@ -13,18 +13,20 @@ export function isText(column: Column): boolean {
 
 /** Whether the order of a column's plain values is the same on both sides, given that strings sort lexically. */
 export function sortsAlike(column: Column): boolean {
-  return (
-    isText(column) || isMoment(column) || (!column.array && /^(bool|int\d|float|uuid)/.test(column.scalar))
-  )
+  if (column.array) return false
+  return isText(column) || isDateTime(column) || /^(bool|int\d|float|uuid)/.test(column.scalar)
 }
 
 /** Whether both sides agree on which rows come before a stored value. */
 export function comparesAlike(column: Column, value: unknown): boolean {
   if (typeof value !== 'string') return value !== null
+  // Only the years from 0 to 9999 begin with a digit.
+  if (isDateTime(column)) return /^\d/.test(value)
   // UTF-16 and UTF-8 differ in order only from the surrogates up.
-  return isMoment(column) ? /^\d/.test(value) : !/[\ud800-\uffff]/.test(value)
+  return !/[\ud800-\uffff]/.test(value)
 }
 
+/** What `typeof` gives for a row's value in a column of a simple type. */
 export function typeInRow({ scalar }: Column): string {
   if (scalar === 'bool') return 'boolean'
   if (scalar === 'int8') return 'bigint'
@@ -33,7 +35,7 @@ export function typeInRow({ scalar }: Column): string {
 
 function accepts(table: Table, column: Column, value: unknown): boolean {
   try {
-    table.cell(column, value)
+    table.encodeValue(column, value)
     return true
   } catch {
     return false
@@ -41,64 +43,83 @@ function accepts(table: Table, column: Column, value: unknown): boolean {
 }
 
 function fitsFloat4(value: number): boolean {
-  return value === 0 || !Number.isFinite(value) || (Math.abs(value) > 1e-37 && Math.abs(value) < 1e38)
+  if (value === 0 || !Number.isFinite(value)) return true
+  return Math.abs(value) > 1e-37 && Math.abs(value) < 1e38
 }
 
-/**
- * How tabstep's `=` relates to `===` for a value that is not null. `never`: no row is `===` to it.
- * `wider`: it also matches other spellings. `unknown`: it cannot be asked.
- */
-export function equality(
-  table: Table,
-  column: Column,
-  value: unknown,
-): 'same' | 'wider' | 'never' | 'unknown' {
+type Equality =
+  | 'same' // Both match the same rows.
+  | 'wider' // tabstep also matches other spellings of the value.
+  | 'never' // No row is `===` to the value.
+  | 'unknown' // tabstep cannot be asked for the value.
+
+/** How tabstep's `=` relates to JavaScript's `===`, for a value that is not null. */
+export function compareEquality(table: Table, column: Column, value: unknown): Equality {
   const { scalar } = column
   if (column.array || /^(json|time$|timetz|interval)/.test(scalar)) return 'unknown'
   if (scalar === 'bytea') return value instanceof Uint8Array ? 'same' : 'unknown'
-  // TanStack DB turns a Date into a number, and Postgres has no text with a NUL.
-  if (typeof value === 'object' || (typeof value === 'string' && value.includes('\0'))) return 'unknown'
+  // TanStack DB turns a Date into a number.
+  if (typeof value === 'object') return 'unknown'
+  // Postgres has no text with a NUL.
+  if (typeof value === 'string' && value.includes('\0')) return 'unknown'
   if (typeof value !== typeInRow(column) || !accepts(table, column, value)) return 'never'
   if (scalar === 'uuid') return UUID.test(`${value}`) ? 'same' : 'never'
   if (scalar === 'float4') return fitsFloat4(value as number) ? 'wider' : 'unknown'
   if (scalar === 'numeric' || scalar === 'bpchar') return 'wider'
-  if (!isMoment(column) || `${value}`.endsWith('infinity')) return 'same'
+  if (!isDateTime(column) || `${value}`.endsWith('infinity')) return 'same'
   if (!comparesAlike(column, value)) return 'unknown'
-  return firstMoment(column, (moment) => moment >= `${value}`) === value ? 'same' : 'never'
+  // Only a string in the very form that rows have can equal one.
+  const nextStored = firstDateTime(column, (stored) => stored >= `${value}`)
+  return nextStored === value ? 'same' : 'never'
 }
 
 /**
- * A condition of tabstep's that holds wherever JavaScript's comparison does, if there is one.
- * On a moment it may miss the far future.
+ * Returns a tabstep condition that holds wherever JavaScript's comparison does, if there is one.
+ * On a date or a timestamp it may miss the years after 9999.
  */
-export function range(table: Table, column: Column, op: Range, value: unknown): object | undefined {
+export function rangeCondition(
+  table: Table,
+  column: Column,
+  op: RangeOp,
+  value: unknown,
+): object | undefined {
   const { scalar } = column
-  const above = op.startsWith('g')
+  const isLowerBound = op.startsWith('g')
+  const inclusiveOp = isLowerBound ? 'gte' : 'lte'
   if (!sortsAlike(column)) return undefined
-  if (isMoment(column) && typeof value === 'string') {
+  if (isDateTime(column) && typeof value === 'string') {
     // Any string has a place among the stored ones, be it "2026-03" or what toISOString() gives.
-    const strict = op === 'gt' || op === 'lte'
-    const edge = firstMoment(column, (moment) => (strict ? moment > value : moment >= value))
+    const splitsAfterValue = op === 'gt' || op === 'lte'
+    const edge = firstDateTime(column, (stored) => (splitsAfterValue ? stored > value : stored >= value))
     // Before all of them, the string may still be on either side of -infinity.
-    return edge && !edge.startsWith('0000') ? { [above ? 'gte' : 'lt']: edge } : undefined
+    if (!edge || edge.startsWith('0000')) return undefined
+    return isLowerBound ? { gte: edge } : { lt: edge }
   }
   if (scalar.startsWith('int') && (typeof value === 'number' || typeof value === 'bigint')) {
-    const whole = Number.isInteger(Number(value))
-    const edge = whole ? value : (above ? Math.ceil : Math.floor)(Number(value))
-    return accepts(table, column, edge) ? { [whole ? op : above ? 'gte' : 'lte']: edge } : undefined
+    const number = Number(value)
+    if (Number.isInteger(number)) return accepts(table, column, value) ? { [op]: value } : undefined
+    // A fraction is rounded to the nearest whole number that is inside the range.
+    const edge = isLowerBound ? Math.ceil(number) : Math.floor(number)
+    return accepts(table, column, edge) ? { [inclusiveOp]: edge } : undefined
   }
-  const equal = equality(table, column, value)
+  const equality = compareEquality(table, column, value)
   // A float4 operand is rounded, and may then equal a row that it did not.
-  if (equal === 'wider') return { [above ? 'gte' : 'lte']: value }
-  return equal === 'same' && comparesAlike(column, value) ? { [op]: value } : undefined
+  if (equality === 'wider') return { [inclusiveOp]: value }
+  return equality === 'same' && comparesAlike(column, value) ? { [op]: value } : undefined
 }
 
-/** A pattern of Postgres's that matches all that TanStack DB's does, and whether it matches no more. */
-export function pattern(given: string, folds: boolean): { text: string; exact: boolean } {
-  // There a backslash escapes nothing, and _ is half of an emoji.
+/**
+ * Returns a Postgres pattern that matches all that TanStack DB's pattern does. It is `exact` if it
+ * matches no more.
+ */
+export function toPostgresPattern(
+  given: string,
+  { ignoresCase }: { ignoresCase: boolean },
+): { text: string; exact: boolean } {
+  // In TanStack DB a backslash escapes nothing, and _ matches one UTF-16 unit, which may be half of an emoji.
   const text = given.replaceAll('\\', '\\\\').replaceAll('_', '%')
-  if (!folds) return { text, exact: !given.includes('_') }
+  if (!ignoresCase) return { text, exact: !given.includes('_') }
   // Beyond the common alphabets, and for a dotted I or a sigma, there is more than one way to lower the case.
-  const doubtful = /[İΣσς]|\u0307|(?![\0-\u017f\u0386-\u03ce\u0400-\u04ff])\p{Cased}/gu
-  return { text: text.replace(doubtful, '%'), exact: false }
+  const ambiguousCase = /[İΣσς]|\u0307|(?![\0-\u017f\u0386-\u03ce\u0400-\u04ff])\p{Cased}/gu
+  return { text: text.replace(ambiguousCase, '%'), exact: false }
 }

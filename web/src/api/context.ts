@@ -1,0 +1,11 @@
+import type { RuntimeClient } from '../bridge/runtime-client.js'
+import type { Lifetime } from './lifetime.js'
+
+/** What the collections, queries and writes of one `Database` share. */
+export interface DatabaseContext {
+  runtime: RuntimeClient
+  /** Ends when this `Database` closes. The runtime may outlive it, since equal calls of `open` share one. */
+  lifetime: Lifetime
+  /** Ends when the database is wiped, even if that comes after the page has become outdated. */
+  untilWiped: Lifetime
+}

@@ -1,0 +1,118 @@
+// One subscription in the runtime: to a window, or to a rerun query such as SQL, a count or a search.
+
+import type { Cell, Command, ResultEvent } from '../bridge/protocol.js'
+import type { NotifyApp } from '../bridge/runtime-client.js'
+import type { DatabaseContext } from './context.js'
+import { TabstepError, toError } from './errors.js'
+import type { Result } from './live.js'
+
+/** What a subscription asks of the runtime, and how it reads the answer. */
+export interface SubscriptionSpec<R> {
+  collection: string
+  subscribeCommand(id: number): Command
+  /** Returns the function that decodes each row of this event. */
+  rowDecoder(event: ResultEvent): (cells: Cell[]) => R
+}
+
+/**
+ * Records a result without calling the app, and may return a function that does call it. `neverComplete`
+ * says that the result covers only the rows that an on-demand collection happens to have loaded.
+ */
+type OnResult<R> = (result: Result<R>, neverComplete: boolean) => NotifyApp | undefined
+
+export const EMPTY_RESULT: Result<never> = Object.freeze({
+  rows: Object.freeze([]),
+  complete: false,
+  hasMore: false,
+})
+
+/** It subscribes as it is made. The database must be open then. */
+export class Subscription<R> {
+  readonly id: number
+  hasResult = false
+  /** Whether waiting would not improve the last result: it is complete, has failed, or can never be complete. */
+  settled = false
+  readonly #context: DatabaseContext
+  readonly #spec: SubscriptionSpec<R>
+  readonly #onResult: OnResult<R>
+  #lastResult: Result<R> = EMPTY_RESULT
+  #removeEndListener: () => void
+
+  constructor(context: DatabaseContext, spec: SubscriptionSpec<R>, onResult: OnResult<R>) {
+    this.#context = context
+    this.#spec = spec
+    this.#onResult = onResult
+    this.id = context.runtime.addResultHandler((event) => this.#onEvent(event))
+    this.#removeEndListener = context.lifetime.onEnd((reason) => this.#onDatabaseEnd(reason))
+    context.runtime.send(spec.subscribeCommand(this.id))
+  }
+
+  close(): void {
+    const { runtime } = this.#context
+    this.#removeEndListener()
+    runtime.removeResultHandler(this.id)
+    runtime.send({ type: 'unsubscribe', collection: this.#spec.collection, id: this.id })
+  }
+
+  #onEvent(event: ResultEvent): NotifyApp | undefined {
+    const { complete = false, hasMore = false, partial: neverComplete = false, error, retried } = event
+    let rows: readonly R[]
+    try {
+      rows = decodeRows(event, this.#spec.rowDecoder(event), this.#lastResult.rows)
+    } catch (cause) {
+      // Take no more results, because they would refer to the rows that this one failed to decode.
+      this.#context.runtime.removeResultHandler(this.id)
+      const unreadable = new TabstepError('internal', `a result cannot be read (${cause})`, { cause })
+      return this.#record({ ...this.#lastResult, error: unreadable }, { settled: true })
+    }
+    // A failure that the source is retrying is shown, but does not settle the result.
+    const fault = error ?? (neverComplete ? undefined : retried)
+    const result = { rows, complete, hasMore, ...(fault && { error: toError(fault) }) }
+    return this.#record(result, { settled: complete || !!error || neverComplete, neverComplete })
+  }
+
+  /** The last rows stay, with the error. But those of a user who has logged out must leave the screen. */
+  #onDatabaseEnd(reason: TabstepError): void {
+    this.close()
+    if (reason.code === 'outdated') {
+      this.#removeEndListener = this.#context.untilWiped.onEnd((wiped) => this.#failNow(EMPTY_RESULT, wiped))
+    }
+    this.#failNow(reason.code === 'wiped' ? EMPTY_RESULT : this.#lastResult, reason)
+  }
+
+  #failNow(result: Result<R>, error: TabstepError): void {
+    const notifyApp = this.#record({ ...result, error }, { settled: true })
+    notifyApp?.()
+  }
+
+  #record(
+    result: Result<R>,
+    { settled, neverComplete = false }: { settled: boolean; neverComplete?: boolean },
+  ): NotifyApp | undefined {
+    this.#lastResult = Object.freeze(result)
+    this.hasResult = true
+    this.settled = settled
+    return this.#onResult(this.#lastResult, neverComplete)
+  }
+}
+
+/**
+ * Returns an event's rows. Each entry is either a new row or a stretch of `lastRows` to keep. If no row
+ * has changed, it returns `lastRows` itself.
+ */
+function decodeRows<R>(
+  event: ResultEvent,
+  decodeRow: (cells: Cell[]) => R,
+  lastRows: readonly R[],
+): readonly R[] {
+  const rows: R[] = []
+  for (const entry of event.rows ?? []) {
+    if (Array.isArray(entry)) {
+      rows.push(decodeRow(entry))
+      continue
+    }
+    for (let i = entry.from; i < entry.from + entry.count; i++) rows.push(lastRows[i] as R)
+  }
+  const unchanged = rows.length === lastRows.length && rows.every((row, i) => row === lastRows[i])
+  return unchanged ? lastRows : Object.freeze(rows)
+}
