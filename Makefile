@@ -51,8 +51,8 @@ lint: pack $(GOLANGCI) ## Run golangci-lint, Biome, tsc and the package's linter
 	$(GOLANGCI) run --build-tags postgres ./...
 	GOOS=js GOARCH=wasm $(GOLANGCI) run ./wasm/... ./runtime/... ./coordinator/... ./hydration/... ./internal/... ./electric ./server/proxy ./server/proxy/worker
 	npx biome ci --error-on-warnings
-	for project in web/src/workers web/*/tsconfig.json; do npx tsc -p $$project || exit 1; done
-	node web/docs/samples.mjs
+	for project in web/src/workers web/*/tsconfig.json web/test/*/tsconfig.json; do npx tsc -p $$project || exit 1; done
+	node web/test/docs/samples.mjs
 	npx publint --strict build/tabstep-*.tgz
 	npx attw --profile esm-only --format table-flipped build/tabstep-*.tgz
 
@@ -69,15 +69,15 @@ test-long: build server chromium postgres ## Run the long tests in Chromium, whi
 	npx playwright test --grep @long
 
 test-install: pack server chromium ## Install from a git URL, and build with webpack and Next.js, which it downloads
-	npx playwright test --config web/install
+	npx playwright test --project install
 
 test-firefox: build server ## Run the multi-tab scenarios in Firefox
 	node web/scripts/engines.mjs firefox
-	npx playwright test --config web/engines --project firefox
+	npx playwright test --project firefox
 
 test-webkit: build server ## Run them in WebKitGTK, with a stand-in for its files
 	node web/scripts/engines.mjs webkit
-	xvfb-run --auto-servernum npx playwright test --config web/engines --project webkit
+	xvfb-run --auto-servernum npx playwright test --project webkit
 
 web/bench/contenders/node_modules: web/bench/contenders/package.json web/bench/contenders/package-lock.json
 	npm ci --ignore-scripts --prefix $(@D)
@@ -85,16 +85,16 @@ web/bench/contenders/node_modules: web/bench/contenders/package.json web/bench/c
 
 bench: chromium $(if $(FROM),,build server web/bench/contenders/node_modules) ## Measure tabstep beside its peers; takes ONLY, CONTENDERS, ROWS, SAMPLES, DOCS=1 and FROM
 	$(if $(FROM),,npx tsc -p web/bench/contenders)
-	npx playwright test --config web/bench
+	npx playwright test --project bench
 
 chaos: build server chromium ## Rain faults on five real tabs for 20 minutes, or MINUTES, from a fresh SEED or a given one
-	MINUTES=$(or $(MINUTES),20) SEED=$(or $(SEED),$$(date +%s)) npx playwright test --config web/chaos chaos.spec
+	MINUTES=$(or $(MINUTES),20) SEED=$(or $(SEED),$$(date +%s)) npx playwright test web/test/chaos/chaos.spec.ts
 
 suspensions: build server chromium ## Hide, suspend and close five tabs as Safari does, for 200 steps or STEPS, from a fresh SEED or a given one
 	STEPS=$(or $(STEPS),200) SEED=$(or $(SEED),$$(date +%s)) npx playwright test suspension-random
 
 scale: build server chromium ## Run 20 tabs and 200 live queries on 1,000,000 rows, or ROWS, and compare their memory
-	ROWS=$(or $(ROWS),1000000) npx playwright test --config web/chaos scale.long
+	ROWS=$(or $(ROWS),1000000) npx playwright test --project scale
 
 soak: ## Play 100,000 fresh histories, or COUNT of them
 	go run ./oracle/histories -count $(or $(COUNT),100000)

@@ -1,8 +1,7 @@
 import { execFileSync } from 'node:child_process'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { type BrowserContext, type CDPSession, chromium, type Page } from '@playwright/test'
-import { UNTUNED } from '../../playwright.config.js'
-import { collectErrors } from '../test/fixture/browser.js'
+import type { BrowserContext, CDPSession, Page } from '@playwright/test'
+import { launchChromium, UNTUNED_CHROMIUM } from '../test/fixture/chromium.js'
 import type { Listed } from './backend.js'
 
 /** A contender's page. Its times are the system's, in milliseconds. */
@@ -66,7 +65,6 @@ export class Tab {
 
 /** One run of Chromium on a profile on disk. */
 export class Browser {
-  readonly errors: string[] = []
   /** How many requests asked for a shape from its beginning, whether or not a cache answered. */
   snapshots = 0
   readonly #tabs: Tab[] = []
@@ -74,19 +72,20 @@ export class Browser {
   private constructor(
     private readonly context: BrowserContext,
     private readonly devtools: CDPSession,
+    readonly errors: string[],
   ) {
-    collectErrors(context, this.errors)
     context.on('request', (request) => {
       if (new URL(request.url()).searchParams.get('offset') === '-1') this.snapshots++
     })
   }
 
   static async launch(profile: string): Promise<Browser> {
-    const context = await chromium.launchPersistentContext(profile, UNTUNED.use.launchOptions)
+    const errors: string[] = []
+    const context = await launchChromium(profile, UNTUNED_CHROMIUM, errors)
     context.setDefaultTimeout(0)
     const devtools = await context.browser()?.newBrowserCDPSession()
     if (!devtools) throw new Error('Playwright gives no session with the browser')
-    return new Browser(context, devtools)
+    return new Browser(context, devtools, errors)
   }
 
   /** Opens a tab, and navigates once the browser has come to rest. */

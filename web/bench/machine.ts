@@ -4,7 +4,7 @@ import { execFileSync } from 'node:child_process'
 import { readFileSync } from 'node:fs'
 import { cpus, totalmem, type } from 'node:os'
 import { join } from 'node:path'
-import { UNTUNED } from '../../playwright.config.js'
+import { chromiumPath, UNTUNED_CHROMIUM } from '../test/fixture/chromium.js'
 import { REPOSITORY } from '../test/fixture/project.js'
 
 const output = (command: string, ...args: string[]) =>
@@ -24,7 +24,7 @@ export function hardware(): string {
 
 export function versions(): Record<string, string> {
   return {
-    Chromium: /[\d.]{5,}/.exec(output(`${UNTUNED.use.launchOptions.executablePath}`, '--version'))?.[0] ?? '',
+    Chromium: /[\d.]{5,}/.exec(output(chromiumPath(UNTUNED_CHROMIUM), '--version'))?.[0] ?? '',
     Go: output('go', 'env', 'GOVERSION').replace('go', ''),
     tabstep: manifest('.').version,
     // These are pinned.

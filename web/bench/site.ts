@@ -1,6 +1,6 @@
 import { join } from 'node:path'
-import { build } from 'vite'
 import { REPOSITORY } from '../test/fixture/project.js'
+import { buildWithVite } from '../test/fixture/vite.js'
 
 const PAGES = {
   tabstep: 'pages/tabstep',
@@ -15,13 +15,12 @@ export type App = keyof typeof PAGES
 /** Makes a production build of each page, all with the same settings, in a folder of its name. */
 export async function buildSite(site: string, apps: Iterable<App>): Promise<void> {
   for (const app of apps) {
-    await build({
+    await buildWithVite(join(site, app), {
       root: join(REPOSITORY, 'web/bench', PAGES[app]),
       base: `/${app}/`,
       configFile: false,
       logLevel: 'error',
       worker: { format: 'es' },
-      build: { outDir: join(site, app), emptyOutDir: true, reportCompressedSize: false },
     })
   }
 }

@@ -1,12 +1,10 @@
 // Runs build/tabstep-dev and follows it with Electric's own client.
 import assert from 'node:assert/strict'
-import { spawn, spawnSync } from 'node:child_process'
+import { spawnSync } from 'node:child_process'
 import { EventEmitter, once } from 'node:events'
-import { createInterface } from 'node:readline'
-import { fileURLToPath } from 'node:url'
 import { isChangeMessage, Shape, ShapeStream } from '@electric-sql/client'
+import { DEV_SERVER, startDevServer } from '../scripts/dev-server.mjs'
 
-const binary = fileURLToPath(new URL('../../build/tabstep-dev', import.meta.url))
 const patience = () => AbortSignal.timeout(10_000)
 
 // The client leaves a one-minute timer behind, with no way to cancel it, and Node would wait that out.
@@ -16,16 +14,8 @@ globalThis.setTimeout = (...args) => startTimer(...args).unref()
 
 /** Starts a server that lasts until `stop` or the end of the test. */
 export async function startServer(t, ...flags) {
-  const child = spawn(binary, ['--port', '0', ...flags], { stdio: ['ignore', 'pipe', 'inherit'] })
-  await once(child, 'spawn')
-  const exited = once(child, 'exit')
-  const stop = async (signal = 'SIGTERM') => {
-    child.kill(signal)
-    return (await exited)[0]
-  }
+  const { url, stop } = await startDevServer(flags, { signal: patience() })
   t.after(() => stop())
-  const [line] = await once(createInterface(child.stdout), 'line', { signal: patience() })
-  const url = line.replace('tabstep-dev listening on ', '')
 
   /** Calls a control route: a POST if there is a body. */
   const dev = async (route, body) => {
@@ -42,7 +32,7 @@ export async function startServer(t, ...flags) {
 
 /** Runs a server that must refuse to start, and returns its complaint. */
 export function failToStart(...flags) {
-  const { status, stderr } = spawnSync(binary, ['--port', '0', ...flags], {
+  const { status, stderr } = spawnSync(DEV_SERVER, ['--port', '0', ...flags], {
     encoding: 'utf8',
     timeout: 10_000,
   })

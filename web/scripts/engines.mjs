@@ -1,4 +1,4 @@
-// Finds the browsers that web/engines drives, with their WebDriver servers.
+// Finds the browsers that web/test/engines drives, with their WebDriver servers.
 //
 //   node web/scripts/engines.mjs firefox|webkit   install that engine unless it is there
 
@@ -13,7 +13,11 @@ const CONDA_PREFIX = fileURLToPath(new URL('../../build/firefox', import.meta.ur
 /** What conda-forge's Firefox expects of a Linux system, even with no window. */
 const FIREFOX_LIBRARIES = ['libgtk-3-0', 'libasound2', 'libx11-xcb1']
 
-/** Returns the path that `variable` gives, or else the first candidate that exists. */
+/**
+ * Returns the path that `variable` gives, or else the first candidate that exists.
+ * @param {string} variable
+ * @param {string[]} candidates
+ */
 function find(variable, candidates) {
   const chosen = process.env[variable]
   // To fall back would test another browser than the one that was asked for.
@@ -21,6 +25,9 @@ function find(variable, candidates) {
   return chosen || candidates.find(existsSync)
 }
 
+/** @typedef {{ browser: string | undefined, driver: string | undefined }} Found */
+
+/** @type {Record<'firefox' | 'webkit', { find(): Found, install(found: Found): void }>} */
 const ENGINES = {
   firefox: {
     find: () => ({
@@ -72,11 +79,11 @@ export function findEngine(name) {
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
   const name = process.argv[2]
   try {
-    if (!Object.hasOwn(ENGINES, name)) throw new Error('name an engine: firefox or webkit')
+    if (name !== 'firefox' && name !== 'webkit') throw new Error('name an engine: firefox or webkit')
     ENGINES[name].install(ENGINES[name].find())
     console.log(findEngine(name).browser)
   } catch (error) {
-    console.error(`engines.mjs: ${error.message}`)
+    console.error(`engines.mjs: ${/** @type {Error} */ (error).message}`)
     process.exitCode = 1
   }
 }

@@ -13,11 +13,19 @@ import { fileURLToPath } from 'node:url'
 import { promisify } from 'node:util'
 import { aptInstall, canUseApt, condaInstall, freePort, has, isRoot, pathFolders } from './system.mjs'
 
+/** @typedef {import('node:child_process').ChildProcessByStdio<null, null, import('node:stream').Readable>} Server */
+
 const execute = promisify(execFile)
 const condaPrefix = fileURLToPath(new URL('../../build/postgres', import.meta.url))
+
+/** @param {string} folder */
 const hasServer = (folder) => ['initdb', 'postgres'].every((program) => existsSync(join(folder, program)))
 
-/** Lists the `bin` folders of the versions under `parent`, newest first. */
+/**
+ * Lists the `bin` folders of the versions under `parent`, newest first.
+ * @param {string} parent
+ * @param {RegExp} pattern
+ */
 function versions(parent, pattern) {
   return (existsSync(parent) ? readdirSync(parent) : [])
     .filter((name) => pattern.test(name))
@@ -41,15 +49,20 @@ function findPostgres() {
   ].find(hasServer)
 }
 
-/** Runs a program on this terminal and returns its exit code. */
-async function attached([program, ...args], env) {
+/**
+ * Runs a program on this terminal and returns its exit code.
+ * @param {string[]} command
+ * @param {Record<string, string>} env
+ */
+async function attached([program = '', ...args], env) {
   const child = spawn(program, args, { stdio: 'inherit', env: { ...process.env, ...env } })
   // Passing signals on, instead of dying of them, lets the caller clean up afterwards.
+  /** @param {NodeJS.Signals} signal */
   const forward = (signal) => child.kill(signal)
   process.on('SIGINT', forward).on('SIGTERM', forward)
   try {
     const [code, signal] = await once(child, 'exit')
-    return code ?? 128 + constants.signals[signal]
+    return code ?? 128 + constants.signals[/** @type {NodeJS.Signals} */ (signal)]
   } finally {
     process.off('SIGINT', forward).off('SIGTERM', forward)
   }
@@ -70,9 +83,10 @@ function requirePostgres() {
   return folder
 }
 
-/** Returns the ids to run Postgres with, since it refuses to run as root. */
+/** Returns the ids to run Postgres with, since it refuses to run as root. Any other user needs none. */
 async function unprivileged() {
-  if (!isRoot) return {}
+  if (!isRoot) return undefined
+  /** @param {string} user */
   const ids = async (user) => ({
     uid: Number((await execute('id', ['-u', user])).stdout),
     gid: Number((await execute('id', ['-g', user])).stdout),
@@ -80,8 +94,13 @@ async function unprivileged() {
   return ids('postgres').catch(() => ids('nobody'))
 }
 
-/** Resolves when the server logs that it is ready, and rejects with its log if it ends first. */
+/**
+ * Resolves when the server logs that it is ready, and rejects with its log if it ends first.
+ * @param {Server} server
+ * @returns {Promise<void>}
+ */
 function ready(server) {
+  /** @type {string[]} */
   const log = []
   return new Promise((resolve, reject) => {
     const lines = createInterface(server.stderr)
@@ -107,6 +126,7 @@ export async function startPostgres(settings = {}) {
   const user = await unprivileged()
   const data = await mkdtemp(join(tmpdir(), 'tabstep-postgres-'))
   const options = { ...user, cwd: data, env: { PATH: process.env.PATH, LC_ALL: 'C' } }
+  /** @type {Server | undefined} */
   let server
   const stop = async () => {
     if (server?.pid && server.exitCode === null && server.signalCode === null) {
@@ -117,7 +137,7 @@ export async function startPostgres(settings = {}) {
     await rm(data, { recursive: true, force: true })
   }
   try {
-    if (isRoot) await chown(data, user.uid, user.gid)
+    if (user) await chown(data, user.uid, user.gid)
     const access = ['--username=postgres', '--auth=trust']
     const locale = ['--encoding=UTF8', '--locale=C', '--locale-provider=icu', '--icu-locale=en-US']
     await execute(join(bin, 'initdb'), ['--no-sync', ...access, ...locale, data], options)
@@ -146,6 +166,7 @@ export async function startPostgres(settings = {}) {
   }
 }
 
+/** @param {string[]} args */
 async function main([verb, ...command]) {
   if (verb === 'install' && command.length === 0) {
     if (!findPostgres()) install()

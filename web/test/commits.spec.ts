@@ -50,7 +50,7 @@ test('a result that cannot be read fails its own query, and no other of its batc
   await sound.shows([])
   await tab.run(async (row) => {
     const table = Reflect.get(items, 'table')
-    table.row = () => {
+    table.decodeRow = () => {
       throw new Error('unreadable')
     }
     await db.write((tx) => {

@@ -1,5 +1,4 @@
 // Starts an upload handler on a database of its own.
-import assert from 'node:assert/strict'
 import { execFileSync, spawn } from 'node:child_process'
 import { randomUUID } from 'node:crypto'
 import { once } from 'node:events'
@@ -7,7 +6,7 @@ import { readFileSync } from 'node:fs'
 import { createInterface } from 'node:readline'
 import { fileURLToPath, pathToFileURL } from 'node:url'
 import { buildSync } from 'esbuild'
-import pg from 'pg'
+import { createDatabase } from '../postgres/cluster.mjs'
 
 const path = (relative) => fileURLToPath(new URL(relative, import.meta.url))
 
@@ -92,25 +91,16 @@ const schema = `${readFileSync(path('../../examples/upload/ledger.sql'))}
   CREATE TRIGGER trouble BEFORE INSERT ON items FOR EACH ROW EXECUTE FUNCTION make_trouble();`
 
 export async function startReceiver(t, [program, ...args]) {
-  assert.ok(process.env.TABSTEP_TEST_POSTGRES, 'run this under: node web/scripts/postgres.mjs run')
-  const database = new URL(process.env.TABSTEP_TEST_POSTGRES)
-  const connect = async () => {
-    const client = new pg.Client(database.href)
-    await client.connect()
-    t.after(() => client.end())
-    return client
-  }
-  const name = `test_${randomUUID().slice(0, 8)}`
-  const admin = await connect()
-  await admin.query(`CREATE DATABASE ${name}`)
   // The handlers must not lean on the usual defaults.
-  await admin.query(`ALTER DATABASE ${name} SET default_transaction_isolation = 'repeatable read';
-    ALTER DATABASE ${name} SET TimeZone = 'Asia/Tokyo'; ALTER DATABASE ${name} SET DateStyle = 'German'`)
-  database.pathname = name
+  const { url: database, connect } = await createDatabase(t, {
+    default_transaction_isolation: 'repeatable read',
+    TimeZone: 'Asia/Tokyo',
+    DateStyle: 'German',
+  })
   const client = await connect()
   await client.query(schema)
 
-  const child = spawn(program, [...args, database.href, JSON.stringify(tables)])
+  const child = spawn(program, [...args, database, JSON.stringify(tables)])
   t.after(() => child.stdin.end())
   child.stderr.resume()
   const [url] = await once(createInterface(child.stdout), 'line', { signal: AbortSignal.timeout(10_000) })
@@ -121,7 +111,7 @@ export async function startReceiver(t, [program, ...args]) {
     return { status: response.status, text: await response.text() }
   }
   return {
-    database: database.href,
+    database,
     connect,
     post,
     upload: (ops, { id = randomUUID(), user } = {}) =>
