@@ -1,0 +1,148 @@
+import type { CollectionHost, CollectionStatus } from '../bridge/collection-host.js'
+import type { DeclaredCollection } from '../schema/declaration.js'
+import { toQuerySpec, toSearch } from '../schema/filter.js'
+import type { Table } from '../schema/table.js'
+import type { Columns, CountOptions, Key, NewRow, Patch, QueryOptions, Row, Txid } from '../schema/types.js'
+import { toTxid } from '../schema/values.js'
+import type { Session } from '../tabs/session.js'
+import { checkOptions } from './check.js'
+import type { DatabaseContext } from './context.js'
+import { Count } from './count.js'
+import type { Editor } from './edits.js'
+import { Listeners } from './listeners.js'
+import type { WaitOptions } from './live.js'
+import { Opaque } from './opaque.js'
+import { Query } from './query.js'
+import { makeWrite, type Write, type WriteOptions } from './write.js'
+
+/** One collection of an open database. `D` names the columns that have defaults. */
+export class Collection<C extends Columns, K, D = never> extends Opaque {
+  readonly #context: DatabaseContext
+  readonly #declared: DeclaredCollection
+  readonly #canUpload: boolean
+  readonly #listeners = new Listeners<CollectionStatus>()
+  #status: CollectionStatus
+
+  /** @internal */
+  constructor(session: Session, host: CollectionHost, context: DatabaseContext) {
+    super()
+    this.#context = context
+    this.#declared = host.declared
+    this.#canUpload = session.canUpload
+    this.#status = host.status
+    const stopListening = session.statusChanges.add((changed) => {
+      if (changed === host) this.#setStatus(host.status)
+    })
+    context.lifetime.onEnd(() => {
+      stopListening()
+      this.#setStatus({ ...this.#status, connection: 'stopped', owner: false })
+    })
+  }
+
+  #setStatus(status: CollectionStatus): void {
+    this.#status = status
+    this.#listeners.notify(status)
+  }
+
+  /** @internal */
+  get table(): Table {
+    return this.#declared.table
+  }
+
+  /** How the source is doing, in whichever tab it runs. It is the same object until it changes. */
+  get status(): CollectionStatus {
+    return this.#status
+  }
+
+  /** Calls `listener` when `status` changes. Returns a function that stops it. */
+  readonly onStatus = (listener: (status: CollectionStatus) => void): (() => void) => {
+    this.#context.lifetime.throwIfEnded()
+    return this.#listeners.add(listener)
+  }
+
+  /** Describes a query. It throws if the options are wrong. */
+  query(options: QueryOptions<C> = {}): Query<Row<C>> {
+    this.#context.lifetime.throwIfEnded()
+    const { table, spec } = this.#declared
+    const known = ['where', 'search', 'orderBy', 'limit']
+    const given = checkOptions(options, known, 'invalid-query', `a query of ${table.name}`)
+    return new Query(this.#context, table, toQuerySpec(table, given), toSearch(spec, given.search))
+  }
+
+  /** Describes a count of the matching rows. It throws if the options are wrong. */
+  count(options: CountOptions<C> = {}): Count {
+    this.#context.lifetime.throwIfEnded()
+    const { table, spec } = this.#declared
+    const given = checkOptions(options, ['where', 'search'], 'invalid-query', `a count of ${table.name}`)
+    return new Count(this.#context, table.name, toQuerySpec(table, given), toSearch(spec, given.search))
+  }
+
+  /** Resolves once the row is on disk and shown, with a write that also has the row's key. */
+  insert(row: NewRow<C, D>, options?: WriteOptions): Promise<Write & { readonly key: Key<C, K> }> {
+    return this.#put('insert', row, options)
+  }
+
+  /** Inserts or replaces a row of a local collection. */
+  upsert(row: NewRow<C, D>, options?: WriteOptions): Promise<Write & { readonly key: Key<C, K> }> {
+    return this.#put('upsert', row, options)
+  }
+
+  async #put(verb: 'insert' | 'upsert', row: NewRow<C, D>, options: WriteOptions | undefined) {
+    let key: unknown
+    const write = await this.#write(options, (editor) => {
+      key = editor[verb](row)
+    })
+    return Object.assign(write, { key: key as Key<C, K> })
+  }
+
+  /** Changes some columns of a stored row. It resolves once that is on disk and shown. */
+  update(key: Key<C, K>, patch: Patch<C>, options?: WriteOptions): Promise<Write> {
+    return this.#write(options, (editor) => editor.update(key, patch))
+  }
+
+  /** Deletes a row, whether or not it is stored. It resolves once that is on disk and shown. */
+  delete(key: Key<C, K>, options?: WriteOptions): Promise<Write> {
+    return this.#write(options, (editor) => editor.delete(key))
+  }
+
+  #write(options: WriteOptions | undefined, edit: (editor: Editor<C, K, D>) => void): Promise<Write> {
+    return makeWrite(this.#context, this.#canUpload, options ?? {}, (edits) =>
+      edit(edits.editor(this.#declared)),
+    )
+  }
+
+  /** Resolves with the row that has this key, or undefined if the server has none. */
+  async get(key: Key<C, K>, options?: WaitOptions): Promise<Row<C> | undefined> {
+    this.#context.lifetime.throwIfEnded()
+    const { table } = this.#declared
+    const cells = Object.entries(table.encodeKey(key))
+    const args = cells.map(([column, cell]) => ({ op: 'eq', column, values: [cell] }))
+    const query = new Query<Row<C>>(this.#context, table, { where: { op: 'and', args } })
+    const [row] = await query.once(options)
+    return row
+  }
+
+  /**
+   * Resolves once this tab's queries show a server transaction. One that changed nothing in the
+   * shape never arrives, so give a signal such as `AbortSignal.timeout(5000)`.
+   */
+  async awaitTxId(txid: Txid, { signal }: WaitOptions = {}): Promise<void> {
+    const { runtime, lifetime } = this.#context
+    const { table } = this.#declared
+    lifetime.throwIfEnded()
+    const lowBits = toTxid(txid)
+    // The runtime may outlive this Database, so closing must cancel the call as the app's signal does.
+    const cancelled = signal ? AbortSignal.any([signal, lifetime.signal]) : lifetime.signal
+    await runtime.call((id) => ({ type: 'awaitTxId', collection: table.name, id, txid: lowBits }), cancelled)
+  }
+
+  /**
+   * Forgets the cursor, so that the source loads everything again. It resolves once that is on
+   * disk. Subscribers keep their rows until the new ones are whole.
+   */
+  async resync(): Promise<void> {
+    const { runtime, lifetime } = this.#context
+    const { table } = this.#declared
+    await lifetime.whileOpen(() => runtime.call((id) => ({ type: 'resync', collection: table.name, id })))
+  }
+}

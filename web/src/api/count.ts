@@ -1,0 +1,69 @@
+import type { QuerySpec } from '../bridge/protocol.js'
+import type { DatabaseContext } from './context.js'
+import type { TabstepError } from './errors.js'
+import { checkListener } from './listeners.js'
+import { Live, type QueryKey, type Result, type WaitOptions, type Watchable } from './live.js'
+import { Opaque } from './opaque.js'
+
+export interface CountResult {
+  readonly count: number
+  /** Whether all of the server's rows were counted. */
+  readonly complete: boolean
+  readonly error?: TabstepError | undefined
+}
+
+/** How many rows match. It costs nothing until it has a subscriber. */
+export class Count extends Opaque implements Watchable<CountResult> {
+  /** The runtime answers with one row, which holds the count. */
+  readonly #live: Live<number>
+  readonly #copy: () => Count
+  /** Each result is converted once, so that `current` stays the same object. */
+  readonly #countResults = new WeakMap<Result<number>, CountResult>()
+
+  /** @internal */
+  constructor(context: DatabaseContext, collection: string, query: QuerySpec, search: string) {
+    super()
+    this.#live = new Live(context, {
+      collection,
+      subscribeCommand: (id) => ({ type: 'select', collection, id, query, search, count: true }),
+      rowDecoder: () => (cells) => Number(cells[0]),
+    })
+    this.#copy = () => new Count(context, collection, query, search)
+  }
+
+  /** @internal */
+  get settled(): boolean {
+    return this.#live.settled
+  }
+
+  /** @internal */
+  queryKey(): QueryKey<CountResult> {
+    return { ...this.#live.queryKey(), createQuery: this.#copy }
+  }
+
+  /** The latest result. It is the same object until something changes. */
+  get current(): CountResult {
+    return this.#toCountResult(this.#live.current)
+  }
+
+  /** Calls `listener` with the first result and each change. Returns a function that stops it. */
+  readonly subscribe = (listener: (result: CountResult) => void): (() => void) => {
+    checkListener(listener)
+    return this.#live.subscribe((result) => listener(this.#toCountResult(result)))
+  }
+
+  /** Resolves with the first complete count that is made from now on. */
+  async once(options?: WaitOptions): Promise<number> {
+    const [count] = await this.#live.once(options)
+    return count ?? 0
+  }
+
+  #toCountResult(result: Result<number>): CountResult {
+    const known = this.#countResults.get(result)
+    if (known) return known
+    const { rows, complete, error } = result
+    const converted = Object.freeze({ count: rows[0] ?? 0, complete, ...(error && { error }) })
+    this.#countResults.set(result, converted)
+    return converted
+  }
+}

@@ -1,0 +1,174 @@
+import type { FailingWrite } from '../bridge/uploader.js'
+import type { Schema } from '../schema/declaration.js'
+import type { Session } from '../tabs/session.js'
+import { Collection } from './collection.js'
+import type { DatabaseContext } from './context.js'
+import type { Editor } from './edits.js'
+import { showValue, TabstepError } from './errors.js'
+import { Lifetime } from './lifetime.js'
+import { Listeners } from './listeners.js'
+import type { Live } from './live.js'
+import { Opaque } from './opaque.js'
+import { createSqlQuery, type SqlValue } from './sql.js'
+import { persist, type StorageUsage, usage } from './storage.js'
+import { makeWrite, type Write, type WriteOptions } from './write.js'
+import { Writes } from './writes.js'
+
+/** The names of a declaration's columns that have defaults. */
+type Defaulted<T> = T extends { defaults?: infer D } ? keyof D : never
+
+/** What `db.write` gives its function: each collection, to change as part of that write. */
+export type WriteTransaction<S extends Schema> = {
+  readonly [N in keyof S]: Editor<S[N]['columns'], S[N]['key'], Defaulted<S[N]>>
+}
+
+export interface DatabaseStatus {
+  readonly state: 'open' | 'outdated' | 'closed'
+  /** `memory` if the browser denies OPFS and the app allows that fallback. */
+  readonly storage: 'opfs' | 'memory'
+  /** Whether this tab hosts the store. */
+  readonly leader: boolean
+  /** How many writes, from all tabs, the server has yet to accept. */
+  readonly pendingWrites: number
+  /** The next write to upload, once three tries have failed. It is still tried again. */
+  readonly failingWrite?: FailingWrite | undefined
+  /** Why the database closed by itself, or what is wrong with it while it is open. */
+  readonly error?: TabstepError | undefined
+}
+
+/** What `open` resolves with. */
+export class Database<S extends Schema> extends Opaque {
+  readonly collections: { readonly [N in keyof S]: Collection<S[N]['columns'], S[N]['key'], Defaulted<S[N]>> }
+  readonly writes: Writes
+  readonly #context: DatabaseContext
+  readonly #session: Session
+  /** Gives up this handle's share of the session. The last handle to do so closes it. */
+  readonly #release: (reason: TabstepError) => Promise<void>
+  readonly #lifetime = new Lifetime()
+  readonly #listeners = new Listeners<DatabaseStatus>()
+  #status: DatabaseStatus
+  #closing: Promise<void> | undefined
+
+  /** @internal */
+  constructor(session: Session, release: (reason: TabstepError) => Promise<void>) {
+    super()
+    this.#session = session
+    this.#release = release
+    this.#context = { runtime: session.runtime, lifetime: this.#lifetime, untilWiped: session.untilWiped }
+    this.#status = this.#computeStatus()
+    this.writes = new Writes(this.#context)
+    const entries = [...session.collectionHosts].map(([name, host]) => [
+      name,
+      new Collection(session, host, this.#context),
+    ])
+    this.collections = Object.freeze(Object.fromEntries(entries))
+
+    const stopListening = session.statusChanges.add((changed) => {
+      if (changed === 'database') this.#status = this.#computeStatus()
+      this.#listeners.notify(this.#status)
+    })
+    const stopFollowingSession = session.lifetime.onEnd((reason) => this.#lifetime.end(reason))
+    this.#lifetime.onEnd(() => {
+      stopListening()
+      stopFollowingSession()
+      this.#status = this.#computeStatus()
+      this.#listeners.notify(this.#status)
+    })
+  }
+
+  /** It is the same object until it changes. */
+  get status(): DatabaseStatus {
+    return this.#status
+  }
+
+  /** Calls `listener` when the status of the database or of any collection changes. */
+  readonly onStatus = (listener: (status: DatabaseStatus) => void): (() => void) => {
+    this.#lifetime.throwIfEnded()
+    return this.#listeners.add(listener)
+  }
+
+  /** Makes one write of all that `edit` does, or none. It resolves once that is on disk and shown. */
+  write<T>(
+    edit: (tx: WriteTransaction<S>) => T extends PromiseLike<unknown> ? never : T,
+    options: WriteOptions = {},
+  ): Promise<Write> {
+    return makeWrite(this.#context, this.#session.canUpload, options, (edits) => {
+      if (typeof edit !== 'function') {
+        throw new TabstepError('invalid-value', `db.write() takes a function, not ${showValue(edit)}`)
+      }
+      const hosts = [...this.#session.collectionHosts]
+      const editors = hosts.map(([name, host]) => [name, edits.editor(host.declared)])
+      const result: unknown = edit(Object.fromEntries(editors))
+      if (!(result instanceof Promise)) return
+      // The async function's later ops will be refused. Silence that rejection, since the error below explains it.
+      result.catch(() => {})
+      const message =
+        'the function of db.write() cannot be async, and nothing was written; await first, then write'
+      throw new TabstepError('invalid-value', message)
+    })
+  }
+
+  /** Describes a live statement of SQLite's, which may only read. Each `${value}` is bound. */
+  readonly sql = <R = Record<string, unknown>>(
+    strings: TemplateStringsArray,
+    ...values: SqlValue[]
+  ): Live<R> => {
+    this.#lifetime.throwIfEnded()
+    return createSqlQuery(this.#context, strings, values)
+  }
+
+  /** Resolves with the browser's figures for this whole site. */
+  usage(): Promise<StorageUsage> {
+    return this.#lifetime.whileOpen(usage)
+  }
+
+  /** Asks the browser not to evict this site's data, and resolves with whether it agrees. It may ask the user. */
+  persist(): Promise<boolean> {
+    return this.#lifetime.whileOpen(persist)
+  }
+
+  /** In every tab: restarts what has failed, cuts pauses short, and clears the report of a lost or damaged file. */
+  retry(): void {
+    this.#lifetime.throwIfEnded()
+    this.#session.runtime.send({ type: 'retry' })
+  }
+
+  /** Fails all that waits, and hands this tab's roles on. Stored rows stay. */
+  close(): Promise<void> {
+    const reason = new TabstepError('closed', 'the database was closed; call open() to use it again')
+    this.#lifetime.end(reason)
+    this.#closing ??= this.#release(reason)
+    return this.#closing
+  }
+
+  /**
+   * @internal For tabstep/devtools. It gets its own `Writes`, so that it does not change the app's
+   * `db.writes.current`.
+   */
+  '~inspect'(): { session: Session; lifetime: Lifetime; writes: Writes } {
+    return { session: this.#session, lifetime: this.#lifetime, writes: new Writes(this.#context) }
+  }
+
+  #computeStatus(): DatabaseStatus {
+    const { storage, isLeader, pendingWrites, failingWrite, storeError } = this.#session
+    const reason = this.#lifetime.endReason
+    if (!reason) {
+      return {
+        state: 'open',
+        storage,
+        leader: isLeader,
+        pendingWrites,
+        ...(failingWrite && { failingWrite }),
+        ...(storeError && { error: storeError }),
+      }
+    }
+    return {
+      state: reason.code === 'outdated' ? 'outdated' : 'closed',
+      storage,
+      leader: false,
+      pendingWrites: reason.code === 'wiped' ? 0 : pendingWrites,
+      // The app's own close() is not an error.
+      ...(reason.code !== 'closed' && { error: reason }),
+    }
+  }
+}

@@ -1,0 +1,128 @@
+import type { DatabaseContext } from './context.js'
+import { TabstepError } from './errors.js'
+import { Listeners, runIsolated } from './listeners.js'
+import { Opaque } from './opaque.js'
+import type { SubscriptionSpec } from './subscription.js'
+import { EMPTY_RESULT, Subscription } from './subscription.js'
+
+export interface Result<R> {
+  /** A row that has not changed is the same object as in the last result. */
+  readonly rows: readonly R[]
+  /** Whether `rows` is the whole answer as of some moment on the server, with unsettled writes on top. */
+  readonly complete: boolean
+  /** Whether a higher limit may bring more rows. */
+  readonly hasMore: boolean
+  /** Why the query cannot be answered, or is not complete. It goes once a later try succeeds. */
+  readonly error?: TabstepError | undefined
+}
+
+export interface WaitOptions {
+  signal?: AbortSignal | undefined
+}
+
+/** Anything that a framework's `useQuery` takes: a query, a count, `db.sql` or `db.writes`. */
+export interface Watchable<T> {
+  readonly current: T
+  readonly subscribe: (listener: (result: T) => void) => () => void
+  /** @internal Whether the subscribers' result is final enough that `once` would resolve or reject with it. */
+  readonly settled: boolean
+  /** @internal */
+  queryKey(): QueryKey<T>
+}
+
+/** Identifies a query apart from any subscription to it, so that a binding can tell whether two are the same. */
+export interface QueryKey<T> {
+  context: DatabaseContext
+  /** Equal for two queries of one context that differ in nothing but their limits. */
+  text: string
+  limit?: number | undefined
+  /** Makes a copy of the query that nobody else uses, so that its limit is free to change. */
+  createQuery(): Watchable<T> & { setLimit?(limit: number | undefined): void }
+}
+
+const INCOMPLETE =
+  'a collection that is on demand has only the rows that queries have loaded, so this answer will not become complete; subscribe to see it for those rows'
+
+/** Rows that are kept current. They cost nothing until they have a subscriber. */
+export class Live<R> extends Opaque implements Watchable<Result<R>> {
+  readonly #context: DatabaseContext
+  readonly #spec: SubscriptionSpec<R>
+  #current: Result<R> = EMPTY_RESULT
+  readonly #listeners = new Listeners<Result<R>>()
+  /** All listeners share one subscription, which is open while there are any. */
+  #subscription: Subscription<R> | undefined
+
+  /** @internal */
+  constructor(context: DatabaseContext, spec: SubscriptionSpec<R>) {
+    super()
+    this.#context = context
+    this.#spec = spec
+  }
+
+  /** The latest result. It is the same object until something changes. */
+  get current(): Result<R> {
+    return this.#current
+  }
+
+  /** @internal */
+  get settled(): boolean {
+    return this.#subscription?.settled ?? false
+  }
+
+  /** @internal */
+  queryKey(): QueryKey<Result<R>> {
+    // The command's values are already encoded as cells, so its JSON tells apart all that the store would.
+    const text = JSON.stringify(this.#spec.subscribeCommand(0))
+    return { context: this.#context, text, createQuery: () => new Live(this.#context, this.#spec) }
+  }
+
+  /** @internal */
+  protected get subscriptionId(): number | undefined {
+    return this.#subscription?.id
+  }
+
+  /** Calls `listener` with the first result and each change. Returns a function that stops it. */
+  readonly subscribe = (listener: (result: Result<R>) => void): (() => void) => {
+    this.#context.lifetime.throwIfEnded()
+    const removeListener = this.#listeners.add(listener)
+    this.#subscription ??= new Subscription(this.#context, this.#spec, (result) => {
+      this.#current = result
+      return this.#listeners.prepareNotify(result)
+    })
+    if (this.#subscription.hasResult) runIsolated(() => listener(this.#current))
+    return () => {
+      removeListener()
+      if (this.#listeners.size > 0) return
+      this.#subscription?.close()
+      this.#subscription = undefined
+    }
+  }
+
+  /** Resolves with the first complete answer that is read from now on. */
+  once({ signal }: WaitOptions = {}): Promise<readonly R[]> {
+    return new Promise((resolve, reject) => {
+      this.#context.lifetime.throwIfEnded()
+      signal?.throwIfAborted()
+      const finish = () => {
+        subscription.close()
+        signal?.removeEventListener('abort', abort)
+      }
+      const abort = () => {
+        finish()
+        reject(signal?.reason)
+      }
+      // A subscription of its own makes the runtime read the answer anew.
+      const subscription = new Subscription(this.#context, this.#spec, (result, neverComplete) => {
+        if (!subscription.settled) return undefined
+        finish()
+        // While there are listeners, `current` is the result that they were last given.
+        if (!this.#subscription) this.#current = result
+        if (result.error) reject(result.error)
+        else if (neverComplete) reject(new TabstepError('incomplete', INCOMPLETE))
+        else resolve(result.rows)
+        return undefined
+      })
+      signal?.addEventListener('abort', abort)
+    })
+  }
+}

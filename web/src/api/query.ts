@@ -1,0 +1,53 @@
+import type { QuerySpec } from '../bridge/protocol.js'
+import { toLimit } from '../schema/filter.js'
+import type { Table } from '../schema/table.js'
+import type { DatabaseContext } from './context.js'
+import { Live, type QueryKey, type Result } from './live.js'
+
+/** A query of one collection. */
+export class Query<R> extends Live<R> {
+  readonly #context: DatabaseContext
+  readonly #table: Table
+  /** The subscribe command holds this same object, so a later subscription has the limit that was last set. */
+  readonly #spec: QuerySpec
+  readonly #search: string
+
+  /** @internal */
+  constructor(context: DatabaseContext, table: Table, query: QuerySpec, search = '') {
+    const collection = table.name
+    super(context, {
+      collection,
+      // A plain query is a window. A search is a rerun query.
+      subscribeCommand: (id) =>
+        search
+          ? { collection, id, query, type: 'select', search }
+          : { collection, id, query, type: 'subscribe' },
+      rowDecoder: () => (cells) => table.decodeRow(cells),
+    })
+    this.#context = context
+    this.#table = table
+    this.#spec = query
+    this.#search = search
+  }
+
+  /** @internal */
+  override queryKey(): QueryKey<Result<R>> {
+    const { limit, ...withoutLimit } = this.#spec
+    return {
+      context: this.#context,
+      text: JSON.stringify([this.#table.name, withoutLimit, this.#search]),
+      limit,
+      createQuery: () => new Query(this.#context, this.#table, { ...withoutLimit, limit }, this.#search),
+    }
+  }
+
+  /** Changes the limit. Subscribers keep their rows until the new ones are there. */
+  setLimit(limit: number | undefined): void {
+    this.#context.lifetime.throwIfEnded()
+    this.#spec.limit = toLimit(limit)
+    const id = this.subscriptionId
+    if (id === undefined) return
+    const query = { limit: this.#spec.limit }
+    this.#context.runtime.send({ type: 'limit', collection: this.#table.name, id, query })
+  }
+}

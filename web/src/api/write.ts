@@ -1,0 +1,82 @@
+import { toMetadataJson } from '../schema/json.js'
+import type { Json } from '../schema/types.js'
+import { checkOptions } from './check.js'
+import type { DatabaseContext } from './context.js'
+import { Edits } from './edits.js'
+import { Opaque } from './opaque.js'
+
+export interface WriteOptions {
+  /** Stored with the write, and uploaded with it. */
+  meta?: Json | undefined
+}
+
+/** A write that is on disk. Its promises cost nothing, and cannot go unhandled, until they are read. */
+export class Write extends Opaque {
+  /** The idempotency key of its uploads. */
+  readonly id: string
+  readonly #context: DatabaseContext
+  /**
+   * The store that took the write. With it, the runtime can tell a confirmed write from one that was lost
+   * with its file.
+   */
+  readonly #storeId: string | undefined
+  readonly #outcomes: { accepted?: Promise<void>; confirmed?: Promise<void> } = {}
+
+  /** @internal */
+  constructor(context: DatabaseContext, id: string, storeId?: string) {
+    super()
+    this.id = id
+    this.#context = context
+    this.#storeId = storeId
+  }
+
+  /** Resolves once the server has committed the write. Rejects with `WriteRejected` if it never will. */
+  get accepted(): Promise<void> {
+    return this.#outcome('accepted')
+  }
+
+  /** Resolves once the synced rows have the write's effect. It rejects as `accepted` does. */
+  get confirmed(): Promise<void> {
+    return this.#outcome('confirmed')
+  }
+
+  #outcome(type: 'accepted' | 'confirmed'): Promise<void> {
+    const { runtime, lifetime } = this.#context
+    if (lifetime.endReason) return Promise.reject(lifetime.endReason)
+    this.#outcomes[type] ??= lifetime.whileOpen(async () => {
+      await runtime.call((id) => ({ type, id, write: this.id, store: this.#storeId }))
+    })
+    return this.#outcomes[type]
+  }
+}
+
+/** Makes one write of whatever `edit` does. It is sent before this returns, so writes keep their order. */
+export function makeWrite(
+  context: DatabaseContext,
+  canUpload: boolean,
+  settings: unknown,
+  edit: (edits: Edits) => void,
+): Promise<Write> {
+  return context.lifetime.whileOpen(async () => {
+    const { meta = null } = checkOptions(settings, ['meta'], 'invalid-value', 'a write')
+    const metaJson = toMetadataJson(meta, 'meta')
+    const edits = new Edits(canUpload)
+    try {
+      edit(edits)
+    } finally {
+      edits.close()
+    }
+    if (meta !== null && edits.list.length === 0) {
+      console.warn('tabstep: this write changes no row, so neither it nor its meta is uploaded.')
+    }
+    const writeId = crypto.randomUUID()
+    const { store } = await context.runtime.call((id) => ({
+      type: 'write',
+      id,
+      write: writeId,
+      meta: metaJson,
+      edits: edits.list,
+    }))
+    return new Write(context, writeId, store)
+  })
+}

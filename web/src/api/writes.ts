@@ -1,0 +1,93 @@
+// The outbox as the app sees it. internal/outbox declares its columns.
+
+import type { Cell, FilterSpec } from '../bridge/protocol.js'
+import type { Json } from '../schema/types.js'
+import type { DatabaseContext } from './context.js'
+import { showValue, TabstepError, toError } from './errors.js'
+import { Live } from './live.js'
+import type { SubscriptionSpec } from './subscription.js'
+import type { UploadOp } from './upload-body.js'
+import { Write } from './write.js'
+
+const OUTBOX = 'tabstep_writes'
+
+export interface WriteEntry {
+  readonly id: string
+  readonly state: 'pending' | 'accepted' | 'rejected'
+  readonly createdAt: Date
+  readonly meta: Json
+  /** As they are uploaded. */
+  readonly ops: readonly UploadOp[]
+  /** How many uploads have failed. */
+  readonly attempts: number
+  /** Why the last upload failed, or why the write was rejected. */
+  readonly error?: TabstepError | undefined
+}
+
+function toEntry(cells: Cell[]): WriteEntry {
+  // The outbox's columns come in the order of their names. The gaps are those that the app is not shown.
+  const [, attempts, created, error, id, meta, , ops, state] = cells
+  const fault = JSON.parse(`${error}`)
+  return Object.freeze({
+    id: `${id}`,
+    state: state as WriteEntry['state'],
+    createdAt: new Date(Number(created)),
+    meta: JSON.parse(`${meta}`),
+    ops: JSON.parse(`${ops}`),
+    attempts: Number(attempts),
+    ...(fault && { error: toError(fault) }),
+  })
+}
+
+/** Asks for the writes that have not been dismissed, and that match any further filters. */
+function outboxQuery(...filters: FilterSpec[]): SubscriptionSpec<WriteEntry> {
+  const where = { op: 'and', args: [{ op: 'ne', column: 'state', values: ['dismissed'] }, ...filters] }
+  return {
+    collection: OUTBOX,
+    subscribeCommand: (id) => ({ type: 'subscribe', collection: OUTBOX, id, query: { where } }),
+    rowDecoder: () => toEntry,
+  }
+}
+
+function checkWriteId(id: unknown): string {
+  if (typeof id === 'string') return id
+  throw new TabstepError('invalid-value', `a write is named by its id, not by ${showValue(id)}`)
+}
+
+/** The writes of all tabs that are not confirmed or dismissed, oldest first. */
+export class Writes extends Live<WriteEntry> {
+  readonly #context: DatabaseContext
+
+  /** @internal */
+  constructor(context: DatabaseContext) {
+    super(context, outboxQuery())
+    this.#context = context
+  }
+
+  /** Resolves with a listed write, to follow its outcome from another tab or after a reload. */
+  async get(id: string): Promise<Write | undefined> {
+    const query = new Live(this.#context, {
+      ...outboxQuery({ op: 'eq', column: 'id', values: [checkWriteId(id)] }),
+      rowDecoder: (event) => () => new Write(this.#context, id, event.store),
+    })
+    const [write] = await query.once()
+    return write
+  }
+
+  /** Takes a rejected write off the list. It does nothing to any other. */
+  dismiss(id: string): Promise<void> {
+    return this.#remove('dismiss', id)
+  }
+
+  /** Gives a write up and rolls it back. If an upload of it has begun, the server may still apply it. */
+  discard(id: string): Promise<void> {
+    return this.#remove('discard', id)
+  }
+
+  #remove(type: 'dismiss' | 'discard', write: string): Promise<void> {
+    const { runtime, lifetime } = this.#context
+    return lifetime.whileOpen(async () => {
+      await runtime.call((id) => ({ type, id, write: checkWriteId(write) }))
+    })
+  }
+}

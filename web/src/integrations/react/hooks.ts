@@ -1,0 +1,89 @@
+import { useEffect, useState, useSyncExternalStore } from 'react'
+import { type Schema, TabstepError } from '../../index.js'
+import {
+  type DatabaseHandle,
+  EMPTY_RESULT,
+  type HandleState,
+  NO_DATABASE,
+} from '../shared/database-handle.js'
+import {
+  type AnyResult,
+  type DescribeQuery,
+  type QueryRequest,
+  toQueryRequest,
+  type UseQueryOptions,
+} from '../shared/query-request.js'
+import { QuerySubscription } from '../shared/query-subscription.js'
+import { SuspendedQuery } from './suspended-query.js'
+
+/** While React takes over HTML from a server, the page sees no database, as the server did. */
+export function useHandleState<S extends Schema>(handle: DatabaseHandle<S>): HandleState<S> {
+  return useSyncExternalStore(
+    handle.subscribe,
+    () => handle.state,
+    () => NO_DATABASE.state as HandleState<S>,
+  )
+}
+
+export function useStatusOf<S extends Schema>(handle: DatabaseHandle<S>, name: string | undefined) {
+  return useSyncExternalStore(
+    handle.subscribe,
+    () => handle.status(name),
+    () => NO_DATABASE.status(name),
+  )
+}
+
+export function useLiveQuery<S extends Schema, T extends AnyResult>(
+  handle: DatabaseHandle<S>,
+  describe: DescribeQuery<S, T>,
+  options: UseQueryOptions | undefined,
+): T {
+  const [subscription] = useState(() => new QuerySubscription<S, T>())
+  const state = useHandleState(handle)
+  return useResult(subscription, toQueryRequest(state, describe, options))
+}
+
+// It suspends by throwing a promise. React's `use` would need the same promise again, even after its
+// query has expired.
+export function useSettledQuery<S extends Schema, T extends AnyResult>(
+  handle: DatabaseHandle<S>,
+  describe: DescribeQuery<S, T>,
+): T {
+  const [subscription] = useState(() => new QuerySubscription<S, T>())
+  const state = useHandleState(handle)
+  const request = toQueryRequest(state, describe)
+  if (typeof document === 'undefined') throw renderInBrowserError()
+  if (!subscription.matches(request)) {
+    if (request.placeholder.error) throw request.placeholder.error
+    if (!request.db) throw handle.openedOrFailed
+    if (request.queryKey) {
+      const suspended = SuspendedQuery.startOrRenew(request.queryKey)
+      if (!suspended.query.settled) throw suspended.nextRender
+      if (suspended.query.current.error) throw suspended.query.current.error
+      request.early = suspended
+    }
+  }
+  return useResult(subscription, request)
+}
+
+function useResult<S extends Schema, T extends AnyResult>(
+  subscription: QuerySubscription<S, T>,
+  request: QueryRequest<S, T>,
+): T {
+  useEffect(() => subscription.update(request))
+  return useSyncExternalStore(
+    subscription.subscribe,
+    () => subscription.read(request),
+    () => EMPTY_RESULT as AnyResult as T,
+  )
+}
+
+/** An error on a server makes React send the nearest fallback, and render the rest in the browser. */
+function renderInBrowserError(): TabstepError {
+  const message =
+    'useSuspenseQuery() has no rows on a server; put it inside <Suspense>, whose fallback is sent'
+  // Next.js takes any error without this digest for a failure.
+  return Object.assign(new TabstepError('unsupported', message), {
+    digest: 'BAILOUT_TO_CLIENT_SIDE_RENDERING',
+  })
+}

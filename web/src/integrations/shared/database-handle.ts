@@ -1,0 +1,132 @@
+// This folder is what the bindings for React, Vue and Svelte share. It is bundled into each of them.
+
+import type { CollectionStatus, Database, DatabaseStatus, Schema } from '../../index.js'
+import { TabstepError } from '../../index.js'
+
+/** What `open` gave, awaited or not. `undefined` stands for a database to come, as on a server. */
+export type DatabaseSource<S extends Schema> = Database<S> | PromiseLike<Database<S>> | undefined
+
+/** `db.status`, which a binding also has before there is a database. */
+export interface Status extends Omit<DatabaseStatus, 'state'> {
+  /** If `open` failed, it is `closed`, with the reason in `error`. */
+  readonly state: DatabaseStatus['state'] | 'opening'
+}
+
+/** The result of whatever has no answer yet, be it a query or a count. */
+export const EMPTY_RESULT = Object.freeze({
+  rows: Object.freeze([]),
+  count: 0,
+  complete: false,
+  hasMore: false,
+})
+
+/** Where a handle's database stands. It is the same object until the database opens, fails to open or ends. */
+export interface HandleState<S extends Schema> {
+  /** Absent until the database has opened. */
+  readonly db?: Database<S> | undefined
+  /** What a query shows before it has a result. If no query can begin, its error says why. */
+  readonly placeholder: typeof EMPTY_RESULT & { readonly error?: TabstepError }
+}
+
+const OPENING: Status = Object.freeze({ state: 'opening', storage: 'opfs', leader: false, pendingWrites: 0 })
+
+const LOADING: CollectionStatus = Object.freeze({
+  state: 'loading',
+  connection: 'connecting',
+  received: 0,
+  replacing: false,
+  owner: false,
+})
+
+/** A database that may still be opening. */
+export class DatabaseHandle<S extends Schema> {
+  state: HandleState<S> = { placeholder: EMPTY_RESULT }
+  /** Resolves once the database has opened or failed to. */
+  readonly openedOrFailed: Promise<void>
+  #statusesWithoutDb = { database: OPENING, collection: LOADING }
+  readonly #listeners = new Set<() => void>()
+
+  constructor(source: DatabaseSource<S>) {
+    if (source === undefined) {
+      this.openedOrFailed = new Promise(() => {})
+    } else if (isPromise(source)) {
+      const opened = Promise.resolve(source).then((db) => this.#onOpened(db))
+      this.openedOrFailed = opened.catch((error) => this.#onOpenFailed(error))
+    } else {
+      this.#onOpened(source)
+      this.openedOrFailed = Promise.resolve()
+    }
+  }
+
+  /** Calls `listener` at each change of `state` or of any status. */
+  readonly subscribe = (listener: () => void): (() => void) => {
+    this.#listeners.add(listener)
+    return () => this.#listeners.delete(listener)
+  }
+
+  /** The status of the database, or of the collection of that name. */
+  status(name?: string): Status | CollectionStatus {
+    const { db } = this.state
+    if (name === undefined) return db?.status ?? this.#statusesWithoutDb.database
+    if (!db) return this.#statusesWithoutDb.collection
+    if (Object.hasOwn(db.collections, name)) return db.collections[name as keyof S].status
+    const known = Object.keys(db.collections).join(', ')
+    throw new TabstepError(
+      'invalid-value',
+      `useStatus() takes the name of a collection, which is one of: ${known}`,
+    )
+  }
+
+  #onOpened(db: Database<S>): void {
+    if (typeof db?.onStatus !== 'function') {
+      throw new TabstepError('invalid-value', 'a binding takes what open() returns, awaited or not')
+    }
+    const update = () => {
+      if (db.status.state !== 'open') {
+        const error = db.status.error ?? new TabstepError('closed', CLOSED)
+        this.state = { db, placeholder: failedResult(error) }
+      }
+      this.#notify()
+    }
+    this.state = { db, placeholder: EMPTY_RESULT }
+    if (db.status.state === 'open') db.onStatus(update)
+    update()
+  }
+
+  #onOpenFailed(cause: unknown): void {
+    const error =
+      cause instanceof TabstepError
+        ? cause
+        : new TabstepError('closed', `the promise of the database was rejected with ${cause}`, { cause })
+    this.state = { placeholder: failedResult(error) }
+    this.#statusesWithoutDb = {
+      database: { ...OPENING, state: 'closed', error },
+      collection: { ...LOADING, state: 'error', connection: 'stopped', error },
+    }
+    this.#notify()
+  }
+
+  #notify(): void {
+    for (const listener of [...this.#listeners]) listener()
+  }
+}
+
+const CLOSED = 'the database was closed; open it again, and give the binding the new one'
+
+const failedResult = (error: TabstepError) => Object.freeze({ ...EMPTY_RESULT, error })
+
+function isPromise<T>(value: T | PromiseLike<T>): value is PromiseLike<T> {
+  return typeof (value as Partial<PromiseLike<T>> | null)?.then === 'function'
+}
+
+const handles = new WeakMap<object, unknown>()
+
+/** The handle of no database, which is all that a server sees. */
+export const NO_DATABASE = new DatabaseHandle<never>(undefined)
+
+/** Each database or promise has one handle, so a promise that has been seen to resolve is never waited for again. */
+export function handleOf<S extends Schema>(source: DatabaseSource<S>): DatabaseHandle<S> {
+  if (source === undefined) return NO_DATABASE as unknown as DatabaseHandle<S>
+  if (!handles.has(source)) handles.set(source, new DatabaseHandle(source))
+  return handles.get(source) as DatabaseHandle<S>
+}

@@ -1,0 +1,146 @@
+// Turns a query's options into what the runtime takes. `toWhere` goes the other way, for a custom source's subsets.
+
+import { isPlainObject, suggestName } from '../api/check.js'
+import { showValue, TabstepError } from '../api/errors.js'
+import type { Cell, CollectionSpec, FilterSpec, QuerySpec } from '../bridge/protocol.js'
+import { type Column, isOrdered, isTextual, type Table } from './table.js'
+
+const OPERATORS = ['eq', 'ne', 'gt', 'gte', 'lt', 'lte', 'in', 'notIn', 'like', 'ilike', 'contains']
+
+// Both are well below SQLite's limits on parameters and on the depth of an expression.
+const MAX_VALUES = 10_000
+const MAX_DEPTH = 32
+
+// With many more conditions SQLite takes seconds to plan, and the store answers no tab meanwhile.
+const MAX_CONDITIONS = 1_000
+
+function invalidQuery(message: string): TabstepError {
+  return new TabstepError('invalid-query', message)
+}
+
+export function toQuerySpec(
+  table: Table,
+  { where = {}, orderBy = [], limit }: Record<string, unknown>,
+): QuerySpec {
+  const spec = { where: toFilter(table, where, 1), orderBy: toOrder(table, orderBy), limit: toLimit(limit) }
+  const conditions = conditionsOf(spec.where)
+  if (conditions.length > MAX_CONDITIONS) {
+    throw invalidQuery(
+      `a filter can have at most ${MAX_CONDITIONS} conditions; put many values in one \`in\` list`,
+    )
+  }
+  const allValues = conditions.flatMap(({ values = [] }) => values)
+  if (allValues.length > MAX_VALUES) {
+    throw invalidQuery(`a filter can have at most ${MAX_VALUES} values; split the query`)
+  }
+  return spec
+}
+
+/** Returns what to search for, which is empty if only blanks were typed. */
+export function toSearch({ name, search }: CollectionSpec, text: unknown): string {
+  if (text === undefined) return ''
+  if (typeof text !== 'string') throw invalidQuery(`search takes a string, not ${showValue(text)}`)
+  if (search.length === 0)
+    throw invalidQuery(`${name} cannot be searched; declare its columns, as in search: ['title']`)
+  return text.trim()
+}
+
+export function toLimit(limit: unknown): number | undefined {
+  if (limit === undefined || limit === Number.POSITIVE_INFINITY) return undefined
+  if (typeof limit === 'number' && Number.isSafeInteger(limit) && limit >= 0) return limit
+  throw invalidQuery(`a limit is a whole number from 0 up, not ${showValue(limit)}`)
+}
+
+/** Lists a filter's tests of single columns, without the AND, OR and NOT that join them. */
+function conditionsOf(filter: FilterSpec): FilterSpec[] {
+  return filter.args?.flatMap(conditionsOf) ?? [filter]
+}
+
+function toOrder(table: Table, orderBy: unknown) {
+  return [orderBy].flat().flatMap((terms) => {
+    if (!isPlainObject(terms))
+      throw invalidQuery(
+        `orderBy takes { column: 'asc' | 'desc' } or a list of them, not ${showValue(terms)}`,
+      )
+    return Object.entries(terms).map(([column, direction]) => {
+      if (!isOrdered(table.column(column)))
+        throw invalidQuery(`${table.name}.${column} is JSON, which has no order`)
+      if (direction !== 'asc' && direction !== 'desc') {
+        throw invalidQuery(
+          `the order of ${table.name}.${column} is 'asc' or 'desc', not ${showValue(direction)}`,
+        )
+      }
+      return { column, descending: direction === 'desc' }
+    })
+  })
+}
+
+function toFilter(table: Table, where: unknown, depth: number): FilterSpec {
+  if (!isPlainObject(where))
+    throw invalidQuery(`a filter of ${table.name} is an object, not ${showValue(where)}`)
+  if (depth > MAX_DEPTH) throw invalidQuery(`a filter can be nested at most ${MAX_DEPTH} deep`)
+  const inner = (filter: unknown) => toFilter(table, filter, depth + 1)
+  const args = Object.entries(where).flatMap(([name, condition]): FilterSpec[] => {
+    if (name === 'NOT') return [{ op: 'not', args: [inner(condition)] }]
+    if (name === 'AND' || name === 'OR') {
+      if (!Array.isArray(condition))
+        throw invalidQuery(`${name} takes a list of filters, not ${showValue(condition)}`)
+      return [{ op: name.toLowerCase(), args: Array.from(condition, inner) }]
+    }
+    const column = table.column(name)
+    // A bare value is short for { eq: value }.
+    const tests = Object.entries(isPlainObject(condition) ? condition : { eq: condition })
+    if (tests.length === 0) throw invalidQuery(`the condition on ${table.name}.${name} is empty`)
+    return tests.map(([op, operand]) => toCondition(table, column, op, operand))
+  })
+  return { op: 'and', args }
+}
+
+function toCondition(table: Table, column: Column, op: string, operand: unknown): FilterSpec {
+  const fullName = `${table.name}.${column.name}`
+  if (operand === undefined)
+    throw invalidQuery(`the condition on ${fullName} is undefined; leave it out, or use null`)
+  if (operand === null && (op === 'eq' || op === 'ne')) {
+    const isNull = { op: 'null', column: column.name }
+    return op === 'eq' ? isNull : { op: 'not', args: [isNull] }
+  }
+  if (!isOrdered(column)) throw invalidQuery(`${fullName} is JSON, which can only be tested for null`)
+  if (!OPERATORS.includes(op))
+    throw invalidQuery(`there is no operator ${showValue(op)}, on ${fullName}${suggestName(op, OPERATORS)}`)
+
+  const condition = (values: Cell[]) => ({ op, column: column.name, values })
+  if (op === 'in' || op === 'notIn') {
+    if (!Array.isArray(operand))
+      throw invalidQuery(`${op} on ${fullName} takes a list, not ${showValue(operand)}`)
+    return condition(
+      Array.from(operand, (value) => (value === null ? null : table.encodeValue(column, value))),
+    )
+  }
+  if (op === 'contains' && column.array) {
+    const elements = Array.isArray(operand) ? operand : [operand]
+    return condition([table.encodeValue(column, elements)])
+  }
+  if (op === 'like' || op === 'ilike' || op === 'contains') {
+    if (!isTextual(column) || column.array)
+      throw invalidQuery(`${op} does not apply to ${fullName}, which is ${column.type}`)
+    if (op !== 'contains' && endsInLoneBackslash(operand)) {
+      throw invalidQuery(`the pattern on ${fullName} ends in a backslash that escapes nothing`)
+    }
+  }
+  return condition([table.encodeValue(column, operand)])
+}
+
+function endsInLoneBackslash(pattern: unknown): boolean {
+  return typeof pattern === 'string' && pattern.replaceAll('\\\\', '').endsWith('\\')
+}
+
+/** Writes a filter in the form that `query` takes, with one condition in each object. */
+export function toWhere(table: Table, { op, args = [], column = '', values = [] }: FilterSpec): object {
+  const inner = args.map((arg) => toWhere(table, arg))
+  if (op === 'and') return inner.length > 0 ? { AND: inner } : {}
+  if (op === 'or') return { OR: inner }
+  if (op === 'not') return { NOT: inner[0] }
+  if (op === 'null') return { [column]: null }
+  const operands = values.map((cell) => table.decodeValue(table.column(column), cell))
+  return { [column]: { [op]: op === 'in' ? operands : operands[0] } }
+}

@@ -1,0 +1,270 @@
+import { TabstepError, toError } from '../api/errors.js'
+import { Lifetime } from '../api/lifetime.js'
+import { Listeners } from '../api/listeners.js'
+import type { Assets } from '../bridge/assets.js'
+import { CollectionHost } from '../bridge/collection-host.js'
+import type { Opening } from '../bridge/protocol.js'
+import { type Event, type Mark, VERSION } from '../bridge/protocol.js'
+import { RuntimeClient } from '../bridge/runtime-client.js'
+import { ASSET_RETRY_MS } from '../bridge/spawn.js'
+import { StoreHost } from '../bridge/store-host.js'
+import { type FailingWrite, type Upload, Uploader } from '../bridge/uploader.js'
+import type { DeclaredCollection } from '../schema/declaration.js'
+import { joinPageChannel } from './page-channel.js'
+import { suspendsWithoutWarning, watchPageLifecycle } from './page-lifecycle.js'
+import type { Cooldown } from './role.js'
+import { Role } from './role.js'
+import { RolePolicy, type Roles } from './role-policy.js'
+import { pause } from './signals.js'
+import { readWipeMarker } from './wipe-marker.js'
+
+/** The options of `open`, checked. */
+export interface SessionSettings {
+  scope: string
+  assets: Assets
+  declared: DeclaredCollection[]
+  upload: Upload | undefined
+  version: number
+  drop: string[]
+  /** Whether the store may be in memory, where the browser denies OPFS. */
+  allowsMemory: boolean
+  /** True for the session through which `wipe` reaches the store. */
+  forWipe?: boolean
+}
+
+/** A page's part in one database: its workers, roles and sources. Equal calls of `open` share one. */
+export class Session {
+  readonly lifetime = new Lifetime()
+  /** Ends at a wipe, even one that comes after this page has become outdated. */
+  readonly untilWiped = new Lifetime()
+  readonly scope: string
+  readonly runtime: RuntimeClient
+  /** By the collection's name. */
+  readonly collectionHosts = new Map<string, CollectionHost>()
+  readonly opened: Promise<unknown>
+  /** Its listeners are told whose status has changed. */
+  readonly statusChanges = new Listeners<CollectionHost | 'database'>()
+  readonly canUpload: boolean
+  isLeader = false
+  pendingWrites = 0
+  failingWrite: FailingWrite | undefined
+  storage: 'opfs' | 'memory' = 'opfs'
+
+  // The page keeps these three for a runtime that replaces a crashed one.
+  #storeId: string | undefined
+  #lastCommit: Mark | undefined
+  /** Set while the loss of an earlier store is being reported, with how many unsent writes went with it. */
+  #lostStore: { unsent: number } | undefined
+
+  /** What the runtime says is wrong with the store. */
+  #reportedError: TabstepError | undefined
+  /** Why this page could not start a store of its own. It is cleared when the page is ready to try again. */
+  #hostingError: TabstepError | undefined
+  #hasOpened = false
+  readonly #allowsMemory: boolean
+  readonly #storeHost: StoreHost
+  readonly #rolePolicy: RolePolicy
+  readonly #uploader: Uploader | undefined
+  #rolesReleased: Promise<unknown> = Promise.resolve()
+
+  constructor(settings: SessionSettings) {
+    const { scope, assets, declared, upload, allowsMemory, forWipe } = settings
+    const { lifetime, untilWiped } = this
+    this.scope = scope
+    this.#allowsMemory = allowsMemory
+
+    const runtime = new RuntimeClient(scope, assets, lifetime, {
+      describeDatabase: () => this.#describeDatabase(settings),
+      onEvent: (event) => this.#onEvent(event),
+      onCrash: () => this.#onRuntimeCrash(),
+    })
+    this.runtime = runtime
+    this.opened = runtime.opened.then(() => {
+      this.#hasOpened = true
+    })
+
+    this.#storeHost = new StoreHost(scope, assets, { rests: suspendsWithoutWarning() })
+    for (const collection of declared) {
+      const host: CollectionHost = new CollectionHost(collection, runtime, lifetime, () =>
+        this.statusChanges.notify(host),
+      )
+      this.collectionHosts.set(collection.table.name, host)
+    }
+    this.#uploader =
+      upload && new Uploader(runtime, upload, (failed) => this.#rolePolicy.onUploadEnded(failed))
+    this.canUpload = !!upload
+
+    const roles = this.#createRoles()
+    joinPageChannel({ scope, lifetime, untilWiped, roles, runtime })
+    // Reading the marker waits for any wipe to end, so a wipe's own session would wait for ever.
+    const readMarker = async () => (forWipe ? undefined : readWipeMarker(scope))
+    this.#rolePolicy = new RolePolicy(scope, lifetime, roles, readMarker)
+    this.#updateMayRest()
+    this.#watchPage()
+    lifetime.onEnd((reason) => {
+      this.#rolesReleased = this.#rolePolicy.resignAll().then(() => this.#storeHost.terminate())
+      this.#abortSourcesAndUploads(reason)
+    })
+  }
+
+  /** What is wrong with the store while the database stays open. */
+  get storeError(): TabstepError | undefined {
+    return this.#hostingError ?? this.#reportedError
+  }
+
+  /** Resolves once the roles are free for other tabs. */
+  async close(reason: TabstepError): Promise<void> {
+    this.lifetime.end(reason)
+    await this.#rolesReleased
+  }
+
+  #describeDatabase({ version, declared, drop, allowsMemory }: SessionSettings): Opening {
+    return {
+      version: VERSION,
+      appVersion: version,
+      collections: declared.map(({ spec }) => spec),
+      drop,
+      memory: allowsMemory,
+      store: this.#storeId,
+      mark: this.#lastCommit,
+      lost: !!this.#lostStore,
+      unsent: this.#lostStore?.unsent ?? this.pendingWrites,
+    }
+  }
+
+  /** Tabs of different releases share these locks, so their names must never change. */
+  #createRoles(): Roles {
+    const { scope } = this
+    const uploader = this.#uploader
+    const synced = [...this.collectionHosts].filter(([, host]) => host.declared.source)
+    return {
+      leader: new Role(`${scope}/leader`, (released) => this.#actAsLeader(released)),
+      owners: synced.map(
+        ([name, host]) => new Role(`${scope}/owner/${name}`, (released) => host.actAsOwner(released)),
+      ),
+      uploader: uploader && new Role(`${scope}/uploader`, (released) => uploader.actAsUploader(released)),
+    }
+  }
+
+  /** A page that is about to stop running gives its roles up, and asks for them again if it comes back. */
+  #watchPage(): void {
+    watchPageLifecycle(this.lifetime.signal, {
+      onSuspend: () => {
+        this.#rolePolicy.setRunning(false)
+        this.#storeHost.terminate()
+      },
+      onResume: () => this.#rolePolicy.setRunning(true),
+      onVisibility: (visible) => {
+        this.runtime.send({ type: 'visible', on: visible })
+        this.#rolePolicy.setVisible(visible)
+      },
+      onOnline: () => this.runtime.send({ type: 'online' }),
+    })
+  }
+
+  /**
+   * A leader that rested would lose the rows of a store in memory. So a page rests only if it can have no
+   * such store.
+   */
+  #updateMayRest(): void {
+    this.#rolePolicy.setMayRest(suspendsWithoutWarning() && !this.#mayUseMemory)
+  }
+
+  /** A database that has been on disk must stay there: the file may hold unsent writes, which memory would hide. */
+  get #mayUseMemory(): boolean {
+    const hasBeenOnDisk = !!this.#storeId && this.storage === 'opfs'
+    return this.#allowsMemory && !hasBeenOnDisk
+  }
+
+  async #actAsLeader(released: AbortSignal): Promise<Cooldown | undefined> {
+    this.isLeader = true
+    this.statusChanges.notify('database')
+    const error = await this.#storeHost.runTerm(released, { allowsMemory: this.#mayUseMemory })
+    this.isLeader = false
+    // A page first downloads the store's worker when it takes over, and may be offline by then. That
+    // does not close its database. Its queries keep their rows while it lets another tab try.
+    const canTryLater = error?.code === 'asset-failed' && this.#hasOpened
+    if (canTryLater) this.#hostingError = error
+    else if (error) this.lifetime.end(error)
+    this.statusChanges.notify('database')
+    if (!this.#hostingError) return undefined
+    return async () => {
+      await pause(ASSET_RETRY_MS, released)
+      this.#hostingError = undefined
+      this.statusChanges.notify('database')
+    }
+  }
+
+  #onRuntimeCrash(): void {
+    // The new runtime reports the write again if it still fails.
+    this.failingWrite = undefined
+    this.statusChanges.notify('database')
+    this.#abortSourcesAndUploads(
+      new TabstepError('aborted', "the runtime's worker crashed; another takes over"),
+    )
+  }
+
+  #abortSourcesAndUploads(reason: TabstepError): void {
+    for (const host of this.collectionHosts.values()) host.sourceRun?.lifetime.end(reason)
+    this.#uploader?.cancelAll()
+  }
+
+  #onEvent(event: Event): void {
+    switch (event.type) {
+      case 'store':
+        this.#reportedError = event.error && toError(event.error)
+        if (event.store) this.#setStore(event.store, event.memory ? 'memory' : 'opfs')
+        this.#warnIfOpenIsStalled()
+        this.statusChanges.notify('database')
+        break
+      case 'unsent':
+        this.pendingWrites = event.unsent ?? 0
+        this.#rolePolicy.setUnsentWrites(this.pendingWrites)
+        this.statusChanges.notify('database')
+        break
+      case 'failing': {
+        const { failing } = event
+        this.failingWrite = failing && Object.freeze({ ...failing, error: toError(failing.error) })
+        this.statusChanges.notify('database')
+        break
+      }
+      case 'mark':
+        this.#lastCommit = event.mark
+        break
+      case 'needsStore':
+        this.#rolePolicy.setNeedsStore(!!event.on)
+        break
+      case 'upload':
+        this.#uploader?.upload(event.id, event.body)
+        break
+      case 'cancel':
+        // The id is that of an upload or of a subset, and only the one that has it acts.
+        this.#uploader?.cancel(event.id)
+        for (const host of this.collectionHosts.values()) host.sourceRun?.cancelSubset(event.id)
+        break
+      default:
+        if ('collection' in event) this.collectionHosts.get(event.collection)?.onEvent(event)
+    }
+  }
+
+  #setStore(storeId: string, storage: 'opfs' | 'memory'): void {
+    const wasReplaced = !!this.#storeId && storeId !== this.#storeId
+    if (!this.#reportedError) {
+      this.#lostStore = undefined
+    } else if (wasReplaced) {
+      const lostBefore = this.#lostStore?.unsent ?? 0
+      this.#lostStore = { unsent: lostBefore + this.pendingWrites }
+    }
+    this.#storeId = storeId
+    this.storage = storage
+    this.#updateMayRest()
+  }
+
+  /** Until `open` resolves the app has no status to look at, so only the console can tell of a stalled leader. */
+  #warnIfOpenIsStalled(): void {
+    // If this page is the leader, its store is only slow to load.
+    if (this.#hasOpened || this.isLeader) return
+    if (this.#reportedError?.code !== 'leader-stalled') return
+    console.warn(`tabstep is waiting to open ${this.scope}. ${this.#reportedError.message}`)
+  }
+}

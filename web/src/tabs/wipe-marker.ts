@@ -1,0 +1,69 @@
+// A wipe leaves a marker, for the pages that were suspended and missed its announcement. The marker is
+// an empty file with a random name. Its directory's name is a hash, so that it does not reveal the user.
+
+import { TabstepError } from '../api/errors.js'
+import { locksRefusedError, withLock } from './locks.js'
+
+export function wipedError(): TabstepError {
+  return new TabstepError('wiped', 'the database was wiped; call open() to begin an empty one')
+}
+
+/** Returns undefined if the browser gives this page no file system. */
+export async function findOpfsRoot(): Promise<FileSystemDirectoryHandle | undefined> {
+  try {
+    return await navigator.storage.getDirectory()
+  } catch {
+    return undefined
+  }
+}
+
+async function markerDirectoryName(scope: string): Promise<string> {
+  const hash = await crypto.subtle.digest('SHA-256', new TextEncoder().encode(scope))
+  const parts = Array.from(new Uint32Array(hash, 0, 2), (n) => n.toString(36))
+  return `tabstep.wiped.${parts.join('-')}`
+}
+
+export async function writeWipeMarker(root: FileSystemDirectoryHandle, scope: string): Promise<void> {
+  try {
+    const name = await markerDirectoryName(scope)
+    await root.removeEntry(name, { recursive: true }).catch(() => {})
+    const directory = await root.getDirectoryHandle(name, { create: true })
+    await directory.getFileHandle(crypto.randomUUID(), { create: true })
+  } catch (error) {
+    // The database is gone all the same, and most suspended pages get the announcement when they resume.
+    console.warn('tabstep could not leave word of the wipe for frozen tabs.', error)
+  }
+}
+
+/** Runs `work` once any wipe that is under way is over, and before the next. */
+export async function betweenWipes<T>(
+  scope: string,
+  work: () => T,
+  signal?: AbortSignal,
+): Promise<Awaited<T>> {
+  let granted = false
+  try {
+    return await withLock(`${scope}/wipe`, { mode: 'shared', ...(signal && { signal }) }, () => {
+      granted = true
+      return work()
+    })
+  } catch (error) {
+    signal?.throwIfAborted()
+    throw granted ? error : locksRefusedError(error)
+  }
+}
+
+/** Resolves with the marker of the last wipe, once any that is under way is over. */
+export async function readWipeMarker(scope: string): Promise<string | undefined> {
+  try {
+    return await betweenWipes(scope, async () => {
+      const root = await findOpfsRoot()
+      if (!root) return undefined
+      const directory = await root.getDirectoryHandle(await markerDirectoryName(scope))
+      for await (const name of directory.keys()) return name
+      return undefined
+    })
+  } catch {
+    return undefined
+  }
+}
