@@ -31,52 +31,63 @@ func (st *stream) advance(log chunk, handle, offset string) (delay time.Duration
 	if len(log.parts) > 0 {
 		st.polling.idle = 0
 	}
-	moved, fresh := offset != st.at.Offset, st.uncached
+	moved := offset != st.at.Offset
+	wasUncached := st.uncached
 	replacing := st.tx != nil && st.tx.Replacing()
-	st.at.Handle, st.at.Tagged = handle, st.at.Tagged || log.tagged
-	st.failures, st.uncached, st.lsn = 0, false, max(st.lsn, log.lsn)
+	st.at.Handle = handle
+	st.at.Tagged = st.at.Tagged || log.tagged
+	st.failures = 0
+	st.uncached = false
+	st.lsn = max(st.lsn, log.lsn)
 
 	// Only a log's first snapshot speaks for all of its rows. Later ones close a move.
 	if replacing && log.snapshot != "" {
 		st.tx.AddTxid(log.snapshot)
 	}
-	unskipped := st.at.Skip - log.skipped
+	leftToSkip := st.at.Skip - log.skipped
 	st.add(log, offset, !replacing && !st.at.Tagged)
-	st.at.Offset, st.at.Skip = offset, unskipped
+	st.at.Offset, st.at.Skip = offset, leftToSkip
 	st.showProgress()
 	if log.upToDate {
-		st.retireGuards(fresh || st.live)
+		st.retireGuards(wasUncached || st.live)
 	}
 
-	st.live = log.upToDate && (fresh || !replacing && !st.awaitsFreshLog())
+	needsUncached := replacing || st.awaitsFreshLog()
+	st.live = log.upToDate && (wasUncached || !needsUncached)
 	if replacing && log.upToDate {
 		delay = st.beforePublishing()
 	}
-	if !st.live {
+	if st.live {
+		st.onUpToDate(moved)
+	} else {
+		// An up-to-date that is not believed is asked for again, past any cache.
 		st.uncached = log.upToDate
 		if st.tx != nil && moved && (replacing || st.tx.Staged()) {
 			st.tx.Checkpoint(st.at.cursor())
 		}
 		st.report(wire.Syncing, nil)
-	} else {
-		if st.awaitsFreshLog() {
-			st.beginTx()
-			st.tx.ConfirmRunWrites()
-		}
-		if moved || st.tx != nil {
-			st.commit()
-		}
-		st.upToDateSince = cmp.Or(st.upToDateSince, st.run.Clock.Now()+1)
-		st.report(wire.Live, nil)
-		if st.isMain() {
-			st.run.ReportUpToDate()
-		}
 	}
 	st.confirmIfPassed()
 	if st.forSubsets != nil {
 		st.forSubsets.resume()
 	}
 	return delay
+}
+
+// onUpToDate commits all that the stream has read.
+func (st *stream) onUpToDate(moved bool) {
+	if st.awaitsFreshLog() {
+		st.beginTx()
+		st.tx.ConfirmRunWrites()
+	}
+	if moved || st.tx != nil {
+		st.commit()
+	}
+	st.upToDateSince = cmp.Or(st.upToDateSince, st.run.Clock.Now()+1)
+	st.report(wire.Live, nil)
+	if st.isMain() {
+		st.run.ReportUpToDate()
+	}
 }
 
 // add gives a chunk's parts to the transaction, and commits where it may and should.
@@ -98,7 +109,9 @@ func (st *stream) add(log chunk, offset string, mayCommit bool) {
 		st.tx.AddBatch(part.ops, part.count)
 
 		last := i == len(log.parts)-1
-		if !mayCommit || part.end == "" || last && log.upToDate {
+		// The last part before an up-to-date is committed together with that.
+		isLeftToUpToDate := last && log.upToDate
+		if !mayCommit || part.end == "" || isLeftToUpToDate {
 			continue
 		}
 		// Small transactions that follow one another share a commit.
@@ -115,11 +128,14 @@ func (st *stream) add(log chunk, offset string, mayCommit bool) {
 // beforePublishing ends a progressive load's subsets. What they showed came before the
 // up-to-date that is published, so the stream asks for one more.
 func (st *stream) beforePublishing() (delay time.Duration) {
-	if d := st.subsets; d != nil {
-		st.subsetsLSN, st.live = d.newest, false
+	if st.subsets != nil {
+		st.subsetsLSN = st.subsets.newest
+		st.live = false
 		st.stopSubsets()
 	} else if st.live && st.lsn < st.subsetsLSN && st.overdue < maxOverdue {
-		st.overdue, st.live, delay = st.overdue+1, false, overduePause
+		st.overdue++
+		st.live = false
+		delay = overduePause
 	}
 	return delay
 }

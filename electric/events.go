@@ -70,7 +70,9 @@ func (st *stream) onEvents(r response, took time.Duration) (taken bool) {
 	if !st.live || !e.asked {
 		return false
 	}
-	e.open = e.open || r.Status == 200 && strings.HasPrefix(r.Header["content-type"], "text/event-stream")
+	if r.Status == 200 && strings.HasPrefix(r.Header["content-type"], "text/event-stream") {
+		e.open = true
+	}
 	switch {
 	case !e.open && (r.Partial || r.NoConnection || r.logIsGone()):
 		return false
@@ -89,7 +91,21 @@ func (st *stream) onEvents(r response, took time.Duration) (taken bool) {
 		st.requestAfter(0)
 	case !r.Partial:
 		st.eventsEnded(r, took)
-	case r.Header["electric-handle"] != st.at.Handle || !st.takeEvents(e.read(r.Body)) || e.pending() > maxPending:
+	default:
+		st.onEventBytes(r)
+	}
+	return true
+}
+
+// onEventBytes takes more of a stream of events that is open.
+func (st *stream) onEventBytes(r response) {
+	e := &st.events
+	isSound := r.Header["electric-handle"] == st.at.Handle
+	if isSound {
+		isSound = st.takeEvents(e.read(r.Body))
+	}
+	switch {
+	case !isSound || e.pending() > maxPending:
 		// Whatever is amiss, an ordinary request will either get past it or name it.
 		e.shortStreams++
 		st.catchUp(0)
@@ -99,7 +115,6 @@ func (st *stream) onEvents(r response, took time.Duration) (taken bool) {
 		st.refused = false
 		st.liveCursor = cmp.Or(r.Header["electric-cursor"], st.liveCursor)
 	}
-	return true
 }
 
 // takeEvents commits runs of messages, and reports whether it could. The headers gave

@@ -136,11 +136,13 @@ func (s *subsets) remember(p part) {
 	}
 }
 
-// retireGuards retires the guards that an up-to-date has passed. Only one that is recent
-// can show that by the time alone.
-func (st *stream) retireGuards(recent bool) {
-	now := st.run.Clock.Now().Milliseconds()
-	st.at.Guards = slices.DeleteFunc(st.at.Guards, func(g guard) bool { return st.lsn >= g.LSN || recent && now > g.Until })
+// retireGuards drops the guards that an up-to-date has passed. If no cache can have held it, it
+// can also show that by the time alone: that of its request, since it may be read much later.
+func (st *stream) retireGuards(isFromServer bool) {
+	st.at.Guards = slices.DeleteFunc(st.at.Guards, func(g guard) bool {
+		hasExpired := isFromServer && st.askedAt.Milliseconds() > g.Until
+		return st.lsn >= g.LSN || hasExpired
+	})
 }
 
 // addGuard protects rows that were read at a snapshot, unless the log has passed it.

@@ -70,7 +70,7 @@ func (p *probe) onResponse(r response) {
 	st := p.st
 	_, err := st.errorOf(r)
 	// The stream will find out for itself that its log is gone.
-	if handle := r.Header["electric-handle"]; r.logIsGone() || err == nil && handle != "" && handle != st.at.Handle {
+	if r.logIsGone() || err == nil && r.isFromOtherLog(st.at.Handle) {
 		p.end(nil)
 		return
 	}
@@ -83,7 +83,9 @@ func (p *probe) onResponse(r response) {
 		return
 	}
 	passed := confirmPoint{p.through, found.guard.LSN}
-	switch lacking, surplus := p.compare(found); {
+	lacking, surplus := p.compare(found)
+	storeHasMoved := st.tx != nil || !st.run.IsAt(p.at)
+	switch {
 	case lacking && st.forSubsets != nil:
 		// The log brings only what changed after it began.
 		p.cancel = st.forSubsets.fetch(p.q, func(_ query.Query, err error) {
@@ -93,7 +95,7 @@ func (p *probe) onResponse(r response) {
 			p.end(err)
 		})
 		return
-	case lacking || surplus || st.tx != nil || !st.run.IsAt(p.at):
+	case lacking || surplus || storeHasMoved:
 		st.confirmAfter(passed)
 	case st.at.Tagged || found.guard.ManyReasons:
 		// A guard would drop changes of tags with those of rows.
@@ -139,7 +141,7 @@ func (p *probe) compare(found subset) (lacking, surplus bool) {
 	return lacking, len(stored) > found.count
 }
 
-// confirmAfter confirms writes once the log has passed their mark. An earlier mark stays, or a
+// confirmAfter confirms writes once the log has passed a point. An earlier point stays, or a
 // busy log that lags would never reach one.
 func (st *stream) confirmAfter(m confirmPoint) {
 	if st.confirmPoint.through == 0 {

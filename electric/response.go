@@ -16,7 +16,14 @@ import (
 const maxExpiredAnswers = 3
 
 func (r response) logIsGone() bool {
-	return r.Status == 409 || r.Status == 400 && strings.Contains(r.Body, "out of bounds for this shape")
+	isPastItsEnd := r.Status == 400 && strings.Contains(r.Body, "out of bounds for this shape")
+	return r.Status == 409 || isPastItsEnd
+}
+
+// isFromOtherLog reports whether a response names another log than the one that was asked for.
+func (r response) isFromOtherLog(handle string) bool {
+	named := r.Header["electric-handle"]
+	return named != "" && named != handle
 }
 
 func (r response) isWebPage() bool { return strings.HasPrefix(strings.TrimSpace(r.Body), "<") }
@@ -153,8 +160,9 @@ func (st *stream) refetch(expired string) {
 // accept reads a successful response whole before it believes any of it.
 func (st *stream) accept(r response, took time.Duration) {
 	handle, offset, schema := r.Header["electric-handle"], r.Header["electric-offset"], r.Header["electric-schema"]
+	lacksSchema := r.Status == 200 && schema == "" && st.schema == ""
 	switch {
-	case handle == "" || offset == "" || schema == "" && st.schema == "" && r.Status == 200:
+	case handle == "" || offset == "" || lacksSchema:
 		st.reject(true, st.badResponse("answered without the electric-handle, electric-offset or electric-schema header; a proxy must pass them on and, across origins, expose them with CORS"), 0)
 		return
 	case handle == st.at.Expired:

@@ -46,6 +46,8 @@ type stream struct {
 	liveCursor string
 	// uncached makes the next request one that no cache can have seen.
 	uncached bool
+	// askedAt is when the last request was made.
+	askedAt time.Duration
 	// lsn is how far the server's database is known to have been followed.
 	lsn uint64
 	// Before a progressive load is published, it must reach the subsets that were subsetsLSN.
@@ -194,7 +196,8 @@ func (st *stream) request() {
 	if st.takePrefetch() {
 		return
 	}
-	params, began := st.params(st.at), st.run.Clock.Now()
+	params := st.params(st.at)
+	st.askedAt = st.run.Clock.Now()
 	var keepWaiting func(time.Duration) bool
 	if st.live {
 		st.polling.on = false
@@ -209,7 +212,7 @@ func (st *stream) request() {
 		st.watchForSleep()
 	}
 	st.cancelWait = st.call(source.Request{URL: st.url(params, st.uncached), Live: st.live}, keepWaiting, func(r response) {
-		st.onResponse(r, st.run.Clock.Now()-began)
+		st.onResponse(r, st.run.Clock.Now()-st.askedAt)
 	}).stop
 }
 

@@ -64,7 +64,7 @@ type keyChange struct {
 	unsure bool
 }
 
-// A subset is a response to a flight.
+// A subset is a response to a fetch.
 type subset struct {
 	ops      table.Batch
 	count    int
@@ -116,7 +116,10 @@ func (s *subsets) request(f *subsetFetch) {
 		f.pause = s.run.Clock.After(early, func() { s.request(f) })
 		return
 	}
-	f.arrived, f.changed, f.invalidated, f.before = nil, map[keyHash]keyChange{}, false, slices.Clone(s.recent)
+	f.arrived = nil
+	f.changed = map[keyHash]keyChange{}
+	f.invalidated = false
+	f.before = slices.Clone(s.recent)
 	f.sent = s.log.compile(f.q, f.suspectCasts...)
 	f.call = s.call(s.log.subsetRequest(f.sent, false), s.log.timeouts.forSubset(), func(r response) {
 		if !r.Partial {
@@ -138,10 +141,10 @@ func (st *stream) subsetRequest(c *compiled, uncached bool) source.Request {
 // skips are not in the body. A failure goes to the query, whose tab asks again.
 func (s *subsets) onResponse(f *subsetFetch, r response) {
 	_, err := s.errorOf(r)
-	refusedBefore, handle := f.refused, r.Header["electric-handle"]
+	refusedBefore := f.refused
 	f.refused = fault.Is(err, fault.Unauthorized)
 	switch {
-	case r.logIsGone() || err == nil && handle != "" && handle != s.log.at.Handle:
+	case r.logIsGone() || err == nil && r.isFromOtherLog(s.log.at.Handle):
 		s.log.refetch(r.expired(s.log.at.Handle))
 		return
 	case f.refused && s.settings.Headers && !refusedBefore:
@@ -174,7 +177,7 @@ func (s *subsets) onResponse(f *subsetFetch, r response) {
 }
 
 // giveUpCasts takes in the refusal of a subset that casts. One that names no type may have
-// another cause, so only this flight does without its casts.
+// another cause, so only this fetch does without its casts.
 func (s *subsets) giveUpCasts(f *subsetFetch, refusal string) {
 	name, found := f.sent.refusedCast(refusal)
 	if found {

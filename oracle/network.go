@@ -74,7 +74,7 @@ func requestKind(body wire.Body) string {
 func (w *World) post(from *tab, p wire.Packet) wire.Message {
 	message, err := wire.Unpack(p.Data)
 	must(err)
-	w.tracePacket(p, message)
+	w.tracePacket(p)
 	if p.To == wire.Inbox {
 		w.net.letters = append(w.net.letters, letter{nil, from.name, w.kindOf(nil, message), p.Data, message})
 	}

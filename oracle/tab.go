@@ -211,7 +211,7 @@ func (t *tab) flush() {
 	insist(t.closed == "" || len(effects.Packets)+len(effects.Fetches) == 0, "W1", "%s has closed, and still sends", t.name)
 	t.noteStore()
 	for _, e := range effects.Page {
-		w.traceJSON(e)
+		w.traceEvent(e)
 		if w.Log != nil {
 			w.logf("    %s hears: %s", t.name, page.AppendEvent(nil, e))
 		}
@@ -225,7 +225,7 @@ func (t *tab) flush() {
 		t.judgeRequest(message)
 	}
 	for _, f := range effects.Fetches {
-		w.traceJSON(f)
+		w.traceFetch(f)
 		t.fetches = append(t.fetches, newFetch(f))
 		t.counts["fetches"]++
 	}

@@ -18,9 +18,12 @@ const (
 	Delete
 	// Move has no row of its own. Its note says which rows it is about, by their tags.
 	Move
+)
 
-	// noted is added to the verb of an op that has a note.
-	noted = 0x80
+// In a batch, these are added to the verb of an op that has a note, or is pending.
+const (
+	notedBit   = 0x80
+	pendingBit = 0x40
 )
 
 // An Op is one change to one row.
@@ -52,13 +55,14 @@ var errBatch = errors.New("a batch of rows is damaged")
 
 // Append returns b with op added.
 func (b Batch) Append(op Op) Batch {
+	head := byte(op.Verb)
 	if op.Pending {
-		op.Note = "p" // TEMP
+		head |= pendingBit
 	}
 	if op.Note == "" {
-		b = append(b, byte(op.Verb))
+		b = append(b, head)
 	} else {
-		b = append(b, byte(op.Verb|noted)).appendText(op.Note)
+		b = append(b, head|notedBit).appendText(op.Note)
 	}
 	for _, v := range op.Row {
 		b = append(b, byte(v.Class))
@@ -88,20 +92,18 @@ func (b Batch) span(at int) (start, end int, ok bool) {
 func (b Batch) Each(width int, visit func(Op) error) error {
 	text, row := string(b), make(Row, width)
 	for at := 0; at < len(b); {
-		op, hasNote := Op{Verb: Verb(b[at] &^ noted), Row: row}, b[at]&noted != 0
+		head := b[at]
+		op := Op{Verb: Verb(head &^ (notedBit | pendingBit)), Row: row, Pending: head&pendingBit != 0}
 		at++
 		if op.Verb < Upsert || op.Verb > Move {
 			return errBatch
 		}
-		if hasNote {
+		if head&notedBit != 0 {
 			start, end, ok := b.span(at)
 			if !ok {
 				return errBatch
 			}
 			op.Note, at = text[start:end], end
-			if op.Note == "p" { // TEMP
-				op.Note, op.Pending = "", true
-			}
 		}
 		for i := range row {
 			if at >= len(b) || Class(b[at]) > Blob {

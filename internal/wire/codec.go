@@ -10,7 +10,7 @@ import (
 )
 
 // Version is the version of every message, the page's too. It is the first byte of each here.
-const Version = 2
+const Version = 3
 
 // A Greeting says nothing but that byte. No release changes this much: a tab greets [All]
 // as it opens and wakes, and whenever it hears a lower version; one that hears a higher

@@ -1,4 +1,4 @@
-// Carries out the Electric source's requests. electric/call.go is the other side.
+// Carries out the requests of the sources in Go. internal/source/http.go is the other side.
 
 import { explainCspBlock } from '../bridge/load-failures.js'
 import { recordMultiplexedOrigins, withConnection } from './connections.js'
