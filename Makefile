@@ -1,4 +1,4 @@
-# Every task needs Go and Node, and installs the rest. docs/contributing.md says when Postgres is an exception.
+# Every task needs Go and Node, and installs the rest. docs/internals/contributing.md says when Postgres is an exception.
 
 GOLANGCI_VERSION := v2.15.0
 GOLANGCI := build/golangci-lint-$(GOLANGCI_VERSION)
@@ -7,7 +7,7 @@ PORT ?= 3000
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help build pack server proxy chromium postgres demo test lint test-go test-conformance test-browser
+.PHONY: help build pack server proxy chromium postgres demo generate check test lint test-go test-wasm test-conformance test-browser
 .PHONY: test-long test-install chaos suspensions scale
 .PHONY: test-firefox test-webkit bench soak replay mutants
 
@@ -45,7 +45,15 @@ demo: build server ## Serve the demo on PORT, from 100,000 generated issues or f
 	VITE_ELECTRIC='$(ELECTRIC)' npx vite build web/demo --logLevel warn
 	build/tabstep-dev --port $(PORT) --static web/demo/dist --chunk-bytes 2097152 $(if $(ELECTRIC),$(if $(POSTGRES),--postgres '$(POSTGRES)'),--demo 100000)
 
-test: lint test-go test-conformance test-browser ## Run the linters and the tests that CI runs
+generate: ## Write web/src/bridge/protocol.ts from the Go types in internal/page
+	go run ./wasm/protocol
+
+check: build ## Run the quick checks, for everyday work
+	go test -skip 'Grid|GeneratedHistories|CrashAtEveryOperation' ./...
+	npx biome ci --error-on-warnings
+	npx tsc -p web/src/workers
+
+test: lint test-go test-wasm test-conformance test-browser ## Run the linters and the tests that CI runs
 
 lint: pack $(GOLANGCI) ## Run golangci-lint, Biome, tsc and the package's linters, and compile the docs' samples
 	$(GOLANGCI) run --build-tags postgres ./...
@@ -58,6 +66,9 @@ lint: pack $(GOLANGCI) ## Run golangci-lint, Biome, tsc and the package's linter
 
 test-go: postgres ## Run the Go tests, the oracle among them
 	$(WITH_POSTGRES) go test -tags postgres ./...
+
+test-wasm: ## Run the store's Go tests in Node, on a module that is built as the shipped one is
+	node web/scripts/wasm.mjs ./internal/store
 
 test-conformance: node_modules server postgres ## Run Electric's own client against the development server
 	$(WITH_POSTGRES) node --test web/conformance/*.test.mjs web/conformance/postgres/*.test.mjs

@@ -1,3 +1,3 @@
 // Package tabstep has no code. Its tests hold the packages below it to their layout,
-// which docs/architecture.md describes.
+// which docs/internals/architecture.md describes.
 package tabstep

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// A Script is a history: one step to a line. docs/laws.md lists the steps.
+// A Script is a history: one step to a line. docs/internals/laws.md lists the steps.
 type Script []string
 
 // Parse reads a script, leaving out blank lines and comments. A semicolon ends a step too.

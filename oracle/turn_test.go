@@ -47,7 +47,7 @@ func TestOtherCollectionsPass(t *testing.T) {
 }
 
 // Q5: a peer's commit shows its rows, but only the source changes the status.
-func TestStatusIsTheSourcesWord(t *testing.T) {
+func TestOnlyTheSourceSetsTheStatus(t *testing.T) {
 	s := tell(t, `
 		with page eager sources-everywhere; server set 1 v1; open A B; query B q
 		throw B; expect B is error
@@ -57,7 +57,7 @@ func TestStatusIsTheSourcesWord(t *testing.T) {
 	assert.EqualValues(t, "source-failed", s.tab("B").status["items"].Error.Code)
 }
 
-func TestManyRowsMakeOneWord(t *testing.T) {
+func TestManyRowsMakeOneStatus(t *testing.T) {
 	s := tell(t, "open A B; deliver A all; server fill 10")
 	words := s.tab("A").counts["words"]
 	s.play("deliver A all")

@@ -1,4 +1,4 @@
-// Package oracle judges tabstep against its laws (docs/laws.md). It runs the shipping
+// Package oracle judges tabstep against its laws (docs/internals/laws.md). It runs the shipping
 // runtime and store, with real SQLite, in a simulated browser: a virtual clock,
 // channels that delay, drop, repeat and reorder, and a disk that fails or stops at
 // any write or flush. A history is a script of steps. After each, what the tabs

@@ -1,6 +1,6 @@
 // Command tabstep-dev serves Electric's shape protocol from an SQLite file or
 // from Postgres, on loopback only, and prints declarations for Postgres's tables. It
-// owns flags, the listener and shutdown; see docs/dev-server.md.
+// owns flags, the listener and shutdown; see docs/reference/dev-server.md.
 package main
 
 import (

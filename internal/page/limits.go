@@ -9,15 +9,17 @@ import (
 // These limits protect the store, and the runtime enforces them. The page checks them too, so
 // that a mistake throws at the call.
 const (
-	// MaxFilterConditions is how many conditions a filter can have.
+	// MaxFilterConditions is how many conditions a filter can have. With many more, SQLite takes seconds to plan.
 	MaxFilterConditions = 1000
-	// MaxFilterValues is how many values they can have in all.
+	// MaxFilterValues is how many values they can have in all, which is well below SQLite's limit on parameters.
 	MaxFilterValues = 10_000
-	// MaxWriteOps is how many inserts, updates and deletes an app can put in one write.
+	// MaxWriteOps is how many inserts, updates and deletes an app can put in one write. The store
+	// applies it in one step, during which it answers no tab.
 	MaxWriteOps = 10_000
 )
 
-// MaxFilterDepth is how deeply an app can nest a filter. Only the page sees the filter as the app wrote it.
+// MaxFilterDepth is how deeply an app can nest a filter, which is well below SQLite's limit on the
+// depth of an expression. Only the page sees the filter as the app wrote it.
 const MaxFilterDepth = 32
 
 // ParseQuery is [query.Parse] for a query that comes from the page.

@@ -8,8 +8,8 @@ import (
 	"iter"
 )
 
-// maxDepth bounds recursion on hostile input.
-const maxDepth = 1000
+// MaxDepth bounds recursion on hostile input.
+const MaxDepth = 1000
 
 // A Scanner reads one JSON text. After its first error every method does
 // nothing, so callers check once, with [Scanner.End].
@@ -78,8 +78,8 @@ func (s *Scanner) expect(c byte) bool {
 // enter consumes the bracket that opens an array or object, and reports whether a member follows.
 func (s *Scanner) enter(open, end byte) bool {
 	s.depth++
-	if s.depth > maxDepth {
-		s.Fail(fmt.Errorf("the JSON is nested more than %d deep", maxDepth))
+	if s.depth > MaxDepth {
+		s.Fail(fmt.Errorf("the JSON is nested more than %d deep", MaxDepth))
 	}
 	return s.expect(open) && !s.leave(end)
 }

@@ -54,7 +54,7 @@ func FuzzScannerAgreesWithEncodingJSON(f *testing.F) {
 
 		// encoding/json allows deeper nesting, and mends bad UTF-8 where callers here refuse it.
 		if err := reader.End(); err != nil && strings.Contains(err.Error(), "nested") {
-			require.Greater(t, strings.Count(text, "[")+strings.Count(text, "{"), maxDepth)
+			require.Greater(t, strings.Count(text, "[")+strings.Count(text, "{"), MaxDepth)
 			return
 		}
 		require.Equal(t, json.Valid([]byte(text)), reader.End() == nil)
@@ -96,7 +96,7 @@ func TestErrorsSayWhere(t *testing.T) {
 		`[1;2]`:                         "expected ',' at byte 2 of the JSON",
 		`[] x`:                          "expected the end at byte 3 of the JSON",
 		`["\q"]`:                        "expected a character or an escape at byte 2 of the JSON",
-		strings.Repeat("[", maxDepth+1): "the JSON is nested more than 1000 deep",
+		strings.Repeat("[", MaxDepth+1): "the JSON is nested more than 1000 deep",
 	} {
 		s := New(text)
 		s.Skip()
@@ -105,7 +105,7 @@ func TestErrorsSayWhere(t *testing.T) {
 }
 
 func TestDepthCountsOnlyOpenValues(t *testing.T) {
-	s := New("[" + strings.Repeat(`[],{"a":[1]},`, 2*maxDepth) + "0]")
+	s := New("[" + strings.Repeat(`[],{"a":[1]},`, 2*MaxDepth) + "0]")
 	s.Skip()
 	assert.NoError(t, s.End())
 }

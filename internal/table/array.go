@@ -12,8 +12,8 @@ import (
 // An array is stored as JSON text, nested as in Postgres, with each element in the
 // form that the page receives. So SQLite's JSON functions work on it.
 
-// maxDimensions is Postgres's limit.
-const maxDimensions = 6
+// MaxDimensions is Postgres's limit.
+const MaxDimensions = 6
 
 var errElement = errors.New("bad array element")
 
@@ -73,7 +73,7 @@ func readDimensions(s *scan.Scanner) []int {
 // list reads from an opening brace to its match.
 func (p *arrayParser) list(depth int) {
 	p.expect("{")
-	p.failIf(depth > maxDimensions)
+	p.failIf(depth > MaxDimensions)
 	p.out = append(p.out, '[')
 	for first := true; !p.failed && !p.accept("}"); first = false {
 		if !first {
@@ -127,7 +127,7 @@ func (p *arrayParser) element() (text string, null bool) {
 
 // copyArray reads an array written as JSON and appends its stored form.
 func copyArray(dst []byte, elementKind *kind, s *scan.Scanner, depth int) []byte {
-	if depth > maxDimensions {
+	if depth > MaxDimensions {
 		s.Fail(errElement)
 	}
 	dst = append(dst, '[')

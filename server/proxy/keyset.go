@@ -13,7 +13,7 @@ import (
 	"time"
 )
 
-// docs/proxy.md states each of these.
+// docs/reference/proxy.md states each of these.
 const (
 	// keysFreshFor is how long fetched keys are used without asking again.
 	keysFreshFor = 5 * time.Minute

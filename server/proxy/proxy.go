@@ -1,5 +1,5 @@
 // Package proxy stands between browsers and Electric. It checks a user's token, and
-// asks Electric for the shape that the token's claims select; see docs/proxy.md.
+// asks Electric for the shape that the token's claims select; see docs/reference/proxy.md.
 //
 // A request chooses a shape by name, a position in its log and a subset of it. The
 // shape's definition comes from the settings and the token alone.

@@ -2,6 +2,8 @@ package main
 
 import (
 	"encoding/hex"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -40,19 +42,38 @@ func TestShorten(t *testing.T) {
 	}
 }
 
-func TestRewriteChangesOnlyTheCode(t *testing.T) {
-	module := func(body []byte) []byte {
-		out := appendSized([]byte(header+"\x01"), []byte("types"))
-		out = appendSized(append(out, codeSection), appendSized([]byte{1}, body))
-		return appendSized(append(out, 11), []byte("data"))
+// module has the given bodies as its functions.
+func module(bodies ...[]byte) []byte {
+	code := []byte{byte(len(bodies))}
+	for _, body := range bodies {
+		code = appendSized(code, body)
 	}
+	out := appendSized([]byte(header+"\x01"), []byte("types"))
+	out = appendSized(append(out, codeSection), code)
+	return appendSized(append(out, 11), []byte("data"))
+}
+
+func TestAModuleThatIsMostlyUnknownIsRefusedAndLeftAsItWas(t *testing.T) {
+	known, unknown := function(t, "4101 2100 0c02", "", ""), function(t, "4102 2100 0c02", "", "fd0c")
+	path := filepath.Join(t.TempDir(), "module.wasm")
+	require.NoError(t, os.WriteFile(path, module(known, unknown, unknown), 0o600))
+	require.ErrorContains(t, rewriteFile(path), "only 1 of 3 functions")
+	left, err := os.ReadFile(path)
+	require.NoError(t, err)
+	assert.Equal(t, module(known, unknown, unknown), left)
+
+	require.NoError(t, os.WriteFile(path, module(known, known, unknown), 0o600))
+	require.NoError(t, rewriteFile(path))
+}
+
+func TestRewriteChangesOnlyTheCode(t *testing.T) {
 	before := module(function(t, "4101 2100 0c02", "", ""))
-	after, err := rewrite(before)
+	after, _, err := rewrite(before)
 	require.NoError(t, err)
 	assert.Equal(t, module(function(t, "0c00", "", "")), after)
 
-	_, err = rewrite(before[:len(before)-1])
+	_, _, err = rewrite(before[:len(before)-1])
 	require.ErrorContains(t, err, "cut short")
-	_, err = rewrite([]byte("text"))
+	_, _, err = rewrite([]byte("text"))
 	require.ErrorContains(t, err, "not a WebAssembly module")
 }

@@ -1,4 +1,4 @@
-// `make bench`. docs/performance.md has the method and the settings.
+// `make bench`. docs/reference/performance.md has the method and the settings.
 
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs'
 import { join, relative, resolve } from 'node:path'

@@ -1,4 +1,4 @@
-// What a run is asked to do. docs/performance.md describes the settings.
+// What a run is asked to do. docs/reference/performance.md describes the settings.
 
 import { FIELD, MOST_COMPARED, NAMES, type Name } from './field.js'
 

@@ -1,5 +1,5 @@
 // Package native is the proxy as an ordinary server. It owns the listener and shutdown,
-// and takes its settings from the environment; see docs/proxy.md.
+// and takes its settings from the environment; see docs/reference/proxy.md.
 package native
 
 import (

@@ -12,11 +12,12 @@ const END = '<!-- to here -->'
 export function report(results: Results, docs: boolean): void {
   console.log(`\n${tables(results, true)}\n`)
   if (!docs) return
-  const page = join(REPOSITORY, 'docs/performance.md')
+  const page = join(REPOSITORY, 'docs/reference/performance.md')
   const old = readFileSync(page, 'utf8')
   const [from, to] = [old.indexOf(BEGIN), old.indexOf(END)]
-  if (from < 0 || to < from) throw new Error(`docs/performance.md needs the lines ${BEGIN} and ${END}`)
+  if (from < 0 || to < from)
+    throw new Error(`docs/reference/performance.md needs the lines ${BEGIN} and ${END}`)
   const image = '![Wins and losses beside TanStack DB, as in the tables below](performance.svg)'
   writeFileSync(page, [old.slice(0, from) + BEGIN, image, tables(results, false), old.slice(to)].join('\n\n'))
-  writeFileSync(join(REPOSITORY, 'docs/performance.svg'), chart(results))
+  writeFileSync(join(REPOSITORY, 'docs/reference/performance.svg'), chart(results))
 }

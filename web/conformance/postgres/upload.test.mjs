@@ -1,4 +1,4 @@
-// One suite for both upload handlers of docs/writes.md. Run under `node web/scripts/postgres.mjs run`.
+// One suite for both upload handlers of docs/guide/writes.md. Run under `node web/scripts/postgres.mjs run`.
 import assert from 'node:assert/strict'
 import { randomBytes } from 'node:crypto'
 import { test } from 'node:test'

@@ -116,7 +116,7 @@ export class Collection<C extends Columns, K, D = never> extends Opaque {
     this.#context.lifetime.throwIfEnded()
     const { table } = this.#declared
     const cells = Object.entries(table.encodeKey(key))
-    const args = cells.map(([column, cell]) => ({ op: 'eq', column, values: [cell] }))
+    const args = cells.map(([column, cell]) => ({ op: 'eq' as const, column, values: [cell] }))
     const query = new Query<Row<C>>(this.#context, table, { where: { op: 'and', args } })
     const [row] = await query.once(options)
     return row

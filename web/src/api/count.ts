@@ -24,7 +24,6 @@ export class Count extends Opaque implements Watchable<CountResult> {
   constructor(context: DatabaseContext, collection: string, query: QuerySpec, search: string) {
     super()
     this.#live = new Live(context, {
-      collection,
       subscribeCommand: (id) => ({ type: 'select', collection, id, query, search, count: true }),
       rowDecoder: () => (cells) => Number(cells[0]),
     })

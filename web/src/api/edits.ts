@@ -1,14 +1,12 @@
 // The ops of one write, checked as the app makes them.
 
 import type { Edit } from '../bridge/protocol.js'
+import { MAX_WRITE_OPS } from '../bridge/protocol.js'
 import type { DeclaredCollection } from '../schema/declaration.js'
 import type { Table } from '../schema/table.js'
 import type { Columns, Key, NewRow, Patch } from '../schema/types.js'
 import { isPlainObject } from './check.js'
 import { showValue, TabstepError } from './errors.js'
-
-/** The store applies a write in one step, during which it answers no tab. This limit keeps that step short. */
-const MAX_EDITS = 10_000
 
 /** One collection within a write. `D` names the columns that have defaults. */
 export interface Editor<C extends Columns, K, D = never> {
@@ -73,8 +71,8 @@ export class Edits {
 
   #countOp(): void {
     this.#opCount++
-    if (this.#opCount > MAX_EDITS) {
-      throw new TabstepError('too-large', `a write can have at most ${MAX_EDITS} ops; split it`)
+    if (this.#opCount > MAX_WRITE_OPS) {
+      throw new TabstepError('too-large', `a write can have at most ${MAX_WRITE_OPS} ops; split it`)
     }
   }
 }

@@ -1,4 +1,4 @@
-import type { CollectionSpec } from '../bridge/protocol.js'
+import type { ElectricSettings } from '../bridge/protocol.js'
 import type { Table } from '../schema/table.js'
 import { checkOptions, isPlainObject, isUrl, suggestName } from './check.js'
 import { showValue, TabstepError } from './errors.js'
@@ -46,7 +46,7 @@ const RESERVED_PARAMS =
 export class ElectricSource extends Opaque {
   readonly #url: string
   readonly #params: [string, string][]
-  readonly #mode: string
+  readonly #mode: ElectricSettings['mode']
   readonly #liveSse: boolean
   readonly #columnNames: NonNullable<ElectricOptions['columnNames']>
   readonly headers: ElectricOptions['headers']
@@ -86,7 +86,7 @@ export class ElectricSource extends Opaque {
   }
 
   /** Describes the source for the runtime. The URL is made absolute here, since a worker does not know the page's. */
-  resolve(table: Table): NonNullable<CollectionSpec['electric']> {
+  resolve(table: Table): ElectricSettings {
     const url = new URL(this.#url, globalThis.document?.baseURI ?? location.href)
     // A parameter in `params` takes the place of one of the same name in the URL.
     const overridden = new Set(this.#params.map(([name]) => name))

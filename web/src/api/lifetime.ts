@@ -2,7 +2,7 @@ import type { TabstepError } from './errors.js'
 
 /**
  * The time for which something is open, such as a database or a run of a source. Once it ends, every
- * call that is waiting and every later call fails with the same reason. That is law W1 of docs/laws.md.
+ * call that is waiting and every later call fails with the same reason. That is law W1 of docs/internals/laws.md.
  */
 export class Lifetime {
   #endReason: TabstepError | undefined

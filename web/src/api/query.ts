@@ -16,7 +16,6 @@ export class Query<R> extends Live<R> {
   constructor(context: DatabaseContext, table: Table, query: QuerySpec, search = '') {
     const collection = table.name
     super(context, {
-      collection,
       // A plain query is a window. A search is a rerun query.
       subscribeCommand: (id) =>
         search
@@ -48,6 +47,6 @@ export class Query<R> extends Live<R> {
     const id = this.subscriptionId
     if (id === undefined) return
     const query = { limit: this.#spec.limit }
-    this.#context.runtime.send({ type: 'limit', collection: this.#table.name, id, query })
+    this.#context.runtime.send({ type: 'limit', id, query })
   }
 }

@@ -28,7 +28,6 @@ export function createSqlQuery<R>(
   )
   const args = values.map(toArgument)
   return new Live(context, {
-    collection: '',
     subscribeCommand: (id) => ({ type: 'sql', id, sql: text, args }),
     rowDecoder:
       ({ columns = [] }) =>

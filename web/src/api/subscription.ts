@@ -8,7 +8,6 @@ import type { Result } from './live.js'
 
 /** What a subscription asks of the runtime, and how it reads the answer. */
 export interface SubscriptionSpec<R> {
-  collection: string
   subscribeCommand(id: number): Command
   /** Returns the function that decodes each row of this event. */
   rowDecoder(event: ResultEvent): (cells: Cell[]) => R
@@ -51,7 +50,7 @@ export class Subscription<R> {
     const { runtime } = this.#context
     this.#removeEndListener()
     runtime.removeResultHandler(this.id)
-    runtime.send({ type: 'unsubscribe', collection: this.#spec.collection, id: this.id })
+    runtime.send({ type: 'unsubscribe', id: this.id })
   }
 
   #onEvent(event: ResultEvent): NotifyApp | undefined {

@@ -41,9 +41,11 @@ function toEntry(cells: Cell[]): WriteEntry {
 
 /** Asks for the writes that have not been dismissed, and that match any further filters. */
 function outboxQuery(...filters: FilterSpec[]): SubscriptionSpec<WriteEntry> {
-  const where = { op: 'and', args: [{ op: 'ne', column: 'state', values: ['dismissed'] }, ...filters] }
+  const where: FilterSpec = {
+    op: 'and',
+    args: [{ op: 'ne', column: 'state', values: ['dismissed'] }, ...filters],
+  }
   return {
-    collection: OUTBOX,
     subscribeCommand: (id) => ({ type: 'subscribe', collection: OUTBOX, id, query: { where } }),
     rowDecoder: () => toEntry,
   }

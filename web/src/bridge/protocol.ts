@@ -1,217 +1,791 @@
-// The messages between the page and its workers. internal/wire/page.go is their other side.
+// Generated from internal/page by "make generate". Do not edit.
 
-import type { ErrorCode } from '../api/errors.js'
 import type { UploadBody } from '../api/upload-body.js'
 
-export const VERSION = 2
+/** A value as JSON. What JSON would round or cannot say is a string. */
+export type Cell = string | number | boolean | null | Cell[]
 
+export const VERSION = 3
+export const MAX_FILTER_CONDITIONS = 1000
+export const MAX_FILTER_VALUES = 10000
+export const MAX_FILTER_DEPTH = 32
+export const MAX_WRITE_OPS = 10000
+export const MAX_JSON_DEPTH = 1000
+export const MAX_ARRAY_DIMENSIONS = 6
+
+/** Open is the first command. It is answered once the store has the collections. */
+export interface OpenCommand {
+  type: 'open'
+  id: number
+  /** Version is that of the messages, and AppVersion the app's own. */
+  version: number
+  appVersion: number
+  collections: CollectionSpec[]
+  /** Drop names collections to remove from the file. */
+  drop: string[]
+  /** Memory is true if the app takes a store that is not on disk. */
+  memory: boolean
+  /** The rest is for a runtime that replaces one that crashed. Again is true if that one had opened. */
+  again?: boolean | undefined
+  /** Former has the ids of the runtimes before this one. */
+  former?: string[] | undefined
+  /** FirstID is past the ids of their questions. */
+  firstId?: number | undefined
+  /** Store is the last that the page was told of. */
+  store?: string | undefined
+  /** LastCommit is the last of that store which the page was told of. */
+  mark?: CommitID | undefined
+  /** Unsent counts the writes that were pending in it. */
+  unsent?: number | undefined
+  /** Lost is true if the loss of an earlier store is still being reported. */
+  lost?: boolean | undefined
+}
+
+/** Close fails all that waits with an error. A real page ends its worker instead. */
+export interface CloseCommand {
+  type: 'close'
+  error: Fault
+}
+
+/** SetVisible says whether anyone can see the tab. */
+export interface SetVisibleCommand {
+  type: 'visible'
+  on: boolean
+}
+
+/** Online says that the network is back. */
+export interface OnlineCommand {
+  type: 'online'
+}
+
+/** Retry has every tab try again whatever has failed. */
+export interface RetryCommand {
+  type: 'retry'
+}
+
+/** Ping asks for a Pong. */
+export interface PingCommand {
+  type: 'ping'
+}
+
+/** Seal readies the store to be wiped. */
+export interface SealCommand {
+  type: 'seal'
+  id: number
+}
+
+/** Answer answers an event that is a question, by that event's id. */
+export interface AnswerCommand {
+  type: 'answer'
+  id: number
+  /** Error is what the app's code threw. */
+  error?: Fault | undefined
+  /** Headers answers AskHeaders. */
+  headers?: Record<string, string> | undefined
+  /** Txid answers Upload with the server's transaction, in digits. */
+  echo?: string | undefined
+  /** Edits answers Migrate with the new rows. */
+  edits?: Edit[] | undefined
+}
+
+/** Cancel ends an AwaitTxID or a FollowTimeline. */
+export interface CancelCommand {
+  type: 'cancel'
+  id: number
+}
+
+/** SetOwnerRole says whether this tab is to run a collection's source. */
+export interface SetOwnerRoleCommand {
+  type: 'role'
+  collection: string
+  on: boolean
+}
+
+/** SetUploaderRole says whether this tab is to upload the outbox. */
+export interface SetUploaderRoleCommand {
+  type: 'uploader'
+  on: boolean
+}
+
+/** Resync has a collection loaded again. */
+export interface ResyncCommand {
+  type: 'resync'
+  id: number
+  collection: string
+}
+
+/** AwaitTxID is answered once this tab's queries show a transaction of the server. */
+export interface AwaitTxIDCommand {
+  type: 'awaitTxId'
+  id: number
+  collection: string
+  txid: number
+}
+
+/** Subscribe opens a live query that a window keeps current. */
+export interface SubscribeCommand {
+  type: 'subscribe'
+  id: number
+  collection: string
+  query: QuerySpec
+}
+
+/** Select opens a live search or count. */
+export interface SelectCommand {
+  type: 'select'
+  id: number
+  collection: string
+  query: QuerySpec
+  search?: string | undefined
+  count?: boolean | undefined
+}
+
+/** SQL opens a live statement. */
+export interface SQLCommand {
+  type: 'sql'
+  id: number
+  sql: string
+  args: Argument[]
+}
+
+/** SetLimit changes how many rows a subscription shows. Its query has only the limit. */
+export interface SetLimitCommand {
+  type: 'limit'
+  id: number
+  query: QuerySpec
+}
+
+/** Unsubscribe ends a subscription. */
+export interface UnsubscribeCommand {
+  type: 'unsubscribe'
+  id: number
+}
+
+/** Write applies the app's edits, all or none. It is answered once this tab's queries show them. */
+export interface WriteCommand {
+  type: 'write'
+  id: number
+  /** Write is the write's own id. */
+  write: string
+  /** Meta is JSON. */
+  meta: string
+  edits: Edit[]
+  /** Again is true if a runtime that has crashed may have made the write already. */
+  again?: boolean | undefined
+}
+
+/** AwaitAccepted is answered once the server has accepted a write, or never will. */
+export interface AwaitAcceptedCommand {
+  type: 'accepted'
+  id: number
+  write: string
+  /** Store is the one that had the write, if that is known. */
+  store?: string | undefined
+}
+
+/** AwaitConfirmed is answered once a write is confirmed, or never will be. */
+export interface AwaitConfirmedCommand {
+  type: 'confirmed'
+  id: number
+  write: string
+  /** Store is the one that had the write, if that is known. */
+  store?: string | undefined
+}
+
+/** Dismiss takes a rejected write off the list. */
+export interface DismissCommand {
+  type: 'dismiss'
+  id: number
+  write: string
+}
+
+/** Discard gives a write up. */
+export interface DiscardCommand {
+  type: 'discard'
+  id: number
+  write: string
+}
+
+/** FollowTimeline has each entry of the inspector's timeline sent as a Result. */
+export interface FollowTimelineCommand {
+  type: 'follow'
+  id: number
+}
+
+/** Survey asks what each subscription shows, for the inspector. */
+export interface SurveyCommand {
+  type: 'survey'
+  id: number
+}
+
+/** Explain asks for SQLite's plan, for the inspector. */
+export interface ExplainCommand {
+  type: 'explain'
+  id: number
+  collection: string
+  query: QuerySpec
+  search?: string | undefined
+  count?: boolean | undefined
+}
+
+/** Begin starts a transaction. The page numbers them from 1. */
+export interface BeginCommand {
+  type: 'begin'
+  collection: string
+  run: string
+  tx: number
+}
+
+/** Reserve takes the commit turn for a transaction. */
+export interface ReserveCommand {
+  type: 'reserve'
+  collection: string
+  run: string
+  tx: number
+}
+
+/** Replace makes a transaction's rows replace all others. */
+export interface ReplaceCommand {
+  type: 'replace'
+  collection: string
+  run: string
+  tx: number
+}
+
+/** Upsert stores a whole row. */
+export interface UpsertCommand {
+  type: 'upsert'
+  collection: string
+  run: string
+  tx: number
+  row: Record<string, Cell>
+}
+
+/** Update changes some columns of a row. */
+export interface UpdateCommand {
+  type: 'update'
+  collection: string
+  run: string
+  tx: number
+  row: Record<string, Cell>
+}
+
+/** Delete removes a row. */
+export interface DeleteCommand {
+  type: 'delete'
+  collection: string
+  run: string
+  tx: number
+  row: Record<string, Cell>
+}
+
+/** AddTxid says that a transaction has the changes of one of the server's. */
+export interface AddTxidCommand {
+  type: 'confirm'
+  collection: string
+  run: string
+  tx: number
+  txid: number
+}
+
+/** Commit is answered once a transaction is on disk. */
+export interface CommitCommand {
+  type: 'commit'
+  id: number
+  collection: string
+  run: string
+  tx: number
+  cursor?: string | undefined
+}
+
+/** Abandon discards a transaction. */
+export interface AbandonCommand {
+  type: 'abandon'
+  collection: string
+  run: string
+  tx: number
+}
+
+/** Baseline asks for the server's rows as they are stored. */
+export interface BaselineCommand {
+  type: 'baseline'
+  id: number
+  collection: string
+  run: string
+}
+
+/** ServeSubsets says that the source is on demand, and has a handler for FetchSubset. */
+export interface ServeSubsetsCommand {
+  type: 'onSubset'
+  collection: string
+  run: string
+}
+
+/** Ready says that what has been committed completes the first load. */
+export interface ReadyCommand {
+  type: 'ready'
+  collection: string
+  run: string
+}
+
+/** Returned says that the source's function has returned. */
+export interface ReturnedCommand {
+  type: 'returned'
+  collection: string
+  run: string
+}
+
+/** Failed says that the source's function has thrown. */
+export interface FailedCommand {
+  type: 'failed'
+  collection: string
+  run: string
+  error: Fault
+}
+
+/** HandlerThrew says that a subset handler has thrown. */
+export interface HandlerThrewCommand {
+  type: 'threw'
+  collection: string
+  run: string
+  /** Tx is how many transactions had been begun before the handler was called. */
+  tx: number
+}
+
+export type Command =
+  | OpenCommand
+  | CloseCommand
+  | SetVisibleCommand
+  | OnlineCommand
+  | RetryCommand
+  | PingCommand
+  | SealCommand
+  | AnswerCommand
+  | CancelCommand
+  | SetOwnerRoleCommand
+  | SetUploaderRoleCommand
+  | ResyncCommand
+  | AwaitTxIDCommand
+  | SubscribeCommand
+  | SelectCommand
+  | SQLCommand
+  | SetLimitCommand
+  | UnsubscribeCommand
+  | WriteCommand
+  | AwaitAcceptedCommand
+  | AwaitConfirmedCommand
+  | DismissCommand
+  | DiscardCommand
+  | FollowTimelineCommand
+  | SurveyCommand
+  | ExplainCommand
+  | BeginCommand
+  | ReserveCommand
+  | ReplaceCommand
+  | UpsertCommand
+  | UpdateCommand
+  | DeleteCommand
+  | AddTxidCommand
+  | CommitCommand
+  | AbandonCommand
+  | BaselineCommand
+  | ServeSubsetsCommand
+  | ReadyCommand
+  | ReturnedCommand
+  | FailedCommand
+  | HandlerThrewCommand
+
+/** Done answers a Call. */
+export interface DoneEvent {
+  type: 'done'
+  id: number
+  error?: Fault | undefined
+  rows?: Cell[][] | undefined
+  /** Store is the one that a write was made in. */
+  store?: string | undefined
+}
+
+/** Result is what a subscription now shows. */
+export interface ResultEvent {
+  type: 'result'
+  id: number
+  /** Rows lists arrays of cells, with a Kept in place of each stretch that the last result had too.
+   * It is absent if the subscription is refused. */
+  rows?: (Cell[] | Kept)[] | undefined
+  /** Columns describes the rows of SQL. */
+  columns?: ColumnSpec[] | undefined
+  complete?: boolean | undefined
+  hasMore?: boolean | undefined
+  /** Partial is true of a result that waiting will not complete. */
+  partial?: boolean | undefined
+  /** Store and Seq say where the rows are true. */
+  store?: string | undefined
+  seq?: number | undefined
+  error?: Fault | undefined
+  /** Retried is why the result is not complete yet, while its source keeps trying. */
+  retried?: Fault | undefined
+}
+
+/** ResultPart has the next rows of a very large result, whose own event has the last. */
+export interface ResultPartEvent {
+  type: 'rows'
+  id: number
+  rows: (Cell[] | Kept)[]
+}
+
+/** Pong answers a Ping. */
+export interface PongEvent {
+  type: 'pong'
+}
+
+/** Closed is the last event. */
+export interface ClosedEvent {
+  type: 'closed'
+  error: Fault
+}
+
+/** Status says how a collection's source is doing. */
+export interface StatusEvent {
+  type: 'status'
+  collection: string
+  status: StatusSpec
+}
+
+/** Store says which store the tab has, and what is wrong with it, if anything. */
+export interface StoreEvent {
+  type: 'store'
+  store?: string | undefined
+  /** Memory is true if the store is not on disk. */
+  memory?: boolean | undefined
+  error?: Fault | undefined
+}
+
+/** LastCommit is the last that the runtime has heard of. The page keeps it for the next runtime. */
+export interface LastCommitEvent {
+  type: 'mark'
+  mark?: CommitID | undefined
+}
+
+/** NeedsStore tells a hidden page whether its runtime is waiting for the store. */
+export interface NeedsStoreEvent {
+  type: 'needsStore'
+  on: boolean
+}
+
+/** Unsent counts the writes that the server has yet to accept. */
+export interface UnsentEvent {
+  type: 'unsent'
+  unsent: number
+}
+
+/** Failing names the write whose uploads keep failing, if there is one. */
+export interface FailingEvent {
+  type: 'failing'
+  failing?: FailingWrite | undefined
+}
+
+/** StartSource has the page call the source that the app wrote. */
+export interface StartSourceEvent {
+  type: 'start'
+  collection: string
+  run: string
+  cursor?: string | undefined
+}
+
+/** StopSource ends that run of the source. */
+export interface StopSourceEvent {
+  type: 'stop'
+  collection: string
+  run: string
+  error: Fault
+}
+
+/** Upload asks the app to send a write to its server. */
+export interface UploadEvent {
+  type: 'upload'
+  id: number
+  body: UploadBody
+}
+
+/** AskHeaders asks the app for the headers of a source's next request. */
+export interface AskHeadersEvent {
+  type: 'headers'
+  id: number
+  collection: string
+}
+
+/** FetchSubset asks the app's subset handler to commit the rows of a query. */
+export interface FetchSubsetEvent {
+  type: 'subset'
+  id: number
+  collection: string
+  run: string
+  query: QuerySpec
+}
+
+/** Migrate asks for the new rows of a local collection, given those that are stored. */
+export interface MigrateEvent {
+  type: 'migrate'
+  id: number
+  collection: string
+  /** Columns, Key and AppVersion are those that the rows were stored under. */
+  columns: ColumnSpec[]
+  key: string[]
+  appVersion: number
+  rows: Cell[][]
+}
+
+/** CancelQuestion says that an answer is no longer wanted. */
+export interface CancelQuestionEvent {
+  type: 'cancel'
+  id: number
+}
+
+export type Event =
+  | DoneEvent
+  | ResultEvent
+  | ResultPartEvent
+  | PongEvent
+  | ClosedEvent
+  | StatusEvent
+  | StoreEvent
+  | LastCommitEvent
+  | NeedsStoreEvent
+  | UnsentEvent
+  | FailingEvent
+  | StartSourceEvent
+  | StopSourceEvent
+  | UploadEvent
+  | AskHeadersEvent
+  | FetchSubsetEvent
+  | MigrateEvent
+  | CancelQuestionEvent
+
+export type SourceSettings =
+  | ElectricSettings
+
+/** A Collection is a declaration and its source. */
+export interface CollectionSpec {
+  name: string
+  columns: ColumnSpec[]
+  key: string[]
+  indexes?: string[][] | undefined
+  /** Search lists the columns that are indexed as full text. */
+  search?: string[] | undefined
+  /** Local is true if there is no source, so that the rows exist nowhere else. */
+  local?: boolean | undefined
+  /** Shape identifies where the rows come from. A cursor is good for one shape only. */
+  shape: string
+  /** Source is absent if the source is a function in the page, or the collection is local. */
+  source?: SourceSpec | undefined
+}
+
+/** A CommitID names one commit: its seq, and the term that made it, if that is known. */
+export interface CommitID {
+  seq: number
+  term: string
+}
+
+/** An Error becomes a TabstepError in the page. Its zero value means no error,
+ * so that messages can hold and compare it by value. */
 export interface Fault {
   code: ErrorCode
   message: string
 }
 
-/** A value as JSON. What JSON would round or cannot say is a string. */
-export type Cell = string | number | boolean | null | Cell[]
-
-export interface FilterSpec {
-  op: string
-  args?: FilterSpec[]
-  column?: string
-  values?: Cell[]
+/** An Edit is one insert, update or delete. */
+export interface Edit {
+  collection: string
+  op: Verb
+  row: Record<string, Cell>
 }
 
+/** A Spec is a query as JSON: how it travels between the page, the runtime and the
+ * store, and how the file keeps coverage. */
 export interface QuerySpec {
-  where?: FilterSpec
-  orderBy?: { column: string; descending?: boolean }[]
+  where?: FilterSpec | undefined
+  orderBy?: TermSpec[] | undefined
   limit?: number | undefined
 }
 
-export interface CollectionSpec {
-  name: string
-  columns: { name: string; type: string; collation?: 'C' }[]
-  key: string[]
-  indexes: string[][]
-  search: string[]
-  local: boolean
-  shape: string
-  electric?: {
-    url: string
-    params: Record<string, string>
-    /** The values before the last, of each parameter that the URL repeats. */
-    repeats: Record<string, string[]>
-    headers: boolean
-    mode: string
-    sse: boolean
-    names: Record<string, string>
-  }
-}
-
-export interface StatusSpec {
-  state: 'loading' | 'ready' | 'error'
-  connection: 'connecting' | 'syncing' | 'live' | 'offline' | 'stopped' | 'local'
-  error?: Fault
-  lastSyncedAt?: number
-  received: number
-  replacing: boolean
-  position?: string
-}
-
-/** A value for SQL, or one from it that JSON cannot say. */
+/** An Argument is a value to bind: a cell, and the name of its type. */
 export interface Argument {
   type: string
   cell: Cell
 }
 
-export interface Edit {
-  collection: string
-  op: 'insert' | 'update' | 'delete'
-  row: Record<string, Cell>
+/** A ColumnSpec is one column of a Spec. */
+export interface ColumnSpec {
+  name: string
+  type: string
+  /** Collation is "C" where the server sorts this text by its bytes, as tabstep does. */
+  collation?: string | undefined
 }
 
-export type SourceCommand =
-  | { type: 'begin' | 'reserve' | 'replace' | 'abandon' | 'threw'; tx: number }
-  | { type: 'upsert' | 'update' | 'delete'; tx: number; row: Record<string, Cell> }
-  | { type: 'commit'; id: number; tx: number; cursor: string | undefined }
-  | { type: 'confirm'; tx: number; txid: number }
-  | { type: 'baseline'; id: number }
-  | { type: 'onSubset' | 'ready' | 'returned' }
-  | { type: 'failed'; error: Fault }
-
-/** The last commit that a runtime had heard of. The page keeps it for the next runtime. */
-export interface Mark {
-  seq: number
-  term: string
+/** A Status is how a collection's source is doing. */
+export interface StatusSpec {
+  state: LoadState
+  error?: Fault | undefined
+  connection: Connection
+  /** LastSyncedAt is in Unix milliseconds, or 0. */
+  lastSyncedAt?: number | undefined
+  /** Received counts the changes that the source has had since its last full load began. */
+  received: number
+  /** Replacing is true from the start of a full load until its rows are published. */
+  replacing: boolean
+  /** Position is how far the source has read, for people to look at. */
+  position?: string | undefined
 }
 
-export interface Opening {
-  version: number
-  appVersion: number
-  collections: CollectionSpec[]
-  drop: string[]
-  memory: boolean
-  store: string | undefined
-  mark: Mark | undefined
-  /** Whether the loss of an earlier store is still being reported. */
-  lost: boolean
-  unsent: number
+/** A FailingWrite names a write, how many of its uploads have failed, and why the last did. */
+export interface FailingWrite {
+  id: string
+  attempts: number
+  error: Fault
 }
 
-export type Command =
-  | (Opening & { type: 'open'; id: number; again?: boolean; firstId?: number; former?: string[] })
-  | { type: 'visible' | 'uploader'; on: boolean }
-  | { type: 'retry' | 'online' | 'ping' }
-  | {
-      type: 'answer'
-      id: number
-      headers?: Record<string, string>
-      echo?: string
-      edits?: Edit[]
-      error?: Fault
-    }
-  | { type: 'cancel' | 'seal' | 'follow' | 'survey'; id: number }
-  | { type: 'awaitTxId'; collection: string; id: number; txid: number }
-  | { type: 'role'; collection: string; on: boolean }
-  | { type: 'subscribe' | 'limit'; collection: string; id: number; query: QuerySpec }
-  | { type: 'select'; collection: string; id: number; query: QuerySpec; search: string; count?: boolean }
-  | { type: 'explain'; collection: string; id: number; query: QuerySpec; search?: string; count?: boolean }
-  | { type: 'sql'; id: number; sql: string; args: Argument[] }
-  | { type: 'write'; id: number; write: string; meta: string; edits: Edit[]; again?: boolean }
-  | { type: 'accepted' | 'confirmed'; id: number; write: string; store: string | undefined }
-  | { type: 'dismiss' | 'discard'; id: number; write: string }
-  | { type: 'unsubscribe' | 'resync'; collection: string; id: number }
-  | (SourceCommand & { collection: string; run: string })
+/** Settings is what a collection declares of its shape. */
+export interface ElectricSettings {
+  url: string
+  params: Record<string, string>
+  /** Repeats has the values before the last, of each parameter that the app's URL repeats. */
+  repeats: Record<string, string[]>
+  /** Headers is true if the page must be asked for headers before each request. */
+  headers: boolean
+  mode: ElectricMode
+  /** SSE asks for server-sent events in place of long polls. */
+  sse: boolean
+  /** Names gives the server's name for each column that the app calls otherwise. */
+  names: Record<string, string>
+}
 
-/** A stretch of the last result's rows that this one keeps. */
+/** Kept stands for rows of a subscription's last result, which so keep their identity. */
 export interface Kept {
   from: number
   count: number
 }
 
-export interface ResultEvent {
-  type: 'result'
-  id: number
-  rows?: (Cell[] | Kept)[]
-  complete?: boolean
-  hasMore?: boolean
-  columns?: { name: string; type: string }[]
-  partial?: boolean
-  store?: string
-  error?: Fault
-  /** Why the result is not complete yet, while its source keeps trying. */
-  retried?: Fault
+/** A Request is a GET or, if it has a body, a POST of JSON. */
+export interface HttpRequest {
+  url: string
+  headers?: Record<string, string> | undefined
+  body?: string | undefined
+  /** Live is true if the server will hold the connection until something changes. */
+  live?: boolean | undefined
 }
 
-/** Asks for the new rows of a local collection, given those that are stored. */
-export interface MigrateEvent {
-  type: 'migrate'
-  id: number
-  collection: string
-  columns: CollectionSpec['columns']
-  key: string[]
-  rows: Cell[][]
-  appVersion?: number
+/** A Response is news of a request. */
+export interface HttpResponse {
+  /** Partial is true while more is coming. */
+  partial?: boolean | undefined
+  status?: number | undefined
+  /** Header has lower-case names. */
+  header?: Record<string, string> | undefined
+  /** Failure is the browser's word for why there is no whole response. */
+  failure?: string | undefined
+  /** TooLarge is true if the body was given up at MaxResponseBytes. */
+  tooLarge?: boolean | undefined
+  /** NoConnection is true if a live request was not made, for want of a connection to spare. */
+  noConnection?: boolean | undefined
 }
 
-export type Event =
-  | ResultEvent
-  | MigrateEvent
-  /** The next rows of a large result, whose own event has the last. */
-  | { type: 'rows'; id: number; rows: (Cell[] | Kept)[] }
-  | { type: 'pong' }
-  | { type: 'done'; id: number; rows?: Cell[][]; store?: string; error?: Fault }
-  | { type: 'upload'; id: number; body: UploadBody }
-  | { type: 'unsent'; unsent?: number }
-  | { type: 'failing'; failing?: { id: string; attempts: number; error: Fault } }
-  | { type: 'mark'; mark?: Mark }
-  | { type: 'needsStore'; on?: boolean }
-  | { type: 'status'; collection: string; status: StatusSpec }
-  | { type: 'store'; store?: string; memory?: boolean; error?: Fault }
-  | { type: 'closed'; error: Fault }
-  | { type: 'headers'; collection: string; id: number }
-  | { type: 'start'; collection: string; run: string; cursor?: string }
-  | { type: 'stop'; collection: string; run: string; error: Fault }
-  | { type: 'subset'; collection: string; run: string; id: number; query: QuerySpec }
-  | { type: 'cancel'; id: number }
-
-/** The first message to either worker, and to a store's worker the first of each later term. */
-export interface Start {
-  wasm: string
-  /** Names the database's channels, locks and directory. */
-  scope: string
-  /** The tab's id for the runtime, and the term for the store. */
-  id: string
-  /** Whether the store may do without OPFS. */
-  memory?: boolean
-  /** Whether the store's page gives up the file whenever it is hidden. */
-  rests?: boolean
-  /** Where a runtime asks for its connections. */
-  slots?: MessagePort
+/** A Source names one that is written in Go, and has its settings. */
+export interface SourceSpec {
+  kind: string
+  settings: SourceSettings
 }
 
-/** Ends a store's term. After `rest` its worker stays for another, if it can. */
-export type Stop = 'close' | 'rest'
+export type ErrorCode =
+  | 'aborted'
+  | 'asset-failed'
+  | 'bad-response'
+  | 'closed'
+  | 'duplicate-key'
+  | 'incomplete'
+  | 'internal'
+  | 'invalid-declaration'
+  | 'invalid-query'
+  | 'invalid-value'
+  | 'leader-stalled'
+  | 'migration-failed'
+  | 'migration-needed'
+  | 'missing-row'
+  | 'network'
+  | 'outdated'
+  | 'read-only'
+  | 'schema-mismatch'
+  | 'server-error'
+  | 'shape-refused'
+  | 'source-failed'
+  | 'stale'
+  | 'storage-damaged'
+  | 'storage-failed'
+  | 'storage-full'
+  | 'storage-unavailable'
+  | 'store-lost'
+  | 'too-large'
+  | 'too-slow'
+  | 'turn-held'
+  | 'turn-timeout'
+  | 'unauthorized'
+  | 'unknown-column'
+  | 'unsent-writes'
+  | 'unsupported'
+  | 'upload-failed'
+  | 'wiped'
+  | 'write-discarded'
+  | 'write-rejected'
 
-export interface SlotRequest {
-  origin: string
-  live: boolean
+export type Verb =
+  | 'insert'
+  | 'update'
+  | 'delete'
+
+/** A FilterSpec is a filter as JSON. Its values are cells. */
+export interface FilterSpec {
+  op: Operator
+  args?: FilterSpec[] | undefined
+  column?: string | undefined
+  values?: Cell[] | undefined
 }
 
-/** Without a request, it gives the slot of that id back. */
-export interface SlotMessage {
-  id: number
-  request?: SlotRequest
+/** A TermSpec is a term as JSON. */
+export interface TermSpec {
+  column: string
+  descending?: boolean | undefined
 }
 
-export interface SlotAnswer {
-  id: number
-  granted: boolean
-}
+export type LoadState =
+  | 'loading'
+  | 'ready'
+  | 'error'
 
-/**
- * A worker's last message. After `crashed` another may fare better; after `refused` none would.
- * After `rested` a store's worker has no file, and waits for its next term.
- */
-export interface Exit {
-  how: 'refused' | 'crashed' | 'closed' | 'rested'
-  error?: Fault
-}
+export type Connection =
+  | 'connecting'
+  | 'syncing'
+  | 'live'
+  | 'offline'
+  | 'stopped'
+  | 'local'
+
+export type ElectricMode =
+  | 'eager'
+  | 'on-demand'
+  | 'progressive'
+
+export type Operator =
+  | 'and'
+  | 'or'
+  | 'not'
+  | 'null'
+  | 'eq'
+  | 'ne'
+  | 'gt'
+  | 'gte'
+  | 'lt'
+  | 'lte'
+  | 'in'
+  | 'notIn'
+  | 'like'
+  | 'ilike'
+  | 'contains'

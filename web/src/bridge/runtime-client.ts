@@ -2,7 +2,7 @@ import { toError } from '../api/errors.js'
 import type { Lifetime } from '../api/lifetime.js'
 import { runIsolated } from '../api/listeners.js'
 import type { Assets } from './assets.js'
-import type { Command, Event, Fault, Opening, ResultEvent } from './protocol.js'
+import type { Command, Event, Fault, OpenCommand, ResultEvent } from './protocol.js'
 import { ReplayLog } from './replay-log.js'
 import { RuntimeSupervisor } from './runtime-supervisor.js'
 
@@ -25,6 +25,9 @@ export type NotifyApp = () => void
 
 /** Records a result without calling the app, and may return a function that does call it. */
 export type ResultHandler = (event: ResultEvent) => NotifyApp | undefined
+
+/** What the page knows of the database, for a runtime that it starts. */
+export type Opening = Omit<OpenCommand, 'type' | 'id'>
 
 export interface RuntimeHooks {
   /** Describes the database, and what the page knows of it by now. Each new worker is told this first. */

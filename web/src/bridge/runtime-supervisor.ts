@@ -3,8 +3,9 @@ import type { Lifetime } from '../api/lifetime.js'
 import { lendSlots } from '../tabs/connection-slots.js'
 import type { Assets } from './assets.js'
 import { CrashCounter } from './crash-counter.js'
-import type { Command, Event, Exit, Fault } from './protocol.js'
+import type { Command, Event, Fault } from './protocol.js'
 import { ASSET_RETRY_MS, spawnWorker } from './spawn.js'
+import type { Exit } from './worker-messages.js'
 
 const PING_MS = 5000
 

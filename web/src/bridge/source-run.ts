@@ -6,8 +6,11 @@ import { toMetadataJson } from '../schema/json.js'
 import type { Table } from '../schema/table.js'
 import type { Columns } from '../schema/types.js'
 import { toTxid } from '../schema/values.js'
-import type { Command, QuerySpec, SourceCommand } from './protocol.js'
+import type { Command, QuerySpec } from './protocol.js'
 import type { RuntimeClient } from './runtime-client.js'
+
+/** A command of a source, before it is given the names of its collection and its run. */
+type SourceCommand<C = Command> = C extends { run: string } ? Omit<C, 'collection' | 'run'> : never
 
 type AnySourceContext = SourceContext<Columns, string>
 

@@ -3,7 +3,7 @@
 import { TabstepError } from '../api/errors.js'
 import type { Assets } from './assets.js'
 import { explainCspBlock, fetchFile, recordCspViolations } from './load-failures.js'
-import type { Exit, Start } from './protocol.js'
+import type { Exit, Start } from './worker-messages.js'
 
 /** How long to wait before a worker's files are asked for again. */
 export const ASSET_RETRY_MS = 2000

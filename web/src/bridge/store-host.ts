@@ -2,8 +2,8 @@ import { type TabstepError, toError } from '../api/errors.js'
 import { whenAborted } from '../tabs/signals.js'
 import type { Assets } from './assets.js'
 import { CrashCounter } from './crash-counter.js'
-import type { Exit, Start, Stop } from './protocol.js'
 import { spawnWorker } from './spawn.js'
+import type { Exit, Start, Stop } from './worker-messages.js'
 
 /** How long a store may take to finish its request and close, before its worker is terminated. Either is safe. */
 const CLOSE_TIMEOUT_MS = 1000

@@ -2,7 +2,7 @@ import { checkOptions, isPlainObject, suggestName } from '../api/check.js'
 import { ElectricSource } from '../api/electric.js'
 import { showValue, TabstepError } from '../api/errors.js'
 import type { Source } from '../api/source.js'
-import type { CollectionSpec } from '../bridge/protocol.js'
+import type { CollectionSpec, ElectricSettings } from '../bridge/protocol.js'
 import { type Column, isOrdered, isTextual, Table } from './table.js'
 import type { Columns, Input, KeyColumns, Name, NewRow, OrderedName, ScalarType, TextName } from './types.js'
 import { codecs } from './values.js'
@@ -76,7 +76,7 @@ function toDeclaredCollection(name: string, declaration: unknown): DeclaredColle
     search,
     local: !source,
     shape: storedShapeName(source, electric),
-    ...(electric && { electric }),
+    ...(electric && { source: { kind: 'electric', settings: electric } }),
   }
   return { table, source, defaults, migrate, spec }
 }
@@ -85,7 +85,10 @@ function toDeclaredCollection(name: string, declaration: unknown): DeclaredColle
  * Names where a collection's rows come from. The name is stored in the file, and a collection whose
  * name changes is loaded again. So the spelling here must never change.
  */
-function storedShapeName(source: DeclaredCollection['source'], electric: CollectionSpec['electric']): string {
+function storedShapeName(
+  source: DeclaredCollection['source'],
+  electric: ElectricSettings | undefined,
+): string {
   if (!electric) return source ? 'custom' : ''
   const { url, params, names, repeats } = electric
   const hasRepeats = Object.keys(repeats).length > 0

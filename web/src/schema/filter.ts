@@ -2,17 +2,27 @@
 
 import { isPlainObject, suggestName } from '../api/check.js'
 import { showValue, TabstepError } from '../api/errors.js'
-import type { Cell, CollectionSpec, FilterSpec, QuerySpec } from '../bridge/protocol.js'
+import type { Cell, CollectionSpec, FilterSpec, Operator, QuerySpec } from '../bridge/protocol.js'
+import { MAX_FILTER_CONDITIONS, MAX_FILTER_DEPTH, MAX_FILTER_VALUES } from '../bridge/protocol.js'
 import { type Column, isOrdered, isTextual, type Table } from './table.js'
 
-const OPERATORS = ['eq', 'ne', 'gt', 'gte', 'lt', 'lte', 'in', 'notIn', 'like', 'ilike', 'contains']
+const OPERATORS: Operator[] = [
+  'eq',
+  'ne',
+  'gt',
+  'gte',
+  'lt',
+  'lte',
+  'in',
+  'notIn',
+  'like',
+  'ilike',
+  'contains',
+]
 
-// Both are well below SQLite's limits on parameters and on the depth of an expression.
-const MAX_VALUES = 10_000
-const MAX_DEPTH = 32
-
-// With many more conditions SQLite takes seconds to plan, and the store answers no tab meanwhile.
-const MAX_CONDITIONS = 1_000
+function isOperator(name: string): name is Operator {
+  return OPERATORS.includes(name as Operator)
+}
 
 function invalidQuery(message: string): TabstepError {
   return new TabstepError('invalid-query', message)
@@ -24,20 +34,20 @@ export function toQuerySpec(
 ): QuerySpec {
   const spec = { where: toFilter(table, where, 1), orderBy: toOrder(table, orderBy), limit: toLimit(limit) }
   const conditions = conditionsOf(spec.where)
-  if (conditions.length > MAX_CONDITIONS) {
+  if (conditions.length > MAX_FILTER_CONDITIONS) {
     throw invalidQuery(
-      `a filter can have at most ${MAX_CONDITIONS} conditions; put many values in one \`in\` list`,
+      `a filter can have at most ${MAX_FILTER_CONDITIONS} conditions; put many values in one \`in\` list`,
     )
   }
   const allValues = conditions.flatMap(({ values = [] }) => values)
-  if (allValues.length > MAX_VALUES) {
-    throw invalidQuery(`a filter can have at most ${MAX_VALUES} values; split the query`)
+  if (allValues.length > MAX_FILTER_VALUES) {
+    throw invalidQuery(`a filter can have at most ${MAX_FILTER_VALUES} values; split the query`)
   }
   return spec
 }
 
 /** Returns what to search for, which is empty if only blanks were typed. */
-export function toSearch({ name, search }: CollectionSpec, text: unknown): string {
+export function toSearch({ name, search = [] }: CollectionSpec, text: unknown): string {
   if (text === undefined) return ''
   if (typeof text !== 'string') throw invalidQuery(`search takes a string, not ${showValue(text)}`)
   if (search.length === 0)
@@ -78,14 +88,14 @@ function toOrder(table: Table, orderBy: unknown) {
 function toFilter(table: Table, where: unknown, depth: number): FilterSpec {
   if (!isPlainObject(where))
     throw invalidQuery(`a filter of ${table.name} is an object, not ${showValue(where)}`)
-  if (depth > MAX_DEPTH) throw invalidQuery(`a filter can be nested at most ${MAX_DEPTH} deep`)
+  if (depth > MAX_FILTER_DEPTH) throw invalidQuery(`a filter can be nested at most ${MAX_FILTER_DEPTH} deep`)
   const inner = (filter: unknown) => toFilter(table, filter, depth + 1)
   const args = Object.entries(where).flatMap(([name, condition]): FilterSpec[] => {
     if (name === 'NOT') return [{ op: 'not', args: [inner(condition)] }]
     if (name === 'AND' || name === 'OR') {
       if (!Array.isArray(condition))
         throw invalidQuery(`${name} takes a list of filters, not ${showValue(condition)}`)
-      return [{ op: name.toLowerCase(), args: Array.from(condition, inner) }]
+      return [{ op: name === 'AND' ? 'and' : 'or', args: Array.from(condition, inner) }]
     }
     const column = table.column(name)
     // A bare value is short for { eq: value }.
@@ -101,11 +111,11 @@ function toCondition(table: Table, column: Column, op: string, operand: unknown)
   if (operand === undefined)
     throw invalidQuery(`the condition on ${fullName} is undefined; leave it out, or use null`)
   if (operand === null && (op === 'eq' || op === 'ne')) {
-    const isNull = { op: 'null', column: column.name }
+    const isNull: FilterSpec = { op: 'null', column: column.name }
     return op === 'eq' ? isNull : { op: 'not', args: [isNull] }
   }
   if (!isOrdered(column)) throw invalidQuery(`${fullName} is JSON, which can only be tested for null`)
-  if (!OPERATORS.includes(op))
+  if (!isOperator(op))
     throw invalidQuery(`there is no operator ${showValue(op)}, on ${fullName}${suggestName(op, OPERATORS)}`)
 
   const condition = (values: Cell[]) => ({ op, column: column.name, values })

@@ -2,9 +2,7 @@
 
 import { isPlainObject } from '../api/check.js'
 import { showValue, TabstepError } from '../api/errors.js'
-
-/** The runtime's JSON scanner (internal/scan) reads no deeper than this. */
-const MAX_DEPTH = 1000
+import { MAX_JSON_DEPTH } from '../bridge/protocol.js'
 
 /** Its message names the part of a value that JSON cannot hold. */
 class NotJsonError extends Error {}
@@ -30,7 +28,7 @@ function stringify(root: unknown): string | undefined {
     const depth = (depths.get(this) ?? 0) + 1
     if (lost) throw new NotJsonError(depth === 1 ? lost : `one with ${lost} at ${showValue(name)}`)
     if (typeof value !== 'object' || value === null) return value
-    if (depth > MAX_DEPTH) throw new NotJsonError(`one that is nested more than ${MAX_DEPTH} deep`)
+    if (depth > MAX_JSON_DEPTH) throw new NotJsonError(`one that is nested more than ${MAX_JSON_DEPTH} deep`)
     depths.set(value, depth)
     return value
   })

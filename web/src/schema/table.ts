@@ -1,6 +1,7 @@
 import { isPlainObject, suggestName } from '../api/check.js'
 import { showValue, TabstepError } from '../api/errors.js'
 import type { Cell } from '../bridge/protocol.js'
+import { MAX_ARRAY_DIMENSIONS } from '../bridge/protocol.js'
 import { json } from './json.js'
 import type { ScalarType } from './types.js'
 import { areEqual, codecs, decode, describeRefused } from './values.js'
@@ -13,9 +14,6 @@ export interface Column {
   array: boolean
   nullable: boolean
 }
-
-/** Postgres's limit on the dimensions of an array. */
-const MAX_DIMENSIONS = 6
 
 const pendingRows = new WeakSet<object>()
 
@@ -62,7 +60,7 @@ export class Table {
     const encodeElement = (element: unknown, depth: number): Cell => {
       if (element === null) return null
       // In an array of JSON, an inner array is one value and not a further dimension.
-      const isDimension = Array.isArray(element) && codec !== json && depth < MAX_DIMENSIONS
+      const isDimension = Array.isArray(element) && codec !== json && depth < MAX_ARRAY_DIMENSIONS
       if (!isDimension) return encodeScalar(element)
       return Array.from(element, (inner) => encodeElement(inner, depth + 1))
     }

@@ -23,7 +23,7 @@ export function checkBrowser(caller: string, { needsFiles }: { needsFiles: boole
   }
 }
 
-/** These are the first versions with `AbortSignal.any`. docs/browsers.md has the same list. */
+/** These are the first versions with `AbortSignal.any`. docs/reference/browsers.md has the same list. */
 const OLDEST_BROWSERS = 'Safari 17.4, Chrome 116 or Firefox 124'
 
 function missingFeatures(needsFiles: boolean): string[] {

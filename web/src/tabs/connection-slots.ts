@@ -4,7 +4,7 @@
 // The page holds these locks for its runtime, whose side is workers/connections.ts. Chromium
 // crashes a tab if it grants a lock to a worker that it has frozen in the middle of a task.
 
-import type { SlotAnswer, SlotMessage, SlotRequest } from '../bridge/protocol.js'
+import type { SlotAnswer, SlotMessage, SlotRequest } from '../bridge/worker-messages.js'
 import { whenAborted } from './signals.js'
 
 /** For long polls and event streams. */

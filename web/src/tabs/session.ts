@@ -3,8 +3,8 @@ import { Lifetime } from '../api/lifetime.js'
 import { Listeners } from '../api/listeners.js'
 import type { Assets } from '../bridge/assets.js'
 import { CollectionHost } from '../bridge/collection-host.js'
-import type { Opening } from '../bridge/protocol.js'
-import { type Event, type Mark, VERSION } from '../bridge/protocol.js'
+import { type CommitID, type Event, VERSION } from '../bridge/protocol.js'
+import type { Opening } from '../bridge/runtime-client.js'
 import { RuntimeClient } from '../bridge/runtime-client.js'
 import { ASSET_RETRY_MS } from '../bridge/spawn.js'
 import { StoreHost } from '../bridge/store-host.js'
@@ -52,7 +52,7 @@ export class Session {
 
   // The page keeps these three for a runtime that replaces a crashed one.
   #storeId: string | undefined
-  #lastCommit: Mark | undefined
+  #lastCommit: CommitID | undefined
   /** Set while the loss of an earlier store is being reported, with how many unsent writes went with it. */
   #lostStore: { unsent: number } | undefined
 

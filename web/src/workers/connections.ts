@@ -1,7 +1,7 @@
 // Borrows connections from the page, which rations them in ../tabs/connection-slots.ts.
 
-import type { SlotAnswer, SlotMessage } from '../bridge/protocol.js'
-import type { HttpRequest } from './http.js'
+import type { HttpRequest } from '../bridge/protocol.js'
+import type { SlotAnswer, SlotMessage } from '../bridge/worker-messages.js'
 
 /** The origins that are known to carry any number of requests on one connection. */
 const multiplexedOrigins = new Set<string>()

@@ -2,7 +2,8 @@
 
 import 'wasm_exec'
 import { fetchFile, recordCspViolations } from '../bridge/load-failures.js'
-import type { Exit, Fault } from '../bridge/protocol.js'
+import type { Fault } from '../bridge/protocol.js'
+import type { Exit } from '../bridge/worker-messages.js'
 
 /** Tells the page why this worker ends, and ends it. */
 export function exit(how: Exit['how'], error?: Fault): void {

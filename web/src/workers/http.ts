@@ -1,18 +1,12 @@
 // Carries out the requests of the sources in Go. internal/source/http.go is the other side.
 
 import { explainCspBlock } from '../bridge/load-failures.js'
+import type { HttpRequest, HttpResponse } from '../bridge/protocol.js'
 import { recordMultiplexedOrigins, withConnection } from './connections.js'
-
-export interface HttpRequest {
-  url: string
-  headers?: Record<string, string>
-  body?: string
-  live?: boolean
-}
 
 /** What Go is told of a response. The head has its status and headers, or says why there is none. */
 interface Report {
-  head: object
+  head: HttpResponse
   body: Uint8Array[]
 }
 
@@ -37,7 +31,7 @@ export async function sendRequest(
   }
   recordMultiplexedOrigins()
   // With no report, no connection was free.
-  onReport(last ?? { head: { crowded: true }, body: [] })
+  onReport(last ?? { head: { noConnection: true }, body: [] })
 }
 
 async function startFetch({ url, headers = {}, body }: HttpRequest, signal: AbortSignal): Promise<Response> {

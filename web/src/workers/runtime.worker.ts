@@ -1,6 +1,6 @@
 // The worker that every tab runs. It gives runtime.wasm its channels, fetch and one timer.
 
-import type { Start } from '../bridge/protocol.js'
+import type { Start } from '../bridge/worker-messages.js'
 import { Channels } from './channels.js'
 import { setSlotPort } from './connections.js'
 import { startModule } from './go-module.js'

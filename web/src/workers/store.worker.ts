@@ -1,6 +1,7 @@
 // The worker that only the leader runs. It gives store.wasm its files and its inbox.
 
-import type { Exit, Fault, Start, Stop } from '../bridge/protocol.js'
+import type { Fault } from '../bridge/protocol.js'
+import type { Exit, Start, Stop } from '../bridge/worker-messages.js'
 import { Channels } from './channels.js'
 import { exit, forgetModule, startModule } from './go-module.js'
 import { explainOpenFailure, type FileState, OpfsFiles } from './opfs.js'

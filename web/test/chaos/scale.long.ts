@@ -1,4 +1,4 @@
-// 20 tabs and 200 live queries, on ROWS rows and on a tenth of that. docs/performance.md has the method.
+// 20 tabs and 200 live queries, on ROWS rows and on a tenth of that. docs/reference/performance.md has the method.
 
 import { join } from 'node:path'
 import { Profile } from '../fixture/browser.js'

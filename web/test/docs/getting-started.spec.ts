@@ -1,4 +1,4 @@
-// Follows docs/getting-started.md on a clone of the last commit. Every command and file is the page's own.
+// Follows docs/guide/getting-started.md on a clone of the last commit. Every command and file is the page's own.
 
 import { type ChildProcess, execFileSync, spawn } from 'node:child_process'
 import { once } from 'node:events'
@@ -71,7 +71,7 @@ test('getting started works word for word @long', async ({ context }) => {
   folder = mkdtempSync(join(tmpdir(), 'tabstep-start-'))
   const [clone, app] = [join(folder, 'tabstep'), join(folder, 'my-app')]
   execFileSync('git', ['clone', '--quiet', REPOSITORY, clone])
-  const page = blocks(join(clone, 'docs/getting-started.md'))
+  const page = blocks(join(clone, 'docs/guide/getting-started.md'))
   expect(page.map(({ language, path }) => path ?? language)).toEqual([
     'sh',
     'sh',

@@ -1,4 +1,4 @@
-// Compiles the TypeScript in README.md and docs/ against the built package. docs/contributing.md has the rules.
+// Compiles the TypeScript in README.md and docs/ against the built package. docs/internals/contributing.md has the rules.
 
 import { spawnSync } from 'node:child_process'
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs'

@@ -1,4 +1,4 @@
-// What one isolate needs to hold many polls. docs/proxy.md has the figure.
+// What one isolate needs to hold many polls. docs/reference/proxy.md has the figure.
 
 import type { ServerResponse } from 'node:http'
 import { expect, type Page } from '@playwright/test'

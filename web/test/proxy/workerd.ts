@@ -10,7 +10,7 @@ import { makeBuildFolder, REPOSITORY } from '../fixture/project.js'
 // The package finds its binary among the optional dependencies, so it needs no install script.
 const program: string = createRequire(import.meta.url)('workerd').default
 
-/** The same as in docs/proxy.md. */
+/** The same as in docs/reference/proxy.md. */
 const COMPATIBILITY_DATE = '2026-12-11'
 
 const BUILT = join(REPOSITORY, 'build/proxy')

@@ -67,7 +67,7 @@ function missingIndex({ key, indexes, columns }: CollectionSpec, { where, orderB
       i < fixed.length ? fixed.includes(stored[i] ?? '') : stored[i] === column,
     )
   }
-  return [key, ...indexes].some(serves) ? undefined : index
+  return [key, ...(indexes ?? [])].some(serves) ? undefined : index
 }
 
 /** SQLite says itself when it has to build an index for one run of a statement. */

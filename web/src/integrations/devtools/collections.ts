@@ -16,8 +16,9 @@ const TONES: Record<CollectionStatus['connection'], Tone> = {
 /** Any other parameter's value is hidden, since it may be a token. */
 const SHOWN_PARAMS = /^(table|where|columns|replica)$/
 
-function sourceCell({ electric, local }: CollectionSpec) {
-  if (!electric) return muted(local ? 'None' : 'A function')
+function sourceCell({ source, local }: CollectionSpec) {
+  if (!source) return muted(local ? 'None' : 'A function')
+  const electric = source.settings
   const params = Object.entries(electric.params).map(([name, value]) =>
     SHOWN_PARAMS.test(name) ? `${name}=${clip(value)}` : `${name}=•••`,
   )

@@ -3,7 +3,7 @@
 import type { Cell, CollectionSpec, Command } from '../../bridge/protocol.js'
 import type { RuntimeClient } from '../../bridge/runtime-client.js'
 
-export type SubscribeCommand = Extract<Command, { type: 'subscribe' | 'limit' | 'select' | 'sql' }>
+export type SubscribeCommand = Extract<Command, { type: 'subscribe' | 'select' | 'sql' }>
 
 export interface PlanStep {
   depth: number
@@ -52,7 +52,7 @@ function explainSql(
     const end = () => {
       signal.removeEventListener('abort', end)
       runtime.removeResultHandler(id)
-      runtime.send({ type: 'unsubscribe', collection: '', id })
+      runtime.send({ type: 'unsubscribe', id })
       reject(signal.reason)
     }
     const id = runtime.addResultHandler(({ rows = [], error }) => () => {

@@ -7,7 +7,7 @@ import { clip, countText, queryText } from './format.js'
 import { type Pane, poll } from './pane.js'
 import { EXPLAIN, explain, type PlanStep, type SubscribeCommand } from './plan.js'
 
-/** What a subscription shows, from runtime/inspect.go. */
+/** What a subscription shows, from runtime/internal/live/inspect.go. */
 type ResultSummary = [id: number, rows: number, complete: boolean, error: string]
 
 function isAppSubscription(command: Command): command is SubscribeCommand {

@@ -1,4 +1,4 @@
-// What has reached this tab's windows, and what has held them up. runtime/inspect.go sends the entries.
+// What has reached this tab's windows, and what has held them up. runtime/internal/collection/timeline.go sends the entries.
 
 import { badge, code, h, note, render, type Tone, table } from './dom.js'
 import { countText, timeText } from './format.js'

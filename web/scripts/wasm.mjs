@@ -1,0 +1,55 @@
+// How Go is built for the browser. docs/internals/build.md says what each step gains.
+// As a command, this runs the Go tests that it is given in Node, on modules that are built in the same way.
+
+import { execFileSync } from 'node:child_process'
+import { join, resolve } from 'node:path'
+import { fileURLToPath } from 'node:url'
+
+/** The rewriting of jumps and the compiler's debug flag are known to be sound with this release of Go. */
+const TESTED_GO = 'go1.26'
+
+const WASM = { GOOS: 'js', GOARCH: 'wasm' }
+const NATIVE = { GOOS: '', GOARCH: '' }
+
+// SQLite is C, translated to Go. Its only Go pointers are to its module and memory, which are never nil.
+const WITHOUT_NIL_CHECKS = '-gcflags=github.com/ncruces/go-sqlite3-wasm/v6/...=-d=disablenil'
+
+function go(args, env, output = 'pipe') {
+  const options = { env: { ...process.env, ...env }, encoding: 'utf8', stdio: ['ignore', output, 'inherit'] }
+  return execFileSync('go', args, options)?.trim()
+}
+
+export function goRoot() {
+  return go(['env', 'GOROOT'])
+}
+
+/** Says whether to build with the steps that depend on the compiler's insides, and warns if not. */
+function shouldTune() {
+  if (process.env.TABSTEP_PLAIN_BUILD) return false
+  const version = go(['env', 'GOVERSION'])
+  if (version === TESTED_GO || version.startsWith(`${TESTED_GO}.`)) return true
+  console.warn(
+    `tabstep is tuned for ${TESTED_GO}. With ${version} it gets a plain build, which is larger and slower.`,
+  )
+  return false
+}
+
+/** Builds each command in wasm/ that is named, into a folder. */
+export function buildModules(names, folder) {
+  const tuned = shouldTune()
+  const flags = ['-trimpath', '-buildvcs=false', '-ldflags=-s -w', ...(tuned ? [WITHOUT_NIL_CHECKS] : [])]
+  const pathOf = (name) => join(folder, `${name}.wasm`)
+  for (const name of names) go(['build', ...flags, '-o', pathOf(name), `./wasm/${name}`], WASM)
+  if (tuned) go(['run', './wasm/jumps', ...names.map(pathOf)], NATIVE)
+}
+
+function runTests(args) {
+  const tuned = shouldTune()
+  const jumps = resolve('build/jumps')
+  if (tuned) go(['build', '-o', jumps, './wasm/jumps'], NATIVE)
+  const runner = `'${process.execPath}' '${fileURLToPath(new URL('wasm-runner.mjs', import.meta.url))}'`
+  const env = { ...WASM, GOROOT: goRoot(), JUMPS: tuned ? jumps : '' }
+  go(['test', '-trimpath', ...(tuned ? [WITHOUT_NIL_CHECKS] : []), '-exec', runner, ...args], env, 'inherit')
+}
+
+if (process.argv[1] === fileURLToPath(import.meta.url)) runTests(process.argv.slice(2))
