@@ -17,14 +17,14 @@ const (
 
 // A heartbeat pings the store, so that a lost request, a lost last notice and a silent
 // leader are all found. It counts ticks, not time, so a tab that was itself asleep
-// blames nobody. A hidden tab that waits for nothing has no pulse.
+// blames nobody. A hidden tab that waits for nothing sends none.
 type heartbeat struct {
 	link    *Link
 	clock   *wait.Clock
 	timer   *wait.Timer
 	visible bool
 	ticks   int
-	// unanswered counts the pulse's pings since the store was last heard.
+	// unanswered counts the heartbeat's pings since the store was last heard.
 	unanswered int
 }
 

@@ -23,8 +23,8 @@ type Hooks struct {
 	OnGeneration func(target wire.Target, generation uint64)
 	// OnStoreLost reports that the file is not the one that the tab knew.
 	OnStoreLost func(error)
-	// OnStoreInfo reports what the store says of itself, after any Lost.
-	OnStoreInfo func(store string, facts wire.StoreInfo)
+	// OnStoreInfo reports what the store says of itself, after any OnStoreLost.
+	OnStoreInfo func(store string, info wire.StoreInfo)
 	// OnWiped reports that the database is being wiped.
 	OnWiped func(error)
 	// OnStall reports that the leader has gone silent, or with nil that it is back.
@@ -48,7 +48,7 @@ type Link struct {
 	lanes  [wire.Lanes]laneNumbers
 }
 
-// A laneNumbers says that a lane's requests are numbered up to numbered, and answered up to settled.
+// laneNumbers has the last number that was given out in a lane, and the last that was answered.
 type laneNumbers struct{ numbered, answered uint64 }
 
 // A Call is a request that is waiting for its reply.
@@ -107,7 +107,7 @@ func (l *Link) call(body wire.Body, inOrder bool, done func(*wire.Reply, error))
 	return c
 }
 
-// Cancel forgets a read. A changing request cannot be called back.
+// Cancel forgets a read. A changing request cannot be cancelled.
 func (c *Call) Cancel() {
 	if c != nil && c.request.Number == 0 {
 		c.waiter.Cancel()
@@ -161,8 +161,8 @@ func (c *Call) waitsFor(earlier []*Call) bool {
 
 // passesStage reports whether c is of the user's lane, and one of the earlier calls publishes a stage.
 func (c *Call) passesStage(earlier []*Call) bool {
-	isUsers := c.request.Number != 0 && wire.LaneOf(c.request.Body) == wire.UserLane
-	return isUsers && slices.ContainsFunc(earlier, (*Call).publishes)
+	inUserLane := c.request.Number != 0 && wire.LaneOf(c.request.Body) == wire.UserLane
+	return inUserLane && slices.ContainsFunc(earlier, (*Call).publishes)
 }
 
 func (c *Call) publishes() bool {
@@ -260,8 +260,8 @@ func (l *Link) takeReply(m *wire.Reply) {
 	}
 	c := l.calls[i]
 	if number := c.request.Number; number != 0 {
-		// Outcomes are taken in order too. A failure may not have been saved, so the
-		// next term must be able to learn of it from the settled number alone.
+		// Replies are taken in order. A failure may not have been saved, so the next term skips it by
+		// [wire.Request.Answered] alone.
 		if number != c.lane().answered+1 {
 			return
 		}
@@ -291,7 +291,7 @@ func (l *Link) Term() string { return l.fence.term }
 func (l *Link) LastCommit() wire.CommitID { return l.fence.lastCommit(l.sorter.head) }
 
 // Remember gives a new link what the tab's last runtime knew of the store.
-func (l *Link) Remember(store string, mark wire.CommitID) { l.fence.store, l.fence.base = store, mark }
+func (l *Link) Remember(store string, last wire.CommitID) { l.fence.store, l.fence.base = store, last }
 
 // FollowNotices starts to put the notices after seq in the queue.
 func (l *Link) FollowNotices(seq uint64) { l.sorter.start(seq) }

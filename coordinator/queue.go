@@ -85,12 +85,12 @@ func (l *line) add(e *entry, part wire.Part, needsHydration bool) {
 }
 
 // passGate is one hydration for all that waited at the gate: no reservation can come in between.
-func (l *line) passGate(passGate hydration.Pass) {
+func (l *line) passGate(pass hydration.Pass) {
 	for _, e := range l.waiting {
 		e.gated = slices.DeleteFunc(e.gated, func(other *line) bool { return other == l })
 	}
 	l.drain()
-	l.Hydrate(passGate)
+	l.Hydrate(pass)
 }
 
 // drain applies the line's first entries that are ready, and then those that waited behind them in other lines.

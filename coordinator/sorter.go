@@ -12,7 +12,7 @@ const (
 	// noticeGrace is how long a notice may lag the reply that showed its seq. The two
 	// travel on different channels.
 	noticeGrace = 100 * time.Millisecond
-	// maxEarly bounds the notices kept from beyond a hole. A pull brings the rest.
+	// maxEarly bounds the notices kept from beyond a hole. A [wire.FetchNotices] brings the rest.
 	maxEarly = 256
 )
 
@@ -111,7 +111,7 @@ func (s *noticeSorter) fetchMissing() {
 	})
 }
 
-// recovered returns the notices of a pull. If they are gone, a reload stands in
+// recovered returns the notices of a [wire.FetchNotices]. If they are gone, a reload stands in
 // for each collection's last commit; those that have not changed lie before the gap.
 func recovered(reply *wire.Reply) []wire.Notice {
 	if !reply.NoticesGone {

@@ -83,6 +83,7 @@ func (st *stream) onUpToDate(moved bool) {
 	if moved || st.tx != nil {
 		st.commit()
 	}
+	// The time is never 0, which stands for not yet.
 	st.upToDateSince = cmp.Or(st.upToDateSince, st.run.Clock.Now()+1)
 	st.report(wire.Live, nil)
 	if st.isMain() {
@@ -149,8 +150,8 @@ func (st *stream) beginTx() {
 	}
 }
 
-// commit of a whole log always leaves the collection whole: it has a published cursor
-// only after a replacement.
+// commit sends the open transaction. For a whole log it claims that the collection is whole, since such a log
+// has a published cursor only after a replacement.
 func (st *stream) commit() {
 	st.beginTx()
 	st.tx.Claim(source.Claims{Loaded: st.isMain(), Whole: st.forSubsets == nil})

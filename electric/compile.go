@@ -43,9 +43,9 @@ const (
 )
 
 // compile returns the subset for as much of a query as the server can be asked. It casts no
-// type that is known not to be an enum, and none of the doubted ones.
-func (st *stream) compile(q query.Query, doubted ...string) *compiled {
-	notEnums := slices.Concat(st.at.NotEnums, doubted)
+// type that is known not to be an enum, and none of the suspectCasts ones.
+func (st *stream) compile(q query.Query, suspectCasts ...string) *compiled {
+	notEnums := slices.Concat(st.at.NotEnums, suspectCasts)
 	filter := q.Filter.Keep(func(condition query.Filter) bool {
 		return st.columns[condition.Column].canSend(condition, notEnums)
 	})

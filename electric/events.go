@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	// After maxBrief streams in a row that neither lasted nor brought a change, a log goes back to long polls.
+	// After maxShortStreams streams in a row that brought no change and ended within shortStream, a log goes back
+	// to long polls.
 	shortStream     = time.Second
 	maxShortStreams = 3
 	// maxPending bounds what is held while an up-to-date is awaited. More is left to

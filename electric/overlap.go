@@ -78,9 +78,9 @@ func (st *stream) dropGuarded(p part) part {
 		st.unguardForMove(p)
 	}
 	var fetches []*subsetFetch
-	if d := st.forSubsets; d != nil {
-		fetches = d.fetches
-		d.remember(p)
+	if st.forSubsets != nil {
+		fetches = st.forSubsets.fetches
+		st.forSubsets.remember(p)
 	}
 	ahead := st.guardsWhere(func(s txid.Snapshot) bool { return named && s.Sees(id) })
 	kept := p
@@ -174,7 +174,8 @@ func (s *subsets) commitSubset(f *subsetFetch) {
 		key := hashKey(declaration, op.Row)
 		keys = append(keys, key)
 		last, touched := f.changed[key]
-		if touched && !found.snapshot.Sees(last.by) || guarded(newer, key) {
+		logIsAhead := touched && !found.snapshot.Sees(last.by)
+		if logIsAhead || guarded(newer, key) {
 			// The row still shows how far the page reached.
 			s.run.OnRow(op.Row)
 		} else {

@@ -9,7 +9,7 @@ const (
 )
 
 // A position is a place in a shape's log. As JSON it is the stored cursor, and so
-// part of the file format.
+// part of the file format, which fixes the JSON names.
 type position struct {
 	Handle string `json:"handle"`
 	Offset string `json:"offset"`

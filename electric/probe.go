@@ -143,16 +143,16 @@ func (p *probe) compare(found subset) (lacking, surplus bool) {
 
 // confirmAfter confirms writes once the log has passed a point. An earlier point stays, or a
 // busy log that lags would never reach one.
-func (st *stream) confirmAfter(m confirmPoint) {
+func (st *stream) confirmAfter(point confirmPoint) {
 	if st.confirmPoint.through == 0 {
-		st.confirmPoint = m
+		st.confirmPoint = point
 	}
 	st.confirmIfPassed()
 }
 
 func (st *stream) confirmIfPassed() {
-	if m := st.confirmPoint; m.through != 0 && st.lsn >= m.lsn && st.tx == nil {
-		st.confirm(m.through)
+	if point := st.confirmPoint; point.through != 0 && st.lsn >= point.lsn && st.tx == nil {
+		st.confirm(point.through)
 	}
 }
 

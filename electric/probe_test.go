@@ -11,7 +11,7 @@ import (
 	"github.com/tabstep/tabstep/internal/wire"
 )
 
-// insertedRow is the doubt about a write that inserted row 1, which the store lacks.
+// insertedRow is an unconfirmed write that inserted row 1, which the store lacks.
 var insertedRow = wire.UnconfirmedWrites{
 	First: 2, Through: 2,
 	Rows: table.Batch(nil).Append(table.Op{Verb: table.Delete, Row: todos.KeyOf(table.Row{table.IntValue(1), table.NullValue})}),

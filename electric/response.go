@@ -136,6 +136,9 @@ func retryAfter(header string, now time.Duration) time.Duration {
 	return 0
 }
 
+// freeRefetches is how many logs in a row may be gone before the stream backs off.
+const freeRefetches = 2
+
 // refetch gives up a log that is gone. Readers keep its rows until the next has theirs.
 func (st *stream) refetch(expired string) {
 	st.enter(deciding)
@@ -149,11 +152,11 @@ func (st *stream) refetch(expired string) {
 	st.showProgress()
 	st.report(wire.Syncing, nil)
 	st.expiries++
-	if st.expiries <= 2 {
+	if st.expiries <= freeRefetches {
 		st.requestAfter(0)
 		return
 	}
-	st.failures = st.expiries - 3
+	st.failures = st.expiries - freeRefetches - 1
 	st.retry(fault.New(fault.ServerError, "%s expired %d logs of %s in a row before any could be followed; trying again", st.settings.URL, st.expiries, st.run.Declaration.Name), 0)
 }
 
@@ -230,7 +233,8 @@ func (st *stream) follow(log chunk, header map[string]string, took time.Duration
 		st.timeouts.answered(len(log.parts) > 0, timedOut, took)
 		delay := st.delayAfterEmptyPoll(timedOut, took)
 		st.liveCursor = cmp.Or(header["electric-cursor"], st.liveCursor)
-		st.requestAfter(max(delay, st.advance(log, handle, offset)))
+		untilPublishing := st.advance(log, handle, offset)
+		st.requestAfter(max(delay, untilPublishing))
 	}
 }
 

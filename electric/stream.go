@@ -50,7 +50,8 @@ type stream struct {
 	askedAt time.Duration
 	// lsn is how far the server's database is known to have been followed.
 	lsn uint64
-	// Before a progressive load is published, it must reach the subsets that were subsetsLSN.
+	// subsetsLSN is the lsn that a progressive load must reach before it is published. overdue counts its waits
+	// for that.
 	subsetsLSN uint64
 	overdue    int
 	// probe is the one under way, and confirmPoint what an earlier one left to the log.

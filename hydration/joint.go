@@ -5,11 +5,9 @@ import "slices"
 // A Joint is a hydration that reads several collections at once.
 type Joint struct{ place *Place }
 
-// AdmitAll lines a hydration up that starts only when none of the gates is shut. It waits
-// at one gate at a time, so it holds up no reservation of the others.
-//
-// Commits that are sent while it waits count as behind it in line (T6). Otherwise two busy
-// sources could take turns to keep it out for ever.
+// AdmitAll lines up a hydration of several collections. It waits at one gate at a time, so it holds up no
+// reservation of the others. It waits for every reservation, except those for commits that are sent after it
+// lined up (T6). Otherwise two busy sources could take turns to keep it out for ever.
 func AdmitAll(gates []*Gate, start func(Pass)) *Joint {
 	var ahead []*Place
 	for _, g := range gates {

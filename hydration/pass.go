@@ -1,7 +1,7 @@
 package hydration
 
-// A Pass is given to a hydration at the moment that it may start. Whatever reads rows from the
-// store asks for one, and only a [Gate] can make one, so no path can go around the gate.
+// A Pass is given to a hydration at the moment that it may start. Whatever reads rows for a query or a source
+// asks for one, and only a [Gate] can make one, so no such read can go around the gate.
 type Pass interface {
 	// Check panics if the pass has been kept beyond the call that it was given to.
 	Check()
@@ -12,7 +12,7 @@ type pass struct{ expired bool }
 
 func (p *pass) Check() {
 	if p.expired {
-		panic("a hydration started after its turn at the gate had passed")
+		panic("a hydration started with a pass that had expired")
 	}
 }
 

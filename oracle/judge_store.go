@@ -9,7 +9,9 @@ import (
 
 // The books are the oracle's record of what the store has been.
 type books struct {
-	last view
+	// lostCursors is from the last time that the file went back.
+	lostCursors map[string]lostCursor
+	last        view
 	// views[store][seq] is the store as that seq left it.
 	views map[string]map[uint64]view
 	// storeOfTerm has the store that each term had, and origins where each store that went back began.

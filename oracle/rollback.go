@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tabstep/tabstep/internal/page"
+	"github.com/tabstep/tabstep/internal/wire"
 )
 
 // A file goes back when the end of its WAL is lost. It keeps its id, and gives out again the
@@ -52,6 +53,7 @@ func (w *World) restore() {
 		f.durable.Data = append(f.durable.Data, data...)
 	}
 
+	b.noteLostCursors(p.view)
 	b.last, b.reached, b.probed, b.interrupted = p.view, p.reached, p.probed, nil
 	b.last.Store = fmt.Sprint(fileOf(p.view.Store), "~", len(b.views))
 	b.origins[b.last.Store] = p.view.Position
@@ -65,6 +67,34 @@ func (w *World) restore() {
 		*x = then
 	}
 	b.unsent = append(b.unsent, len(w.stored("pending")))
+}
+
+// A lostCursor went with the end of the WAL, and no row, coverage or txid went with it. No tab can
+// notice that, so the store keeps an older cursor until its source next commits.
+type lostCursor struct {
+	cursor string
+	// restored is the collection's revision in the file that went back.
+	restored wire.Revision
+}
+
+func (b *books) noteLostCursors(restored view) {
+	lost := map[string]lostCursor{}
+	for _, name := range collections {
+		if then := restored.states[name]; then.Seq == b.last.states[name].Seq {
+			lost[name] = lostCursor{cursor: b.cursorOf(name), restored: then.Revision}
+		}
+	}
+	b.lostCursors = lost
+}
+
+// cursorOf returns the last cursor for which the store has a collection's rows.
+func (b *books) cursorOf(name string) string {
+	state := b.last.states[name]
+	lost, isLost := b.lostCursors[name]
+	if isLost && b.origins[b.last.Store] != (wire.Position{}) && state.Revision == lost.restored {
+		return lost.cursor
+	}
+	return state.Cursor
 }
 
 // fileOf returns the id in the books' name for a store, or in a tab's.

@@ -98,7 +98,9 @@ func (w *World) unsettled() (law, problem string) {
 	for _, name := range collections {
 		server, state := w.servers[name], w.books.last.states[name]
 		head := server.states[server.head()]
-		if state.Cursor == "" || w.versionAt(name, state.Cursor) != server.head() || (!w.onDemand || state.Whole) && !maps.Equal(w.books.last.rows[name], head) {
+		cursor := w.books.cursorOf(name)
+		lacksRows := (!w.onDemand || state.Whole) && !maps.Equal(w.books.last.rows[name], head)
+		if cursor == "" || w.versionAt(name, cursor) != server.head() || lacksRows {
 			return "D2", "the store lacks changes to " + name
 		}
 		if w.mode == "progressive" && !state.Whole {

@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"errors"
 	"slices"
 	"testing"
 
@@ -56,4 +57,36 @@ func TestANewRuntimeKeepsTheNameOfAFileThatWentBack(t *testing.T) {
 	p.command(&page.AwaitAccepted{Call: page.Call{ID: 3}, Write: "w", Store: "first"})
 	assert.Empty(t, p.health.Error.Code, "the loss was acknowledged")
 	assert.Equal(t, fault.StoreLost, p.done[3])
+}
+
+func TestATxidIsAwaitedAcrossANewFileThatCannotYetBeDeclaredTo(t *testing.T) {
+	const awaited = 2
+	p := newPair(t, nil)
+	p.lead(store.Config{Disk: emptyDisk(), Term: "first"})
+	p.command(opening(page.Collection{Spec: items}))
+	wal := &fullHandle{}
+	next, err := store.Open(store.Config{Disk: disk.New(&disk.Memory{}, wal, &disk.Memory{}), Term: "second", Limits: store.DefaultLimits})
+	require.NoError(t, err)
+	t.Cleanup(next.Close)
+	wal.isFull = true
+	p.store = next
+	p.tab.Receive(next.Announcement().Data)
+	p.run()
+	require.Equal(t, fault.StorageFailed, p.health.Error.Code)
+
+	p.command(&page.AwaitTxID{Call: page.Call{ID: awaited}, Collection: "items", Txid: 7})
+	assert.NotContains(t, p.done, uint64(awaited))
+}
+
+// A fullHandle is a file that can be made to refuse writes.
+type fullHandle struct {
+	disk.Memory
+	isFull bool
+}
+
+func (h *fullHandle) Write(data []byte, at int64) (int, error) {
+	if h.isFull {
+		return 0, errors.New("no room")
+	}
+	return h.Memory.Write(data, at)
 }

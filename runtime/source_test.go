@@ -42,9 +42,14 @@ func (s *listSource) Start(run *source.Run) {
 			return
 		}
 		tx := run.Begin()
-		tx.Replace()
+		tx.BeginLoad()
 		for _, id := range ids {
-			tx.Add(table.Op{Verb: table.Upsert, Row: table.Row{table.IntValue(id)}})
+			op := table.Op{Verb: table.Upsert, Row: table.Row{table.IntValue(id)}}
+			if err := run.Declaration.Check(op); err != nil {
+				run.Fail(err)
+				return
+			}
+			tx.Add(op)
 		}
 		tx.CommitInTurn("loaded", func(error) {})
 		run.MarkReady()

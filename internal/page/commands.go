@@ -83,7 +83,7 @@ type Collection struct {
 	Source *Source `json:"source,omitempty"`
 }
 
-// A Source names one that is written in Go, and has its settings.
+// A Source names a kind of source in Go, and has its settings.
 type Source struct {
 	Kind     string          `json:"kind"`
 	Settings json.RawMessage `json:"settings" ts:"SourceSettings"`

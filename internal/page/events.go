@@ -80,7 +80,7 @@ type Store struct {
 	Error  fault.Error `json:"error,omitzero"`
 }
 
-// LastCommit is the last that the runtime has heard of. The page keeps it for the next runtime.
+// LastCommit is the last commit that the runtime has heard of. The page keeps it for the next runtime.
 type LastCommit struct {
 	Commit wire.CommitID `json:"mark,omitzero"`
 }

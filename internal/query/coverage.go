@@ -99,28 +99,28 @@ func (q Query) Key(d *table.Declaration) table.Row {
 // A QueryCoverage is the coverage that serves one query.
 type QueryCoverage []Coverage
 
-// With returns r extended by c, if c serves q.
-func (r QueryCoverage) With(d *table.Declaration, q Query, c Coverage) QueryCoverage {
+// With returns qc extended by c, if c serves q.
+func (qc QueryCoverage) With(d *table.Declaration, q Query, c Coverage) QueryCoverage {
 	if !c.Serves(d, q) {
-		return r
+		return qc
 	}
-	return append(slices.DeleteFunc(r, func(old Coverage) bool { return c.Includes(d, old) }), c)
+	return append(slices.DeleteFunc(qc, func(old Coverage) bool { return c.Includes(d, old) }), c)
 }
 
 // whole reports whether the store has every row that the query matches.
-func (r QueryCoverage) whole() bool {
-	return slices.ContainsFunc(r, func(c Coverage) bool { return c.Through == nil })
+func (qc QueryCoverage) whole() bool {
+	return slices.ContainsFunc(qc, func(c Coverage) bool { return c.Through == nil })
 }
 
 // Completes reports whether rows, the first stored rows of q, are the server's answer.
-func (r QueryCoverage) Completes(d *table.Declaration, q Query, rows []table.ShownRow) bool {
+func (qc QueryCoverage) Completes(d *table.Declaration, q Query, rows []table.ShownRow) bool {
 	if isOwnWrite(d, q, rows) {
 		return true
 	}
 	if q.Limit == NoLimit || len(rows) < q.Limit {
-		return r.whole()
+		return qc.whole()
 	}
-	return slices.ContainsFunc(r, func(c Coverage) bool { return q.Limit == 0 || c.reaches(d, rows[q.Limit-1].Row) })
+	return slices.ContainsFunc(qc, func(c Coverage) bool { return q.Limit == 0 || c.reaches(d, rows[q.Limit-1].Row) })
 }
 
 // isOwnWrite reports whether q asks for one row, and has it from an unsettled write. That is

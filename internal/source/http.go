@@ -4,7 +4,8 @@ package source
 // about 10 MiB, but nothing else bounds a subset without a limit.
 const MaxResponseBytes = 128 << 20
 
-// A Request is a GET or, if it has a body, a POST of JSON.
+// A Request is a GET or, if it has a body, a POST of JSON. A POST may be sent twice, so it must be safe to
+// repeat.
 type Request struct {
 	URL     string            `json:"url"`
 	Headers map[string]string `json:"headers,omitempty"`

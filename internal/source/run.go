@@ -46,9 +46,11 @@ func (s Size) Reaches(limit Size) bool { return s.Ops >= limit.Ops || s.Bytes >=
 // Env is what a run has of its tab.
 type Env struct {
 	Declaration *table.Declaration
-	Limits      Limits
-	Clock       *wait.Clock
-	Waits       *wait.Set
+	// OnDemand is that of the [Definition], if the source has one.
+	OnDemand bool
+	Limits   Limits
+	Clock    *wait.Clock
+	Waits    *wait.Set
 	// Send calls the store. Requests take effect in the order of the calls.
 	Send func(wire.SourceRequest, func(*wire.Reply, error))
 	// Reserve takes the commit turn. ReserveForCommit takes it for a commit that is being sent.
@@ -115,6 +117,9 @@ func (r *Run) Start(source Source) {
 // EndReason returns why the run ended, or nil.
 func (r *Run) EndReason() error { return r.endReason }
 
+// bringsAllRows is false of a source that is on demand.
+func (r *Run) bringsAllRows() bool { return !r.OnDemand && r.FetchSubset == nil }
+
 // Drained reports whether every commit has been answered.
 func (r *Run) Drained() bool { return r.unanswered == 0 }
 
@@ -158,7 +163,8 @@ func (r *Run) Interrupt(reason error) {
 	}
 }
 
-// commitFailed ends the run. Another would meet rows that do not fit their declaration again.
+// commitFailed ends the run and asks for another, except after a schema mismatch, which a new run would only
+// meet again.
 func (r *Run) commitFailed(err error) {
 	if r.firstFailure == nil && fault.Is(err, fault.SchemaMismatch) {
 		r.firstFailure = err

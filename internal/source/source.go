@@ -21,7 +21,7 @@ type Source interface {
 // A Kind reads the settings that a collection declares for one kind of source, which are JSON.
 type Kind func(settings []byte) (Definition, error)
 
-// Kinds holds those that a runtime has, by the names that declarations use.
+// Kinds holds a runtime's kinds of source, by the names that declarations use.
 type Kinds map[string]Kind
 
 // A Definition is a collection's source with its settings.

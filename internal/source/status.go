@@ -36,14 +36,14 @@ func (r *Run) MarkReady() {
 	if r.endReason != nil || r.ready {
 		return
 	}
-	if r.FetchSubset == nil && r.Stored.OnDemandCursor && !r.replaced {
+	if r.bringsAllRows() && r.Stored.OnDemandCursor && !r.replaced {
 		// The source used to be on demand, so its cursor stands for only some of the rows.
 		r.Reset()
 		return
 	}
 	r.ready = true
 	isStoredWhole := r.Stored.Whole && !r.replaced
-	storeKnows := r.Stored.Loaded && (r.FetchSubset != nil || isStoredWhole)
+	storeKnows := r.Stored.Loaded && (!r.bringsAllRows() || isStoredWhole)
 	if !storeKnows || r.ConfirmThrough != 0 {
 		t := r.Begin()
 		t.ConfirmRunWrites()
@@ -55,8 +55,12 @@ func (r *Run) MarkReady() {
 // ReportUpToDate says that the source has committed all that its server has. The status
 // follows when that is on disk.
 func (r *Run) ReportUpToDate() {
-	at, last := r.Clock.Now().Milliseconds(), r.revision.Count
-	r.Waits.Until(func() bool { return r.revision.Count-uint64(r.unanswered) >= last }, func(err error) {
+	at, lastSent := r.Clock.Now().Milliseconds(), r.revision.Count
+	areAnswered := func() bool {
+		lastAnswered := r.revision.Count - uint64(r.unanswered)
+		return lastAnswered >= lastSent
+	}
+	r.Waits.Until(areAnswered, func(err error) {
 		if err == nil && r.firstFailure == nil {
 			r.Status.State, r.Status.LastSyncedAt = wire.Ready, at
 		}

@@ -41,24 +41,24 @@ type Claims struct {
 
 // Begin starts a transaction. On a run that has ended, it is abandoned from the start.
 func (r *Run) Begin() *Tx {
-	t := &Tx{run: r, ended: r.endReason}
-	if t.ended == nil {
-		r.open = append(r.open, t)
+	tx := &Tx{run: r, ended: r.endReason}
+	if tx.ended == nil {
+		r.open = append(r.open, tx)
 	}
-	return t
+	return tx
 }
 
 // AdoptStage carries on with the stage that an earlier run left, from its cursor.
 func (r *Run) AdoptStage() *Tx {
-	t := r.Begin()
-	t.replace, t.stage = r.Stored.Stage == wire.Replacing, r.Stored.Stage
-	r.stageUser = t
-	return t
+	tx := r.Begin()
+	tx.replace, tx.stage = r.Stored.Stage == wire.Replacing, r.Stored.Stage
+	r.stageUser = tx
+	return tx
 }
 
 // Reserved reports whether the run has the commit turn for an open transaction.
 func (r *Run) Reserved() bool {
-	return slices.ContainsFunc(r.open, func(t *Tx) bool { return t.release != nil })
+	return slices.ContainsFunc(r.open, func(tx *Tx) bool { return tx.release != nil })
 }
 
 // Open reports whether the transaction can still be committed.
@@ -93,8 +93,8 @@ func (tx *Tx) Replace() {
 	tx.restartIdleTimer()
 }
 
-// BeginLoad is [Tx.Replace] for a source that the app does not write. An app may count on a commit that is
-// not staged to keep its place among the writes, so only a load is staged sooner than other transactions.
+// BeginLoad is [Tx.Replace] with small slices from the start. Sources in Go use it. An app's does not, because
+// its unstaged commits must keep their place among its writes.
 func (tx *Tx) BeginLoad() {
 	tx.Replace()
 	tx.loading = true
@@ -129,13 +129,14 @@ func (tx *Tx) Add(op table.Op) {
 	tx.AddBatch(table.Batch(nil).Append(op), 1)
 }
 
-// AddBatch adds so many checked ops, which the transaction now owns.
+// AddBatch adds so many checked ops, which the transaction now owns. It is for a log: the rows of a subset
+// must go through [Tx.Add], which shows how far that subset reached.
 func (tx *Tx) AddBatch(ops table.Batch, count int) {
 	if tx.ended != nil {
 		return
 	}
 	tx.restartIdleTimer()
-	// Spilling first spares a transaction of exactly one slice the stage.
+	// A full slice is sent only when more ops come, so a transaction of exactly one slice needs no stage.
 	if tx.Full() {
 		tx.sendSlice("")
 	}
@@ -191,13 +192,13 @@ func (tx *Tx) Commit(cursor string, done func(error)) {
 		return
 	}
 	if tx.stage == wire.Replacing {
-		// With the key's there is one more index, which is left to the request that publishes.
+		// The key's index and each declared one need a step. The last is built by the request that publishes.
 		for range r.Declaration.Indexes {
 			r.send(&wire.IndexStage{}, nil)
 		}
 	}
 	if r.ready {
-		tx.Claim(Claims{Loaded: true, Whole: r.FetchSubset == nil})
+		tx.Claim(Claims{Loaded: true, Whole: r.bringsAllRows()})
 	}
 	m := tx.lastRequest(cursor)
 	if tx.replace {
@@ -244,7 +245,9 @@ func (tx *Tx) lastRequest(cursor string) wire.SourceRequest {
 func (tx *Tx) CommitInTurn(cursor string, done func(error)) {
 	r := tx.run
 	if tx.ended == nil {
-		tx.release = r.ReserveForCommit()
+		if tx.release == nil {
+			tx.release = r.ReserveForCommit()
+		}
 		r.inTurn = append(r.inTurn, tx)
 	}
 	tx.Commit(cursor, func(err error) {

@@ -84,8 +84,10 @@ func (cm committer) commit(m *wire.Commit) error {
 	if m.Epoch == c.Epoch {
 		coverage = m.Coverage
 	}
-	// The transactions that came before can confirm writes once the rows are no longer obsolete, and their snapshots once they are all.
-	recheckEarlier := c.Life.IsObsolete() || m.Whole && !c.Life.IsWhole()
+	// Txids that were stored earlier count once the rows stop being obsolete, and snapshots once the collection is
+	// whole. So either change has them checked again.
+	becomesWhole := m.Whole && !c.Life.IsWhole()
+	recheckEarlier := c.Life.IsObsolete() || becomesWhole
 	// Obsolete rows stay until a commit says what the rows are, if only that there are none.
 	saysWhatRowsAre := len(m.Ops) > 0 || m.Replace || m.Whole || coverage != "" || m.ConfirmThrough > 0
 	if saysWhatRowsAre {
@@ -115,7 +117,8 @@ func (cm committer) publish(m *wire.PublishStage) error {
 	if err := apply.ArrivalsOf(cm.collection.Table()).Finish(); err != nil {
 		return err
 	}
-	if err := cm.record(m.Changes, "", true); err != nil {
+	const noCoverage, recheckEarlier = "", true
+	if err := cm.record(m.Changes, noCoverage, recheckEarlier); err != nil {
 		return err
 	}
 	cm.change.Announce(cm.collection, cm.draft.Part)
@@ -148,8 +151,11 @@ func (cm committer) applyOps(ops table.Batch) error {
 	if err != nil {
 		return err
 	}
-	if err := applier.Batch(ops); err != nil || !applier.HasArrivals() {
+	if err := applier.Batch(ops); err != nil {
 		return err
+	}
+	if !applier.HasArrivals() {
+		return nil
 	}
 	return apply.ArrivalsOf(cm.collection.Table()).Finish()
 }

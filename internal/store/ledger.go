@@ -23,7 +23,7 @@ type ledger struct {
 	Last uint64 `json:"last"`
 	// Failures holds those that failed, until the tab says that it knows.
 	Failures []failure `json:"failures,omitempty"`
-	// Answered is the last number whose outcome the tab has said that it knows.
+	// Answered is the last number whose outcome the tab has said that it knows. The file format fixes its JSON name.
 	Answered uint64 `json:"settled"`
 }
 
@@ -59,7 +59,7 @@ func (l *ledger) save(db *sqlite.Conn) error {
 	return db.Run(dropOldest, table.IntValue(keptLedgers))
 }
 
-// ledgers holds those that this term has used, by their names.
+// ledgers holds the ledgers that this term has used, by their names.
 type ledgers map[string]*ledger
 
 // of returns the ledger for a request's tab and lane.

@@ -13,7 +13,7 @@ import (
 )
 
 // servingOrder returns a letter for each request in the order in which they are taken: a for
-// an awaited view, c for a commit and r for a rerun.
+// an awaited read, c for a commit and r for a rerun.
 func servingOrder(arrivals string) string {
 	bodies := map[rune]wire.Body{'a': &wire.SQL{}, 'c': &wire.Commit{}, 'r': &wire.SQL{Refresh: true}}
 	var s schedule

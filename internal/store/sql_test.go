@@ -17,7 +17,7 @@ import (
 	"github.com/tabstep/tabstep/internal/wire"
 )
 
-// A sqlTab is a client that runs SQL as a view does: it plans, and then runs.
+// A sqlTab is a client that runs SQL as a rerun query does: it plans, and then runs.
 type sqlTab struct {
 	*client
 	targets []wire.Target

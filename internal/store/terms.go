@@ -9,7 +9,7 @@ import (
 	"github.com/tabstep/tabstep/internal/wire"
 )
 
-// The store's [wire.TermHistory] is JSON in a last column of tabstep_store. The first commit
+// The store's [wire.TermHistory] is JSON in lineage, a last column of tabstep_store. The first commit
 // adds that column, since opening a file writes nothing.
 
 // keptTerms is how long the history gets. A tab that sleeps through more terms that commit

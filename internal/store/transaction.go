@@ -55,8 +55,11 @@ func (s *Store) commit(body wire.Body, l *ledger) (*wire.Notice, error) {
 		if err := s.apply(ch, body); err != nil {
 			return err
 		}
-		if err := ch.AnnounceEdits(); err != nil || !ch.Dirty {
+		if err := ch.AnnounceEdits(); err != nil {
 			return err
+		}
+		if !ch.Dirty {
+			return nil
 		}
 		if ch.IsVisible() || ch.Info != s.info {
 			if err := saveSeqAndInfo(ch); err != nil {

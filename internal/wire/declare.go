@@ -45,14 +45,14 @@ type Migration struct {
 	Rows       table.Batch
 }
 
-// FindRowsToMigrate asks for the rows of the local collections that need a [Migration] to be declared so.
+// FindRowsToMigrate asks for the rows of each local collection that no longer fit its spec in Specs.
 type FindRowsToMigrate struct{ Specs []string }
 
 // ChangesStore implements [Body].
 func (*FindRowsToMigrate) ChangesStore() bool { return false }
 func (m *FindRowsToMigrate) code(c *codec)    { c.texts(&m.Specs) }
 
-// RowsToMigrate answers an [FindRowsToMigrate] for one collection.
+// RowsToMigrate answers a [FindRowsToMigrate] for one collection.
 type RowsToMigrate struct {
 	// Spec is the stored one, and Version the app's when its columns were declared.
 	Spec    string

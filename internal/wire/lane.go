@@ -15,7 +15,7 @@ const (
 
 // LaneOf returns the lane of a changing request.
 func LaneOf(body Body) Lane {
-	if _, isSources := body.(SourceRequest); isSources {
+	if _, isFromSource := body.(SourceRequest); isFromSource {
 		return SyncLane
 	}
 	return UserLane

@@ -30,7 +30,7 @@ type Effect uint8
 const (
 	// Changed parts carry the changed rows.
 	Changed Effect = iota
-	// Reloaded parts do not: there were too many, or coverage was made void.
+	// Reloaded parts do not: there were too many, or coverage was invalidated.
 	Reloaded
 	// WasReset parts begin a new generation.
 	WasReset

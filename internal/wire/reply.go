@@ -18,7 +18,7 @@ func (m *Position) code(c *codec) {
 	number(c, &m.Seq)
 }
 
-// A Pong answers a [Ping]. With ID 0, it announces a new leader or new facts to all.
+// A Pong answers a [Ping]. With ID 0, it announces a new leader or a changed [StoreInfo] to all.
 type Pong struct {
 	Position
 	ID    uint64
@@ -39,11 +39,11 @@ type StoreInfo struct {
 }
 
 // CheckVersion returns an error if a page of the given version may not use the store.
-func (f StoreInfo) CheckVersion(version int64) error {
-	if version == AnyVersion || version >= f.Version {
+func (info StoreInfo) CheckVersion(version int64) error {
+	if version == AnyVersion || version >= info.Version {
 		return nil
 	}
-	return fault.New(fault.Outdated, "this page is of version %d, and one of version %d has opened the database; reload it", version, f.Version)
+	return fault.New(fault.Outdated, "this page is of version %d, and one of version %d has opened the database; reload it", version, info.Version)
 }
 
 func (m *Pong) code(c *codec) {
@@ -61,19 +61,19 @@ type Reply struct {
 	Position
 	ID    uint64
 	Error fault.Error
-	// States has the collections that the request named. For a [FetchNotices], it has all.
+	// States has the collection that a [CollectionRequest] names. For any other request, it has all.
 	States []State
 	// Answers has one entry for each query of a [Read].
 	Answers []Answer
-	// Notices answers a [FetchNotices], unless they are NoticesGone.
+	// Notices answers a [FetchNotices]. NoticesGone is true if the store no longer has them all.
 	Notices     []Notice
 	NoticesGone bool
 	// HasTxid answers a [HasTxid].
 	HasTxid bool
-	// Unconfirmed answers an [FindUnconfirmed], and Result a [Select] or an [SQL].
+	// Unconfirmed answers a [FindUnconfirmed], and Result a [Select] or an [SQL].
 	Unconfirmed UnconfirmedWrites
 	Result      Result
-	// RowsToMigrate answers an [FindRowsToMigrate].
+	// RowsToMigrate answers a [FindRowsToMigrate].
 	RowsToMigrate []RowsToMigrate
 }
 
@@ -127,7 +127,7 @@ type State struct {
 	Revision   Revision
 	// Seq is that of the collection's last visible commit.
 	Seq uint64
-	// Epoch counts the times that its coverage was made void. RowsEpoch is the epoch that the rows came in.
+	// Epoch counts the times that its coverage was invalidated. RowsEpoch is the epoch that the rows came in.
 	Epoch, RowsEpoch uint64
 	// Cursor and StageCursor can be long, and are given only to a [Read] with no queries.
 	Cursor string

@@ -16,7 +16,7 @@ func (m *Ping) code(c *codec) {
 	number(c, &m.ID)
 }
 
-// A Request asks the store of one term to do something. Any other ignores it.
+// A Request asks the store of one term to do something. A store of any other term ignores it.
 type Request struct {
 	Tab, Term string
 	// ID is repeated in the reply.
@@ -24,8 +24,8 @@ type Request struct {
 	// Number counts the changing requests in one [Lane] of the tab from 1, and is 0 on a
 	// read. The tab has the answers to all of that lane's numbers up to Answered.
 	Number, Answered uint64
-	// PassesStage is true if the request passes a staged transaction that the tab had committed before.
-	// A write may need that one's rows, so it is left unanswered where it would be refused for its rows.
+	// PassesStage is true if the tab has an earlier [PublishStage] unanswered. A write may need that one's rows,
+	// so if it would be refused for its rows it gets no reply, and is sent again.
 	PassesStage bool
 	Body        Body
 }

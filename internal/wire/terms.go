@@ -17,15 +17,15 @@ func (m *CommitID) code(c *codec) {
 // A TermHistory has the first commit of each of the latest terms that made any, oldest first.
 type TermHistory []CommitID
 
-// CommitAt returns the mark of the commit at seq. It has no term if the lineage begins later.
-func (l TermHistory) CommitAt(seq uint64) CommitID {
-	mark := CommitID{Seq: seq}
-	for _, first := range l {
+// CommitAt names the commit at seq. Its term is empty if the history begins later.
+func (h TermHistory) CommitAt(seq uint64) CommitID {
+	id := CommitID{Seq: seq}
+	for _, first := range h {
 		if first.Seq <= seq {
-			mark.Term = first.Term
+			id.Term = first.Term
 		}
 	}
-	return mark
+	return id
 }
 
 // Has reports whether the store still has a commit that a tab has heard of.

@@ -74,7 +74,7 @@ const (
 type RecordOutcome struct {
 	ID      string
 	Outcome WriteOutcome
-	// Txid and At go with Accept, and Error with Reject and Fail.
+	// Txid and At go with Accepted, and Error with Rejected and UploadFailed.
 	Txid  string
 	At    int64
 	Error fault.Error

@@ -116,3 +116,22 @@ test('without upload, only local collections can be written', async ({ table, op
   expect(await tab.once()).toEqual([])
   expect(await tab.run(() => db.collections.drafts.query().once())).toEqual([item(1)])
 })
+
+test('an upsert that is refused as one op too many leaves its row alone', async ({ table, open }) => {
+  await table.create([])
+  const tab = await open({ others: DRAFTS })
+  const kept = await tab.run(async (row) => {
+    const { drafts } = db.collections
+    await drafts.insert(row)
+    await db.write((tx) => {
+      for (let id = 100; id < 10_100; id++) tx.drafts.delete(id)
+      try {
+        tx.drafts.upsert({ ...row, title: 'later' })
+      } catch {
+        // The app carries on without that edit.
+      }
+    })
+    return (await drafts.get(row.id))?.title
+  }, item(1))
+  expect(kept).toBe(item(1).title)
+})

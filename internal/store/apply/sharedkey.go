@@ -68,7 +68,7 @@ func hasAllColumns(row table.Row) bool {
 	return !slices.ContainsFunc(row, func(v table.Value) bool { return v.Class == table.Absent })
 }
 
-// Arrivals holds those of one table. They last until the next visible commit. A replacing stage may be
+// Arrivals holds one table's arrivals. They last until the next visible commit. A replacing stage may be
 // adopted before then, so they are in the file: in tabstep_tags, with their number as slot.
 type Arrivals struct{ of rows.Table }
 

@@ -49,7 +49,7 @@ const (
 	Invalidated                // The source gives up the stored rows.
 	RowsCommitted              // A commit says what the rows are, if only that there are none.
 	Covered                    // A subset's coverage is recorded.
-	LoadEnded                  // The source says that its first load is over.
+	LoadEnded                  // The source says that its first load is over. Unless Completed follows, it is on demand.
 	Completed                  // The source says that the store has all of the server's rows.
 
 	AppendingBegun // A stage of ops begins.

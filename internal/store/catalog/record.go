@@ -6,7 +6,8 @@ import (
 	"github.com/tabstep/tabstep/internal/wire"
 )
 
-// A record is a [Collection] as the file format has it: JSON, with a flag for each fact of its [Life].
+// A record is a [Collection] as the file format has it: JSON, with a flag for each fact of its [Life]. The
+// format fixes the JSON names, so some differ from the fields'.
 type record struct {
 	Generation     uint64            `json:"generation"`
 	Revision       uint64            `json:"revision"`

@@ -10,7 +10,7 @@ import (
 // asks about one as soon as its write returns.
 const keptTxids = 4096
 
-// PruneEvery is how many commits pass between two searches for the older ones, since each takes a scan.
+// PruneEvery is how many revisions pass between two scans for txids to forget.
 const PruneEvery = 64
 
 // Txids holds the server's transactions that a collection's rows reflect, in tabstep_seen. An entry
@@ -18,7 +18,7 @@ const PruneEvery = 64
 type Txids struct {
 	db         *sqlite.Conn
 	collection table.Value
-	// pruneIsDue is true at every [PruneEvery]th revision.
+	// pruneIsDue is true once in [PruneEvery] revisions.
 	pruneIsDue bool
 }
 

@@ -14,7 +14,7 @@ type NoticeLimits struct {
 	largestWindow map[string]rows.Size
 }
 
-// NewNoticeLimits returns limits that begin at least, and grow with the windows up to most.
+// NewNoticeLimits returns limits that grow with the windows, from least to most.
 func NewNoticeLimits(least, most rows.Size) *NoticeLimits {
 	return &NoticeLimits{least: least, most: most, largestWindow: map[string]rows.Size{}}
 }

@@ -40,8 +40,8 @@ func (ch *Change) Edit(name string) (*Edit, error) {
 	return edit, nil
 }
 
-// AnnounceEdits adds the edits to the notice. The outbox comes last, so that a tab which learns
-// of a write's outcome has been told what became of its rows.
+// AnnounceEdits adds the edits to the notice. The outbox comes last, so a tab applies the rows' parts before
+// it, unless those must wait at a gate.
 func (ch *Change) AnnounceEdits() error {
 	var ofApp, ofOutbox []*Edit
 	for _, edit := range ch.edits {

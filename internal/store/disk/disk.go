@@ -68,7 +68,7 @@ func (d *Disk) HasRoom(bytes int64) bool {
 // Prepare makes the files safe to open.
 //
 // A former leader may have ended between a write and its flush. Its commit is
-// about to be shown and confirmed, so it is flushed first. And a database is
+// about to be shown and answered, so it is flushed first. And a database is
 // created without a journal, so a crash then can leave one torn page, which is
 // discarded: a file of a single page holds no table.
 func (d *Disk) Prepare(pageSize int64) error {

@@ -35,7 +35,7 @@ type Bases struct {
 	findByKey string
 }
 
-// basesTable returns the name of the table of bases as SQL.
+// basesTable returns the name of the table of bases as SQL, which the file format fixes.
 func basesTable(t rows.Table) string { return sqlite.Quote("tabstep_aside_" + t.Declaration.Name) }
 
 // keyColumns returns the names that the table of bases has for the columns of the key.

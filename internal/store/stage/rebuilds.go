@@ -10,7 +10,7 @@ import (
 	"github.com/tabstep/tabstep/internal/wire"
 )
 
-// Rebuilds holds those that are under way. Only the store's memory knows of a rebuild, so the
+// Rebuilds holds the rebuilds that are under way. Only the store's memory knows of a rebuild, so the
 // next term begins it again.
 type Rebuilds struct {
 	limits       RebuildLimits

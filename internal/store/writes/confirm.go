@@ -21,7 +21,8 @@ import (
 //
 // The server commits writes in their order, so whatever confirms one in a collection confirms those before it.
 
-// fromAcceptedOps picks a collection's ops that belong to accepted writes up to a number.
+// fromAcceptedOps picks a collection's ops that belong to accepted writes up to a number. The + keeps
+// SQLite from choosing the index on collection.
 const fromAcceptedOps = ` from tabstep_ops where +collection = ? and write in (
 	select n from tabstep_writes where state = '` + string(outbox.Accepted) + `' and n <= ?
 ) `
@@ -30,7 +31,7 @@ const fromAcceptedOps = ` from tabstep_ops where +collection = ? and write in (
 type Evidence struct {
 	// Txids are the transactions and snapshots that it brings.
 	Txids []string
-	// RecheckEarlier is true if it has also put to use those that came before it.
+	// RecheckEarlier is true if the txids that earlier commits have stored must be checked too.
 	RecheckEarlier bool
 	// ConfirmThrough numbers the last write that the owner has found in the rows, or is 0.
 	ConfirmThrough uint64
@@ -43,8 +44,11 @@ func ConfirmByCommit(ch *change.Change, c *catalog.Collection, evidence Evidence
 		return nil
 	}
 	hasWrites, err := ch.DB.Exists("select 1 from tabstep_ops where collection = ? limit 1", c.NameValue())
-	if !hasWrites {
+	if err != nil {
 		return err
+	}
+	if !hasWrites {
+		return nil
 	}
 	txids := evidence.Txids
 	if evidence.RecheckEarlier {

@@ -35,8 +35,9 @@ func FindUnconfirmed(c *catalog.Collection, through uint64) (found wire.Unconfir
 	listed := map[table.Value]bool{overlay.NoSlot: true}
 	for _, op := range ops {
 		write, slot := uint64(op[0].Int), op[1]
-		beginsWrite := write != found.Through
-		if write > through || beginsWrite && len(listed) > maxUnconfirmedRows {
+		// The list ends only between two writes.
+		isFull := write != found.Through && len(listed) > maxUnconfirmedRows
+		if write > through || isFull {
 			break
 		}
 		found.First = cmp.Or(found.First, write)

@@ -31,16 +31,16 @@ func Make(ch *change.Change, m *wire.Write) error {
 	entry := outbox.Entry{N: ch.NextSeq(), ID: m.ID, State: outbox.Pending, Created: m.At, Meta: m.Meta}
 	// uploaded has the ops that go to the server as JSON, each with a comma before it.
 	var uploaded []byte
-	for _, part := range m.Edits {
-		edit, err := ch.Edit(part.Collection)
+	for _, group := range m.Edits {
+		edit, err := ch.Edit(group.Collection)
 		if err != nil {
 			return err
 		}
 		d := edit.Collection.Declaration
-		if d.Identity != part.Identity || d == outbox.Declaration {
-			return part.Outdated()
+		if d.Identity != group.Identity || d == outbox.Declaration {
+			return group.Outdated()
 		}
-		err = part.Ops.Each(len(d.Columns), func(op table.Op) error {
+		err = group.Ops.Each(len(d.Columns), func(op table.Op) error {
 			if !d.Spec.Local {
 				uploaded = outbox.AppendOp(append(uploaded, ','), d, op)
 			}

@@ -1,5 +1,5 @@
-// Package collection owns what all parts of a tab know of one collection: its declaration, its
-// gate, how far its notices have got, and its owner's status. [Collection.Read] is the only way to its rows.
+// Package collection owns what all parts of a tab know of one collection: its declaration, its gate, how far
+// its notices have got, and its owner's status. Windows and sources read its rows with [Collection.Read].
 package collection
 
 import (
@@ -25,7 +25,7 @@ type Collection struct {
 
 	// NoticeCount counts the notices that have left the queue, and the stores that were joined.
 	NoticeCount uint64
-	// ChangedAt is the seq of the last of those notices that a reader could notice.
+	// ChangedAt is the seq of the last notice that changed rows or coverage, or said to reload.
 	ChangedAt uint64
 	// Counts is the last notice's. It is zero unless this is the outbox.
 	Counts wire.OutboxCounts
@@ -54,7 +54,7 @@ func (c *Collection) IsOutbox() bool { return c.Declaration == outbox.Declaratio
 
 // Join begins work on the collection, which the store now has.
 func (c *Collection) Join(state wire.State) {
-	// Until an owner tells its status, the store has the last one's.
+	// Until an owner reports, use the stored status.
 	if c.Owner.Owner == "" && state.Loaded {
 		c.Owner.Status.State = wire.Ready
 		c.Owner.Status.LastSyncedAt = state.SyncedAt

@@ -10,7 +10,7 @@ import (
 	"github.com/tabstep/tabstep/internal/wire"
 )
 
-// An Env is one tab's.
+// An Env is what the parts of one tab share.
 type Env struct {
 	// TabID names the tab's channel.
 	TabID string

@@ -12,7 +12,7 @@ type Page struct {
 	nextID func() uint64
 	// events holds those of the present step.
 	events []page.Event
-	// questions holds what waits for an answer, and cancellable the calls that the page may call back.
+	// questions holds what waits for an answer, and cancellable the calls that the page may cancel.
 	questions   map[uint64]func(*page.Answer)
 	cancellable map[uint64]*wait.Waiter
 }
@@ -34,7 +34,7 @@ func (p *Page) TakeEvents() []page.Event {
 	return events
 }
 
-// Call returns the waiter for a call of the page, which answers that as it ends.
+// Call returns a waiter for one of the page's calls. Settling it sends the page its [page.Done].
 func (p *Page) Call(id uint64) *wait.Waiter {
 	return p.waits.New(func(err error) { p.Answer(id, nil, err) })
 }

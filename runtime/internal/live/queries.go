@@ -13,7 +13,7 @@ import (
 	"github.com/tabstep/tabstep/runtime/internal/env"
 )
 
-// Queries holds all of a tab's.
+// Queries holds a tab's live queries.
 type Queries struct {
 	env         *env.Env
 	collections collection.List
@@ -181,8 +181,8 @@ func (qs *Queries) Watched() []string {
 	return names
 }
 
-// AreShowing returns a function that reports whether the window queries which some collections
-// have now have shown the page a commit, or cannot be waited for.
+// AreShowing returns a test of whether the commit at seq has been shown by every window query now open on some
+// collections. It skips those that have failed, or that wait for an app's source.
 func (qs *Queries) AreShowing(seq uint64, collections collection.List) func() bool {
 	var queries []*WindowQuery
 	for _, c := range collections {

@@ -212,7 +212,8 @@ func (q *rerunQuery) isBehind(seq uint64) bool {
 		return false
 	}
 	ranBefore := !q.current || q.seq < seq
-	return q.isStale() && ranBefore || q.awaitsNotice()
+	needsRun := q.isStale() && ranBefore
+	return needsRun || q.awaitsNotice()
 }
 
 func (q *rerunQuery) latest(result) (result, bool) {

@@ -40,7 +40,11 @@ func (qs *Queries) AwaitTxid(c *collection.Collection, command *page.AwaitTxID) 
 		w.waiting.Cancel()
 		qs.env.Page.Answer(command.ID, nil, err)
 	})
-	w.ask()
+	if qs.env.Declared {
+		w.ask()
+	} else {
+		w.askWhen(func() bool { return qs.env.Declared })
+	}
 }
 
 // haveReached reports whether every query of a collection has got to seq, or has failed to.
@@ -60,13 +64,13 @@ func (w *txidWait) ask() {
 		case reply.HasTxid:
 			w.awaitShown(reply.Position)
 		default:
-			w.askAfterNotice(noticesBefore)
+			w.askWhen(func() bool { return w.collection.NoticeCount != noticesBefore })
 		}
 	})
 }
 
-func (w *txidWait) askAfterNotice(noticesBefore uint64) {
-	w.waiting = w.env.Waits.Until(func() bool { return w.collection.NoticeCount != noticesBefore }, func(err error) {
+func (w *txidWait) askWhen(isDue func() bool) {
+	w.waiting = w.env.Waits.Until(isDue, func(err error) {
 		if err == nil {
 			w.ask()
 		}

@@ -128,7 +128,7 @@ func (w *Windows) OnDemandServed(m *wire.DemandServed) {
 	}
 }
 
-// RetryDemands lets those that failed be made again at once.
+// RetryDemands lets failed demands be made again at once.
 func (w *Windows) RetryDemands() {
 	for _, q := range w.queries {
 		q.demand.retry()

@@ -14,7 +14,7 @@ import (
 const (
 	// echoWait is how long an accepted write is left to its echo.
 	echoWait = time.Second
-	// maxProbes is how often the server of a source that brings all rows is asked about one write, over about two minutes.
+	// maxProbes bounds the probes for one write, at about two minutes. A source on demand has no bound.
 	maxProbes = 10
 	// logDelay is how long after its acceptance a write is taken to be in the server's log.
 	logDelay = 30 * time.Second
@@ -117,7 +117,7 @@ func (c *confirmer) noteSent(request wire.SourceRequest) {
 		c.progress.invalidatedAt = request.Header().BuiltOn.Count + 1
 	}
 	if changes.Invalidate && c.followsChangesOnly() {
-		c.progress.confirmThrough = 0 // The source drops the run's too.
+		c.progress.confirmThrough = 0 // The source clears the run's own.
 	}
 }
 
@@ -178,12 +178,13 @@ func (c *confirmer) onUnconfirmed(unconfirmed wire.UnconfirmedWrites, state wire
 	prober, isProber := c.owner.source.(source.Prober)
 	logHasThem := p.logTimer != nil && !p.logTimer.Pending()
 	mayProbeAgain := !p.probesRefused && (p.probes < maxProbes || c.followsChangesOnly())
+	proberIsNotReady := isProber && !prober.CanProbe()
 	switch {
 	case unconfirmed.Through == 0:
 		// Any that are left were accepted since the store was last asked, and their echoes may yet come.
 	case c.owner.hasReturned() || logHasThem:
 		c.confirmByRestart()
-	case p.logTimer != nil || isProber && !prober.CanProbe():
+	case p.logTimer != nil || proberIsNotReady:
 		// The timer, or the source, needs longer.
 	case isProber && mayProbeAgain:
 		c.probe(prober, unconfirmed, state.Revision)
@@ -231,7 +232,8 @@ func (c *confirmer) probe(prober source.Prober, unconfirmed wire.UnconfirmedWrit
 func (c *confirmer) isRefusal(err error) bool {
 	code := fault.From(err).Code
 	if code == fault.BadResponse {
-		// A proxy that drops a subset's parameters answers with the log. No app on demand has one.
+		// A proxy that drops a subset's parameters answers with the log. On demand, subsets are known to work, so the
+		// failure will pass.
 		return !c.followsChangesOnly()
 	}
 	return code.IsLasting()

@@ -204,6 +204,7 @@ func (o *Owner) runEnv() source.Env {
 	c := o.collection
 	return source.Env{
 		Declaration:      c.Declaration,
+		OnDemand:         c.Source != nil && c.Source.OnDemand,
 		Limits:           o.limits,
 		Clock:            o.env.Clock,
 		Waits:            o.env.Waits,

@@ -142,10 +142,10 @@ func (u *Uploader) record(answer *page.Answer) {
 	u.backoff = u.env.Clock.After(u.env.Clock.Backoff(u.attempts, time.Second, 30*time.Second), u.Retry)
 
 	u.env.Link.Call(u.outcomeOf(answer), func(reply *wire.Reply, err error) {
-		isHere := func() bool {
+		noticeHasCome := func() bool {
 			return err != nil || reply.Store != u.env.Link.StoreName() || u.outbox.HasReached(reply.Seq)
 		}
-		u.env.Waits.Until(isHere, func(error) {
+		u.env.Waits.Until(noticeHasCome, func(error) {
 			if u.backoff.Pending() {
 				u.enter(backingOff)
 			} else {

@@ -85,7 +85,8 @@ func (m *Maker) Request(callID uint64, request wire.Body, touched ...*collection
 		isShown := m.queries.AreShowing(reply.Seq, touched)
 		m.env.Waits.Until(func() bool {
 			isLost := link.StoreName() != storeName
-			return isLost || link.Seq() >= reply.Seq && isShown()
+			hasReachedPage := link.Seq() >= reply.Seq && isShown()
+			return isLost || hasReachedPage
 		}, call.Settle)
 	})
 }

@@ -49,8 +49,9 @@ export class Edits {
     const put = (given: unknown, { replace }: { replace: boolean }) => {
       const row = fillDefaults(checkedCopy(table, given), defaults)
       const cells = table.encodeRow(row)
-      if (replace) add('delete', table.encodeKey(row), { counted: false })
-      add('insert', cells)
+      // An upsert is counted before its delete, so that one which is refused leaves nothing.
+      if (replace) add('delete', table.encodeKey(row))
+      add('insert', cells, { counted: !replace })
       return table.decodeKey(cells) as Key<C, K>
     }
     return {
