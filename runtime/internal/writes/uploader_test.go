@@ -1,0 +1,134 @@
+package writes_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/outbox"
+	"github.com/tabstep/tabstep/internal/page"
+	"github.com/tabstep/tabstep/internal/wire"
+	"github.com/tabstep/tabstep/runtime/internal/tabtest"
+	"github.com/tabstep/tabstep/runtime/internal/writes"
+)
+
+var unreachable = fault.Error{Code: fault.UploadFailed, Message: "no answer"}
+
+// uploading returns an uploader that has the role, and has read two pending writes.
+func uploading(t *testing.T) (*harness, *writes.Uploader) {
+	h := newHarness(t)
+	uploader := writes.NewUploader(h.Env, h.Outbox, h.windows)
+	h.Update = func() {
+		uploader.Update()
+		h.windows.Update()
+	}
+	require.Empty(t, h.Requests())
+	uploader.SetRole(true)
+	h.answerRead(entry(1, outbox.Pending), entry(2, outbox.Pending))
+	return h, uploader
+}
+
+// takeUpload requires that the page's only new event is the upload of a write, and returns the question's id.
+func (h *harness) takeUpload(writeID string) uint64 {
+	h.t.Helper()
+	events := h.Events()
+	require.Len(h.t, events, 1)
+	upload := events[0].(*page.Upload)
+	require.Equal(h.t, `{"v":1,"id":"`+writeID+`","meta":null,"ops":[]}`, string(upload.Body))
+	return upload.ID
+}
+
+// upload answers the upload of a write, and returns the request that records its outcome.
+func (h *harness) upload(writeID string, answer page.Answer) tabtest.Request[*wire.RecordOutcome] {
+	h.t.Helper()
+	answer.ID = h.takeUpload(writeID)
+	h.Page.OnAnswer(&answer)
+	return tabtest.Take[*wire.RecordOutcome](h.Tab)
+}
+
+func TestAnUploadsAnswerIsRecordedAsItsOutcome(t *testing.T) {
+	for _, c := range []struct {
+		answer page.Answer
+		want   wire.RecordOutcome
+	}{
+		{page.Answer{}, wire.RecordOutcome{Outcome: wire.Accepted}},
+		{page.Answer{Txid: "4294967301"}, wire.RecordOutcome{Outcome: wire.Accepted, Txid: "5"}},
+		{page.Answer{Txid: "five"}, wire.RecordOutcome{Outcome: wire.Accepted}},
+		{page.Answer{Error: rejected}, wire.RecordOutcome{Outcome: wire.Rejected, Error: rejected}},
+		{page.Answer{Error: unreachable}, wire.RecordOutcome{Outcome: wire.UploadFailed, Error: unreachable}},
+	} {
+		h, _ := uploading(t)
+		h.Elapse(time.Second)
+		c.want.ID, c.want.At = "w1", 1000
+		assert.Equal(t, &c.want, h.upload("w1", c.answer).Body)
+	}
+}
+
+// D6
+func TestTheNextWriteIsSentAsSoonAsTheLastOutcomeIsStored(t *testing.T) {
+	h, _ := uploading(t)
+	outcome := h.upload("w1", page.Answer{})
+	h.changeOutbox(entry(1, outbox.Accepted))
+	assert.Empty(t, h.Events())
+	outcome.Answer(wire.Reply{})
+	h.takeUpload("w2")
+}
+
+func TestAnAcceptedWriteIsNotSentAgainWhileItsNoticeIsLate(t *testing.T) {
+	h, uploader := uploading(t)
+	outcome := h.upload("w1", page.Answer{})
+	deliver := h.CommitUnheard(tabtest.Changed(h.Outbox, entry(1, outbox.Accepted)))
+	outcome.Answer(wire.Reply{})
+	uploader.Retry()
+	h.Elapse(time.Minute)
+	assert.Empty(t, h.Events())
+	deliver()
+	h.takeUpload("w2")
+}
+
+func TestAFailedWriteIsSentAgainAfterAGrowingPauseThatARetryCutsShort(t *testing.T) {
+	h, uploader := uploading(t)
+	for _, longest := range []time.Duration{time.Second, 2 * time.Second, 4 * time.Second} {
+		h.upload("w1", page.Answer{Error: unreachable}).Answer(wire.Reply{})
+		h.Elapse(longest/2 - 1)
+		require.Empty(t, h.Events())
+		h.Elapse(longest/2 + 1)
+	}
+	h.upload("w1", page.Answer{Error: unreachable}).Answer(wire.Reply{})
+	uploader.Retry()
+	h.takeUpload("w1")
+}
+
+func TestAnUploadThatDoesNotSettleIsGivenTwiceAsLongTheNextTime(t *testing.T) {
+	h, uploader := uploading(t)
+	for _, allowed := range []time.Duration{time.Minute, 2 * time.Minute} {
+		id := h.takeUpload("w1")
+		h.Elapse(allowed - 1)
+		require.Empty(t, h.Events())
+		h.Elapse(1)
+		require.Equal(t, []page.Event{&page.CancelQuestion{ID: id}}, h.Events())
+		outcome := tabtest.Take[*wire.RecordOutcome](h.Tab)
+		assert.EqualError(t, outcome.Body.Error, "upload-failed: upload() did not settle in "+allowed.String()+"; trying again")
+		outcome.Answer(wire.Reply{})
+		uploader.Retry()
+	}
+}
+
+func TestAnUploadIsCancelledWhenItsWriteOrTheRoleIsGivenUp(t *testing.T) {
+	h, uploader := uploading(t)
+	first := h.takeUpload("w1")
+	h.changeOutbox(entry(1, outbox.Dismissed))
+	events := h.Events()
+	require.Len(t, events, 2)
+	assert.Equal(t, &page.CancelQuestion{ID: first}, events[0])
+
+	second := events[1].(*page.Upload).ID
+	uploader.SetRole(false)
+	h.Page.OnAnswer(&page.Answer{ID: second})
+	h.Elapse(2 * time.Minute)
+	assert.Equal(t, []page.Event{&page.CancelQuestion{ID: second}}, h.Events())
+	assert.Empty(t, h.Requests())
+}
