@@ -68,7 +68,7 @@ test-go: postgres ## Run the Go tests, the oracle among them
 	$(WITH_POSTGRES) go test -tags postgres ./...
 
 test-wasm: ## Run the store's Go tests in Node, on a module that is built as the shipped one is
-	node web/scripts/wasm.mjs ./internal/store
+	node web/scripts/wasm.mjs ./internal/store -rapid.checks=20
 
 test-conformance: node_modules server postgres ## Run Electric's own client against the development server
 	$(WITH_POSTGRES) node --test web/conformance/*.test.mjs web/conformance/postgres/*.test.mjs

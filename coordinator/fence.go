@@ -27,8 +27,8 @@ type fence struct {
 	// new name, and nothing that was said of it before is taken to be said of it now.
 	store string
 	term  string
-	// base is the store's last commit at the move. Any later one is the present term's.
-	base wire.CommitID
+	// commitAtMove is the store's last commit at the move. Any later one is the present term's.
+	commitAtMove wire.CommitID
 	// pings counts the pings sent, and moved is what it was at the last move.
 	pings, moved uint64
 }
@@ -42,10 +42,10 @@ func (f *fence) provesNewTerm(pong *wire.Pong) bool { return pong.Term != f.term
 
 // lastCommit returns the last commit that the tab has heard of, given the highest seq.
 func (f *fence) lastCommit(head uint64) wire.CommitID {
-	if head > f.base.Seq {
+	if head > f.commitAtMove.Seq {
 		return wire.CommitID{Seq: head, Term: f.term}
 	}
-	return f.base
+	return f.commitAtMove
 }
 
 func (f *fence) move(to *wire.Pong, head uint64) {
@@ -55,5 +55,5 @@ func (f *fence) move(to *wire.Pong, head uint64) {
 	case !to.Has(f.lastCommit(head)):
 		f.store = to.Store + wentBackSign + to.Term
 	}
-	f.term, f.moved, f.base = to.Term, f.pings, to.Terms.CommitAt(to.Seq)
+	f.term, f.moved, f.commitAtMove = to.Term, f.pings, to.Terms.CommitAt(to.Seq)
 }

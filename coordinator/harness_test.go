@@ -34,7 +34,7 @@ func newHarness(t *testing.T) *harness {
 	h := &harness{clock: wait.NewClock(1), gates: map[string]*hydration.Gate{}}
 	for _, name := range []string{"todos", "notes", "tags", "outbox"} {
 		h.gates[name] = &hydration.Gate{}
-		h.gates[name].SetOpen(true)
+		h.gates[name].SetHasStore(true)
 		h.queue.Add(name, Collection{
 			Gate:        h.gates[name],
 			Apply:       func(seq uint64, _ wire.Part) { h.logf("%s %d", name, seq) },

@@ -291,7 +291,9 @@ func (l *Link) Term() string { return l.fence.term }
 func (l *Link) LastCommit() wire.CommitID { return l.fence.lastCommit(l.sorter.head) }
 
 // Remember gives a new link what the tab's last runtime knew of the store.
-func (l *Link) Remember(store string, last wire.CommitID) { l.fence.store, l.fence.base = store, last }
+func (l *Link) Remember(store string, last wire.CommitID) {
+	l.fence.store, l.fence.commitAtMove = store, last
+}
 
 // FollowNotices starts to put the notices after seq in the queue.
 func (l *Link) FollowNotices(seq uint64) { l.sorter.start(seq) }

@@ -62,10 +62,10 @@ func start(t *testing.T, stored wire.State, options ...func(*Settings)) *rig {
 		option(&settings)
 	}
 	r := &rig{T: t, status: wire.Status{State: wire.Loading, Connection: wire.Connecting}}
-	r.source = New(settings, source.Host{Fetch: r.fetch, Headers: r.headers, Polling: func() int { return r.polling }})
+	r.source = New(settings, source.Host{Fetch: r.fetch, Headers: r.headers, OnPollPause: func() int { return r.polling }})
 	r.run = source.NewRun(source.Env{
 		Declaration: todos, Limits: limits, Clock: wait.NewClock(1), Waits: &wait.Set{}, Status: &r.status,
-		Send: r.send, StopServing: func() {}, Interrupted: func(error) {},
+		Send: r.send, OnSubsetsStopped: func() {}, OnInterrupted: func(error) {},
 		ReserveForCommit: r.reserve, OnRow: func(table.Row) {},
 	}, "run", stored)
 	r.run.Start(r.source)

@@ -92,7 +92,7 @@ func (st *stream) dropGuarded(p part) part {
 			for _, f := range fetches {
 				last, touched := f.changed[key]
 				f.changed[key] = keyChange{by: id, unsure: touched && last.by == id && op.Verb == table.Delete}
-				f.invalidated = f.invalidated || !named
+				f.sawUnnamedChange = f.sawUnnamedChange || !named
 			}
 			if !guarded(ahead, key) {
 				kept.ops, kept.count = kept.ops.Append(op), kept.count+1
@@ -163,7 +163,7 @@ func (s *subsets) commitSubset(f *subsetFetch) {
 	found, declaration := f.arrived, s.run.Declaration
 	// Postgres can stream a commit an instant before its snapshots see it.
 	missed := slices.ContainsFunc(f.before, found.snapshot.Misses)
-	if missed || f.invalidated || f.hasUnsureRow(declaration) {
+	if missed || f.sawUnnamedChange || f.hasUnsureRow(declaration) {
 		s.finish(f, fault.New(fault.Aborted, "the log overtook a subset"))
 		return
 	}

@@ -30,7 +30,7 @@ func (st *stream) pollLater() {
 	p.on = true
 	p.idle++
 	p.since = st.run.Clock.Now()
-	shapes := time.Duration(st.host.Polling())
+	shapes := time.Duration(st.host.OnPollPause())
 	ceiling := min(max(shapes*st.run.Limits.PollSpacing, shortestInterval), longestInterval)
 	st.pollAt(p.since + st.run.Clock.Backoff(p.idle, shortestInterval, ceiling))
 	if st.confirmPoint.through != 0 {

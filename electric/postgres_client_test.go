@@ -55,7 +55,7 @@ func newClient(t require.TestingT, server http.Handler, d *table.Declaration, pa
 		Send:             c.commit,
 		OnRow:            func(row table.Row) { c.plan.NoteRow(row) },
 		ReserveForCommit: func() func() { return func() {} },
-		StopServing:      func() {},
+		OnSubsetsStopped: func() {},
 	}, "run", wire.State{})
 	settings := electric.Settings{URL: address, Params: params, Mode: "on-demand"}
 	c.run.Start(electric.New(settings, source.Host{Fetch: c.fetch}))

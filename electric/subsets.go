@@ -50,8 +50,8 @@ type subsetFetch struct {
 
 	// What the log has brought since the request: the last transaction to change each key,
 	// and whether there was anything that names no transaction.
-	changed     map[keyHash]keyChange
-	invalidated bool
+	changed          map[keyHash]keyChange
+	sawUnnamedChange bool
 	// before holds the last transactions that the log had brought by then.
 	before []txid.ID
 }
@@ -118,7 +118,7 @@ func (s *subsets) request(f *subsetFetch) {
 	}
 	f.arrived = nil
 	f.changed = map[keyHash]keyChange{}
-	f.invalidated = false
+	f.sawUnnamedChange = false
 	f.before = slices.Clone(s.recent)
 	f.sent = s.log.compile(f.q, f.suspectCasts...)
 	f.call = s.call(s.log.subsetRequest(f.sent, false), s.log.timeouts.forSubset(), func(r response) {

@@ -10,8 +10,8 @@ import "slices"
 // earlier one lines up behind them. Otherwise a source that reserves again before
 // its last commit is answered would keep readers out for ever (T6).
 type Gate struct {
-	// open is false while the tab has no store to read from.
-	open bool
+	// hasStore is false while the tab has no store to read from.
+	hasStore bool
 	// holders have the turn. While there is one, nothing starts.
 	holders []*Place
 	// line is in order of arrival.
@@ -27,8 +27,8 @@ type Place struct {
 	forCommit bool
 }
 
-// SetOpen says whether there is a store to read from.
-func (g *Gate) SetOpen(open bool) { g.open = open }
+// SetHasStore says whether there is a store to read from.
+func (g *Gate) SetHasStore(open bool) { g.hasStore = open }
 
 // Admit lines a hydration up. It starts in [Gate.Advance], never before.
 func (g *Gate) Admit(start func(Pass)) *Place {
@@ -78,7 +78,7 @@ func (g *Gate) Advance() (started bool) {
 // Reserved reports whether a source has the turn.
 func (g *Gate) Reserved() bool { return len(g.holders) > 0 }
 
-func (g *Gate) shut() bool { return g.Reserved() || !g.open }
+func (g *Gate) shut() bool { return g.Reserved() || !g.hasStore }
 
 // Waiting reports whether p exists and is still in line.
 func (p *Place) Waiting() bool { return p != nil && slices.Contains(p.gate.line, p) }

@@ -15,7 +15,7 @@ func (r *recorder) admit(name string) *Place {
 	return r.Admit(func(Pass) { r.started += name })
 }
 
-func openGate() *recorder { return &recorder{Gate: Gate{open: true}} }
+func openGate() *recorder { return &recorder{Gate: Gate{hasStore: true}} }
 
 // T1
 func TestTheCheckIsMadeAtTheStart(t *testing.T) {
@@ -65,7 +65,7 @@ func TestNothingStartsWithoutAStore(t *testing.T) {
 	g := &recorder{}
 	g.admit("a")
 	assert.False(t, g.Advance())
-	g.SetOpen(true)
+	g.SetHasStore(true)
 	assert.True(t, g.Advance())
 }
 

@@ -14,7 +14,7 @@ func AdmitAll(gates []*Gate, start func(Pass)) *Joint {
 		ahead = slices.Concat(ahead, g.holders, g.line)
 	}
 	holdsBack := func(holder *Place) bool { return !holder.forCommit || slices.Contains(ahead, holder) }
-	shut := func(g *Gate) bool { return !g.open || slices.ContainsFunc(g.holders, holdsBack) }
+	shut := func(g *Gate) bool { return !g.hasStore || slices.ContainsFunc(g.holders, holdsBack) }
 
 	j := &Joint{}
 	var try func(Pass)

@@ -11,9 +11,9 @@ import (
 func TestAPassThatIsKeptPanics(t *testing.T) {
 	for name, admit := range map[string]func(*Gate, func(Pass)){
 		"at one gate":      func(g *Gate, start func(Pass)) { g.Admit(start) },
-		"at several gates": func(g *Gate, start func(Pass)) { AdmitAll([]*Gate{g, {open: true}}, start) },
+		"at several gates": func(g *Gate, start func(Pass)) { AdmitAll([]*Gate{g, {hasStore: true}}, start) },
 	} {
-		g := &Gate{open: true}
+		g := &Gate{hasStore: true}
 		var kept Pass
 		admit(g, func(p Pass) {
 			assert.NotPanics(t, p.Check, name)
@@ -26,7 +26,7 @@ func TestAPassThatIsKeptPanics(t *testing.T) {
 
 // T1
 func TestAKeptPassIsNoGoodDuringALaterHydration(t *testing.T) {
-	g := &Gate{open: true}
+	g := &Gate{hasStore: true}
 	var passes []Pass
 	g.Admit(func(p Pass) { passes = append(passes, p) })
 	g.Admit(func(p Pass) {

@@ -100,11 +100,11 @@ func (t *tab) crash() {
 	w.net.letters = slices.DeleteFunc(w.net.letters, func(l letter) bool { return l.to == t })
 	w.lives++
 	opening := &t.memory.opening
-	opening.Former = append(opening.Former, t.id)
+	opening.CrashedRuntimes = append(opening.CrashedRuntimes, t.id)
 	opening.FirstID += idsPerRuntime
-	opening.Again = t.receipts["open"] == "ok"
+	opening.Repeated = t.receipts["open"] == "ok"
 	opening.Unsent = t.unsent
-	if opening.Again {
+	if opening.Repeated {
 		t.calls[opening.ID] = func(e *page.Done) { t.receipts["open"] = cmp.Or(string(e.Error.Code), "ok") }
 	}
 
@@ -121,7 +121,7 @@ func (t *tab) crash() {
 		if write, isWrite := command.(*page.Write); isWrite {
 			w.reach("a write is made again after a crash")
 			again := *write
-			again.Again = true
+			again.Repeated = true
 			command = &again
 		}
 		t.commands = append(t.commands, command)

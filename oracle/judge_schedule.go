@@ -61,7 +61,7 @@ func rankOf(request *wire.Request) rank {
 			return ofView[m.Refresh]
 		}
 	case *wire.Read:
-		if m.ServerRowsOnly || slices.ContainsFunc(m.Pieces, func(piece wire.Piece) bool { return piece.Rows > 0 }) {
+		if m.ServerRowsOnly || slices.ContainsFunc(m.Pieces, func(piece wire.PieceRequest) bool { return piece.Rows > 0 }) {
 			return awaitedRead
 		}
 	}

@@ -19,7 +19,7 @@ func (t *tab) awaitTxid(collection string) {
 	w, a := t.w, &awaited{collection: collection, version: t.w.servers[collection].head()}
 	need(w.electric && a.version > 0, "a transaction that Electric will name")
 	t.awaited = append(t.awaited, a)
-	t.call(&page.AwaitTxID{Collection: collection, Txid: uint64(uint32(w.servers[collection].txids[a.version]))}, func(e *page.Done) {
+	t.call(&page.AwaitTxid{Collection: collection, Txid: uint64(uint32(w.servers[collection].txids[a.version]))}, func(e *page.Done) {
 		a.answered = true
 		if e.Error.Code != "" {
 			return

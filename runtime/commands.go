@@ -50,7 +50,7 @@ func (db *database) onCommand(command page.Command) error {
 		db.queries.SetLimit(c.ID, c.Query.Rows())
 	case *page.Unsubscribe:
 		db.queries.Unsubscribe(c.ID)
-	case *page.AwaitTxID:
+	case *page.AwaitTxid:
 		return db.withCollection(c.Collection, func(parts *collectionParts) error {
 			db.queries.AwaitTxid(parts.collection, c)
 			return nil

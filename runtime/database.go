@@ -126,7 +126,7 @@ func (db *database) onStoreLost(err error) {
 	db.uploader.Reset()
 	db.queries.UnloadReruns()
 	for _, parts := range db.parts {
-		parts.collection.Gate.SetOpen(false)
+		parts.collection.Gate.SetHasStore(false)
 		parts.generation = 0
 		parts.owner.LoseStore(err)
 		parts.windows.LoseStore()
@@ -141,7 +141,7 @@ func (db *database) onStoreLost(err error) {
 
 func (db *database) close(reason error) {
 	for _, c := range db.collections {
-		c.Gate.SetOpen(false)
+		c.Gate.SetHasStore(false)
 	}
 	db.env.Waits.Close(reason)
 	for _, parts := range db.parts {

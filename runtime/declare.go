@@ -33,7 +33,7 @@ type declarerHooks struct {
 }
 
 func newDeclarer(e *env.Env, collections collection.List, opening *page.Open, hooks declarerHooks) *declarer {
-	request := wire.Declare{Drop: opening.Drop, Version: opening.AppVersion, Repeated: opening.Again, CrashedRuntimes: opening.Former}
+	request := wire.Declare{Drop: opening.Drop, Version: opening.AppVersion, Repeated: opening.Repeated, CrashedRuntimes: opening.CrashedRuntimes}
 	for _, c := range collections.OfApp() {
 		spec, _ := json.Marshal(c.Declaration.Spec)
 		request.Specs = append(request.Specs, string(spec))

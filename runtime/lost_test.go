@@ -74,7 +74,7 @@ func TestATxidIsAwaitedAcrossANewFileThatCannotYetBeDeclaredTo(t *testing.T) {
 	p.run()
 	require.Equal(t, fault.StorageFailed, p.health.Error.Code)
 
-	p.command(&page.AwaitTxID{Call: page.Call{ID: awaited}, Collection: "items", Txid: 7})
+	p.command(&page.AwaitTxid{Call: page.Call{ID: awaited}, Collection: "items", Txid: 7})
 	assert.NotContains(t, p.done, uint64(awaited))
 }
 

@@ -46,7 +46,7 @@ func openDatabase(config Config, e *env.Env, net *network, opening *page.Open, f
 		return net.fetch(e.NextID(), request, onResponse)
 	}
 	for _, c := range collections {
-		o := owner.New(owner.Config{Env: e, Collection: c, Outbox: collections.Outbox(), Limits: config.Limits, Fetch: fetch, Polling: db.polls.OnPause})
+		o := owner.New(owner.Config{Env: e, Collection: c, Outbox: collections.Outbox(), Limits: config.Limits, Fetch: fetch, OnPollPause: db.polls.OnPause})
 		db.polls.Add(o)
 		db.parts = append(db.parts, &collectionParts{collection: c, windows: queries.WindowsOf(c), owner: o})
 	}

@@ -12,7 +12,7 @@ import (
 // Commands has one of each type.
 var Commands = []Command{
 	&Open{}, &Close{}, &SetVisible{}, &Online{}, &Retry{}, &Ping{}, &Seal{}, &Answer{}, &Cancel{},
-	&SetOwnerRole{}, &SetUploaderRole{}, &Resync{}, &AwaitTxID{},
+	&SetOwnerRole{}, &SetUploaderRole{}, &Resync{}, &AwaitTxid{},
 	&Subscribe{}, &Select{}, &SQL{}, &SetLimit{}, &Unsubscribe{},
 	&Write{}, &AwaitAccepted{}, &AwaitConfirmed{}, &Dismiss{}, &Discard{},
 	&FollowTimeline{}, &Survey{}, &Explain{},
@@ -60,16 +60,16 @@ type Open struct {
 	// Memory is true if the app takes a store that is not on disk.
 	Memory bool `json:"memory"`
 
-	// The rest is for a runtime that replaces one that crashed. Again is true if that one had opened.
-	Again bool `json:"again,omitempty"`
-	// Former has the ids of the runtimes before this one.
-	Former []string `json:"former,omitempty"`
+	// The rest is for a runtime that replaces one that crashed. Repeated is true if that one had opened.
+	Repeated bool `json:"repeated,omitempty"`
+	// CrashedRuntimes has the ids of the runtimes before this one.
+	CrashedRuntimes []string `json:"crashedRuntimes,omitempty"`
 	// FirstID is past the ids of their questions.
 	FirstID uint64 `json:"firstId,omitempty"`
 	// Store is the last that the page was told of.
 	Store string `json:"store,omitempty"`
 	// LastCommit is the last of that store which the page was told of.
-	LastCommit wire.CommitID `json:"mark,omitzero"`
+	LastCommit wire.CommitID `json:"lastCommit,omitzero"`
 	// Unsent counts the writes that were pending in it.
 	Unsent int `json:"unsent,omitempty"`
 	// Lost is true if the loss of an earlier store is still being reported.
@@ -119,12 +119,12 @@ type Answer struct {
 	// Headers answers [AskHeaders].
 	Headers map[string]string `json:"headers,omitempty"`
 	// Txid answers [Upload] with the server's transaction, in digits.
-	Txid string `json:"echo,omitempty"`
+	Txid string `json:"txid,omitempty"`
 	// Edits answers [Migrate] with the new rows.
 	Edits []Edit `json:"edits,omitempty"`
 }
 
-// Cancel ends an [AwaitTxID] or a [FollowTimeline].
+// Cancel ends an [AwaitTxid] or a [FollowTimeline].
 type Cancel struct {
 	ID uint64 `json:"id"`
 }
@@ -146,8 +146,8 @@ type Resync struct {
 	Collection string `json:"collection"`
 }
 
-// AwaitTxID is answered once this tab's queries show a transaction of the server.
-type AwaitTxID struct {
+// AwaitTxid is answered once this tab's queries show a transaction of the server.
+type AwaitTxid struct {
 	Call
 	Collection string `json:"collection"`
 	Txid       uint64 `json:"txid"`
@@ -200,8 +200,8 @@ type Write struct {
 	// Meta is JSON.
 	Meta  string `json:"meta"`
 	Edits []Edit `json:"edits"`
-	// Again is true if a runtime that has crashed may have made the write already.
-	Again bool `json:"again,omitempty"`
+	// Repeated is true if a runtime that has crashed may have made the write already.
+	Repeated bool `json:"repeated,omitempty"`
 }
 
 // A Verb says what an [Edit] does.
@@ -278,7 +278,7 @@ func (*Cancel) commandType() string          { return "cancel" }
 func (*SetOwnerRole) commandType() string    { return "role" }
 func (*SetUploaderRole) commandType() string { return "uploader" }
 func (*Resync) commandType() string          { return "resync" }
-func (*AwaitTxID) commandType() string       { return "awaitTxId" }
+func (*AwaitTxid) commandType() string       { return "awaitTxId" }
 func (*Subscribe) commandType() string       { return "subscribe" }
 func (*Select) commandType() string          { return "select" }
 func (*SQL) commandType() string             { return "sql" }

@@ -82,7 +82,7 @@ type Store struct {
 
 // LastCommit is the last commit that the runtime has heard of. The page keeps it for the next runtime.
 type LastCommit struct {
-	Commit wire.CommitID `json:"mark,omitzero"`
+	Commit wire.CommitID `json:"lastCommit,omitzero"`
 }
 
 // NeedsStore tells a hidden page whether its runtime is waiting for the store.
@@ -171,7 +171,7 @@ func (*Pong) eventType() string           { return "pong" }
 func (*Closed) eventType() string         { return "closed" }
 func (*Status) eventType() string         { return "status" }
 func (*Store) eventType() string          { return "store" }
-func (*LastCommit) eventType() string     { return "mark" }
+func (*LastCommit) eventType() string     { return "lastCommit" }
 func (*NeedsStore) eventType() string     { return "needsStore" }
 func (*Unsent) eventType() string         { return "unsent" }
 func (*Failing) eventType() string        { return "failing" }

@@ -37,7 +37,7 @@ func TestEachEventIsEncoded(t *testing.T) {
 		{&Status{Collection: "todos", Status: wire.Status{State: wire.Ready, Connection: wire.Live}},
 			`"status","collection":"todos","status":{"state":"ready","connection":"live","received":0,"replacing":false}`},
 		{&Store{Store: "s", Memory: true, Error: failure}, `"store","store":"s","memory":true,"error":` + failureJSON},
-		{&LastCommit{Commit: wire.CommitID{Seq: 2, Term: "t"}}, `"mark","mark":{"seq":2,"term":"t"}`},
+		{&LastCommit{Commit: wire.CommitID{Seq: 2, Term: "t"}}, `"lastCommit","lastCommit":{"seq":2,"term":"t"}`},
 		{&NeedsStore{}, `"needsStore","on":false`},
 		{&Unsent{}, `"unsent","unsent":0`},
 		{&Failing{}, `"failing"`},

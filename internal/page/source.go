@@ -108,7 +108,7 @@ func (*Replace) commandType() string      { return "replace" }
 func (*Upsert) commandType() string       { return "upsert" }
 func (*Update) commandType() string       { return "update" }
 func (*Delete) commandType() string       { return "delete" }
-func (*AddTxid) commandType() string      { return "confirm" }
+func (*AddTxid) commandType() string      { return "addTxid" }
 func (*Commit) commandType() string       { return "commit" }
 func (*Abandon) commandType() string      { return "abandon" }
 func (*Baseline) commandType() string     { return "baseline" }

@@ -2,8 +2,8 @@ package query
 
 import "github.com/tabstep/tabstep/internal/table"
 
-// A Request asks the store for one piece of a window's rows.
-type Request struct {
+// A PieceRequest asks the store for one piece of a window's rows.
+type PieceRequest struct {
 	// Query is that of all the pieces together.
 	Query Query
 	// After has the sorted columns of the last row so far, and is nil for the first piece.
@@ -14,7 +14,7 @@ type Request struct {
 	ToTheEnd bool
 }
 
-// A Piece is the store's answer to a [Request].
+// A Piece is the store's answer to a [PieceRequest].
 type Piece struct {
 	// Seq is the store's, and NewestCommit that of the collection's last commit.
 	Seq, NewestCommit uint64
@@ -47,9 +47,9 @@ func newLoad(q Query) *load {
 	return &load{query: q}
 }
 
-func (l *load) next(d *table.Declaration) Request {
+func (l *load) next(d *table.Declaration) PieceRequest {
 	l.asked = true
-	request := Request{Query: l.query, Rows: len(l.rows), Bytes: l.bytes}
+	request := PieceRequest{Query: l.query, Rows: len(l.rows), Bytes: l.bytes}
 	if len(l.rows) == 0 {
 		return request
 	}

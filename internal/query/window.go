@@ -102,7 +102,7 @@ func (w *Window) Whole() bool { return w.coverage.whole() }
 const maxWastedLoads = 2
 
 // BeginRead starts a hydration, which brings the next piece of the rows.
-func (w *Window) BeginRead() Request {
+func (w *Window) BeginRead() PieceRequest {
 	if w.load != nil && w.load.seq < w.reloadedAt {
 		w.wasteLoad()
 	}

@@ -52,8 +52,8 @@ func start(t *testing.T, stored wire.State) *harness {
 		ReserveForCommit: reserve,
 		OnRow:            func(table.Row) {},
 		Reset:            func() { h.resets++ },
-		StopServing:      func() {},
-		Interrupted:      func(err error) { h.interruptions = append(h.interruptions, err) },
+		OnSubsetsStopped: func() {},
+		OnInterrupted:    func(err error) { h.interruptions = append(h.interruptions, err) },
 	}, "run", stored)
 	h.run.Start(h)
 	return h

@@ -61,10 +61,10 @@ type Env struct {
 	Status *wire.Status
 	// Reset resets the collection, which ends the run.
 	Reset func()
-	// StopServing gives up the demands that are being served.
-	StopServing func()
-	// Interrupted asks for a new run, because this one can commit no more.
-	Interrupted func(error)
+	// OnSubsetsStopped gives up the demands that are being served.
+	OnSubsetsStopped func()
+	// OnInterrupted asks for a new run, because this one can commit no more.
+	OnInterrupted func(error)
 }
 
 // A Run is one life of a source: from what was stored when it began, until it stops
@@ -159,7 +159,7 @@ func (r *Run) Interrupt(reason error) {
 	if r.firstFailure == nil {
 		r.firstFailure = reason
 		r.End(reason)
-		r.Interrupted(reason)
+		r.OnInterrupted(reason)
 	}
 }
 
@@ -212,7 +212,7 @@ func (r *Run) ServeSubsets(subsets SubsetFetcher) {
 // StopSubsets undoes [Run.ServeSubsets]. Demands wait, and come again if it is called anew.
 func (r *Run) StopSubsets() {
 	r.FetchSubset = nil
-	r.StopServing()
+	r.OnSubsetsStopped()
 }
 
 // AddCoverage records coverage that was gained in an epoch, behind the commits that

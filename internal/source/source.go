@@ -38,8 +38,8 @@ type Host struct {
 	Fetch func(request Request, onResponse func(Response)) (cancel func())
 	// Headers asks the app for a request's headers.
 	Headers func(done func(map[string]string, error)) (cancel func())
-	// Polling is told that a [Poller] has begun a pause between polls. It returns how many of the tab's sources poll.
-	Polling func() int
+	// OnPollPause is told that a [Poller] has begun a pause between polls. It returns how many of the tab's sources poll.
+	OnPollPause func() int
 }
 
 // A Waker is a source that waits after a failure.

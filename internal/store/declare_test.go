@@ -26,7 +26,7 @@ func withColumn(spec table.Spec) table.Spec {
 // inserting is a write of new rows.
 func inserting(id string, spec table.Spec, rows ...table.Row) *wire.Write {
 	d, _ := table.Declare(spec)
-	return &wire.Write{ID: id, Meta: "null", Edits: []wire.Edit{{Target: wire.TargetOf(d), Ops: upserts(rows...)}}}
+	return &wire.Write{ID: id, Meta: "null", Edits: []wire.CollectionOps{{Target: wire.TargetOf(d), Ops: upserts(rows...)}}}
 }
 
 func (c *client) unsentIDs() []string {

@@ -68,7 +68,7 @@ func recordFixture(t *testing.T) {
 	c.sql(0, "pragma wal_checkpoint(truncate)")
 	c.send(&wire.StageSlice{First: true, Replace: true, Ops: upserts(note(1, "one again"), note(3, "three")), Cursor: "staged"})
 	edits := table.Batch(nil).Append(table.Op{Verb: table.Update, Row: note(1, "edited")}).Append(table.Op{Verb: table.Delete, Row: c.d.KeyOf(note(2, ""))})
-	c.must(&wire.Write{ID: "unsent", Meta: `{"why":"because"}`, Edits: []wire.Edit{{Target: c.state.Target, Ops: edits}}})
+	c.must(&wire.Write{ID: "unsent", Meta: `{"why":"because"}`, Edits: []wire.CollectionOps{{Target: c.state.Target, Ops: edits}}})
 
 	file, err := os.Create(fixturePath(Format))
 	require.NoError(t, err)

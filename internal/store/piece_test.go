@@ -47,7 +47,7 @@ func TestAPieceIsBoundedByRowsAndByBytes(t *testing.T) {
 func TestAWindowThatIsTooLargeIsRefused(t *testing.T) {
 	limits := limitsWith(func(l *Limits) { l.Piece, l.WindowBytes = Size{Rows: 40, Bytes: 1000}, 20_000 })
 	firstAnswers := func(c *client, queries ...string) []wire.Answer {
-		return c.must(&wire.Read{Target: wire.TargetOf(c.d), Queries: queries, Pieces: make([]wire.Piece, len(queries))}).Answers
+		return c.must(&wire.Read{Target: wire.TargetOf(c.d), Queries: queries, Pieces: make([]wire.PieceRequest, len(queries))}).Answers
 	}
 
 	t.Run("of large rows, before they are read and without the other queries", func(t *testing.T) {
@@ -60,7 +60,7 @@ func TestAWindowThatIsTooLargeIsRefused(t *testing.T) {
 
 	t.Run("of small rows, at the piece that passes the limit", func(t *testing.T) {
 		c := withNotes(t, limits, 40, "short")
-		read := &wire.Read{Target: wire.TargetOf(c.d), Queries: []string{"{}"}, Pieces: []wire.Piece{{Bytes: 19_900}}}
+		read := &wire.Read{Target: wire.TargetOf(c.d), Queries: []string{"{}"}, Pieces: []wire.PieceRequest{{Bytes: 19_900}}}
 		require.NoError(t, firstAnswers(c, "{}")[0].TooLarge.Err())
 		assert.Equal(t, fault.TooLarge, c.must(read).Answers[0].TooLarge.Code)
 	})

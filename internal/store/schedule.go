@@ -37,7 +37,7 @@ func priorityOf(body wire.Body) priority {
 			return priorityOfRerun(m.Refresh)
 		}
 	case *wire.Read:
-		isLater := func(piece wire.Piece) bool { return len(piece.After) > 0 }
+		isLater := func(piece wire.PieceRequest) bool { return len(piece.After) > 0 }
 		if m.ServerRowsOnly || slices.ContainsFunc(m.Pieces, isLater) {
 			return awaited
 		}

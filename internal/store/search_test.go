@@ -242,7 +242,7 @@ func TestSearchKeepsUpWithEveryChange(t *testing.T) {
 			},
 			"failure": func(t *rapid.T) {
 				twice := upserts(m.op(table.Upsert, "9", []string{"ant", "bee"}).Row)
-				reply := m.ask(&wire.Write{ID: "twice", Meta: "null", Edits: []wire.Edit{{Target: wire.TargetOf(m.d), Ops: slices.Concat(twice, twice)}}})
+				reply := m.ask(&wire.Write{ID: "twice", Meta: "null", Edits: []wire.CollectionOps{{Target: wire.TargetOf(m.d), Ops: slices.Concat(twice, twice)}}})
 				require.Equal(t, fault.DuplicateKey, reply.Error.Code)
 			},
 			"reopen": func(t *rapid.T) {

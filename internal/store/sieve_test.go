@@ -100,7 +100,7 @@ func TestSearchesThatASieveWouldServeBadlyUseTheIndex(t *testing.T) {
 func TestASieveShowsUnsettledWritesAndWritesNothing(t *testing.T) {
 	tab := withTitles(t, "ant", "ant", "ant", "ant", "ant")
 	tab.store.limits.Sieve = smallSieve
-	tab.must(&wire.Write{ID: "w", Edits: []wire.Edit{{Target: wire.TargetOf(tab.d), Ops: upserts(note(6, "ant"))}}})
+	tab.must(&wire.Write{ID: "w", Edits: []wire.CollectionOps{{Target: wire.TargetOf(tab.d), Ops: upserts(note(6, "ant"))}}})
 	const listTables = "select name from main.sqlite_schema"
 	tables := tab.sql(0, listTables)
 	assert.Equal(t, []string{`[6,"ant",1]`}, tab.must(tab.selecting("ant", `{"limit": 1}`)).Result.Rows)

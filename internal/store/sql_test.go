@@ -289,7 +289,7 @@ func (c *client) writeOps(id string, ops ...table.Op) {
 	for _, op := range ops {
 		batch = batch.Append(op)
 	}
-	c.must(&wire.Write{ID: id, Meta: "null", Edits: []wire.Edit{{Target: wire.TargetOf(c.d), Ops: batch}}})
+	c.must(&wire.Write{ID: id, Meta: "null", Edits: []wire.CollectionOps{{Target: wire.TargetOf(c.d), Ops: batch}}})
 }
 
 func TestSQLSeesUnsettledWrites(t *testing.T) {

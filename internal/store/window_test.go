@@ -166,12 +166,12 @@ func (w *watch) hydrate(*rapid.T) {
 	}
 }
 
-func (c *client) readPiece(request query.Request) query.Piece {
-	piece := wire.Piece{Rows: request.Rows, Bytes: request.Bytes, ToTheEnd: request.ToTheEnd}
+func (c *client) readPiece(request query.PieceRequest) query.Piece {
+	piece := wire.PieceRequest{Rows: request.Rows, Bytes: request.Bytes, ToTheEnd: request.ToTheEnd}
 	if request.After != nil {
 		piece.After = piece.After.Append(table.Op{Verb: table.Update, Row: request.After})
 	}
-	reply := c.must(&wire.Read{Target: wire.TargetOf(c.d), Queries: []string{request.Query.Encode(c.d)}, Pieces: []wire.Piece{piece}})
+	reply := c.must(&wire.Read{Target: wire.TargetOf(c.d), Queries: []string{request.Query.Encode(c.d)}, Pieces: []wire.PieceRequest{piece}})
 	answer := reply.Answers[0]
 	return query.Piece{
 		Seq: reply.Seq, NewestCommit: reply.States[0].Seq, Rows: c.shownOf(answer), Bytes: len(answer.Rows),

@@ -38,7 +38,7 @@ func (c *client) batchOf(ops ...string) (batch table.Batch) {
 }
 
 func (c *client) writing(id string, ops ...string) *wire.Write {
-	return &wire.Write{ID: id, Meta: "null", Edits: []wire.Edit{{Target: wire.TargetOf(c.d), Ops: c.batchOf(ops...)}}}
+	return &wire.Write{ID: id, Meta: "null", Edits: []wire.CollectionOps{{Target: wire.TargetOf(c.d), Ops: c.batchOf(ops...)}}}
 }
 
 // shown lists the rows as the page gets them, where a last 1 marks one that is pending.

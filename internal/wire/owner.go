@@ -48,8 +48,8 @@ func (m *AskStatus) code(c *codec) { text(c, &m.Tab) }
 // An OwnerStatus is an owner's account of its source. It alone sets a follower's status (Q5).
 type OwnerStatus struct {
 	Target
-	// Owner is a tab. Count orders that tab's statuses.
-	Owner string
+	// Tab is a tab. Count orders that tab's statuses.
+	Tab   string
 	Count uint64
 	// ServingRun names the run of the source that takes demands, if there is one.
 	ServingRun string
@@ -59,7 +59,7 @@ type OwnerStatus struct {
 func (m *OwnerStatus) code(c *codec) {
 	m.Target.code(c)
 	number(c, &m.Count)
-	text(c, &m.Owner, &m.ServingRun)
+	text(c, &m.Tab, &m.ServingRun)
 	text(c, &m.Status.State)
 	text(c, &m.Status.Connection)
 	text(c, &m.Status.Position)

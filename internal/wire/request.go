@@ -78,7 +78,7 @@ type Read struct {
 	Target
 	Queries []string
 	// Pieces has an entry for each query of a live window. Without it, answers come whole.
-	Pieces []Piece
+	Pieces []PieceRequest
 	// ServerRowsOnly asks for the server's versions of all rows, without the unsettled writes.
 	ServerRowsOnly bool
 }
@@ -89,12 +89,12 @@ func (*Read) ChangesStore() bool { return false }
 func (m *Read) code(c *codec) {
 	m.Target.code(c)
 	c.texts(&m.Queries)
-	list(c, &m.Pieces, (*Piece).code)
+	list(c, &m.Pieces, (*PieceRequest).code)
 	c.flags(&m.ServerRowsOnly)
 }
 
-// A Piece says which part of a query's answer a window asks for.
-type Piece struct {
+// A PieceRequest says which part of a query's answer a window asks for.
+type PieceRequest struct {
 	// After is empty for the first piece. Otherwise it holds one op, with the sorted
 	// columns of the last row that the window has.
 	After table.Batch
@@ -104,7 +104,7 @@ type Piece struct {
 	ToTheEnd bool
 }
 
-func (m *Piece) code(c *codec) {
+func (m *PieceRequest) code(c *codec) {
 	text(c, &m.After)
 	number(c, &m.Rows, &m.Bytes)
 	c.flags(&m.ToTheEnd)

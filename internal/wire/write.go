@@ -11,13 +11,13 @@ type Write struct {
 	// Meta is JSON, and At is in Unix milliseconds.
 	Meta  string
 	At    int64
-	Edits []Edit
+	Edits []CollectionOps
 	// Repeated is true if a runtime that has crashed may have made the write already.
 	Repeated bool
 }
 
-// An Edit is a run of a write's ops on one collection. An upsert stands for an insert.
-type Edit struct {
+// CollectionOps is a run of a write's ops on one collection. An upsert stands for an insert.
+type CollectionOps struct {
 	Target
 	Ops table.Batch
 }
@@ -25,7 +25,7 @@ type Edit struct {
 // Add adds an op on a collection.
 func (m *Write) Add(target Target, op table.Op) {
 	if len(m.Edits) == 0 || m.Edits[len(m.Edits)-1].Target != target {
-		m.Edits = append(m.Edits, Edit{Target: target})
+		m.Edits = append(m.Edits, CollectionOps{Target: target})
 	}
 	last := &m.Edits[len(m.Edits)-1]
 	last.Ops = last.Ops.Append(op)
@@ -47,7 +47,7 @@ func (m *Write) code(c *codec) {
 	text(c, &m.ID, &m.Meta)
 	number(c, &m.At)
 	c.flags(&m.Repeated)
-	list(c, &m.Edits, func(e *Edit, c *codec) {
+	list(c, &m.Edits, func(e *CollectionOps, c *codec) {
 		e.code(c)
 		text(c, &e.Ops)
 	})

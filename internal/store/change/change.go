@@ -32,8 +32,8 @@ type Change struct {
 	// LeavesLongWAL is set by a change that has written much.
 	LeavesLongWAL bool
 
-	parts []wire.Part
-	edits []*Edit
+	parts   []wire.Part
+	editors []*Editor
 }
 
 // NextSeq is the seq that the change takes if readers will see it, however many collections it touches.

@@ -22,7 +22,7 @@ import (
 func create(d *disk.Disk) (*store.Store, error) { return store.Open(store.Config{Disk: d}) }
 
 func edit(t *testing.T, ch *change.Change, name string, ops ...table.Op) {
-	e, err := ch.Edit(name)
+	e, err := ch.Editor(name)
 	require.NoError(t, err)
 	for _, op := range ops {
 		require.NoError(t, e.Writer.Rows.Put(op))
@@ -39,7 +39,7 @@ func TestAChangeThatTouchesNoRowTakesNoSeqAndWritesNothing(t *testing.T) {
 	assert.False(t, ch.Dirty)
 	assert.EqualValues(t, 7, ch.SeqAfter())
 
-	_, err := ch.Edit("dropped")
+	_, err := ch.Editor("dropped")
 	assert.Equal(t, fault.Outdated, fault.From(err).Code)
 }
 

@@ -26,7 +26,7 @@ var (
 const seekShare = 3
 
 // readPiece answers a window's query with its next rows.
-func (r Reader) readPiece(q query.Query, piece wire.Piece) (wire.Answer, error) {
+func (r Reader) readPiece(q query.Query, piece wire.PieceRequest) (wire.Answer, error) {
 	d := r.Collection.Declaration
 	rest, err := restOf(d, q, piece)
 	if err != nil {
@@ -68,7 +68,7 @@ func (r Reader) readPiece(q query.Query, piece wire.Piece) (wire.Answer, error) 
 }
 
 // restOf returns the query for the rows that the pieces before this one have not brought.
-func restOf(d *table.Declaration, q query.Query, piece wire.Piece) (query.Query, error) {
+func restOf(d *table.Declaration, q query.Query, piece wire.PieceRequest) (query.Query, error) {
 	last, err := piece.After.Ops(len(d.Columns))
 	if len(last) == 0 {
 		return q, err

@@ -93,17 +93,19 @@ func TestFiltersAndOrdersMeanWhatTheyDoInPostgres(t *testing.T) {
 
 func TestAWindowIsReadInPiecesEachAfterTheLastRowOfTheOneBefore(t *testing.T) {
 	f := newFixture(t, "1", "2", "3", "4", "5", "6")
-	piece := func(p wire.Piece) wire.Answer { return f.read(`{"limit":5}`, wire.Read{Pieces: []wire.Piece{p}}) }
+	piece := func(p wire.PieceRequest) wire.Answer {
+		return f.read(`{"limit":5}`, wire.Read{Pieces: []wire.PieceRequest{p}})
+	}
 	after := func(id string) table.Batch { return storetest.Batch(storetest.Upsert(id, "")) }
 	for _, test := range []struct {
-		piece wire.Piece
+		piece wire.PieceRequest
 		ids   string
 		more  bool
 	}{
-		{wire.Piece{}, "ab", true},
-		{wire.Piece{After: after("b"), Rows: 2, Bytes: 14}, "cd", true},
-		{wire.Piece{After: after("d"), Rows: 4, Bytes: 28}, "e", false},
-		{wire.Piece{ToTheEnd: true}, "abcde", false},
+		{wire.PieceRequest{}, "ab", true},
+		{wire.PieceRequest{After: after("b"), Rows: 2, Bytes: 14}, "cd", true},
+		{wire.PieceRequest{After: after("d"), Rows: 4, Bytes: 28}, "e", false},
+		{wire.PieceRequest{ToTheEnd: true}, "abcde", false},
 	} {
 		answer := piece(test.piece)
 		assert.Equal(t, test.ids, f.ids(answer))
@@ -112,7 +114,7 @@ func TestAWindowIsReadInPiecesEachAfterTheLastRowOfTheOneBefore(t *testing.T) {
 	assert.Equal(t, []rows.Size{{Rows: 2, Bytes: 14}, {Rows: 4, Bytes: 28}, {Rows: 5, Bytes: 35}, {Rows: 5, Bytes: 35}}, f.windows)
 
 	f.reader.Limits.WindowBytes = 34
-	refused := piece(wire.Piece{After: after("d"), Rows: 4, Bytes: 28})
+	refused := piece(wire.PieceRequest{After: after("d"), Rows: 4, Bytes: 28})
 	assert.Equal(t, fault.TooLarge, refused.TooLarge.Code)
 	assert.Empty(t, refused.Rows)
 }

@@ -166,7 +166,7 @@ func (s *salvage) copyWrites() error {
 
 // copyOp puts one op of a write on the new table, unless the op or its collection is lost.
 func (s *salvage) copyOp(write uint64, collection string, stored table.Value) error {
-	edit, err := s.change.Edit(collection)
+	edit, err := s.change.Editor(collection)
 	if fault.Is(err, fault.Outdated) {
 		return nil
 	}

@@ -29,9 +29,9 @@ func create(d *disk.Disk) (*store.Store, error) { return store.Open(store.Config
 const reportStart = "the database file was damaged, and is kept beside a new one; synced rows are being fetched again. "
 
 func write(f *storetest.File, id, name string, ops ...table.Op) {
-	edit := wire.Edit{Target: wire.TargetOf(f.Collection(name).Declaration), Ops: storetest.Batch(ops...)}
+	edit := wire.CollectionOps{Target: wire.TargetOf(f.Collection(name).Declaration), Ops: storetest.Batch(ops...)}
 	f.Commit(func(ch *change.Change) error {
-		return writes.Make(ch, &wire.Write{ID: id, Meta: "null", Edits: []wire.Edit{edit}})
+		return writes.Make(ch, &wire.Write{ID: id, Meta: "null", Edits: []wire.CollectionOps{edit}})
 	})
 }
 

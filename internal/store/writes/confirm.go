@@ -79,13 +79,13 @@ func ConfirmByCommit(ch *change.Change, c *catalog.Collection, evidence Evidence
 // confirmIfEchoed confirms a write that has just been accepted, in each collection that its echo has reached.
 func confirmIfEchoed(ch *change.Change, entry outbox.Entry) error {
 	if id, hasTxid := txid.ParseID(entry.Txid); hasTxid {
-		err := eachEdit(ch, entry.N, func(edit *change.Edit) error {
-			life := edit.Collection.Life
-			echoed, err := edit.Collection.Txids().Has(id, life.IsWhole())
+		err := eachEditor(ch, entry.N, func(editor *change.Editor) error {
+			life := editor.Collection.Life
+			echoed, err := editor.Collection.Txids().Has(id, life.IsWhole())
 			if err != nil || !echoed || life.IsObsolete() {
 				return err
 			}
-			return confirmEchoed(ch, edit.Writer, entry.N, life.IsWhole())
+			return confirmEchoed(ch, editor.Writer, entry.N, life.IsWhole())
 		})
 		if err != nil {
 			return err

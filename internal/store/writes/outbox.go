@@ -44,15 +44,15 @@ func (o Outbox) remove(number uint64, was outbox.State) error {
 
 // put stores an entry that was in another state.
 func (o Outbox) put(entry outbox.Entry, was outbox.State) error {
-	edit, err := o.change.Edit(outbox.Name)
+	editor, err := o.change.Editor(outbox.Name)
 	if err != nil {
 		return err
 	}
-	updateCounts(&edit.Collection.Counts, entry, was)
+	updateCounts(&editor.Collection.Counts, entry, was)
 	if entry.State == absent {
-		return edit.Writer.Rows.Put(table.Op{Verb: table.Delete, Row: outbox.Declaration.KeyOf(entry.Row())})
+		return editor.Writer.Rows.Put(table.Op{Verb: table.Delete, Row: outbox.Declaration.KeyOf(entry.Row())})
 	}
-	return edit.Writer.Rows.Put(table.Op{Verb: table.Upsert, Row: entry.Row()})
+	return editor.Writer.Rows.Put(table.Op{Verb: table.Upsert, Row: entry.Row()})
 }
 
 func updateCounts(counts *wire.OutboxCounts, entry outbox.Entry, was outbox.State) {

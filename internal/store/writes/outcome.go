@@ -75,7 +75,7 @@ func dismissed(entry outbox.Entry) outbox.Entry {
 
 // undo takes one write off the rows of all its collections.
 func undo(ch *change.Change, write uint64) error {
-	return eachEdit(ch, write, func(edit *change.Edit) error { return edit.Writer.RemoveWrites(sqlite.Uint(write)) })
+	return eachEditor(ch, write, func(editor *change.Editor) error { return editor.Writer.RemoveWrites(sqlite.Uint(write)) })
 }
 
 // rollBack undoes a pending write that is given up. The later writes to rows that it

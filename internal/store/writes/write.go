@@ -32,11 +32,11 @@ func Make(ch *change.Change, m *wire.Write) error {
 	// uploaded has the ops that go to the server as JSON, each with a comma before it.
 	var uploaded []byte
 	for _, group := range m.Edits {
-		edit, err := ch.Edit(group.Collection)
+		editor, err := ch.Editor(group.Collection)
 		if err != nil {
 			return err
 		}
-		d := edit.Collection.Declaration
+		d := editor.Collection.Declaration
 		if d.Identity != group.Identity || d == outbox.Declaration {
 			return group.Outdated()
 		}
@@ -44,7 +44,7 @@ func Make(ch *change.Change, m *wire.Write) error {
 			if !d.Spec.Local {
 				uploaded = outbox.AppendOp(append(uploaded, ','), d, op)
 			}
-			return applyOp(edit.Writer, entry.N, op)
+			return applyOp(editor.Writer, entry.N, op)
 		})
 		if err != nil {
 			return err
@@ -96,18 +96,18 @@ func applyOp(w *overlay.Writer, write uint64, op table.Op) error {
 	return w.AddOp(write, shown, op)
 }
 
-// eachEdit visits the collections in which a write is still on top of the server's rows.
-func eachEdit(ch *change.Change, write uint64, visit func(*change.Edit) error) error {
+// eachEditor visits the collections in which a write is still on top of the server's rows.
+func eachEditor(ch *change.Change, write uint64, visit func(*change.Editor) error) error {
 	names, err := ch.DB.Rows("select distinct +collection from tabstep_ops where write = ? order by 1", sqlite.Uint(write))
 	if err != nil {
 		return err
 	}
 	for _, row := range names {
-		edit, err := ch.Edit(row[0].Bytes)
+		editor, err := ch.Editor(row[0].Bytes)
 		if err != nil {
 			return err
 		}
-		if err := visit(edit); err != nil {
+		if err := visit(editor); err != nil {
 			return err
 		}
 	}

@@ -31,11 +31,11 @@ func newFixture(t *testing.T, ofNotes ...catalog.Event) fixture {
 	return f
 }
 
-func (f fixture) edit(name string, ops ...table.Op) wire.Edit {
-	return wire.Edit{Target: wire.TargetOf(f.Collection(name).Declaration), Ops: storetest.Batch(ops...)}
+func (f fixture) edit(name string, ops ...table.Op) wire.CollectionOps {
+	return wire.CollectionOps{Target: wire.TargetOf(f.Collection(name).Declaration), Ops: storetest.Batch(ops...)}
 }
 
-func (f fixture) write(id string, edits ...wire.Edit) {
+func (f fixture) write(id string, edits ...wire.CollectionOps) {
 	f.Commit(func(ch *change.Change) error { return writes.Make(ch, &wire.Write{ID: id, Meta: "null", Edits: edits}) })
 }
 
@@ -66,7 +66,7 @@ func (f fixture) counts() wire.OutboxCounts { return f.Collection(outbox.Name).C
 func TestOnlyTheSyncedOpsOfAWriteGoToTheOutboxAndOnlyOnce(t *testing.T) {
 	f := newFixture(t)
 	f.write("local", f.edit("drafts", storetest.Upsert("d", "draft")))
-	mixed := &wire.Write{ID: "mixed", Meta: "{}", At: 5, Repeated: true, Edits: []wire.Edit{
+	mixed := &wire.Write{ID: "mixed", Meta: "{}", At: 5, Repeated: true, Edits: []wire.CollectionOps{
 		f.edit("drafts", storetest.Update("d", "sent")), f.edit("notes", storetest.Update("a", "mine")),
 	}}
 	for range 2 {
@@ -83,13 +83,15 @@ func TestOnlyTheSyncedOpsOfAWriteGoToTheOutboxAndOnlyOnce(t *testing.T) {
 func TestAWriteIsCheckedAgainstTheRowsAsTheyAreShown(t *testing.T) {
 	f := newFixture(t)
 	f.write("earlier", f.edit("notes", storetest.Delete("a"), storetest.Upsert("b", "mine")))
-	for want, edit := range map[fault.Code]wire.Edit{
+	for want, edit := range map[fault.Code]wire.CollectionOps{
 		fault.MissingRow:   f.edit("notes", storetest.Update("a", "deleted")),
 		fault.DuplicateKey: f.edit("notes", storetest.Upsert("b", "again")),
 		fault.InvalidValue: f.edit("notes", table.Op{Verb: table.Upsert, Row: storetest.Delete("c").Row}),
 		fault.Outdated:     f.edit(outbox.Name),
 	} {
-		_, err := f.TryCommit(func(ch *change.Change) error { return writes.Make(ch, &wire.Write{ID: "w", Edits: []wire.Edit{edit}}) })
+		_, err := f.TryCommit(func(ch *change.Change) error {
+			return writes.Make(ch, &wire.Write{ID: "w", Edits: []wire.CollectionOps{edit}})
+		})
 		assert.Equal(t, want, fault.From(err).Code)
 	}
 }

@@ -20,8 +20,8 @@ type Collection struct {
 	// Source is nil if the source is a function in the page, or the collection is local.
 	Source *source.Definition
 	Gate   hydration.Gate
-	// Owner is the last account of the source: its owner's, who may be this tab.
-	Owner wire.OwnerStatus
+	// OwnerStatus is the last account of the source: its owner's, who may be this tab.
+	OwnerStatus wire.OwnerStatus
 
 	// NoticeCount counts the notices that have left the queue, and the stores that were joined.
 	NoticeCount uint64
@@ -39,9 +39,9 @@ type Collection struct {
 // New returns a collection whose gate is shut until [Collection.Join].
 func New(e *env.Env, timeline *Timeline, d *table.Declaration, definition *source.Definition) *Collection {
 	c := &Collection{Declaration: d, Target: wire.TargetOf(d), Source: definition, env: e, timeline: timeline}
-	c.Owner.Status = wire.Status{State: wire.Loading, Connection: wire.Connecting}
+	c.OwnerStatus.Status = wire.Status{State: wire.Loading, Connection: wire.Connecting}
 	if d.Spec.Local {
-		c.Owner.Status = wire.Status{State: wire.Ready, Connection: wire.Local}
+		c.OwnerStatus.Status = wire.Status{State: wire.Ready, Connection: wire.Local}
 	}
 	return c
 }
@@ -55,14 +55,14 @@ func (c *Collection) IsOutbox() bool { return c.Declaration == outbox.Declaratio
 // Join begins work on the collection, which the store now has.
 func (c *Collection) Join(state wire.State) {
 	// Until an owner reports, use the stored status.
-	if c.Owner.Owner == "" && state.Loaded {
-		c.Owner.Status.State = wire.Ready
-		c.Owner.Status.LastSyncedAt = state.SyncedAt
+	if c.OwnerStatus.Tab == "" && state.Loaded {
+		c.OwnerStatus.Status.State = wire.Ready
+		c.OwnerStatus.Status.LastSyncedAt = state.SyncedAt
 	}
 	c.NoticeCount++
 	c.ChangedAt = 0
 	c.Counts = state.Counts
-	c.Gate.SetOpen(true)
+	c.Gate.SetHasStore(true)
 }
 
 // NoteNotice follows the collection's part of the commit at seq, as that leaves the queue.
@@ -82,7 +82,7 @@ func (c *Collection) HasReached(seq uint64) bool {
 
 // PublishStatus tells the page of any change in the status.
 func (c *Collection) PublishStatus() {
-	if status := c.Owner.Status; status != c.shownStatus && !c.IsOutbox() {
+	if status := c.OwnerStatus.Status; status != c.shownStatus && !c.IsOutbox() {
 		c.shownStatus = status
 		c.env.Page.Emit(&page.Status{Collection: c.Name(), Status: status})
 	}
@@ -90,18 +90,18 @@ func (c *Collection) PublishStatus() {
 
 // StoppedError returns why the source has stopped, if it has failed for good.
 func (c *Collection) StoppedError() fault.Error {
-	if c.Owner.Status.Connection != wire.Stopped {
+	if c.OwnerStatus.Status.Connection != wire.Stopped {
 		return fault.Error{}
 	}
-	return c.Owner.Status.Error
+	return c.OwnerStatus.Status.Error
 }
 
 // RetriedError returns why the source is failing, if it will try again by itself.
 func (c *Collection) RetriedError() fault.Error {
-	if c.Owner.Status.Connection == wire.Stopped {
+	if c.OwnerStatus.Status.Connection == wire.Stopped {
 		return fault.Error{}
 	}
-	return c.Owner.Status.Error
+	return c.OwnerStatus.Status.Error
 }
 
 // IsReservedByApp reports whether the app's own source has the commit turn, which it may keep for long.
@@ -112,7 +112,7 @@ func (c *Collection) IsOnDemand() bool {
 	if c.Source != nil {
 		return c.Source.OnDemand
 	}
-	return c.Owner.ServingRun != ""
+	return c.OwnerStatus.ServingRun != ""
 }
 
 // NoteTurn shows a reservation of the commit turn to the inspector, and returns its release.

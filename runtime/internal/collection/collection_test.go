@@ -124,7 +124,7 @@ func TestTheStoresStatusIsShownUntilAnOwnerTellsItsOwn(t *testing.T) {
 	assert.Empty(t, tab.Events())
 
 	syncing := wire.Status{State: wire.Loading, Connection: wire.Syncing}
-	tab.Todos.Owner = wire.OwnerStatus{Owner: "other", Status: syncing}
+	tab.Todos.OwnerStatus = wire.OwnerStatus{Tab: "other", Status: syncing}
 	tab.Todos.Join(stored)
 	assert.Equal(t, shows(syncing), tab.Events())
 }
@@ -132,10 +132,10 @@ func TestTheStoresStatusIsShownUntilAnOwnerTellsItsOwn(t *testing.T) {
 func TestASourcesErrorIsEitherRetriedOrFinal(t *testing.T) {
 	todos := newTab(t).Todos
 	failure := fault.Error{Code: fault.Network, Message: "no answer"}
-	todos.Owner.Status = wire.Status{Connection: wire.Offline, Error: failure}
+	todos.OwnerStatus.Status = wire.Status{Connection: wire.Offline, Error: failure}
 	assert.Equal(t, failure, todos.RetriedError())
 	assert.Zero(t, todos.StoppedError())
-	todos.Owner.Status.Connection = wire.Stopped
+	todos.OwnerStatus.Status.Connection = wire.Stopped
 	assert.Zero(t, todos.RetriedError())
 	assert.Equal(t, failure, todos.StoppedError())
 }

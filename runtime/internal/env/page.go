@@ -36,11 +36,11 @@ func (p *Page) TakeEvents() []page.Event {
 
 // Call returns a waiter for one of the page's calls. Settling it sends the page its [page.Done].
 func (p *Page) Call(id uint64) *wait.Waiter {
-	return p.waits.New(func(err error) { p.Answer(id, nil, err) })
+	return p.waits.New(func(err error) { p.Done(id, nil, err) })
 }
 
-// Answer answers a call at once.
-func (p *Page) Answer(id uint64, rows []byte, err error) {
+// Done answers a call at once.
+func (p *Page) Done(id uint64, rows []byte, err error) {
 	p.Emit(&page.Done{ID: id, Rows: rows, Error: fault.From(err)})
 }
 

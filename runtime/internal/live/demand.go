@@ -51,7 +51,7 @@ func (d *demand) retry() {
 
 // update makes or cancels the demand, as the window needs.
 func (d *demand) update() {
-	status := &d.collection.Owner
+	status := &d.collection.OwnerStatus
 	if d.servingRun != status.ServingRun {
 		d.givenUp = false
 		if d.awaitsAnswer() {
@@ -69,7 +69,7 @@ func (d *demand) update() {
 	isUnderWay := d.timer.Pending() || d.arriving.Waiting()
 	if status.ServingRun != "" && !d.givenUp && !isUnderWay {
 		d.id = wire.DemandID{Target: d.collection.Target, Tab: d.env.TabID, ID: d.env.NextID()}
-		d.owner, d.servingRun = status.Owner, status.ServingRun
+		d.owner, d.servingRun = status.Tab, status.ServingRun
 		d.send()
 	}
 }

@@ -21,7 +21,7 @@ func (qs *Queries) Survey(command *page.Survey) {
 		all = append(all, []any{s.id, s.shown.rowCount(), s.shown.complete, s.shown.err.Message})
 	}
 	text, _ := json.Marshal(all)
-	qs.env.Page.Answer(command.ID, text, nil)
+	qs.env.Page.Done(command.ID, text, nil)
 }
 
 // Explain answers with the store's plan for a query, a search or a count.
@@ -41,7 +41,7 @@ func (qs *Queries) Explain(c *collection.Collection, command *page.Explain) erro
 		for _, line := range reply.Result.Rows {
 			plan.AddJSON(line)
 		}
-		qs.env.Page.Answer(command.ID, plan.Take(), nil)
+		qs.env.Page.Done(command.ID, plan.Take(), nil)
 	})
 	return nil
 }

@@ -97,7 +97,7 @@ func TestAHeldRerunQueryStillFollowsTheAppsWrites(t *testing.T) {
 
 func TestAResultThatNoLoadWillCompleteIsNotHeld(t *testing.T) {
 	h := showingSQL(t)
-	h.Todos.Owner.ServingRun = "run"
+	h.Todos.OwnerStatus.ServingRun = "run"
 	h.rerun().Answer(h.found(wire.State{RowsEpoch: 1}, "[4]"))
 	h.shows("[[4]]", page.Result{Partial: true, Seq: 1})
 }

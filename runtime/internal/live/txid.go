@@ -30,7 +30,7 @@ type txidWait struct {
 }
 
 // AwaitTxid answers the page's call.
-func (qs *Queries) AwaitTxid(c *collection.Collection, command *page.AwaitTxID) {
+func (qs *Queries) AwaitTxid(c *collection.Collection, command *page.AwaitTxid) {
 	w := &txidWait{env: qs.env, collection: c, txid: uint64(txid.ID(command.Txid))}
 	w.isShown = func(seq uint64) bool { return qs.haveReached(c, seq) }
 	qs.txidWaits[c]++
@@ -38,7 +38,7 @@ func (qs *Queries) AwaitTxid(c *collection.Collection, command *page.AwaitTxID) 
 		qs.txidWaits[c]--
 		w.asking.Cancel()
 		w.waiting.Cancel()
-		qs.env.Page.Answer(command.ID, nil, err)
+		qs.env.Page.Done(command.ID, nil, err)
 	})
 	if qs.env.Declared {
 		w.ask()

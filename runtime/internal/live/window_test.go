@@ -121,9 +121,9 @@ func TestAWindowIsNotHeldOnceItsSourceHasStopped(t *testing.T) {
 	h.reload()
 	h.answerRead(wire.State{Seq: 1, Epoch: 1, RowsEpoch: 1}, nil)
 	refused := fault.Error{Code: fault.Unauthorized, Message: "signed out"}
-	h.Todos.Owner.Status = wire.Status{Connection: wire.Stopped, Error: refused}
+	h.Todos.OwnerStatus.Status = wire.Status{Connection: wire.Stopped, Error: refused}
 	assert.Equal(t, []page.Event{
-		&page.Status{Collection: "todos", Status: h.Todos.Owner.Status},
+		&page.Status{Collection: "todos", Status: h.Todos.OwnerStatus.Status},
 		&page.Result{ID: 1, Rows: []byte("[]"), Store: "store", Seq: 1, Error: refused},
 	}, h.Events())
 }
@@ -131,7 +131,7 @@ func TestAWindowIsNotHeldOnceItsSourceHasStopped(t *testing.T) {
 // demanding returns a harness whose window is not complete, and the demand that it has sent.
 func demanding(t *testing.T) (*harness, *wire.Demand) {
 	h := newHarness(t)
-	h.Todos.Owner.Owner, h.Todos.Owner.ServingRun = "owner", "run"
+	h.Todos.OwnerStatus.Tab, h.Todos.OwnerStatus.ServingRun = "owner", "run"
 	h.subscribe(1)
 	h.answerRead(wire.State{}, nil)
 	h.shows("[]", page.Result{})
@@ -164,7 +164,7 @@ func TestADemandThatWouldOnlyFailAgainWaitsForARetry(t *testing.T) {
 
 func TestATxidIsAwaitedUntilTheWindowsShowIt(t *testing.T) {
 	h := showingWindow(t)
-	h.queries.AwaitTxid(h.Todos, &page.AwaitTxID{Call: page.Call{ID: 2}, Txid: 9})
+	h.queries.AwaitTxid(h.Todos, &page.AwaitTxid{Call: page.Call{ID: 2}, Txid: 9})
 	tabtest.Take[*wire.HasTxid](h.Tab).Answer(wire.Reply{})
 	assert.Empty(t, h.Requests())
 

@@ -80,8 +80,8 @@ func (w *Windows) hydrate(pass hydration.Pass) {
 }
 
 // encodePiece says which piece of its query a window asks for.
-func encodePiece(request query.Request) wire.Piece {
-	piece := wire.Piece{Rows: request.Rows, Bytes: request.Bytes, ToTheEnd: request.ToTheEnd}
+func encodePiece(request query.PieceRequest) wire.PieceRequest {
+	piece := wire.PieceRequest{Rows: request.Rows, Bytes: request.Bytes, ToTheEnd: request.ToTheEnd}
 	if request.After != nil {
 		piece.After = piece.After.Append(table.Op{Verb: table.Update, Row: request.After})
 	}

@@ -154,7 +154,7 @@ func (s *appSource) readBaseline(id uint64) {
 	var atGate *hydration.Place
 	call := s.env.Waits.New(func(err error) {
 		atGate.Leave()
-		s.env.Page.Answer(id, found.Take(), err)
+		s.env.Page.Done(id, found.Take(), err)
 	})
 	switch {
 	case s.run.EndReason() != nil:

@@ -24,9 +24,9 @@ type Config struct {
 	// Outbox says whether any write waits to be confirmed.
 	Outbox *collection.Collection
 	Limits source.Limits
-	// Fetch and Polling are for the source's [source.Host].
-	Fetch   func(source.Request, func(source.Response)) (cancel func())
-	Polling func() int
+	// Fetch and OnPollPause are for the source's [source.Host].
+	Fetch       func(source.Request, func(source.Response)) (cancel func())
+	OnPollPause func() int
 }
 
 // A phase is what an owner is waiting for. Only [Owner.enter] changes it.
@@ -67,7 +67,7 @@ type Owner struct {
 // New returns an owner that lacks the role.
 func New(config Config) *Owner {
 	o := &Owner{env: config.Env, collection: config.Collection, limits: config.Limits}
-	o.host = source.Host{Fetch: config.Fetch, Polling: config.Polling, Headers: o.askHeaders}
+	o.host = source.Host{Fetch: config.Fetch, OnPollPause: config.OnPollPause, Headers: o.askHeaders}
 	o.demands = &demandServer{env: config.Env, collection: config.Collection}
 	o.confirmer = &confirmer{env: config.Env, collection: config.Collection, outbox: config.Outbox, owner: o}
 	return o
@@ -100,12 +100,12 @@ func (o *Owner) SetRole(hasRole bool) {
 	switch {
 	case hasRole && !o.hasRole:
 		o.hasRole = true
-		o.status = o.collection.Owner.Status
+		o.status = o.collection.OwnerStatus.Status
 		o.reportConnecting(nil)
 		o.Restart(reason)
 	case !hasRole && o.hasRole:
 		o.Resign(reason)
-		o.collection.Owner.ServingRun = ""
+		o.collection.OwnerStatus.ServingRun = ""
 		o.env.AskOwners()
 	}
 }
@@ -213,9 +213,9 @@ func (o *Owner) runEnv() source.Env {
 		Reserve:          func() func() { return c.NoteTurn(c.Gate.Reserve()) },
 		ReserveForCommit: func() func() { return c.NoteTurn(c.Gate.ReserveForCommit()) },
 		OnRow:            o.demands.noteRow,
-		StopServing:      o.demands.endAll,
+		OnSubsetsStopped: o.demands.endAll,
 		Reset:            o.reset,
-		Interrupted:      o.onInterrupted,
+		OnInterrupted:    o.onInterrupted,
 	}
 }
 

@@ -43,7 +43,7 @@ func TestBeingBehindIsNoErrorAndCostsAPauseOnlyIfItKeepsHappening(t *testing.T) 
 
 	h.commit(s.run).Fail(stale)
 	assert.Empty(t, h.Requests())
-	assert.Equal(t, wire.Status{State: wire.Loading, Connection: wire.Live}, h.Todos.Owner.Status)
+	assert.Equal(t, wire.Status{State: wire.Loading, Connection: wire.Live}, h.Todos.OwnerStatus.Status)
 	h.Elapse(50 * time.Millisecond)
 	h.answerStart("")
 
@@ -61,7 +61,7 @@ func TestAnyOtherFailureIsShownDuringAPauseThatARetryCutsShort(t *testing.T) {
 		s := &plainSource{}
 		h := running(t, s, false)
 		h.commit(s.run).Fail(diskFull)
-		assert.Equal(t, wire.Status{State: wire.Loading, Connection: wire.Connecting, Error: diskFull}, h.Todos.Owner.Status)
+		assert.Equal(t, wire.Status{State: wire.Loading, Connection: wire.Connecting, Error: diskFull}, h.Todos.OwnerStatus.Status)
 		h.Elapse(499 * time.Millisecond)
 		assert.Empty(t, h.Requests())
 
@@ -82,7 +82,7 @@ func TestASourceThatHasFailedStartsAgainOnlyOnARetry(t *testing.T) {
 
 	h.owner.Retry()
 	h.Step()
-	assert.Equal(t, wire.Status{State: wire.Loading, Connection: wire.Connecting}, h.Todos.Owner.Status)
+	assert.Equal(t, wire.Status{State: wire.Loading, Connection: wire.Connecting}, h.Todos.OwnerStatus.Status)
 	h.answerStart("")
 	assert.Equal(t, 2, s.starts)
 }
@@ -117,17 +117,17 @@ func TestNoRunBeginsOnceTheRoleIsGivenUp(t *testing.T) {
 // Q5
 func TestAnOwnerTellsEachStatusOnceAndOnlyAFollowerTakesAnothers(t *testing.T) {
 	h := running(t, &plainSource{}, false)
-	own := wire.OwnerStatus{Target: h.Todos.Target, Owner: "tab", Count: 2, Status: wire.Status{State: wire.Loading, Connection: wire.Live}}
+	own := wire.OwnerStatus{Target: h.Todos.Target, Tab: "tab", Count: 2, Status: wire.Status{State: wire.Loading, Connection: wire.Live}}
 	assert.Equal(t, []tabtest.Message{{To: wire.All, Body: &own}}, h.Messages())
-	h.owner.OnStatus(&wire.OwnerStatus{Owner: "other", Count: 9})
-	assert.Equal(t, own, h.Todos.Owner)
+	h.owner.OnStatus(&wire.OwnerStatus{Tab: "other", Count: 9})
+	assert.Equal(t, own, h.Todos.OwnerStatus)
 
 	h.owner.SetRole(false)
 	h.owner.SendStatus("other")
 	assert.Equal(t, []tabtest.Message{{To: wire.All, Body: &wire.AskStatus{Tab: "tab"}}}, h.Messages())
-	h.owner.OnStatus(&wire.OwnerStatus{Owner: "other", Count: 9})
-	h.owner.OnStatus(&wire.OwnerStatus{Owner: "other", Count: 8})
-	assert.Equal(t, wire.OwnerStatus{Owner: "other", Count: 9}, h.Todos.Owner)
+	h.owner.OnStatus(&wire.OwnerStatus{Tab: "other", Count: 9})
+	h.owner.OnStatus(&wire.OwnerStatus{Tab: "other", Count: 8})
+	assert.Equal(t, wire.OwnerStatus{Tab: "other", Count: 9}, h.Todos.OwnerStatus)
 }
 
 func TestTheAppsSourceStopsAtARowThatDoesNotFitAndIsNotHeardInTheNextRun(t *testing.T) {

@@ -32,7 +32,7 @@ func NewPollPacer(e *env.Env, watched func() []string) *PollPacer {
 // Add gives the pacer an owner of this tab.
 func (p *PollPacer) Add(o *Owner) { p.owners = append(p.owners, o) }
 
-// OnPause implements [source.Host.Polling].
+// OnPause implements [source.Host.OnPollPause].
 func (p *PollPacer) OnPause() int {
 	if !p.timer.Pending() {
 		p.timer = p.env.Clock.After(askInterval, p.askWhoWatches)

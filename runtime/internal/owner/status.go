@@ -11,14 +11,14 @@ func (o *Owner) BroadcastStatus() bool {
 		return false
 	}
 	o.status.Replacing = o.run.Replacing()
-	known := &o.collection.Owner
-	isKnown := known.Owner == o.env.TabID && known.Status == o.status && known.ServingRun == o.servingRun()
+	known := &o.collection.OwnerStatus
+	isKnown := known.Tab == o.env.TabID && known.Status == o.status && known.ServingRun == o.servingRun()
 	if !o.hasRole || isKnown {
 		return false
 	}
 	*known = wire.OwnerStatus{
 		Target:     o.collection.Target,
-		Owner:      o.env.TabID,
+		Tab:        o.env.TabID,
 		Count:      o.env.NextID(),
 		ServingRun: o.servingRun(),
 		Status:     o.status,
@@ -29,7 +29,7 @@ func (o *Owner) BroadcastStatus() bool {
 
 // SendStatus repeats this tab's status, if it is the owner.
 func (o *Owner) SendStatus(to string) {
-	if known := &o.collection.Owner; o.hasRole && known.Owner == o.env.TabID {
+	if known := &o.collection.OwnerStatus; o.hasRole && known.Tab == o.env.TabID {
 		o.env.Send(to, known)
 	}
 }
@@ -37,8 +37,8 @@ func (o *Owner) SendStatus(to string) {
 // OnStatus takes another tab's status. A former owner's may come late, and is put right
 // when this tab next asks.
 func (o *Owner) OnStatus(status *wire.OwnerStatus) {
-	known := &o.collection.Owner
-	isNews := status.Owner != known.Owner || status.Count > known.Count
+	known := &o.collection.OwnerStatus
+	isNews := status.Tab != known.Tab || status.Count > known.Count
 	if !o.hasRole && isNews {
 		*known = *status
 	}

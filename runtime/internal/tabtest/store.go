@@ -44,7 +44,7 @@ func (tab *Tab) loseStore(err error) {
 	tab.Declared = false
 	tab.Queue.Drop()
 	for _, c := range tab.Collections {
-		c.Gate.SetOpen(false)
+		c.Gate.SetHasStore(false)
 	}
 	tab.OnStoreLost(err)
 }

@@ -48,7 +48,7 @@ func (m *Maker) Write(command *page.Write) error {
 	if err := page.CheckEditCount(command.Edits); err != nil {
 		return err
 	}
-	request := &wire.Write{ID: command.Write, Meta: cmp.Or(command.Meta, "null"), At: m.env.Clock.Now().Milliseconds(), Repeated: command.Again}
+	request := &wire.Write{ID: command.Write, Meta: cmp.Or(command.Meta, "null"), At: m.env.Clock.Now().Milliseconds(), Repeated: command.Repeated}
 	var touched collection.List
 	for _, edit := range command.Edits {
 		c, op, err := ParseEdit(m.collections, edit)

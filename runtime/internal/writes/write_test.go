@@ -35,8 +35,8 @@ func TestAWriteIsAnsweredAfterThePageHasBeenShownIt(t *testing.T) {
 	h.Elapse(time.Second)
 	require.NoError(t, h.write(insert))
 	request := tabtest.Take[*wire.Write](h.Tab)
-	edit := wire.Edit{Target: h.Todos.Target, Ops: tabtest.Batch(tabtest.Todo(1, "a"))}
-	assert.Equal(t, &wire.Write{ID: "w1", Meta: "null", At: 1000, Edits: []wire.Edit{edit}}, request.Body)
+	edit := wire.CollectionOps{Target: h.Todos.Target, Ops: tabtest.Batch(tabtest.Todo(1, "a"))}
+	assert.Equal(t, &wire.Write{ID: "w1", Meta: "null", At: 1000, Edits: []wire.CollectionOps{edit}}, request.Body)
 
 	deliver := h.CommitUnheard(tabtest.Changed(h.Todos, tabtest.Todo(1, "a")))
 	request.Answer(wire.Reply{})

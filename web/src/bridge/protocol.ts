@@ -25,16 +25,16 @@ export interface OpenCommand {
   drop: string[]
   /** Memory is true if the app takes a store that is not on disk. */
   memory: boolean
-  /** The rest is for a runtime that replaces one that crashed. Again is true if that one had opened. */
-  again?: boolean | undefined
-  /** Former has the ids of the runtimes before this one. */
-  former?: string[] | undefined
+  /** The rest is for a runtime that replaces one that crashed. Repeated is true if that one had opened. */
+  repeated?: boolean | undefined
+  /** CrashedRuntimes has the ids of the runtimes before this one. */
+  crashedRuntimes?: string[] | undefined
   /** FirstID is past the ids of their questions. */
   firstId?: number | undefined
   /** Store is the last that the page was told of. */
   store?: string | undefined
   /** LastCommit is the last of that store which the page was told of. */
-  mark?: CommitID | undefined
+  lastCommit?: CommitID | undefined
   /** Unsent counts the writes that were pending in it. */
   unsent?: number | undefined
   /** Lost is true if the loss of an earlier store is still being reported. */
@@ -83,12 +83,12 @@ export interface AnswerCommand {
   /** Headers answers AskHeaders. */
   headers?: Record<string, string> | undefined
   /** Txid answers Upload with the server's transaction, in digits. */
-  echo?: string | undefined
+  txid?: string | undefined
   /** Edits answers Migrate with the new rows. */
   edits?: Edit[] | undefined
 }
 
-/** Cancel ends an AwaitTxID or a FollowTimeline. */
+/** Cancel ends an AwaitTxid or a FollowTimeline. */
 export interface CancelCommand {
   type: 'cancel'
   id: number
@@ -114,8 +114,8 @@ export interface ResyncCommand {
   collection: string
 }
 
-/** AwaitTxID is answered once this tab's queries show a transaction of the server. */
-export interface AwaitTxIDCommand {
+/** AwaitTxid is answered once this tab's queries show a transaction of the server. */
+export interface AwaitTxidCommand {
   type: 'awaitTxId'
   id: number
   collection: string
@@ -170,8 +170,8 @@ export interface WriteCommand {
   /** Meta is JSON. */
   meta: string
   edits: Edit[]
-  /** Again is true if a runtime that has crashed may have made the write already. */
-  again?: boolean | undefined
+  /** Repeated is true if a runtime that has crashed may have made the write already. */
+  repeated?: boolean | undefined
 }
 
 /** AwaitAccepted is answered once the server has accepted a write, or never will. */
@@ -281,7 +281,7 @@ export interface DeleteCommand {
 
 /** AddTxid says that a transaction has the changes of one of the server's. */
 export interface AddTxidCommand {
-  type: 'confirm'
+  type: 'addTxid'
   collection: string
   run: string
   tx: number
@@ -365,7 +365,7 @@ export type Command =
   | SetOwnerRoleCommand
   | SetUploaderRoleCommand
   | ResyncCommand
-  | AwaitTxIDCommand
+  | AwaitTxidCommand
   | SubscribeCommand
   | SelectCommand
   | SQLCommand
@@ -460,10 +460,10 @@ export interface StoreEvent {
   error?: Fault | undefined
 }
 
-/** LastCommit is the last that the runtime has heard of. The page keeps it for the next runtime. */
+/** LastCommit is the last commit that the runtime has heard of. The page keeps it for the next runtime. */
 export interface LastCommitEvent {
-  type: 'mark'
-  mark?: CommitID | undefined
+  type: 'lastCommit'
+  lastCommit?: CommitID | undefined
 }
 
 /** NeedsStore tells a hidden page whether its runtime is waiting for the store. */
@@ -665,7 +665,8 @@ export interface Kept {
   count: number
 }
 
-/** A Request is a GET or, if it has a body, a POST of JSON. */
+/** A Request is a GET or, if it has a body, a POST of JSON. A POST may be sent twice, so it must be safe to
+ * repeat. */
 export interface HttpRequest {
   url: string
   headers?: Record<string, string> | undefined
@@ -689,7 +690,7 @@ export interface HttpResponse {
   noConnection?: boolean | undefined
 }
 
-/** A Source names one that is written in Go, and has its settings. */
+/** A Source names a kind of source in Go, and has its settings. */
 export interface SourceSpec {
   kind: string
   settings: SourceSettings

@@ -50,10 +50,10 @@ export class ReplayLog {
     this.#commands.delete(id)
   }
 
-  /** A write is marked `again`, because the store may have it already and must check. */
+  /** A write is marked `repeated`, because the store may have it already and must check. */
   commands(): Command[] {
     return Array.from(this.#commands.values(), (command) =>
-      command.type === 'write' ? { ...command, again: true } : command,
+      command.type === 'write' ? { ...command, repeated: true } : command,
     )
   }
 }

@@ -197,8 +197,8 @@ export class RuntimeClient {
       id: this.#openCallId,
       ...this.#hooks.describeDatabase(),
       firstId: formerIds.length * IDS_PER_WORKER,
-      again: hadOpened,
-      former: formerIds,
+      repeated: hadOpened,
+      crashedRuntimes: formerIds,
     }
     this.#batch = [open, ...this.#replayLog.commands()]
     this.#flush()

@@ -126,7 +126,7 @@ export class SourceRun {
       upsert: (row) => send({ type: 'upsert', tx, row: table.encodeRow(row) }),
       delete: (key) => send({ type: 'delete', tx, row: table.encodeKey(key) }),
       update: (key, patch) => send({ type: 'update', tx, row: table.encodeUpdate(key, patch) }),
-      confirm: (txid) => send({ type: 'confirm', tx, txid: toTxid(txid) }),
+      confirm: (txid) => send({ type: 'addTxid', tx, txid: toTxid(txid) }),
       commit: async (cursor) => {
         throwIfEnded()
         const text = cursor === undefined ? undefined : toMetadataJson(cursor, 'a cursor')

@@ -62,7 +62,7 @@ export class Uploader {
     try {
       const result = await upload(body, { signal: controller.signal })
       const txid = readTxid(result)
-      this.#runtime.send({ type: 'answer', id, ...(txid && { echo: txid }) })
+      this.#runtime.send({ type: 'answer', id, ...(txid && { txid }) })
     } catch (thrown) {
       failure = toUploadFault(thrown)
       this.#runtime.send({ type: 'answer', id, error: failure })

@@ -126,7 +126,7 @@ export class Session {
       drop,
       memory: allowsMemory,
       store: this.#storeId,
-      mark: this.#lastCommit,
+      lastCommit: this.#lastCommit,
       lost: !!this.#lostStore,
       unsent: this.#lostStore?.unsent ?? this.pendingWrites,
     }
@@ -228,8 +228,8 @@ export class Session {
         this.statusChanges.notify('database')
         break
       }
-      case 'mark':
-        this.#lastCommit = event.mark
+      case 'lastCommit':
+        this.#lastCommit = event.lastCommit
         break
       case 'needsStore':
         this.#rolePolicy.setNeedsStore(!!event.on)

@@ -9,17 +9,17 @@ import (
 	"github.com/tabstep/tabstep/internal/wire"
 )
 
-// An Edit is what a change does to a collection other than by its source: the app's
+// An Editor changes a collection other than by its source: the app's
 // writes, their outcomes, and the outbox's record of them.
-type Edit struct {
+type Editor struct {
 	Collection *catalog.Collection
 	Writer     *overlay.Writer
 	draft      *Draft
 }
 
-// Edit returns the change's one edit of a collection.
-func (ch *Change) Edit(name string) (*Edit, error) {
-	for _, edit := range ch.edits {
+// Editor returns the change's one editor of a collection.
+func (ch *Change) Editor(name string) (*Editor, error) {
+	for _, edit := range ch.editors {
 		if edit.Collection.Name() == name {
 			return edit, nil
 		}
@@ -31,20 +31,20 @@ func (ch *Change) Edit(name string) (*Edit, error) {
 	if c == nil {
 		return nil, wire.Target{Collection: name}.Outdated()
 	}
-	edit := &Edit{Collection: c, draft: ch.NewDraft(c)}
+	edit := &Editor{Collection: c, draft: ch.NewDraft(c)}
 	edit.Writer, err = ch.Writer(c.Table(), edit.draft)
 	if err != nil {
 		return nil, err
 	}
-	ch.edits = append(ch.edits, edit)
+	ch.editors = append(ch.editors, edit)
 	return edit, nil
 }
 
 // AnnounceEdits adds the edits to the notice. The outbox comes last, so a tab applies the rows' parts before
 // it, unless those must wait at a gate.
 func (ch *Change) AnnounceEdits() error {
-	var ofApp, ofOutbox []*Edit
-	for _, edit := range ch.edits {
+	var ofApp, ofOutbox []*Editor
+	for _, edit := range ch.editors {
 		switch {
 		case edit.draft.IsEmpty():
 		case edit.Collection.Declaration == outbox.Declaration:
