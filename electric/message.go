@@ -187,11 +187,12 @@ func (r *messageReader) readRow() {
 		}
 		i := r.order[n].column
 		n++
-		if i < 0 {
+		switch {
+		case i < 0:
 			r.Skip()
-		} else if r.Null() {
+		case r.Null():
 			r.row[i] = table.NullValue
-		} else {
+		default:
 			r.row[i] = r.readValue(i)
 		}
 	}

@@ -111,7 +111,7 @@ func (c *client) drain() {
 }
 
 // stored answers a query from the rows that have been fetched.
-func (c *client) stored(q query.Query) (rows []table.ShownRow, reach query.QueryCoverage) {
+func (c *client) stored(q query.Query) (rows []table.ShownRow, reach query.CoverageSet) {
 	for _, row := range c.rows {
 		if q.Filter.Match(c.d, row) {
 			rows = append(rows, table.ShownRow{Row: row})

@@ -117,7 +117,7 @@ func (l *List) Take() json.RawMessage {
 	if len(l.text) == 0 {
 		return json.RawMessage("[]")
 	}
-	array := append(l.text, ']')
+	unclosed := l.text
 	l.text = nil
-	return array
+	return append(unclosed, ']')
 }

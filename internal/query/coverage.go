@@ -96,31 +96,31 @@ func (q Query) Key(d *table.Declaration) table.Row {
 	return key
 }
 
-// A QueryCoverage is the coverage that serves one query.
-type QueryCoverage []Coverage
+// A CoverageSet is the coverage that serves one query.
+type CoverageSet []Coverage
 
-// With returns qc extended by c, if c serves q.
-func (qc QueryCoverage) With(d *table.Declaration, q Query, c Coverage) QueryCoverage {
+// With returns set extended by c, if c serves q.
+func (set CoverageSet) With(d *table.Declaration, q Query, c Coverage) CoverageSet {
 	if !c.Serves(d, q) {
-		return qc
+		return set
 	}
-	return append(slices.DeleteFunc(qc, func(old Coverage) bool { return c.Includes(d, old) }), c)
+	return append(slices.DeleteFunc(set, func(old Coverage) bool { return c.Includes(d, old) }), c)
 }
 
 // whole reports whether the store has every row that the query matches.
-func (qc QueryCoverage) whole() bool {
-	return slices.ContainsFunc(qc, func(c Coverage) bool { return c.Through == nil })
+func (set CoverageSet) whole() bool {
+	return slices.ContainsFunc(set, func(c Coverage) bool { return c.Through == nil })
 }
 
 // Completes reports whether rows, the first stored rows of q, are the server's answer.
-func (qc QueryCoverage) Completes(d *table.Declaration, q Query, rows []table.ShownRow) bool {
+func (set CoverageSet) Completes(d *table.Declaration, q Query, rows []table.ShownRow) bool {
 	if isOwnWrite(d, q, rows) {
 		return true
 	}
 	if q.Limit == NoLimit || len(rows) < q.Limit {
-		return qc.whole()
+		return set.whole()
 	}
-	return slices.ContainsFunc(qc, func(c Coverage) bool { return q.Limit == 0 || c.reaches(d, rows[q.Limit-1].Row) })
+	return slices.ContainsFunc(set, func(c Coverage) bool { return q.Limit == 0 || c.reaches(d, rows[q.Limit-1].Row) })
 }
 
 // isOwnWrite reports whether q asks for one row, and has it from an unsettled write. That is

@@ -20,7 +20,7 @@ type Piece struct {
 	Seq, NewestCommit uint64
 	Rows              []table.ShownRow
 	Bytes             int
-	Coverage          QueryCoverage
+	Coverage          CoverageSet
 	// More is true if another piece follows.
 	More bool
 }

@@ -30,7 +30,7 @@ type Plan struct {
 //
 // A server sorts text by its own collation, so only portable columns may bound a
 // subset. Where others would, the plan asks for more rows instead.
-func NewPlan(d *table.Declaration, q Query, rows []table.ShownRow, coverage QueryCoverage) *Plan {
+func NewPlan(d *table.Declaration, q Query, rows []table.ShownRow, coverage CoverageSet) *Plan {
 	filter := q.Filter.Keep(func(condition Filter) bool { return condition.portable(d) })
 	order := q.Order
 	if i := slices.IndexFunc(order, func(t Term) bool { return !d.Columns[t.Column].Portable }); i >= 0 {

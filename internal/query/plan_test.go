@@ -119,7 +119,7 @@ func (r *replica) demand(t *rapid.T, spec query.Spec) {
 		for _, row := range rows {
 			shown = append(shown, table.ShownRow{Row: row})
 		}
-		var reach query.QueryCoverage
+		var reach query.CoverageSet
 		for _, c := range r.coverage {
 			reach = reach.With(d, q, c)
 		}

@@ -39,7 +39,7 @@ type Window struct {
 	seq, consistentFrom uint64
 	// exhausted is true if the store has no matching row after rows.
 	exhausted bool
-	coverage  QueryCoverage
+	coverage  CoverageSet
 
 	// load is nil unless the rows are being read.
 	load *load

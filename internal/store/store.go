@@ -207,11 +207,15 @@ func (s *Store) ifSound(out ...wire.Packet) ([]wire.Packet, error) {
 	return out, nil
 }
 
-// explain returns an error as users are told of it, and notes if it shows that the file is damaged.
-func (s *Store) explain(err error) fault.Error {
-	explained := sqlite.Explain(err)
-	if explained.Code == fault.StorageDamaged {
+// noteDamage ends the store if an error shows that the file is damaged.
+func (s *Store) noteDamage(err error) {
+	if explained := sqlite.Explain(err); explained.Code == fault.StorageDamaged {
 		s.damage = explained
 	}
-	return explained
+}
+
+// explain returns an error as users are told of it, and notes any damage.
+func (s *Store) explain(err error) fault.Error {
+	s.noteDamage(err)
+	return sqlite.Explain(err)
 }

@@ -22,7 +22,7 @@ type changeResult struct {
 func (s *Store) changeOnce(m *wire.Request) (result changeResult, isTaken bool) {
 	l, err := s.ledgers.of(s.db, m)
 	if err != nil {
-		s.explain(err)
+		s.noteDamage(err)
 		return result, false
 	}
 	l.noteAnswered(m.Answered)
@@ -108,7 +108,7 @@ func (s *Store) prepareToPublish(request *wire.Request) bool {
 	}
 	if err := s.transaction(func() error { return rebuild.Advance(s.newChange(), c) }); err != nil {
 		// Damage ends the store, and any other error only the rebuild.
-		s.explain(err)
+		s.noteDamage(err)
 		rebuild.GiveUp()
 		// If this fails too, publishing drops the shadow.
 		_ = s.transaction(c.Shadow().Drop)

@@ -175,7 +175,7 @@ func (c *client) readPiece(request query.PieceRequest) query.Piece {
 	answer := reply.Answers[0]
 	return query.Piece{
 		Seq: reply.Seq, NewestCommit: reply.States[0].Seq, Rows: c.shownOf(answer), Bytes: len(answer.Rows),
-		Coverage: query.QueryCoverage{query.Whole}, More: answer.More,
+		Coverage: query.CoverageSet{query.Whole}, More: answer.More,
 	}
 }
 

@@ -12,7 +12,6 @@ import (
 	"github.com/tabstep/tabstep/internal/page"
 )
 
-
 const root = "../.."
 
 func TestTheGeneratedFileIsCurrent(t *testing.T) {

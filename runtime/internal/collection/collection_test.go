@@ -55,10 +55,10 @@ func TestAReadingHasAPieceOrARefusalForEachQuery(t *testing.T) {
 	})
 	assert.Equal(t, []query.Piece{
 		{
-			Seq: 2, NewestCommit: 1, Bytes: len(rows), More: true, Coverage: query.QueryCoverage{query.Whole},
+			Seq: 2, NewestCommit: 1, Bytes: len(rows), More: true, Coverage: query.CoverageSet{query.Whole},
 			Rows: []table.ShownRow{{Row: first.Row}, {Row: second.Row, Pending: true}},
 		},
-		{Seq: 2, NewestCommit: 1, Coverage: query.QueryCoverage{}},
+		{Seq: 2, NewestCommit: 1, Coverage: query.CoverageSet{}},
 	}, got.Pieces)
 	assert.Equal(t, []error{nil, tooLarge}, got.TooLarge)
 }

@@ -40,7 +40,7 @@ func check(path string) (map[string]json.Number, error) {
 	// The files stay as they came, to be looked at after a failure.
 	_, err = db.Config(sqlite3.DBCONFIG_NO_CKPT_ON_CLOSE, true)
 	err = cmp.Or(err, db.Exec("pragma locking_mode = exclusive"), fts5.Register(db))
-if err != nil {
+	if err != nil {
 		return nil, err
 	}
 	names, err := defineCollations(db)
