@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/tabstep/tabstep/internal/wire"
 )
 
 // The third grid is the refetch storm: after a deploy, every source refetches at once,
@@ -143,7 +145,7 @@ func (c storm) stop(s story, a *tab) {
 		s.play(c.way.electric)
 		require.Equal(s.t, stored, s.books.last.rows, "T7: nothing of the transaction is published")
 		if strings.HasPrefix(c.way.electric, "deliver") && c.way.name != "an invalid resume" {
-			require.Equal(s.t, "stopped", a.status["items"].Connection)
+			require.Equal(s.t, wire.Stopped, a.status["items"].Connection)
 			s.play("expect A is ready")
 		}
 		return

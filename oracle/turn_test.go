@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tabstep/tabstep/internal/page"
+	"github.com/tabstep/tabstep/internal/wire"
 )
 
 // T7, for the ways of stopping that the storm does not take.
@@ -99,10 +100,10 @@ func TestARowOfACoveredPageIsCompleteByItsKey(t *testing.T) {
 func TestStatusShowsAReplacementUntilItIsPublished(t *testing.T) {
 	s := tell(t, "with electric; server fill 30; open A B; deliver A all; deploy; hold A commits; deliver A all")
 	status := s.tab("B").status["items"]
-	assert.Equal(t, []any{"ready", "syncing", true}, []any{status.State, status.Connection, status.Replacing})
+	assert.Equal(t, []any{wire.Ready, wire.Syncing, true}, []any{status.State, status.Connection, status.Replacing})
 	s.play("release A")
 	status = s.tab("B").status["items"]
-	assert.Equal(t, []any{"ready", "live", false}, []any{status.State, status.Connection, status.Replacing})
+	assert.Equal(t, []any{wire.Ready, wire.Live, false}, []any{status.State, status.Connection, status.Replacing})
 }
 
 // T6: a store that makes one large commit after another starves no reader.
