@@ -27,7 +27,9 @@ func (t *tab) judgeElectricTurns() {
 	v := &t.watch
 	reserved := t.reservedTurns()
 	for _, name := range v.handedOver {
-		insist(!v.responseOnly || slices.Contains(reserved, name), "T12", "%s sent a commit of %s without reserving its turn", t.name, name)
+		// A source that commits and then stops in one step has rightly given the turn back.
+		mustHaveTurn := v.responseOnly && !t.hasStopped(name)
+		insist(!mustHaveTurn || slices.Contains(reserved, name), "T12", "%s sent a commit of %s without reserving its turn", t.name, name)
 	}
 	for _, name := range v.started {
 		insist(!v.peersOnly || !slices.Contains(v.reserved, name), "T1", "%s started a hydration of %s while its turn was reserved", t.name, name)
