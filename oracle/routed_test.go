@@ -71,6 +71,9 @@ func routedCell(t *testing.T, size int, held []string, ending string, at int) {
 		complete := q.result != nil && q.result.Complete
 		require.Equal(t, blind, !complete, "T10: the load settles when its rows are visible, and only then")
 		require.Equal(t, 1, follower.counts["demands"], "T10: a follower that has its answer waits for the rows")
+		if kind == "notices" {
+			require.Equal(t, 1, follower.counts["reads"], "T10: after the first read, the rows are awaited by notice")
+		}
 		s.play("release B " + kind)
 	}
 	want, _ := q.answer(s.books.last.rows["items"])
