@@ -53,7 +53,12 @@ check: build ## Run the quick checks, for everyday work
 	npx biome ci --error-on-warnings
 	npx tsc -p web/src/workers
 
-test: lint test-go test-wasm test-conformance test-browser ## Run the linters and the tests that CI runs
+# The browser's tests often wait. The oracle and the store's module read no clock, so they can take the time between.
+test: lint test-conformance ## Run the linters and the tests that CI runs
+	$(WITH_POSTGRES) go test -tags postgres $$(go list -tags postgres ./... | grep -v '/oracle$$')
+	(nice -n 19 go test -timeout 30m ./oracle && nice -n 19 $(MAKE) test-wasm) & clockless=$$!; \
+	$(MAKE) test-browser; browser=$$?; \
+	wait $$clockless && exit $$browser
 
 lint: pack $(GOLANGCI) ## Run golangci-lint, Biome, tsc and the package's linters, and compile the docs' samples
 	$(GOLANGCI) run --build-tags postgres ./...
