@@ -1,7 +1,7 @@
 // What one isolate needs to hold many polls. docs/reference/proxy.md has the figure.
 
 import type { ServerResponse } from 'node:http'
-import { expect, type Page } from '@playwright/test'
+import { expect, type JSHandle, type Page } from '@playwright/test'
 import { eventually } from '../fixture/eventually.js'
 import { KEYS_PATH, keySet, keySettings, signingKey } from './provider.js'
 import { test } from './scripted.js'
@@ -11,23 +11,37 @@ import type { Workerd } from './workerd.js'
 const POLLS = 500
 const CLOUDFLARE_LIMIT_MB = 128
 
-/** Reads V8's own count of the isolate's heaps and array buffers. The page only lends its WebSocket. */
-function heapBytes(page: Page, proxy: Workerd): Promise<number> {
-  return page.evaluate(async (inspector) => {
+type HeapUsage = Record<'totalSize' | 'embedderHeapUsedSize' | 'backingStorageSize', number>
+
+/**
+ * Connects to workerd's inspector. The page only lends its WebSocket. A test keeps one connection,
+ * because one that is opened while the last is still closing may never be answered.
+ */
+function connectInspector(page: Page, proxy: Workerd): Promise<JSHandle<WebSocket>> {
+  return page.evaluateHandle(async (inspector) => {
     const socket = new WebSocket(inspector)
-    socket.onopen = () => socket.send(JSON.stringify({ id: 1, method: 'Runtime.getHeapUsage' }))
-    const usage = await new Promise<
-      Record<'totalSize' | 'embedderHeapUsedSize' | 'backingStorageSize', number>
-    >((resolve, reject) => {
-      socket.onerror = () => reject(new Error('the inspector could not be reached'))
+    await new Promise((resolve, reject) => {
+      socket.onopen = resolve
+      socket.onclose = () => reject(new Error('the inspector could not be reached'))
+    })
+    return socket
+  }, proxy.inspector)
+}
+
+/** Reads V8's own count of the isolate's heaps and array buffers. */
+function heapBytes(inspector: JSHandle<WebSocket>): Promise<number> {
+  return inspector.evaluate(async (socket) => {
+    if (socket.readyState !== WebSocket.OPEN) throw new Error('the inspector has hung up')
+    const usage = await new Promise<HeapUsage>((resolve, reject) => {
+      socket.onclose = () => reject(new Error('the inspector hung up before it answered'))
       socket.onmessage = ({ data }) => {
         const message = JSON.parse(data)
         if (message.id === 1) resolve(message.result)
       }
+      socket.send(JSON.stringify({ id: 1, method: 'Runtime.getHeapUsage' }))
     })
-    socket.close()
     return usage.totalSize + usage.embedderHeapUsedSize + usage.backingStorageSize
-  }, proxy.inspector)
+  })
 }
 
 async function wasmBytes(proxy: Workerd): Promise<number> {
@@ -64,9 +78,10 @@ for (const [kind, signature] of [
       held.set(new URL(url, proxy.url).searchParams.get('params[1]'), answer)
     })
 
+    const inspector = await connectInspector(page, proxy)
     let heap = 0
     const sampleHeap = async () => {
-      heap = Math.max(heap, await heapBytes(page, proxy))
+      heap = Math.max(heap, await heapBytes(inspector))
     }
 
     // The first burst meets a cold isolate without keys. The second is the same clients asking again.
