@@ -43,7 +43,7 @@ const (
 )
 
 // compile returns the subset for as much of a query as the server can be asked. It casts no
-// type that is known not to be an enum, and none of the suspectCasts ones.
+// type that is known not to be an enum, nor any that suspectCasts names.
 func (st *stream) compile(q query.Query, suspectCasts ...string) *compiled {
 	notEnums := slices.Concat(st.at.NotEnums, suspectCasts)
 	filter := q.Filter.Keep(func(condition query.Filter) bool {

@@ -113,7 +113,7 @@ func (st *stream) onEventBytes(r response) {
 	case st.run.Backlog() > maxBacklog:
 		st.catchUp(0)
 	default:
-		st.refused = false
+		st.credentials = credentials{}
 		st.liveCursor = cmp.Or(r.Header["electric-cursor"], st.liveCursor)
 	}
 }

@@ -31,9 +31,13 @@ const (
 // A keyHash stands for a row's key in a guard, which is stored with every commit.
 type keyHash [8]byte
 
+func encodeKey(d *table.Declaration, row table.Row) []byte {
+	return table.Batch(nil).Append(table.Op{Row: d.AppendKey(nil, row)})
+}
+
 func hashKey(d *table.Declaration, row table.Row) (hash keyHash) {
 	h := fnv.New64a()
-	h.Write(table.Batch(nil).Append(table.Op{Row: d.AppendKey(nil, row)}))
+	h.Write(encodeKey(d, row))
 	binary.BigEndian.PutUint64(hash[:], h.Sum64())
 	return hash
 }

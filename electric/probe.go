@@ -20,9 +20,11 @@ type probe struct {
 	stored []table.Op
 	at     wire.Revision
 	q      query.Query
+	sent   *compiled
 
-	cancel func()
-	done   func(error)
+	credentials credentials
+	cancel      func()
+	done        func(error)
 }
 
 // A confirmPoint says that the writes up to a number are in the log before an lsn.
@@ -44,14 +46,19 @@ func (s *Source) Probe(unconfirmed wire.UnconfirmedWrites, at wire.Revision, don
 	st, d := s.mainStream(), s.run.Declaration
 	bases, err := unconfirmed.Rows.Ops(len(d.Columns))
 	p := &probe{st: st, through: unconfirmed.Through, stored: bases, at: at, q: query.OfKeys(d, bases), done: done}
-	c := st.compile(p.q)
-	if err != nil || c.widened || st.subsetsLeak() {
+	p.sent = st.compile(p.q)
+	if err != nil || p.sent.widened || st.subsetsLeak() {
 		done(fault.New(fault.Unsupported, "a subset cannot name rows of %s by their key", d.Name))
 		return
 	}
 	st.probe = p
 	st.hurry()
-	p.cancel = s.call(st.subsetRequest(c, true), st.timeouts.forSubset(), func(r response) {
+	p.request()
+}
+
+func (p *probe) request() {
+	st := p.st
+	p.cancel = st.call(st.subsetRequest(p.sent, true), st.timeouts.forSubset(), func(r response) {
 		if !r.Partial {
 			p.onResponse(r)
 		}
@@ -69,6 +76,11 @@ func (p *probe) end(err error) {
 func (p *probe) onResponse(r response) {
 	st := p.st
 	_, err := st.errorOf(r)
+	mayRenew := p.credentials.note(err, st.settings)
+	if mayRenew {
+		p.request()
+		return
+	}
 	// The stream will find out for itself that its log is gone.
 	if r.logIsGone() || err == nil && r.isFromOtherLog(st.at.Handle) {
 		p.end(nil)

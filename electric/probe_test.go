@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tabstep/tabstep/internal/fault"
 	"github.com/tabstep/tabstep/internal/table"
 	"github.com/tabstep/tabstep/internal/wire"
 )
@@ -52,4 +53,22 @@ func TestAMoveThatVoidsTheRowsConfirmsNoWrite(t *testing.T) {
 			assert.Len(t, r.requests, 1, "only the log is followed")
 		})
 	}
+}
+
+func TestAProbeThatIsRefusedAsksOnceMoreWithFreshHeaders(t *testing.T) {
+	r := start(t, wire.State{}, withHeaders, onDemand)
+	r.giveHeaders(nil, nil)
+	r.answer(served("C/10_0", upToDate).with("electric-schema", schema), "direct")
+	r.giveHeaders(nil, nil)
+
+	var outcomes []fault.Code
+	r.source.Probe(insertedRow, wire.Revision{}, func(err error) { outcomes = append(outcomes, fault.From(err).Code) })
+	for _, token := range []string{"old", "new"} {
+		require.Empty(t, outcomes)
+		r.giveHeaders(map[string]string{"authorization": token}, nil)
+		probe := r.findRequest(true)
+		assert.Equal(t, token, probe.Headers["authorization"])
+		probe.hear(failed(401, ""))
+	}
+	assert.Equal(t, []fault.Code{fault.Unauthorized}, outcomes)
 }

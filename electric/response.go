@@ -64,6 +64,17 @@ func (s *Source) errorOf(r response) (retryable bool, err error) {
 	return false, nil
 }
 
+// credentials follows what the server says of them, over a series of requests.
+type credentials struct{ wereRefused bool }
+
+// note takes the error of each response, and reports whether to ask once more. After a first
+// refusal the app is asked for headers again, and may have a fresh token by now.
+func (c *credentials) note(err error, settings Settings) (mayRenew bool) {
+	wereRefusedBefore := c.wereRefused
+	c.wereRefused = fault.Is(err, fault.Unauthorized)
+	return c.wereRefused && !wereRefusedBefore && settings.Headers
+}
+
 func (s *Source) badResponse(format string, args ...any) error {
 	return fault.New(fault.BadResponse, "%s "+format, append([]any{s.settings.URL}, args...)...)
 }
@@ -88,8 +99,7 @@ func (st *stream) onResponse(r response, took time.Duration) {
 	}
 	st.enter(deciding)
 	retryable, err := st.errorOf(r)
-	refusedBefore := st.refused
-	st.refused = fault.Is(err, fault.Unauthorized)
+	mayRenew := st.credentials.note(err, st.settings)
 	switch {
 	case r.NoConnection:
 		st.pollLater()
@@ -101,8 +111,7 @@ func (st *stream) onResponse(r response, took time.Duration) {
 		// The handle that a 409 offers instead is not sent: it means nothing at the start
 		// of a log, and the next response's is the one that counts.
 		st.refetch(r.expired(st.at.Handle))
-	case st.refused && st.settings.Headers && !refusedBefore:
-		// The app is asked for headers again, and may have a fresh token by now.
+	case mayRenew:
 		st.requestAfter(0)
 	case st.mayRefuseEnclosing(err):
 		st.at.Enclosed = false

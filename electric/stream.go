@@ -25,7 +25,7 @@ const (
 	requesting                       // A request is open.
 	reading                          // A long response is being read, a piece at a time.
 	pausing                          // A timer is running that must not be cut short.
-	backingOff                       // A timer is running that waking cuts short.
+	backingOff                       // A timer is running that waking cuts short: after a failure, or as a head start for subsets.
 	betweenPolls                     // It has no connection to hold open, and a timer is running.
 	stopped                          // Nothing, for good.
 )
@@ -62,10 +62,9 @@ type stream struct {
 	failures, expiries, emptyPolls int
 	// upToDateSince is when the log was first up to date, or 0.
 	upToDateSince time.Duration
-	// refused is true if the last response refused the credentials.
-	refused  bool
-	timeouts timeouts
-	polling  polling
+	credentials   credentials
+	timeouts      timeouts
+	polling       polling
 
 	phase streamPhase
 	// cancelWait ends what the phase waits for.

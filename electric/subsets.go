@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/tabstep/tabstep/internal/fault"
 	"github.com/tabstep/tabstep/internal/query"
 	"github.com/tabstep/tabstep/internal/source"
 	"github.com/tabstep/tabstep/internal/table"
@@ -43,8 +42,7 @@ type subsetFetch struct {
 	pause *wait.Timer
 	// suspectCasts names the types whose casts may have been why the server refused the subset.
 	suspectCasts []string
-	// refused is true if the last response refused the credentials.
-	refused bool
+	credentials  credentials
 	// arrived is not nil while the response waits for the log to end a transaction.
 	arrived *subset
 
@@ -90,7 +88,7 @@ func (s *subsets) resume() {
 
 // fetch implements [source.SubsetFetcher].
 func (s *subsets) fetch(q query.Query, done func(query.Query, error)) (cancel func()) {
-	f := &subsetFetch{q: q, done: done}
+	f := &subsetFetch{q: q, done: done, changed: map[keyHash]keyChange{}}
 	s.fetches = append(s.fetches, f)
 	s.request(f)
 	return func() { s.drop(f) }
@@ -117,7 +115,7 @@ func (s *subsets) request(f *subsetFetch) {
 		return
 	}
 	f.arrived = nil
-	f.changed = map[keyHash]keyChange{}
+	clear(f.changed)
 	f.sawUnnamedChange = false
 	f.before = slices.Clone(s.recent)
 	f.sent = s.log.compile(f.q, f.suspectCasts...)
@@ -141,13 +139,12 @@ func (st *stream) subsetRequest(c *compiled, uncached bool) source.Request {
 // skips are not in the body. A failure goes to the query, whose tab asks again.
 func (s *subsets) onResponse(f *subsetFetch, r response) {
 	_, err := s.errorOf(r)
-	refusedBefore := f.refused
-	f.refused = fault.Is(err, fault.Unauthorized)
+	mayRenew := f.credentials.note(err, s.settings)
 	switch {
 	case r.logIsGone() || err == nil && r.isFromOtherLog(s.log.at.Handle):
 		s.log.refetch(r.expired(s.log.at.Handle))
 		return
-	case f.refused && s.settings.Headers && !refusedBefore:
+	case mayRenew:
 		s.request(f)
 		return
 	case r.Status == 400 && len(f.sent.casts) > 0:
@@ -233,7 +230,7 @@ type keySet map[string]bool
 
 // add returns an error if the set has the row's key already.
 func (keys keySet) add(d *table.Declaration, row table.Row) error {
-	key := string(table.Batch(nil).Append(table.Op{Row: d.AppendKey(nil, row)}))
+	key := string(encodeKey(d, row))
 	if keys[key] {
 		return d.RepeatedKey(row)
 	}

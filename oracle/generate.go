@@ -36,6 +36,7 @@ var moves = []move{
 	{weight: 2, text: "{throw TAB|return TAB|garble TAB|answer TAB throwing} IN", only: "page"},
 	{weight: 8, text: "deliver TAB {1|1|part|cached} {||newest} {|||slowly} IN", only: "electric"},
 	{weight: 6, text: "answer TAB {all|all|all|all|offline|cut|busy} {|newest} {|slowly} IN", only: "electric"},
+	{weight: 1, text: "{answer|answer|deliver} TAB throttled IN; wait {200ms|1s}", only: "electric"},
 	{weight: 3, text: "limit TAB q {30|all}; server churn 20 #; answer TAB all {|slowly}; server churn 6 #; deliver TAB 1", only: "electric"},
 	{weight: 2, text: "server shift {1|2|9|30} to {3|12|40} IN", only: "electric"},
 	{weight: 2, text: "deliver TAB all; deliver TAB crowded; wait {1s|3s|7s}", only: "electric"},

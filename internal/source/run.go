@@ -77,8 +77,8 @@ type Run struct {
 	Stored wire.State
 	// FetchSubset is nil unless the source is on demand.
 	FetchSubset SubsetFetcher
-	// ConfirmThrough numbers the last of the writes that the server had when the run began. The
-	// source confirms them once it is in step, and then this is 0.
+	// ConfirmThrough is 0, unless the run was started to confirm writes whose echo has not come. Then it numbers
+	// the last of them. The source confirms them once it is in step, and sets this to 0.
 	ConfirmThrough uint64
 
 	source Source

@@ -68,6 +68,6 @@ type Poller interface {
 	Hurry()
 }
 
-// A SubsetFetcher commits the rows that a query asks for, and then calls done with the query
-// that it fetched, which may be a wider one. If it is cancelled first, it never does.
+// A SubsetFetcher commits the rows that a query asks for, and then calls done with the query that it fetched,
+// which may be a wider one. It must return before it calls done. If it is cancelled first, it never does.
 type SubsetFetcher func(subset query.Query, done func(fetched query.Query, err error)) (cancel func())

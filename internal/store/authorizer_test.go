@@ -38,7 +38,7 @@ func TestSQLCanOnlyReadTheTabsCollections(t *testing.T) {
 			"select 1 from people natural join sqlite_schema", "select 1 from tasks natural join tabstep_store",
 			"select * from pragma_table_info('tasks')", "select count(*) from pragma_optimize",
 		},
-		"SQL cannot call": {"select tabstep_test(0, '')", "select TABSTEP_TEST(0, '')", "select fts5(1)", "select sqlite_log(1, '')"},
+		"SQL cannot call": {"select tabstep_condition(0, '')", "select TABSTEP_CONDITION(0, '')", "select fts5(1)", "select sqlite_log(1, '')"},
 	} {
 		for _, text := range texts {
 			_, failure := tab.try(text)

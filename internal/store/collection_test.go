@@ -70,7 +70,7 @@ func TestAChangedDeclaration(t *testing.T) {
 				return
 			}
 			assert.Equal(t, wire.State{
-				Target: wire.TargetOf(c.d), Generation: 2, Revision: before.Revision, Seq: 2, Epoch: 1, Obsolete: true,
+				Target: wire.TargetOf(c.d), Generation: 2, Revision: before.Revision, Seq: before.Seq + 1, Epoch: 1, Obsolete: true,
 			}, c.state)
 			require.Len(t, c.notices, 1)
 			assert.Equal(t, wire.WasReset, c.notices[0].Effect)

@@ -39,7 +39,7 @@ func (dc declarer) declare(m *wire.Declare) error {
 		switch {
 		case err != nil:
 		case c == nil:
-			err = dc.change.Add(dc.change.Catalog.NewCollection(d, spec, info.Version))
+			err = dc.add(d, spec)
 		case !mayReplace && c.Declaration.Identity != d.Identity:
 			err = wire.TargetOf(d).Outdated()
 		case mayReplace && c.Spec != spec:
@@ -58,6 +58,13 @@ func (dc declarer) declare(m *wire.Declare) error {
 		}
 	}
 	return nil
+}
+
+// add creates a collection. That takes a seq, so that a tab can tell when a file has gone back to before it.
+func (dc declarer) add(d *table.Declaration, spec string) error {
+	c := dc.change.Catalog.NewCollection(d, spec, dc.change.Info.Version)
+	dc.change.Announce(c, wire.Part{Effect: wire.Reloaded})
+	return dc.change.Add(c)
 }
 
 // findDeclared parses a spec, and finds the collection of its name, if there is one.

@@ -67,13 +67,14 @@ func TestAnyWriteCountButTheRightOneFailsTheCommit(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var database, wal meter
 			tab := withOneNote(t, disk.New(&database, &wal, &disk.Memory{}))
+			before := tab.state.Seq
 			wal.fail = c.fail
 			assert.Equal(t, c.code, tab.ask(tab.next(committing(wire.Changes{Ops: upserts(note(2, "lost"))}))).Error.Code)
 			assert.Empty(t, tab.notices)
 
 			wal.fail = nil
 			tab.commit(wire.Changes{Ops: upserts(note(3, "kept"))})
-			assert.EqualValues(t, 2, tab.state.Seq, "a failed commit left a hole (W3)")
+			assert.Equal(t, before+1, tab.state.Seq, "a failed commit left a hole (W3)")
 			next := connect(t, disk.New(copyOf(database.Memory), copyOf(wal.Memory), &disk.Memory{}), DefaultLimits)
 			next.d = tab.d
 			assert.Equal(t, []table.Row{note(1, "one"), note(3, "kept")}, next.rows(`{}`))

@@ -34,7 +34,7 @@ func TestAMoveOutDeletesRowsAndTellsTheTabs(t *testing.T) {
 	c.commit(wire.Changes{Ops: append(inTeam("a", 1, 2), inTeam("b", 3)...)})
 	c.commit(wire.Changes{Ops: moveOut("a")})
 	assert.Equal(t, []string{"3"}, c.ids())
-	told, _ := c.notices[1].Changes.Ops(1)
+	told, _ := c.notices[len(c.notices)-1].Changes.Ops(1)
 	assert.Equal(t, []table.Op{{Verb: table.Delete, Row: table.Row{table.IntValue(1)}}, {Verb: table.Delete, Row: table.Row{table.IntValue(2)}}}, told)
 	assert.Len(t, c.sql(0, "select distinct row from tabstep_tags"), 1)
 }

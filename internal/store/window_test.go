@@ -58,11 +58,13 @@ func TestAWindowAlwaysEqualsItsQueryInSQLite(t *testing.T) {
 			querytest.Pick(t, w.edit, w.edit, w.dropFirstRows, w.setLimit, w.hear, w.hear, w.hear, w.hydrate, w.hydrate, w.hydrate)(t)
 			w.judge(t)
 		}
-		// A reply that was cut short by notices or by a new limit takes one more load, of two steps a piece.
 		for len(w.notices) > 0 {
 			w.hear(t)
 		}
-		for range 3 + 2*len(w.stored)/limits.Piece.Rows*2 {
+		// A reply may be on its way. Its load goes on to the end, and if notices or a new limit have cut
+		// that short, one more follows. A piece takes two steps.
+		stepsOfALoad := 2 * (len(w.stored)/limits.Piece.Rows + 1)
+		for range 1 + 2*stepsOfALoad {
 			w.hydrate(t)
 		}
 		require.True(t, w.window.Ready())

@@ -1,5 +1,5 @@
 // Package wire owns the messages between workers, and their binary encoding: from a runtime to
-// the store, from the store to runtimes, and between runtimes. It gives messages no behaviour.
+// the store, from the store to runtimes, and between runtimes.
 package wire
 
 import (
@@ -12,9 +12,9 @@ import (
 // Version is the version of every message, the page's too. It is the first byte of each here.
 const Version = 3
 
-// A Greeting says nothing but that byte. No release changes this much: a tab greets [All]
-// as it opens and wakes, and whenever it hears a lower version; one that hears a higher
-// version is outdated.
+// A Greeting tells other tabs of the sender's version, and has no fields. Every release keeps to this: a tab
+// greets [All] as it opens and wakes, and whenever it hears a lower version. One that hears a higher version
+// is outdated.
 type Greeting struct{}
 
 func (*Greeting) code(*codec) {}

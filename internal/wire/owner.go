@@ -48,7 +48,7 @@ func (m *AskStatus) code(c *codec) { text(c, &m.Tab) }
 // An OwnerStatus is an owner's account of its source. It alone sets a follower's status (Q5).
 type OwnerStatus struct {
 	Target
-	// Tab is a tab. Count orders that tab's statuses.
+	// Tab is the owner's id. Count orders that tab's statuses.
 	Tab   string
 	Count uint64
 	// ServingRun names the run of the source that takes demands, if there is one.

@@ -94,7 +94,7 @@ func (m *Reply) code(c *codec) {
 type Answer struct {
 	Rows    table.Batch
 	Covered []string
-	// More is true if the rows are only a [PieceRequest] of the answer, and another follows.
+	// More is true if the rows are only a piece of the answer, and another follows.
 	More bool
 	// TooLarge refuses this query alone, which then has no rows.
 	TooLarge fault.Error

@@ -69,6 +69,7 @@ func TestCoverageMakesWayForWhatIncludesItAndSingleRowsGoFirst(t *testing.T) {
 	c := storetest.Open(t, create, storetest.Notes("notes")).Collection("notes")
 	narrow, wide, oneRow := coverageWhere("eq", "title", "y"), coverageWhere("gt", "title", "x"), coverageWhere("eq", "id", "a")
 	second, third := coverageWhere("eq", "title", "b"), coverageWhere("eq", "title", "c")
+	fromThird := coverageWhere("gt", "title", "b")
 	for _, step := range []struct {
 		add  string
 		want []string
@@ -78,6 +79,7 @@ func TestCoverageMakesWayForWhatIncludesItAndSingleRowsGoFirst(t *testing.T) {
 		{oneRow, []string{wide, oneRow}},
 		{second, []string{wide, second}},
 		{third, []string{second, third}},
+		{fromThird, []string{second, fromThird}},
 	} {
 		require.NoError(t, c.Coverage().Add(step.add, 2))
 		assert.Equal(t, step.want, coverageOf(t, c))

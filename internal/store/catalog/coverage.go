@@ -60,12 +60,17 @@ func (l CoverageList) Add(text string, most int) error {
 		}
 		return 1
 	}
-	slices.SortStableFunc(all, func(a, b StoredCoverage) int { return worth(a) - worth(b) })
-	for i, old := range all {
-		isTooMany := len(all)-i >= most
-		if !isTooMany && !gained.Includes(d, old.Coverage) {
-			continue
+	var dropped, kept []StoredCoverage
+	for _, old := range all {
+		if gained.Includes(d, old.Coverage) {
+			dropped = append(dropped, old)
+		} else {
+			kept = append(kept, old)
 		}
+	}
+	slices.SortStableFunc(kept, func(a, b StoredCoverage) int { return worth(a) - worth(b) })
+	surplus := max(0, len(kept)+1-most)
+	for _, old := range slices.Concat(dropped, kept[:surplus]) {
 		if err := c.db.Run("delete from tabstep_coverage where n = ?", old.rowID); err != nil {
 			return err
 		}

@@ -10,7 +10,8 @@ import (
 // asks about one as soon as its write returns.
 const keptTxids = 4096
 
-// PruneEvery is how many revisions pass between two scans for txids to forget.
+// PruneEvery is how many revisions pass between two scans for txids to forget. A commit that brings as
+// many txids has a scan of its own.
 const PruneEvery = 64
 
 // Txids holds the server's transactions that a collection's rows reflect, in tabstep_seen. An entry

@@ -71,7 +71,7 @@ func (s *Statement) writeFilter(f query.Filter) {
 	column := s.declaration.Columns[f.Column]
 	comparison, isComparison := comparisons[f.Op]
 	if !isComparison && f.Op != query.IsNull {
-		s.writef("tabstep_test(%d, %s)", len(s.conditions), sqlite.Quote(column.Name))
+		s.writef("tabstep_condition(%d, %s)", len(s.conditions), sqlite.Quote(column.Name))
 		s.conditions = append(s.conditions, goCondition{leaf: f, columnType: column.Type})
 		return
 	}

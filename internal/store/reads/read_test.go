@@ -188,3 +188,13 @@ func TestABudgetStopsALongReadAndOnlyThatOne(t *testing.T) {
 	assert.Empty(t, result.Rows)
 	assert.Equal(t, []string{"10000"}, f.Select(count))
 }
+
+func TestASearchOfACollectionThatNoLongerHasOneIsOutdated(t *testing.T) {
+	f := newFixture(t)
+	f.reader.Collection = storetest.Open(t, create, storetest.Notes("notes")).Collection("notes")
+	search := &wire.Select{Query: `{}`, Search: "red"}
+	_, err := f.reader.Select(search, &reads.Budget{Now: f.reader.Now})
+	assert.Equal(t, fault.Outdated, fault.From(err).Code)
+	_, err = f.reader.Explain(search)
+	assert.Equal(t, fault.Outdated, fault.From(err).Code)
+}

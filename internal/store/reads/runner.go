@@ -25,7 +25,7 @@ type goCondition struct {
 // NewRunner gives a connection the function through which a statement evaluates such a leaf.
 func NewRunner(db *sqlite.Conn) (*Runner, error) {
 	r := &Runner{db: db}
-	return r, db.Raw.CreateFunction("tabstep_test", 2, sqlite3.DIRECTONLY, r.evaluate)
+	return r, db.Raw.CreateFunction("tabstep_condition", 2, sqlite3.DIRECTONLY, r.evaluate)
 }
 
 // evaluate is given the number of a condition, and a column's value.

@@ -35,9 +35,9 @@ func (r Reader) Select(m *wire.Select, budget *Budget) (result wire.Result, err 
 		return stored.Coverage.Includes(d, query.Coverage{Filter: q.Filter})
 	})
 
-	words := matchExpression(m.Search)
-	if words != "" && len(d.Search) == 0 {
-		return result, m.Outdated()
+	words, err := r.searchWords(m)
+	if err != nil {
+		return result, err
 	}
 	asTabHasIt, err := d.InOrder(m.Columns)
 	if err != nil {
@@ -54,6 +54,15 @@ func (r Reader) Select(m *wire.Select, budget *Budget) (result wire.Result, err 
 		return r.eachRow(statement, func(op table.Op) error { return found.Add(asTabHasIt.AppendCells(nil, op.Shown())) })
 	})
 	return result, err
+}
+
+// searchWords returns a request's search as FTS5 takes it. Another tab may have declared the collection without a search.
+func (r Reader) searchWords(m *wire.Select) (string, error) {
+	words := matchExpression(m.Search)
+	if words != "" && len(r.Collection.Declaration.Search) == 0 {
+		return "", m.Outdated()
+	}
+	return words, nil
 }
 
 // quickestSelect returns the statement that answers a request, through a sieve if that works.
@@ -103,8 +112,12 @@ func (r Reader) Explain(m *wire.Select) (result wire.Result, err error) {
 	if err != nil {
 		return result, err
 	}
+	words, err := r.searchWords(m)
+	if err != nil {
+		return result, err
+	}
 	statement := Compile(d, q)
-	if words := matchExpression(m.Search); words != "" || m.Count {
+	if words != "" || m.Count {
 		statement = compileSelect(r.Collection.Table(), q, words, m)
 	}
 	explained := &Statement{Args: statement.Args}

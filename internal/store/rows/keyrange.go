@@ -12,7 +12,8 @@ type KeyRange struct{ After, Through []table.Value }
 
 // Where returns the range as an SQL clause on the given key columns.
 func (k KeyRange) Where(columns string) (clause string, args []table.Value) {
-	clause = " where true"
+	// SQLite would take the word true for a column, if the table had one of that name.
+	clause = " where 1"
 	if k.After != nil {
 		clause += fmt.Sprintf(" and (%s) > %s", columns, sqlite.Parameters(len(k.After)))
 		args = append(args, k.After...)

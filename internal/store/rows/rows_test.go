@@ -126,3 +126,12 @@ func TestAKeyRangeHasItsEndAndNotItsStart(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []table.Row{{table.TextValue("b"), table.IntValue(3)}, {table.TextValue("c"), table.IntValue(5)}}, found)
 }
+
+func TestARangeOfKeysIsNotMisledByAColumnNamedTrue(t *testing.T) {
+	spec := storetest.Notes("notes")
+	spec.Columns[1].Name = "true"
+	f := storetest.Open(t, create, spec)
+	put(t, f.Collection("notes").Table(), storetest.Upsert("a", "text"))
+	everything, _ := rows.KeyRange{}.Where("id")
+	assert.Equal(t, []string{"a"}, f.Select("select id from notes"+everything))
+}

@@ -144,10 +144,13 @@ func (s *salvage) copyWrites() error {
 			return err
 		}
 	}
-	if s.recordedWrites > s.savedWrites {
+	switch {
+	case s.recordedWrites > s.savedWrites:
 		s.lost = append(s.lost, fmt.Sprint(s.recordedWrites-s.savedWrites, " unsent writes"))
-	} else if !isAll && s.recordedWrites == unknown {
+	case !isAll && s.recordedWrites == unknown:
 		s.lost = append(s.lost, "any other unsent writes")
+	case !isAll:
+		s.lost = append(s.lost, "the record of writes that the server has accepted or rejected")
 	}
 
 	// A write whose ops are lost is still uploaded, and shows once the server sends it back.

@@ -120,6 +120,18 @@ func TestALostWriteIsCountedAndNotShown(t *testing.T) {
 	assert.Empty(t, f.Shown("notes"))
 }
 
+func TestALostRejectionIsReported(t *testing.T) {
+	old := oldFile(t)
+	old.Commit(func(ch *change.Change) error {
+		refusal := fault.Error{Code: fault.WriteRejected, Message: "not allowed"}
+		return writes.RecordOutcome(ch, &wire.RecordOutcome{ID: "unsent", Outcome: wire.Rejected, Error: refusal})
+	})
+	file := bytesOf(old)
+	damagePageWith(t, file, "not allowed")
+	_, info := salvaged(t, file)
+	assert.Equal(t, reportStart+"Saved: 0 unsent writes and 1 local rows. Lost: the record of writes that the server has accepted or rejected", info.Loss.Message)
+}
+
 func TestAFileOfJunkIsReportedAsLostWhole(t *testing.T) {
 	_, info := salvaged(t, bytes.Repeat([]byte{0xA5}, 30*sqlite.PageSize))
 	const lost = "Lost: declarations, and with them perhaps whole local collections; any other unsent writes"

@@ -119,6 +119,7 @@ func TestEachErrorGetsTheCodeThatUsersSee(t *testing.T) {
 		sqlite3.IOERR_DATA:                     fault.StorageDamaged,
 		sqlite3.IOERR_WRITE:                    fault.StorageFailed,
 		fault.New(fault.Stale, "it has moved"): fault.Stale,
+		assert.AnError:                         fault.Internal,
 	} {
 		assert.Equal(t, want, sqlite.Explain(err).Code, "%v", err)
 	}

@@ -75,7 +75,7 @@ func Argument(v sqlite3.Value) table.Value {
 	return table.NullValue
 }
 
-// Borrow views bytes as a string. If they are SQLite's, it is good until SQLite next runs.
+// Borrow views bytes as a string. If they are SQLite's, it is good until their statement next steps or is reset.
 func Borrow(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
 // Blob views bytes as a value, as [Borrow] does.

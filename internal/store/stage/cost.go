@@ -16,7 +16,7 @@ const applyCost = 8
 // isWorthRebuilding is false if the stage is a single slice, or the table so much larger than the
 // stage that a copy would keep sync waiting for too long.
 func isWorthRebuilding(t rows.Table, fromEmpty bool, limits RebuildLimits) (bool, error) {
-	sliceCount, err := t.DB.Int("select count(*) from tabstep_staged where collection = ?", table.TextValue(t.Name))
+	sliceCount, err := t.DB.Int("select count(*) from tabstep_staged where collection = ?", table.TextValue(t.Declaration.Name))
 	switch {
 	case err != nil || sliceCount < 2:
 		return false, err
@@ -34,7 +34,7 @@ func isWorthRebuilding(t rows.Table, fromEmpty bool, limits RebuildLimits) (bool
 // weighFirstSlice returns the share of a piece that the stage's first slice is worth. A few large
 // rows are worth little, since they are applied as quickly as they are copied.
 func weighFirstSlice(t rows.Table, piece rows.Size) (float64, error) {
-	first, err := t.DB.Rows("select ops from tabstep_staged where collection = ? order by n limit 1", table.TextValue(t.Name))
+	first, err := t.DB.Rows("select ops from tabstep_staged where collection = ? order by n limit 1", table.TextValue(t.Declaration.Name))
 	if err != nil {
 		return 0, err
 	}

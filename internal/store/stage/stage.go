@@ -167,12 +167,12 @@ func (s Stage) swap(lastOps table.Batch) error {
 // publishInPlace applies an appending stage to the table itself, holding one slice in memory at a time.
 func (s Stage) publishInPlace(lastOps table.Batch, fromEmpty bool, draft *change.Draft) error {
 	c := s.collection
+	if c.Life.Stage() != wire.Appending {
+		return errNoStage
+	}
 	applier, err := s.change.Applier(c, fromEmpty, draft)
 	if err != nil {
 		return err
-	}
-	if c.Life.Stage() != wire.Appending {
-		return errNoStage
 	}
 	const findSlices = "select ops from tabstep_staged where collection = ? order by n"
 	err = s.change.DB.Query(findSlices, []table.Value{c.NameValue()}, func(row table.Row) error {

@@ -103,7 +103,7 @@ func confirmEchoed(ch *change.Change, w *overlay.Writer, through uint64, isWhole
 		return confirm(ch, w, through)
 	}
 	const findInserts = "select write, slot" + fromAcceptedOps + "and inserts and slot != ? order by n"
-	inserts, err := ch.DB.Rows(findInserts, table.TextValue(w.Table.Name), sqlite.Uint(through), overlay.NoSlot)
+	inserts, err := ch.DB.Rows(findInserts, table.TextValue(w.Table.Declaration.Name), sqlite.Uint(through), overlay.NoSlot)
 	if err != nil {
 		return err
 	}
@@ -132,7 +132,7 @@ func isShownWithoutServerRow(w *overlay.Writer, slot table.Value) (bool, error) 
 // confirm takes the accepted writes up to a number off a collection's rows. Those that no other
 // collection waits for leave the outbox.
 func confirm(ch *change.Change, w *overlay.Writer, through uint64) error {
-	found, err := ch.DB.Rows("select distinct write"+fromAcceptedOps+"order by write", table.TextValue(w.Table.Name), sqlite.Uint(through))
+	found, err := ch.DB.Rows("select distinct write"+fromAcceptedOps+"order by write", table.TextValue(w.Table.Declaration.Name), sqlite.Uint(through))
 	if err != nil {
 		return err
 	}

@@ -115,8 +115,8 @@ func (c *Collection) IsOnDemand() bool {
 	return c.OwnerStatus.ServingRun != ""
 }
 
-// NoteTurn shows a reservation of the commit turn to the inspector, and returns its release.
-func (c *Collection) NoteTurn(place *hydration.Place) (release func()) {
+// HoldTurn shows a reservation of the commit turn to the inspector, and returns its release.
+func (c *Collection) HoldTurn(place *hydration.Place) (release func()) {
 	began := c.env.Clock.Now()
 	c.timeline.add(c.Name(), "reserve", 0, 0)
 	return func() {

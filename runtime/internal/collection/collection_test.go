@@ -143,7 +143,7 @@ func TestASourcesErrorIsEitherRetriedOrFinal(t *testing.T) {
 func TestTheTimelineHasNoValuesAndEndsWhenItIsCancelled(t *testing.T) {
 	tab := newTab(t)
 	tab.Timeline.Follow(7)
-	release := tab.Todos.NoteTurn(tab.Todos.Gate.Reserve())
+	release := tab.Todos.HoldTurn(tab.Todos.Gate.Reserve())
 	read(tab, func(collection.Reading, error) {}, firstFive)
 	tab.Commit(tabtest.Changed(tab.Todos, tabtest.Todo(1, "a"), tabtest.Todo(2, "b")))
 	tab.Elapse(40 * time.Millisecond)

@@ -23,7 +23,7 @@ type Env struct {
 	// Queue is where notices wait, and Link is the way to the store. Link is nil until the page opens the database.
 	Queue *coordinator.Queue
 	Link  *coordinator.Link
-	// Declared is true while the store has the tab's collections. Nothing else asks it before that.
+	// Declared is true while the store has the tab's collections. Until then, only the declarer sends it requests.
 	Declared bool
 
 	lastID uint64

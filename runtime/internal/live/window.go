@@ -49,6 +49,9 @@ func (q *WindowQuery) Rows() ([]table.ShownRow, bool) {
 	return rows, true
 }
 
+// IsTooLarge reports whether the store has refused to read so many rows.
+func (q *WindowQuery) IsTooLarge() bool { return q.tooLarge }
+
 // TakeChanged reports whether the rows may have changed since it was last called.
 func (q *WindowQuery) TakeChanged() bool {
 	changed := q.changed

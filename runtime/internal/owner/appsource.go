@@ -1,6 +1,8 @@
 package owner
 
 import (
+	"slices"
+
 	"github.com/tabstep/tabstep/hydration"
 	"github.com/tabstep/tabstep/internal/fault"
 	"github.com/tabstep/tabstep/internal/page"
@@ -164,6 +166,7 @@ func (s *appSource) readBaseline(id uint64) {
 		call.Settle(fault.New(fault.TurnHeld, "the source of %s asked for its baseline while it holds the commit turn, and would wait for itself; ask before reserve()", c.Name()))
 		return
 	}
+	s.baselines = slices.DeleteFunc(s.baselines, func(earlier *wait.Waiter) bool { return !earlier.Waiting() })
 	s.baselines = append(s.baselines, call)
 	atGate = c.Gate.Admit(func(pass hydration.Pass) {
 		everything, _ := query.Parse(c.Declaration, query.Spec{})

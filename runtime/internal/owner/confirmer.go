@@ -117,7 +117,7 @@ func (c *confirmer) noteSent(request wire.SourceRequest) {
 		c.progress.invalidatedAt = request.Header().BuiltOn.Count + 1
 	}
 	if changes.Invalidate && c.followsChangesOnly() {
-		c.progress.confirmThrough = 0 // The source clears the run's own.
+		c.progress.confirmThrough = 0 // The source itself clears [source.Run.ConfirmThrough].
 	}
 }
 

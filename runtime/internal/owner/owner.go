@@ -33,11 +33,11 @@ type Config struct {
 type phase int
 
 const (
-	stopped  phase = iota // The tab lacks the role, or a store.
-	pausing               // The last run was interrupted, and a timer is running.
-	draining              // The last run's commits have yet to be answered.
-	starting              // The store has been asked where the next run starts.
-	started               // That run has begun. It may since have failed, or returned.
+	stopped    phase = iota // The tab lacks the role, or a store.
+	backingOff              // The last run was interrupted, and a timer is running.
+	draining                // The last run's commits have yet to be answered.
+	starting                // The store has been asked where the next run starts.
+	started                 // That run has begun. It may since have failed, or returned.
 )
 
 // An Owner runs one collection's source.
@@ -83,7 +83,7 @@ func (o *Owner) enter(next phase) {
 
 // isRestarting reports whether a new run is on its way.
 func (o *Owner) isRestarting() bool {
-	return o.phase == pausing || o.phase == draining || o.phase == starting
+	return o.phase == backingOff || o.phase == draining || o.phase == starting
 }
 
 // isRunning reports whether a run has begun, and has not ended.
@@ -139,7 +139,7 @@ func (o *Owner) restartAfter(delay time.Duration, reason error) {
 		return
 	}
 	if delay > 0 {
-		o.enter(pausing)
+		o.enter(backingOff)
 		o.cancelWait = o.env.Clock.After(delay, func() { o.Restart(reason) }).Stop
 		return
 	}
@@ -210,8 +210,8 @@ func (o *Owner) runEnv() source.Env {
 		Waits:            o.env.Waits,
 		Status:           &o.status,
 		Send:             o.send,
-		Reserve:          func() func() { return c.NoteTurn(c.Gate.Reserve()) },
-		ReserveForCommit: func() func() { return c.NoteTurn(c.Gate.ReserveForCommit()) },
+		Reserve:          func() func() { return c.HoldTurn(c.Gate.Reserve()) },
+		ReserveForCommit: func() func() { return c.HoldTurn(c.Gate.ReserveForCommit()) },
 		OnRow:            o.demands.noteRow,
 		OnSubsetsStopped: o.demands.endAll,
 		Reset:            o.reset,
@@ -279,7 +279,7 @@ func (o *Owner) restartAfterFailure(err error) {
 // Retry restarts a source that has failed, and cuts any backoff short.
 func (o *Owner) Retry() {
 	hasFailed := o.phase == started && !o.isRunning() && o.status.Error.Code != ""
-	if o.phase == pausing || hasFailed {
+	if o.phase == backingOff || hasFailed {
 		o.Restart(o.status.Error)
 	}
 	o.Wake()

@@ -72,6 +72,18 @@ func TestAnyOtherFailureIsShownDuringAPauseThatARetryCutsShort(t *testing.T) {
 	}
 }
 
+func TestAFailureBeforeTheFirstRunIsShownToo(t *testing.T) {
+	s := &plainSource{}
+	h := newHarness(t, &source.Definition{New: func(source.Host) source.Source { return s }})
+	h.owner.SetRole(true)
+	tabtest.Take[*wire.Read](h.Tab).Fail(diskFull)
+	assert.Equal(t, diskFull, h.Todos.OwnerStatus.Status.Error)
+
+	h.Elapse(time.Second)
+	h.answerStart("")
+	assert.Equal(t, wire.Status{State: wire.Loading, Connection: wire.Live}, h.Todos.OwnerStatus.Status)
+}
+
 func TestASourceThatHasFailedStartsAgainOnlyOnARetry(t *testing.T) {
 	s := &plainSource{}
 	h := running(t, s, false)

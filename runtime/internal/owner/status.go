@@ -7,10 +7,12 @@ import "github.com/tabstep/tabstep/internal/wire"
 // BroadcastStatus tells all tabs of any change in how this tab's source is doing, and reports
 // whether there was one. It is called as a step ends, so a thousand rows make one message.
 func (o *Owner) BroadcastStatus() bool {
-	if o.run == nil {
+	if o.run != nil {
+		o.status.Replacing = o.run.Replacing()
+	} else if o.status.Error.Code == "" {
+		// Before the first run, only a failure is news.
 		return false
 	}
-	o.status.Replacing = o.run.Replacing()
 	known := &o.collection.OwnerStatus
 	isKnown := known.Tab == o.env.TabID && known.Status == o.status && known.ServingRun == o.servingRun()
 	if !o.hasRole || isKnown {

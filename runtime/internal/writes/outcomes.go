@@ -14,7 +14,10 @@ import (
 	"github.com/tabstep/tabstep/runtime/internal/live"
 )
 
-var errWriteLost = fault.New(fault.StoreLost, "the database file was cleared or replaced, and with it the record of this write; the server may or may not have it")
+var (
+	errWriteLost      = fault.New(fault.StoreLost, "the database file was cleared or replaced, and with it the record of this write; the server may or may not have it")
+	errOutboxTooLarge = fault.New(fault.TooLarge, "the writes that wait are together too large to follow one of them; this one is still stored, and is uploaded in its turn")
+)
 
 // Outcomes tells the page what becomes of writes, from one window on the whole outbox. A write is
 // confirmed when its entry has left the outbox.
@@ -95,6 +98,13 @@ func (o *Outcomes) Update() {
 	if o.entries == nil {
 		return
 	}
+	if o.entries.IsTooLarge() {
+		for _, w := range o.waits {
+			w.call.Settle(errOutboxTooLarge)
+		}
+		o.forgetAnswered()
+		return
+	}
 	found, isKnown := o.entries.Rows()
 	if !isKnown {
 		return
@@ -112,6 +122,11 @@ func (o *Outcomes) Update() {
 	for _, w := range o.waits {
 		w.check(byID[w.writeID])
 	}
+	o.forgetAnswered()
+}
+
+// forgetAnswered drops the waits that are over, and the window with the last of them.
+func (o *Outcomes) forgetAnswered() {
 	o.waits = slices.DeleteFunc(o.waits, func(w *outcomeWait) bool { return !w.call.Waiting() })
 	if len(o.waits) == 0 {
 		o.entries.Close()

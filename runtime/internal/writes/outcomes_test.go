@@ -58,6 +58,22 @@ func TestAWriteIsConfirmedWhenItsEntryLeavesTheOutbox(t *testing.T) {
 	assert.Empty(t, h.Requests(), "the window has closed")
 }
 
+func TestACallFailsByNameIfTheOutboxIsTooLargeToFollow(t *testing.T) {
+	h, outcomes := newOutcomes(t)
+	outcomes.AwaitConfirmed(&page.AwaitConfirmed{Call: page.Call{ID: 1}, Write: "w1"})
+	h.answerRead()
+	refusal := wire.Answer{TooLarge: fault.Error{Code: fault.TooLarge, Message: "too many rows"}}
+	tabtest.Take[*wire.Read](h.Tab).Answer(wire.Reply{States: []wire.State{{}}, Answers: []wire.Answer{refusal}})
+	events := h.Events()
+	require.Len(t, events, 1)
+	assert.Equal(t, fault.TooLarge, events[0].(*page.Done).Error.Code)
+
+	outcomes.AwaitConfirmed(&page.AwaitConfirmed{Call: page.Call{ID: 2}, Write: "w1"})
+	h.answerRead()
+	h.answerRead()
+	assert.Equal(t, []page.Event{&page.Done{ID: 2}}, h.Events(), "a later call reads the outbox again")
+}
+
 func TestARejectionFailsBothCallsEvenIfItWasDismissedMeanwhile(t *testing.T) {
 	for _, state := range []outbox.State{outbox.Rejected, outbox.Dismissed} {
 		h := awaiting(t)
