@@ -3,6 +3,8 @@
 GOLANGCI_VERSION := v2.15.0
 GOLANGCI := build/golangci-lint-$(GOLANGCI_VERSION)
 WITH_POSTGRES := node web/scripts/postgres.mjs run
+GO_TEST := $(WITH_POSTGRES) go test -timeout 30m -tags postgres
+BROWSER_TEST := npx playwright test --grep-invert @long
 PORT ?= 3000
 
 .DEFAULT_GOAL := help
@@ -54,10 +56,10 @@ check: build ## Run the quick checks, for everyday work
 	npx tsc -p web/src/workers
 
 # The browser's tests often wait. The oracle and the store's module read no clock, so they can take the time between.
-test: lint test-conformance ## Run the linters and the tests that CI runs
-	$(WITH_POSTGRES) go test -tags postgres $$(go list -tags postgres ./... | grep -v '/oracle$$')
+test: lint test-conformance proxy chromium ## Run the linters and the tests that CI runs
+	$(GO_TEST) $$(go list -tags postgres ./... | grep -v '/oracle$$')
 	(nice -n 19 go test -timeout 30m ./oracle && nice -n 19 $(MAKE) test-wasm) & clockless=$$!; \
-	$(MAKE) test-browser; browser=$$?; \
+	$(BROWSER_TEST); browser=$$?; \
 	wait $$clockless && exit $$browser
 
 lint: pack $(GOLANGCI) ## Run golangci-lint, Biome, tsc and the package's linters, and compile the docs' samples
@@ -70,7 +72,7 @@ lint: pack $(GOLANGCI) ## Run golangci-lint, Biome, tsc and the package's linter
 	npx attw --profile esm-only --format table-flipped build/tabstep-*.tgz
 
 test-go: postgres ## Run the Go tests, the oracle among them
-	$(WITH_POSTGRES) go test -tags postgres ./...
+	$(GO_TEST) ./...
 
 test-wasm: ## Run the store's Go tests in Node, on a module that is built as the shipped one is
 	node web/scripts/wasm.mjs ./internal/store -rapid.checks=20
@@ -79,7 +81,7 @@ test-conformance: node_modules server postgres ## Run Electric's own client agai
 	$(WITH_POSTGRES) node --test web/conformance/*.test.mjs web/conformance/postgres/*.test.mjs
 
 test-browser: pack server proxy chromium postgres ## Run the tests in Chromium, but for the long ones
-	npx playwright test --grep-invert @long
+	$(BROWSER_TEST)
 
 test-long: build server chromium postgres ## Run the long tests in Chromium, which `make test` leaves out
 	npx playwright test --grep @long

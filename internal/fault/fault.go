@@ -62,8 +62,8 @@ func (c Code) IsLasting() bool {
 	return false
 }
 
-// An Error becomes a TabstepError in the page. Its zero value means no error,
-// so that messages can hold and compare it by value.
+// An Error becomes a TabstepError in the page. In Go its zero value means no
+// error, so that messages can hold and compare it by value.
 type Error struct {
 	Code    Code   `json:"code"`
 	Message string `json:"message"`

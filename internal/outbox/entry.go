@@ -13,8 +13,7 @@ import (
 // Name is the outbox's name as a collection.
 const Name = "tabstep_writes"
 
-// Declaration is part of the file format, and web/src/api/writes.ts mirrors it. Its
-// columns are listed by name, which is their order in a row.
+// Declaration is part of the file format. Its columns are listed by name, which is their order in a row.
 var Declaration = table.DeclareOwn(table.Spec{
 	Name: Name, Key: []string{"n"}, Indexes: [][]string{{"id"}, {"state"}, {"txid"}}, Local: true,
 	Columns: []table.ColumnSpec{

@@ -24,7 +24,7 @@ type Spec struct {
 	Shape string `json:"shape"`
 }
 
-// A ColumnSpec is one column of a [Spec].
+// A ColumnSpec is one column of a declaration.
 type ColumnSpec struct {
 	Name string `json:"name"`
 	Type string `json:"type"`

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tabstep/tabstep/electric"
 	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/outbox"
 	"github.com/tabstep/tabstep/internal/page"
 	"github.com/tabstep/tabstep/internal/query"
 	"github.com/tabstep/tabstep/internal/scan"
@@ -51,6 +52,7 @@ var constants = []struct {
 	value int
 }{
 	{"VERSION", wire.Version},
+	{"ANY_VERSION", wire.AnyVersion},
 	{"MAX_FILTER_CONDITIONS", page.MaxFilterConditions},
 	{"MAX_FILTER_VALUES", page.MaxFilterValues},
 	{"MAX_FILTER_DEPTH", page.MaxFilterDepth},
@@ -72,6 +74,7 @@ func generate(root string) string {
 	for _, constant := range constants {
 		fmt.Fprintf(&w.text, "export const %s = %d\n", constant.name, constant.value)
 	}
+	w.writeOutbox()
 
 	var commands, events, settings []string
 	for _, command := range page.Commands {
@@ -93,4 +96,13 @@ func generate(root string) string {
 	w.typeOf(reflect.TypeFor[source.Response]())
 	w.writeNamedTypes()
 	return strings.TrimSpace(w.text.String()) + "\n"
+}
+
+// writeOutbox writes the outbox's name as a collection, and its columns in the order of a row.
+func (w *writer) writeOutbox() {
+	fmt.Fprintf(&w.text, "\nexport const OUTBOX = '%s'\nexport const OUTBOX_COLUMNS = [\n", outbox.Name)
+	for _, column := range outbox.Declaration.Columns {
+		fmt.Fprintf(&w.text, "  '%s',\n", column.Name)
+	}
+	w.text.WriteString("] as const\n")
 }

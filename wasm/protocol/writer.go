@@ -23,7 +23,7 @@ func (w *writer) writeMessage(message any, tag, suffix string) string {
 	t := reflect.TypeOf(message).Elem()
 	name := t.Name() + suffix
 	w.text.WriteString("\n")
-	w.writeComment("", w.sources.comment(t, ""))
+	w.writeTypeComment(t, name)
 	fmt.Fprintf(&w.text, "export interface %s {\n  type: '%s'\n", name, tag)
 	w.writeFields(t)
 	w.text.WriteString("}\n")
@@ -44,7 +44,7 @@ func (w *writer) writeNamedTypes() {
 			continue
 		}
 		w.text.WriteString("\n")
-		w.writeComment("", w.sources.comment(t, ""))
+		w.writeTypeComment(t, nameOf(t))
 		fmt.Fprintf(&w.text, "export interface %s {\n", nameOf(t))
 		w.writeFields(t)
 		w.text.WriteString("}\n")
@@ -74,6 +74,12 @@ func (w *writer) writeFields(t reflect.Type) {
 			fmt.Fprintf(&w.text, "  %s: %s\n", name, typeName)
 		}
 	}
+}
+
+// writeTypeComment writes a Go type's comment, with the TypeScript name as its subject.
+func (w *writer) writeTypeComment(t reflect.Type, name string) {
+	subject := regexp.MustCompile(`^(An? )?` + t.Name() + `\b`)
+	w.writeComment("", subject.ReplaceAllString(w.sources.comment(t, ""), name))
 }
 
 var docLink = regexp.MustCompile(`\[([\w.]+)\]`)

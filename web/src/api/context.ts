@@ -1,5 +1,5 @@
+import type { Lifetime } from '../base/lifetime.js'
 import type { RuntimeClient } from '../bridge/runtime-client.js'
-import type { Lifetime } from './lifetime.js'
 
 /** What the collections, queries and writes of one `Database` share. */
 export interface DatabaseContext {

@@ -1,7 +1,7 @@
+import type { TabstepError } from '../base/errors.js'
+import { checkListener } from '../base/listeners.js'
 import type { QuerySpec } from '../bridge/protocol.js'
 import type { DatabaseContext } from './context.js'
-import type { TabstepError } from './errors.js'
-import { checkListener } from './listeners.js'
 import { Live, type QueryKey, type Result, type WaitOptions, type Watchable } from './live.js'
 import { Opaque } from './opaque.js'
 

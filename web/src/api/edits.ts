@@ -1,12 +1,12 @@
 // The ops of one write, checked as the app makes them.
 
+import { isPlainObject } from '../base/check.js'
+import { showValue, TabstepError } from '../base/errors.js'
 import type { Edit } from '../bridge/protocol.js'
 import { MAX_WRITE_OPS } from '../bridge/protocol.js'
-import type { DeclaredCollection } from '../schema/declaration.js'
+import { type DeclaredCollection, fillDefaults } from '../schema/declaration.js'
 import type { Table } from '../schema/table.js'
 import type { Columns, Key, NewRow, Patch } from '../schema/types.js'
-import { isPlainObject } from './check.js'
-import { showValue, TabstepError } from './errors.js'
 
 /** One collection within a write. `D` names the columns that have defaults. */
 export interface Editor<C extends Columns, K, D = never> {
@@ -85,16 +85,6 @@ function checkedCopy(table: Table, row: unknown): Record<string, unknown> {
   }
   for (const name of Object.keys(row)) table.checkHasColumn(name)
   return { ...row }
-}
-
-/** Sets each column that `row` leaves out to its default, and returns the same object. */
-export function fillDefaults(row: Record<string, unknown>, defaults: DeclaredCollection['defaults']) {
-  for (const [name, value] of Object.entries(defaults)) {
-    if (!Object.hasOwn(row, name) || row[name] === undefined) {
-      row[name] = typeof value === 'function' ? value() : value
-    }
-  }
-  return row
 }
 
 /** A default that gives each row a random uuid. */

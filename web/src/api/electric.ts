@@ -1,7 +1,7 @@
+import { checkOptions, isPlainObject, isUrl, suggestName } from '../base/check.js'
+import { showValue, TabstepError } from '../base/errors.js'
 import type { ElectricSettings } from '../bridge/protocol.js'
 import type { Table } from '../schema/table.js'
-import { checkOptions, isPlainObject, isUrl, suggestName } from './check.js'
-import { showValue, TabstepError } from './errors.js'
 import { Opaque } from './opaque.js'
 
 type Param = string | number | boolean | bigint

@@ -1,6 +1,6 @@
+import { TabstepError } from '../base/errors.js'
+import { Listeners, runIsolated } from '../base/listeners.js'
 import type { DatabaseContext } from './context.js'
-import { TabstepError } from './errors.js'
-import { Listeners, runIsolated } from './listeners.js'
 import { Opaque } from './opaque.js'
 import type { SubscriptionSpec } from './subscription.js'
 import { EMPTY_RESULT, Subscription } from './subscription.js'

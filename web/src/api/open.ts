@@ -1,3 +1,5 @@
+import { checkOptions } from '../base/check.js'
+import { showValue, TabstepError } from '../base/errors.js'
 import { type AssetOptions, toAssets } from '../bridge/assets.js'
 import type { Upload } from '../bridge/uploader.js'
 import { checkCollections, type DeclaredCollection, type Schema } from '../schema/declaration.js'
@@ -8,10 +10,8 @@ import { Session } from '../tabs/session.js'
 import { whenAborted } from '../tabs/signals.js'
 import { warnIfStalled } from '../tabs/silent-holders.js'
 import { betweenWipes } from '../tabs/wipe-marker.js'
-import { checkOptions } from './check.js'
 import { Database } from './database.js'
 import { ElectricSource } from './electric.js'
-import { showValue, TabstepError } from './errors.js'
 
 export interface OpenOptions<S extends Schema> extends DatabaseName, AssetOptions {
   collections: S

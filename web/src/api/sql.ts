@@ -1,11 +1,11 @@
 // The app's own SQL: its values on the way in, and its rows on the way out.
 
+import { isPlainObject } from '../base/check.js'
+import { showValue, TabstepError } from '../base/errors.js'
 import type { Argument, Cell } from '../bridge/protocol.js'
 import type { Json, ScalarType } from '../schema/types.js'
 import { codecs, decode, describeRefused } from '../schema/values.js'
-import { isPlainObject } from './check.js'
 import type { DatabaseContext } from './context.js'
-import { showValue, TabstepError } from './errors.js'
 import { Live } from './live.js'
 
 /** What `${…}` takes. An array or object is bound as JSON text, and `in (${list})` takes a list's elements. */

@@ -1,9 +1,9 @@
 // One subscription in the runtime: to a window, or to a rerun query such as SQL, a count or a search.
 
+import { TabstepError, toError } from '../base/errors.js'
 import type { Cell, Command, ResultEvent } from '../bridge/protocol.js'
 import type { NotifyApp } from '../bridge/runtime-client.js'
 import type { DatabaseContext } from './context.js'
-import { TabstepError, toError } from './errors.js'
 import type { Result } from './live.js'
 
 /** What a subscription asks of the runtime, and how it reads the answer. */

@@ -1,7 +1,10 @@
+import { checkOptions } from '../base/check.js'
+import { showValue, TabstepError } from '../base/errors.js'
 import { type AssetOptions, type Assets, toAssets } from '../bridge/assets.js'
+import { ANY_VERSION } from '../bridge/protocol.js'
 import { checkBrowser } from '../tabs/browser-support.js'
-import { directoryNames } from '../tabs/directory.js'
-import { locksRefusedError } from '../tabs/locks.js'
+import { directoryNames, listNames } from '../tabs/directory.js'
+import { heldLocks, lockNames } from '../tabs/locks.js'
 import { announceWipe } from '../tabs/page-channel.js'
 import { type DatabaseName, toScope } from '../tabs/scope.js'
 import { Session } from '../tabs/session.js'
@@ -12,17 +15,12 @@ import {
   withLockStealingIfSilent,
 } from '../tabs/silent-holders.js'
 import { findOpfsRoot, wipedError, writeWipeMarker } from '../tabs/wipe-marker.js'
-import { checkOptions } from './check.js'
-import { showValue, TabstepError } from './errors.js'
 import { closeInThisPage } from './open.js'
 
 export interface WipeOptions extends DatabaseName, AssetOptions {
   /** Wipes even if writes are unsent, or if the file cannot be opened to see whether any are. */
   discardWrites?: boolean | undefined
 }
-
-/** The app version that opens a file whatever version wrote it. The Go side calls it AnyVersion. */
-const ANY_VERSION = -1
 
 /** How long to keep trying to delete the files. A store's worker keeps them for a moment after it is ended. */
 const DELETE_TIMEOUT_MS = 30_000
@@ -45,14 +43,15 @@ export async function wipe(settings: WipeOptions): Promise<void> {
   }
   checkBrowser('wipe()', { needsFiles: false })
   const assets = toAssets(given.assets, document.baseURI)
-  // Each open() shares this lock for a moment, and so waits while a wipe has it alone.
-  const lock = `${scope}/wipe`
+  const lock = lockNames.wipe(scope)
   await withLockStealingIfSilent(
     lock,
     (signal, onSilent) => watchForStuckSharedLock(lock, signal, onSilent),
     () => wipeUnderLock(scope, assets, discardWrites),
-  ).catch((error) => {
-    throw error instanceof TabstepError ? error : locksRefusedError(error)
+  ).catch((cause) => {
+    if (cause instanceof TabstepError) throw cause
+    const message = `the database's files could not be listed (${cause}); wipe again`
+    throw new TabstepError('storage-failed', message, { cause })
   })
 }
 
@@ -77,7 +76,7 @@ async function wipeUnderLock(scope: string, assets: Assets, discardWrites: boole
 /** Deletes the files under the leader's lock, so that no tab has them open. */
 function deleteAsLeader(root: FileSystemDirectoryHandle | undefined, scope: string): Promise<void> {
   const deleting = withLockStealingIfSilent(
-    `${scope}/leader`,
+    lockNames.leader(scope),
     (signal, onSilent) => watchForSilentLeader(scope, signal, () => true, onSilent),
     async () => {
       if (!root) return
@@ -92,8 +91,8 @@ function deleteAsLeader(root: FileSystemDirectoryHandle | undefined, scope: stri
 
 /** A database exists if it has a directory, or a leader. One that is in memory has only the leader. */
 async function databaseExists(root: FileSystemDirectoryHandle | undefined, scope: string): Promise<boolean> {
-  const { held = [] } = await navigator.locks.query()
-  if (held.some(({ name }) => name === `${scope}/leader`)) return true
+  const held = await heldLocks()
+  if (held.some(({ name }) => name === lockNames.leader(scope))) return true
   if (!root) return false
   const [name] = await directoryNames(root, scope)
   if (!name) return false
@@ -156,10 +155,8 @@ async function emptyDirectory(root: FileSystemDirectoryHandle, directoryName: st
   let directory: FileSystemDirectoryHandle | undefined
   try {
     directory = await root.getDirectoryHandle(directoryName)
-    const names: string[] = []
-    for await (const name of directory.keys()) names.push(name)
     // In sorted order a database goes before its WAL, and so is never left without it.
-    for (const name of names.sort()) await directory.removeEntry(name, { recursive: true })
+    for (const name of await listNames(directory)) await directory.removeEntry(name, { recursive: true })
   } catch (error) {
     const alreadyGone = !directory && error instanceof DOMException && error.name === 'NotFoundError'
     return alreadyGone

@@ -1,6 +1,6 @@
+import { checkOptions } from '../base/check.js'
 import { toMetadataJson } from '../schema/json.js'
 import type { Json } from '../schema/types.js'
-import { checkOptions } from './check.js'
 import type { DatabaseContext } from './context.js'
 import { Edits } from './edits.js'
 import { Opaque } from './opaque.js'

@@ -1,15 +1,13 @@
 // The outbox as the app sees it. internal/outbox declares its columns.
 
-import type { Cell, FilterSpec } from '../bridge/protocol.js'
+import { showValue, TabstepError, toError } from '../base/errors.js'
+import { type Cell, type FilterSpec, OUTBOX, OUTBOX_COLUMNS } from '../bridge/protocol.js'
 import type { Json } from '../schema/types.js'
 import type { DatabaseContext } from './context.js'
-import { showValue, TabstepError, toError } from './errors.js'
 import { Live } from './live.js'
 import type { SubscriptionSpec } from './subscription.js'
 import type { UploadOp } from './upload-body.js'
 import { Write } from './write.js'
-
-const OUTBOX = 'tabstep_writes'
 
 export interface WriteEntry {
   readonly id: string
@@ -25,16 +23,15 @@ export interface WriteEntry {
 }
 
 function toEntry(cells: Cell[]): WriteEntry {
-  // The outbox's columns come in the order of their names. The gaps are those that the app is not shown.
-  const [, attempts, created, error, id, meta, , ops, state] = cells
-  const fault = JSON.parse(`${error}`)
+  const cell = (column: (typeof OUTBOX_COLUMNS)[number]) => `${cells[OUTBOX_COLUMNS.indexOf(column)]}`
+  const fault = JSON.parse(cell('error'))
   return Object.freeze({
-    id: `${id}`,
-    state: state as WriteEntry['state'],
-    createdAt: new Date(Number(created)),
-    meta: JSON.parse(`${meta}`),
-    ops: JSON.parse(`${ops}`),
-    attempts: Number(attempts),
+    id: cell('id'),
+    state: cell('state') as WriteEntry['state'],
+    createdAt: new Date(Number(cell('created'))),
+    meta: JSON.parse(cell('meta')),
+    ops: JSON.parse(cell('ops')),
+    attempts: Number(cell('attempts')),
     ...(fault && { error: toError(fault) }),
   })
 }

@@ -1,7 +1,7 @@
 // Where the workers' files are.
 
-import { checkOptions, isPlainObject, isUrl } from '../api/check.js'
-import { showValue, TabstepError } from '../api/errors.js'
+import { checkOptions, isPlainObject, isUrl } from '../base/check.js'
+import { showValue, TabstepError } from '../base/errors.js'
 
 // Bundlers find the files through these exact expressions, and copy them as they are. Inside
 // `new Worker()` a script would be bundled again, at a URL that only the bundler knows.

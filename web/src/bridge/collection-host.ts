@@ -1,6 +1,6 @@
 import { ElectricSource } from '../api/electric.js'
-import { TabstepError, toError, toFault } from '../api/errors.js'
-import type { Lifetime } from '../api/lifetime.js'
+import { TabstepError, toError, toFault } from '../base/errors.js'
+import type { Lifetime } from '../base/lifetime.js'
 import type { DeclaredCollection } from '../schema/declaration.js'
 import { migrateRows } from '../schema/migrate.js'
 import { whenAborted } from '../tabs/signals.js'

@@ -6,6 +6,7 @@ import type { UploadBody } from '../api/upload-body.js'
 export type Cell = string | number | boolean | null | Cell[]
 
 export const VERSION = 3
+export const ANY_VERSION = -1
 export const MAX_FILTER_CONDITIONS = 1000
 export const MAX_FILTER_VALUES = 10000
 export const MAX_FILTER_DEPTH = 32
@@ -13,7 +14,21 @@ export const MAX_WRITE_OPS = 10000
 export const MAX_JSON_DEPTH = 1000
 export const MAX_ARRAY_DIMENSIONS = 6
 
-/** Open is the first command. It is answered once the store has the collections. */
+export const OUTBOX = 'tabstep_writes'
+export const OUTBOX_COLUMNS = [
+  'accepted',
+  'attempts',
+  'created',
+  'error',
+  'id',
+  'meta',
+  'n',
+  'ops',
+  'state',
+  'txid',
+] as const
+
+/** OpenCommand is the first command. It is answered once the store has the collections. */
 export interface OpenCommand {
   type: 'open'
   id: number
@@ -41,40 +56,40 @@ export interface OpenCommand {
   lost?: boolean | undefined
 }
 
-/** Close fails all that waits with an error. A real page ends its worker instead. */
+/** CloseCommand fails all that waits with an error. A real page ends its worker instead. */
 export interface CloseCommand {
   type: 'close'
   error: Fault
 }
 
-/** SetVisible says whether anyone can see the tab. */
+/** SetVisibleCommand says whether anyone can see the tab. */
 export interface SetVisibleCommand {
   type: 'visible'
   on: boolean
 }
 
-/** Online says that the network is back. */
+/** OnlineCommand says that the network is back. */
 export interface OnlineCommand {
   type: 'online'
 }
 
-/** Retry has every tab try again whatever has failed. */
+/** RetryCommand has every tab try again whatever has failed. */
 export interface RetryCommand {
   type: 'retry'
 }
 
-/** Ping asks for a Pong. */
+/** PingCommand asks for a Pong. */
 export interface PingCommand {
   type: 'ping'
 }
 
-/** Seal readies the store to be wiped. */
+/** SealCommand readies the store to be wiped. */
 export interface SealCommand {
   type: 'seal'
   id: number
 }
 
-/** Answer answers an event that is a question, by that event's id. */
+/** AnswerCommand answers an event that is a question, by that event's id. */
 export interface AnswerCommand {
   type: 'answer'
   id: number
@@ -88,33 +103,33 @@ export interface AnswerCommand {
   edits?: Edit[] | undefined
 }
 
-/** Cancel ends an AwaitTxid or a FollowTimeline. */
+/** CancelCommand ends an AwaitTxid or a FollowTimeline. */
 export interface CancelCommand {
   type: 'cancel'
   id: number
 }
 
-/** SetOwnerRole says whether this tab is to run a collection's source. */
+/** SetOwnerRoleCommand says whether this tab is to run a collection's source. */
 export interface SetOwnerRoleCommand {
   type: 'role'
   collection: string
   on: boolean
 }
 
-/** SetUploaderRole says whether this tab is to upload the outbox. */
+/** SetUploaderRoleCommand says whether this tab is to upload the outbox. */
 export interface SetUploaderRoleCommand {
   type: 'uploader'
   on: boolean
 }
 
-/** Resync has a collection loaded again. */
+/** ResyncCommand has a collection loaded again. */
 export interface ResyncCommand {
   type: 'resync'
   id: number
   collection: string
 }
 
-/** AwaitTxid is answered once this tab's queries show a transaction of the server. */
+/** AwaitTxidCommand is answered once this tab's queries show a transaction of the server. */
 export interface AwaitTxidCommand {
   type: 'awaitTxId'
   id: number
@@ -122,7 +137,7 @@ export interface AwaitTxidCommand {
   txid: number
 }
 
-/** Subscribe opens a live query that a window keeps current. */
+/** SubscribeCommand opens a live query that a window keeps current. */
 export interface SubscribeCommand {
   type: 'subscribe'
   id: number
@@ -130,7 +145,7 @@ export interface SubscribeCommand {
   query: QuerySpec
 }
 
-/** Select opens a live search or count. */
+/** SelectCommand opens a live search or count. */
 export interface SelectCommand {
   type: 'select'
   id: number
@@ -140,7 +155,7 @@ export interface SelectCommand {
   count?: boolean | undefined
 }
 
-/** SQL opens a live statement. */
+/** SQLCommand opens a live statement. */
 export interface SQLCommand {
   type: 'sql'
   id: number
@@ -148,20 +163,20 @@ export interface SQLCommand {
   args: Argument[]
 }
 
-/** SetLimit changes how many rows a subscription shows. Its query has only the limit. */
+/** SetLimitCommand changes how many rows a subscription shows. Its query has only the limit. */
 export interface SetLimitCommand {
   type: 'limit'
   id: number
   query: QuerySpec
 }
 
-/** Unsubscribe ends a subscription. */
+/** UnsubscribeCommand ends a subscription. */
 export interface UnsubscribeCommand {
   type: 'unsubscribe'
   id: number
 }
 
-/** Write applies the app's edits, all or none. It is answered once this tab's queries show them. */
+/** WriteCommand applies the app's edits, all or none. It is answered once this tab's queries show them. */
 export interface WriteCommand {
   type: 'write'
   id: number
@@ -174,7 +189,7 @@ export interface WriteCommand {
   repeated?: boolean | undefined
 }
 
-/** AwaitAccepted is answered once the server has accepted a write, or never will. */
+/** AwaitAcceptedCommand is answered once the server has accepted a write, or never will. */
 export interface AwaitAcceptedCommand {
   type: 'accepted'
   id: number
@@ -183,7 +198,7 @@ export interface AwaitAcceptedCommand {
   store?: string | undefined
 }
 
-/** AwaitConfirmed is answered once a write is confirmed, or never will be. */
+/** AwaitConfirmedCommand is answered once a write is confirmed, or never will be. */
 export interface AwaitConfirmedCommand {
   type: 'confirmed'
   id: number
@@ -192,33 +207,33 @@ export interface AwaitConfirmedCommand {
   store?: string | undefined
 }
 
-/** Dismiss takes a rejected write off the list. */
+/** DismissCommand takes a rejected write off the list. */
 export interface DismissCommand {
   type: 'dismiss'
   id: number
   write: string
 }
 
-/** Discard gives a write up. */
+/** DiscardCommand gives a write up. */
 export interface DiscardCommand {
   type: 'discard'
   id: number
   write: string
 }
 
-/** FollowTimeline has each entry of the inspector's timeline sent as a Result. */
+/** FollowTimelineCommand has each entry of the inspector's timeline sent as a Result. */
 export interface FollowTimelineCommand {
   type: 'follow'
   id: number
 }
 
-/** Survey asks what each subscription shows, for the inspector. */
+/** SurveyCommand asks what each subscription shows, for the inspector. */
 export interface SurveyCommand {
   type: 'survey'
   id: number
 }
 
-/** Explain asks for SQLite's plan, for the inspector. */
+/** ExplainCommand asks for SQLite's plan, for the inspector. */
 export interface ExplainCommand {
   type: 'explain'
   id: number
@@ -228,7 +243,7 @@ export interface ExplainCommand {
   count?: boolean | undefined
 }
 
-/** Begin starts a transaction. The page numbers them from 1. */
+/** BeginCommand starts a transaction. The page numbers them from 1. */
 export interface BeginCommand {
   type: 'begin'
   collection: string
@@ -236,7 +251,7 @@ export interface BeginCommand {
   tx: number
 }
 
-/** Reserve takes the commit turn for a transaction. */
+/** ReserveCommand takes the commit turn for a transaction. */
 export interface ReserveCommand {
   type: 'reserve'
   collection: string
@@ -244,7 +259,7 @@ export interface ReserveCommand {
   tx: number
 }
 
-/** Replace makes a transaction's rows replace all others. */
+/** ReplaceCommand makes a transaction's rows replace all others. */
 export interface ReplaceCommand {
   type: 'replace'
   collection: string
@@ -252,7 +267,7 @@ export interface ReplaceCommand {
   tx: number
 }
 
-/** Upsert stores a whole row. */
+/** UpsertCommand stores a whole row. */
 export interface UpsertCommand {
   type: 'upsert'
   collection: string
@@ -261,7 +276,7 @@ export interface UpsertCommand {
   row: Record<string, Cell>
 }
 
-/** Update changes some columns of a row. */
+/** UpdateCommand changes some columns of a row. */
 export interface UpdateCommand {
   type: 'update'
   collection: string
@@ -270,7 +285,7 @@ export interface UpdateCommand {
   row: Record<string, Cell>
 }
 
-/** Delete removes a row. */
+/** DeleteCommand removes a row. */
 export interface DeleteCommand {
   type: 'delete'
   collection: string
@@ -279,7 +294,7 @@ export interface DeleteCommand {
   row: Record<string, Cell>
 }
 
-/** AddTxid says that a transaction has the changes of one of the server's. */
+/** AddTxidCommand says that a transaction has the changes of one of the server's. */
 export interface AddTxidCommand {
   type: 'addTxid'
   collection: string
@@ -288,7 +303,7 @@ export interface AddTxidCommand {
   txid: number
 }
 
-/** Commit is answered once a transaction is on disk. */
+/** CommitCommand is answered once a transaction is on disk. */
 export interface CommitCommand {
   type: 'commit'
   id: number
@@ -298,7 +313,7 @@ export interface CommitCommand {
   cursor?: string | undefined
 }
 
-/** Abandon discards a transaction. */
+/** AbandonCommand discards a transaction. */
 export interface AbandonCommand {
   type: 'abandon'
   collection: string
@@ -306,7 +321,7 @@ export interface AbandonCommand {
   tx: number
 }
 
-/** Baseline asks for the server's rows as they are stored. */
+/** BaselineCommand asks for the server's rows as they are stored. */
 export interface BaselineCommand {
   type: 'baseline'
   id: number
@@ -314,28 +329,28 @@ export interface BaselineCommand {
   run: string
 }
 
-/** ServeSubsets says that the source is on demand, and has a handler for FetchSubset. */
+/** ServeSubsetsCommand says that the source is on demand, and has a handler for FetchSubset. */
 export interface ServeSubsetsCommand {
   type: 'onSubset'
   collection: string
   run: string
 }
 
-/** Ready says that what has been committed completes the first load. */
+/** ReadyCommand says that what has been committed completes the first load. */
 export interface ReadyCommand {
   type: 'ready'
   collection: string
   run: string
 }
 
-/** Returned says that the source's function has returned. */
+/** ReturnedCommand says that the source's function has returned. */
 export interface ReturnedCommand {
   type: 'returned'
   collection: string
   run: string
 }
 
-/** Failed says that the source's function has thrown. */
+/** FailedCommand says that the source's function has thrown. */
 export interface FailedCommand {
   type: 'failed'
   collection: string
@@ -343,7 +358,7 @@ export interface FailedCommand {
   error: Fault
 }
 
-/** HandlerThrew says that a subset handler has thrown. */
+/** HandlerThrewCommand says that a subset handler has thrown. */
 export interface HandlerThrewCommand {
   type: 'threw'
   collection: string
@@ -395,7 +410,7 @@ export type Command =
   | FailedCommand
   | HandlerThrewCommand
 
-/** Done answers a Call. */
+/** DoneEvent answers a Call. */
 export interface DoneEvent {
   type: 'done'
   id: number
@@ -405,7 +420,7 @@ export interface DoneEvent {
   store?: string | undefined
 }
 
-/** Result is what a subscription now shows. */
+/** ResultEvent is what a subscription now shows. */
 export interface ResultEvent {
   type: 'result'
   id: number
@@ -426,32 +441,32 @@ export interface ResultEvent {
   retried?: Fault | undefined
 }
 
-/** ResultPart has the next rows of a very large result, whose own event has the last. */
+/** ResultPartEvent has the next rows of a very large result, whose own event has the last. */
 export interface ResultPartEvent {
   type: 'rows'
   id: number
   rows: (Cell[] | Kept)[]
 }
 
-/** Pong answers a Ping. */
+/** PongEvent answers a Ping. */
 export interface PongEvent {
   type: 'pong'
 }
 
-/** Closed is the last event. */
+/** ClosedEvent is the last event. */
 export interface ClosedEvent {
   type: 'closed'
   error: Fault
 }
 
-/** Status says how a collection's source is doing. */
+/** StatusEvent says how a collection's source is doing. */
 export interface StatusEvent {
   type: 'status'
   collection: string
   status: StatusSpec
 }
 
-/** Store says which store the tab has, and what is wrong with it, if anything. */
+/** StoreEvent says which store the tab has, and what is wrong with it, if anything. */
 export interface StoreEvent {
   type: 'store'
   store?: string | undefined
@@ -460,31 +475,31 @@ export interface StoreEvent {
   error?: Fault | undefined
 }
 
-/** LastCommit is the last commit that the runtime has heard of. The page keeps it for the next runtime. */
+/** LastCommitEvent is the last commit that the runtime has heard of. The page keeps it for the next runtime. */
 export interface LastCommitEvent {
   type: 'lastCommit'
   lastCommit?: CommitID | undefined
 }
 
-/** NeedsStore tells a hidden page whether its runtime is waiting for the store. */
+/** NeedsStoreEvent tells a hidden page whether its runtime is waiting for the store. */
 export interface NeedsStoreEvent {
   type: 'needsStore'
   on: boolean
 }
 
-/** Unsent counts the writes that the server has yet to accept. */
+/** UnsentEvent counts the writes that the server has yet to accept. */
 export interface UnsentEvent {
   type: 'unsent'
   unsent: number
 }
 
-/** Failing names the write whose uploads keep failing, if there is one. */
+/** FailingEvent names the write whose uploads keep failing, if there is one. */
 export interface FailingEvent {
   type: 'failing'
   failing?: FailingWrite | undefined
 }
 
-/** StartSource has the page call the source that the app wrote. */
+/** StartSourceEvent has the page call the source that the app wrote. */
 export interface StartSourceEvent {
   type: 'start'
   collection: string
@@ -492,7 +507,7 @@ export interface StartSourceEvent {
   cursor?: string | undefined
 }
 
-/** StopSource ends that run of the source. */
+/** StopSourceEvent ends that run of the source. */
 export interface StopSourceEvent {
   type: 'stop'
   collection: string
@@ -500,21 +515,21 @@ export interface StopSourceEvent {
   error: Fault
 }
 
-/** Upload asks the app to send a write to its server. */
+/** UploadEvent asks the app to send a write to its server. */
 export interface UploadEvent {
   type: 'upload'
   id: number
   body: UploadBody
 }
 
-/** AskHeaders asks the app for the headers of a source's next request. */
+/** AskHeadersEvent asks the app for the headers of a source's next request. */
 export interface AskHeadersEvent {
   type: 'headers'
   id: number
   collection: string
 }
 
-/** FetchSubset asks the app's subset handler to commit the rows of a query. */
+/** FetchSubsetEvent asks the app's subset handler to commit the rows of a query. */
 export interface FetchSubsetEvent {
   type: 'subset'
   id: number
@@ -523,7 +538,7 @@ export interface FetchSubsetEvent {
   query: QuerySpec
 }
 
-/** Migrate asks for the new rows of a local collection, given those that are stored. */
+/** MigrateEvent asks for the new rows of a local collection, given those that are stored. */
 export interface MigrateEvent {
   type: 'migrate'
   id: number
@@ -535,7 +550,7 @@ export interface MigrateEvent {
   rows: Cell[][]
 }
 
-/** CancelQuestion says that an answer is no longer wanted. */
+/** CancelQuestionEvent says that an answer is no longer wanted. */
 export interface CancelQuestionEvent {
   type: 'cancel'
   id: number
@@ -564,7 +579,7 @@ export type Event =
 export type SourceSettings =
   | ElectricSettings
 
-/** A Collection is a declaration and its source. */
+/** CollectionSpec is a declaration and its source. */
 export interface CollectionSpec {
   name: string
   columns: ColumnSpec[]
@@ -580,27 +595,27 @@ export interface CollectionSpec {
   source?: SourceSpec | undefined
 }
 
-/** A CommitID names one commit: its seq, and the term that made it, if that is known. */
+/** CommitID names one commit: its seq, and the term that made it, if that is known. */
 export interface CommitID {
   seq: number
   term: string
 }
 
-/** An Error becomes a TabstepError in the page. Its zero value means no error,
- * so that messages can hold and compare it by value. */
+/** Fault becomes a TabstepError in the page. In Go its zero value means no
+ * error, so that messages can hold and compare it by value. */
 export interface Fault {
   code: ErrorCode
   message: string
 }
 
-/** An Edit is one insert, update or delete. */
+/** Edit is one insert, update or delete. */
 export interface Edit {
   collection: string
   op: Verb
   row: Record<string, Cell>
 }
 
-/** A Spec is a query as JSON: how it travels between the page, the runtime and the
+/** QuerySpec is a query as JSON: how it travels between the page, the runtime and the
  * store, and how the file keeps coverage. */
 export interface QuerySpec {
   where?: FilterSpec | undefined
@@ -608,13 +623,13 @@ export interface QuerySpec {
   limit?: number | undefined
 }
 
-/** An Argument is a value to bind: a cell, and the name of its type. */
+/** Argument is a value to bind: a cell, and the name of its type. */
 export interface Argument {
   type: string
   cell: Cell
 }
 
-/** A ColumnSpec is one column of a Spec. */
+/** ColumnSpec is one column of a declaration. */
 export interface ColumnSpec {
   name: string
   type: string
@@ -622,7 +637,7 @@ export interface ColumnSpec {
   collation?: string | undefined
 }
 
-/** A Status is how a collection's source is doing. */
+/** StatusSpec is how a collection's source is doing. */
 export interface StatusSpec {
   state: LoadState
   error?: Fault | undefined
@@ -637,14 +652,14 @@ export interface StatusSpec {
   position?: string | undefined
 }
 
-/** A FailingWrite names a write, how many of its uploads have failed, and why the last did. */
+/** FailingWrite names a write, how many of its uploads have failed, and why the last did. */
 export interface FailingWrite {
   id: string
   attempts: number
   error: Fault
 }
 
-/** Settings is what a collection declares of its shape. */
+/** ElectricSettings is what a collection declares of its shape. */
 export interface ElectricSettings {
   url: string
   params: Record<string, string>
@@ -665,7 +680,7 @@ export interface Kept {
   count: number
 }
 
-/** A Request is a GET or, if it has a body, a POST of JSON. A POST may be sent twice, so it must be safe to
+/** HttpRequest is a GET or, if it has a body, a POST of JSON. A POST may be sent twice, so it must be safe to
  * repeat. */
 export interface HttpRequest {
   url: string
@@ -675,7 +690,7 @@ export interface HttpRequest {
   live?: boolean | undefined
 }
 
-/** A Response is news of a request. */
+/** HttpResponse is news of a request. */
 export interface HttpResponse {
   /** Partial is true while more is coming. */
   partial?: boolean | undefined
@@ -690,7 +705,7 @@ export interface HttpResponse {
   noConnection?: boolean | undefined
 }
 
-/** A Source names a kind of source in Go, and has its settings. */
+/** SourceSpec names a kind of source in Go, and has its settings. */
 export interface SourceSpec {
   kind: string
   settings: SourceSettings
@@ -742,7 +757,7 @@ export type Verb =
   | 'update'
   | 'delete'
 
-/** A FilterSpec is a filter as JSON. Its values are cells. */
+/** FilterSpec is a filter as JSON. Its values are cells. */
 export interface FilterSpec {
   op: Operator
   args?: FilterSpec[] | undefined
@@ -750,7 +765,7 @@ export interface FilterSpec {
   values?: Cell[] | undefined
 }
 
-/** A TermSpec is a term as JSON. */
+/** TermSpec is a term as JSON. */
 export interface TermSpec {
   column: string
   descending?: boolean | undefined

@@ -1,8 +1,8 @@
-import { toError } from '../api/errors.js'
-import type { Lifetime } from '../api/lifetime.js'
-import { runIsolated } from '../api/listeners.js'
+import { toError } from '../base/errors.js'
+import type { Lifetime } from '../base/lifetime.js'
+import { runIsolated } from '../base/listeners.js'
 import type { Assets } from './assets.js'
-import type { Command, Event, Fault, OpenCommand, ResultEvent } from './protocol.js'
+import type { Command, DoneEvent, Event, Fault, OpenCommand, ResultEvent } from './protocol.js'
 import { ReplayLog } from './replay-log.js'
 import { RuntimeSupervisor } from './runtime-supervisor.js'
 
@@ -17,7 +17,6 @@ const IDS_PER_WORKER = 2 ** 40
 
 const CRASHED: Fault = { code: 'aborted', message: "the runtime's worker crashed; the source starts again" }
 
-type DoneEvent = Extract<Event, { type: 'done' }>
 type Rows = NonNullable<ResultEvent['rows']>
 
 /** The part of an event's handling that may call the app's code. */
@@ -119,6 +118,7 @@ export class RuntimeClient {
     return new Promise((resolve, reject) => {
       signal?.throwIfAborted()
       const id = this.#nextId()
+      const command = makeCommand(id)
       const abort = () => {
         this.send({ type: 'cancel', id })
         reject(signal?.reason)
@@ -131,7 +131,7 @@ export class RuntimeClient {
         if (done.error) reject(toError(done.error))
         else resolve(done)
       })
-      this.send(makeCommand(id))
+      this.send(command)
     })
   }
 

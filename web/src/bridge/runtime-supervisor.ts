@@ -1,5 +1,5 @@
-import { toError } from '../api/errors.js'
-import type { Lifetime } from '../api/lifetime.js'
+import { toError } from '../base/errors.js'
+import type { Lifetime } from '../base/lifetime.js'
 import { lendSlots } from '../tabs/connection-slots.js'
 import type { Assets } from './assets.js'
 import { CrashCounter } from './crash-counter.js'

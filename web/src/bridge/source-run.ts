@@ -1,6 +1,6 @@
-import { TabstepError, toFault } from '../api/errors.js'
-import { Lifetime } from '../api/lifetime.js'
 import type { Source, SourceContext, Subset, Transaction } from '../api/source.js'
+import { TabstepError, toFault } from '../base/errors.js'
+import { Lifetime } from '../base/lifetime.js'
 import { toWhere } from '../schema/filter.js'
 import { toMetadataJson } from '../schema/json.js'
 import type { Table } from '../schema/table.js'

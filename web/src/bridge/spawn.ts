@@ -1,6 +1,6 @@
 // Starts the workers, and says why one did not start.
 
-import { TabstepError } from '../api/errors.js'
+import { TabstepError } from '../base/errors.js'
 import type { Assets } from './assets.js'
 import { explainCspBlock, fetchFile, recordCspViolations } from './load-failures.js'
 import type { Exit, Start } from './worker-messages.js'

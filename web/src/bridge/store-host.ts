@@ -1,4 +1,4 @@
-import { type TabstepError, toError } from '../api/errors.js'
+import { type TabstepError, toError } from '../base/errors.js'
 import { whenAborted } from '../tabs/signals.js'
 import type { Assets } from './assets.js'
 import { CrashCounter } from './crash-counter.js'

@@ -1,6 +1,6 @@
-import { isPlainObject } from '../api/check.js'
-import { showValue, TabstepError, toFault, WriteRejected } from '../api/errors.js'
 import type { UploadBody } from '../api/upload-body.js'
+import { isPlainObject } from '../base/check.js'
+import { showValue, TabstepError, toFault, WriteRejected } from '../base/errors.js'
 import type { Txid } from '../schema/types.js'
 import { toTxid } from '../schema/values.js'
 import { whenAborted } from '../tabs/signals.js'

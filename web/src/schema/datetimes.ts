@@ -1,7 +1,7 @@
 // Dates and times in their stored form. internal/table reads the same spellings, and its
 // testdata/spellings.json is run through both, so that they agree.
 
-import { showValue, TabstepError } from '../api/errors.js'
+import { showValue, TabstepError } from '../base/errors.js'
 
 export type DateTimeType = 'date' | 'timestamp' | 'timestamptz'
 

@@ -1,7 +1,7 @@
-import { checkOptions, isPlainObject, suggestName } from '../api/check.js'
 import { ElectricSource } from '../api/electric.js'
-import { showValue, TabstepError } from '../api/errors.js'
 import type { Source } from '../api/source.js'
+import { checkOptions, isPlainObject, suggestName } from '../base/check.js'
+import { showValue, TabstepError } from '../base/errors.js'
 import type { CollectionSpec, ElectricSettings } from '../bridge/protocol.js'
 import { type Column, isOrdered, isTextual, Table } from './table.js'
 import type { Columns, Input, KeyColumns, Name, NewRow, OrderedName, ScalarType, TextName } from './types.js'
@@ -235,4 +235,14 @@ function checkDefaults(table: Table, defaults: unknown): Record<string, unknown>
  */
 function isCheckedWhenUsed({ scalar, array }: Column): boolean {
   return array || /^(date|time|interval|json|float4)/.test(scalar)
+}
+
+/** Sets each column that `row` leaves out to its default, and returns the same object. */
+export function fillDefaults(row: Record<string, unknown>, defaults: DeclaredCollection['defaults']) {
+  for (const [name, value] of Object.entries(defaults)) {
+    if (!Object.hasOwn(row, name) || row[name] === undefined) {
+      row[name] = typeof value === 'function' ? value() : value
+    }
+  }
+  return row
 }

@@ -1,7 +1,7 @@
 // Turns a query's options into what the runtime takes. `toWhere` goes the other way, for a custom source's subsets.
 
-import { isPlainObject, suggestName } from '../api/check.js'
-import { showValue, TabstepError } from '../api/errors.js'
+import { isPlainObject, suggestName } from '../base/check.js'
+import { showValue, TabstepError } from '../base/errors.js'
 import type { Cell, CollectionSpec, FilterSpec, Operator, QuerySpec } from '../bridge/protocol.js'
 import { MAX_FILTER_CONDITIONS, MAX_FILTER_DEPTH, MAX_FILTER_VALUES } from '../bridge/protocol.js'
 import { type Column, isOrdered, isTextual, type Table } from './table.js'

@@ -1,7 +1,7 @@
 // The app's values as JSON. What JSON.stringify would silently turn into something else is refused.
 
-import { isPlainObject } from '../api/check.js'
-import { showValue, TabstepError } from '../api/errors.js'
+import { isPlainObject } from '../base/check.js'
+import { showValue, TabstepError } from '../base/errors.js'
 import { MAX_JSON_DEPTH } from '../bridge/protocol.js'
 
 /** Its message names the part of a value that JSON cannot hold. */

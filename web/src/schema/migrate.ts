@@ -1,10 +1,9 @@
 // Carries a local collection's stored rows over to its new declaration.
 
-import { isPlainObject } from '../api/check.js'
-import { fillDefaults } from '../api/edits.js'
-import { showValue, TabstepError, toFault } from '../api/errors.js'
+import { isPlainObject } from '../base/check.js'
+import { showValue, TabstepError, toFault } from '../base/errors.js'
 import type { Cell, Edit, MigrateEvent } from '../bridge/protocol.js'
-import { type DeclaredCollection, parseColumn } from './declaration.js'
+import { type DeclaredCollection, fillDefaults, parseColumn } from './declaration.js'
 import { Table } from './table.js'
 
 /**
@@ -24,7 +23,7 @@ export async function migrateRows(declared: DeclaredCollection, event: MigrateEv
   }
   const oldNames = new Set(oldColumns.map(({ name }) => name))
   const edits: Edit[] = []
-  const from = { version: event.appVersion ?? 0 }
+  const from = { version: event.appVersion }
   const migrateRow = async (cells: Cell[]) => {
     const row = await convert({ ...oldTable.decodeRow<object>(cells) }, from)
     if (row === null) return null

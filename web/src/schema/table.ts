@@ -1,5 +1,5 @@
-import { isPlainObject, suggestName } from '../api/check.js'
-import { showValue, TabstepError } from '../api/errors.js'
+import { isPlainObject, suggestName } from '../base/check.js'
+import { showValue, TabstepError } from '../base/errors.js'
 import type { Cell } from '../bridge/protocol.js'
 import { MAX_ARRAY_DIMENSIONS } from '../bridge/protocol.js'
 import { json } from './json.js'

@@ -1,7 +1,7 @@
 // JavaScript values to cells and back. A cell has its value's stored form, so that the page can
 // compare and return keys as rows will have them. Go checks and orders the cells (internal/table).
 
-import { showValue, TabstepError } from '../api/errors.js'
+import { showValue, TabstepError } from '../base/errors.js'
 import type { Cell } from '../bridge/protocol.js'
 import {
   type DateTimeType,

@@ -1,6 +1,6 @@
 // Whether this browser has all that tabstep needs.
 
-import { TabstepError } from '../api/errors.js'
+import { TabstepError } from '../base/errors.js'
 
 /** Throws an error that names what is missing. `caller` is the function that the app called. */
 export function checkBrowser(caller: string, { needsFiles }: { needsFiles: boolean }): void {

@@ -13,13 +13,19 @@ async function hashedName(scope: string): Promise<string> {
   return `tabstep.long.${digits.join('')}`
 }
 
+/** The names of a directory's entries, sorted. */
+export async function listNames(directory: FileSystemDirectoryHandle): Promise<string[]> {
+  const names: string[] = []
+  for await (const name of directory.keys()) names.push(name)
+  return names.sort()
+}
+
 /** The names under which the database may have a directory, the one to open first. */
 export async function directoryNames(root: FileSystemDirectoryHandle, scope: string): Promise<string[]> {
   if (scope.length <= SAFE_LENGTH) return [scope]
   // The names are listed, not tried, so that a brief failure is never taken for a missing directory.
-  const existing = new Set<string>()
-  for await (const name of root.keys()) existing.add(name)
-  return [scope, await hashedName(scope)].filter((name) => existing.has(name))
+  const existing = await listNames(root)
+  return [scope, await hashedName(scope)].filter((name) => existing.includes(name))
 }
 
 /** Returns the database's directory, which it makes if there is none. */

@@ -1,11 +1,31 @@
-import { TabstepError } from '../api/errors.js'
+import { TabstepError } from '../base/errors.js'
+
+/** The names of a database's locks. Tabs of different releases share them, so they must never change. */
+export const lockNames = {
+  leader: (scope: string) => `${scope}/leader`,
+  owner: (scope: string, collection: string) => `${scope}/owner/${collection}`,
+  uploader: (scope: string) => `${scope}/uploader`,
+  /** A wipe has it alone. Each open() shares it for a moment. */
+  wipe: (scope: string) => `${scope}/wipe`,
+  /** A store's worker holds it for one term. */
+  store: (scope: string, term: string) => `${scope}/store/${term}`,
+}
 
 export function locksRefusedError(cause: unknown): TabstepError {
   const message = `the browser refuses this page its Web Locks (${cause}); allow it to store site data`
   return new TabstepError('storage-unavailable', message, { cause })
 }
 
-/** Runs `work` under a Web Lock, and settles as `work` does, even if the lock is stolen meanwhile. */
+/** The locks that any page or worker of the origin holds now. */
+export async function heldLocks(): Promise<LockInfo[]> {
+  const { held = [] } = await navigator.locks.query()
+  return held
+}
+
+/**
+ * Runs `work` under a Web Lock, and settles as `work` does, even if the lock is stolen meanwhile. If the
+ * lock is never granted, it rejects with the signal's reason, or else as the browser's refusal.
+ */
 export function withLock<T>(name: string, options: LockOptions, work: () => T): Promise<Awaited<T>> {
   return new Promise((resolve, reject) => {
     let granted = false
@@ -19,7 +39,8 @@ export function withLock<T>(name: string, options: LockOptions, work: () => T): 
     }
     navigator.locks.request(name, options, run).catch((error) => {
       // After the grant, the request rejects only because the lock was stolen.
-      if (!granted) reject(error)
+      if (granted) return
+      reject(options.signal?.aborted ? options.signal.reason : locksRefusedError(error))
     })
   })
 }

@@ -1,7 +1,7 @@
 // The channel on which the pages of one database talk to each other, without their workers. Tabs of
 // different releases share it, so its name and its messages must never change.
 
-import type { Lifetime } from '../api/lifetime.js'
+import type { Lifetime } from '../base/lifetime.js'
 import type { RuntimeClient } from '../bridge/runtime-client.js'
 import { suspendsWithoutWarning } from './page-lifecycle.js'
 import type { Roles } from './role-policy.js'

@@ -3,7 +3,7 @@
 // Where the browser suspends hidden pages without warning, a hidden page *rests*: it runs no source,
 // joins no lock's queue, and has the file only while its own runtime is waiting for the store.
 
-import type { Lifetime } from '../api/lifetime.js'
+import type { Lifetime } from '../base/lifetime.js'
 import { locksRefusedError } from './locks.js'
 import type { LockRequestMode, Role } from './role.js'
 import { watchForSilentLeader } from './silent-holders.js'

@@ -1,7 +1,7 @@
 // A database's *scope* is the string, made of its name and user, that begins the name of its
 // directory and of each of its locks and channels. It is part of the file format.
 
-import { showValue, TabstepError } from '../api/errors.js'
+import { showValue, TabstepError } from '../base/errors.js'
 
 export interface DatabaseName {
   /** Tabs that open the same name, as the same user, share one database. */

@@ -1,6 +1,6 @@
-import { TabstepError, toError } from '../api/errors.js'
-import { Lifetime } from '../api/lifetime.js'
-import { Listeners } from '../api/listeners.js'
+import { TabstepError, toError } from '../base/errors.js'
+import { Lifetime } from '../base/lifetime.js'
+import { Listeners } from '../base/listeners.js'
 import type { Assets } from '../bridge/assets.js'
 import { CollectionHost } from '../bridge/collection-host.js'
 import { type CommitID, type Event, VERSION } from '../bridge/protocol.js'
@@ -10,6 +10,7 @@ import { ASSET_RETRY_MS } from '../bridge/spawn.js'
 import { StoreHost } from '../bridge/store-host.js'
 import { type FailingWrite, type Upload, Uploader } from '../bridge/uploader.js'
 import type { DeclaredCollection } from '../schema/declaration.js'
+import { lockNames } from './locks.js'
 import { joinPageChannel } from './page-channel.js'
 import { suspendsWithoutWarning, watchPageLifecycle } from './page-lifecycle.js'
 import type { Cooldown } from './role.js'
@@ -132,17 +133,17 @@ export class Session {
     }
   }
 
-  /** Tabs of different releases share these locks, so their names must never change. */
   #createRoles(): Roles {
     const { scope } = this
     const uploader = this.#uploader
     const synced = [...this.collectionHosts].filter(([, host]) => host.declared.source)
     return {
-      leader: new Role(`${scope}/leader`, (released) => this.#actAsLeader(released)),
+      leader: new Role(lockNames.leader(scope), (released) => this.#actAsLeader(released)),
       owners: synced.map(
-        ([name, host]) => new Role(`${scope}/owner/${name}`, (released) => host.actAsOwner(released)),
+        ([name, host]) => new Role(lockNames.owner(scope, name), (released) => host.actAsOwner(released)),
       ),
-      uploader: uploader && new Role(`${scope}/uploader`, (released) => uploader.actAsUploader(released)),
+      uploader:
+        uploader && new Role(lockNames.uploader(scope), (released) => uploader.actAsUploader(released)),
     }
   }
 
@@ -218,7 +219,7 @@ export class Session {
         this.statusChanges.notify('database')
         break
       case 'unsent':
-        this.pendingWrites = event.unsent ?? 0
+        this.pendingWrites = event.unsent
         this.#rolePolicy.setUnsentWrites(this.pendingWrites)
         this.statusChanges.notify('database')
         break
@@ -232,7 +233,7 @@ export class Session {
         this.#lastCommit = event.lastCommit
         break
       case 'needsStore':
-        this.#rolePolicy.setNeedsStore(!!event.on)
+        this.#rolePolicy.setNeedsStore(event.on)
         break
       case 'upload':
         this.#uploader?.upload(event.id, event.body)

@@ -1,7 +1,7 @@
 // Finds pages that were suspended while they held a lock, so that the lock can be stolen. That is safe
 // even if the page was only slow, because a store cannot open while another has the file.
 
-import { withLock } from './locks.js'
+import { heldLocks, lockNames, withLock } from './locks.js'
 import type { PageMessage } from './page-channel.js'
 import { openPageChannel } from './page-channel.js'
 
@@ -15,11 +15,6 @@ const MAX_SILENT_CHECKS = 3
 
 /** How long a wait may last before the console is told. */
 const WARN_AFTER_MS = 5000
-
-async function heldLocks(): Promise<LockInfo[]> {
-  const { held = [] } = await navigator.locks.query()
-  return held
-}
 
 /**
  * Calls `onSilent` whenever `seemsSilent` has been true too often in a row. Returns a function that
@@ -60,8 +55,8 @@ export function watchForSilentLeader(
   const seemsSilent = async () => {
     if (!needsLeader()) return false
     const locks = await heldLocks()
-    // A store's worker holds a lock of this name, in every release.
-    const hasStore = locks.some(({ name }) => name?.startsWith(`${scope}/store/`))
+    const ofAnyStore = lockNames.store(scope, '')
+    const hasStore = locks.some(({ name }) => name?.startsWith(ofAnyStore))
     if (hasStore) return false
     // The leader counts as silent until it answers this.
     channel.postMessage({ ask: true } satisfies PageMessage)
@@ -69,7 +64,7 @@ export function watchForSilentLeader(
   }
   const resetCount = watchForSilence(signal, seemsSilent, onSilent)
   channel.onmessage = ({ data }: MessageEvent<PageMessage | null>) => {
-    if (data?.holds?.includes(`${scope}/leader`)) resetCount()
+    if (data?.holds?.includes(lockNames.leader(scope))) resetCount()
   }
   signal.addEventListener('abort', () => channel.close())
 }

@@ -1,8 +1,8 @@
 // A wipe leaves a marker, for the pages that were suspended and missed its announcement. The marker is
 // an empty file with a random name. Its directory's name is a hash, so that it does not reveal the user.
 
-import { TabstepError } from '../api/errors.js'
-import { locksRefusedError, withLock } from './locks.js'
+import { TabstepError } from '../base/errors.js'
+import { lockNames, withLock } from './locks.js'
 
 export function wipedError(): TabstepError {
   return new TabstepError('wiped', 'the database was wiped; call open() to begin an empty one')
@@ -36,21 +36,8 @@ export async function writeWipeMarker(root: FileSystemDirectoryHandle, scope: st
 }
 
 /** Runs `work` once any wipe that is under way is over, and before the next. */
-export async function betweenWipes<T>(
-  scope: string,
-  work: () => T,
-  signal?: AbortSignal,
-): Promise<Awaited<T>> {
-  let granted = false
-  try {
-    return await withLock(`${scope}/wipe`, { mode: 'shared', ...(signal && { signal }) }, () => {
-      granted = true
-      return work()
-    })
-  } catch (error) {
-    signal?.throwIfAborted()
-    throw granted ? error : locksRefusedError(error)
-  }
+export function betweenWipes<T>(scope: string, work: () => T, signal?: AbortSignal): Promise<Awaited<T>> {
+  return withLock(lockNames.wipe(scope), { mode: 'shared', ...(signal && { signal }) }, work)
 }
 
 /** Resolves with the marker of the last wipe, once any that is under way is over. */

@@ -5,6 +5,8 @@
 // file is cleared before its handle is closed, Chromium keeps its path locked until the browser
 // exits, and a new file there would be busy for ever.
 
+import { listNames } from '../tabs/directory.js'
+
 /**
  * An empty file with this suffix says that the database has been opened before. To find it empty then
  * means damage.
@@ -16,12 +18,6 @@ export interface DatabaseFile {
   established: boolean
   /** The damaged database that this one replaces. */
   previous: string | undefined
-}
-
-async function listNames(directory: FileSystemDirectoryHandle): Promise<string[]> {
-  const names: string[] = []
-  for await (const name of directory.keys()) names.push(name)
-  return names.sort()
 }
 
 async function findPresent(directory: FileSystemDirectoryHandle): Promise<DatabaseFile | undefined> {

@@ -2,6 +2,7 @@
 
 import type { Fault } from '../bridge/protocol.js'
 import type { Exit, Start, Stop } from '../bridge/worker-messages.js'
+import { lockNames } from '../tabs/locks.js'
 import { Channels } from './channels.js'
 import { exit, forgetModule, startModule } from './go-module.js'
 import { explainOpenFailure, type FileState, OpfsFiles } from './opfs.js'
@@ -96,7 +97,7 @@ class Term {
 
   /** Takes the lock by which pages know that there is a store, and tells this page its name. */
   #takeStoreLock(): void {
-    const name = `${this.#start.scope}/store/${this.#start.id}`
+    const name = lockNames.store(this.#start.scope, this.#start.id)
     const ended = new Promise<void>((resolve) => {
       this.#releaseStoreLock = resolve
     })

@@ -1,7 +1,7 @@
 // Suggests an index that would make a query cheaper. Where none would, there is no advice.
 
 import type { CollectionSpec, FilterSpec, QuerySpec } from '../../bridge/protocol.js'
-import type { PlanStep, SubscribeCommand } from './plan.js'
+import type { PlanStep, QueryCommand } from './plan.js'
 
 export interface Advice {
   /** A sentence on what the query costs without the index. */
@@ -10,7 +10,7 @@ export interface Advice {
   index: string[]
 }
 
-export function advise(specs: CollectionSpec[], subscription: SubscribeCommand, plan: PlanStep[]): Advice[] {
+export function advise(specs: CollectionSpec[], subscription: QueryCommand, plan: PlanStep[]): Advice[] {
   if (subscription.type === 'sql')
     return plan.flatMap(({ text }) => adviseOnJoin(specs, subscription.sql, text))
   const spec = specs.find(({ name }) => name === subscription.collection)

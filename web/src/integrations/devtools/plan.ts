@@ -3,7 +3,7 @@
 import type { Cell, CollectionSpec, Command } from '../../bridge/protocol.js'
 import type { RuntimeClient } from '../../bridge/runtime-client.js'
 
-export type SubscribeCommand = Extract<Command, { type: 'subscribe' | 'select' | 'sql' }>
+export type QueryCommand = Extract<Command, { type: 'subscribe' | 'select' | 'sql' }>
 
 export interface PlanStep {
   depth: number
@@ -14,7 +14,7 @@ export interface PlanStep {
 export async function explain(
   runtime: RuntimeClient,
   specs: CollectionSpec[],
-  subscription: SubscribeCommand,
+  subscription: QueryCommand,
   signal: AbortSignal,
 ): Promise<PlanStep[]> {
   const rows = await readPlanRows(runtime, subscription, signal)
@@ -31,7 +31,7 @@ export async function explain(
 
 async function readPlanRows(
   runtime: RuntimeClient,
-  subscription: SubscribeCommand,
+  subscription: QueryCommand,
   signal: AbortSignal,
 ): Promise<Cell[][]> {
   if (subscription.type === 'sql') return explainSql(runtime, subscription, signal)
@@ -44,7 +44,7 @@ export const EXPLAIN = 'explain query plan /* inspector */ '
 
 function explainSql(
   runtime: RuntimeClient,
-  { sql, args }: SubscribeCommand & { type: 'sql' },
+  { sql, args }: QueryCommand & { type: 'sql' },
   signal: AbortSignal,
 ) {
   return new Promise<Cell[][]>((resolve, reject) => {

@@ -1,22 +1,23 @@
 // This tab's subscriptions, each with its plan.
 
 import type { CollectionSpec, Command } from '../../bridge/protocol.js'
+import { OUTBOX } from '../../bridge/protocol.js'
 import { type Advice, advise } from './advice.js'
 import { badge, type Child, code, errorBox, h, muted, note, render, table } from './dom.js'
 import { clip, countText, queryText } from './format.js'
 import { type Pane, poll } from './pane.js'
-import { EXPLAIN, explain, type PlanStep, type SubscribeCommand } from './plan.js'
+import { EXPLAIN, explain, type PlanStep, type QueryCommand } from './plan.js'
 
 /** What a subscription shows, from runtime/internal/live/inspect.go. */
 type ResultSummary = [id: number, rows: number, complete: boolean, error: string]
 
-function isAppSubscription(command: Command): command is SubscribeCommand {
+function isAppSubscription(command: Command): command is QueryCommand {
   if (command.type === 'sql') return !command.sql.startsWith(EXPLAIN)
-  if (command.type === 'subscribe') return command.collection !== 'tabstep_writes'
+  if (command.type === 'subscribe') return command.collection !== OUTBOX
   return command.type === 'select'
 }
 
-function queryCells(subscription: SubscribeCommand): Child[][] {
+function queryCells(subscription: QueryCommand): Child[][] {
   if (subscription.type === 'sql') {
     const text = subscription.sql.trim().replace(/\n\s+/g, '\n')
     return [[badge('SQL')], [code(clip(text, 2000))]]
@@ -26,7 +27,7 @@ function queryCells(subscription: SubscribeCommand): Child[][] {
   return [[name, ' ', count && badge('count')], [code(queryText(subscription.query, search))]]
 }
 
-function resultCell(subscription: SubscribeCommand, summary: ResultSummary | undefined): Child[] {
+function resultCell(subscription: QueryCommand, summary: ResultSummary | undefined): Child[] {
   if (!summary) return [badge('waiting', 'busy')]
   const [, rows, complete, error] = summary
   const size = 'count' in subscription ? 'A number' : countText(rows, 'row')
@@ -40,7 +41,7 @@ function adviceBox({ cost, collection, index }: Advice) {
 
 function planCell(
   specs: CollectionSpec[],
-  subscription: SubscribeCommand,
+  subscription: QueryCommand,
   plan: PlanStep[] | undefined,
 ): Child[] {
   if (!plan) return [muted('…')]
@@ -51,8 +52,8 @@ function planCell(
 export const queriesPane: Pane = (container, { session: { runtime, collectionHosts } }, signal) => {
   const specs = Array.from(collectionHosts.values(), ({ declared }) => declared.spec)
   // A plan is asked for once. It is undefined until it comes, and empty if there is none.
-  const plans = new WeakMap<SubscribeCommand, PlanStep[] | undefined>()
-  const planOf = (subscription: SubscribeCommand) => {
+  const plans = new WeakMap<QueryCommand, PlanStep[] | undefined>()
+  const planOf = (subscription: QueryCommand) => {
     if (!plans.has(subscription)) {
       plans.set(subscription, undefined)
       // A statement that has no plan fails for the app too, and its result says why.
@@ -66,7 +67,7 @@ export const queriesPane: Pane = (container, { session: { runtime, collectionHos
   poll(signal, async () => {
     const survey = await runtime.call((id) => ({ type: 'survey', id }), signal)
     const summaries = survey.rows as ResultSummary[]
-    const summaryOf = (subscription: SubscribeCommand) => summaries.find(([id]) => id === subscription.id)
+    const summaryOf = (subscription: QueryCommand) => summaries.find(([id]) => id === subscription.id)
     const rows = runtime.activeCommands
       .filter(isAppSubscription)
       .map((subscription) => [

@@ -1,5 +1,6 @@
 // What has reached this tab's windows, and what has held them up. runtime/internal/collection/timeline.go sends the entries.
 
+import { OUTBOX } from '../../bridge/protocol.js'
 import { badge, code, h, note, render, type Tone, table } from './dom.js'
 import { countText, timeText } from './format.js'
 import { type Inspected, type Pane, poll } from './pane.js'
@@ -19,7 +20,7 @@ type Entry = [time: number, collection: string, kind: keyof typeof KINDS, seq: n
 
 function toRow([time, collection, kind, seq, count]: Entry) {
   const [tone, detail] = KINDS[kind]
-  const name = collection === 'tabstep_writes' ? h('em', {}, 'outbox') : collection
+  const name = collection === OUTBOX ? h('em', {}, 'outbox') : collection
   return [code(timeText(time)), name, badge(kind, tone), code(seq ? `${seq}` : ''), detail(count)]
 }
 

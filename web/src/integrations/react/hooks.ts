@@ -2,18 +2,18 @@ import { useEffect, useState, useSyncExternalStore } from 'react'
 import { type Schema, TabstepError } from '../../index.js'
 import {
   type DatabaseHandle,
-  EMPTY_RESULT,
   type HandleState,
   NO_DATABASE,
-} from '../shared/database-handle.js'
+  PLACEHOLDER,
+} from '../bindings/database-handle.js'
 import {
   type AnyResult,
   type DescribeQuery,
   type QueryRequest,
   toQueryRequest,
   type UseQueryOptions,
-} from '../shared/query-request.js'
-import { QuerySubscription } from '../shared/query-subscription.js'
+} from '../bindings/query-request.js'
+import { QuerySubscription } from '../bindings/query-subscription.js'
 import { SuspendedQuery } from './suspended-query.js'
 
 /** While React takes over HTML from a server, the page sees no database, as the server did. */
@@ -74,7 +74,7 @@ function useResult<S extends Schema, T extends AnyResult>(
   return useSyncExternalStore(
     subscription.subscribe,
     () => subscription.read(request),
-    () => EMPTY_RESULT as AnyResult as T,
+    () => PLACEHOLDER as AnyResult as T,
   )
 }
 

@@ -1,7 +1,12 @@
 import { type Context, createContext, createElement, type ReactNode, useContext } from 'react'
 import { type CollectionStatus, type Database, type Schema, TabstepError } from '../../index.js'
-import { type DatabaseHandle, type DatabaseSource, handleOf, type Status } from '../shared/database-handle.js'
-import type { AnyResult, DescribeQuery, UseQueryOptions } from '../shared/query-request.js'
+import {
+  type DatabaseHandle,
+  type DatabaseSource,
+  handleOf,
+  type Status,
+} from '../bindings/database-handle.js'
+import type { AnyResult, DescribeQuery, UseQueryOptions } from '../bindings/query-request.js'
 import { useHandleState, useLiveQuery, useSettledQuery, useStatusOf } from './hooks.js'
 
 export type { DatabaseSource, Status, UseQueryOptions }

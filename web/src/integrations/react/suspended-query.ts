@@ -4,7 +4,7 @@
 import type { DatabaseContext } from '../../api/context.js'
 import type { QueryKey } from '../../api/live.js'
 import type { Watchable } from '../../index.js'
-import type { EarlySubscription } from '../shared/query-request.js'
+import type { EarlySubscription } from '../bindings/query-request.js'
 
 /**
  * After this long with no render, React is woken, and renders again if it still cares. After as long

@@ -5,7 +5,7 @@ import { compileSingleRowExpression, IR } from '@tanstack/db'
 import type { Column, Table } from '../../schema/table.js'
 import { isDateTime } from './datetimes.js'
 import type { AnyRow, Expression, Filter } from './types.js'
-import { compareEquality, isText, type RangeOp, rangeCondition, toPostgresPattern } from './values.js'
+import { compareEquality, isPlainText, type RangeOp, rangeCondition, toPostgresPattern } from './values.js'
 
 export const ALL_ROWS: Filter = {}
 export const NO_ROWS: Filter = { OR: [] }
@@ -130,7 +130,7 @@ export class FilterTranslation {
   }
 
   #matchesPattern(column: Column, op: 'like' | 'ilike', value: unknown, wanted: boolean): Filter {
-    if (!isText(column) || compareEquality(this.#table, column, value) !== 'same') return ALL_ROWS
+    if (!isPlainText(column) || compareEquality(this.#table, column, value) !== 'same') return ALL_ROWS
     const { text, exact } = toPostgresPattern(`${value}`, { ignoresCase: op === 'ilike' })
     const filter = { [column.name]: { [op]: text } }
     if (wanted) return filter
@@ -154,7 +154,7 @@ export class FilterTranslation {
 
   #arrayContains(column: Column, value: unknown): Filter {
     const element = { ...column, array: false }
-    const isArrayOfStrings = column.array && (isText(element) || element.scalar === 'uuid')
+    const isArrayOfStrings = column.array && (isPlainText(element) || element.scalar === 'uuid')
     if (!isArrayOfStrings || typeof value !== 'string') return ALL_ROWS
     if (compareEquality(this.#table, element, value) !== 'same') return ALL_ROWS
     return { [column.name]: { contains: value } }

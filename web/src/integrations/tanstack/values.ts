@@ -7,14 +7,14 @@ export type RangeOp = 'gt' | 'gte' | 'lt' | 'lte'
 
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/
 
-export function isText(column: Column): boolean {
+export function isPlainText(column: Column): boolean {
   return !column.array && (column.scalar === 'text' || column.scalar === 'varchar')
 }
 
 /** Whether the order of a column's plain values is the same on both sides, given that strings sort lexically. */
 export function sortsAlike(column: Column): boolean {
   if (column.array) return false
-  return isText(column) || isDateTime(column) || /^(bool|int\d|float|uuid)/.test(column.scalar)
+  return isPlainText(column) || isDateTime(column) || /^(bool|int\d|float|uuid)/.test(column.scalar)
 }
 
 /** Whether both sides agree on which rows come before a stored value. */

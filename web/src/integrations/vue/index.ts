@@ -9,14 +9,14 @@ import {
   watchPostEffect,
 } from 'vue'
 import type { CollectionStatus, Database, Schema } from '../../index.js'
-import { type DatabaseSource, handleOf, type Status } from '../shared/database-handle.js'
+import { type DatabaseSource, handleOf, type Status } from '../bindings/database-handle.js'
 import {
   type AnyResult,
   type DescribeQuery,
   toQueryRequest,
   type UseQueryOptions,
-} from '../shared/query-request.js'
-import { QuerySubscription } from '../shared/query-subscription.js'
+} from '../bindings/query-request.js'
+import { QuerySubscription } from '../bindings/query-subscription.js'
 
 export type { DatabaseSource, Status, UseQueryOptions }
 

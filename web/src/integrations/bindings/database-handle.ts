@@ -13,7 +13,7 @@ export interface Status extends Omit<DatabaseStatus, 'state'> {
 }
 
 /** The result of whatever has no answer yet, be it a query or a count. */
-export const EMPTY_RESULT = Object.freeze({
+export const PLACEHOLDER = Object.freeze({
   rows: Object.freeze([]),
   count: 0,
   complete: false,
@@ -25,7 +25,7 @@ export interface HandleState<S extends Schema> {
   /** Absent until the database has opened. */
   readonly db?: Database<S> | undefined
   /** What a query shows before it has a result. If no query can begin, its error says why. */
-  readonly placeholder: typeof EMPTY_RESULT & { readonly error?: TabstepError }
+  readonly placeholder: typeof PLACEHOLDER & { readonly error?: TabstepError }
 }
 
 const OPENING: Status = Object.freeze({ state: 'opening', storage: 'opfs', leader: false, pendingWrites: 0 })
@@ -40,7 +40,7 @@ const LOADING: CollectionStatus = Object.freeze({
 
 /** A database that may still be opening. */
 export class DatabaseHandle<S extends Schema> {
-  state: HandleState<S> = { placeholder: EMPTY_RESULT }
+  state: HandleState<S> = { placeholder: PLACEHOLDER }
   /** Resolves once the database has opened or failed to. */
   readonly openedOrFailed: Promise<void>
   #statusesWithoutDb = { database: OPENING, collection: LOADING }
@@ -88,7 +88,7 @@ export class DatabaseHandle<S extends Schema> {
       }
       this.#notify()
     }
-    this.state = { db, placeholder: EMPTY_RESULT }
+    this.state = { db, placeholder: PLACEHOLDER }
     if (db.status.state === 'open') db.onStatus(update)
     update()
   }
@@ -113,7 +113,7 @@ export class DatabaseHandle<S extends Schema> {
 
 const CLOSED = 'the database was closed; open it again, and give the binding the new one'
 
-const failedResult = (error: TabstepError) => Object.freeze({ ...EMPTY_RESULT, error })
+const failedResult = (error: TabstepError) => Object.freeze({ ...PLACEHOLDER, error })
 
 function isPromise<T>(value: T | PromiseLike<T>): value is PromiseLike<T> {
   return typeof (value as Partial<PromiseLike<T>> | null)?.then === 'function'
