@@ -1,30 +1,15 @@
 // Builds the proxy's Worker into build/proxy/. Run it from the repository's root.
 
-import { execFileSync } from 'node:child_process'
 import { copyFileSync, readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { gzipSync } from 'node:zlib'
+import { go, RELEASE_FLAGS, WASM } from '../scripts/wasm.mjs'
 
 const OUT = 'build/proxy'
-const go = (args, env) => execFileSync('go', args, { env: { ...process.env, ...env }, stdio: 'inherit' })
 
 // The generator empties the folder, so it goes first.
 go(['run', 'github.com/syumai/workers/cmd/workers-assets-gen', '-mode=go', '-o', OUT])
-go(
-  [
-    'build',
-    '-trimpath',
-    '-buildvcs=false',
-    '-ldflags=-s -w',
-    '-o',
-    `${OUT}/app.wasm`,
-    './server/proxy/worker',
-  ],
-  {
-    GOOS: 'js',
-    GOARCH: 'wasm',
-  },
-)
+go(['build', ...RELEASE_FLAGS, '-o', `${OUT}/app.wasm`, './server/proxy/worker'], WASM)
 for (const name of ['index.mjs', 'go.mjs']) copyFileSync(join('server/proxy/worker', name), join(OUT, name))
 
 const all = Buffer.concat(readdirSync(OUT).map((name) => readFileSync(join(OUT, name))))

@@ -10,7 +10,10 @@ export const isRoot = process.getuid?.() === 0
 
 export const pathFolders = () => (process.env.PATH ?? '').split(delimiter).filter(Boolean)
 
-/** @param {string} program Returns each place on the PATH where it could be. */
+/**
+ * Returns each place on the PATH where a program could be.
+ * @param {string} program
+ */
 export const onPath = (program) => pathFolders().map((folder) => join(folder, program))
 
 /** @param {string} program */

@@ -8,15 +8,27 @@ import { fileURLToPath } from 'node:url'
 /** The rewriting of jumps and the compiler's debug flag are known to be sound with this release of Go. */
 const TESTED_GO = 'go1.26'
 
-const WASM = { GOOS: 'js', GOARCH: 'wasm' }
+export const RELEASE_FLAGS = ['-trimpath', '-buildvcs=false', '-ldflags=-s -w']
+
+export const WASM = { GOOS: 'js', GOARCH: 'wasm' }
 const NATIVE = { GOOS: '', GOARCH: '' }
 
 // SQLite is C, translated to Go. Its only Go pointers are to its module and memory, which are never nil.
 const WITHOUT_NIL_CHECKS = '-gcflags=github.com/ncruces/go-sqlite3-wasm/v6/...=-d=disablenil'
 
-function go(args, env, output = 'pipe') {
-  const options = { env: { ...process.env, ...env }, encoding: 'utf8', stdio: ['ignore', output, 'inherit'] }
-  return execFileSync('go', args, options)?.trim()
+/**
+ * Runs Go in the repository's root, and returns what it prints.
+ * @param {string[]} args
+ * @param {Record<string, string>} [env]
+ * @param {'pipe' | 'inherit'} [output]
+ */
+export function go(args, env, output = 'pipe') {
+  return execFileSync('go', args, {
+    cwd: fileURLToPath(new URL('../..', import.meta.url)),
+    env: { ...process.env, ...env },
+    encoding: 'utf8',
+    stdio: ['ignore', output, 'inherit'],
+  })?.trim()
 }
 
 export function goRoot() {
@@ -34,15 +46,21 @@ function shouldTune() {
   return false
 }
 
-/** Builds each command in wasm/ that is named, into a folder. */
-export function buildModules(names, folder) {
+/**
+ * Builds each command in wasm/ that is named, into a folder.
+ * @param {string[]} names
+ * @param {string} folder
+ * @param {string[]} extraFlags
+ */
+export function buildModules(names, folder, extraFlags = []) {
   const tuned = shouldTune()
-  const flags = ['-trimpath', '-buildvcs=false', '-ldflags=-s -w', ...(tuned ? [WITHOUT_NIL_CHECKS] : [])]
-  const pathOf = (name) => join(folder, `${name}.wasm`)
+  const flags = [...RELEASE_FLAGS, ...(tuned ? [WITHOUT_NIL_CHECKS] : []), ...extraFlags]
+  const pathOf = (/** @type {string} */ name) => join(folder, `${name}.wasm`)
   for (const name of names) go(['build', ...flags, '-o', pathOf(name), `./wasm/${name}`], WASM)
   if (tuned) go(['run', './wasm/jumps', ...names.map(pathOf)], NATIVE)
 }
 
+/** @param {string[]} args */
 function runTests(args) {
   const tuned = shouldTune()
   const jumps = resolve('build/jumps')

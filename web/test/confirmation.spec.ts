@@ -2,7 +2,7 @@
 
 import { eventually, expect, item, many, test } from './fixture/index.js'
 import type { Tab } from './fixture/tab.js'
-import { lists, make, pending, showedOnly, watchAll } from './fixture/writes.js'
+import { awaitWriteStates, makeWrite, pending, showedOnly, watchAll } from './fixture/writes.js'
 
 const EDITED = item(1, { note: 'edited' })
 const STORY = [[item(1)], [pending(EDITED)], [EDITED]]
@@ -11,7 +11,7 @@ const STORY = [[item(1)], [pending(EDITED)], [EDITED]]
 async function edit(tab: Tab) {
   const list = await watchAll(tab)
   await list.shows([item(1)])
-  return { list, write: await make(tab, () => items.update(1, { note: 'edited' })) }
+  return { list, write: await makeWrite(tab, () => items.update(1, { note: 'edited' })) }
 }
 
 for (const mode of ['eager', 'on-demand'] as const) {
@@ -26,7 +26,7 @@ for (const mode of ['eager', 'on-demand'] as const) {
       const { list, write } = await edit(tab)
       await eventually(() => server.uploads()).toMatchObject([{ outcome: 'applied' }])
       await tab.run((txid) => items.awaitTxId(txid ?? 0), (await server.uploads())[0]?.txid)
-      await lists(tab, 'pending')
+      await awaitWriteStates(tab, 'pending')
       // Nothing but what the store remembers can confirm it now.
       await server.fault('items', 'drop', { times: 0 })
       await server.releaseUploads()
@@ -43,7 +43,7 @@ for (const mode of ['eager', 'on-demand'] as const) {
       await tab.page.reload()
       const list = await watchAll(await tab.open(setup))
       await list.shows([pending(EDITED)])
-      const again = await make(tab, (id) => db.writes.get(id), write.id)
+      const again = await makeWrite(tab, (id) => db.writes.get(id), write.id)
       expect(await again.accepted()).toBe('resolved')
       await server.release()
       expect(await again.confirmed()).toBe('resolved')
@@ -73,7 +73,7 @@ for (const mode of ['eager', 'on-demand'] as const) {
       const tab = await open({ ...setup, source: { mode, params } })
       const [list, outside] = [await watchAll(tab), item(2, { status: 'closed' })]
       await list.shows([item(1)])
-      const write = await make(
+      const write = await makeWrite(
         tab,
         (row) =>
           db.write((tx) => {
@@ -101,7 +101,7 @@ test('behind a proxy that allows no subsets, a write with no txid is confirmed a
   const { list, write } = await edit(tab)
   const refused = async () => (await server.requests()).filter(({ status }) => status === 403).length
   await eventually(refused).toBeGreaterThan(0)
-  await lists(tab, 'accepted')
+  await awaitWriteStates(tab, 'accepted')
   await tab.skip(30_000)
   await list.shows([EDITED])
   expect(await write.confirmed()).toBe('resolved')
@@ -125,7 +125,7 @@ test("a custom source confirms by an early echo, a late one, a later write's, or
       },
       [ids.map((id) => item(id)), txid] as const,
     )
-  const insert = (id: number) => make(tab, (row) => items.insert(row), item(id))
+  const insert = (id: number) => makeWrite(tab, (row) => items.insert(row), item(id))
   const accept = async (id: number, txid?: number | string | bigint) => {
     await tab.uploaded(id)
     await tab.run((txid) => uploads.at(-1)?.resolve({ txid }), txid)
@@ -137,15 +137,15 @@ test("a custom source confirms by an early echo, a late one, a later write's, or
 
   await insert(1)
   await echo([1], 101)
-  await lists(tab, 'pending')
+  await awaitWriteStates(tab, 'pending')
   await accept(1, '101')
-  await lists(tab)
+  await awaitWriteStates(tab)
 
   for (const id of [2, 3, 4]) await insert(id)
   await accept(2)
   await accept(3, 2n ** 32n + 103n)
   await accept(4, 104)
-  await lists(tab, 'accepted', 'accepted', 'accepted')
+  await awaitWriteStates(tab, 'accepted', 'accepted', 'accepted')
   await echo([2, 3], 103)
   await list.shows([...many(3), pending(item(4))])
 
@@ -153,10 +153,10 @@ test("a custom source confirms by an early echo, a late one, a later write's, or
     await tab.skip(10_000)
     return tab.run(() => runs.length)
   }).toBe(2)
-  await lists(tab, 'accepted')
+  await awaitWriteStates(tab, 'accepted')
   await echo([4])
   await list.shows(many(4))
-  await lists(tab)
+  await awaitWriteStates(tab)
   const sizes = list.seen.map(({ rows }) => rows.length)
   expect(sizes).toEqual(sizes.toSorted())
 })

@@ -3,14 +3,14 @@
 import { eventually, expect, item, many, test, top } from './fixture/index.js'
 import type { Setup, Tab } from './fixture/tab.js'
 import { endAfterWrite, ON_PURPOSE, takeIntervals, workerOf } from './fixture/workers.js'
-import { lists, make } from './fixture/writes.js'
+import { awaitWriteStates, makeWrite } from './fixture/writes.js'
 
 const SETUP: Setup = { others: { drafts: { source: 'local' } }, upload: 'server' }
 
 /** Were either write made twice, it would fail as a duplicate. */
 function insert(tab: Tab, collection: 'items' | 'drafts', id: number) {
   const what = { collection, row: item(id) }
-  return make(tab, ({ collection, row }) => db.collections[collection].insert(row), what)
+  return makeWrite(tab, ({ collection, row }) => db.collections[collection].insert(row), what)
 }
 
 for (const kind of ['runtime', 'store'] as const) {
@@ -109,7 +109,7 @@ test("a new runtime starts the app's source and upload again, and takes no answe
   await tab.run(() => uploads[0]?.reject(new tabstep.WriteRejected('too late')))
   await tab.run(() => uploads[1]?.resolve())
   expect(await write.accepted()).toBe('resolved')
-  await lists(tab, 'accepted')
+  await awaitWriteStates(tab, 'accepted')
 })
 
 test("writes that are in flight when their leader's tab closes take effect once", async ({

@@ -1,10 +1,10 @@
 // Files that are left half written, damaged or cut short. The oracle and internal/store try every place.
 
-import { damage, present, sizes } from './fixture/files.js'
+import { damage, presentFile, sizes } from './fixture/files.js'
 import { eventually, expect, item, many, test } from './fixture/index.js'
 import type { Setup, Tab } from './fixture/tab.js'
 import { workerOf } from './fixture/workers.js'
-import { make } from './fixture/writes.js'
+import { makeWrite } from './fixture/writes.js'
 
 const MIB = 1 << 20
 
@@ -59,10 +59,10 @@ test('a store that ends within a large commit opens before or after it, and the 
   await eventually(() => counts.evaluate((counts) => [...new Set(counts)])).toEqual([0, 100, 200, 300])
   expect(await tab.database()).toMatchObject({ state: 'open', error: undefined })
   // The last copying was cut short. The next commit does it again, and the one after begins the WAL anew.
-  for (const rank of [1, 2]) await make(tab, (rank) => items.update(0, { rank }), rank)
+  for (const rank of [1, 2]) await makeWrite(tab, (rank) => items.update(0, { rank }), rank)
   const files = await sizes(tab)
-  expect(files[await present(tab)]).toBeGreaterThan(12 * MIB)
-  expect(files[`${await present(tab)}-wal`]).toBeLessThanOrEqual(8 * MIB)
+  expect(files[await presentFile(tab)]).toBeGreaterThan(12 * MIB)
+  expect(files[`${await presentFile(tab)}-wal`]).toBeLessThanOrEqual(8 * MIB)
 })
 
 test('a damaged file is replaced, what exists only there is saved, and any loss is named', {
@@ -76,14 +76,14 @@ test('a damaged file is replaced, what exists only there is saved, and any loss 
   const settle = () => eventually(() => tab.run(() => items.count().once())).toBe(101)
   await tab.reaches({ state: 'ready' })
   const unsent = [
-    await make(tab, (row) => items.insert(row), item(101)),
-    await make(tab, () => items.update(101, { title: 'edited' })),
+    await makeWrite(tab, (row) => items.insert(row), item(101)),
+    await makeWrite(tab, () => items.update(101, { title: 'edited' })),
   ]
-  await make(tab, (row) => db.collections.drafts.insert(row), item(1))
+  await makeWrite(tab, (row) => db.collections.drafts.insert(row), item(1))
   const reopen = async (harm: (name: string) => Promise<void>) => {
     await settle()
     await tab.run(() => db.close())
-    const name = await present(tab)
+    const name = await presentFile(tab)
     await harm(name)
     await tab.open(setup)
     return name

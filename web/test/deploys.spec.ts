@@ -2,7 +2,7 @@
 
 import { COLUMNS, eventually, expect, item, many, test } from './fixture/index.js'
 import { freeze, test as natural } from './fixture/natural.js'
-import { lists, make, pending, watchAll } from './fixture/writes.js'
+import { awaitWriteStates, makeWrite, pending, watchAll } from './fixture/writes.js'
 
 const NARROW = { id: 'int4', rank: 'int4', status: 'text', title: 'text' }
 const outdated = (why: RegExp) => ({ state: 'outdated', leader: false, error: expect.stringMatching(why) })
@@ -44,7 +44,7 @@ test('a deploy changes one collection of two, once, and queued writes go as they
   await server.release()
   await a.run(() => db.retry())
   await list.shows(rows)
-  await lists(b)
+  await awaitWriteStates(b)
   const applied = (await server.uploads()).filter(({ outcome }) => outcome)
   expect(applied.map(({ id, meta, ops }) => ({ id, meta, ops }))).toEqual(queued)
   const loads = (await server.requests()).filter(({ offset }) => offset === '-1')
@@ -97,8 +97,8 @@ test('drop deletes rows and cursor, and still sends queued writes; leaving out d
   const old = await open(whole)
   await old.once()
   await server.faultUploads('drop', { times: 0 })
-  await make(old, (row) => db.collections.drafts.insert(row), item(9))
-  const write = await make(old, () => items.delete(1))
+  await makeWrite(old, (row) => db.collections.drafts.insert(row), item(9))
+  const write = await makeWrite(old, () => items.delete(1))
 
   const settings = { upload: 'server', collection: 'settings', source: 'local' } as const
   const tab = await open(settings)
@@ -108,7 +108,7 @@ test('drop deletes rows and cursor, and still sends queued writes; leaving out d
   await eventually(() => old.database()).toMatchObject(outdated(/^outdated: /))
   await server.release()
   await tab.run(() => db.retry())
-  await lists(tab)
+  await awaitWriteStates(tab)
   expect((await server.uploads()).filter(({ outcome }) => outcome)).toMatchObject([{ id: write.id }])
 
   await server.fault('items', 'hold', { offset: '-1' })

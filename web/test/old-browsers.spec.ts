@@ -4,7 +4,7 @@ import { eventually, expect, item, many, test } from './fixture/index.js'
 import { storedFiles } from './fixture/stored.js'
 import type { Tab } from './fixture/tab.js'
 import { startStoresWith } from './fixture/workers.js'
-import { make } from './fixture/writes.js'
+import { makeWrite } from './fixture/writes.js'
 
 /** Its directory's name has 283 characters. */
 const USER = '漢'.repeat(30)
@@ -36,7 +36,7 @@ test('a long user name works where the browser refuses long directory names', as
   const tab = await visit()
   await tab.run(refuseLongNames)
   await startStoresWith(tab, `(${refuseLongNames})()`)
-  await make(await tab.open(SETUP), (row) => items.insert(row), item(1))
+  await makeWrite(await tab.open(SETUP), (row) => items.insert(row), item(1))
   await tab.run(() => db.close())
   await tab.open({ ...SETUP, user: `${USER}字` })
   expect(await tab.writes(), 'the writes of a user whose name begins alike').toEqual([])
@@ -52,6 +52,16 @@ test('a long user name works where the browser refuses long directory names', as
   expect(await directories(tab)).toHaveLength(1)
 })
 
+test('a wipe that cannot list the directories says so', async ({ visit }) => {
+  const tab = await visit()
+  await tab.run(() => {
+    FileSystemDirectoryHandle.prototype.keys = () => {
+      throw new DOMException('the disk is busy', 'UnknownError')
+    }
+  })
+  expect(await wipe(tab, true)).toMatch(/^storage-failed: .* could not be listed .*the disk is busy/)
+})
+
 test('a long directory name is kept where it is taken, and wipe removes both kinds', {
   tag: '@long',
 }, async ({ visit }) => {
@@ -62,7 +72,7 @@ test('a long directory name is kept where it is taken, and wipe removes both kin
   expect(await wipe(tab, false)).toBe('no failure')
 
   const setup = { user: USER, source: 'local' } as const
-  await make(await tab.open(setup), (row) => items.insert(row), item(1))
+  await makeWrite(await tab.open(setup), (row) => items.insert(row), item(1))
   await tab.run(() => db.close())
   expect(await directories(tab)).toEqual([`tabstep-test@${encodeURIComponent(USER)}/`])
   await tab.run(

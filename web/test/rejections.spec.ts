@@ -1,7 +1,7 @@
 // A write that the server refuses, or that the app gives up, is rolled back.
 
 import { eventually, expect, item, many, test } from './fixture/index.js'
-import { lists, make, pending, showedOnly, watchAll } from './fixture/writes.js'
+import { awaitWriteStates, makeWrite, pending, showedOnly, watchAll } from './fixture/writes.js'
 
 test('a rejected insert takes the writes to its row with it, and all are listed until dismissed', async ({
   table,
@@ -13,8 +13,8 @@ test('a rejected insert takes the writes to its row with it, and all are listed 
   const list = await watchAll(leader)
   await list.shows(many(2))
   const began = new Date()
-  const insert = await make(follower, (row) => items.insert(row, { meta: 'new' }), item(3))
-  const dependent = await make(
+  const insert = await makeWrite(follower, (row) => items.insert(row, { meta: 'new' }), item(3))
+  const dependent = await makeWrite(
     leader,
     (row) =>
       db.write((tx) => {
@@ -24,8 +24,8 @@ test('a rejected insert takes the writes to its row with it, and all are listed 
       }),
     item(4),
   )
-  const further = await make(follower, () => items.update(4, { note: 'edited' }))
-  const apart = await make(follower, () => items.update(1, { note: 'edited' }))
+  const further = await makeWrite(follower, () => items.update(4, { note: 'edited' }))
+  const apart = await makeWrite(follower, () => items.update(1, { note: 'edited' }))
   const edited = [1, 3, 4].map((id) => item(id, { note: 'edited' }))
   await list.shows(edited.map(pending))
   const from = list.seen.length
@@ -70,7 +70,7 @@ test('a rejected insert takes the writes to its row with it, and all are listed 
   expect(Number(entries[0]?.createdAt)).toBeGreaterThanOrEqual(Number(began))
   expect(Number(entries[0]?.createdAt)).toBeLessThanOrEqual(Date.now())
   expect(await follower.database()).toMatchObject({ pendingWrites: 0 })
-  const again = await make(follower, (id) => db.writes.get(id), insert.id)
+  const again = await makeWrite(follower, (id) => db.writes.get(id), insert.id)
   await follower.run((id) => db.writes.dismiss(id), insert.id)
   await follower.run((id) => db.writes.discard(id), further.id)
   expect(await follower.writes()).toMatchObject([{ id: dependent.id }])
@@ -86,14 +86,14 @@ test("discarding a stuck write aborts another tab's upload, and lets the next on
   const [uploader, other] = [await open({ upload: 'manual' }), await open({ upload: 'manual' })]
   const list = await watchAll(uploader)
   await list.shows(many(1))
-  const stuck = await make(other, () => items.update(1, { title: 'stuck' }))
+  const stuck = await makeWrite(other, () => items.update(1, { title: 'stuck' }))
   await list.shows([pending(item(1, { title: 'stuck' }))])
-  const next = await make(other, () => items.update(1, { note: 'next' }))
+  const next = await makeWrite(other, () => items.update(1, { note: 'next' }))
   await list.shows([pending(item(1, { title: 'stuck', note: 'next' }))])
   await uploader.uploaded(1)
   await other.run((id) => db.writes.dismiss(id), stuck.id)
   await other.run(() => db.writes.discard('no such write'))
-  await lists(other, 'pending', 'pending')
+  await awaitWriteStates(other, 'pending', 'pending')
 
   await other.run((id) => db.writes.discard(id), stuck.id)
   expect(await stuck.accepted()).toMatch(/^write-discarded: /)
@@ -122,7 +122,7 @@ test("an insert that loses a race for its key gives way to the server's row", as
   const list = await watchAll(tab)
   await list.shows([])
   await server.faultUploads('hold')
-  const write = await make(tab, (row) => items.insert(row), item(1))
+  const write = await makeWrite(tab, (row) => items.insert(row), item(1))
   const theirs = [item(1, { title: 'theirs' }), item(2)]
   await table.write(...theirs)
   await list.shows([pending(item(1)), item(2)])

@@ -3,7 +3,7 @@
 import { eventually, expect, item, many, test, top } from './fixture/index.js'
 import { buildEarlierRelease, buildNextRelease } from './fixture/release.js'
 import { allLetGo, storedFiles } from './fixture/stored.js'
-import { make } from './fixture/writes.js'
+import { makeWrite } from './fixture/writes.js'
 
 const NEXT = '/apps/next/'
 const SETUP = { upload: 'server' } as const
@@ -21,7 +21,7 @@ test('the older release is outdated, whichever opens first', { tag: '@long' }, a
   const [old, follower] = [await open(SETUP), await open(SETUP)]
   await old.once()
   await server.faultUploads('drop', { times: 0 })
-  const write = await make(old, (row) => items.insert(row), item(0, { status: 'closed' }))
+  const write = await makeWrite(old, (row) => items.insert(row), item(0, { status: 'closed' }))
 
   const next = await (await visit(NEXT)).open(SETUP)
   const outdated = { state: 'outdated', leader: false, error: expect.stringMatching(NEWER_TAB) }
@@ -51,7 +51,7 @@ test('a file of a newer format is refused by name, and left byte for byte', { ta
 }) => {
   const setup = { source: 'local', fallback: 'memory' } as const
   const next = await (await visit(NEXT)).open(setup)
-  await make(next, (row) => items.insert(row), item(1))
+  await makeWrite(next, (row) => items.insert(row), item(1))
   await next.run(() => db.close())
   const before = await storedFiles(next)
 
@@ -81,17 +81,17 @@ test.describe('beside a tab whose messages are of version 1', { tag: '@long' }, 
     const old = await (await visit(EARLIER)).open(setup)
     await old.once()
     await server.faultUploads('drop', { times: 0 })
-    const first = await make(old, (row) => items.insert(row), item(2))
+    const first = await makeWrite(old, (row) => items.insert(row), item(2))
     // In that release, this took three seqs.
     const writeBoth = (row: ReturnType<typeof item>) =>
       db.write((tx) => {
         tx.items.insert(row)
         tx.drafts.insert(row)
       })
-    const second = await make(old, writeBoth, item(3))
+    const second = await makeWrite(old, writeBoth, item(3))
 
     const present = await open(setup)
-    const third = await make(present, writeBoth, item(4))
+    const third = await makeWrite(present, writeBoth, item(4))
     const outdated = { state: 'outdated', leader: false, error: expect.stringMatching(NEWER_TAB) }
     await eventually(() => old.database()).toMatchObject(outdated)
     expect(await old.run((row) => failure(() => items.insert(row)), item(5))).toMatch(NEWER_TAB)
@@ -102,7 +102,7 @@ test.describe('beside a tab whose messages are of version 1', { tag: '@long' }, 
     // The file's format is the same, so a deploy that is taken back loses nothing either.
     await present.run(() => db.close())
     await old.open(setup)
-    const fourth = await make(old, (row) => items.insert(row), item(5))
+    const fourth = await makeWrite(old, (row) => items.insert(row), item(5))
     await present.open(setup)
     await server.release()
     await present.run(() => db.retry())

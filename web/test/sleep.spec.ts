@@ -4,7 +4,7 @@ import { COLUMNS, eventually, expect, item, many, top } from './fixture/index.js
 import { freeze, test, withoutWarning } from './fixture/natural.js'
 import type { Tab } from './fixture/tab.js'
 import { takeIntervals } from './fixture/workers.js'
-import { make } from './fixture/writes.js'
+import { makeWrite } from './fixture/writes.js'
 
 const SERVER = { upload: 'server' } as const
 
@@ -21,19 +21,19 @@ test('a hidden leader syncs on; a frozen one gives its roles up, and catches up 
   await eventually(() => sleeper.run(() => document.hidden)).toBe(true)
   await table.write(item(4))
   await ahead.shows(table.top(5))
-  expect(await (await make(other, (row) => items.insert(row), item(5))).confirmed()).toBe('resolved')
+  expect(await (await makeWrite(other, (row) => items.insert(row), item(5))).confirmed()).toBe('resolved')
   expect(await sleeper.database()).toMatchObject({ leader: true })
   expect(await sleeper.status()).toMatchObject({ owner: true })
 
   const thaw = await freeze(sleeper)
-  expect(await (await make(other, () => items.delete(1))).confirmed()).toBe('resolved')
+  expect(await (await makeWrite(other, () => items.delete(1))).confirmed()).toBe('resolved')
   expect(await other.database()).toMatchObject({ leader: true, error: undefined })
   expect(await other.status()).toMatchObject({ owner: true })
 
   await thaw()
   await behind.shows([5, 4, 3, 2].map((id) => item(id)))
   await other.close()
-  expect(await (await make(sleeper, () => items.delete(2))).confirmed()).toBe('resolved')
+  expect(await (await makeWrite(sleeper, () => items.delete(2))).confirmed()).toBe('resolved')
   await behind.shows([5, 4, 3].map((id) => item(id)))
   expect(behind.seen.filter(({ error }) => error)).toEqual([])
 })
@@ -49,7 +49,7 @@ test('a leader that cannot give up is reported, and calls carry on once it is di
   await leader.once()
   const other = await open(SERVER)
   await freeze(leader)
-  const [writing, reading] = [make(other, (row) => items.insert(row), item(3)), other.once({ limit: 2 })]
+  const [writing, reading] = [makeWrite(other, (row) => items.insert(row), item(3)), other.once({ limit: 2 })]
   await eventually(() => other.database()).toMatchObject({
     state: 'open',
     error: expect.stringMatching(/^leader-stalled: /),
@@ -87,7 +87,7 @@ test('a silent owner and uploader is replaced, and takes its turn again later', 
   }
 
   const thaw = await freeze(holder)
-  const write = await make(other, (row) => items.insert(row), item(3))
+  const write = await makeWrite(other, (row) => items.insert(row), item(3))
   await eventually(owns).toBe(true)
   expect(await write.confirmed()).toBe('resolved')
 
@@ -95,7 +95,7 @@ test('a silent owner and uploader is replaced, and takes its turn again later', 
   await holder.reaches({ owner: false })
   await other.close()
   await holder.reaches({ owner: true, connection: 'live', error: undefined })
-  expect(await (await make(holder, (row) => items.insert(row), item(4))).confirmed()).toBe('resolved')
+  expect(await (await makeWrite(holder, (row) => items.insert(row), item(4))).confirmed()).toBe('resolved')
   expect(await holder.once()).toEqual(many(4))
   // On waking, the old holder may send a write again before it hears that its role is gone.
   const outcomes = (await server.uploads()).map(({ outcome }) => outcome)
@@ -106,6 +106,10 @@ test('a silent owner and uploader is replaced, and takes its turn again later', 
 async function traveller({ page }: Tab) {
   const devtools = await page.context().newCDPSession(page)
   await devtools.send('Page.enable')
+  let evictionReasons: string[] = []
+  devtools.on('Page.backForwardCacheNotUsed', ({ notRestoredExplanations }) => {
+    evictionReasons = notRestoredExplanations.map(({ reason }) => reason)
+  })
   const run = async (expression: string) =>
     (await devtools.send('Runtime.evaluate', { expression, awaitPromise: true, returnByValue: true })).result
       .value
@@ -118,6 +122,7 @@ async function traveller({ page }: Tab) {
     run,
     leave: (first = '') => go(`${first}; location.href = '?away'`),
     back: () => go('history.back()'),
+    lastEviction: () => evictionReasons.join(', '),
   }
 }
 
@@ -141,7 +146,7 @@ test('a page that is left holds nothing, and catches up when it is restored', as
   }, COLUMNS)
   await tab.page.reload()
   const page = await traveller(tab)
-  /** Chromium may evict a page from its cache, as when another tab wants a lock that it had asked for. */
+  /** Chromium evicts a page that was left in the middle of a step, or whose locks another tab asks about. */
   const goBack = async () => {
     const type = await page.back()
     if (type !== 'BackForwardCacheRestore') {
@@ -158,14 +163,18 @@ test('a page that is left holds nothing, and catches up when it is restored', as
   await second.close()
   await goBack()
 
+  // A page is kept only if it is at rest, which its rows being shown does not prove.
+  await server.reached('live')
   await page.leave()
   await table.write(item(3))
-  expect(await goBack()).toBe('BackForwardCacheRestore')
+  const arrival = await goBack()
+  expect(arrival, `the last eviction was for ${page.lastEviction()}`).toBe('BackForwardCacheRestore')
   await table.write(item(4))
   await eventually(() => page.run('shown')).toEqual(table.all())
 
   await server.reached('live')
   await page.leave()
+  await eventually(() => page.run('navigator.locks.query()')).toEqual({ held: [], pending: [] })
   const third = await open()
   await table.write(item(5))
   await eventually(() => third.once()).toEqual(table.all())

@@ -3,7 +3,7 @@
 import { eventually, expect, item, many, test, top } from './fixture/index.js'
 import type { Setup, Tab } from './fixture/tab.js'
 import { startStoresWith, workerOf } from './fixture/workers.js'
-import { make, watchAll } from './fixture/writes.js'
+import { makeWrite, watchAll } from './fixture/writes.js'
 
 const SETUP: Setup = { others: { drafts: { source: 'local' } }, upload: 'server' }
 
@@ -25,10 +25,10 @@ test('site data that is cleared under a leader is synced afresh, and every tab i
   const [list, drafts] = [await watchAll(follower), await watchAll(follower, 'drafts')]
   await list.shows(table.all())
   await server.faultUploads('drop', { times: 0 })
-  const unsent = await make(follower, (row) => items.insert(row), item(8))
+  const unsent = await makeWrite(follower, (row) => items.insert(row), item(8))
   const fate = unsent.accepted()
-  await make(leader, () => items.delete(1))
-  await make(leader, (row) => db.collections.drafts.insert(row), item(1))
+  await makeWrite(leader, () => items.delete(1))
+  await makeWrite(leader, (row) => db.collections.drafts.insert(row), item(1))
   await reports(follower, undefined, { pendingWrites: 2 })
 
   await profile.clearFiles(leader.origin, 'all')
@@ -49,7 +49,7 @@ test('site data that is cleared under a leader is synced afresh, and every tab i
   await server.releaseUploads()
   await leader.run(() => db.retry())
   for (const tab of [leader, follower]) await reports(tab, undefined)
-  expect(await (await make(follower, (row) => items.insert(row), item(9))).confirmed()).toBe('resolved')
+  expect(await (await makeWrite(follower, (row) => items.insert(row), item(9))).confirmed()).toBe('resolved')
 })
 
 const DENY = `navigator.storage.getDirectory = async () => { throw new DOMException('denied', 'SecurityError') }`
@@ -70,10 +70,10 @@ test('without a file system open fails, or tabs share a store in memory if the a
   await expect(second.open(SETUP)).rejects.toThrow(/storage-unavailable: .*fallback: 'memory'/)
   await second.open({ ...SETUP, fallback: 'memory' })
   const list = await watchAll(second)
-  expect(await (await make(first, (row) => items.insert(row), item(4))).confirmed()).toBe('resolved')
+  expect(await (await makeWrite(first, (row) => items.insert(row), item(4))).confirmed()).toBe('resolved')
   await list.shows(many(4))
   await server.faultUploads('drop', { times: 0 })
-  await make(second, () => items.delete(1))
+  await makeWrite(second, () => items.delete(1))
   for (const tab of [first, second]) await reports(tab, undefined, { storage: 'memory', pendingWrites: 1 })
 
   await first.close()

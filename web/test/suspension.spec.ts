@@ -6,7 +6,7 @@ import { locks, neverHidden, show, test } from './fixture/safari.js'
 import { allLetGo, mentions } from './fixture/stored.js'
 import type { Tab } from './fixture/tab.js'
 import { startStoresWith } from './fixture/workers.js'
-import { make } from './fixture/writes.js'
+import { makeWrite } from './fixture/writes.js'
 
 const SERVER = { upload: 'server', others: { drafts: { source: 'local' } } } as const
 const LOCAL = { source: 'local' } as const
@@ -15,7 +15,7 @@ const LONG = { tag: '@long' }
 type Two = [Tab, Tab]
 type Three = [Tab, Tab, Tab]
 
-const insert = (tab: Tab, id: number) => make(tab, (row) => items.insert(row), item(id))
+const insert = (tab: Tab, id: number) => makeWrite(tab, (row) => items.insert(row), item(id))
 
 const leads = (tab: Tab, leader = true) => eventually(() => tab.database()).toMatchObject({ leader })
 
@@ -123,7 +123,7 @@ test('a tab that is opened hidden reads stored rows, and syncs once it is shown'
   await table.create(many(2))
   const [tab, elsewhere] = (await safariTabs(2)) as Two
   await tab.open(SERVER)
-  await make(tab, (row) => db.collections.drafts.insert(row), item(7))
+  await makeWrite(tab, (row) => db.collections.drafts.insert(row), item(7))
   const list = await tab.watch()
   await list.answered()
   await allLetGo(elsewhere)

@@ -1,7 +1,7 @@
 // One tab at a time sends the outbox: in order, under stable ids, until each write has an answer.
 
 import { eventually, expect, item, many, test } from './fixture/index.js'
-import { lists, make, pending, showedOnly, watchAll } from './fixture/writes.js'
+import { awaitWriteStates, makeWrite, pending, showedOnly, watchAll } from './fixture/writes.js'
 
 const SERVER = { upload: 'server' } as const
 const MANUAL = { upload: 'manual' } as const
@@ -17,9 +17,9 @@ test('offline writes outlive every tab, and are sent in order under the same ids
   await server.fault('items', 'drop', { times: 0 })
   await server.faultUploads('drop', { times: 0 })
   const made = [
-    await make(b, (row) => items.insert(row), item(3)),
-    await make(a, () => items.update(3, { note: 'edited' })),
-    await make(b, () => items.delete(1)),
+    await makeWrite(b, (row) => items.insert(row), item(3)),
+    await makeWrite(a, () => items.update(3, { note: 'edited' })),
+    await makeWrite(b, () => items.delete(1)),
   ]
   await Promise.all([a.close(), b.close()])
 
@@ -27,7 +27,7 @@ test('offline writes outlive every tab, and are sent in order under the same ids
   expect(await tab.database()).toMatchObject({ pendingWrites: 3 })
   const [list, row] = [await watchAll(tab), item(3, { note: 'edited' })]
   await list.shows([item(2), pending(row)])
-  const last = await make(tab, (id) => db.writes.get(`${id}`), made[2]?.id)
+  const last = await makeWrite(tab, (id) => db.writes.get(`${id}`), made[2]?.id)
   await server.release()
   await tab.run(() => db.retry())
   expect(await last.confirmed()).toBe('resolved')
@@ -47,7 +47,7 @@ test('an uploader that dies just after the server commits is followed by one tha
   const list = await watchAll(other)
   await list.shows([])
   await server.faultUploads('hold-response')
-  const write = await make(other, (row) => items.insert(row), item(1))
+  const write = await makeWrite(other, (row) => items.insert(row), item(1))
   await eventually(() => server.uploads()).toMatchObject([{ outcome: 'applied', held: true }])
   await uploader.crash()
   expect(await write.confirmed()).toBe('resolved')
@@ -80,7 +80,7 @@ test('uploads do not wait for echoes, and no row blinks while the stream is ten 
   // The runtime takes a jump in time for a sleep, and asks again without `live`.
   await server.fault('items', 'hold', { subset: false, times: 0 })
   await tab.skip(10_000)
-  await lists(tab, ...ids.map(() => 'accepted'))
+  await awaitWriteStates(tab, ...ids.map(() => 'accepted'))
   await server.release()
   await list.shows(many(20))
   for (const { rows } of list.seen.slice(from)) expect(rows).toMatchObject(many(20))
@@ -92,8 +92,8 @@ test('a failed upload is tried again after growing pauses, which retry() in any 
 }) => {
   await table.create([])
   const [uploader, other] = [await open(MANUAL), await open(MANUAL)]
-  const first = await make(other, (row) => items.insert(row), item(1))
-  const second = await make(other, (row) => items.insert(row), item(2))
+  const first = await makeWrite(other, (row) => items.insert(row), item(1))
+  const second = await makeWrite(other, (row) => items.insert(row), item(2))
   const fail = async (n: number) => {
     await uploader.uploaded(n)
     await uploader.run(() => uploads.at(-1)?.reject(new TypeError('no route')))
@@ -140,7 +140,7 @@ test("an upload that resolves with a Response, false or an error's body has fail
 }) => {
   await table.create([])
   const tab = await open(MANUAL)
-  await make(tab, (row) => items.insert(row), item(1))
+  await makeWrite(tab, (row) => items.insert(row), item(1))
   const fails = (attempts: number, error: RegExp) =>
     eventually(() => tab.writes()).toMatchObject([
       { state: 'pending', attempts, error: expect.stringMatching(error) },
@@ -164,7 +164,7 @@ test('closing the database aborts its upload, fails its calls, and hands the out
 }) => {
   await table.create([])
   const [uploader, other] = [await open(MANUAL), await open(MANUAL)]
-  const write = await make(uploader, (row) => items.insert(row), item(1))
+  const write = await makeWrite(uploader, (row) => items.insert(row), item(1))
   await uploader.uploaded(1)
   const messages = await write.handle.evaluate(async (write, row) => {
     const waiting = failure(() => write.accepted)

@@ -3,7 +3,7 @@
 import { eventually, expect, item, test } from './fixture/index.js'
 import { freeze, test as natural } from './fixture/natural.js'
 import { allLetGo, mentions } from './fixture/stored.js'
-import { make } from './fixture/writes.js'
+import { makeWrite } from './fixture/writes.js'
 
 // A file that was cleared after an earlier test could keep its directory from being removed.
 test.beforeEach(({ profile }) => profile.quit())
@@ -45,8 +45,16 @@ natural(
     const lists = await Promise.all(tabs.map((tab) => tab.watch()))
     for (const list of lists) await list.shows(table.all())
     await server.faultUploads('hold')
-    const write = await make(leaving, (row) => items.insert(row), item(2, { title: 'alice queued this' }))
-    await make(leaving, (row) => db.collections.drafts.insert(row), item(3, { title: 'alice drafted this' }))
+    const write = await makeWrite(
+      leaving,
+      (row) => items.insert(row),
+      item(2, { title: 'alice queued this' }),
+    )
+    await makeWrite(
+      leaving,
+      (row) => db.collections.drafts.insert(row),
+      item(3, { title: 'alice drafted this' }),
+    )
     await eventually(() => server.uploads()).toMatchObject([{ held: true }])
     await server.reached('live')
     const wake = await freeze(sleeper)

@@ -5,7 +5,7 @@ import { freeze, test as natural } from './fixture/natural.js'
 import { allLetGo, mentions } from './fixture/stored.js'
 import type { Tab } from './fixture/tab.js'
 import { startStoresWith } from './fixture/workers.js'
-import { lists, make } from './fixture/writes.js'
+import { awaitWriteStates, makeWrite } from './fixture/writes.js'
 
 const ALICE = { user: 'alice', upload: 'server' } as const
 const LOCAL = { user: 'alice', source: 'local' } as const
@@ -24,15 +24,15 @@ test('wipe refuses while a write is unsent, with a tab open or none', async ({ s
   await table.create(many(1))
   await server.faultUploads('drop', { times: 0 })
   const tab = await open({ ...ALICE, version: 4 })
-  await make(tab, (row) => items.insert(row), item(2))
+  await makeWrite(tab, (row) => items.insert(row), item(2))
   expect(await wipe(tab)).toMatch(/^unsent-writes: .* 1 /)
-  await make(tab, (row) => items.insert(row), item(3))
+  await makeWrite(tab, (row) => items.insert(row), item(3))
   await tab.run(() => db.close())
   expect(await wipe(tab)).toMatch(/^unsent-writes: .* 2 /)
   await allLetGo(tab)
 
   await server.release()
-  await lists(await tab.open({ ...ALICE, version: 4 }))
+  await awaitWriteStates(await tab.open({ ...ALICE, version: 4 }))
   expect(await tab.once()).toEqual(many(3))
   await tab.run(() => db.close())
   expect(await wipe(tab)).toBe(DONE)
@@ -64,7 +64,7 @@ test('open during a wipe or straight after it, and after two at once, gives an e
   expect(outcomes).toEqual(Array(3).fill(['wiped', [], undefined]))
   expect(await leader.database()).toMatchObject(WIPED)
 
-  await make(await leader.open(LOCAL), (row) => items.insert(row), item(1))
+  await makeWrite(await leader.open(LOCAL), (row) => items.insert(row), item(1))
   expect(await Promise.all([wipe(leader), wipe(tab)])).toEqual([DONE, DONE])
   expect(await mentions(tab, 'alice')).toEqual([])
   await allLetGo(tab)
@@ -75,10 +75,10 @@ test('a database whose file was once cleared under its leader can be wiped', { t
   open,
 }) => {
   const tab = await open(LOCAL)
-  await make(tab, (row) => items.insert(row), item(1))
+  await makeWrite(tab, (row) => items.insert(row), item(1))
   await profile.clearFiles(tab.origin)
   await eventually(() => tab.database()).toMatchObject({ error: expect.stringMatching(/^store-lost: /) })
-  await make(tab, (row) => items.insert(row), item(2))
+  await makeWrite(tab, (row) => items.insert(row), item(2))
 
   expect(await wipe(tab)).toBe(DONE)
   expect((await mentions(tab, 'alice')).filter((path) => !path.endsWith('/'))).toEqual([])
@@ -116,7 +116,7 @@ test('a database in memory is wiped alike', async ({ visit }) => {
     await tab.run(deny)
     await tab.open(setup)
   }
-  await make(follower, (row) => items.insert(row), item(1))
+  await makeWrite(follower, (row) => items.insert(row), item(1))
   expect(await follower.database()).toMatchObject({ storage: 'memory' })
   expect(await wipe(follower)).toMatch(/^unsent-writes: /)
   expect(await wipe(follower, true)).toBe(DONE)
@@ -135,7 +135,7 @@ test('a database in memory is wiped alike', async ({ visit }) => {
 
 test('a wipe also takes the rows off the screen of a tab that is outdated', async ({ open }) => {
   const old = await open(LOCAL)
-  await make(old, (row) => items.insert(row), item(1))
+  await makeWrite(old, (row) => items.insert(row), item(1))
   const list = await old.watch()
   await list.shows(many(1))
   const next = await open({ ...LOCAL, version: 1 })

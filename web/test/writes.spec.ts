@@ -1,7 +1,7 @@
 // A write is on disk and shown, whole and in every tab, before any server hears of it.
 
 import { COLUMNS, eventually, expect, item, many, test } from './fixture/index.js'
-import { lists, make, pending, showedOnly, watchAll } from './fixture/writes.js'
+import { awaitWriteStates, makeWrite, pending, showedOnly, watchAll } from './fixture/writes.js'
 
 test('a write across collections shows whole in every tab, and is confirmed once each has it', async ({
   server,
@@ -29,7 +29,7 @@ test('a write across collections shows whole in every tab, and is confirmed once
   })
   await eventually(() => sums.jsonValue()).toEqual([3])
 
-  const write = await make(
+  const write = await makeWrite(
     follower,
     (row) =>
       db.write(
@@ -63,7 +63,7 @@ test('a write across collections shows whole in every tab, and is confirmed once
   expect(await write.accepted()).toBe('resolved')
   expect(await follower.database()).toMatchObject({ pendingWrites: 0 })
   await list.shows(after)
-  await lists(leader, 'accepted')
+  await awaitWriteStates(leader, 'accepted')
   await server.release()
   expect(await write.confirmed()).toBe('resolved')
   expect(await follower.writes()).toEqual([])
@@ -131,7 +131,7 @@ test('writes made during a first sync, or offline after resync(), are shown and 
   await server.fault('items', 'hold', { times: 0 })
   const tab = await open({ upload: 'server' })
   const list = await watchAll(tab)
-  const first = await make(tab, (row) => items.insert(row), item(3))
+  const first = await makeWrite(tab, (row) => items.insert(row), item(3))
   await eventually(() => list.last).toMatchObject({ rows: [pending(item(3))], complete: false })
   expect(await first.accepted()).toBe('resolved')
   await server.release()
@@ -141,7 +141,7 @@ test('writes made during a first sync, or offline after resync(), are shown and 
   await server.fault('items', 'drop', { times: 0 })
   await server.faultUploads('drop', { times: 0 })
   await tab.run(() => items.resync())
-  const second = await make(
+  const second = await makeWrite(
     tab,
     (row) =>
       db.write((tx) => {

@@ -1,6 +1,6 @@
 // The database in memory, in browsers that as they are cannot keep the file.
 
-import { lists, make } from '../fixture/writes.js'
+import { awaitWriteStates, makeWrite } from '../fixture/writes.js'
 import { eventually, expect, item, many, type Start, test } from './fixture/index.js'
 import { firefox, OPFS_SWITCHES, webkit } from './fixture/launch.js'
 import { miniBrowser } from './fixture/minibrowser.js'
@@ -24,16 +24,16 @@ for (const [engine, start] of Object.entries(PRIVATE)) {
     const list = await follower.watch()
     await list.shows(many(2))
     expect(await follower.database()).toMatchObject({ storage: 'memory', leader: false })
-    expect(await (await make(leader, (row) => items.insert(row), item(3))).confirmed()).toBe('resolved')
+    expect(await (await makeWrite(leader, (row) => items.insert(row), item(3))).confirmed()).toBe('resolved')
     await list.shows(many(3))
 
     await server.faultUploads('drop', { times: 0 })
-    await make(follower, (row) => items.insert(row), item(4))
+    await makeWrite(follower, (row) => items.insert(row), item(4))
     await leader.close()
     const error = expect.stringMatching(/^store-lost: .*memory.* 1 unsent/)
     await eventually(() => follower.database()).toMatchObject({ state: 'open', leader: true, error })
     await list.shows(many(3))
-    await lists(follower)
+    await awaitWriteStates(follower)
 
     await follower.run(() => tabstep.wipe({ name: 'test' }))
     await eventually(() => list.last).toMatchObject({ rows: [], error: expect.stringMatching(/^wiped: /) })

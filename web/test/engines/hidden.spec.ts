@@ -3,7 +3,7 @@
 import { execFileSync } from 'node:child_process'
 import { allLetGo } from '../fixture/stored.js'
 import type { Tab } from '../fixture/tab.js'
-import { make } from '../fixture/writes.js'
+import { makeWrite } from '../fixture/writes.js'
 import { test as base, eventually, expect, item, many } from './fixture/index.js'
 import { OPFS_SWITCHES, webkit } from './fixture/launch.js'
 import { type Opening, WebDriver } from './fixture/webdriver.js'
@@ -54,7 +54,7 @@ const test = base.extend<{ inWebKit(opens: Opening): Promise<Suspendable> }>({
   },
 })
 
-const insert = (tab: Tab, id: number) => make(tab, (row) => items.insert(row), item(id))
+const insert = (tab: Tab, id: number) => makeWrite(tab, (row) => items.insert(row), item(id))
 
 test(
   'a hidden tab has the file only for its calls, so its suspension stops nobody',

@@ -1,7 +1,7 @@
 // A logout. WebKit's stand-in has files only for the store, so there fallback.spec.ts wipes.
 
 import { mentions } from '../fixture/stored.js'
-import { make } from '../fixture/writes.js'
+import { makeWrite } from '../fixture/writes.js'
 import { eventually, expect, item, many, test } from './fixture/index.js'
 
 test('wipe closes every tab and leaves nothing of the user', { tag: '@firefox' }, async ({ table, open }) => {
@@ -10,7 +10,7 @@ test('wipe closes every tab and leaves nothing of the user', { tag: '@firefox' }
   const [leader, follower] = [await open(setup), await open(setup)]
   const list = await leader.watch()
   await list.shows(many(2))
-  await make(follower, (row) => items.insert(row), item(3))
+  await makeWrite(follower, (row) => items.insert(row), item(3))
   const wipe = (discardWrites: boolean) =>
     follower.run(
       (discardWrites) => failure(() => tabstep.wipe({ name: 'test', user: 'alice', discardWrites })),

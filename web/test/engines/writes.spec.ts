@@ -1,6 +1,6 @@
 // Writes, SQL and search.
 
-import { lists, make, pending, watchAll } from '../fixture/writes.js'
+import { awaitWriteStates, makeWrite, pending, watchAll } from '../fixture/writes.js'
 import { eventually, expect, item, many, test } from './fixture/index.js'
 
 test('offline writes outlive the browser, and are sent in order', async ({
@@ -16,11 +16,11 @@ test('offline writes outlive the browser, and are sent in order', async ({
   await server.fault('items', 'drop', { times: 0 })
   await server.faultUploads('drop', { times: 0 })
   const made = [
-    await make(follower, (row) => items.insert(row), item(3)),
-    await make(leader, () => items.update(3, { note: 'edited' })),
-    await make(follower, () => items.delete(1)),
+    await makeWrite(follower, (row) => items.insert(row), item(3)),
+    await makeWrite(leader, () => items.update(3, { note: 'edited' })),
+    await makeWrite(follower, () => items.delete(1)),
   ]
-  await make(follower, (row) => db.collections.drafts.insert(row), item(9))
+  await makeWrite(follower, (row) => db.collections.drafts.insert(row), item(9))
   await profile.quit()
 
   const tab = await open(setup)
@@ -30,7 +30,7 @@ test('offline writes outlive the browser, and are sent in order', async ({
   await server.release()
   await tab.run(() => db.retry())
   await list.shows([item(2), row])
-  await lists(tab)
+  await awaitWriteStates(tab)
   const applied = (await server.uploads()).filter(({ outcome }) => outcome)
   expect(applied).toMatchObject(made.map(({ id }) => ({ id, outcome: 'applied' })))
 })
@@ -49,7 +49,7 @@ test('SQL and search follow the server, and writes from another tab', async ({ t
   await found.shows([item(1, { title: 'Café lights' })])
 
   await table.write(1, item(3, { title: 'the cafe door' }))
-  await make(leader, () => items.update(2, { title: 'CAFE' }))
+  await makeWrite(leader, () => items.update(2, { title: 'CAFE' }))
   await found.shows([item(2, { status: 'closed', title: 'CAFE' }), item(3, { title: 'the cafe door' })])
   await eventually(() => totals.evaluate(({ current }) => current.rows)).toEqual([
     { status: 'closed', n: 1, unsent: 1 },
