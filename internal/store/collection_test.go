@@ -112,3 +112,12 @@ func TestAwkwardNames(t *testing.T) {
 		})
 	}
 }
+
+// A source takes a collection whose seq is 0 to have no rows, and so nothing to give up.
+func TestANewCollectionTakesASeqOfTheStoreAndHasNoneOfItsOwn(t *testing.T) {
+	c := connect(t, memoryDisk(), DefaultLimits)
+	c.declare(notes())
+	require.Len(t, c.notices, 1)
+	assert.EqualValues(t, 1, c.notices[0].Seq)
+	assert.Zero(t, c.state.Seq)
+}

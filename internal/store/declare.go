@@ -63,7 +63,7 @@ func (dc declarer) declare(m *wire.Declare) error {
 // add creates a collection. That takes a seq, so that a tab can tell when a file has gone back to before it.
 func (dc declarer) add(d *table.Declaration, spec string) error {
 	c := dc.change.Catalog.NewCollection(d, spec, dc.change.Info.Version)
-	dc.change.Announce(c, wire.Part{Effect: wire.Reloaded})
+	dc.change.AnnounceNew(c)
 	return dc.change.Add(c)
 }
 

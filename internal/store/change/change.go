@@ -70,6 +70,13 @@ func (ch *Change) Announce(c *catalog.Collection, part wire.Part) {
 	ch.parts[i] = part
 }
 
+// AnnounceNew adds the making of a collection to the notice. The collection's own seq stays 0,
+// which says that it has never had a row.
+func (ch *Change) AnnounceNew(c *catalog.Collection) {
+	ch.Announce(c, wire.Part{Effect: wire.Reloaded})
+	c.Seq = 0
+}
+
 // Save writes a collection to the file.
 func (ch *Change) Save(c *catalog.Collection) error {
 	ch.Dirty = true
