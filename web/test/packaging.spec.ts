@@ -65,3 +65,27 @@ test('on a server, importing and declaring do nothing, and open says why it cann
   const output = execFileSync(process.execPath, ['--input-type=module', '--eval', script], options)
   expect(JSON.parse(output)).toEqual({ added: [], code: 'unsupported' })
 })
+
+test('on a server, createDatabase starts nothing, shows initial rows, and refuses all that would wait', ({
+  project,
+}) => {
+  const script = `
+    const { createDatabase, collection, electric } = await import('tabstep')
+    const source = electric({ url: '/v1/shape' })
+    const collections = { items: collection({ key: 'id', columns: { id: 'int4', title: 'text' }, source }) }
+    const db = createDatabase({ name: 'test', collections, upload() {} })
+    createDatabase({ name: 'nobody awaits this', collections })
+    const { items } = db.collections
+    const seen = []
+    items.query({ initialRows: [{ id: 1, title: 'a' }] }).subscribe((result) => seen.push(result))
+    const calls = [db.ready, items.get(1), items.count().once(), items.update(1, { title: 'b' }), items.resync(), db.usage()]
+    const codes = (await Promise.allSettled(calls)).map(({ reason }) => reason.code)
+    console.log(JSON.stringify({ seen, codes: [...new Set(codes)], state: db.status.state }))`
+  const options = { cwd: project.folder, encoding: 'utf8', timeout: 30_000 } as const
+  const output = execFileSync(process.execPath, ['--input-type=module', '--eval', script], options)
+  expect(JSON.parse(output)).toEqual({
+    seen: [{ rows: [{ id: 1, title: 'a' }], complete: false, hasMore: false, provisional: true }],
+    codes: ['unsupported'],
+    state: 'opening',
+  })
+})

@@ -1,6 +1,6 @@
 import { checkOptions } from '../base/check.js'
 import { Listeners } from '../base/listeners.js'
-import type { CollectionHost, CollectionStatus } from '../bridge/collection-host.js'
+import { type CollectionHost, type CollectionStatus, FIRST_STATUS } from '../bridge/collection-host.js'
 import type { DeclaredCollection } from '../schema/declaration.js'
 import { toQuerySpec, toSearch } from '../schema/filter.js'
 import type { Table } from '../schema/table.js'
@@ -9,34 +9,52 @@ import { toTxid } from '../schema/values.js'
 import type { Session } from '../tabs/session.js'
 import type { DatabaseContext } from './context.js'
 import { Count } from './count.js'
+import { EarlyUpdates } from './early-updates.js'
 import type { Editor } from './edits.js'
+import { toInitialResult } from './initial-rows.js'
 import type { WaitOptions } from './live.js'
 import { Opaque } from './opaque.js'
 import { Query } from './query.js'
-import { makeWrite, type Write, type WriteOptions } from './write.js'
+import { makeWrite, type OnSent, type Write, type WriteOptions } from './write.js'
 
-/** One collection of an open database. `D` names the columns that have defaults. */
+/** One collection of a database. `D` names the columns that have defaults. */
 export class Collection<C extends Columns, K, D = never> extends Opaque {
   readonly #context: DatabaseContext
   readonly #declared: DeclaredCollection
-  readonly #canUpload: boolean
+  /** It is undefined if the database shows nothing early. */
+  readonly #earlyUpdates: EarlyUpdates | undefined
   readonly #listeners = new Listeners<CollectionStatus>()
-  #status: CollectionStatus
+  #status = FIRST_STATUS
 
   /** @internal */
-  constructor(session: Session, host: CollectionHost, context: DatabaseContext) {
+  constructor(context: DatabaseContext, scope: string, declared: DeclaredCollection) {
     super()
+    const { link, lifetime, showsEarly } = context
     this.#context = context
-    this.#declared = host.declared
-    this.#canUpload = session.canUpload
-    this.#status = host.status
-    const stopListening = session.statusChanges.add((changed) => {
+    this.#declared = declared
+    // A server keeps nothing for the whole process, since that serves many users.
+    if (showsEarly)
+      this.#earlyUpdates = link.isOnServer
+        ? new EarlyUpdates(declared)
+        : EarlyUpdates.inThisPage(scope, declared)
+    link.withSession((session) => this.#followSession(session))
+    lifetime.onEnd((reason) => {
+      const failedToOpen = !link.hasOpened && reason.code !== 'closed'
+      const failure = failedToOpen && ({ state: 'error', error: reason } as const)
+      this.#setStatus({ ...this.#status, ...failure, connection: 'stopped', owner: false })
+    })
+  }
+
+  #followSession({ collectionHosts, statusChanges }: Session): void {
+    const host = collectionHosts.get(this.table.name) as CollectionHost
+    const stopListening = statusChanges.add((changed) => {
       if (changed === host) this.#setStatus(host.status)
     })
-    context.lifetime.onEnd(() => {
-      stopListening()
-      this.#setStatus({ ...this.#status, connection: 'stopped', owner: false })
-    })
+    this.#context.lifetime.onEnd(stopListening)
+    // A shared session may be well under way. The app is told later, so that no call of its own overtakes those that wait.
+    if (host.status === this.#status) return
+    this.#status = host.status
+    queueMicrotask(() => this.#listeners.notify(this.#status))
   }
 
   #setStatus(status: CollectionStatus): void {
@@ -62,11 +80,25 @@ export class Collection<C extends Columns, K, D = never> extends Opaque {
 
   /** Describes a query. It throws if the options are wrong. */
   query(options: QueryOptions<C> = {}): Query<Row<C>> {
+    return this.#query(options, this.#earlyUpdates)
+  }
+
+  /** @internal Describes a query that shows nothing early, so that its rows always fit its filter and order. */
+  storedQuery(options: QueryOptions<C>): Query<Row<C>> {
+    return this.#query(options, undefined)
+  }
+
+  #query(options: QueryOptions<C>, updates: EarlyUpdates | undefined): Query<Row<C>> {
     this.#context.lifetime.throwIfEnded()
     const { table, spec } = this.#declared
-    const known = ['where', 'search', 'orderBy', 'limit']
+    const known = ['where', 'search', 'orderBy', 'limit', 'initialRows']
     const given = checkOptions(options, known, 'invalid-query', `a query of ${table.name}`)
-    return new Query(this.#context, table, toQuerySpec(table, given), toSearch(spec, given.search))
+    const query = toQuerySpec(table, given)
+    const search = toSearch(spec, given.search)
+    const initialResult = toInitialResult<Row<C>>(table, given.initialRows, query.limit)
+    // A write does not wait for searches, so one would fall back to the old value when the update resolved.
+    const early = updates && { table, initialResult, updates: search ? undefined : updates }
+    return new Query(this.#context, table, query, search, early)
   }
 
   /** Describes a count of the matching rows. It throws if the options are wrong. */
@@ -95,9 +127,14 @@ export class Collection<C extends Columns, K, D = never> extends Opaque {
     return Object.assign(write, { key: key as Key<C, K> })
   }
 
-  /** Changes some columns of a stored row. It resolves once that is on disk and shown. */
+  /**
+   * Changes some columns of a stored row. It resolves once that is on disk and shown. In a database from
+   * `createDatabase`, this tab's queries show the new values before it returns.
+   */
   update(key: Key<C, K>, patch: Patch<C>, options?: WriteOptions): Promise<Write> {
-    return this.#write(options, (editor) => editor.update(key, patch))
+    // An empty patch makes no edit.
+    const showEarly: OnSent = ([edit], answered) => edit && this.#earlyUpdates?.show(edit.row, answered)
+    return this.#write(options, (editor) => editor.update(key, patch), showEarly)
   }
 
   /** Deletes a row, whether or not it is stored. It resolves once that is on disk and shown. */
@@ -105,10 +142,12 @@ export class Collection<C extends Columns, K, D = never> extends Opaque {
     return this.#write(options, (editor) => editor.delete(key))
   }
 
-  #write(options: WriteOptions | undefined, edit: (editor: Editor<C, K, D>) => void): Promise<Write> {
-    return makeWrite(this.#context, this.#canUpload, options ?? {}, (edits) =>
-      edit(edits.editor(this.#declared)),
-    )
+  #write(
+    options: WriteOptions | undefined,
+    edit: (editor: Editor<C, K, D>) => void,
+    onSent?: OnSent,
+  ): Promise<Write> {
+    return makeWrite(this.#context, options ?? {}, (edits) => edit(edits.editor(this.#declared)), onSent)
   }
 
   /** Resolves with the row that has this key, or undefined if the server has none. */
@@ -127,13 +166,13 @@ export class Collection<C extends Columns, K, D = never> extends Opaque {
    * shape never arrives, so give a signal such as `AbortSignal.timeout(5000)`.
    */
   async awaitTxId(txid: Txid, { signal }: WaitOptions = {}): Promise<void> {
-    const { runtime, lifetime } = this.#context
+    const { link, lifetime } = this.#context
     const { table } = this.#declared
     lifetime.throwIfEnded()
     const lowBits = toTxid(txid)
     // The runtime may outlive this Database, so closing must cancel the call as the app's signal does.
     const cancelled = signal ? AbortSignal.any([signal, lifetime.signal]) : lifetime.signal
-    await runtime.call((id) => ({ type: 'awaitTxId', collection: table.name, id, txid: lowBits }), cancelled)
+    await link.call((id) => ({ type: 'awaitTxId', collection: table.name, id, txid: lowBits }), cancelled)
   }
 
   /**
@@ -141,8 +180,8 @@ export class Collection<C extends Columns, K, D = never> extends Opaque {
    * disk. Subscribers keep their rows until the new ones are whole.
    */
   async resync(): Promise<void> {
-    const { runtime, lifetime } = this.#context
+    const { link } = this.#context
     const { table } = this.#declared
-    await lifetime.whileOpen(() => runtime.call((id) => ({ type: 'resync', collection: table.name, id })))
+    await link.whileOpen(() => link.call((id) => ({ type: 'resync', collection: table.name, id })))
   }
 }

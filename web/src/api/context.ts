@@ -1,11 +1,12 @@
 import type { Lifetime } from '../base/lifetime.js'
-import type { RuntimeClient } from '../bridge/runtime-client.js'
+import type { SessionLink } from './session-link.js'
 
 /** What the collections, queries and writes of one `Database` share. */
 export interface DatabaseContext {
-  runtime: RuntimeClient
-  /** Ends when this `Database` closes. The runtime may outlive it, since equal calls of `open` share one. */
+  link: SessionLink
+  /** The link's. It ends when this `Database` closes. */
   lifetime: Lifetime
-  /** Ends when the database is wiped, even if that comes after the page has become outdated. */
-  untilWiped: Lifetime
+  canUpload: boolean
+  /** Whether queries show rows that the store does not have yet. They do in a database from `createDatabase`. */
+  showsEarly: boolean
 }

@@ -37,7 +37,8 @@ export class Count extends Opaque implements Watchable<CountResult> {
 
   /** @internal */
   queryKey(): QueryKey<CountResult> {
-    return { ...this.#live.queryKey(), createQuery: this.#copy }
+    const { context, text } = this.#live.queryKey()
+    return { context, text, createQuery: this.#copy }
   }
 
   /** The latest result. It is the same object until something changes. */

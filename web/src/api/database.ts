@@ -1,14 +1,16 @@
 import { showValue, TabstepError } from '../base/errors.js'
-import { Lifetime } from '../base/lifetime.js'
+import type { Lifetime } from '../base/lifetime.js'
 import { Listeners } from '../base/listeners.js'
 import type { FailingWrite } from '../bridge/uploader.js'
-import type { Schema } from '../schema/declaration.js'
+import type { DeclaredCollection, Schema } from '../schema/declaration.js'
 import type { Session } from '../tabs/session.js'
 import { Collection } from './collection.js'
 import type { DatabaseContext } from './context.js'
 import type { Editor } from './edits.js'
 import type { Live } from './live.js'
 import { Opaque } from './opaque.js'
+import type { CheckedOptions } from './open-options.js'
+import { SessionLink } from './session-link.js'
 import { createSqlQuery, type SqlValue } from './sql.js'
 import { persist, type StorageUsage, usage } from './storage.js'
 import { makeWrite, type Write, type WriteOptions } from './write.js'
@@ -23,7 +25,8 @@ export type WriteTransaction<S extends Schema> = {
 }
 
 export interface DatabaseStatus {
-  readonly state: 'open' | 'outdated' | 'closed'
+  /** Only a database from `createDatabase` is ever `opening`. One that fails to open is `closed` or `outdated`. */
+  readonly state: 'opening' | 'open' | 'outdated' | 'closed'
   /** `memory` if the browser denies OPFS and the app allows that fallback. */
   readonly storage: 'opfs' | 'memory'
   /** Whether this tab hosts the store. */
@@ -36,44 +39,38 @@ export interface DatabaseStatus {
   readonly error?: TabstepError | undefined
 }
 
-/** What `open` resolves with. */
+/** What `createDatabase` returns, and `open` resolves with. */
 export class Database<S extends Schema> extends Opaque {
   readonly collections: { readonly [N in keyof S]: Collection<S[N]['columns'], S[N]['key'], Defaulted<S[N]>> }
   readonly writes: Writes
+  /** Resolves once stored rows can be read, or rejects with why they cannot. Nothing needs to await it. */
+  readonly ready: Promise<void>
   readonly #context: DatabaseContext
-  readonly #session: Session
-  /** Gives up this handle's share of the session. The last handle to do so closes it. */
-  readonly #release: (reason: TabstepError) => Promise<void>
-  readonly #lifetime = new Lifetime()
+  readonly #declared: readonly DeclaredCollection[]
+  readonly #link: SessionLink
+  readonly #lifetime: Lifetime
   readonly #listeners = new Listeners<DatabaseStatus>()
   #status: DatabaseStatus
-  #closing: Promise<void> | undefined
 
   /** @internal */
-  constructor(session: Session, release: (reason: TabstepError) => Promise<void>) {
+  constructor(options: CheckedOptions, { showsEarly }: { showsEarly: boolean }) {
     super()
-    this.#session = session
-    this.#release = release
-    this.#context = { runtime: session.runtime, lifetime: this.#lifetime, untilWiped: session.untilWiped }
+    const { scope, declared, upload } = options.settings
+    const link = new SessionLink(options)
+    this.#link = link
+    this.#lifetime = link.lifetime
+    this.#declared = declared
+    this.#context = { link, lifetime: link.lifetime, canUpload: !!upload, showsEarly }
     this.#status = this.#computeStatus()
     this.writes = new Writes(this.#context)
-    const entries = [...session.collectionHosts].map(([name, host]) => [
-      name,
-      new Collection(session, host, this.#context),
-    ])
+    const entries = declared.map((one) => [one.table.name, new Collection(this.#context, scope, one)])
     this.collections = Object.freeze(Object.fromEntries(entries))
 
-    const stopListening = session.statusChanges.add((changed) => {
-      if (changed === 'database') this.#status = this.#computeStatus()
-      this.#listeners.notify(this.#status)
-    })
-    const stopFollowingSession = session.lifetime.onEnd((reason) => this.#lifetime.end(reason))
-    this.#lifetime.onEnd(() => {
-      stopListening()
-      stopFollowingSession()
-      this.#status = this.#computeStatus()
-      this.#listeners.notify(this.#status)
-    })
+    link.withSession((session) => this.#followSession(session))
+    this.#lifetime.onEnd(() => this.#updateStatus())
+    this.ready = link.opened.then(() => this.#updateStatus())
+    // A failure is in the status and in every result too, so it is no fault of the app's if it never looks here.
+    this.ready.catch(() => {})
   }
 
   /** It is the same object until it changes. */
@@ -92,12 +89,11 @@ export class Database<S extends Schema> extends Opaque {
     edit: (tx: WriteTransaction<S>) => T extends PromiseLike<unknown> ? never : T,
     options: WriteOptions = {},
   ): Promise<Write> {
-    return makeWrite(this.#context, this.#session.canUpload, options, (edits) => {
+    return makeWrite(this.#context, options, (edits) => {
       if (typeof edit !== 'function') {
         throw new TabstepError('invalid-value', `db.write() takes a function, not ${showValue(edit)}`)
       }
-      const hosts = [...this.#session.collectionHosts]
-      const editors = hosts.map(([name, host]) => [name, edits.editor(host.declared)])
+      const editors = this.#declared.map((declared) => [declared.table.name, edits.editor(declared)])
       const result: unknown = edit(Object.fromEntries(editors))
       if (!(result instanceof Promise)) return
       // The async function's later ops will be refused. Silence that rejection, since the error below explains it.
@@ -119,42 +115,59 @@ export class Database<S extends Schema> extends Opaque {
 
   /** Resolves with the browser's figures for this whole site. */
   usage(): Promise<StorageUsage> {
-    return this.#lifetime.whileOpen(usage)
+    return this.#link.whileOpen(usage)
   }
 
   /** Asks the browser not to evict this site's data, and resolves with whether it agrees. It may ask the user. */
   persist(): Promise<boolean> {
-    return this.#lifetime.whileOpen(persist)
+    return this.#link.whileOpen(persist)
   }
 
   /** In every tab: restarts what has failed, cuts pauses short, and clears the report of a lost or damaged file. */
   retry(): void {
     this.#lifetime.throwIfEnded()
-    this.#session.runtime.send({ type: 'retry' })
+    this.#link.send({ type: 'retry' })
   }
 
   /** Fails all that waits, and hands this tab's roles on. Stored rows stay. */
   close(): Promise<void> {
     const reason = new TabstepError('closed', 'the database was closed; call open() to use it again')
-    this.#lifetime.end(reason)
-    this.#closing ??= this.#release(reason)
-    return this.#closing
+    return this.#link.close(reason)
   }
 
   /**
    * @internal For tabstep/devtools. It gets its own `Writes`, so that it does not change the app's
    * `db.writes.current`.
    */
-  '~inspect'(): { session: Session; lifetime: Lifetime; writes: Writes } {
-    return { session: this.#session, lifetime: this.#lifetime, writes: new Writes(this.#context) }
+  '~inspect'(): { link: SessionLink; writes: Writes } {
+    return { link: this.#link, writes: new Writes(this.#context) }
+  }
+
+  /** @internal For the bindings. */
+  get '~showsEarly'(): boolean {
+    return this.#context.showsEarly
+  }
+
+  #updateStatus(): void {
+    this.#status = this.#computeStatus()
+    this.#listeners.notify(this.#status)
+  }
+
+  #followSession({ statusChanges }: Session): void {
+    const stopListening = statusChanges.add((changed) => {
+      if (changed === 'database') this.#updateStatus()
+      else this.#listeners.notify(this.#status)
+    })
+    this.#lifetime.onEnd(stopListening)
   }
 
   #computeStatus(): DatabaseStatus {
-    const { storage, isLeader, pendingWrites, failingWrite, storeError } = this.#session
+    const { session } = this.#link
+    const { storage = 'opfs', isLeader = false, pendingWrites = 0, failingWrite, storeError } = session ?? {}
     const reason = this.#lifetime.endReason
     if (!reason) {
       return {
-        state: 'open',
+        state: this.#link.hasOpened ? 'open' : 'opening',
         storage,
         leader: isLeader,
         pendingWrites,

@@ -87,7 +87,8 @@ export class ElectricSource extends Opaque {
 
   /** Describes the source for the runtime. The URL is made absolute here, since a worker does not know the page's. */
   resolve(table: Table): ElectricSettings {
-    const url = new URL(this.#url, globalThis.document?.baseURI ?? location.href)
+    // On a server, createDatabase checks the declaration and requests nothing, so any base will do.
+    const url = new URL(this.#url, globalThis.document?.baseURI ?? 'https://server.invalid')
     // A parameter in `params` takes the place of one of the same name in the URL.
     const overridden = new Set(this.#params.map(([name]) => name))
     const inUrl = [...url.searchParams].filter(([name]) => !overridden.has(name))

@@ -1,6 +1,8 @@
 import { TabstepError } from '../base/errors.js'
-import { Listeners, runIsolated } from '../base/listeners.js'
+import { checkListener, Listeners, runIsolated } from '../base/listeners.js'
+import type { NotifyApp } from '../bridge/runtime-client.js'
 import type { DatabaseContext } from './context.js'
+import type { EarlyView } from './early-view.js'
 import { Opaque } from './opaque.js'
 import type { SubscriptionSpec } from './subscription.js'
 import { EMPTY_RESULT, Subscription } from './subscription.js'
@@ -12,6 +14,8 @@ export interface Result<R> {
   readonly complete: boolean
   /** Whether a higher limit may bring more rows. */
   readonly hasMore: boolean
+  /** True while `rows` are the query's `initialRows`, and not yet the store's. Such a result is never complete. */
+  readonly provisional?: boolean | undefined
   /** Why the query cannot be answered, or is not complete. It goes once a later try succeeds. */
   readonly error?: TabstepError | undefined
 }
@@ -36,8 +40,18 @@ export interface QueryKey<T> {
   /** Equal for two queries of one context that differ in nothing but their limits. */
   text: string
   limit?: number | undefined
+  /** What the query shows before the store has answered, if it has `initialRows`. */
+  initialResult?: T | undefined
   /** Makes a copy of the query that nobody else uses, so that its limit is free to change. */
-  createQuery(): Watchable<T> & { setLimit?(limit: number | undefined): void }
+  createQuery(options?: {
+    skipInitialRows: boolean
+  }): Watchable<T> & { setLimit?(limit: number | undefined): void }
+}
+
+/** A result, and its place among the results of its query. */
+interface Change<R> {
+  result: Result<R>
+  number: number
 }
 
 const INCOMPLETE =
@@ -47,16 +61,22 @@ const INCOMPLETE =
 export class Live<R> extends Opaque implements Watchable<Result<R>> {
   readonly #context: DatabaseContext
   readonly #spec: SubscriptionSpec<R>
-  #current: Result<R> = EMPTY_RESULT
-  readonly #listeners = new Listeners<Result<R>>()
+  /** Without it, the store's results are shown as they are. */
+  readonly #earlyView: EarlyView<R> | undefined
+  #current: Result<R>
+  /** How often `current` has changed. */
+  #changeCount = 0
+  readonly #listeners = new Listeners<Change<R>>()
   /** All listeners share one subscription, which is open while there are any. */
   #subscription: Subscription<R> | undefined
 
   /** @internal */
-  constructor(context: DatabaseContext, spec: SubscriptionSpec<R>) {
+  constructor(context: DatabaseContext, spec: SubscriptionSpec<R>, earlyView?: EarlyView<R>) {
     super()
     this.#context = context
     this.#spec = spec
+    this.#earlyView = earlyView
+    this.#current = earlyView?.result ?? EMPTY_RESULT
   }
 
   /** The latest result. It is the same object until something changes. */
@@ -84,24 +104,44 @@ export class Live<R> extends Opaque implements Watchable<Result<R>> {
   /** Calls `listener` with the first result and each change. Returns a function that stops it. */
   readonly subscribe = (listener: (result: Result<R>) => void): (() => void) => {
     this.#context.lifetime.throwIfEnded()
-    const removeListener = this.#listeners.add(listener)
-    this.#subscription ??= new Subscription(this.#context, this.#spec, (result) => {
-      this.#current = result
-      return this.#listeners.prepareNotify(result)
-    })
-    if (this.#subscription.hasResult) runIsolated(() => listener(this.#current))
+    const tell = inOrder(listener)
+    if (!this.#subscription) this.#start()
+    const removeListener = this.#listeners.add(tell)
+    if (this.#subscription?.hasResult || this.#current.provisional) {
+      runIsolated(() => tell({ result: this.#current, number: this.#changeCount }))
+    }
     return () => {
       removeListener()
-      if (this.#listeners.size > 0) return
-      this.#subscription?.close()
-      this.#subscription = undefined
+      if (this.#listeners.size === 0) this.#stop()
     }
+  }
+
+  #start(): void {
+    const view = this.#earlyView
+    view?.start((result) => this.#show(result))
+    const subscription: Subscription<R> = new Subscription(this.#context, this.#spec, (result) =>
+      view ? view.onStoreResult(result, subscription.settled) : this.#show(result),
+    )
+    this.#subscription = subscription
+  }
+
+  #stop(): void {
+    this.#subscription?.close()
+    this.#subscription = undefined
+    this.#earlyView?.stop()
+  }
+
+  #show(result: Result<R>): NotifyApp {
+    this.#current = result
+    this.#changeCount++
+    return this.#listeners.prepareNotify({ result, number: this.#changeCount })
   }
 
   /** Resolves with the first complete answer that is read from now on. */
   once({ signal }: WaitOptions = {}): Promise<readonly R[]> {
     return new Promise((resolve, reject) => {
       this.#context.lifetime.throwIfEnded()
+      this.#context.link.throwIfOnServer()
       signal?.throwIfAborted()
       const finish = () => {
         subscription.close()
@@ -116,7 +156,7 @@ export class Live<R> extends Opaque implements Watchable<Result<R>> {
         if (!subscription.settled) return undefined
         finish()
         // While there are listeners, `current` is the result that they were last given.
-        if (!this.#subscription) this.#current = result
+        if (!this.#subscription) this.#current = this.#earlyView?.startFrom(result) ?? result
         if (result.error) reject(result.error)
         else if (neverComplete) reject(new TabstepError('incomplete', INCOMPLETE))
         else resolve(result.rows)
@@ -124,5 +164,19 @@ export class Live<R> extends Opaque implements Watchable<Result<R>> {
       })
       signal?.addEventListener('abort', abort)
     })
+  }
+}
+
+/**
+ * Wraps a listener so that it is never given a result after a later one. That could happen when another
+ * listener makes an update, which is shown at once, while this one has yet to hear of the result before it.
+ */
+function inOrder<R>(listener: (result: Result<R>) => void): (change: Change<R>) => void {
+  checkListener(listener)
+  let lastNumber = -1
+  return ({ result, number }) => {
+    if (number <= lastNumber) return
+    lastNumber = number
+    listener(result)
   }
 }

@@ -2,7 +2,9 @@ import type { QuerySpec } from '../bridge/protocol.js'
 import { toLimit } from '../schema/filter.js'
 import type { Table } from '../schema/table.js'
 import type { DatabaseContext } from './context.js'
+import { type EarlySettings, EarlyView } from './early-view.js'
 import { Live, type QueryKey, type Result } from './live.js'
+import type { SubscriptionSpec } from './subscription.js'
 
 /** A query of one collection. */
 export class Query<R> extends Live<R> {
@@ -11,22 +13,31 @@ export class Query<R> extends Live<R> {
   /** The subscribe command holds this same object, so a later subscription has the limit that was last set. */
   readonly #spec: QuerySpec
   readonly #search: string
+  readonly #early: EarlySettings<R> | undefined
 
   /** @internal */
-  constructor(context: DatabaseContext, table: Table, query: QuerySpec, search = '') {
+  constructor(
+    context: DatabaseContext,
+    table: Table,
+    query: QuerySpec,
+    search = '',
+    early?: EarlySettings<R>,
+  ) {
     const collection = table.name
-    super(context, {
+    const subscriptionSpec: SubscriptionSpec<R> = {
       // A plain query is a window. A search is a rerun query.
       subscribeCommand: (id) =>
         search
           ? { collection, id, query, type: 'select', search }
           : { collection, id, query, type: 'subscribe' },
       rowDecoder: () => (cells) => table.decodeRow(cells),
-    })
+    }
+    super(context, subscriptionSpec, early && new EarlyView(early, context.lifetime))
     this.#context = context
     this.#table = table
     this.#spec = query
     this.#search = search
+    this.#early = early
   }
 
   /** @internal */
@@ -36,7 +47,12 @@ export class Query<R> extends Live<R> {
       context: this.#context,
       text: JSON.stringify([this.#table.name, withoutLimit, this.#search]),
       limit,
-      createQuery: () => new Query(this.#context, this.#table, { ...withoutLimit, limit }, this.#search),
+      initialResult: this.#early?.initialResult,
+      createQuery: (options) => {
+        const early =
+          this.#early && options?.skipInitialRows ? { ...this.#early, initialResult: undefined } : this.#early
+        return new Query(this.#context, this.#table, { ...withoutLimit, limit }, this.#search, early)
+      },
     }
   }
 
@@ -47,6 +63,6 @@ export class Query<R> extends Live<R> {
     const id = this.subscriptionId
     if (id === undefined) return
     const query = { limit: this.#spec.limit }
-    this.#context.runtime.send({ type: 'limit', id, query })
+    this.#context.link.send({ type: 'limit', id, query })
   }
 }

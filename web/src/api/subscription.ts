@@ -25,9 +25,10 @@ export const EMPTY_RESULT: Result<never> = Object.freeze({
   hasMore: false,
 })
 
-/** It subscribes as it is made. The database must be open then. */
+/** It subscribes as it is made, or as soon as there is a runtime. The database must not have closed. */
 export class Subscription<R> {
-  readonly id: number
+  /** It is undefined until the runtime has been asked. */
+  id: number | undefined
   hasResult = false
   /** Whether waiting would not improve the last result: it is complete, has failed, or can never be complete. */
   settled = false
@@ -36,21 +37,29 @@ export class Subscription<R> {
   readonly #onResult: OnResult<R>
   #lastResult: Result<R> = EMPTY_RESULT
   #removeEndListener: () => void
+  #closed = false
 
   constructor(context: DatabaseContext, spec: SubscriptionSpec<R>, onResult: OnResult<R>) {
     this.#context = context
     this.#spec = spec
     this.#onResult = onResult
-    this.id = context.runtime.addResultHandler((event) => this.#onEvent(event))
     this.#removeEndListener = context.lifetime.onEnd((reason) => this.#onDatabaseEnd(reason))
-    context.runtime.send(spec.subscribeCommand(this.id))
+    context.link.withSession(({ runtime }) => {
+      if (this.#closed) return
+      this.id = runtime.addResultHandler((event) => this.#onEvent(event))
+      runtime.send(spec.subscribeCommand(this.id))
+    })
   }
 
   close(): void {
-    const { runtime } = this.#context
+    this.#closed = true
     this.#removeEndListener()
-    runtime.removeResultHandler(this.id)
-    runtime.send({ type: 'unsubscribe', id: this.id })
+    this.#stopResults()
+    if (this.id !== undefined) this.#context.link.send({ type: 'unsubscribe', id: this.id })
+  }
+
+  #stopResults(): void {
+    if (this.id !== undefined) this.#context.link.session?.runtime.removeResultHandler(this.id)
   }
 
   #onEvent(event: ResultEvent): NotifyApp | undefined {
@@ -60,7 +69,7 @@ export class Subscription<R> {
       rows = decodeRows(event, this.#spec.rowDecoder(event), this.#lastResult.rows)
     } catch (cause) {
       // Take no more results, because they would refer to the rows that this one failed to decode.
-      this.#context.runtime.removeResultHandler(this.id)
+      this.#stopResults()
       const unreadable = new TabstepError('internal', `a result cannot be read (${cause})`, { cause })
       return this.#record({ ...this.#lastResult, error: unreadable }, { settled: true })
     }
@@ -73,8 +82,9 @@ export class Subscription<R> {
   /** The last rows stay, with the error. But those of a user who has logged out must leave the screen. */
   #onDatabaseEnd(reason: TabstepError): void {
     this.close()
-    if (reason.code === 'outdated') {
-      this.#removeEndListener = this.#context.untilWiped.onEnd((wiped) => this.#failNow(EMPTY_RESULT, wiped))
+    const { session } = this.#context.link
+    if (session && reason.code === 'outdated') {
+      this.#removeEndListener = session.untilWiped.onEnd((wiped) => this.#failNow(EMPTY_RESULT, wiped))
     }
     this.#failNow(reason.code === 'wiped' ? EMPTY_RESULT : this.#lastResult, reason)
   }

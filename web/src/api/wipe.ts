@@ -15,7 +15,7 @@ import {
   withLockStealingIfSilent,
 } from '../tabs/silent-holders.js'
 import { findOpfsRoot, wipedError, writeWipeMarker } from '../tabs/wipe-marker.js'
-import { closeInThisPage } from './open.js'
+import { closeInThisPage } from './shared-sessions.js'
 
 export interface WipeOptions extends DatabaseName, AssetOptions {
   /** Wipes even if writes are unsent, or if the file cannot be opened to see whether any are. */

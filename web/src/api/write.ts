@@ -1,4 +1,5 @@
 import { checkOptions } from '../base/check.js'
+import type { Edit } from '../bridge/protocol.js'
 import { toMetadataJson } from '../schema/json.js'
 import type { Json } from '../schema/types.js'
 import type { DatabaseContext } from './context.js'
@@ -41,26 +42,29 @@ export class Write extends Opaque {
   }
 
   #outcome(type: 'accepted' | 'confirmed'): Promise<void> {
-    const { runtime, lifetime } = this.#context
+    const { link, lifetime } = this.#context
     if (lifetime.endReason) return Promise.reject(lifetime.endReason)
     this.#outcomes[type] ??= lifetime.whileOpen(async () => {
-      await runtime.call((id) => ({ type, id, write: this.id, store: this.#storeId }))
+      await link.call((id) => ({ type, id, write: this.id, store: this.#storeId }))
     })
     return this.#outcomes[type]
   }
 }
 
+/** Is told of a write that is on its way. `answered` settles just before the write's own promise. */
+export type OnSent = (edits: readonly Edit[], answered: Promise<unknown>) => void
+
 /** Makes one write of whatever `edit` does. It is sent before this returns, so writes keep their order. */
 export function makeWrite(
   context: DatabaseContext,
-  canUpload: boolean,
   settings: unknown,
   edit: (edits: Edits) => void,
+  onSent?: OnSent,
 ): Promise<Write> {
-  return context.lifetime.whileOpen(async () => {
+  return context.link.whileOpen(async () => {
     const { meta = null } = checkOptions(settings, ['meta'], 'invalid-value', 'a write')
     const metaJson = toMetadataJson(meta, 'meta')
-    const edits = new Edits(canUpload)
+    const edits = new Edits(context.canUpload)
     try {
       edit(edits)
     } finally {
@@ -70,13 +74,15 @@ export function makeWrite(
       console.warn('tabstep: this write changes no row, so neither it nor its meta is uploaded.')
     }
     const writeId = crypto.randomUUID()
-    const { store } = await context.runtime.call((id) => ({
+    const answered = context.link.call((id) => ({
       type: 'write',
       id,
       write: writeId,
       meta: metaJson,
       edits: edits.list,
     }))
+    onSent?.(edits.list, answered)
+    const { store } = await answered
     return new Write(context, writeId, store)
   })
 }

@@ -84,9 +84,9 @@ export class Writes extends Live<WriteEntry> {
   }
 
   #remove(type: 'dismiss' | 'discard', write: string): Promise<void> {
-    const { runtime, lifetime } = this.#context
-    return lifetime.whileOpen(async () => {
-      await runtime.call((id) => ({ type, id, write: checkWriteId(write) }))
+    const { link } = this.#context
+    return link.whileOpen(async () => {
+      await link.call((id) => ({ type, id, write: checkWriteId(write) }))
     })
   }
 }

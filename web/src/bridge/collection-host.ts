@@ -25,17 +25,20 @@ export interface CollectionStatus {
   readonly owner: boolean
 }
 
+/** A collection's status until the runtime has told of it. */
+export const FIRST_STATUS: CollectionStatus = Object.freeze({
+  state: 'loading',
+  connection: 'connecting',
+  received: 0,
+  replacing: false,
+  owner: false,
+})
+
 type CollectionEvent = Extract<Event, { collection: string }>
 
 /** The page's side of one collection. It keeps the status, and calls the app's functions when the runtime asks. */
 export class CollectionHost {
-  status: CollectionStatus = {
-    state: 'loading',
-    connection: 'connecting',
-    received: 0,
-    replacing: false,
-    owner: false,
-  }
+  status = FIRST_STATUS
   /** The latest run of a custom source in this page. An Electric source runs in the runtime. */
   sourceRun: SourceRun | undefined
   readonly #runtime: RuntimeClient

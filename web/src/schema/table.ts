@@ -4,7 +4,7 @@ import type { Cell } from '../bridge/protocol.js'
 import { MAX_ARRAY_DIMENSIONS } from '../bridge/protocol.js'
 import { json } from './json.js'
 import type { ScalarType } from './types.js'
-import { areEqual, codecs, decode, describeRefused } from './values.js'
+import { areEqual, codecs, decode, describeRefused, toComparable } from './values.js'
 
 export interface Column {
   name: string
@@ -20,6 +20,10 @@ const pendingRows = new WeakSet<object>()
 /** Whether a row from a query has a change that the server has yet to confirm. */
 export function isPending(row: object): boolean {
   return pendingRows.has(row)
+}
+
+export function markPending(row: object): void {
+  pendingRows.add(row)
 }
 
 /** A collection's columns and key, which turn the app's rows into cells and back. */
@@ -150,6 +154,13 @@ export class Table {
     return Object.fromEntries(this.key.map((name, i) => [name, values[i]]))
   }
 
+  /** Returns a text that two decoded rows share if their keys are equal, however those are spelled. */
+  keyText(row: unknown): string {
+    const values = row as Record<string, unknown>
+    const parts = this.key.map((name) => toComparable(codecs[this.column(name).scalar], values[name]))
+    return JSON.stringify(parts)
+  }
+
   decodeValue(column: Column, cell: Cell): unknown {
     return decode(codecs[column.scalar], cell)
   }
@@ -161,7 +172,7 @@ export class Table {
       row[column.name] = this.decodeValue(column, cells[i] ?? null)
     })
     // The runtime marks a row that has an unconfirmed change with one cell more than it has columns.
-    if (cells.length > this.columns.length) pendingRows.add(row)
+    if (cells.length > this.columns.length) markPending(row)
     return Object.freeze(row) as R
   }
 }

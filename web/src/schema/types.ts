@@ -124,6 +124,11 @@ export interface QueryOptions<C extends Columns> extends CountOptions<C> {
   /** The key, ascending, breaks ties. Without it, a search has its best matches first, unless it has very many. */
   orderBy?: OrderBy<C> | readonly OrderBy<C>[] | undefined
   limit?: number | undefined
+  /**
+   * The query's answer from elsewhere, such as server rendering. A database from `createDatabase` shows it,
+   * as `provisional`, until the store's is complete.
+   */
+  initialRows?: readonly RowInput<C>[] | undefined
 }
 
 /** What `pg_current_xact_id()` returns, in any form. */

@@ -162,6 +162,13 @@ export function areEqual(codec: Codec, a: Cell, b: Cell): boolean {
   return a === b
 }
 
+/** Turns a decoded value into JSON that is the same for equal values. */
+export function toComparable(codec: Codec, value: unknown): Cell {
+  if (value === null) return null
+  if (Array.isArray(value)) return value.map((element) => toComparable(codec, element))
+  return codec.normalize?.(`${value}`) ?? `${value}`
+}
+
 /** Decodes a cell, or each element of an array. Only strings need it: any other cell is its own value. */
 export function decode(codec: Codec, cell: Cell): unknown {
   if (!codec.decode) return cell

@@ -2,14 +2,17 @@
 
 import { TabstepError } from '../base/errors.js'
 
+/** Returns the error for `caller` if this is not a page in a browser, as during server rendering. */
+export function errorOutsidePage(caller: string): TabstepError | undefined {
+  if (typeof document !== 'undefined' && typeof Worker !== 'undefined') return undefined
+  const message = `${caller} runs only in a page in a browser; do not call it on a server`
+  return new TabstepError('unsupported', message)
+}
+
 /** Throws an error that names what is missing. `caller` is the function that the app called. */
 export function checkBrowser(caller: string, { needsFiles }: { needsFiles: boolean }): void {
-  if (typeof document === 'undefined' || typeof Worker === 'undefined') {
-    throw new TabstepError(
-      'unsupported',
-      `${caller} runs only in a page in a browser; do not call it on a server`,
-    )
-  }
+  const outsidePage = errorOutsidePage(caller)
+  if (outsidePage) throw outsidePage
   if (!isSecureContext) {
     throw new TabstepError(
       'storage-unavailable',

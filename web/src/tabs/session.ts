@@ -19,7 +19,7 @@ import { RolePolicy, type Roles } from './role-policy.js'
 import { pause } from './signals.js'
 import { readWipeMarker } from './wipe-marker.js'
 
-/** The options of `open`, checked. */
+/** The options of a database, checked. */
 export interface SessionSettings {
   scope: string
   assets: Assets
@@ -33,7 +33,7 @@ export interface SessionSettings {
   forWipe?: boolean
 }
 
-/** A page's part in one database: its workers, roles and sources. Equal calls of `open` share one. */
+/** A page's part in one database: its workers, roles and sources. Databases with equal options share one. */
 export class Session {
   readonly lifetime = new Lifetime()
   /** Ends at a wipe, even one that comes after this page has become outdated. */
@@ -45,7 +45,6 @@ export class Session {
   readonly opened: Promise<unknown>
   /** Its listeners are told whose status has changed. */
   readonly statusChanges = new Listeners<CollectionHost | 'database'>()
-  readonly canUpload: boolean
   isLeader = false
   pendingWrites = 0
   failingWrite: FailingWrite | undefined
@@ -93,7 +92,6 @@ export class Session {
     }
     this.#uploader =
       upload && new Uploader(runtime, upload, (failed) => this.#rolePolicy.onUploadEnded(failed))
-    this.canUpload = !!upload
 
     const roles = this.#createRoles()
     joinPageChannel({ scope, lifetime, untilWiped, roles, runtime })
@@ -261,7 +259,7 @@ export class Session {
     this.#updateMayRest()
   }
 
-  /** Until `open` resolves the app has no status to look at, so only the console can tell of a stalled leader. */
+  /** Until `open` resolves, its caller has no status to look at, so only the console can tell of a stalled leader. */
   #warnIfOpenIsStalled(): void {
     // If this page is the leader, its store is only slow to load.
     if (this.#hasOpened || this.isLeader) return

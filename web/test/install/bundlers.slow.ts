@@ -1,5 +1,6 @@
 // The tarball in other people's tools. bundlers/package.json pins those that the repository does not use itself.
 
+import { holdRequests } from '../fixture/workers.js'
 import { App, expect, STRICT, TARBALL, test, tool, under } from './fixture/index.js'
 import { serve } from './fixture/serve.js'
 
@@ -43,7 +44,12 @@ test('webpack, under a sub-path and a strict policy', async ({ host, mainJob }) 
 })
 
 for (const basePath of ['', '/shop']) {
-  test(`Next.js, ${basePath ? 'under a sub-path' : 'with no configuration'}`, async ({ server, mainJob }) => {
+  test(`Next.js, ${basePath ? 'under a sub-path' : 'with no configuration'}`, async ({
+    server,
+    table,
+    visit,
+    mainJob,
+  }) => {
     if (basePath) app.write('next.config.mjs', `export default ${JSON.stringify({ basePath })}`)
     expect(await app.run(own('next'), 'build')).not.toMatch(/warn/i)
     await serve(app, [own('next'), 'start', '--hostname=127.0.0.1', '--port=0'], async (origin) => {
@@ -52,6 +58,16 @@ for (const basePath of ['', '/shop']) {
       expect(html).toContain('<h1>id, title</h1>')
       expect(html).toContain('<p>Loading</p>')
       await mainJob(url)
+
+      const early = `${origin}${basePath}/early?shape=${server.url}/v1/shape`
+      expect(await (await fetch(early)).text()).toContain('<li>from the server</li>')
+      const { page } = await visit()
+      const releaseModules = await holdRequests(page, '**/*.wasm')
+      await page.goto(early)
+      await expect(page.getByRole('heading')).toHaveText('hydrated')
+      await expect(page.getByRole('listitem')).toHaveText(['from the server'])
+      releaseModules()
+      await expect(page.getByRole('listitem')).toHaveText(table.all().map(({ title }) => title))
     })
   })
 }

@@ -1,3 +1,4 @@
+import { keepStoreBusy } from '../fixture/workers.js'
 import { COLUMNS, eventually, expect, item, many, shows, showTop, test, titles } from './fixture.js'
 
 test('a mutation shows once in two tabs, and a rejected one rolls back', async ({ open, table, server }) => {
@@ -118,4 +119,23 @@ test('offline, mutations reorder a query on demand and outlast a reload', async 
   await shows(tab, titles(1, 180, 179))
   await eventually(() => tab.writes()).toEqual([])
   expect(await server.call('GET', 'rows?table=items')).toHaveLength(181)
+})
+
+test('over a database that is still opening, it loads, and shows an update only once that has its place', async ({
+  open,
+  table,
+}) => {
+  await table.create(many(50))
+  const tab = await open({ created: true, upload: 'manual' })
+  await showTop(tab, 2)
+  await shows(tab, titles(50, 49))
+  const releaseStore = await keepStoreBusy(tab.page)
+  const meanwhile = await tab.run(async () => {
+    void items.update(50, { rank: 0, title: 'demoted' })
+    await new Promise((resolve) => setTimeout(resolve))
+    return shown.titles()
+  })
+  expect(meanwhile).toBe(titles(50, 49))
+  releaseStore()
+  await shows(tab, titles(49, 48))
 })

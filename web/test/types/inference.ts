@@ -1,6 +1,6 @@
 // What the published types infer from a declaration. Nothing runs this: `tsc -p web/test` checks it.
 
-import { collection, electric, type Json, open } from 'tabstep'
+import { collection, createDatabase, electric, type Json, open } from 'tabstep'
 import { exactly } from './exactly.js'
 
 const source = electric({ url: '/v1/shape', params: { table: 'issues' } })
@@ -73,6 +73,12 @@ live.query({
   where: { due: { lt: new Date() }, labels: { contains: 'bug' }, OR: [{ due: null }, { NOT: { id: 1 } }] },
   orderBy: [{ due: 'desc' }, { title: 'asc' }],
 })
+
+const created = createDatabase({ name: 'test', collections: { issues, members } })
+exactly<typeof collections>()(created.collections, true)
+created.collections.issues.query({ initialRows: await live.query().once() })
+// @ts-expect-error: an initial row lacks columns
+created.collections.issues.query({ initialRows: [{ id: 1 }] })
 
 // @ts-expect-error: no such collection
 collections.users

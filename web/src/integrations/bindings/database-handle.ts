@@ -3,13 +3,15 @@
 import type { CollectionStatus, Database, DatabaseStatus, Schema } from '../../index.js'
 import { TabstepError } from '../../index.js'
 
-/** What `open` gave, awaited or not. `undefined` stands for a database to come, as on a server. */
+/** What `createDatabase` gave, or what `open` did, awaited or not. `undefined` stands for a database to come, as on a server. */
 export type DatabaseSource<S extends Schema> = Database<S> | PromiseLike<Database<S>> | undefined
 
 /** `db.status`, which a binding also has before there is a database. */
-export interface Status extends Omit<DatabaseStatus, 'state'> {
-  /** If `open` failed, it is `closed`, with the reason in `error`. */
-  readonly state: DatabaseStatus['state'] | 'opening'
+export type Status = DatabaseStatus
+
+/** Whether a database takes queries. One that is still opening does. */
+export function isUsable(db: { status: DatabaseStatus } | undefined): boolean {
+  return db?.status.state === 'open' || db?.status.state === 'opening'
 }
 
 /** The result of whatever has no answer yet, be it a query or a count. */
@@ -22,7 +24,7 @@ export const PLACEHOLDER = Object.freeze({
 
 /** Where a handle's database stands. It is the same object until the database opens, fails to open or ends. */
 export interface HandleState<S extends Schema> {
-  /** Absent until the database has opened. */
+  /** Absent while there is only a promise of it. */
   readonly db?: Database<S> | undefined
   /** What a query shows before it has a result. If no query can begin, its error says why. */
   readonly placeholder: typeof PLACEHOLDER & { readonly error?: TabstepError }
@@ -41,7 +43,9 @@ const LOADING: CollectionStatus = Object.freeze({
 /** A database that may still be opening. */
 export class DatabaseHandle<S extends Schema> {
   state: HandleState<S> = { placeholder: PLACEHOLDER }
-  /** Resolves once the database has opened or failed to. */
+  /** The state that a server has for the same source, which is the one to hydrate its HTML with. */
+  readonly serverState: HandleState<S> = this.state
+  /** Resolves once there is a database, or its promise has failed. */
   readonly openedOrFailed: Promise<void>
   #statusesWithoutDb = { database: OPENING, collection: LOADING }
   readonly #listeners = new Set<() => void>()
@@ -55,6 +59,8 @@ export class DatabaseHandle<S extends Schema> {
     } else {
       this.#onOpened(source)
       this.openedOrFailed = Promise.resolve()
+      // Only createDatabase gives a database on a server.
+      if (source['~showsEarly']) this.serverState = { db: source, placeholder: PLACEHOLDER }
     }
   }
 
@@ -79,17 +85,20 @@ export class DatabaseHandle<S extends Schema> {
 
   #onOpened(db: Database<S>): void {
     if (typeof db?.onStatus !== 'function') {
-      throw new TabstepError('invalid-value', 'a binding takes what open() returns, awaited or not')
+      throw new TabstepError(
+        'invalid-value',
+        'a binding takes what open() returns, awaited or not, or what createDatabase() does',
+      )
     }
     const update = () => {
-      if (db.status.state !== 'open') {
+      if (!isUsable(db)) {
         const error = db.status.error ?? new TabstepError('closed', CLOSED)
         this.state = { db, placeholder: failedResult(error) }
       }
       this.#notify()
     }
     this.state = { db, placeholder: PLACEHOLDER }
-    if (db.status.state === 'open') db.onStatus(update)
+    if (isUsable(db)) db.onStatus(update)
     update()
   }
 
@@ -121,7 +130,7 @@ function isPromise<T>(value: T | PromiseLike<T>): value is PromiseLike<T> {
 
 const handles = new WeakMap<object, unknown>()
 
-/** The handle of no database, which is all that a server sees. */
+/** The handle of no database. A server sees its statuses, whatever the source. */
 export const NO_DATABASE = new DatabaseHandle<never>(undefined)
 
 /** Each database or promise has one handle, so a promise that has been seen to resolve is never waited for again. */

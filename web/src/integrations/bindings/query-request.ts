@@ -1,10 +1,11 @@
 import type { QueryKey } from '../../api/live.js'
 import { type Database, type Schema, TabstepError, type Watchable } from '../../index.js'
-import type { HandleState } from './database-handle.js'
+import { type HandleState, isUsable } from './database-handle.js'
 
 /** What the results of queries and of counts have in common. */
 export interface AnyResult {
   readonly complete: boolean
+  readonly provisional?: boolean | undefined
   readonly error?: TabstepError | undefined
 }
 
@@ -25,7 +26,7 @@ export interface EarlySubscription<T> {
 
 /** What a component asks for in one render. Making one subscribes to nothing. */
 export interface QueryRequest<S extends Schema, T> extends HandleState<S>, UseQueryOptions {
-  /** Absent while the database is not open, or the component asks for nothing. */
+  /** Absent if there is no database, if it has ended, or if the component asks for nothing. */
   queryKey?: QueryKey<T> | undefined
   early?: EarlySubscription<T>
 }
@@ -38,7 +39,7 @@ export function toQueryRequest<S extends Schema, T>(
   if (typeof describe !== 'function') throw misuse()
   const { db } = state
   // A database that has ended would make `describe` throw. The component gets the error in its result instead.
-  const query = db?.status.state === 'open' ? describe(db) : undefined
+  const query = db && isUsable(db) ? describe(db) : undefined
   if (query != null && typeof query.queryKey !== 'function') throw misuse()
   return { ...state, keepPrevious: options?.keepPrevious, queryKey: query?.queryKey() }
 }

@@ -1,6 +1,7 @@
 import type { QueryKey } from '../../api/live.js'
 import type { Schema } from '../../index.js'
-import type { EarlySubscription, QueryRequest } from './query-request.js'
+import { isUsable } from './database-handle.js'
+import type { AnyResult, EarlySubscription, QueryRequest } from './query-request.js'
 
 /** The query that a component asked for last. */
 interface CurrentQuery<S extends Schema, T> {
@@ -8,6 +9,8 @@ interface CurrentQuery<S extends Schema, T> {
   queryKey: QueryKey<T>
   early: EarlySubscription<T> | undefined
   result: T
+  /** Once it is true, the query's initial rows are out of date, even for a later subscription. */
+  storeHasAnswered: boolean
   /** Present while it is subscribed. */
   active?: { query: ReturnType<QueryKey<T>['createQuery']>; unsubscribe(): void } | undefined
 }
@@ -16,7 +19,7 @@ interface CurrentQuery<S extends Schema, T> {
  * One component's subscription, which follows the component's query as that changes. `read` has no side
  * effect, so a render may be thrown away. Nothing is subscribed before `update`, or without a listener.
  */
-export class QuerySubscription<S extends Schema, T extends object> {
+export class QuerySubscription<S extends Schema, T extends AnyResult> {
   #current: CurrentQuery<S, T> | undefined
   readonly #listeners = new Set<() => void>()
 
@@ -40,7 +43,7 @@ export class QuerySubscription<S extends Schema, T extends object> {
       return queryKey.text === current.queryKey.text && queryKey.context === current.queryKey.context
     // A request has no key once its database has ended. An active query stays then, because its last
     // result has the error, and has the rows unless they were wiped.
-    const databaseEnded = db?.status.state !== 'open'
+    const databaseEnded = !isUsable(db)
     return databaseEnded && !!current.active
   }
 
@@ -49,11 +52,12 @@ export class QuerySubscription<S extends Schema, T extends object> {
     const current = this.#current
     if (current && this.matches(request)) return current.result
     if (request.early) return request.early.query.current
+    if (request.queryKey?.initialResult) return request.queryKey.initialResult
     if (current && request.keepPrevious && request.queryKey) {
       // Another database may be another user's, who must not see these rows.
       if (current.db === request.db) return asPrevious(current.result)
     }
-    return request.placeholder as T
+    return request.placeholder as AnyResult as T
   }
 
   /** Makes the request's query the current one. If only the limit differs, the subscription stays. */
@@ -63,8 +67,8 @@ export class QuerySubscription<S extends Schema, T extends object> {
     if (!current || !this.matches(request)) {
       const result = this.read(request)
       this.#deactivate()
-      this.#current = queryKey && { db, queryKey, early, result }
-    } else if (queryKey && queryKey.limit !== current.queryKey.limit && db?.status.state === 'open') {
+      this.#current = queryKey && { db, queryKey, early, result, storeHasAnswered: false }
+    } else if (queryKey && queryKey.limit !== current.queryKey.limit && isUsable(db)) {
       current.queryKey = queryKey
       current.early = undefined
       current.active?.query.setLimit?.(queryKey.limit)
@@ -75,13 +79,22 @@ export class QuerySubscription<S extends Schema, T extends object> {
   #activate(): void {
     const current = this.#current
     if (!current || current.active) return
-    if (this.#listeners.size === 0 || current.db?.status.state !== 'open') return
-    const query = current.early?.take() ?? current.queryKey.createQuery()
+    if (this.#listeners.size === 0 || !isUsable(current.db)) return
+    const query =
+      current.early?.take() ?? current.queryKey.createQuery({ skipInitialRows: current.storeHasAnswered })
     const unsubscribe = query.subscribe((result) => {
+      if (!result.provisional) current.storeHasAnswered = true
+      if (result === current.result) return
       current.result = result
-      for (const listener of [...this.#listeners]) listener()
+      // A result can come while this subscribes. Svelte is rendering then, and takes no news until it has finished.
+      if (current.active) this.#notify()
+      else queueMicrotask(() => this.#notify())
     })
     current.active = { query, unsubscribe }
+  }
+
+  #notify(): void {
+    for (const listener of [...this.#listeners]) listener()
   }
 
   #deactivate(): void {

@@ -1,4 +1,4 @@
-// tabstep/devtools: a panel that shows what an open database is doing.
+// tabstep/devtools: a panel that shows what a database is doing.
 
 import { type Database, type Schema, TabstepError } from '../../index.js'
 import { h } from './dom.js'
@@ -16,10 +16,14 @@ export interface Inspector {
 /** Puts the inspector's button in a corner of the page. It asks nothing of the database until it is opened. */
 export function inspect<S extends Schema>(db: Database<S>): Inspector {
   if (typeof db?.['~inspect'] !== 'function') {
-    throw new TabstepError('invalid-value', 'inspect() takes a database, as in inspect(await open({ … }))')
+    throw new TabstepError(
+      'invalid-value',
+      'inspect() takes a database, as in inspect(await open({ … })) or inspect(createDatabase({ … }))',
+    )
   }
-  const inspected = { ...db['~inspect'](), db: db as unknown as Database<Schema> }
-  inspected.lifetime.throwIfEnded()
+  const { link, writes } = db['~inspect']()
+  link.throwIfOnServer()
+  link.lifetime.throwIfEnded()
 
   const host = document.createElement('tabstep-inspector')
   const root = host.attachShadow({ mode: 'open' })
@@ -37,7 +41,11 @@ export function inspect<S extends Schema>(db: Database<S>): Inspector {
   const open = () => {
     if (panelOpen || !host.isConnected) return
     panelOpen = new AbortController()
-    openPanel(root, inspected, panelOpen.signal, close)
+    const { signal } = panelOpen
+    link.withSession((session) => {
+      const inspected = { db: db as unknown as Database<Schema>, session, writes }
+      if (!signal.aborted) openPanel(root, inspected, signal, close)
+    })
   }
   const close = () => {
     const focused = root.activeElement
@@ -54,6 +62,6 @@ export function inspect<S extends Schema>(db: Database<S>): Inspector {
   launcher.onclick = open
   root.append(launcher)
   document.body.append(host)
-  const removeEndListener = inspected.lifetime.onEnd(remove)
+  const removeEndListener = link.lifetime.onEnd(remove)
   return { open, close, remove }
 }

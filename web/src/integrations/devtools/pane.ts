@@ -1,7 +1,12 @@
-import type { Database, Schema } from '../../index.js'
+import type { Database, Schema, Writes } from '../../index.js'
+import type { Session } from '../../tabs/session.js'
 
 /** The database that is inspected, and the way to its runtime. */
-export type Inspected = ReturnType<Database<Schema>['~inspect']> & { db: Database<Schema> }
+export interface Inspected {
+  db: Database<Schema>
+  session: Session
+  writes: Writes
+}
 
 /** Fills `container`, and keeps it current until `signal` aborts. */
 export type Pane = (container: HTMLElement, inspected: Inspected, signal: AbortSignal) => void

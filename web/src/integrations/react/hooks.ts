@@ -16,12 +16,12 @@ import {
 import { QuerySubscription } from '../bindings/query-subscription.js'
 import { SuspendedQuery } from './suspended-query.js'
 
-/** While React takes over HTML from a server, the page sees no database, as the server did. */
+/** While React takes over HTML from a server, the page sees what the server did. */
 export function useHandleState<S extends Schema>(handle: DatabaseHandle<S>): HandleState<S> {
   return useSyncExternalStore(
     handle.subscribe,
     () => handle.state,
-    () => NO_DATABASE.state as HandleState<S>,
+    () => handle.serverState,
   )
 }
 
@@ -52,8 +52,9 @@ export function useSettledQuery<S extends Schema, T extends AnyResult>(
   const [subscription] = useState(() => new QuerySubscription<S, T>())
   const state = useHandleState(handle)
   const request = toQueryRequest(state, describe)
-  if (typeof document === 'undefined') throw renderInBrowserError()
-  if (!subscription.matches(request)) {
+  const hasInitialRows = !!request.queryKey?.initialResult
+  if (typeof document === 'undefined' && !hasInitialRows) throw renderInBrowserError()
+  if (!hasInitialRows && !subscription.matches(request)) {
     if (request.placeholder.error) throw request.placeholder.error
     if (!request.db) throw handle.openedOrFailed
     if (request.queryKey) {
@@ -74,14 +75,14 @@ function useResult<S extends Schema, T extends AnyResult>(
   return useSyncExternalStore(
     subscription.subscribe,
     () => subscription.read(request),
-    () => PLACEHOLDER as AnyResult as T,
+    () => request.queryKey?.initialResult ?? (PLACEHOLDER as AnyResult as T),
   )
 }
 
 /** An error on a server makes React send the nearest fallback, and render the rest in the browser. */
 function renderInBrowserError(): TabstepError {
   const message =
-    'useSuspenseQuery() has no rows on a server; put it inside <Suspense>, whose fallback is sent'
+    'useSuspenseQuery() has no rows on a server; give its query initialRows, or put it inside <Suspense>, whose fallback is sent'
   // Next.js takes any error without this digest for a failure.
   return Object.assign(new TabstepError('unsupported', message), {
     digest: 'BAILOUT_TO_CLIENT_SIDE_RENDERING',

@@ -16,11 +16,11 @@ export interface Tabstep<S extends Schema> {
   TabstepProvider(props: { db: DatabaseSource<S>; children?: ReactNode }): ReactNode
   /** The live result of what `describe` returns. It is empty and incomplete until there is an answer. */
   useQuery<T extends AnyResult>(describe: DescribeQuery<S, T>, options?: UseQueryOptions): T
-  /** Suspends until the first complete answer, and throws an error that comes in its place. */
+  /** Suspends until the first complete answer, and throws an error that comes in its place. With `initialRows` it is `useQuery`. */
   useSuspenseQuery<T extends AnyResult>(describe: DescribeQuery<S, T>): T
   useStatus(): Status
   useStatus(collection: keyof S & string): CollectionStatus
-  /** The database, once it has opened. */
+  /** The database. It is undefined while there is only a promise of one. */
   useDatabase(): Database<S> | undefined
 }
 

@@ -26,7 +26,7 @@ export interface Tabstep<S extends Schema> {
   useQuery<T extends AnyResult>(describe: DescribeQuery<S, T>, options?: UseQueryOptions): Reactive<T>
   useStatus(): Reactive<Status>
   useStatus(collection: keyof S & string): Reactive<CollectionStatus>
-  /** The database, once it has opened. */
+  /** The database. It is undefined while there is only a promise of one. */
   useDatabase(): Reactive<Database<S> | undefined>
 }
 

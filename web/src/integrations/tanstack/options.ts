@@ -11,7 +11,7 @@ export type TabstepCollectionOptions<D extends Schema[string]> = Omit<
   'schema' | 'utils' | 'singleResult'
 > & { id: string }
 
-/** Options for a TanStack DB collection that reads and writes the collection `name` of an open database. */
+/** Options for a TanStack DB collection that reads and writes the collection `name` of a database. */
 export function tabstepCollectionOptions<S extends Schema, N extends keyof S & string>(
   db: Database<S>,
   name: N,
@@ -59,7 +59,7 @@ export function tabstepCollectionOptions<S extends Schema, N extends keyof S & s
 function findCollection(db: Partial<Database<Schema>> | undefined, name: string): AnyCollection {
   if (!db?.collections) {
     const message =
-      'tabstepCollectionOptions() takes the database that `await open()` gives, and the name of a collection'
+      'tabstepCollectionOptions() takes the database that `createDatabase()` or `await open()` gives, and the name of a collection'
     throw new TabstepError('invalid-declaration', message)
   }
   if (Object.hasOwn(db.collections, name)) return db.collections[name] as AnyCollection

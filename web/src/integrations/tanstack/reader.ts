@@ -129,7 +129,7 @@ export class SubsetReader {
   }
 
   #open(options: object): OpenQuery {
-    const query = this.#collection.query(options)
+    const query = this.#collection.storedQuery(options)
     const opened: OpenQuery = {
       setLimit: (limit) => query.setLimit(limit),
       stop: query.subscribe((result) => {

@@ -26,7 +26,7 @@ export interface Tabstep<S extends Schema> {
   useQuery<T extends AnyResult>(describe: DescribeQuery<S, T>, options?: UseQueryOptions): ComputedRef<T>
   useStatus(): ComputedRef<Status>
   useStatus(collection: keyof S & string): ComputedRef<CollectionStatus>
-  /** The database, once it has opened. */
+  /** The database. It is undefined while there is only a promise of one. */
   useDatabase(): ComputedRef<Database<S> | undefined>
 }
 

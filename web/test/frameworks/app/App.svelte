@@ -1,7 +1,7 @@
 <script lang="ts">
 import { untrack } from 'svelte'
 import { createTabstep } from 'tabstep/svelte'
-import { type Scene, toText } from './scene'
+import { firstTitle, retitle, type Scene, toText } from './scene'
 
 const { first }: { first: Scene } = $props()
 let scene = $state.raw(untrack(() => first))
@@ -19,5 +19,6 @@ export function update(next: Scene) {
 <p>{status.current.state} {late.current.state} {!!db.current}</p>
 <svelte:boundary>
   <output>{toText(result.current)}</output>
+  {#if scene.field}<input value={firstTitle(result.current)} oninput={(event) => retitle(db.current, event)}>{/if}
   {#snippet failed(error)}<aside>{(error as Error).message}</aside>{/snippet}
 </svelte:boundary>

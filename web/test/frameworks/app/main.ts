@@ -1,6 +1,6 @@
 // Gives the tests the three components, and a view of what the page asks of its runtime.
 
-import { open, wipe } from 'tabstep'
+import { createDatabase, open, wipe } from 'tabstep'
 import { ref } from 'vue'
 import * as react from './react'
 import { type Db, late, type Mounted, schema } from './scene'
@@ -46,6 +46,8 @@ const own = {
   sent: [] as string[],
   seen: [] as string[],
   open: (user = 'first'): Promise<Db> => open({ name: 'test', user, collections: schema, upload }),
+  /** It shares the session of `shared`, unless it is another user's. */
+  create: (user = 'first'): Db => createDatabase({ name: 'test', user, collections: schema, upload }),
   /** With `html`, React hydrates. */
   mount(framework: Framework, scene: react.ReactScene, html = '') {
     const target = document.createElement('main')

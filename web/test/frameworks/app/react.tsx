@@ -1,7 +1,7 @@
-import { Component, type ReactNode, StrictMode, Suspense, startTransition } from 'react'
+import { Activity, Component, type ReactNode, StrictMode, Suspense, startTransition } from 'react'
 import { createRoot, hydrateRoot } from 'react-dom/client'
 import { createTabstep } from 'tabstep/react'
-import { type Mounted, type Scene, type schema, toText } from './scene'
+import { firstTitle, type Mounted, retitle, type Scene, type schema, toText } from './scene'
 
 const { TabstepProvider, useDatabase, useQuery, useStatus, useSuspenseQuery } = createTabstep<typeof schema>()
 
@@ -11,6 +11,8 @@ export interface ReactScene extends Scene {
   /** Adds a sibling that suspends for ever, so that the render is never committed. */
   stuck?: boolean
   transition?: boolean
+  /** Hides the result, which keeps its state but ends its effects. */
+  hidden?: boolean
   /** Asks for a status outside the provider. */
   stray?: boolean
 }
@@ -21,6 +23,11 @@ function Result({ ask, keepPrevious }: Scene) {
 
 function Suspended({ ask }: Scene) {
   return <output>{toText(useSuspenseQuery(ask))}</output>
+}
+
+function Field({ ask }: Scene) {
+  const db = useDatabase()
+  return <input value={firstTitle(useQuery(ask))} onChange={(event) => retitle(db, event)} />
 }
 
 function Status() {
@@ -49,8 +56,11 @@ export function App(scene: ReactScene) {
         <TabstepProvider db={db}>
           <h1>{label}</h1>
           <Status />
+          {scene.field && <Field {...scene} />}
           <Suspense fallback={<output>waiting</output>}>
-            {suspended === 0 && <Result {...scene} />}
+            <Activity mode={scene.hidden ? 'hidden' : 'visible'}>
+              {suspended === 0 && <Result {...scene} />}
+            </Activity>
             {suspended > 0 && <Suspended {...scene} />}
             {suspended > 1 && <Suspended {...scene} />}
             {stuck && <Stuck />}

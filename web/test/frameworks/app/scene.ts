@@ -26,6 +26,7 @@ export interface Shown {
   readonly rows?: readonly { readonly title?: unknown; readonly state?: unknown }[]
   readonly count?: number
   readonly complete: boolean
+  readonly provisional?: boolean | undefined
   readonly error?: TabstepError | undefined
 }
 
@@ -33,6 +34,8 @@ export interface Scene {
   db: DatabaseSource<typeof schema>
   ask(db: Db): Watchable<Shown> | null
   keepPrevious?: boolean
+  /** Adds a text field that is bound to the title of the query's first row. */
+  field?: boolean
   /** Shown as it is, so that a test knows when a scene has been rendered. */
   label?: string
 }
@@ -42,8 +45,19 @@ export interface Mounted {
   unmount(): void
 }
 
-/** As in `a b`, `a b …` for an incomplete result, `3` for a count, or `a b !closed`. */
-export function toText({ rows = [], count, complete, error }: Shown): string {
+/** What the text field shows. */
+export const firstTitle = ({ rows }: Shown) => `${rows?.[0]?.title ?? ''}`
+
+/** What the text field does with each edit. */
+export function retitle(db: Db | undefined, { target }: { target: EventTarget | null }): void {
+  void db?.collections.items.update(0, { title: (target as HTMLInputElement).value })
+}
+
+/** As in `a b`, `a b …` for an incomplete result, `a b ~` for a provisional one, `3` for a count, or `a b !closed`. */
+export function toText({ rows = [], count, complete, provisional, error }: Shown): string {
   const values = count ? [count] : rows.map(({ title, state }) => title ?? state)
-  return [...values, ...(error ? [`!${error.code}`] : complete ? [] : ['…'])].join(' ') || 'none'
+  return (
+    [...values, ...(error ? [`!${error.code}`] : complete ? [] : [provisional ? '~' : '…'])].join(' ') ||
+    'none'
+  )
 }

@@ -1,13 +1,18 @@
 import { createTabstep } from 'tabstep/vue'
 import { createApp, defineComponent, h, onErrorCaptured, type Ref, ref } from 'vue'
-import { type Mounted, type Scene, toText } from './scene'
+import { firstTitle, type Mounted, retitle, type Scene, toText } from './scene'
 
 export function component(scene: Ref<Scene>) {
   const { useDatabase, useQuery, useStatus } = createTabstep(() => scene.value.db)
 
   const Result = defineComponent(() => {
     const result = useQuery((db) => scene.value.ask(db), { keepPrevious: scene.value.keepPrevious })
-    return () => h('output', toText(result.value))
+    const db = useDatabase()
+    const onInput = (event: Event) => retitle(db.value, event)
+    return () => [
+      h('output', toText(result.value)),
+      scene.value.field && h('input', { value: firstTitle(result.value), onInput }),
+    ]
   })
 
   return defineComponent(() => {

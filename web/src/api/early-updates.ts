@@ -1,0 +1,86 @@
+import type { Cell } from '../bridge/protocol.js'
+import type { NotifyApp } from '../bridge/runtime-client.js'
+import type { DeclaredCollection } from '../schema/declaration.js'
+import type { Table } from '../schema/table.js'
+
+/** Some of a row's columns, with their values as a row holds them. */
+type Values = Record<string, unknown>
+
+/** Records that the updates of the row with this key have changed, and may return a function that tells the app. */
+type Watcher = (key: string) => NotifyApp | undefined
+
+/** By scope and table. Every database of the page that has the collection shows the same updates. */
+const updatesInThisPage = new Map<string, EarlyUpdates>()
+
+/**
+ * The calls of `update` on one collection that the store has yet to answer. Queries lay their values over
+ * the store's rows, which is law E4 of docs/internals/laws.md.
+ */
+export class EarlyUpdates {
+  /** Whether a changed row waits for a server, and so is pending. */
+  readonly isSynced: boolean
+  readonly #table: Table
+  /** For each row's key, the values of each of its updates, oldest first. */
+  readonly #updatesByKey = new Map<string, Set<Values>>()
+  readonly #watchers = new Set<Watcher>()
+
+  static inThisPage(scope: string, declared: DeclaredCollection): EarlyUpdates {
+    const name = JSON.stringify([scope, declared.table, !!declared.source])
+    const updates = updatesInThisPage.get(name) ?? new EarlyUpdates(declared)
+    updatesInThisPage.set(name, updates)
+    return updates
+  }
+
+  constructor({ table, source }: DeclaredCollection) {
+    this.#table = table
+    this.isSynced = !!source
+  }
+
+  /** The keys of the rows that have updates. */
+  keys(): Iterable<string> {
+    return this.#updatesByKey.keys()
+  }
+
+  /** The latest value of each column that a row's updates set, or undefined if it has no updates. */
+  valuesOf(key: string): Values | undefined {
+    const updates = this.#updatesByKey.get(key)
+    return updates && Object.fromEntries([...updates].flatMap(Object.entries))
+  }
+
+  /** Returns a function that removes the watcher. */
+  watch(watcher: Watcher): () => void {
+    this.#watchers.add(watcher)
+    return () => this.#watchers.delete(watcher)
+  }
+
+  /**
+   * Shows an update's cells, which include its key, until `answered` settles. By then the store's rows
+   * have the update, or the store has refused it.
+   */
+  show(cells: Record<string, Cell>, answered: Promise<unknown>): void {
+    const table = this.#table
+    const decoded = Object.entries(cells).map(
+      ([name, cell]) => [name, table.decodeValue(table.column(name), cell)] as const,
+    )
+    const key = table.keyText(Object.fromEntries(decoded))
+    // The row keeps its own spelling of its key.
+    const values = Object.fromEntries(decoded.filter(([name]) => !table.key.includes(name)))
+
+    const updates = this.#updatesByKey.get(key) ?? new Set()
+    this.#updatesByKey.set(key, updates)
+    updates.add(values)
+    const remove = () => {
+      updates.delete(values)
+      if (updates.size === 0) this.#updatesByKey.delete(key)
+      this.#tellWatchers(key)
+    }
+    answered.then(remove, remove)
+    this.#tellWatchers(key)
+  }
+
+  /** Every query gets its new result before any of the app's code runs, as it does for a commit. */
+  #tellWatchers(key: string): void {
+    const notifications = [...this.#watchers].map((watcher) => watcher(key))
+    for (const notifyApp of notifications) notifyApp?.()
+  }
+}

@@ -1,0 +1,172 @@
+import type { Lifetime } from '../base/lifetime.js'
+import type { NotifyApp } from '../bridge/runtime-client.js'
+import { markPending, type Table } from '../schema/table.js'
+import type { EarlyUpdates } from './early-updates.js'
+import { InitialRows } from './initial-rows.js'
+import type { Result } from './live.js'
+import { EMPTY_RESULT } from './subscription.js'
+
+/** What a query may show before the store has it. */
+export interface EarlySettings<R> {
+  table: Table
+  initialResult: Result<R> | undefined
+  updates: EarlyUpdates | undefined
+}
+
+/** Records a new result, and returns a function that tells the app. */
+type Show<R> = (result: Result<R>) => NotifyApp
+
+/**
+ * Decides what one query shows: its initial rows until the store can answer (law E1), and then the store's,
+ * each with this tab's unanswered updates on top (law E4).
+ */
+export class EarlyView<R> {
+  #result: Result<R>
+  readonly #table: Table
+  readonly #updates: EarlyUpdates | undefined
+  readonly #lifetime: Lifetime
+  /** It is gone for good once a result of the store's has been shown. */
+  #initialRows: InitialRows<R> | undefined
+  /** The result without the updates. */
+  #base: Result<R>
+  /** By key, where each of the base's rows is. It is made when an update first needs it. */
+  #positions: Map<string, number> | undefined
+  /** By key, the rows of the result that differ from the base's. */
+  #updatedRows = new Map<string, R>()
+  #wasSettled: boolean | undefined
+  /** Present while the query has subscribers. */
+  #active: { show: Show<R>; stopWatching: (() => void) | undefined } | undefined
+
+  constructor({ table, initialResult, updates }: EarlySettings<R>, lifetime: Lifetime) {
+    this.#table = table
+    this.#updates = updates
+    this.#lifetime = lifetime
+    this.#initialRows = initialResult && new InitialRows(table, initialResult.rows)
+    this.#base = initialResult ?? EMPTY_RESULT
+    this.#result = this.#base
+  }
+
+  get result(): Result<R> {
+    return this.#result
+  }
+
+  /** Gives each new result to `show`, until `stop`. The first may come at once, and nobody is told of that one. */
+  start(show: Show<R>): void {
+    const stopWatching = this.#updates?.watch((key) => this.#onUpdatesChanged(key))
+    this.#active = { show, stopWatching }
+    this.#wasSettled = undefined
+    const rows = this.#rowsWithUpdates()
+    if (rows !== this.#result.rows) this.#show({ ...this.#result, rows })
+  }
+
+  stop(): void {
+    this.#active?.stopWatching?.()
+    this.#active = undefined
+  }
+
+  /** Takes a result that `once` got while the query had no subscribers, and returns it. */
+  startFrom(stored: Result<R>): Result<R> {
+    this.#initialRows = undefined
+    this.#setBase(stored)
+    this.#result = stored
+    return stored
+  }
+
+  /** `settled` says that waiting would not improve the result. */
+  onStoreResult(stored: Result<R>, settled: boolean): NotifyApp | undefined {
+    if (settled && !this.#keepsRowsAtEnd(stored)) this.#initialRows = undefined
+    this.#setBase(this.#initialRows ? this.#provisionalResult(this.#initialRows, stored) : stored)
+    const next = { ...this.#base, rows: this.#rowsWithUpdates() }
+    // The app has had a provisional result already. Any other query owes it a first result, even an empty one.
+    const wasSettled = this.#wasSettled ?? (this.#result.provisional ? false : undefined)
+    this.#wasSettled = settled
+    if (settled === wasSettled && isSameResult(next, this.#result)) return undefined
+    return this.#show(next)
+  }
+
+  /** When the database closes or fails to open, the rows on screen stay beside the error, unless they were wiped. */
+  #keepsRowsAtEnd({ error }: Result<R>): boolean {
+    return this.#lifetime.hasEnded && error?.code !== 'wiped'
+  }
+
+  #provisionalResult(initialRows: InitialRows<R>, { rows, error }: Result<R>): Result<R> {
+    const { hasMore } = this.#base
+    return {
+      rows: initialRows.follow(rows),
+      complete: false,
+      hasMore,
+      provisional: true,
+      ...(error && { error }),
+    }
+  }
+
+  #setBase(base: Result<R>): void {
+    if (base.rows !== this.#base.rows) this.#positions = undefined
+    this.#base = base
+  }
+
+  /** Returns the base's rows with every update. If those are the rows that are shown, it returns the same array. */
+  #rowsWithUpdates(): readonly R[] {
+    const updatedBefore = this.#updatedRows
+    this.#updatedRows = new Map()
+    // A write that is under way when its database ends is rejected.
+    const keys = this.#lifetime.hasEnded ? [] : (this.#updates?.keys() ?? [])
+    let copy: R[] | undefined
+    for (const key of keys) {
+      const position = this.#positionOf(key)
+      if (position === undefined) continue
+      copy ??= [...this.#base.rows]
+      copy[position] = this.#rowWithUpdates(key, position, updatedBefore.get(key))
+    }
+    const rows = copy ?? this.#base.rows
+    return areSameRows(rows, this.#result.rows) ? this.#result.rows : Object.freeze(rows)
+  }
+
+  /** It looks only at the one row, so that a loop of updates over a long list stays quick. */
+  #onUpdatesChanged(key: string): NotifyApp | undefined {
+    const position = this.#lifetime.hasEnded ? undefined : this.#positionOf(key)
+    if (position === undefined) return undefined
+    const row = this.#rowWithUpdates(key, position, this.#updatedRows.get(key))
+    if (row === this.#result.rows[position]) return undefined
+    const rows = Object.freeze(this.#result.rows.with(position, row))
+    return this.#show({ ...this.#result, rows })
+  }
+
+  /** Returns the base's own row, or the one that is `shown`, if that has the right values. So a row keeps its identity. */
+  #rowWithUpdates(key: string, position: number, shown: R | undefined): R {
+    const baseRow = this.#base.rows[position] as R
+    const updated = Object.freeze({ ...baseRow, ...this.#updates?.valuesOf(key) })
+    if (haveSameValues(updated, baseRow)) {
+      this.#updatedRows.delete(key)
+      return baseRow
+    }
+    if (this.#updates?.isSynced) markPending(updated)
+    const row = shown && haveSameValues(updated, shown) ? shown : updated
+    this.#updatedRows.set(key, row)
+    return row
+  }
+
+  #positionOf(key: string): number | undefined {
+    this.#positions ??= new Map(this.#base.rows.map((row, i) => [this.#table.keyText(row), i]))
+    return this.#positions.get(key)
+  }
+
+  #show(result: Result<R>): NotifyApp | undefined {
+    this.#result = Object.freeze(result)
+    return this.#active?.show(this.#result)
+  }
+}
+
+function isSameResult<R>(a: Result<R>, b: Result<R>): boolean {
+  const fields = ['rows', 'complete', 'hasMore', 'provisional', 'error'] as const
+  return fields.every((field) => a[field] === b[field])
+}
+
+function areSameRows<R>(a: readonly R[], b: readonly R[]): boolean {
+  return a === b || (a.length === b.length && a.every((row, i) => row === b[i]))
+}
+
+function haveSameValues<R>(a: R, b: R): boolean {
+  const columns = Object.keys(a as object) as (keyof R)[]
+  return columns.every((column) => Object.is(a[column], b[column]))
+}

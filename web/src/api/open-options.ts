@@ -1,0 +1,69 @@
+import { checkOptions } from '../base/check.js'
+import { showValue, TabstepError } from '../base/errors.js'
+import type { AssetOptions } from '../bridge/assets.js'
+import type { Upload } from '../bridge/uploader.js'
+import { checkCollections, type Schema } from '../schema/declaration.js'
+import { type DatabaseName, toScope } from '../tabs/scope.js'
+import type { SessionSettings } from '../tabs/session.js'
+
+/** What `createDatabase` and `open` take. */
+export interface OpenOptions<S extends Schema> extends DatabaseName, AssetOptions {
+  collections: S
+  /** Sends a write to the app's server. Without it, only local collections can be written. */
+  upload?: Upload | undefined
+  /** Raise it with each change of the declarations. A page with a lower one is then `outdated`. */
+  version?: number | undefined
+  /** Collections that the app no longer has. Their stored rows are deleted, local ones too. */
+  drop?: readonly string[] | undefined
+  /** Where the browser denies OPFS, keeps the database in the leading tab's memory, to be lost with that tab. */
+  fallback?: 'memory' | undefined
+  /** Gives up opening, which then rejects with its reason. It does nothing to a database that has opened. */
+  signal?: AbortSignal | undefined
+}
+
+/** The options, checked as far as they can be without a browser. */
+export interface CheckedOptions {
+  /** The function that the app called, for messages. */
+  caller: string
+  settings: Omit<SessionSettings, 'assets'>
+  /** As the app gave it. Only a page can tell whether its URLs are good. */
+  assets: unknown
+  signal: AbortSignal | undefined
+}
+
+export function checkOpenOptions(options: unknown, caller: string): CheckedOptions {
+  const known = ['name', 'user', 'collections', 'upload', 'version', 'drop', 'fallback', 'assets', 'signal']
+  const given = checkOptions(options, known, 'invalid-declaration', caller)
+  const { collections, upload, version = 0, drop = [], fallback, assets, signal } = given
+  const invalid = (message: string) => new TabstepError('invalid-declaration', message)
+  const scope = toScope(given, caller)
+  if (upload !== undefined && typeof upload !== 'function')
+    throw invalid(`upload is a function, not ${showValue(upload)}`)
+  if (typeof version !== 'number' || !Number.isSafeInteger(version) || version < 0) {
+    throw invalid(`version is a whole number from 0 up, not ${showValue(version)}`)
+  }
+  if (fallback !== undefined && fallback !== 'memory')
+    throw invalid(`fallback can be 'memory', not ${showValue(fallback)}`)
+  const cannotBeDropped = (name: unknown) => typeof name !== 'string' || /^tabstep_/i.test(name)
+  if (!Array.isArray(drop) || drop.some(cannotBeDropped)) {
+    throw invalid(`drop is a list of the names of collections, not ${showValue(drop)}`)
+  }
+  if (signal !== undefined && !(signal instanceof AbortSignal)) {
+    throw invalid(`signal is an AbortSignal, not ${showValue(signal)}`)
+  }
+  const declared = checkCollections(collections)
+  const conflict = declared.find(({ table }) => drop.includes(table.name))
+  if (conflict)
+    throw invalid(
+      `${conflict.table.name} is both declared and dropped, which would empty it at every ${caller}`,
+    )
+  const settings = {
+    scope,
+    declared,
+    upload: upload as Upload | undefined,
+    version,
+    drop: [...drop],
+    allowsMemory: !!fallback,
+  }
+  return { caller, settings, assets, signal }
+}

@@ -1,0 +1,124 @@
+import { TabstepError } from '../base/errors.js'
+import { Lifetime } from '../base/lifetime.js'
+import { toAssets } from '../bridge/assets.js'
+import type { Command, DoneEvent } from '../bridge/protocol.js'
+import { checkBrowser, errorOutsidePage } from '../tabs/browser-support.js'
+import type { Session } from '../tabs/session.js'
+import { whenAborted } from '../tabs/signals.js'
+import { warnIfStalled } from '../tabs/silent-holders.js'
+import { betweenWipes } from '../tabs/wipe-marker.js'
+import type { CheckedOptions } from './open-options.js'
+import { type SessionShare, shareSession } from './shared-sessions.js'
+
+const ON_SERVER =
+  'a database reads and writes only in a page in a browser; on a server, its queries show their initialRows and nothing else works'
+
+/**
+ * One `Database`'s way to its session. It joins that once no wipe is under way, and until then it keeps
+ * what is sent, in order. From then on the runtime does the same, until the store has opened.
+ */
+export class SessionLink {
+  /** Ends when this `Database` closes, or fails to open. The session may outlive it, since it can be shared. */
+  readonly lifetime = new Lifetime()
+  /** Resolves once stored rows can be read. */
+  readonly opened: Promise<void>
+  /** On a server nothing is started. The link stays open, so that queries can be described, but calls fail. */
+  readonly isOnServer: boolean
+  #hasOpened = false
+  #share: SessionShare | undefined
+  #waitingForSession: ((session: Session) => void)[] = []
+  #released: Promise<void> | undefined
+
+  constructor(options: CheckedOptions) {
+    this.isOnServer = !!errorOutsidePage(options.caller)
+    this.opened = this.#open(options).catch((error) => this.#onOpenFailed(error, options))
+  }
+
+  get hasOpened(): boolean {
+    return this.#hasOpened
+  }
+
+  /** It is undefined until the link has joined. */
+  get session(): Session | undefined {
+    return this.#share?.session
+  }
+
+  /** Calls `use` now if the link has joined, or else in its turn when it does. It may never join. */
+  withSession(use: (session: Session) => void): void {
+    if (this.session) use(this.session)
+    else if (!this.isOnServer) this.#waitingForSession.push(use)
+  }
+
+  send(command: Command): void {
+    this.withSession(({ runtime }) => runtime.send(command))
+  }
+
+  /** Sends a command that is answered once. `makeCommand` is given the id that it must carry. */
+  call(makeCommand: (id: number) => Command, signal?: AbortSignal): Promise<DoneEvent> {
+    if (this.session) return this.session.runtime.call(makeCommand, signal)
+    return this.whileOpen(() => {
+      return new Promise((resolve, reject) => {
+        if (signal) void whenAborted(signal).then(() => reject(signal.reason))
+        this.withSession(({ runtime }) => resolve(runtime.call(makeCommand, signal)))
+      })
+    })
+  }
+
+  /** Starts `work` and settles as it does, but rejects once the database has closed, and on a server. */
+  whileOpen<T>(work: () => Promise<T>): Promise<T> {
+    return this.lifetime.whileOpen(() => {
+      this.throwIfOnServer()
+      return work()
+    })
+  }
+
+  throwIfOnServer(): void {
+    if (this.isOnServer) throw new TabstepError('unsupported', ON_SERVER)
+  }
+
+  /** If no other database shares the session, it resolves once the roles are free for other tabs. */
+  async close(reason: TabstepError): Promise<void> {
+    this.lifetime.end(reason)
+    this.#waitingForSession = []
+    this.#released ??= this.#share?.release(reason)
+    await this.#released
+  }
+
+  async #open({ caller, settings, assets: givenAssets, signal }: CheckedOptions): Promise<void> {
+    const { lifetime } = this
+    checkBrowser(caller, { needsFiles: !settings.allowsMemory })
+    const assets = toAssets(givenAssets, document.baseURI)
+    signal?.throwIfAborted()
+    const givenUp = signal ? AbortSignal.any([signal, lifetime.signal]) : lifetime.signal
+    const join = () => {
+      givenUp.throwIfAborted()
+      return this.#join(shareSession({ ...settings, assets }))
+    }
+    // A page that joined during a wipe would be closed by it, or would read the rows that are to go.
+    const session = await warnIfStalled(
+      betweenWipes(settings.scope, join, givenUp),
+      `wipe() has not finished in some tab; ${caller} carries on once it does`,
+    )
+    await Promise.race([session.opened, whenAborted(givenUp)])
+    givenUp.throwIfAborted()
+    this.#hasOpened = true
+  }
+
+  #join(share: SessionShare): Session {
+    const { session } = share
+    this.#share = share
+    const stopFollowingSession = session.lifetime.onEnd((reason) => this.lifetime.end(reason))
+    this.lifetime.onEnd(stopFollowingSession)
+    for (const use of this.#waitingForSession.splice(0)) use(session)
+    return session
+  }
+
+  /** It runs after `createDatabase` has returned, so queries that the app makes at once get the error as a result. */
+  #onOpenFailed(error: unknown, { caller, signal }: CheckedOptions): never {
+    if (this.isOnServer) throw error
+    if (error instanceof TabstepError) void this.close(error)
+    else if (signal?.aborted) void this.close(new TabstepError('closed', `${caller} was aborted`))
+    else void this.close(new TabstepError('internal', `${caller} failed (${error})`, { cause: error }))
+    throw error
+  }
+}

@@ -1,0 +1,148 @@
+// The bindings, with a database from createDatabase.
+
+import { expect, type Page } from '@playwright/test'
+import { eventually } from '../fixture/eventually.js'
+import { keepStoreBusy } from '../fixture/workers.js'
+import { expectText, expectWindows, seen, shows, test } from './fixture.js'
+
+const RENDERED = [
+  { id: 0, title: 'x' },
+  { id: 1, title: 'y' },
+]
+
+/** A database that is closed with the test. It shares the store of `shared`, which has the items a to d. */
+async function withDatabase(app: Page, use: (db: Awaited<ReturnType<typeof create>>) => Promise<void>) {
+  const db = await create(app)
+  await use(db)
+  await db.evaluate((db) => {
+    stage.unmount()
+    return db.close()
+  })
+}
+
+const create = (app: Page) => app.evaluateHandle(() => stage.create())
+
+for (const framework of ['react', 'vue', 'svelte'] as const) {
+  test(`${framework} shows initial rows in its first render, and then the store's`, async ({
+    app,
+    built,
+  }) => {
+    const html = await (framework === 'react'
+      ? built.html.react(0, RENDERED)
+      : built.html[framework](RENDERED))
+    expect(html).toContain('<output>x y ~</output>')
+    expect(html).toContain('opening loading true')
+
+    await withDatabase(app, async (db) => {
+      await db.evaluate(
+        (db, [name, rows]) => {
+          // Each render gives other objects, as most components would.
+          stage.mount(name, {
+            db,
+            ask: (db) => db.collections.items.query({ initialRows: structuredClone(rows) }),
+          })
+        },
+        [framework, RENDERED] as const,
+      )
+      await shows(app, 'a b c d')
+      await expectText(app, 'p', 'open loading true')
+      expect(await seen(app)).toEqual(['x y ~', 'a b c d'])
+    })
+  })
+
+  test(`in ${framework}, a field that is bound to a row keeps every keystroke and its caret`, async ({
+    app,
+  }) => {
+    await withDatabase(app, async (db) => {
+      await db.evaluate(
+        (db, name) =>
+          stage.mount(name, { db, field: true, ask: (db) => db.collections.items.query({ limit: 1 }) }),
+        framework,
+      )
+      const field = app.getByRole('textbox')
+      const caret = () => field.evaluate((input: HTMLInputElement) => input.selectionStart)
+      await expect(field).toHaveValue('a')
+      await field.focus()
+      await app.keyboard.press('Home')
+
+      const releaseStore = await keepStoreBusy(app)
+      await app.keyboard.type('busy, ')
+      expect([await field.inputValue(), await caret()]).toEqual(['busy, a', 6])
+      await shows(app, 'busy, a')
+      // The answers to those keystrokes come in among the next.
+      releaseStore()
+      await app.keyboard.type('and then not: ', { delay: 5 })
+
+      const typed = 'busy, and then not: a'
+      await eventually(() => app.evaluate(async () => (await shared.collections.items.get(0))?.title)).toBe(
+        typed,
+      )
+      expect([await field.inputValue(), await caret()]).toEqual([typed, typed.length - 1])
+      const lengths = (await seen(app)).map((text) => text.length)
+      expect(lengths).toEqual(lengths.toSorted((a, b) => a - b))
+    })
+  })
+
+  test(`${framework} lays an update that is under way over the initial rows of a new component`, async ({
+    app,
+  }) => {
+    await withDatabase(app, async (db) => {
+      const releaseStore = await keepStoreBusy(app)
+      await db.evaluate(
+        (db, [name, initialRows]) => {
+          void db.collections.items.update(0, { title: 'z' })
+          stage.mount(name, { db, ask: (db) => db.collections.items.query({ initialRows }) })
+        },
+        [framework, RENDERED] as const,
+      )
+      await shows(app, 'z y ~')
+      releaseStore()
+      await shows(app, 'z b c d')
+    })
+  })
+}
+
+for (const suspended of [0, 1]) {
+  test(`React hydrates initial rows with ${suspended} suspense queries, and never takes them off the screen`, async ({
+    app,
+    built,
+  }) => {
+    const html = await built.html.react(suspended, RENDERED)
+    expect(html).toContain('<output>x y ~</output>')
+    await withDatabase(app, async (db) => {
+      await db.evaluate(
+        async (db, [html, suspended, initialRows]) => {
+          // The page has got further than the server did.
+          await db.ready
+          stage.mount(
+            'react',
+            { db, suspended, ask: (db) => db.collections.items.query({ initialRows }) },
+            html,
+          )
+        },
+        [html, suspended, RENDERED] as const,
+      )
+      await shows(app, 'a b c d')
+      expect(await seen(app)).toEqual(['x y ~', 'a b c d'])
+    })
+  })
+}
+
+test('initial rows do not come back when React hides a component and shows it again', async ({ app }) => {
+  await withDatabase(app, async (db) => {
+    await db.evaluate(
+      (db, initialRows) =>
+        stage.mount('react', { db, ask: (db) => db.collections.items.query({ initialRows }) }),
+      RENDERED,
+    )
+    await shows(app, 'a b c d')
+    await app.evaluate(() => stage.update({ hidden: true }))
+    await expectWindows(app, 0)
+    const releaseStore = await keepStoreBusy(app)
+    await app.evaluate(() => stage.update({ hidden: false }))
+    await expectWindows(app, 1)
+    await shows(app, 'a b c d')
+    releaseStore()
+    expect(await seen(app)).toEqual(['x y ~', 'a b c d'])
+  })
+})
