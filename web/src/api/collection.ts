@@ -29,18 +29,18 @@ export class Collection<C extends Columns, K, D = never> extends Opaque {
   /** @internal */
   constructor(context: DatabaseContext, scope: string, declared: DeclaredCollection) {
     super()
-    const { link, lifetime, showsEarly } = context
+    const { client, lifetime, showsEarly } = context
     this.#context = context
     this.#declared = declared
     // A server keeps nothing for the whole process, since that serves many users.
     if (showsEarly)
-      this.#earlyUpdates = link.isOnServer
+      this.#earlyUpdates = client.isOnServer
         ? new EarlyUpdates(declared)
         : EarlyUpdates.inThisPage(scope, declared)
-    link.withSession((session) => this.#followSession(session))
-    lifetime.onEnd((reason) => {
-      const failedToOpen = !link.hasOpened && reason.code !== 'closed'
-      const failure = failedToOpen && ({ state: 'error', error: reason } as const)
+    client.withSession((session) => this.#followSession(session))
+    lifetime.onEnd(() => {
+      const error = client.failureToOpen
+      const failure = error && ({ state: 'error', error } as const)
       this.#setStatus({ ...this.#status, ...failure, connection: 'stopped', owner: false })
     })
   }
@@ -74,36 +74,37 @@ export class Collection<C extends Columns, K, D = never> extends Opaque {
 
   /** Calls `listener` when `status` changes. Returns a function that stops it. */
   readonly onStatus = (listener: (status: CollectionStatus) => void): (() => void) => {
-    this.#context.lifetime.throwIfEnded()
+    this.#context.client.checkTakesQueries()
     return this.#listeners.add(listener)
   }
 
   /** Describes a query. It throws if the options are wrong. */
   query(options: QueryOptions<C> = {}): Query<Row<C>> {
-    return this.#query(options, this.#earlyUpdates)
+    return this.#query(options, { showsEarly: this.#context.showsEarly })
   }
 
   /** @internal Describes a query that shows nothing early, so that its rows always fit its filter and order. */
   storedQuery(options: QueryOptions<C>): Query<Row<C>> {
-    return this.#query(options, undefined)
+    return this.#query(options, { showsEarly: false })
   }
 
-  #query(options: QueryOptions<C>, updates: EarlyUpdates | undefined): Query<Row<C>> {
-    this.#context.lifetime.throwIfEnded()
+  #query(options: QueryOptions<C>, { showsEarly }: { showsEarly: boolean }): Query<Row<C>> {
+    this.#context.client.checkTakesQueries()
     const { table, spec } = this.#declared
     const known = ['where', 'search', 'orderBy', 'limit', 'initialRows']
     const given = checkOptions(options, known, 'invalid-query', `a query of ${table.name}`)
     const query = toQuerySpec(table, given)
     const search = toSearch(spec, given.search)
+    if (!showsEarly) return new Query(this.#context, table, query, search)
     const initialResult = toInitialResult<Row<C>>(table, given.initialRows, query.limit)
     // A write does not wait for searches, so one would fall back to the old value when the update resolved.
-    const early = updates && { table, initialResult, updates: search ? undefined : updates }
-    return new Query(this.#context, table, query, search, early)
+    const updates = search ? undefined : this.#earlyUpdates
+    return new Query(this.#context, table, query, search, { table, initialResult, updates })
   }
 
   /** Describes a count of the matching rows. It throws if the options are wrong. */
   count(options: CountOptions<C> = {}): Count {
-    this.#context.lifetime.throwIfEnded()
+    this.#context.client.checkTakesQueries()
     const { table, spec } = this.#declared
     const given = checkOptions(options, ['where', 'search'], 'invalid-query', `a count of ${table.name}`)
     return new Count(this.#context, table.name, toQuerySpec(table, given), toSearch(spec, given.search))
@@ -166,13 +167,13 @@ export class Collection<C extends Columns, K, D = never> extends Opaque {
    * shape never arrives, so give a signal such as `AbortSignal.timeout(5000)`.
    */
   async awaitTxId(txid: Txid, { signal }: WaitOptions = {}): Promise<void> {
-    const { link, lifetime } = this.#context
+    const { client, lifetime } = this.#context
     const { table } = this.#declared
     lifetime.throwIfEnded()
     const lowBits = toTxid(txid)
     // The runtime may outlive this Database, so closing must cancel the call as the app's signal does.
     const cancelled = signal ? AbortSignal.any([signal, lifetime.signal]) : lifetime.signal
-    await link.call((id) => ({ type: 'awaitTxId', collection: table.name, id, txid: lowBits }), cancelled)
+    await client.call((id) => ({ type: 'awaitTxId', collection: table.name, id, txid: lowBits }), cancelled)
   }
 
   /**
@@ -180,8 +181,8 @@ export class Collection<C extends Columns, K, D = never> extends Opaque {
    * disk. Subscribers keep their rows until the new ones are whole.
    */
   async resync(): Promise<void> {
-    const { link } = this.#context
+    const { client } = this.#context
     const { table } = this.#declared
-    await link.whileOpen(() => link.call((id) => ({ type: 'resync', collection: table.name, id })))
+    await client.whileOpen(() => client.call((id) => ({ type: 'resync', collection: table.name, id })))
   }
 }

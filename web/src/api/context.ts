@@ -1,10 +1,10 @@
 import type { Lifetime } from '../base/lifetime.js'
-import type { SessionLink } from './session-link.js'
+import type { SessionClient } from './session-client.js'
 
 /** What the collections, queries and writes of one `Database` share. */
 export interface DatabaseContext {
-  link: SessionLink
-  /** The link's. It ends when this `Database` closes. */
+  client: SessionClient
+  /** The client's. It ends when this `Database` closes. */
   lifetime: Lifetime
   canUpload: boolean
   /** Whether queries show rows that the store does not have yet. They do in a database from `createDatabase`. */

@@ -10,7 +10,7 @@ import type { Editor } from './edits.js'
 import type { Live } from './live.js'
 import { Opaque } from './opaque.js'
 import type { CheckedOptions } from './open-options.js'
-import { SessionLink } from './session-link.js'
+import { SessionClient } from './session-client.js'
 import { createSqlQuery, type SqlValue } from './sql.js'
 import { persist, type StorageUsage, usage } from './storage.js'
 import { makeWrite, type Write, type WriteOptions } from './write.js'
@@ -47,7 +47,7 @@ export class Database<S extends Schema> extends Opaque {
   readonly ready: Promise<void>
   readonly #context: DatabaseContext
   readonly #declared: readonly DeclaredCollection[]
-  readonly #link: SessionLink
+  readonly #client: SessionClient
   readonly #lifetime: Lifetime
   readonly #listeners = new Listeners<DatabaseStatus>()
   #status: DatabaseStatus
@@ -56,19 +56,19 @@ export class Database<S extends Schema> extends Opaque {
   constructor(options: CheckedOptions, { showsEarly }: { showsEarly: boolean }) {
     super()
     const { scope, declared, upload } = options.settings
-    const link = new SessionLink(options)
-    this.#link = link
-    this.#lifetime = link.lifetime
+    const client = new SessionClient(options)
+    this.#client = client
+    this.#lifetime = client.lifetime
     this.#declared = declared
-    this.#context = { link, lifetime: link.lifetime, canUpload: !!upload, showsEarly }
+    this.#context = { client, lifetime: client.lifetime, canUpload: !!upload, showsEarly }
     this.#status = this.#computeStatus()
     this.writes = new Writes(this.#context)
     const entries = declared.map((one) => [one.table.name, new Collection(this.#context, scope, one)])
     this.collections = Object.freeze(Object.fromEntries(entries))
 
-    link.withSession((session) => this.#followSession(session))
+    client.withSession((session) => this.#followSession(session))
     this.#lifetime.onEnd(() => this.#updateStatus())
-    this.ready = link.opened.then(() => this.#updateStatus())
+    this.ready = client.opened.then(() => this.#updateStatus())
     // A failure is in the status and in every result too, so it is no fault of the app's if it never looks here.
     this.ready.catch(() => {})
   }
@@ -80,7 +80,7 @@ export class Database<S extends Schema> extends Opaque {
 
   /** Calls `listener` when the status of the database or of any collection changes. */
   readonly onStatus = (listener: (status: DatabaseStatus) => void): (() => void) => {
-    this.#lifetime.throwIfEnded()
+    this.#client.checkTakesQueries()
     return this.#listeners.add(listener)
   }
 
@@ -109,43 +109,48 @@ export class Database<S extends Schema> extends Opaque {
     strings: TemplateStringsArray,
     ...values: SqlValue[]
   ): Live<R> => {
-    this.#lifetime.throwIfEnded()
+    this.#client.checkTakesQueries()
     return createSqlQuery(this.#context, strings, values)
   }
 
   /** Resolves with the browser's figures for this whole site. */
   usage(): Promise<StorageUsage> {
-    return this.#link.whileOpen(usage)
+    return this.#client.whileOpen(usage)
   }
 
   /** Asks the browser not to evict this site's data, and resolves with whether it agrees. It may ask the user. */
   persist(): Promise<boolean> {
-    return this.#link.whileOpen(persist)
+    return this.#client.whileOpen(persist)
   }
 
   /** In every tab: restarts what has failed, cuts pauses short, and clears the report of a lost or damaged file. */
   retry(): void {
     this.#lifetime.throwIfEnded()
-    this.#link.send({ type: 'retry' })
+    this.#client.send({ type: 'retry' })
   }
 
   /** Fails all that waits, and hands this tab's roles on. Stored rows stay. */
   close(): Promise<void> {
     const reason = new TabstepError('closed', 'the database was closed; call open() to use it again')
-    return this.#link.close(reason)
+    return this.#client.close(reason)
   }
 
   /**
    * @internal For tabstep/devtools. It gets its own `Writes`, so that it does not change the app's
    * `db.writes.current`.
    */
-  '~inspect'(): { link: SessionLink; writes: Writes } {
-    return { link: this.#link, writes: new Writes(this.#context) }
+  '~inspect'(): { client: SessionClient; writes: Writes } {
+    return { client: this.#client, writes: new Writes(this.#context) }
   }
 
   /** @internal For the bindings. */
   get '~showsEarly'(): boolean {
     return this.#context.showsEarly
+  }
+
+  /** @internal For the bindings. */
+  get '~takesQueries'(): boolean {
+    return this.#client.takesQueries
   }
 
   #updateStatus(): void {
@@ -162,12 +167,12 @@ export class Database<S extends Schema> extends Opaque {
   }
 
   #computeStatus(): DatabaseStatus {
-    const { session } = this.#link
+    const { session } = this.#client
     const { storage = 'opfs', isLeader = false, pendingWrites = 0, failingWrite, storeError } = session ?? {}
     const reason = this.#lifetime.endReason
     if (!reason) {
       return {
-        state: this.#link.hasOpened ? 'open' : 'opening',
+        state: this.#client.hasOpened ? 'open' : 'opening',
         storage,
         leader: isLeader,
         pendingWrites,

@@ -50,33 +50,38 @@ export class EarlyView<R> {
     return this.#result
   }
 
+  /** Returns what a view that has never started would show if it did now. */
+  peek(): Result<R> {
+    const rows = this.#rowsWith(this.#updates)
+    return rows === this.#result.rows ? this.#result : Object.freeze({ ...this.#result, rows })
+  }
+
   /** Gives each new result to `show`, until `stop`. The first may come at once, and nobody is told of that one. */
   start(show: Show<R>): void {
     const stopWatching = this.#updates?.watch((key) => this.#onUpdatesChanged(key))
     this.#active = { show, stopWatching }
     this.#wasSettled = undefined
-    const rows = this.#rowsWithUpdates()
-    if (rows !== this.#result.rows) this.#show({ ...this.#result, rows })
+    this.#showRows(this.#rowsWith(this.#updates))
   }
 
+  /** It takes the updates off the last result, since it will not hear whether they are refused. */
   stop(): void {
+    this.#showRows(this.#rowsWith(undefined))
     this.#active?.stopWatching?.()
     this.#active = undefined
   }
 
-  /** Takes a result that `once` got while the query had no subscribers, and returns it. */
-  startFrom(stored: Result<R>): Result<R> {
-    this.#initialRows = undefined
-    this.#setBase(stored)
-    this.#result = stored
-    return stored
+  /** Takes a result that `once` got while the view was stopped, and returns the one to keep. */
+  afterRead(stored: Result<R>): Result<R> {
+    this.onStoreResult(stored, true)
+    return this.#result
   }
 
   /** `settled` says that waiting would not improve the result. */
   onStoreResult(stored: Result<R>, settled: boolean): NotifyApp | undefined {
     if (settled && !this.#keepsRowsAtEnd(stored)) this.#initialRows = undefined
     this.#setBase(this.#initialRows ? this.#provisionalResult(this.#initialRows, stored) : stored)
-    const next = { ...this.#base, rows: this.#rowsWithUpdates() }
+    const next = { ...this.#base, rows: this.#rowsWith(this.#active && this.#updates) }
     // The app has had a provisional result already. Any other query owes it a first result, even an empty one.
     const wasSettled = this.#wasSettled ?? (this.#result.provisional ? false : undefined)
     this.#wasSettled = settled
@@ -105,12 +110,12 @@ export class EarlyView<R> {
     this.#base = base
   }
 
-  /** Returns the base's rows with every update. If those are the rows that are shown, it returns the same array. */
-  #rowsWithUpdates(): readonly R[] {
+  /** Returns the base's rows with these updates. If those are the rows that are shown, it returns the same array. */
+  #rowsWith(updates: EarlyUpdates | undefined): readonly R[] {
     const updatedBefore = this.#updatedRows
     this.#updatedRows = new Map()
     // A write that is under way when its database ends is rejected.
-    const keys = this.#lifetime.hasEnded ? [] : (this.#updates?.keys() ?? [])
+    const keys = this.#lifetime.hasEnded ? [] : (updates?.keys() ?? [])
     let copy: R[] | undefined
     for (const key of keys) {
       const position = this.#positionOf(key)
@@ -128,8 +133,7 @@ export class EarlyView<R> {
     if (position === undefined) return undefined
     const row = this.#rowWithUpdates(key, position, this.#updatedRows.get(key))
     if (row === this.#result.rows[position]) return undefined
-    const rows = Object.freeze(this.#result.rows.with(position, row))
-    return this.#show({ ...this.#result, rows })
+    return this.#showRows(Object.freeze(this.#result.rows.with(position, row)))
   }
 
   /** Returns the base's own row, or the one that is `shown`, if that has the right values. So a row keeps its identity. */
@@ -149,6 +153,10 @@ export class EarlyView<R> {
   #positionOf(key: string): number | undefined {
     this.#positions ??= new Map(this.#base.rows.map((row, i) => [this.#table.keyText(row), i]))
     return this.#positions.get(key)
+  }
+
+  #showRows(rows: readonly R[]): NotifyApp | undefined {
+    return rows === this.#result.rows ? undefined : this.#show({ ...this.#result, rows })
   }
 
   #show(result: Result<R>): NotifyApp | undefined {

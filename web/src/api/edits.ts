@@ -40,7 +40,7 @@ export class Edits {
     const add = (op: Edit['op'], row: Edit['row'], { counted } = { counted: true }) => {
       if (this.#closed) throw new TabstepError('aborted', 'this write has been made already; begin another')
       if (source && !this.#canUpload) {
-        const message = `${table.name} is synced, so a write to it must be uploaded; give open() an upload function`
+        const message = `${table.name} is synced, so a write to it must be uploaded; give the database an upload function`
         throw new TabstepError('read-only', message)
       }
       if (counted) this.#countOp()

@@ -41,7 +41,7 @@ export interface QueryKey<T> {
   text: string
   limit?: number | undefined
   /** What the query shows before the store has answered, if it has `initialRows`. */
-  initialResult?: T | undefined
+  initial?: { onServer: T; withUpdates: T } | undefined
   /** Makes a copy of the query that nobody else uses, so that its limit is free to change. */
   createQuery(options?: {
     skipInitialRows: boolean
@@ -103,26 +103,25 @@ export class Live<R> extends Opaque implements Watchable<Result<R>> {
 
   /** Calls `listener` with the first result and each change. Returns a function that stops it. */
   readonly subscribe = (listener: (result: Result<R>) => void): (() => void) => {
-    this.#context.lifetime.throwIfEnded()
+    this.#context.client.checkTakesQueries()
     const tell = inOrder(listener)
-    if (!this.#subscription) this.#start()
+    const before = this.#current
+    this.#subscription ??= this.#start()
     const removeListener = this.#listeners.add(tell)
-    if (this.#subscription?.hasResult || this.#current.provisional) {
-      runIsolated(() => tell({ result: this.#current, number: this.#changeCount }))
-    }
+    const hasResult = this.#subscription.hasResult || this.#current.provisional || this.#current !== before
+    if (hasResult) runIsolated(() => tell({ result: this.#current, number: this.#changeCount }))
     return () => {
       removeListener()
       if (this.#listeners.size === 0) this.#stop()
     }
   }
 
-  #start(): void {
+  #start(): Subscription<R> {
     const view = this.#earlyView
     view?.start((result) => this.#show(result))
-    const subscription: Subscription<R> = new Subscription(this.#context, this.#spec, (result) =>
-      view ? view.onStoreResult(result, subscription.settled) : this.#show(result),
+    return new Subscription(this.#context, this.#spec, (result, { settled }) =>
+      view ? view.onStoreResult(result, settled) : this.#show(result),
     )
-    this.#subscription = subscription
   }
 
   #stop(): void {
@@ -141,7 +140,7 @@ export class Live<R> extends Opaque implements Watchable<Result<R>> {
   once({ signal }: WaitOptions = {}): Promise<readonly R[]> {
     return new Promise((resolve, reject) => {
       this.#context.lifetime.throwIfEnded()
-      this.#context.link.throwIfOnServer()
+      this.#context.client.throwIfOnServer()
       signal?.throwIfAborted()
       const finish = () => {
         subscription.close()
@@ -152,16 +151,20 @@ export class Live<R> extends Opaque implements Watchable<Result<R>> {
         reject(signal?.reason)
       }
       // A subscription of its own makes the runtime read the answer anew.
-      const subscription = new Subscription(this.#context, this.#spec, (result, neverComplete) => {
-        if (!subscription.settled) return undefined
-        finish()
-        // While there are listeners, `current` is the result that they were last given.
-        if (!this.#subscription) this.#current = this.#earlyView?.startFrom(result) ?? result
-        if (result.error) reject(result.error)
-        else if (neverComplete) reject(new TabstepError('incomplete', INCOMPLETE))
-        else resolve(result.rows)
-        return undefined
-      })
+      const subscription = new Subscription(
+        this.#context,
+        this.#spec,
+        (result, { settled, neverComplete }) => {
+          if (!settled) return undefined
+          finish()
+          // While there are listeners, `current` is the result that they were last given.
+          if (!this.#subscription) this.#current = this.#earlyView?.afterRead(result) ?? result
+          if (result.error) reject(result.error)
+          else if (neverComplete) reject(new TabstepError('incomplete', INCOMPLETE))
+          else resolve(result.rows)
+          return undefined
+        },
+      )
       signal?.addEventListener('abort', abort)
     })
   }

@@ -47,7 +47,7 @@ export class Query<R> extends Live<R> {
       context: this.#context,
       text: JSON.stringify([this.#table.name, withoutLimit, this.#search]),
       limit,
-      initialResult: this.#early?.initialResult,
+      initial: this.#initial(),
       createQuery: (options) => {
         const early =
           this.#early && options?.skipInitialRows ? { ...this.#early, initialResult: undefined } : this.#early
@@ -56,13 +56,20 @@ export class Query<R> extends Live<R> {
     }
   }
 
+  #initial(): QueryKey<Result<R>>['initial'] {
+    const early = this.#early
+    if (!early?.initialResult) return undefined
+    const withUpdates = new EarlyView(early, this.#context.lifetime).peek()
+    return { onServer: early.initialResult, withUpdates }
+  }
+
   /** Changes the limit. Subscribers keep their rows until the new ones are there. */
   setLimit(limit: number | undefined): void {
-    this.#context.lifetime.throwIfEnded()
+    this.#context.client.checkTakesQueries()
     this.#spec.limit = toLimit(limit)
     const id = this.subscriptionId
     if (id === undefined) return
     const query = { limit: this.#spec.limit }
-    this.#context.link.send({ type: 'limit', id, query })
+    this.#context.client.send({ type: 'limit', id, query })
   }
 }

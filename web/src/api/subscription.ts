@@ -13,11 +13,16 @@ export interface SubscriptionSpec<R> {
   rowDecoder(event: ResultEvent): (cells: Cell[]) => R
 }
 
-/**
- * Records a result without calling the app, and may return a function that does call it. `neverComplete`
- * says that the result covers only the rows that an on-demand collection happens to have loaded.
- */
-type OnResult<R> = (result: Result<R>, neverComplete: boolean) => NotifyApp | undefined
+/** What the page knows of a result, beyond what the app is told. */
+export interface ResultFacts {
+  /** Waiting would not improve the result: it is complete, has failed, or can never be complete. */
+  settled: boolean
+  /** The result covers only the rows that an on-demand collection happens to have loaded. */
+  neverComplete?: boolean
+}
+
+/** Records a result without calling the app, and may return a function that does call it. */
+type OnResult<R> = (result: Result<R>, facts: ResultFacts) => NotifyApp | undefined
 
 export const EMPTY_RESULT: Result<never> = Object.freeze({
   rows: Object.freeze([]),
@@ -25,26 +30,30 @@ export const EMPTY_RESULT: Result<never> = Object.freeze({
   hasMore: false,
 })
 
-/** It subscribes as it is made, or as soon as there is a runtime. The database must not have closed. */
+/** It subscribes as it is made, or as soon as there is a runtime. If the database has ended, its result comes at once. */
 export class Subscription<R> {
   /** It is undefined until the runtime has been asked. */
   id: number | undefined
   hasResult = false
-  /** Whether waiting would not improve the last result: it is complete, has failed, or can never be complete. */
+  /** Whether the last result was settled. */
   settled = false
   readonly #context: DatabaseContext
   readonly #spec: SubscriptionSpec<R>
   readonly #onResult: OnResult<R>
   #lastResult: Result<R> = EMPTY_RESULT
-  #removeEndListener: () => void
+  #removeEndListener = () => {}
   #closed = false
 
   constructor(context: DatabaseContext, spec: SubscriptionSpec<R>, onResult: OnResult<R>) {
     this.#context = context
     this.#spec = spec
     this.#onResult = onResult
+    if (context.lifetime.endReason) {
+      this.#onDatabaseEnd(context.lifetime.endReason)
+      return
+    }
     this.#removeEndListener = context.lifetime.onEnd((reason) => this.#onDatabaseEnd(reason))
-    context.link.withSession(({ runtime }) => {
+    context.client.withSession(({ runtime }) => {
       if (this.#closed) return
       this.id = runtime.addResultHandler((event) => this.#onEvent(event))
       runtime.send(spec.subscribeCommand(this.id))
@@ -55,11 +64,11 @@ export class Subscription<R> {
     this.#closed = true
     this.#removeEndListener()
     this.#stopResults()
-    if (this.id !== undefined) this.#context.link.send({ type: 'unsubscribe', id: this.id })
+    if (this.id !== undefined) this.#context.client.send({ type: 'unsubscribe', id: this.id })
   }
 
   #stopResults(): void {
-    if (this.id !== undefined) this.#context.link.session?.runtime.removeResultHandler(this.id)
+    if (this.id !== undefined) this.#context.client.session?.runtime.removeResultHandler(this.id)
   }
 
   #onEvent(event: ResultEvent): NotifyApp | undefined {
@@ -82,9 +91,10 @@ export class Subscription<R> {
   /** The last rows stay, with the error. But those of a user who has logged out must leave the screen. */
   #onDatabaseEnd(reason: TabstepError): void {
     this.close()
-    const { session } = this.#context.link
+    const { session } = this.#context.client
     if (session && reason.code === 'outdated') {
       this.#removeEndListener = session.untilWiped.onEnd((wiped) => this.#failNow(EMPTY_RESULT, wiped))
+      if (session.untilWiped.hasEnded) return
     }
     this.#failNow(reason.code === 'wiped' ? EMPTY_RESULT : this.#lastResult, reason)
   }
@@ -94,14 +104,11 @@ export class Subscription<R> {
     notifyApp?.()
   }
 
-  #record(
-    result: Result<R>,
-    { settled, neverComplete = false }: { settled: boolean; neverComplete?: boolean },
-  ): NotifyApp | undefined {
+  #record(result: Result<R>, facts: ResultFacts): NotifyApp | undefined {
     this.#lastResult = Object.freeze(result)
     this.hasResult = true
-    this.settled = settled
-    return this.#onResult(this.#lastResult, neverComplete)
+    this.settled = facts.settled
+    return this.#onResult(this.#lastResult, facts)
   }
 }
 

@@ -42,10 +42,10 @@ export class Write extends Opaque {
   }
 
   #outcome(type: 'accepted' | 'confirmed'): Promise<void> {
-    const { link, lifetime } = this.#context
+    const { client, lifetime } = this.#context
     if (lifetime.endReason) return Promise.reject(lifetime.endReason)
     this.#outcomes[type] ??= lifetime.whileOpen(async () => {
-      await link.call((id) => ({ type, id, write: this.id, store: this.#storeId }))
+      await client.call((id) => ({ type, id, write: this.id, store: this.#storeId }))
     })
     return this.#outcomes[type]
   }
@@ -61,7 +61,7 @@ export function makeWrite(
   edit: (edits: Edits) => void,
   onSent?: OnSent,
 ): Promise<Write> {
-  return context.link.whileOpen(async () => {
+  return context.client.whileOpen(async () => {
     const { meta = null } = checkOptions(settings, ['meta'], 'invalid-value', 'a write')
     const metaJson = toMetadataJson(meta, 'meta')
     const edits = new Edits(context.canUpload)
@@ -74,7 +74,7 @@ export function makeWrite(
       console.warn('tabstep: this write changes no row, so neither it nor its meta is uploaded.')
     }
     const writeId = crypto.randomUUID()
-    const answered = context.link.call((id) => ({
+    const answered = context.client.call((id) => ({
       type: 'write',
       id,
       write: writeId,

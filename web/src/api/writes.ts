@@ -84,9 +84,9 @@ export class Writes extends Live<WriteEntry> {
   }
 
   #remove(type: 'dismiss' | 'discard', write: string): Promise<void> {
-    const { link } = this.#context
-    return link.whileOpen(async () => {
-      await link.call((id) => ({ type, id, write: checkWriteId(write) }))
+    const { client } = this.#context
+    return client.whileOpen(async () => {
+      await client.call((id) => ({ type, id, write: checkWriteId(write) }))
     })
   }
 }

@@ -56,7 +56,7 @@ export class RuntimeClient {
   readonly #pendingCalls = new Map<number, (event: DoneEvent) => void>()
   readonly #resultHandlers = new Map<number, ResultHandler>()
   /** A large result comes in several events. These are the rows that have come ahead of the last one. */
-  readonly #earlyRows = new Map<number, Rows[]>()
+  readonly #resultParts = new Map<number, Rows[]>()
 
   constructor(scope: string, assets: Assets, lifetime: Lifetime, hooks: RuntimeHooks) {
     this.#lifetime = lifetime
@@ -95,7 +95,7 @@ export class RuntimeClient {
 
   removeResultHandler(id: number): void {
     this.#resultHandlers.delete(id)
-    this.#earlyRows.delete(id)
+    this.#resultParts.delete(id)
   }
 
   /** Calls `onPong` once the worker shows that it is running, unless a later call takes its place. */
@@ -157,11 +157,11 @@ export class RuntimeClient {
   #recordEvent(event: Event): NotifyApp | undefined {
     switch (event.type) {
       case 'rows':
-        this.#keepEarlyRows(event.id, event.rows)
+        this.#keepResultPart(event.id, event.rows)
         return undefined
       case 'result': {
         const handler = this.#resultHandlers.get(event.id)
-        return handler?.(this.#joinEarlyRows(event))
+        return handler?.(this.#joinResultParts(event))
       }
       case 'done':
         return () => this.#pendingCalls.get(event.id)?.(event)
@@ -175,22 +175,22 @@ export class RuntimeClient {
     }
   }
 
-  #keepEarlyRows(id: number, rows: Rows): void {
+  #keepResultPart(id: number, rows: Rows): void {
     if (!this.#resultHandlers.has(id)) return
-    const earlier = this.#earlyRows.get(id) ?? []
-    this.#earlyRows.set(id, [...earlier, rows])
+    const earlier = this.#resultParts.get(id) ?? []
+    this.#resultParts.set(id, [...earlier, rows])
   }
 
-  #joinEarlyRows(result: ResultEvent): ResultEvent {
-    const early = this.#earlyRows.get(result.id)
-    if (!early) return result
-    this.#earlyRows.delete(result.id)
-    return { ...result, rows: [...early, result.rows ?? []].flat() }
+  #joinResultParts(result: ResultEvent): ResultEvent {
+    const parts = this.#resultParts.get(result.id)
+    if (!parts) return result
+    this.#resultParts.delete(result.id)
+    return { ...result, rows: [...parts, result.rows ?? []].flat() }
   }
 
   /** Brings a new worker to where the crashed one was, and fails the calls that cannot be sent again. */
   #replayToNewWorker(formerIds: string[]): void {
-    this.#earlyRows.clear()
+    this.#resultParts.clear()
     const hadOpened = !this.#pendingCalls.has(this.#openCallId)
     const open: Command = {
       type: 'open',

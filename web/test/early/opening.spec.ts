@@ -31,6 +31,7 @@ test('calls that are made while it opens wait, and keep their order', async ({ v
     const states = [db.status.state]
     db.onStatus(({ state }) => state === states.at(-1) || states.push(state))
     items.query().subscribe(() => reportError('a listener that was stopped has been called'))()
+    items.awaitTxId(1, { signal: AbortSignal.abort() }).catch(() => {})
     return { states, made: [items.insert(row), items.update(1, { title: 'second', note: 'second' })] }
   }, item(1))
   const watch = await tab.watch({ limit: 0 })
@@ -129,6 +130,10 @@ test('a failure to open is in ready, the statuses and each result, and an early 
   expect(await tab.run(() => failure(() => db.ready))).toEqual(error)
   expect(await write.evaluate(({ outcome }) => outcome)).toEqual(error)
   expect(await newer.once()).toEqual([])
+
+  const later = await tab.watch({ initialRows: [item(7)] })
+  await eventually(() => later.seen).toEqual([watch.last])
+  expect(await tab.run(() => failure(() => items.get(1)))).toEqual(error)
 })
 
 test('wrong options throw at the call, but a browser that lacks something fails it a moment later', async ({

@@ -114,6 +114,23 @@ test('a refused update is taken back before it rejects, and leaves the others', 
   expect(titlesOf(watch, 1)).not.toContain('never')
 })
 
+test('a query that loses its subscribers does not keep a value that may yet be refused', async ({
+  open,
+  table,
+}) => {
+  await table.create(many(1))
+  const watch = await (await open(SYNCED)).watch()
+  await watch.shows(many(1))
+  const titles = await watch.handle.evaluate(async ({ query, stop }) => {
+    const refused = failure(() => items.update(1, { title: 'refused' }, { meta: 'x'.repeat(17 * 2 ** 20) }))
+    const before = query.current.rows[0]?.title
+    stop()
+    await refused
+    return [before, query.current.rows[0]?.title]
+  })
+  expect(titles).toEqual(['refused', 'item 1'])
+})
+
 test('an update that is under way when the database closes is taken back', async ({ open, table }) => {
   await table.create(many(1))
   const tab = await open(SYNCED)

@@ -50,6 +50,44 @@ for (const framework of ['react', 'vue', 'svelte'] as const) {
     })
   })
 
+  test(`${framework} hydrates initial rows`, async ({ app, built }) => {
+    const html = await (framework === 'react'
+      ? built.html.react(0, RENDERED)
+      : built.html[framework](RENDERED))
+    const db = await app.evaluateHandle(
+      ([name, html, initialRows]) => {
+        const db = stage.create()
+        stage.mount(name, { db, ask: (db) => db.collections.items.query({ initialRows }) }, html)
+        return db
+      },
+      [framework, html, RENDERED] as const,
+    )
+    await shows(app, 'a b c d')
+    expect(await seen(app)).toEqual(['x y ~', 'a b c d'])
+    await db.evaluate((db) => db.close())
+  })
+
+  test(`${framework} does not show one user's initial rows under the next user's database`, async ({
+    app,
+  }) => {
+    await withDatabase(app, async (db) => {
+      await db.evaluate(
+        (db, [name, initialRows]) =>
+          stage.mount(name, { db, ask: (db) => db.collections.items.query({ initialRows }) }),
+        [framework, RENDERED] as const,
+      )
+      await shows(app, 'a b c d')
+      await app.evaluate(() => stage.update({ db: undefined }))
+      await shows(app, '…')
+      // Any other database will do, and one that shares the store opens soonest.
+      await withDatabase(app, async (next) => {
+        await next.evaluate((db) => stage.update({ db }))
+        await shows(app, 'a b c d')
+        expect(await seen(app)).toEqual(['x y ~', 'a b c d', '…', 'a b c d'])
+      })
+    })
+  })
+
   test(`in ${framework}, a field that is bound to a row keeps every keystroke and its caret`, async ({
     app,
   }) => {
@@ -98,6 +136,7 @@ for (const framework of ['react', 'vue', 'svelte'] as const) {
       await shows(app, 'z y ~')
       releaseStore()
       await shows(app, 'z b c d')
+      expect(await seen(app)).toEqual(['z y ~', 'z b c d'])
     })
   })
 }
@@ -126,9 +165,32 @@ for (const suspended of [0, 1]) {
       expect(await seen(app)).toEqual(['x y ~', 'a b c d'])
     })
   })
+
+  test(`React hydrates them with ${suspended} suspense queries even if the database has failed to open`, async ({
+    app,
+    built,
+  }) => {
+    await app.evaluate(
+      async ([html, suspended, initialRows]) => {
+        const db = stage.create('first', 'ftp://assets.example')
+        await db.ready.catch(() => {})
+        stage.mount(
+          'react',
+          { db, suspended, ask: (db) => db.collections.items.query({ initialRows }) },
+          html,
+        )
+      },
+      [await built.html.react(suspended, RENDERED), suspended, RENDERED] as const,
+    )
+    await shows(app, 'x y !invalid-declaration')
+    await expectText(app, 'p', 'closed error true')
+    expect(await seen(app)).toEqual(['x y ~', 'x y !invalid-declaration'])
+  })
 }
 
-test('initial rows do not come back when React hides a component and shows it again', async ({ app }) => {
+test('a component that React hides and shows again takes updates at once, and not its initial rows', async ({
+  app,
+}) => {
   await withDatabase(app, async (db) => {
     await db.evaluate(
       (db, initialRows) =>
@@ -142,7 +204,10 @@ test('initial rows do not come back when React hides a component and shows it ag
     await app.evaluate(() => stage.update({ hidden: false }))
     await expectWindows(app, 1)
     await shows(app, 'a b c d')
+    const update = await db.evaluateHandle((db) => [db.collections.items.update(0, { title: 'z' })])
+    await shows(app, 'z b c d')
     releaseStore()
-    expect(await seen(app)).toEqual(['x y ~', 'a b c d'])
+    await update.evaluate(async ([write]) => void (await write))
+    expect(await seen(app)).toEqual(['x y ~', 'a b c d', 'z b c d'])
   })
 })

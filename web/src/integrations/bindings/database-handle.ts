@@ -9,11 +9,6 @@ export type DatabaseSource<S extends Schema> = Database<S> | PromiseLike<Databas
 /** `db.status`, which a binding also has before there is a database. */
 export type Status = DatabaseStatus
 
-/** Whether a database takes queries. One that is still opening does. */
-export function isUsable(db: { status: DatabaseStatus } | undefined): boolean {
-  return db?.status.state === 'open' || db?.status.state === 'opening'
-}
-
 /** The result of whatever has no answer yet, be it a query or a count. */
 export const PLACEHOLDER = Object.freeze({
   rows: Object.freeze([]),
@@ -22,7 +17,7 @@ export const PLACEHOLDER = Object.freeze({
   hasMore: false,
 })
 
-/** Where a handle's database stands. It is the same object until the database opens, fails to open or ends. */
+/** Where a handle's database stands. It is the same object until the database arrives, fails to or ends. */
 export interface HandleState<S extends Schema> {
   /** Absent while there is only a promise of it. */
   readonly db?: Database<S> | undefined
@@ -46,19 +41,19 @@ export class DatabaseHandle<S extends Schema> {
   /** The state that a server has for the same source, which is the one to hydrate its HTML with. */
   readonly serverState: HandleState<S> = this.state
   /** Resolves once there is a database, or its promise has failed. */
-  readonly openedOrFailed: Promise<void>
+  readonly arrivedOrFailed: Promise<void>
   #statusesWithoutDb = { database: OPENING, collection: LOADING }
   readonly #listeners = new Set<() => void>()
 
   constructor(source: DatabaseSource<S>) {
     if (source === undefined) {
-      this.openedOrFailed = new Promise(() => {})
+      this.arrivedOrFailed = new Promise(() => {})
     } else if (isPromise(source)) {
-      const opened = Promise.resolve(source).then((db) => this.#onOpened(db))
-      this.openedOrFailed = opened.catch((error) => this.#onOpenFailed(error))
+      const opened = Promise.resolve(source).then((db) => this.#onDatabase(db))
+      this.arrivedOrFailed = opened.catch((error) => this.#onOpenFailed(error))
     } else {
-      this.#onOpened(source)
-      this.openedOrFailed = Promise.resolve()
+      this.#onDatabase(source)
+      this.arrivedOrFailed = Promise.resolve()
       // Only createDatabase gives a database on a server.
       if (source['~showsEarly']) this.serverState = { db: source, placeholder: PLACEHOLDER }
     }
@@ -83,7 +78,7 @@ export class DatabaseHandle<S extends Schema> {
     )
   }
 
-  #onOpened(db: Database<S>): void {
+  #onDatabase(db: Database<S>): void {
     if (typeof db?.onStatus !== 'function') {
       throw new TabstepError(
         'invalid-value',
@@ -91,14 +86,14 @@ export class DatabaseHandle<S extends Schema> {
       )
     }
     const update = () => {
-      if (!isUsable(db)) {
+      if (hasEnded(db.status)) {
         const error = db.status.error ?? new TabstepError('closed', CLOSED)
         this.state = { db, placeholder: failedResult(error) }
       }
       this.#notify()
     }
     this.state = { db, placeholder: PLACEHOLDER }
-    if (isUsable(db)) db.onStatus(update)
+    if (!hasEnded(db.status)) db.onStatus(update)
     update()
   }
 
@@ -123,6 +118,8 @@ export class DatabaseHandle<S extends Schema> {
 const CLOSED = 'the database was closed; open it again, and give the binding the new one'
 
 const failedResult = (error: TabstepError) => Object.freeze({ ...PLACEHOLDER, error })
+
+const hasEnded = ({ state }: DatabaseStatus) => state !== 'opening' && state !== 'open'
 
 function isPromise<T>(value: T | PromiseLike<T>): value is PromiseLike<T> {
   return typeof (value as Partial<PromiseLike<T>> | null)?.then === 'function'

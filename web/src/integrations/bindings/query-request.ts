@@ -1,11 +1,10 @@
 import type { QueryKey } from '../../api/live.js'
 import { type Database, type Schema, TabstepError, type Watchable } from '../../index.js'
-import { type HandleState, isUsable } from './database-handle.js'
+import type { HandleState } from './database-handle.js'
 
 /** What the results of queries and of counts have in common. */
 export interface AnyResult {
   readonly complete: boolean
-  readonly provisional?: boolean | undefined
   readonly error?: TabstepError | undefined
 }
 
@@ -17,8 +16,8 @@ export interface UseQueryOptions {
   keepPrevious?: boolean | undefined
 }
 
-/** A subscription that began before its component could have one. */
-export interface EarlySubscription<T> {
+/** A subscription that began while its component was suspended, and so could not have one. */
+export interface SuspendedSubscription<T> {
   readonly query: Watchable<T>
   /** Hands `query` over to the first caller, which must subscribe to it at once. Later callers get undefined. */
   take(): Watchable<T> | undefined
@@ -28,7 +27,7 @@ export interface EarlySubscription<T> {
 export interface QueryRequest<S extends Schema, T> extends HandleState<S>, UseQueryOptions {
   /** Absent if there is no database, if it has ended, or if the component asks for nothing. */
   queryKey?: QueryKey<T> | undefined
-  early?: EarlySubscription<T>
+  suspended?: SuspendedSubscription<T>
 }
 
 export function toQueryRequest<S extends Schema, T>(
@@ -39,7 +38,7 @@ export function toQueryRequest<S extends Schema, T>(
   if (typeof describe !== 'function') throw misuse()
   const { db } = state
   // A database that has ended would make `describe` throw. The component gets the error in its result instead.
-  const query = db && isUsable(db) ? describe(db) : undefined
+  const query = db?.['~takesQueries'] ? describe(db) : undefined
   if (query != null && typeof query.queryKey !== 'function') throw misuse()
   return { ...state, keepPrevious: options?.keepPrevious, queryKey: query?.queryKey() }
 }

@@ -1,18 +1,17 @@
 import type { QueryKey } from '../../api/live.js'
 import type { Schema } from '../../index.js'
-import { isUsable } from './database-handle.js'
-import type { AnyResult, EarlySubscription, QueryRequest } from './query-request.js'
+import type { AnyResult, QueryRequest, SuspendedSubscription } from './query-request.js'
 
 /** The query that a component asked for last. */
 interface CurrentQuery<S extends Schema, T> {
   db: QueryRequest<S, T>['db']
   queryKey: QueryKey<T>
-  early: EarlySubscription<T> | undefined
+  suspended: SuspendedSubscription<T> | undefined
   result: T
-  /** Once it is true, the query's initial rows are out of date, even for a later subscription. */
-  storeHasAnswered: boolean
+  /** It is made at the first subscription, and kept for later ones, which so never go back to its initial rows. */
+  query?: ReturnType<QueryKey<T>['createQuery']>
   /** Present while it is subscribed. */
-  active?: { query: ReturnType<QueryKey<T>['createQuery']>; unsubscribe(): void } | undefined
+  unsubscribe?: (() => void) | undefined
 }
 
 /**
@@ -21,6 +20,7 @@ interface CurrentQuery<S extends Schema, T> {
  */
 export class QuerySubscription<S extends Schema, T extends AnyResult> {
   #current: CurrentQuery<S, T> | undefined
+  #firstDb: QueryRequest<S, T>['db']
   readonly #listeners = new Set<() => void>()
 
   readonly subscribe = (listener: () => void): (() => void) => {
@@ -43,16 +43,26 @@ export class QuerySubscription<S extends Schema, T extends AnyResult> {
       return queryKey.text === current.queryKey.text && queryKey.context === current.queryKey.context
     // A request has no key once its database has ended. An active query stays then, because its last
     // result has the error, and has the rows unless they were wiped.
-    const databaseEnded = !isUsable(db)
-    return databaseEnded && !!current.active
+    const databaseEnded = !db?.['~takesQueries']
+    return databaseEnded && !!current.unsubscribe
+  }
+
+  /**
+   * The result of a request's `initialRows`. It is undefined once the component has moved to another database,
+   * because its props may still hold the rows of a user who has logged out.
+   */
+  initialResult({ db, queryKey }: QueryRequest<S, T>): T | undefined {
+    const hasMoved = this.#firstDb && this.#firstDb !== db
+    return hasMoved ? undefined : queryKey?.initial?.withUpdates
   }
 
   /** What to show for a request, before or after `update`. It is the same object until something changes. */
   read(request: QueryRequest<S, T>): T {
     const current = this.#current
     if (current && this.matches(request)) return current.result
-    if (request.early) return request.early.query.current
-    if (request.queryKey?.initialResult) return request.queryKey.initialResult
+    if (request.suspended) return request.suspended.query.current
+    const initialResult = this.initialResult(request)
+    if (initialResult) return initialResult
     if (current && request.keepPrevious && request.queryKey) {
       // Another database may be another user's, who must not see these rows.
       if (current.db === request.db) return asPrevious(current.result)
@@ -62,35 +72,34 @@ export class QuerySubscription<S extends Schema, T extends AnyResult> {
 
   /** Makes the request's query the current one. If only the limit differs, the subscription stays. */
   update(request: QueryRequest<S, T>): void {
-    const { db, queryKey, early } = request
+    const { db, queryKey, suspended } = request
     const current = this.#current
+    this.#firstDb ??= db
     if (!current || !this.matches(request)) {
       const result = this.read(request)
       this.#deactivate()
-      this.#current = queryKey && { db, queryKey, early, result, storeHasAnswered: false }
-    } else if (queryKey && queryKey.limit !== current.queryKey.limit && isUsable(db)) {
+      this.#current = queryKey && { db, queryKey, suspended, result }
+    } else if (queryKey && queryKey.limit !== current.queryKey.limit && db?.['~takesQueries']) {
       current.queryKey = queryKey
-      current.early = undefined
-      current.active?.query.setLimit?.(queryKey.limit)
+      current.suspended = undefined
+      current.query?.setLimit?.(queryKey.limit)
     }
     this.#activate()
   }
 
   #activate(): void {
     const current = this.#current
-    if (!current || current.active) return
-    if (this.#listeners.size === 0 || !isUsable(current.db)) return
-    const query =
-      current.early?.take() ?? current.queryKey.createQuery({ skipInitialRows: current.storeHasAnswered })
-    const unsubscribe = query.subscribe((result) => {
-      if (!result.provisional) current.storeHasAnswered = true
+    if (!current || current.unsubscribe) return
+    if (this.#listeners.size === 0 || !current.db?.['~takesQueries']) return
+    const skipInitialRows = current.db !== this.#firstDb
+    current.query ??= current.suspended?.take() ?? current.queryKey.createQuery({ skipInitialRows })
+    current.unsubscribe = current.query.subscribe((result) => {
       if (result === current.result) return
       current.result = result
       // A result can come while this subscribes. Svelte is rendering then, and takes no news until it has finished.
-      if (current.active) this.#notify()
+      if (current.unsubscribe) this.#notify()
       else queueMicrotask(() => this.#notify())
     })
-    current.active = { query, unsubscribe }
   }
 
   #notify(): void {
@@ -99,8 +108,8 @@ export class QuerySubscription<S extends Schema, T extends AnyResult> {
 
   #deactivate(): void {
     if (!this.#current) return
-    this.#current.active?.unsubscribe()
-    this.#current.active = undefined
+    this.#current.unsubscribe?.()
+    this.#current.unsubscribe = undefined
   }
 }
 

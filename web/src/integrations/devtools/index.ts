@@ -21,9 +21,9 @@ export function inspect<S extends Schema>(db: Database<S>): Inspector {
       'inspect() takes a database, as in inspect(await open({ … })) or inspect(createDatabase({ … }))',
     )
   }
-  const { link, writes } = db['~inspect']()
-  link.throwIfOnServer()
-  link.lifetime.throwIfEnded()
+  const { client, writes } = db['~inspect']()
+  client.throwIfOnServer()
+  client.lifetime.throwIfEnded()
 
   const host = document.createElement('tabstep-inspector')
   const root = host.attachShadow({ mode: 'open' })
@@ -42,7 +42,7 @@ export function inspect<S extends Schema>(db: Database<S>): Inspector {
     if (panelOpen || !host.isConnected) return
     panelOpen = new AbortController()
     const { signal } = panelOpen
-    link.withSession((session) => {
+    client.withSession((session) => {
       const inspected = { db: db as unknown as Database<Schema>, session, writes }
       if (!signal.aborted) openPanel(root, inspected, signal, close)
     })
@@ -62,6 +62,6 @@ export function inspect<S extends Schema>(db: Database<S>): Inspector {
   launcher.onclick = open
   root.append(launcher)
   document.body.append(host)
-  const removeEndListener = link.lifetime.onEnd(remove)
+  const removeEndListener = client.lifetime.onEnd(remove)
   return { open, close, remove }
 }

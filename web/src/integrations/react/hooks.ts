@@ -52,16 +52,16 @@ export function useSettledQuery<S extends Schema, T extends AnyResult>(
   const [subscription] = useState(() => new QuerySubscription<S, T>())
   const state = useHandleState(handle)
   const request = toQueryRequest(state, describe)
-  const hasInitialRows = !!request.queryKey?.initialResult
+  const hasInitialRows = !!subscription.initialResult(request)
   if (typeof document === 'undefined' && !hasInitialRows) throw renderInBrowserError()
   if (!hasInitialRows && !subscription.matches(request)) {
     if (request.placeholder.error) throw request.placeholder.error
-    if (!request.db) throw handle.openedOrFailed
+    if (!request.db) throw handle.arrivedOrFailed
     if (request.queryKey) {
       const suspended = SuspendedQuery.startOrRenew(request.queryKey)
       if (!suspended.query.settled) throw suspended.nextRender
       if (suspended.query.current.error) throw suspended.query.current.error
-      request.early = suspended
+      request.suspended = suspended
     }
   }
   return useResult(subscription, request)
@@ -75,7 +75,7 @@ function useResult<S extends Schema, T extends AnyResult>(
   return useSyncExternalStore(
     subscription.subscribe,
     () => subscription.read(request),
-    () => request.queryKey?.initialResult ?? (PLACEHOLDER as AnyResult as T),
+    () => request.queryKey?.initial?.onServer ?? (PLACEHOLDER as AnyResult as T),
   )
 }
 

@@ -4,7 +4,7 @@
 import type { DatabaseContext } from '../../api/context.js'
 import type { QueryKey } from '../../api/live.js'
 import type { Watchable } from '../../index.js'
-import type { EarlySubscription } from '../bindings/query-request.js'
+import type { SuspendedSubscription } from '../bindings/query-request.js'
 
 /**
  * After this long with no render, React is woken, and renders again if it still cares. After as long
@@ -15,7 +15,7 @@ const IDLE_MS = 5000
 /** For each database, its suspended queries by their limit and key. */
 const suspendedQueries = new WeakMap<DatabaseContext, Map<string, unknown>>()
 
-export class SuspendedQuery<T> implements EarlySubscription<T> {
+export class SuspendedQuery<T> implements SuspendedSubscription<T> {
   readonly query: Watchable<T>
   #nextRender: { promise: Promise<void>; resolve(): void } | undefined
   #idleTimer: ReturnType<typeof setTimeout> | undefined

@@ -47,8 +47,9 @@ const own = {
   seen: [] as string[],
   open: (user = 'first'): Promise<Db> => open({ name: 'test', user, collections: schema, upload }),
   /** It shares the session of `shared`, unless it is another user's. */
-  create: (user = 'first'): Db => createDatabase({ name: 'test', user, collections: schema, upload }),
-  /** With `html`, React hydrates. */
+  create: (user = 'first', assets?: string): Db =>
+    createDatabase({ name: 'test', user, collections: schema, upload, assets }),
+  /** With `html`, the framework hydrates. */
   mount(framework: Framework, scene: react.ReactScene, html = '') {
     const target = document.createElement('main')
     target.innerHTML = html

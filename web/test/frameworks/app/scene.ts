@@ -14,7 +14,8 @@ export const schema = {
     key: 'id',
     columns,
     source(context) {
-      late.source = context
+      // The first database is the shared one. Another user's, which a test may open, must not take its place.
+      late.source ??= context
       return new Promise(() => {})
     },
   }),

@@ -1,5 +1,5 @@
 import { createTabstep } from 'tabstep/vue'
-import { createApp, defineComponent, h, onErrorCaptured, type Ref, ref } from 'vue'
+import { createApp, createSSRApp, defineComponent, h, onErrorCaptured, type Ref, ref } from 'vue'
 import { firstTitle, type Mounted, retitle, type Scene, toText } from './scene'
 
 export function component(scene: Ref<Scene>) {
@@ -33,7 +33,7 @@ export function component(scene: Ref<Scene>) {
 export function mount(target: Element, first: Scene): Mounted {
   // Deep, as most state in Vue is.
   const scene = ref(first) as Ref<Scene>
-  const app = createApp(component(scene))
+  const app = (target.hasChildNodes() ? createSSRApp : createApp)(component(scene))
   app.mount(target)
   return {
     update(next) {

@@ -17,12 +17,12 @@ const ON_SERVER =
  * One `Database`'s way to its session. It joins that once no wipe is under way, and until then it keeps
  * what is sent, in order. From then on the runtime does the same, until the store has opened.
  */
-export class SessionLink {
+export class SessionClient {
   /** Ends when this `Database` closes, or fails to open. The session may outlive it, since it can be shared. */
   readonly lifetime = new Lifetime()
   /** Resolves once stored rows can be read. */
   readonly opened: Promise<void>
-  /** On a server nothing is started. The link stays open, so that queries can be described, but calls fail. */
+  /** On a server nothing is started. The client stays open, so that queries can be described, but calls fail. */
   readonly isOnServer: boolean
   #hasOpened = false
   #share: SessionShare | undefined
@@ -38,15 +38,34 @@ export class SessionLink {
     return this.#hasOpened
   }
 
-  /** It is undefined until the link has joined. */
+  /** Why the database could not open, unless it was closed or wiped first. */
+  get failureToOpen(): TabstepError | undefined {
+    const reason = this.lifetime.endReason
+    if (this.#hasOpened || reason?.code === 'closed' || reason?.code === 'wiped') return undefined
+    return reason
+  }
+
+  /**
+   * A database that could not open still takes queries and listeners, and each result has the error. So an
+   * app sees the same whether it asks before that failure or after it.
+   */
+  get takesQueries(): boolean {
+    return !this.lifetime.hasEnded || !!this.failureToOpen
+  }
+
+  checkTakesQueries(): void {
+    if (!this.takesQueries) this.lifetime.throwIfEnded()
+  }
+
+  /** It is undefined until the client has joined. */
   get session(): Session | undefined {
     return this.#share?.session
   }
 
-  /** Calls `use` now if the link has joined, or else in its turn when it does. It may never join. */
+  /** Calls `use` now if the client has joined, or else in its turn when it does. It may never join. */
   withSession(use: (session: Session) => void): void {
     if (this.session) use(this.session)
-    else if (!this.isOnServer) this.#waitingForSession.push(use)
+    else if (!this.isOnServer && !this.lifetime.hasEnded) this.#waitingForSession.push(use)
   }
 
   send(command: Command): void {
@@ -59,7 +78,7 @@ export class SessionLink {
     return this.whileOpen(() => {
       return new Promise((resolve, reject) => {
         if (signal) void whenAborted(signal).then(() => reject(signal.reason))
-        this.withSession(({ runtime }) => resolve(runtime.call(makeCommand, signal)))
+        this.withSession(({ runtime }) => runtime.call(makeCommand, signal).then(resolve, reject))
       })
     })
   }
@@ -113,7 +132,6 @@ export class SessionLink {
     return session
   }
 
-  /** It runs after `createDatabase` has returned, so queries that the app makes at once get the error as a result. */
   #onOpenFailed(error: unknown, { caller, signal }: CheckedOptions): never {
     if (this.isOnServer) throw error
     if (error instanceof TabstepError) void this.close(error)
