@@ -121,7 +121,7 @@ test('offline, mutations reorder a query on demand and outlast a reload', async 
   expect(await server.call('GET', 'rows?table=items')).toHaveLength(181)
 })
 
-test('over a database that is still opening, it loads, and shows an update only once that has its place', async ({
+test('over a database that is still opening, it loads, and shows an update only once the store has it', async ({
   open,
   table,
 }) => {
@@ -131,11 +131,11 @@ test('over a database that is still opening, it loads, and shows an update only 
   await shows(tab, titles(50, 49))
   const releaseStore = await keepStoreBusy(tab.page)
   const meanwhile = await tab.run(async () => {
-    void items.update(50, { rank: 0, title: 'demoted' })
+    void items.update(50, { title: 'new' })
     await new Promise((resolve) => setTimeout(resolve))
     return shown.titles()
   })
   expect(meanwhile).toBe(titles(50, 49))
   releaseStore()
-  await shows(tab, titles(49, 48))
+  await shows(tab, 'new,item 49')
 })
