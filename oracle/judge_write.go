@@ -89,6 +89,7 @@ func (w *World) judgeWrites(request wire.Body, now *view) {
 		insist(!x.isIn(b, now.Store), "D6", "%s is stored twice", x.id)
 		insist(!x.malformed() && x.refusal(b.last.shown) == "", "D6", "%s is stored, and should have been refused", x.id)
 		x.commits = append(x.commits, now.Position)
+		x.leaveStore()
 		x.store, x.state, x.cause, x.attempts = now.Store, "pending", "", 0
 		x.lifted, x.excused = map[string]bool{}, map[string]bool{}
 		b.taken = append(slices.DeleteFunc(b.taken, func(other *write) bool { return other == x }), x)
@@ -245,19 +246,25 @@ func (w *World) judgeLifting(x *write, name string, request wire.Body, before ro
 	}
 }
 
-// judgeOutcome requires what accepted and confirmed say to be true.
+// judgeOutcome requires what accepted and confirmed say to be true. A tab that has yet to hear that
+// its store is gone speaks of that store.
 func (t *tab) judgeOutcome(x *write, outcome string, code fault.Code) {
 	var truth bool
+	recorded := x.outcomeIn(t.knownStore())
+	if recorded.state == "" {
+		// The write went with an earlier store, and keeps the outcome that it had there.
+		recorded = x.outcomeIn(x.store)
+	}
 	t.w.reach(strings.TrimSpace("a tab is told: " + outcome + " " + string(code)))
 	switch code {
 	case "":
-		truth = slices.Contains([]string{outcome, "confirmed", "dropped", "local"}, x.state)
+		truth = slices.Contains([]string{outcome, "confirmed", "dropped", "local"}, recorded.state)
 	case fault.StoreLost:
 		truth = len(t.w.books.views) > 1
 	default:
-		truth = code == x.cause || code == t.closed || code == fault.Closed
+		truth = code == recorded.cause || code == t.closed || code == fault.Closed
 	}
-	insist(truth, "D7", "%s is told %q when it awaits %s of %s, which is %s", t.name, code, outcome, x.id, x.state)
+	insist(truth, "D7", "%s is told %q when it awaits %s of %s, which is %s", t.name, code, outcome, x.id, recorded.state)
 }
 
 // judgeListed requires a result from the outbox to be true, and reports whether it has the write.

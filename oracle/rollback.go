@@ -62,6 +62,8 @@ func (w *World) restore() {
 	b.effects = p.effects
 	w.reach("a file goes back")
 	for x, then := range p.writes {
+		x.leaveStore()
+		then.formerOutcomes = x.formerOutcomes
 		// The server forgets nothing.
 		then.store, then.receipt, then.commits = b.last.Store, x.receipt, x.commits
 		*x = then
@@ -114,8 +116,14 @@ func (b *books) nameOf(id string) string {
 // noteStore notes what the tab's name for its store stands for in the books. A tab that had heard of
 // no lost commit keeps its name for a file that went back, and rightly.
 func (t *tab) noteStore() {
-	name, term := t.runtime.Store()
-	t.stores[name] = t.w.books.storeOfTerm[term]
+	name, _ := t.runtime.Store()
+	t.stores[name] = t.knownStore()
+}
+
+// knownStore returns the books' name for the last store that the tab has heard from.
+func (t *tab) knownStore() string {
+	_, term := t.runtime.Store()
+	return t.w.books.storeOfTerm[term]
 }
 
 // translate gives an answer or a result the books' name for its store.

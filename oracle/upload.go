@@ -19,6 +19,8 @@ type upload struct {
 	tab   *tab
 	id    uint64
 	write *write
+	// store is the one from whose outbox the tab took the write.
+	store string
 	// stray is true once nobody waits for the answer.
 	stray bool
 }
@@ -41,13 +43,13 @@ func (t *tab) startUpload(e *page.Upload) {
 	insist(x != nil && x.store != "" && !x.local(), "D6", "%s uploads what no outbox has had: %s", t.name, e.Body)
 	insist(string(e.Body) == x.body(), "D6", "%s uploads %s in place of %s", t.name, e.Body, x.body())
 	insist(t.upload() == nil, "D6", "%s has two uploads under way", t.name)
-	// The books' states are the present store's, and a tab may not know yet that its file went back.
-	name, _ := t.runtime.Store()
+	// A tab may not know yet that its file went back, and then keeps the order of the outbox that it knows.
+	store := t.knownStore()
 	for _, earlier := range w.books.taken[:slices.Index(w.books.taken, x)] {
-		settledBefore := t.stores[name] != x.store && earlier.receipt != nil
+		settledBefore := store != x.store && (earlier.receipt != nil || earlier.outcomeIn(store).state != "pending")
 		insist(earlier.store != x.store || earlier.state != "pending" || settledBefore, "D6", "%s uploads %s while %s is pending", t.name, x.id, earlier.id)
 	}
-	w.uploads = append(w.uploads, &upload{tab: t, id: e.ID, write: x})
+	w.uploads = append(w.uploads, &upload{tab: t, id: e.ID, write: x, store: store})
 }
 
 func (t *tab) upload() *upload {
@@ -83,6 +85,7 @@ func (w *World) serve(u *upload, how ...string) {
 	if !has("failing") {
 		w.received = append(w.received, x.id)
 		if x.receipt == nil {
+			w.judgeArrival(u)
 			x.receipt = w.decide(x, has)
 		} else {
 			w.reach("an upload is repeated")
@@ -104,10 +107,19 @@ func (w *World) serve(u *upload, how ...string) {
 	}
 }
 
-func (w *World) decide(x *write, has func(string) bool) *receipt {
+// judgeArrival requires the server to get writes in their order, but for those that were given up (D6).
+func (w *World) judgeArrival(u *upload) {
+	x := u.write
 	for _, earlier := range w.books.taken[:slices.Index(w.books.taken, x)] {
-		insist(earlier.store != x.store || earlier.local() || earlier.receipt != nil || earlier.cause != "", "D6", "the server gets %s before %s", x.id, earlier.id)
+		// A file that goes back can revive a write that had been given up when this upload began.
+		then := earlier.outcomeIn(u.store)
+		wasNotDue := u.store != x.store && (then.state == "" || then.cause != "")
+		isDone := earlier.local() || earlier.receipt != nil || earlier.cause != ""
+		insist(earlier.store != x.store || isDone || wasNotDue, "D6", "the server gets %s before %s", x.id, earlier.id)
 	}
+}
+
+func (w *World) decide(x *write, has func(string) bool) *receipt {
 	r := &receipt{rejected: has("rejected"), txid: w.nextTxid(), versions: map[string]int{}, changes: map[string][]change{}}
 	for _, name := range collections {
 		server := w.servers[name]

@@ -54,6 +54,30 @@ type write struct {
 
 	// receipt is nil until the server has decided.
 	receipt *receipt
+	// formerOutcomes has, for each earlier store that had the write, how far it got there.
+	formerOutcomes map[string]writeOutcome
+}
+
+// A writeOutcome is the state and cause of a write in one store.
+type writeOutcome struct {
+	state string
+	cause fault.Code
+}
+
+// leaveStore notes the write's outcome in its store, before it starts again in another.
+func (x *write) leaveStore() {
+	if x.formerOutcomes == nil {
+		x.formerOutcomes = map[string]writeOutcome{}
+	}
+	x.formerOutcomes[x.store] = writeOutcome{x.state, x.cause}
+}
+
+// outcomeIn returns how far the write has got in a store. The state is empty if that never had it.
+func (x *write) outcomeIn(store string) writeOutcome {
+	if store == x.store {
+		return writeOutcome{x.state, x.cause}
+	}
+	return x.formerOutcomes[store]
 }
 
 // apply lays an edit on some rows.
