@@ -128,7 +128,7 @@ test('keys, eager collections, failures and logout', async ({ open, server }) =>
   ])
   expect(failures).toEqual([
     'invalid-declaration: the database has no collection "itmes"; it has items, tasks',
-    expect.stringContaining('takes the database that `await open()` gives'),
+    expect.stringContaining('takes the database that `createDatabase()` or `await open()` gives'),
     expect.stringContaining('invalid-value: a row needs its key column "team"'),
     expect.stringContaining('shape-refused: '),
   ])
