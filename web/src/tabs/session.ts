@@ -108,7 +108,9 @@ export class Session {
 
   /** What is wrong with the store while the database stays open. */
   get storeError(): TabstepError | undefined {
-    return this.#hostingError ?? this.#reportedError
+    // The runtime does not know which tab leads. If it is this one, its store is only slow to load, or busy.
+    const blamesItself = this.isLeader && this.#reportedError?.code === 'leader-stalled'
+    return this.#hostingError ?? (blamesItself ? undefined : this.#reportedError)
   }
 
   /** Resolves once the roles are free for other tabs. */
@@ -261,9 +263,8 @@ export class Session {
 
   /** Until `open` resolves, its caller has no status to look at, so only the console can tell of a stalled leader. */
   #warnIfOpenIsStalled(): void {
-    // If this page is the leader, its store is only slow to load.
-    if (this.#hasOpened || this.isLeader) return
-    if (this.#reportedError?.code !== 'leader-stalled') return
-    console.warn(`tabstep is waiting to open ${this.scope}. ${this.#reportedError.message}`)
+    const error = this.storeError
+    if (this.#hasOpened || error?.code !== 'leader-stalled') return
+    console.warn(`tabstep is waiting to open ${this.scope}. ${error.message}`)
   }
 }

@@ -155,3 +155,26 @@ test('wrong options throw at the call, but a browser that lacks something fails 
     lacks,
   ])
 })
+
+test("a leader whose store is slow to load does not report itself as stalled, though other tabs report it", async ({
+  open,
+  visit,
+}) => {
+  const leader = await visit()
+  const releaseStore = await holdRequests(leader.page, '**/store*.wasm')
+  await leader.open({ source: 'local', created: true })
+  const errors = await leader.page.evaluateHandle(() => {
+    const errors: string[] = []
+    db.onStatus(({ error }) => error && errors.push(error.code))
+    return errors
+  })
+  await eventually(() => leader.database()).toMatchObject({ leader: true })
+
+  const follower = await open({ source: 'local', created: true })
+  await eventually(() => follower.database()).toMatchObject({
+    error: expect.stringMatching(/^leader-stalled: /),
+  })
+  releaseStore()
+  await leader.run(() => db.ready)
+  expect(await errors.jsonValue()).toEqual([])
+})
