@@ -2,6 +2,7 @@
 
 import { eventually, expect, item, many, test, top } from './fixture/index.js'
 import { buildEarlierRelease, buildNextRelease } from './fixture/release.js'
+import { cacheRecords, provisionalRows, untilSaved } from './fixture/remembered.js'
 import { allLetGo, storedFiles } from './fixture/stored.js'
 import { makeWrite } from './fixture/writes.js'
 
@@ -69,6 +70,18 @@ test('a file of a newer format is refused by name, and left byte for byte', { ta
 test.describe('beside a tab whose messages are of version 1', { tag: '@long' }, () => {
   const EARLIER = '/apps/first/'
   test.beforeAll(({ project }) => buildEarlierRelease(project.site, EARLIER))
+
+  test('its wipe, which knows of no cache, makes remembered results void', async ({ open, table, visit }) => {
+    await table.create(many(1))
+    const tab = await open({ created: true })
+    await tab.watch()
+    await untilSaved(tab, 'item 1')
+    await tab.close()
+    const old = await visit(EARLIER)
+    await old.run(() => tabstep.wipe({ name: 'test' }))
+    expect(await cacheRecords(old)).toHaveLength(1)
+    expect(await provisionalRows(await visit(), {})).toEqual([])
+  })
 
   test('the unsent writes of both reach the server, once each and in order', async ({
     server,

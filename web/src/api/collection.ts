@@ -27,9 +27,9 @@ export class Collection<C extends Columns, K, D = never> extends Opaque {
   #status = FIRST_STATUS
 
   /** @internal */
-  constructor(context: DatabaseContext, scope: string, declared: DeclaredCollection) {
+  constructor(context: DatabaseContext, declared: DeclaredCollection) {
     super()
-    const { client, lifetime, showsEarly } = context
+    const { scope, client, lifetime, showsEarly } = context
     this.#context = context
     this.#declared = declared
     // A server keeps nothing for the whole process, since that serves many users.

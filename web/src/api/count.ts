@@ -2,13 +2,17 @@ import type { TabstepError } from '../base/errors.js'
 import { checkListener } from '../base/listeners.js'
 import type { QuerySpec } from '../bridge/protocol.js'
 import type { DatabaseContext } from './context.js'
+import { rememberedOnly } from './early-view.js'
 import { Live, type QueryKey, type Result, type WaitOptions, type Watchable } from './live.js'
 import { Opaque } from './opaque.js'
+import type { SubscriptionSpec } from './subscription.js'
 
 export interface CountResult {
   readonly count: number
   /** Whether all of the server's rows were counted. */
   readonly complete: boolean
+  /** True while `count` is a remembered one, and not yet the store's. Such a result is never complete. */
+  readonly provisional?: boolean | undefined
   readonly error?: TabstepError | undefined
 }
 
@@ -23,10 +27,11 @@ export class Count extends Opaque implements Watchable<CountResult> {
   /** @internal */
   constructor(context: DatabaseContext, collection: string, query: QuerySpec, search: string) {
     super()
-    this.#live = new Live(context, {
+    const spec: SubscriptionSpec<number> = {
       subscribeCommand: (id) => ({ type: 'select', collection, id, query, search, count: true }),
       rowDecoder: () => (cells) => Number(cells[0]),
-    })
+    }
+    this.#live = new Live(context, spec, rememberedOnly(context))
     this.#copy = () => new Count(context, collection, query, search)
   }
 
@@ -61,8 +66,13 @@ export class Count extends Opaque implements Watchable<CountResult> {
   #toCountResult(result: Result<number>): CountResult {
     const known = this.#countResults.get(result)
     if (known) return known
-    const { rows, complete, error } = result
-    const converted = Object.freeze({ count: rows[0] ?? 0, complete, ...(error && { error }) })
+    const { rows, complete, provisional, error } = result
+    const converted = Object.freeze({
+      count: rows[0] ?? 0,
+      complete,
+      ...(provisional && { provisional }),
+      ...(error && { error }),
+    })
     this.#countResults.set(result, converted)
     return converted
   }

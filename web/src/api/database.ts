@@ -10,6 +10,7 @@ import type { Editor } from './edits.js'
 import type { Live } from './live.js'
 import { Opaque } from './opaque.js'
 import type { CheckedOptions } from './open-options.js'
+import { startRemembering } from './remembered-results.js'
 import { SessionClient } from './session-client.js'
 import { createSqlQuery, type SqlValue } from './sql.js'
 import { persist, type StorageUsage, usage } from './storage.js'
@@ -60,10 +61,11 @@ export class Database<S extends Schema> extends Opaque {
     this.#client = client
     this.#lifetime = client.lifetime
     this.#declared = declared
-    this.#context = { client, lifetime: client.lifetime, canUpload: !!upload, showsEarly }
+    const remembered = startRemembering(client, options, { showsEarly })
+    this.#context = { scope, client, lifetime: client.lifetime, canUpload: !!upload, showsEarly, remembered }
     this.#status = this.#computeStatus()
     this.writes = new Writes(this.#context)
-    const entries = declared.map((one) => [one.table.name, new Collection(this.#context, scope, one)])
+    const entries = declared.map((one) => [one.table.name, new Collection(this.#context, one)])
     this.collections = Object.freeze(Object.fromEntries(entries))
 
     client.withSession((session) => this.#followSession(session))

@@ -1,32 +1,42 @@
 import type { Lifetime } from '../base/lifetime.js'
 import type { NotifyApp } from '../bridge/runtime-client.js'
 import { markPending, type Table } from '../schema/table.js'
+import type { DatabaseContext } from './context.js'
 import type { EarlyUpdates } from './early-updates.js'
 import { InitialRows } from './initial-rows.js'
 import type { Result } from './live.js'
 import { EMPTY_RESULT } from './subscription.js'
 
-/** What a query may show before the store has it. */
+/** What a query may show before the store has it, besides a remembered result. A count or SQL has none of these. */
 export interface EarlySettings<R> {
-  table: Table
-  initialResult: Result<R> | undefined
-  updates: EarlyUpdates | undefined
+  table?: Table
+  initialResult?: Result<R> | undefined
+  updates?: EarlyUpdates | undefined
+}
+
+/** The settings of a count or of SQL, which show nothing early but a remembered result. */
+export function rememberedOnly({ remembered }: DatabaseContext): EarlySettings<never> | undefined {
+  return remembered && {}
 }
 
 /** Records a new result, and returns a function that tells the app. */
 type Show<R> = (result: Result<R>) => NotifyApp
 
 /**
- * Decides what one query shows: its initial rows until the store can answer (law E1), and then the store's,
- * each with this tab's unanswered updates on top (law E4).
+ * Decides what one query shows: its initial or remembered rows until the store can answer (law E1), and then
+ * the store's, each with this tab's unanswered updates on top (law E4).
  */
 export class EarlyView<R> {
   #result: Result<R>
-  readonly #table: Table
+  readonly #table: Table | undefined
   readonly #updates: EarlyUpdates | undefined
   readonly #lifetime: Lifetime
   /** It is gone for good once a result of the store's has been shown. */
   #initialRows: InitialRows<R> | undefined
+  /** They too are gone for good then, or when they are forgotten. A view with initial rows has none. */
+  #rememberedRows: readonly R[] | undefined
+  /** It is undefined until the store has given a result, complete or not. */
+  #lastStored: Result<R> | undefined
   /** The result without the updates. */
   #base: Result<R>
   /** By key, where each of the base's rows is. It is made when an update first needs it. */
@@ -41,13 +51,39 @@ export class EarlyView<R> {
     this.#table = table
     this.#updates = updates
     this.#lifetime = lifetime
-    this.#initialRows = initialResult && new InitialRows(table, initialResult.rows)
+    this.#initialRows = table && initialResult && new InitialRows(table, initialResult.rows)
     this.#base = initialResult ?? EMPTY_RESULT
     this.#result = this.#base
   }
 
   get result(): Result<R> {
     return this.#result
+  }
+
+  /** Whether the view has had nothing to show yet. Only then may it be given remembered rows. */
+  get isBlank(): boolean {
+    return !this.#lastStored && !this.#initialRows
+  }
+
+  get showsRemembered(): boolean {
+    return !!this.#rememberedRows
+  }
+
+  showRemembered(rows: readonly R[], hasMore: boolean): NotifyApp | undefined {
+    this.#rememberedRows = rows
+    return this.#showBase({ rows, complete: false, hasMore, provisional: true })
+  }
+
+  /** Shows what the store has so far, in place of any remembered rows. */
+  dropRemembered(): NotifyApp | undefined {
+    if (!this.#rememberedRows) return undefined
+    this.#rememberedRows = undefined
+    return this.#showBase(this.#lastStored ?? EMPTY_RESULT)
+  }
+
+  #showBase(base: Result<R>): NotifyApp | undefined {
+    this.#setBase(base)
+    return this.#show({ ...base, rows: this.#rowsWith(this.#updates) })
   }
 
   /** Returns what a view that has never started would show if it did now. */
@@ -64,8 +100,9 @@ export class EarlyView<R> {
     this.#showRows(this.#rowsWith(this.#updates))
   }
 
-  /** It takes the updates off the last result, since it will not hear whether they are refused. */
+  /** It takes the updates and any remembered rows off the last result, since it will not hear if they are void. */
   stop(): void {
+    this.dropRemembered()
     this.#showRows(this.#rowsWith(undefined))
     this.#active?.stopWatching?.()
     this.#active = undefined
@@ -79,8 +116,13 @@ export class EarlyView<R> {
 
   /** `settled` says that waiting would not improve the result. */
   onStoreResult(stored: Result<R>, settled: boolean): NotifyApp | undefined {
-    if (settled && !this.#keepsRowsAtEnd(stored)) this.#initialRows = undefined
-    this.#setBase(this.#initialRows ? this.#provisionalResult(this.#initialRows, stored) : stored)
+    this.#lastStored = stored
+    if (settled && !this.#keepsRowsAtEnd(stored)) {
+      this.#initialRows = undefined
+      this.#rememberedRows = undefined
+    }
+    const provisionalRows = this.#initialRows?.follow(stored.rows) ?? this.#rememberedRows
+    this.#setBase(provisionalRows ? this.#provisionalResult(provisionalRows, stored) : stored)
     const next = { ...this.#base, rows: this.#rowsWith(this.#active && this.#updates) }
     // The app has had a provisional result already. Any other query owes it a first result, even an empty one.
     const wasSettled = this.#wasSettled ?? (this.#result.provisional ? false : undefined)
@@ -94,15 +136,9 @@ export class EarlyView<R> {
     return this.#lifetime.hasEnded && error?.code !== 'wiped'
   }
 
-  #provisionalResult(initialRows: InitialRows<R>, { rows, error }: Result<R>): Result<R> {
+  #provisionalResult(rows: readonly R[], { error }: Result<R>): Result<R> {
     const { hasMore } = this.#base
-    return {
-      rows: initialRows.follow(rows),
-      complete: false,
-      hasMore,
-      provisional: true,
-      ...(error && { error }),
-    }
+    return { rows, complete: false, hasMore, provisional: true, ...(error && { error }) }
   }
 
   #setBase(base: Result<R>): void {
@@ -151,7 +187,9 @@ export class EarlyView<R> {
   }
 
   #positionOf(key: string): number | undefined {
-    this.#positions ??= new Map(this.#base.rows.map((row, i) => [this.#table.keyText(row), i]))
+    const table = this.#table
+    if (!table) return undefined
+    this.#positions ??= new Map(this.#base.rows.map((row, i) => [table.keyText(row), i]))
     return this.#positions.get(key)
   }
 

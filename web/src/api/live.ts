@@ -2,8 +2,9 @@ import { TabstepError } from '../base/errors.js'
 import { checkListener, Listeners, runIsolated } from '../base/listeners.js'
 import type { NotifyApp } from '../bridge/runtime-client.js'
 import type { DatabaseContext } from './context.js'
-import type { EarlyView } from './early-view.js'
+import { type EarlySettings, EarlyView } from './early-view.js'
 import { Opaque } from './opaque.js'
+import { RememberedQuery } from './remembered-query.js'
 import type { SubscriptionSpec } from './subscription.js'
 import { EMPTY_RESULT, Subscription } from './subscription.js'
 
@@ -14,7 +15,7 @@ export interface Result<R> {
   readonly complete: boolean
   /** Whether a higher limit may bring more rows. */
   readonly hasMore: boolean
-  /** True while `rows` are the query's `initialRows`, and not yet the store's. Such a result is never complete. */
+  /** True while `rows` are the query's `initialRows` or its remembered ones, and not yet the store's. Such a result is never complete. */
   readonly provisional?: boolean | undefined
   /** Why the query cannot be answered, or is not complete. It goes once a later try succeeds. */
   readonly error?: TabstepError | undefined
@@ -61,7 +62,8 @@ const INCOMPLETE =
 export class Live<R> extends Opaque implements Watchable<Result<R>> {
   readonly #context: DatabaseContext
   readonly #spec: SubscriptionSpec<R>
-  /** Without it, the store's results are shown as they are. */
+  /** Without these two, the store's results are shown as they are. */
+  readonly #early: EarlySettings<R> | undefined
   readonly #earlyView: EarlyView<R> | undefined
   #current: Result<R>
   /** How often `current` has changed. */
@@ -69,14 +71,16 @@ export class Live<R> extends Opaque implements Watchable<Result<R>> {
   readonly #listeners = new Listeners<Change<R>>()
   /** All listeners share one subscription, which is open while there are any. */
   #subscription: Subscription<R> | undefined
+  #rememberedQuery: RememberedQuery<R> | undefined
 
   /** @internal */
-  constructor(context: DatabaseContext, spec: SubscriptionSpec<R>, earlyView?: EarlyView<R>) {
+  constructor(context: DatabaseContext, spec: SubscriptionSpec<R>, early?: EarlySettings<R>) {
     super()
     this.#context = context
     this.#spec = spec
-    this.#earlyView = earlyView
-    this.#current = earlyView?.result ?? EMPTY_RESULT
+    this.#early = early
+    this.#earlyView = early && new EarlyView(early, context.lifetime)
+    this.#current = this.#earlyView?.result ?? EMPTY_RESULT
   }
 
   /** The latest result. It is the same object until something changes. */
@@ -93,7 +97,11 @@ export class Live<R> extends Opaque implements Watchable<Result<R>> {
   queryKey(): QueryKey<Result<R>> {
     // The command's values are already encoded as cells, so its JSON tells apart all that the store would.
     const text = JSON.stringify(this.#spec.subscribeCommand(0))
-    return { context: this.#context, text, createQuery: () => new Live(this.#context, this.#spec) }
+    return {
+      context: this.#context,
+      text,
+      createQuery: () => new Live(this.#context, this.#spec, this.#early),
+    }
   }
 
   /** @internal */
@@ -119,14 +127,20 @@ export class Live<R> extends Opaque implements Watchable<Result<R>> {
   #start(): Subscription<R> {
     const view = this.#earlyView
     view?.start((result) => this.#show(result))
-    return new Subscription(this.#context, this.#spec, (result, { settled }) =>
-      view ? view.onStoreResult(result, settled) : this.#show(result),
-    )
+    const { remembered } = this.#context
+    this.#rememberedQuery =
+      view && remembered && new RememberedQuery(this.#context, remembered, this.#spec, view)
+    return new Subscription(this.#context, this.#spec, (result, { settled }) => {
+      this.#rememberedQuery?.onStoreResult(result, settled)
+      return view ? view.onStoreResult(result, settled) : this.#show(result)
+    })
   }
 
   #stop(): void {
     this.#subscription?.close()
     this.#subscription = undefined
+    this.#rememberedQuery?.stop()
+    this.#rememberedQuery = undefined
     this.#earlyView?.stop()
   }
 

@@ -17,6 +17,8 @@ export interface OpenOptions<S extends Schema> extends DatabaseName, AssetOption
   drop?: readonly string[] | undefined
   /** Where the browser denies OPFS, keeps the database in the leading tab's memory, to be lost with that tab. */
   fallback?: 'memory' | undefined
+  /** With `false`, no results are kept outside the store for the next start to show, and those kept before are deleted. */
+  remember?: boolean | undefined
   /** Gives up opening, which then rejects with its reason. It does nothing to a database that has opened. */
   signal?: AbortSignal | undefined
 }
@@ -29,12 +31,24 @@ export interface CheckedOptions {
   /** As the app gave it. Only a page can tell whether its URLs are good. */
   assets: unknown
   signal: AbortSignal | undefined
+  remember: boolean
 }
 
 export function checkOpenOptions(options: unknown, caller: string): CheckedOptions {
-  const known = ['name', 'user', 'collections', 'upload', 'version', 'drop', 'fallback', 'assets', 'signal']
+  const known = [
+    'name',
+    'user',
+    'collections',
+    'upload',
+    'version',
+    'drop',
+    'fallback',
+    'remember',
+    'assets',
+    'signal',
+  ]
   const given = checkOptions(options, known, 'invalid-declaration', caller)
-  const { collections, upload, version = 0, drop = [], fallback, assets, signal } = given
+  const { collections, upload, version = 0, drop = [], fallback, remember = true, assets, signal } = given
   const invalid = (message: string) => new TabstepError('invalid-declaration', message)
   const scope = toScope(given, caller)
   if (upload !== undefined && typeof upload !== 'function')
@@ -44,6 +58,7 @@ export function checkOpenOptions(options: unknown, caller: string): CheckedOptio
   }
   if (fallback !== undefined && fallback !== 'memory')
     throw invalid(`fallback can be 'memory', not ${showValue(fallback)}`)
+  if (typeof remember !== 'boolean') throw invalid(`remember is true or false, not ${showValue(remember)}`)
   const cannotBeDropped = (name: unknown) => typeof name !== 'string' || /^tabstep_/i.test(name)
   if (!Array.isArray(drop) || drop.some(cannotBeDropped)) {
     throw invalid(`drop is a list of the names of collections, not ${showValue(drop)}`)
@@ -65,5 +80,5 @@ export function checkOpenOptions(options: unknown, caller: string): CheckedOptio
     drop: [...drop],
     allowsMemory: !!fallback,
   }
-  return { caller, settings, assets, signal }
+  return { caller, settings, assets, signal, remember }
 }

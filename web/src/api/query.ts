@@ -32,7 +32,7 @@ export class Query<R> extends Live<R> {
           : { collection, id, query, type: 'subscribe' },
       rowDecoder: () => (cells) => table.decodeRow(cells),
     }
-    super(context, subscriptionSpec, early && new EarlyView(early, context.lifetime))
+    super(context, subscriptionSpec, early)
     this.#context = context
     this.#table = table
     this.#spec = query

@@ -24,6 +24,7 @@ export class SessionClient {
   readonly opened: Promise<void>
   /** On a server nothing is started. The client stays open, so that queries can be described, but calls fail. */
   readonly isOnServer: boolean
+  #canRun = false
   #hasOpened = false
   #share: SessionShare | undefined
   #waitingForSession: ((session: Session) => void)[] = []
@@ -32,6 +33,11 @@ export class SessionClient {
   constructor(options: CheckedOptions) {
     this.isOnServer = !!errorOutsidePage(options.caller)
     this.opened = this.#open(options).catch((error) => this.#onOpenFailed(error, options))
+  }
+
+  /** Whether this is a page in a browser that has all that tabstep needs. */
+  get canRun(): boolean {
+    return this.#canRun
   }
 
   get hasOpened(): boolean {
@@ -106,6 +112,7 @@ export class SessionClient {
   async #open({ caller, settings, assets: givenAssets, signal }: CheckedOptions): Promise<void> {
     const { lifetime } = this
     checkBrowser(caller, { needsFiles: !settings.allowsMemory })
+    this.#canRun = true
     const assets = toAssets(givenAssets, document.baseURI)
     signal?.throwIfAborted()
     const givenUp = signal ? AbortSignal.any([signal, lifetime.signal]) : lifetime.signal

@@ -1,6 +1,7 @@
 // Databases that one page opens with equal options share one session, and so its workers.
 
 import type { TabstepError } from '../base/errors.js'
+import { Forgetter } from '../remembered/forgetter.js'
 import type { DeclaredCollection } from '../schema/declaration.js'
 import { Session, type SessionSettings } from '../tabs/session.js'
 import { ElectricSource } from './electric.js'
@@ -47,6 +48,7 @@ export function closeInThisPage(scope: string, reason: TabstepError): void {
 function startSession(settings: SessionSettings, fingerprint: unknown[]): SharedSession {
   const shared = { session: new Session(settings), fingerprint, shareCount: 0 }
   sharedSessions.add(shared)
+  Forgetter.of(settings.scope).followSession(shared.session, settings)
   shared.session.lifetime.onEnd(() => sharedSessions.delete(shared))
   return shared
 }

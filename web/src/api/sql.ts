@@ -6,7 +6,9 @@ import type { Argument, Cell } from '../bridge/protocol.js'
 import type { Json, ScalarType } from '../schema/types.js'
 import { codecs, decode, describeRefused } from '../schema/values.js'
 import type { DatabaseContext } from './context.js'
+import { rememberedOnly } from './early-view.js'
 import { Live } from './live.js'
+import type { SubscriptionSpec } from './subscription.js'
 
 /** What `${…}` takes. An array or object is bound as JSON text, and `in (${list})` takes a list's elements. */
 export type SqlValue = Json | bigint | Date | Uint8Array | readonly ListElement[]
@@ -27,7 +29,7 @@ export function createSqlQuery<R>(
     (before, after, i) => before + placeholder(before, values[i - 1], after) + after,
   )
   const args = values.map(toArgument)
-  return new Live(context, {
+  const spec: SubscriptionSpec<R> = {
     subscribeCommand: (id) => ({ type: 'sql', id, sql: text, args }),
     rowDecoder:
       ({ columns = [] }) =>
@@ -35,7 +37,8 @@ export function createSqlQuery<R>(
         const entries = columns.map(({ name, type }, i) => [name, decodeValue(type, cells[i] ?? null)])
         return Object.freeze(Object.fromEntries(entries))
       },
-  })
+  }
+  return new Live(context, spec, rememberedOnly(context))
 }
 
 /** Returns the SQL that stands for a value, between two parts of a statement. */

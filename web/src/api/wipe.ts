@@ -2,6 +2,8 @@ import { checkOptions } from '../base/check.js'
 import { showValue, TabstepError } from '../base/errors.js'
 import { type AssetOptions, type Assets, toAssets } from '../bridge/assets.js'
 import { ANY_VERSION } from '../bridge/protocol.js'
+import { ALL_GROUPS } from '../remembered/cache.js'
+import { Forgetter } from '../remembered/forgetter.js'
 import { checkBrowser } from '../tabs/browser-support.js'
 import { directoryNames, listNames } from '../tabs/directory.js'
 import { heldLocks, lockNames } from '../tabs/locks.js'
@@ -63,6 +65,8 @@ async function wipeUnderLock(scope: string, assets: Assets, discardWrites: boole
     const exists = await databaseExists(root, scope)
     if (exists) sealingSession = await sealStore(scope, assets)
   }
+  // This comes first so that a wipe which is cut short leaves no remembered rows without their store.
+  await Forgetter.of(scope).forget([ALL_GROUPS])
   // Ask for the leader's lock before the announcement. A tab that opens meanwhile then cannot lead
   // until the files are gone.
   const deleted = deleteAsLeader(root, scope)
@@ -71,6 +75,8 @@ async function wipeUnderLock(scope: string, assets: Assets, discardWrites: boole
   closeInThisPage(scope, wipedError())
   await Promise.all([sealingSession?.close(wipedError()), deleted])
   if (root) await writeWipeMarker(root, scope)
+  // A tab may have saved a result before it heard of the wipe.
+  await Forgetter.of(scope).erase()
 }
 
 /** Deletes the files under the leader's lock, so that no tab has them open. */

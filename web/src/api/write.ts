@@ -1,5 +1,7 @@
 import { checkOptions } from '../base/check.js'
 import type { Edit } from '../bridge/protocol.js'
+import { SQL_GROUP } from '../remembered/cache.js'
+import { Forgetter } from '../remembered/forgetter.js'
 import { toMetadataJson } from '../schema/json.js'
 import type { Json } from '../schema/types.js'
 import type { DatabaseContext } from './context.js'
@@ -55,13 +57,13 @@ export class Write extends Opaque {
 export type OnSent = (edits: readonly Edit[], answered: Promise<unknown>) => void
 
 /** Makes one write of whatever `edit` does. It is sent before this returns, so writes keep their order. */
-export function makeWrite(
+export async function makeWrite(
   context: DatabaseContext,
   settings: unknown,
   edit: (edits: Edits) => void,
   onSent?: OnSent,
 ): Promise<Write> {
-  return context.client.whileOpen(async () => {
+  const { write, forgotten } = await context.client.whileOpen(async () => {
     const { meta = null } = checkOptions(settings, ['meta'], 'invalid-value', 'a write')
     const metaJson = toMetadataJson(meta, 'meta')
     const edits = new Edits(context.canUpload)
@@ -81,8 +83,22 @@ export function makeWrite(
       meta: metaJson,
       edits: edits.list,
     }))
+    // This is ahead of `onSent`, so that a remembered row has left the screen before its early update does.
+    const forgotten = answered.then(
+      () => forgetResults(context, edits.list),
+      () => {},
+    )
     onSent?.(edits.list, answered)
     const { store } = await answered
-    return new Write(context, writeId, store)
+    return { write: new Write(context, writeId, store), forgotten }
   })
+  // The write is on disk, so it resolves even if the database closes during this wait.
+  await forgotten
+  return write
+}
+
+/** Makes void the remembered results that these edits may have changed, which is law E2. */
+function forgetResults({ scope }: DatabaseContext, edits: readonly Edit[]): Promise<void> {
+  const groups = new Set(edits.map(({ collection }) => collection))
+  return Forgetter.of(scope).forget(groups.add(SQL_GROUP))
 }

@@ -106,6 +106,11 @@ export class Session {
     })
   }
 
+  /** It is undefined until the runtime has met a store. */
+  get storeId(): string | undefined {
+    return this.#storeId
+  }
+
   /** What is wrong with the store while the database stays open. */
   get storeError(): TabstepError | undefined {
     // The runtime does not know which tab leads. If it is this one, its store is only slow to load, or busy.

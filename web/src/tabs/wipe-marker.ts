@@ -41,16 +41,18 @@ export function betweenWipes<T>(scope: string, work: () => T, signal?: AbortSign
 }
 
 /** Resolves with the marker of the last wipe, once any that is under way is over. */
-export async function readWipeMarker(scope: string): Promise<string | undefined> {
-  try {
-    return await betweenWipes(scope, async () => {
-      const root = await findOpfsRoot()
-      if (!root) return undefined
-      const directory = await root.getDirectoryHandle(await markerDirectoryName(scope))
-      for await (const name of directory.keys()) return name
-      return undefined
+export function readWipeMarkerOrThrow(scope: string): Promise<string | undefined> {
+  return betweenWipes(scope, async () => {
+    const [root, name] = await Promise.all([navigator.storage.getDirectory(), markerDirectoryName(scope)])
+    const directory = await root.getDirectoryHandle(name).catch((error) => {
+      if (error.name !== 'NotFoundError') throw error
     })
-  } catch {
+    for await (const marker of directory?.keys() ?? []) return marker
     return undefined
-  }
+  })
+}
+
+/** It takes a marker that cannot be read for none. */
+export function readWipeMarker(scope: string): Promise<string | undefined> {
+  return readWipeMarkerOrThrow(scope).catch(() => undefined)
 }

@@ -156,7 +156,7 @@ test('wrong options throw at the call, but a browser that lacks something fails 
   ])
 })
 
-test("a leader whose store is slow to load does not report itself as stalled, though other tabs report it", async ({
+test('a leader whose store is slow to load does not report itself as stalled, though other tabs report it', async ({
   open,
   visit,
 }) => {

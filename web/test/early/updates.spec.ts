@@ -2,7 +2,7 @@
 
 import { eventually, expect, item, many, test, top } from '../fixture/index.js'
 import type { Watch } from '../fixture/watch.js'
-import { keepStoreBusy } from '../fixture/workers.js'
+import { keepBusy } from '../fixture/workers.js'
 import { pending } from '../fixture/writes.js'
 
 const SYNCED = { created: true, upload: 'manual' } as const
@@ -25,7 +25,7 @@ test('values show in every query before the call returns, and place and membersh
   await tab.open(SYNCED)
   const all = await tab.watch()
   await all.shows(many(3))
-  const releaseStore = await keepStoreBusy(tab.page)
+  const releaseStore = await keepBusy(tab.page, 'store')
 
   const atOnce = await tab.run(
     ([ranked, all]) => {

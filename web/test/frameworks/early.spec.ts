@@ -2,7 +2,8 @@
 
 import { expect, type Page } from '@playwright/test'
 import { eventually } from '../fixture/eventually.js'
-import { keepStoreBusy } from '../fixture/workers.js'
+import { untilSaved } from '../fixture/remembered.js'
+import { keepBusy } from '../fixture/workers.js'
 import { expectText, expectWindows, seen, shows, test } from './fixture.js'
 
 const RENDERED = [
@@ -103,7 +104,7 @@ for (const framework of ['react', 'vue', 'svelte'] as const) {
       await field.focus()
       await app.keyboard.press('Home')
 
-      const releaseStore = await keepStoreBusy(app)
+      const releaseStore = await keepBusy(app, 'store')
       await app.keyboard.type('busy, ')
       expect([await field.inputValue(), await caret()]).toEqual(['busy, a', 6])
       await shows(app, 'busy, a')
@@ -125,7 +126,7 @@ for (const framework of ['react', 'vue', 'svelte'] as const) {
     app,
   }) => {
     await withDatabase(app, async (db) => {
-      const releaseStore = await keepStoreBusy(app)
+      const releaseStore = await keepBusy(app, 'store')
       await db.evaluate(
         (db, [name, initialRows]) => {
           void db.collections.items.update(0, { title: 'z' })
@@ -140,6 +141,62 @@ for (const framework of ['react', 'vue', 'svelte'] as const) {
     })
   })
 }
+
+/** Mounts a query whose result is remembered, while the store is busy. `finish` lets the store answer. */
+async function mountRemembered(app: Page, framework: 'react' | 'vue' | 'svelte', suspended = 0) {
+  const db = await app.evaluateHandle(() => stage.createRemembering())
+  const stop = await db.evaluateHandle((db) => db.collections.items.query().subscribe(() => {}))
+  await untilSaved({ page: app }, 'rows')
+  await stop.evaluate((stop) => stop())
+  const releaseStore = await keepBusy(app, 'store')
+  await db.evaluate(
+    (db, [name, suspended]) =>
+      stage.mount(name, { db, suspended, ask: (db) => db.collections.items.query() }),
+    [framework, suspended] as const,
+  )
+  await shows(app, 'a b c d ~')
+  return async function finish() {
+    releaseStore()
+    await shows(app, 'a b c d')
+    await db.evaluate((db) => {
+      stage.unmount()
+      return db.close()
+    })
+  }
+}
+
+/** A database with `remember: false` makes all results void, and needs no store for that. */
+const forgetAll = (app: Page) => app.evaluate(() => stage.create().close())
+
+for (const framework of ['react', 'vue', 'svelte'] as const) {
+  test(`${framework} shows a remembered result while the store is busy`, async ({ app }) => {
+    const finish = await mountRemembered(app, framework)
+    await finish()
+    expect((await seen(app)).slice(-2)).toEqual(['a b c d ~', 'a b c d'])
+  })
+}
+
+test('a suspense query shows a remembered result, and suspends again if that becomes void', async ({
+  app,
+}) => {
+  const finish = await mountRemembered(app, 'react', 1)
+  await forgetAll(app)
+  await shows(app, 'waiting')
+  await finish()
+  expect(await seen(app)).toEqual(['waiting', 'a b c d ~', 'waiting', 'a b c d'])
+})
+
+test('a component that React hides and shows again has lost a remembered result that became void', async ({
+  app,
+}) => {
+  const finish = await mountRemembered(app, 'react')
+  await app.evaluate(() => stage.update({ hidden: true }))
+  await expectWindows(app, 0)
+  await forgetAll(app)
+  await app.evaluate(() => stage.update({ hidden: false }))
+  await shows(app, '…')
+  await finish()
+})
 
 for (const suspended of [0, 1]) {
   test(`React hydrates initial rows with ${suspended} suspense queries, and never takes them off the screen`, async ({
@@ -200,7 +257,7 @@ test('a component that React hides and shows again takes updates at once, and no
     await shows(app, 'a b c d')
     await app.evaluate(() => stage.update({ hidden: true }))
     await expectWindows(app, 0)
-    const releaseStore = await keepStoreBusy(app)
+    const releaseStore = await keepBusy(app, 'store')
     await app.evaluate(() => stage.update({ hidden: false }))
     await expectWindows(app, 1)
     await shows(app, 'a b c d')

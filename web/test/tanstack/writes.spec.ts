@@ -1,4 +1,4 @@
-import { keepStoreBusy } from '../fixture/workers.js'
+import { keepBusy } from '../fixture/workers.js'
 import { COLUMNS, eventually, expect, item, many, shows, showTop, test, titles } from './fixture.js'
 
 test('a mutation shows once in two tabs, and a rejected one rolls back', async ({ open, table, server }) => {
@@ -129,7 +129,7 @@ test('over a database that is still opening, it loads, and shows an update only 
   const tab = await open({ created: true, upload: 'manual' })
   await showTop(tab, 2)
   await shows(tab, titles(50, 49))
-  const releaseStore = await keepStoreBusy(tab.page)
+  const releaseStore = await keepBusy(tab.page, 'store')
   const meanwhile = await tab.run(async () => {
     void items.update(50, { title: 'new' })
     await new Promise((resolve) => setTimeout(resolve))

@@ -5,6 +5,7 @@ import type { HandleState } from './database-handle.js'
 /** What the results of queries and of counts have in common. */
 export interface AnyResult {
   readonly complete: boolean
+  readonly provisional?: boolean | undefined
   readonly error?: TabstepError | undefined
 }
 

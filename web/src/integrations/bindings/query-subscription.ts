@@ -1,4 +1,5 @@
 import type { QueryKey } from '../../api/live.js'
+import { type Deferred, newDeferred } from '../../base/deferred.js'
 import type { Schema } from '../../index.js'
 import type { AnyResult, QueryRequest, SuspendedSubscription } from './query-request.js'
 
@@ -10,6 +11,8 @@ interface CurrentQuery<S extends Schema, T> {
   result: T
   /** It is made at the first subscription, and kept for later ones, which so never go back to its initial rows. */
   query?: ReturnType<QueryKey<T>['createQuery']>
+  /** Present from when remembered rows have been forgotten until the store's answer is settled. */
+  awaitedAnswer?: Deferred | undefined
   /** Present while it is subscribed. */
   unsubscribe?: (() => void) | undefined
 }
@@ -56,6 +59,11 @@ export class QuerySubscription<S extends Schema, T extends AnyResult> {
     return hasMoved ? undefined : queryKey?.initial?.withUpdates
   }
 
+  /** If the request's rows were remembered and have gone again, this resolves once the store's have come. */
+  awaitedAnswer(request: QueryRequest<S, T>): Promise<void> | undefined {
+    return this.matches(request) ? this.#current?.awaitedAnswer?.promise : undefined
+  }
+
   /** What to show for a request, before or after `update`. It is the same object until something changes. */
   read(request: QueryRequest<S, T>): T {
     const current = this.#current
@@ -92,14 +100,28 @@ export class QuerySubscription<S extends Schema, T extends AnyResult> {
     if (!current || current.unsubscribe) return
     if (this.#listeners.size === 0 || !current.db?.['~takesQueries']) return
     const skipInitialRows = current.db !== this.#firstDb
+    const isResumed = !!current.query
     current.query ??= current.suspended?.take() ?? current.queryKey.createQuery({ skipInitialRows })
-    current.unsubscribe = current.query.subscribe((result) => {
-      if (result === current.result) return
-      current.result = result
-      // A result can come while this subscribes. Svelte is rendering then, and takes no news until it has finished.
-      if (current.unsubscribe) this.#notify()
-      else queueMicrotask(() => this.#notify())
-    })
+    const { query } = current
+    // Remembered rows went when the query lost its subscriber, who is not told of that.
+    if (isResumed && current.result.provisional) this.#onResult(current, query.current)
+    current.unsubscribe = query.subscribe((result) => this.#onResult(current, result))
+  }
+
+  #onResult(current: CurrentQuery<S, T>, result: T): void {
+    // A component may begin with the complete result of a query that it shared while it was suspended.
+    const isOlder = result.provisional && current.result.complete
+    if (result === current.result || isOlder) return
+    if (result.provisional || current.query?.settled) {
+      current.awaitedAnswer?.resolve()
+      current.awaitedAnswer = undefined
+    } else if (current.result.provisional) {
+      current.awaitedAnswer = newDeferred()
+    }
+    current.result = result
+    // A result can come while this subscribes. Svelte is rendering then, and takes no news until it has finished.
+    if (current.unsubscribe) this.#notify()
+    else queueMicrotask(() => this.#notify())
   }
 
   #notify(): void {

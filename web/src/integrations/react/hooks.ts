@@ -59,11 +59,14 @@ export function useSettledQuery<S extends Schema, T extends AnyResult>(
     if (!request.db) throw handle.arrivedOrFailed
     if (request.queryKey) {
       const suspended = SuspendedQuery.startOrRenew(request.queryKey)
-      if (!suspended.query.settled) throw suspended.nextRender
-      if (suspended.query.current.error) throw suspended.query.current.error
+      if (!suspended.hasAnswer) throw suspended.nextRender
+      const { error, provisional } = suspended.query.current
+      if (error && !provisional) throw error
       request.suspended = suspended
     }
   }
+  const awaitedAnswer = subscription.awaitedAnswer(request)
+  if (awaitedAnswer) throw awaitedAnswer
   return useResult(subscription, request)
 }
 

@@ -3,8 +3,9 @@
 
 import type { DatabaseContext } from '../../api/context.js'
 import type { QueryKey } from '../../api/live.js'
+import { type Deferred, newDeferred } from '../../base/deferred.js'
 import type { Watchable } from '../../index.js'
-import type { SuspendedSubscription } from '../bindings/query-request.js'
+import type { AnyResult, SuspendedSubscription } from '../bindings/query-request.js'
 
 /**
  * After this long with no render, React is woken, and renders again if it still cares. After as long
@@ -15,16 +16,16 @@ const IDLE_MS = 5000
 /** For each database, its suspended queries by their limit and key. */
 const suspendedQueries = new WeakMap<DatabaseContext, Map<string, unknown>>()
 
-export class SuspendedQuery<T> implements SuspendedSubscription<T> {
+export class SuspendedQuery<T extends AnyResult> implements SuspendedSubscription<T> {
   readonly query: Watchable<T>
-  #nextRender: { promise: Promise<void>; resolve(): void } | undefined
+  #nextRender: Deferred | undefined
   #idleTimer: ReturnType<typeof setTimeout> | undefined
   #ended = false
   readonly #unsubscribe: () => void
   readonly #unregister: () => void
 
   /** Every render that waits for the query calls this, which keeps it from expiring. */
-  static startOrRenew<T>(queryKey: QueryKey<T>): SuspendedQuery<T> {
+  static startOrRenew<T extends AnyResult>(queryKey: QueryKey<T>): SuspendedQuery<T> {
     const ofDatabase = suspendedQueries.get(queryKey.context) ?? new Map<string, unknown>()
     suspendedQueries.set(queryKey.context, ofDatabase)
     const key = `${queryKey.limit} ${queryKey.text}`
@@ -39,19 +40,18 @@ export class SuspendedQuery<T> implements SuspendedSubscription<T> {
     this.#unregister = unregister
     this.query = queryKey.createQuery()
     this.#unsubscribe = this.query.subscribe(() => {
-      if (this.query.settled) this.#wakeReact()
+      if (this.hasAnswer) this.#wakeReact()
     })
+  }
+
+  /** Whether the component can be shown: the result is settled, or remembered. */
+  get hasAnswer(): boolean {
+    return this.query.settled || !!this.query.current.provisional
   }
 
   /** Resolves when it is worth rendering again. */
   get nextRender(): Promise<void> {
-    if (!this.#nextRender) {
-      let resolve = () => {}
-      const promise = new Promise<void>((resolvePromise) => {
-        resolve = resolvePromise
-      })
-      this.#nextRender = { promise, resolve }
-    }
+    this.#nextRender ??= newDeferred()
     return this.#nextRender.promise
   }
 

@@ -48,7 +48,8 @@ const own = {
   open: (user = 'first'): Promise<Db> => open({ name: 'test', user, collections: schema, upload }),
   /** It shares the session of `shared`, unless it is another user's. */
   create: (user = 'first', assets?: string): Db =>
-    createDatabase({ name: 'test', user, collections: schema, upload, assets }),
+    createDatabase({ name: 'test', user, collections: schema, upload, assets, remember: false }),
+  createRemembering: (): Db => createDatabase({ name: 'test', user: 'first', collections: schema, upload }),
   /** With `html`, the framework hydrates. */
   mount(framework: Framework, scene: react.ReactScene, html = '') {
     const target = document.createElement('main')
