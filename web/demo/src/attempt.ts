@@ -10,7 +10,7 @@ export function useAttempt() {
   return useCallback(
     async (act: (db: Tracker) => unknown): Promise<boolean> => {
       try {
-        await act(await database)
+        await act(database)
         return true
       } catch (error) {
         report(error instanceof Error ? error.message : `${error}`)

@@ -68,7 +68,7 @@ function Tally({ id, name, of }: { id?: string; name: string; of(db: Tracker): C
   const result = useQuery(of)
   return (
     <span>
-      <b id={id}>{result.complete ? count(result.count) : '…'}</b> {name}
+      <b id={id}>{result.complete || result.provisional ? count(result.count) : '…'}</b> {name}
     </span>
   )
 }

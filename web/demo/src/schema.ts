@@ -8,8 +8,8 @@ export const ELECTRIC: string | undefined = import.meta.env.VITE_ELECTRIC || und
 /** The collections that mirror the server's tables of the same names. */
 export const SYNCED = ['issues', 'comments', 'users'] as const
 
-const shape = (table: (typeof SYNCED)[number]) =>
-  electric({ url: ELECTRIC ?? '/v1/shape', params: { table } })
+const shape = (table: (typeof SYNCED)[number], mode: 'eager' | 'progressive' = 'eager') =>
+  electric({ url: ELECTRIC ?? '/v1/shape', params: { table }, mode })
 const now = () => new Date()
 
 export const schema = {
@@ -41,7 +41,8 @@ export const schema = {
     ],
     search: ['title', 'description'],
     defaults: { status: 'open', created_at: now, updated_at: now },
-    source: shape('issues'),
+    // The list's own rows come first, so it can be used while the rest arrive.
+    source: shape('issues', 'progressive'),
   }),
 
   comments: collection({

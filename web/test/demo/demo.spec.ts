@@ -125,8 +125,8 @@ test('the demo syncs, scrolls, filters and sorts', { tag: '@long' }, async () =>
   await server.fault('issues', 'hold', { offset: '0_0' })
   const page = await visit()
   await expectProgress(page, 'First sync')
-  await server.release()
   await expectList(page, all)
+  await server.release()
   await expect(page.getByRole('progressbar')).toBeHidden()
 
   for (const limit of [100, 150]) {
