@@ -143,6 +143,29 @@ func TestBadShapeRequests(t *testing.T) {
 	}
 }
 
+func TestAStaticFileIsSentWithBrotliIfItHasSuchACopy(t *testing.T) {
+	dir := t.TempDir()
+	for name, text := range map[string]string{"a.js": "plain", "a.js.br": "packed", "b.js": "alone", "gone.js.br": "left over"} {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+	}
+	h := start(t, devserver.Config{StaticDir: dir})
+	for _, c := range []struct{ path, accepted, encoding, body string }{
+		{"/a.js", "gzip, deflate, br, zstd", "br", "packed"},
+		{"/a.js", "gzip", "", "plain"},
+		{"/a.js", "br;q=0", "", "plain"},
+		{"/b.js", "br", "", "alone"},
+		{"/gone.js", "br", "", "404 page not found\n"},
+	} {
+		got := h.do(http.MethodGet, c.path, "", "Accept-Encoding", c.accepted)
+		assert.Equal(t, c.encoding, got.header.Get("Content-Encoding"), c)
+		assert.Equal(t, c.body, got.body, c)
+		if got.status == http.StatusOK {
+			assert.Equal(t, "text/javascript; charset=utf-8", got.header.Get("Content-Type"), c)
+			assert.Contains(t, got.header.Values("Vary"), "Accept-Encoding", c)
+		}
+	}
+}
+
 func TestStaticFiles(t *testing.T) {
 	dir := t.TempDir()
 	require.NoError(t, os.Mkdir(filepath.Join(dir, "assets"), 0o700))
