@@ -2,7 +2,7 @@
 
 import { type SyntheticEvent, useEffect, useEffectEvent, useState } from 'react'
 import { type Criteria, SORTS, toQuery, UNASSIGNED, UNFILTERED } from './criteria.js'
-import { useQuery } from './database.js'
+import { useQuery, useStatus } from './database.js'
 import { counted } from './format.js'
 import { Icon } from './icon.js'
 import { type Choice, Options, valuesOf } from './options.js'
@@ -88,10 +88,16 @@ export function Filters({ criteria, onChange }: { criteria: Criteria; onChange(n
 
 function Total({ criteria }: { criteria: Criteria }) {
   const { where, search } = toQuery(criteria)
-  const { count, complete, error } = useQuery((db) => db.collections.issues.count({ where, search }), {
-    keepPrevious: true,
-  })
-  return <output id="total">{!error && (complete || count > 0) && counted(count, 'issue')}</output>
+  const { count, complete, provisional, error } = useQuery(
+    (db) => db.collections.issues.count({ where, search }),
+    {
+      keepPrevious: true,
+    },
+  )
+  // In a first sync, only the rows that the list has fetched are there to count.
+  const isSynced = useStatus('issues').state === 'ready'
+  const isKnown = complete || provisional || (isSynced && count > 0)
+  return <output id="total">{!error && isKnown && counted(count, 'issue')}</output>
 }
 
 /** A value that the form does not offer is ignored. */

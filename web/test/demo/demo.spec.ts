@@ -126,6 +126,10 @@ test('the demo syncs, scrolls, filters and sorts', { tag: '@long' }, async () =>
   const page = await visit()
   await expectProgress(page, 'First sync')
   await expectList(page, all)
+  await page.locator('.row').first().click()
+  await expect(page.locator('.description')).toHaveText(`${newest?.description}`)
+  await page.keyboard.press('Escape')
+  await expect(page.locator('#total')).toBeEmpty()
   await server.release()
   await expect(page.getByRole('progressbar')).toBeHidden()
 
