@@ -10,20 +10,23 @@ export const BUDGET = { 'runtime.wasm': 1_100_000, 'store.wasm': 3_400_000 }
 
 const KNOWN = join(REPOSITORY, 'build/brotli')
 
-/** A file's bytes at quality 11. That is slow, so it runs off this thread and is remembered by content. */
-export async function brotliSize(path: string): Promise<number> {
+/** A file at quality 11. That is slow, so it runs off this thread and is kept by content. */
+export async function compress(path: string): Promise<Buffer> {
   const bytes = readFileSync(path)
-  const note = join(
-    KNOWN,
-    createHash('sha256').update(bytes).update(`${process.versions.brotli}`).digest('hex'),
-  )
-  if (existsSync(note)) return Number(readFileSync(note, 'utf8'))
-  const { length } = await promisify(brotliCompress)(bytes, {
+  const hash = createHash('sha256').update(bytes).update(`${process.versions.brotli}`).digest('hex')
+  const kept = join(KNOWN, `${hash}.br`)
+  if (existsSync(kept)) return readFileSync(kept)
+  const compressed = await promisify(brotliCompress)(bytes, {
     params: { [constants.BROTLI_PARAM_QUALITY]: 11 },
   })
   mkdirSync(KNOWN, { recursive: true })
-  // A note that was cut short would pass any budget.
-  writeFileSync(`${note}.${process.pid}`, `${length}`)
-  renameSync(`${note}.${process.pid}`, note)
+  // A file that was cut short would pass any budget.
+  writeFileSync(`${kept}.${process.pid}`, compressed)
+  renameSync(`${kept}.${process.pid}`, kept)
+  return compressed
+}
+
+export async function brotliSize(path: string): Promise<number> {
+  const { length } = await compress(path)
   return length
 }

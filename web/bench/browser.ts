@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { BrowserContext, CDPSession, Page } from '@playwright/test'
 import { launchChromium, UNTUNED_CHROMIUM } from '../test/fixture/chromium.js'
 import type { Listed } from './backend.js'
+import type { FrameChoice } from './pages/probe.js'
 
 /** A contender's page. Its times are the system's, in milliseconds. */
 export class Tab {
@@ -17,10 +18,19 @@ export class Tab {
 
   /** When the screen first had exactly these rows, in this order. A wrong screen never resolves it. */
   shown(rows: Listed[], since = 0): Promise<number> {
+    return this.#firstFrame(rows, { since, mayBeProvisional: true })
+  }
+
+  /** When it first had them from the contender's own database, and not as a provisional result. */
+  completed(rows: Listed[]): Promise<number> {
+    return this.#firstFrame(rows, { since: 0, mayBeProvisional: false })
+  }
+
+  #firstFrame(rows: Listed[], which: FrameChoice): Promise<number> {
     const lines = rows.map(({ id, title }) => `${id} ${title}`)
     return this.#wait(
       'the right rows on screen',
-      this.page.evaluate(({ lines, since }) => probe.shown(lines, since), { lines, since }),
+      this.page.evaluate(({ lines, which }) => probe.shown(lines, which), { lines, which }),
     )
   }
 

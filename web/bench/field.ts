@@ -3,7 +3,7 @@
 export interface Contender {
   label: string
   /** The folder of its page. */
-  app: 'tabstep' | 'tanstack' | 'wa-sqlite'
+  app: 'tabstep' | 'tanstack' | 'wa-sqlite' | 'indexeddb'
   mode: 'eager' | 'progressive' | 'on-demand'
 }
 
@@ -11,6 +11,7 @@ export const FIELD = {
   tabstep: { label: 'tabstep', app: 'tabstep', mode: 'eager' },
   tanstack: { label: 'TanStack DB', app: 'tanstack', mode: 'eager' },
   'wa-sqlite': { label: 'wa-sqlite, no sync', app: 'wa-sqlite', mode: 'eager' },
+  indexeddb: { label: 'IndexedDB, no sync', app: 'indexeddb', mode: 'eager' },
   'tabstep-progressive': { label: 'tabstep, progressive', app: 'tabstep', mode: 'progressive' },
   'tanstack-progressive': { label: 'TanStack DB, progressive', app: 'tanstack', mode: 'progressive' },
   'tabstep-on-demand': { label: 'tabstep, on demand', app: 'tabstep', mode: 'on-demand' },
@@ -21,5 +22,5 @@ export type Name = keyof typeof FIELD
 
 export const NAMES = Object.keys(FIELD) as Name[]
 
-/** Above this many rows, tabstep is measured alone. */
+/** Above this many rows, tabstep is measured beside IndexedDB alone. */
 export const MOST_COMPARED = 100_000

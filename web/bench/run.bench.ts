@@ -12,6 +12,7 @@ import { downloads } from './measure/download.js'
 import { busyWrites, firstSyncs, searchCosts, warmStarts } from './measure/loading.js'
 import { severalTabs } from './measure/tabs.js'
 import { demoViews } from './measure/views.js'
+import { slowVisits } from './measure/visits.js'
 import { report } from './report/index.js'
 import type { Results } from './results.js'
 import { CLIFF_PARTS, CONTENDERS, entrants, MAIN, SIZES, wanted } from './settings.js'
@@ -35,7 +36,9 @@ async function measure(run: Run, backends: Backend[]): Promise<void> {
   const trials: Trial[] = []
   const atMain = wanted('memory', 'change', 'write', 'burst', 'handover', 'requests', 'busy-write', 'search')
   const seed = async () => {
-    for (const rows of SIZES.filter((rows) => wanted('sync', 'start', 'tab') || (atMain && rows === MAIN))) {
+    for (const rows of SIZES.filter(
+      (rows) => wanted('sync', 'start', 'visits', 'tab') || (atMain && rows === MAIN),
+    )) {
       if (entrants(rows).length === 0) continue
       const backend = await serve(rows)
       trials.push(...entrants(rows).map((name) => new Trial(run, name, backend)))
@@ -47,17 +50,27 @@ async function measure(run: Run, backends: Backend[]): Promise<void> {
   // Once loaded, a progressive collection is an eager one.
   const keeping = trials.filter(({ name }) => FIELD[name].mode !== 'progressive')
   const syncing = keeping.filter(({ name }) => name !== 'wa-sqlite')
-  const eager = syncing.filter(({ name, backend }) => FIELD[name].mode === 'eager' && backend.rows === MAIN)
+  const eager = trials.filter(
+    ({ name, backend }) => ['tabstep', 'tanstack'].includes(name) && backend.rows === MAIN,
+  )
   const ours = eager.find(({ name }) => name === 'tabstep')
 
   // Those that leave the server's rows as they were come first.
-  if (wanted('sync')) await firstSyncs(trials)
+  if (wanted('sync')) await firstSyncs(trials.filter(({ name }) => name !== 'indexeddb'))
   if (wanted('search') && ours) await searchCosts(new Trial(run, 'tabstep', ours.backend, 'search'))
   if (wanted('start')) await warmStarts(keeping)
+  if (wanted('visits')) await slowVisits(onSlowLink(run, trials))
   await severalTabs(syncing)
   if (wanted('busy-write')) await busyWrites(eager)
   if (withViews) await demoViews(new Trial(run, 'tabstep', await serve(MAIN, true), 'views'))
   if (withCliffs) await cliffCosts(run, serve)
+}
+
+/** An eager load of any but the smallest table would only time the link. Each gets a profile of its own. */
+function onSlowLink(run: Run, trials: Trial[]): Trial[] {
+  return trials
+    .filter(({ contender, backend }) => contender.mode !== 'eager' || backend.rows === SIZES[0])
+    .map(({ name, backend }) => new Trial(run, name, backend, 'slow-link'))
 }
 
 async function newResults(): Promise<Results> {

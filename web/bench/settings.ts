@@ -6,6 +6,7 @@ const USUAL = [
   'download',
   'sync',
   'start',
+  'visits',
   'tab',
   'memory',
   'change',
@@ -58,7 +59,9 @@ export function entrants(rows: number): Name[] {
   const everyMode = rows === MAIN || given('CONTENDERS').length > 0
   return CONTENDERS.filter((name) => {
     const { app, mode } = FIELD[name]
-    return (rows <= MOST_COMPARED || app === 'tabstep') && (everyMode || mode === 'eager')
+    return (
+      (rows <= MOST_COMPARED || app === 'tabstep' || app === 'indexeddb') && (everyMode || mode === 'eager')
+    )
   })
 }
 

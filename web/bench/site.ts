@@ -1,11 +1,14 @@
+import { readdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { REPOSITORY } from '../test/fixture/project.js'
 import { buildWithVite } from '../test/fixture/vite.js'
+import { compress } from './brotli.js'
 
 const PAGES = {
   tabstep: 'pages/tabstep',
   views: 'pages/views',
   cliffs: 'pages/cliffs',
+  indexeddb: 'pages/indexeddb',
   tanstack: 'contenders/tanstack',
   'wa-sqlite': 'contenders/wa-sqlite',
 }
@@ -22,5 +25,12 @@ export async function buildSite(site: string, apps: Iterable<App>): Promise<void
       logLevel: 'error',
       worker: { format: 'es' },
     })
+    await compressAssets(join(site, app, 'assets'))
   }
+}
+
+/** Puts a copy with brotli beside each file, which the server then sends in its place. */
+async function compressAssets(folder: string): Promise<void> {
+  const paths = readdirSync(folder).map((name) => join(folder, name))
+  await Promise.all(paths.map(async (path) => writeFileSync(`${path}.br`, await compress(path))))
 }

@@ -2,7 +2,7 @@ import { mkdirSync, rmSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import type { Backend } from './backend.js'
 import { Browser } from './browser.js'
-import { FIELD, type Name } from './field.js'
+import { type Contender, FIELD, type Name } from './field.js'
 import { formatter, METRICS, type Metric } from './report/metrics.js'
 import { type Cell, find, median, type Results } from './results.js'
 
@@ -49,6 +49,10 @@ export class Trial {
     this.#profile = join(run.folder, `${purpose}-${name}-${size}`)
   }
 
+  get contender(): Contender {
+    return FIELD[this.name]
+  }
+
   /** The limit of any step but a first sync. Like that one, it is several times what the slowest needs. */
   get stepMs(): number {
     return Math.min(20_000 + this.backend.rows, 120_000)
@@ -58,9 +62,9 @@ export class Trial {
     return Math.min(20_000 + this.backend.rows * 3, 600_000)
   }
 
-  url(query = '', app: string = FIELD[this.name].app): string {
+  url(query = '', app: string = this.contender.app): string {
     const { server, rows } = this.backend
-    return `${server.url}/${app}/?mode=${FIELD[this.name].mode}&rows=${rows}&${query}`
+    return `${server.url}/${app}/?mode=${this.contender.mode}&rows=${rows}&${query}`
   }
 
   /** Starts the browser anew, on the profile as it was left. */

@@ -9,8 +9,9 @@ import { cell, type Run } from '../trial.js'
 export async function downloads(run: Run, site: string): Promise<void> {
   for (const app of new Set(CONTENDERS.map((name) => FIELD[name].app))) {
     const assets = join(site, app, 'assets')
+    const files = readdirSync(assets).filter((file) => !file.endsWith('.br'))
     const sizes = await Promise.all(
-      readdirSync(assets).map(async (file) => {
+      files.map(async (file) => {
         const bytes = await brotliSize(join(assets, file))
         const module = (['runtime', 'store'] as const).find((name) =>
           RegExp(`^${name}-.*\\.wasm$`).test(file),

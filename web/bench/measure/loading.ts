@@ -1,12 +1,16 @@
 // One tab: the first sync, the warm start, and writes during a first sync.
 
-import type { Tab } from '../browser.js'
-import { FIELD, MOST_COMPARED } from '../field.js'
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { Browser, Tab } from '../browser.js'
+import { MOST_COMPARED } from '../field.js'
 import type { Metric } from '../report/metrics.js'
 import { inTurn, rounds } from '../settings.js'
 import type { Trial } from '../trial.js'
 
 const WRITE_PACE_MS = 500
+
+/** tabstep saves a changed result within about a second. */
+const SAVE_MS = 1500
 
 const SEARCHES = {
   'search.none': '',
@@ -22,9 +26,15 @@ export async function timeToDisk(tab: Tab, rows: number): Promise<number> {
   return at - tab.began
 }
 
+/** Lets all that a page keeps for its next start reach the disk, and the browser's caches too. */
+export async function letSave(browser: Browser): Promise<void> {
+  await browser.rest(10_000)
+  await sleep(SAVE_MS)
+}
+
 async function sync(trial: Trial, query = '') {
   const { newest, rows } = trial.backend
-  const { mode } = FIELD[trial.name]
+  const { app, mode } = trial.contender
   const browser = await trial.firstVisit()
   const tab = await browser.visit(trial.url(`stalls&${query}`))
   const shown = (await tab.shown(newest)) - tab.began
@@ -33,9 +43,8 @@ async function sync(trial: Trial, query = '') {
     await trial.quit()
     return { 'sync.rows': shown }
   }
-  const disk = mode === 'eager' ? await timeToDisk(tab, rows) : []
-  // This also lets an on-demand subset, and the browser's caches, reach the disk.
-  await browser.rest(10_000)
+  const disk = mode === 'eager' && app !== 'indexeddb' ? await timeToDisk(tab, rows) : []
+  await letSave(browser)
   const stall = await tab.stall()
   await trial.quit()
   trial.synced = true
@@ -50,7 +59,7 @@ export async function firstSyncs(trials: Trial[]): Promise<void> {
         eager: ['sync.rows', 'sync.disk', 'sync.stall'] as const,
         'on-demand': ['sync.rows', 'sync.stall'] as const,
         progressive: ['sync.rows'] as const,
-      }[FIELD[trial.name].mode]
+      }[trial.contender.mode]
       await trial.measure([...metrics], () => sync(trial), trial.syncMs)
     }
   }
@@ -62,7 +71,7 @@ export async function ensureSynced(trial: Trial, metrics: Metric[]): Promise<boo
 }
 
 export async function warmStarts(trials: Trial[]): Promise<void> {
-  const metrics: Metric[] = ['start.rows', 'start.stall']
+  const metrics: Metric[] = ['start.rows', 'start.complete', 'start.stall']
   for (const round of rounds(5)) {
     for (const trial of inTurn(trials, round)) {
       if (!(await ensureSynced(trial, metrics))) continue
@@ -71,9 +80,14 @@ export async function warmStarts(trials: Trial[]): Promise<void> {
       await trial.measure(metrics, async () => {
         const browser = await trial.restart()
         const tab = await browser.visit(trial.url('stalls'))
+        const completed = await tab.completed(newest)
         const shown = await tab.shown(newest)
         await browser.rest(1000)
-        return { 'start.rows': shown - tab.began, 'start.stall': await tab.stall() }
+        return {
+          'start.rows': shown - tab.began,
+          'start.complete': completed - tab.began,
+          'start.stall': await tab.stall(),
+        }
       })
       await trial.quit()
       await server.release()

@@ -3,11 +3,10 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { type Backend, now } from '../backend.js'
 import type { Browser, Tab } from '../browser.js'
-import { FIELD } from '../field.js'
 import type { Metric } from '../report/metrics.js'
 import { inTurn, MAIN, type Measurement, rounds, wanted } from '../settings.js'
 import type { Trial } from '../trial.js'
-import { ensureSynced } from './loading.js'
+import { ensureSynced, letSave } from './loading.js'
 
 const CHANGES = 10
 const WRITES = 7
@@ -16,30 +15,37 @@ const BURST = { changes: 200, apartMs: 10 }
 /** Time for every tab to ask for the next change, so that each sample finds the contender idle. */
 const PAUSE_MS = 50
 
+/** How long a tab took to show its rows. */
+type Opening = Record<'tab.rows' | 'tab.complete', number>
+
 interface Pair {
   trial: Trial
   backend: Backend
   browser: Browser
   leader: Tab
   second: Tab
-  /** How long the second tab took to show its rows. */
-  opening: number
+  /** The second tab's. */
+  opening: Opening
   others: Tab[]
 }
 
-async function openTab(trial: Trial, browser: Browser): Promise<[Tab, number]> {
+async function openTab(trial: Trial, browser: Browser): Promise<[Tab, Opening]> {
   const tab = await browser.visit(trial.url())
+  const completed = await tab.completed(trial.backend.newest)
   const shown = await tab.shown(trial.backend.newest)
+  // Its request keeps the server busy, which would slow the next tab.
+  if (trial.contender.app === 'indexeddb') await tab.whole()
   await browser.rest(10_000)
-  if (FIELD[trial.name].mode === 'eager' && browser.snapshots > 0) {
+  if (trial.contender.mode === 'eager' && browser.snapshots > 0) {
     throw new Error('it loaded the shape again, and did not resume')
   }
-  return [tab, shown - tab.began]
+  return [tab, { 'tab.rows': shown - tab.began, 'tab.complete': completed - tab.began }]
 }
 
 async function openPair(trial: Trial): Promise<Pair> {
   const browser = await trial.restart()
   const [leader] = await openTab(trial, browser)
+  await letSave(browser)
   const [second, opening] = await openTab(trial, browser)
   return { trial, backend: trial.backend, browser, leader, second, opening, others: [] }
 }
@@ -68,7 +74,7 @@ interface Step {
 
 /** In the order in which one pair of tabs can serve them all. */
 const STEPS: Step[] = [
-  { measurement: 'tab', metrics: ['tab.rows'], take: async ({ opening }) => ({ 'tab.rows': opening }) },
+  { measurement: 'tab', metrics: ['tab.rows', 'tab.complete'], take: async ({ opening }) => opening },
   {
     measurement: 'memory',
     metrics: ['memory.leader', 'memory.second'],
@@ -155,11 +161,11 @@ const STEPS: Step[] = [
   },
 ]
 
-function stepsOf({ name, backend }: Trial, lastRound: boolean): Step[] {
+function stepsOf({ contender, backend }: Trial, lastRound: boolean): Step[] {
   return STEPS.filter(({ measurement }) => {
     if (!wanted(measurement)) return false
-    if (backend.rows !== MAIN) return measurement === 'tab'
-    if (FIELD[name].mode !== 'eager') return ['tab', 'memory', 'change'].includes(measurement)
+    if (backend.rows !== MAIN || contender.app === 'indexeddb') return measurement === 'tab'
+    if (contender.mode !== 'eager') return ['tab', 'memory', 'change'].includes(measurement)
     // Five tabs are slow to open, and the peer's profile may not serve again after a handover.
     return lastRound || !['requests', 'handover'].includes(measurement)
   })

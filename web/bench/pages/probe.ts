@@ -18,6 +18,13 @@ export interface App {
 interface Frame {
   at: number
   lines: string[]
+  provisional: boolean
+}
+
+/** Which frames count. */
+export interface FrameChoice {
+  since: number
+  mayBeProvisional: boolean
 }
 
 const TICK_MS = 5
@@ -112,12 +119,12 @@ export const record = {
     failure = error
     wake()
   },
-  show(rows: readonly { id: string; title: string }[]): void {
+  show(rows: readonly { id: string; title: string }[], provisional = false): void {
     const lines = rows.map(({ id, title }) => `${id} ${title}`)
     list.replaceChildren(
       ...lines.map((textContent) => Object.assign(document.createElement('li'), { textContent })),
     )
-    frames.push({ at: now(), lines })
+    frames.push({ at: now(), lines, provisional })
     wake()
   },
   /** The row with this title is on disk. */
@@ -136,10 +143,11 @@ const busy = params.has('pace') ? writeWhileLoading(Number(params.get('pace'))) 
 
 /** For the benchmark. Its times were taken as things happened, so it may ask late. */
 const answers = {
-  shown(lines: string[], since: number): Promise<number> {
+  shown(lines: string[], { since, mayBeProvisional }: FrameChoice): Promise<number> {
+    const counts = (frame: Frame) => frame.at >= since && (mayBeProvisional || !frame.provisional)
     const same = (frame: Frame) =>
       frame.lines.length === lines.length && frame.lines.every((line, i) => line === lines[i])
-    return until(() => frames.find((frame) => frame.at >= since && same(frame))?.at)
+    return until(() => frames.find((frame) => counts(frame) && same(frame))?.at)
   },
   stored: (title: string) => until(() => storedAt.get(title)),
   whole: () => until(() => wholeAt),

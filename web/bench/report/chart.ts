@@ -41,7 +41,7 @@ export function chart(results: Results): string {
   // Smaller tables show only their headline figures, and the tables have the rest.
   const drawn = comparisons(results)
     .filter(({ ours, theirs }) => ours && theirs)
-    .filter(({ rows, metric }) => rows === main || rows === 0 || /\.(rows|disk)$/.test(metric))
+    .filter(({ rows, metric }) => rows === main || rows === 0 || /\.(rows|complete|disk)$/.test(metric))
     .sort(
       (a, b) =>
         Number(b.mode === 'eager') - Number(a.mode === 'eager') || (b.rows || main) - (a.rows || main),

@@ -10,8 +10,9 @@ export interface Comparison {
   rows: number
   ours: Cell | undefined
   theirs: Cell | undefined
-  /** Plain wa-sqlite. */
-  floor: Cell | undefined
+  /** These two have no sync, and show what the browser itself allows. */
+  waSqlite: Cell | undefined
+  indexedDb: Cell | undefined
   /** How many times less tabstep takes. It is below 1 for a loss, and NaN if a side is missing. */
   gain: number
 }
@@ -21,12 +22,13 @@ export function comparisons(results: Results): Comparison[] {
   return (['eager', 'progressive', 'on-demand'] as const).flatMap((mode) =>
     (Object.keys(SHARED) as Metric[]).flatMap((metric) =>
       sizes.flatMap((rows) => {
-        const [ours, theirs, floor] = ['tabstep', 'tanstack', 'wa-sqlite'].map((app) => {
+        const apps = ['tabstep', 'tanstack', 'wa-sqlite', 'indexeddb']
+        const [ours, theirs, waSqlite, indexedDb] = apps.map((app) => {
           const name = NAMES.find((name) => FIELD[name].app === app && FIELD[name].mode === mode)
           return name && find(results, metric, name, rows)
         })
-        if (!ours && !theirs && !floor) return []
-        return { metric, mode, rows, ours, theirs, floor, gain: median(theirs) / median(ours) }
+        if (!ours && !theirs && !waSqlite && !indexedDb) return []
+        return { metric, mode, rows, ours, theirs, waSqlite, indexedDb, gain: median(theirs) / median(ours) }
       }),
     ),
   )

@@ -4,13 +4,14 @@ import { REPOSITORY } from '../../test/fixture/project.js'
 import type { Results } from '../results.js'
 import { chart } from './chart.js'
 import { tables } from './tables.js'
+import { targetTable } from './targets.js'
 
 const BEGIN = '<!-- `make bench DOCS=1` writes from here -->'
 const END = '<!-- to here -->'
 
-/** Prints the tables, and with `docs` puts them and the chart in the manual. */
+/** Prints the tables and the targets. With `docs`, it puts the tables and the chart in the manual. */
 export function report(results: Results, docs: boolean): void {
-  console.log(`\n${tables(results, true)}\n`)
+  console.log(`\n${tables(results, true)}\n\n${targetTable(results)}\n`)
   if (!docs) return
   const page = join(REPOSITORY, 'docs/reference/performance.md')
   const old = readFileSync(page, 'utf8')

@@ -15,9 +15,14 @@ const size = (label: string) => ({ label, unit: 'bytes' as Unit })
 
 /** Those that contenders are compared in. */
 export const SHARED = {
-  'start.rows': time('Warm start to 50 rows, offline'),
-  'tab.rows': time('A second tab to 50 rows'),
-  'sync.rows': time('First sync to 50 rows'),
+  'start.rows': time('Warm start offline, to first rows'),
+  'start.complete': time('Warm start offline, to complete rows'),
+  'tab.rows': time('A second tab, to first rows'),
+  'tab.complete': time('A second tab, to complete rows'),
+  'first.rows': time('First visit at 10 Mbit/s, to first rows'),
+  'second.rows': time('Second visit at 10 Mbit/s, to first rows'),
+  'second.complete': time('Second visit at 10 Mbit/s, to complete rows'),
+  'sync.rows': time('First sync, to first rows'),
   'sync.disk': time('First sync until all is on disk'),
   'sync.stall': time('Longest stall in a first sync'),
   'start.stall': time('Longest stall in a warm start'),

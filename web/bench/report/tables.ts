@@ -3,8 +3,7 @@
 import { FIELD } from '../field.js'
 import { type Cell, median, type Results } from '../results.js'
 import { comparisons, verdict } from './comparisons.js'
-import { CLIFFS, digits, formatter, METRICS, OWN, thousands } from './metrics.js'
-import { isMet, targets } from './targets.js'
+import { CLIFFS, formatter, METRICS, OWN, thousands } from './metrics.js'
 
 /** A median, with the lowest and the highest sample. */
 function figure(cell: Cell | undefined): string {
@@ -18,7 +17,7 @@ function figure(cell: Cell | undefined): string {
 }
 
 /** Leaves out columns that are empty. With `aligned`, it is for a terminal. */
-function table(head: string[], body: string[][], aligned: boolean): string[] {
+export function table(head: string[], body: string[][], aligned: boolean): string[] {
   if (body.length === 0) return []
   const columns = head.flatMap((_, i) => (body.some((row) => row[i]) ? i : []))
   const width = (i: number) => (aligned ? Math.max(...[head, ...body].map((row) => row[i]?.length ?? 0)) : 0)
@@ -38,16 +37,18 @@ export function tables(results: Results, aligned: boolean): string {
         'TanStack DB',
         'tabstep is',
         FIELD['wa-sqlite'].label,
+        FIELD.indexeddb.label,
       ],
       comparisons(results)
         .filter(({ mode }) => (mode === 'eager') === eager)
-        .map(({ metric, mode, rows, ours, theirs, floor, gain }) => [
+        .map(({ metric, mode, rows, ours, theirs, waSqlite, indexedDb, gain }) => [
           eager ? METRICS[metric].label : `${METRICS[metric].label}, ${mode}`,
           size(rows),
           figure(ours),
           figure(theirs),
           verdict(gain).replace(/.*worse/, aligned ? '$&' : '**$&**'),
-          figure(floor),
+          figure(waSqlite),
+          figure(indexedDb),
         ]),
       aligned,
     )
@@ -61,9 +62,6 @@ export function tables(results: Results, aligned: boolean): string {
       label,
       ...cellsOf(metric).flatMap((cell) => [size(cell.rows), figure(cell)]),
     ])
-  const aims = targets(results)
-    .filter(({ value }) => !Number.isNaN(value))
-    .map((aim) => [aim.label, `${aim.bound} ${aim.limit}`, digits(aim.value), isMet(aim) ? 'Yes' : '**No**'])
   const failures = results.cells.flatMap(({ metric, contender, rows, failures }) =>
     failures.map(
       (why) => `- Failed: ${FIELD[contender].label}, ${size(rows)} rows. ${METRICS[metric].label}: ${why}`,
@@ -78,11 +76,6 @@ export function tables(results: Results, aligned: boolean): string {
     ...compared(false),
     ...table(['tabstep alone', 'Rows', 'Figure'], own, aligned),
     ...table(['Long work', 'Rows', 'Figure', 'Rows', 'Figure'], cliffs, aligned),
-    ...table(
-      [`Target, at ${size(results.main)} rows unless stated`, 'Bound', 'Measured', 'Met'],
-      aims,
-      aligned,
-    ),
     ...(failures.length > 0 ? [failures.join('\n')] : []),
     `One run of ${results.minutes.toFixed(0)} min on ${results.date.slice(0, 10)}, on ${results.hardware}.\nVersions: ${versions.join(', ')}.`,
   ].join('\n\n')

@@ -1,11 +1,11 @@
 // What tabstep aims for.
 
-import { BUDGET } from '../brotli.js'
 import type { Name } from '../field.js'
 import { find, median, type Results } from '../results.js'
-import { type Metric, thousands } from './metrics.js'
+import { digits, type Metric, thousands } from './metrics.js'
+import { table } from './tables.js'
 
-export interface Target {
+interface Target {
   label: string
   /** NaN if the run did not measure it. */
   value: number
@@ -13,14 +13,21 @@ export interface Target {
   limit: number
 }
 
-export const isMet = ({ value, bound, limit }: Target) =>
-  bound === 'at least' ? value >= limit : value <= limit
+const isMet = ({ value, bound, limit }: Target) => (bound === 'at least' ? value >= limit : value <= limit)
 
-export function targets(results: Results): Target[] {
+/** Those that the run has measured, for a terminal. */
+export function targetTable(results: Results): string {
+  const head = [`Target, at ${thousands(results.main)} rows unless stated`, 'Bound', 'Measured', 'Met']
+  const body = targets(results)
+    .filter(({ value }) => !Number.isNaN(value))
+    .map((aim) => [aim.label, `${aim.bound} ${aim.limit}`, digits(aim.value), isMet(aim) ? 'Yes' : 'NO'])
+  return table(head, body, true).join('')
+}
+
+function targets(results: Results): Target[] {
   const { main } = results
   const of = (name: Name, metric: Metric, rows = main) => median(find(results, metric, name, rows))
   const ours = (metric: Metric, rows = main) => of('tabstep', metric, rows)
-  const gain = (metric: Metric, rows = main) => of('tanstack', metric, rows) / ours(metric, rows)
   const least = (limit: number, label: string, value: number): Target => ({
     label,
     value,
@@ -38,42 +45,50 @@ export function targets(results: Results): Target[] {
     return Math.max(...samples)
   }
   const growth = (metric: Metric, rows: number) => ours(metric, rows) / ours(metric, rows / 10)
-  const flat = (rows: number) =>
-    most(
-      1.25,
-      `Warm start at ${thousands(rows)} rows, times its own at 1,000`,
-      ours('start.rows', rows) / ours('start.rows', 1000),
-    )
-  const linear = (rows: number) =>
-    most(
-      1.25,
-      `First sync per row at ${thousands(rows)} rows, times its own at ${thousands(rows / 10)}`,
-      ours('sync.disk', rows) / ours('sync.disk', rows / 10) / 10,
-    )
-  return [
-    least(10, 'Warm start, times faster', gain('start.rows')),
-    flat(100_000),
-    flat(1_000_000),
-    least(2, 'Warm start at 10,000 rows, times faster', gain('start.rows', 10_000)),
-    least(20, 'A second tab, times faster', gain('tab.rows')),
-    least(8, 'First sync until all is on disk, times faster', gain('sync.disk')),
-    linear(100_000),
-    linear(1_000_000),
-    most(1.5, "First sync to 50 rows, times the peer's", 1 / gain('sync.rows')),
+  const timesPeer = (metric: Metric, rows = main) => ours(metric, rows) / of('tanstack', metric, rows)
+  const sizes = [...new Set(results.cells.map(({ rows }) => rows))].sort((a, b) => a - b)
+  const toFirstRows = (label: string, metric: Metric) => [
+    ...sizes.map((rows) =>
+      most(
+        1.5,
+        `${label} at ${thousands(rows)} rows, times IndexedDB's`,
+        ours(metric, rows) / of('indexeddb', metric, rows),
+      ),
+    ),
     least(
       4,
-      'Progressive first sync to 50 rows, times faster than the eager peer',
-      of('tanstack', 'sync.rows') / of('tabstep-progressive', 'sync.rows'),
+      `${label}, times faster than the peer's best mode`,
+      Math.min(of('tanstack', metric), of('tanstack-on-demand', metric)) / ours(metric),
+    ),
+  ]
+  return [
+    ...toFirstRows('Warm start to first rows', 'start.rows'),
+    ...toFirstRows('A second tab to first rows', 'tab.rows'),
+    most(1, "First visit at 1,000 rows, times the peer's", timesPeer('first.rows', 1000)),
+    ...(['on-demand', 'progressive'] as const).map((mode) =>
+      most(
+        1,
+        `First visit, ${mode}, times the peer's`,
+        of(`tabstep-${mode}`, 'first.rows') / of(`tanstack-${mode}`, 'first.rows'),
+      ),
     ),
     most(
-      1.5,
+      1.25,
+      "Second visit to complete rows at 1,000 rows, times the peer's",
+      timesPeer('second.complete', 1000),
+    ),
+    most(
+      1.25,
       "Server change to screen and disk, times the peer's to screen",
       ours('change.disk') / of('tanstack', 'change.screen'),
     ),
-    least(100, 'Longest stall in a first sync, times shorter', gain('sync.stall')),
-    least(100, 'Longest stall in a warm start, times shorter', gain('start.stall')),
-    most(0.55, "Memory of a second tab, times the peer's", 1 / gain('memory.second')),
-    most(1, "Memory of the leader, times the peer's", 1 / gain('memory.leader')),
+    most(1.25, "A write to screen and disk, times the peer's to screen", timesPeer('write.idle')),
+    most(3, "Handover, times the peer's", timesPeer('handover.screen')),
+    most(
+      1.3,
+      "First sync until all is on disk, times wa-sqlite's",
+      ours('sync.disk') / of('wa-sqlite', 'sync.disk'),
+    ),
     most(1, 'Requests per change with five tabs', ours('requests')),
     most(
       10,
@@ -104,7 +119,7 @@ export function targets(results: Results): Target[] {
       ours('cliff.load.watched', 300_000) / ours('cliff.load', 300_000),
     ),
     most(0.2, 'A search for the commonest word, s', ours('cliff.search', 100_000) / 1000),
-    most(BUDGET['runtime.wasm'] / 1e6, '`runtime.wasm` with brotli, MB', ours('download.runtime', 0) / 1e6),
-    most(BUDGET['store.wasm'] / 1e6, '`store.wasm` with brotli, MB', ours('download.store', 0) / 1e6),
+    most(0.8, '`runtime.wasm` with brotli, MB', ours('download.runtime', 0) / 1e6),
+    most(3, '`store.wasm` with brotli, MB', ours('download.store', 0) / 1e6),
   ]
 }

@@ -1,4 +1,4 @@
-import { collection, electric, open } from 'tabstep'
+import { collection, createDatabase, electric } from 'tabstep'
 import { ISSUES, NEWEST } from '../../../test/fixture/issues.js'
 import { params, record } from '../probe.js'
 
@@ -6,7 +6,7 @@ record.start(async () => {
   const mode = params.get('mode') as 'eager' | 'on-demand' | 'progressive'
   const search = params.getAll('search') as ('title' | 'description')[]
   const source = electric({ url: '/v1/shape', params: { table: 'issues' }, mode })
-  const db = await open({
+  const db = createDatabase({
     name: 'bench',
     collections: {
       issues: collection({
@@ -25,17 +25,16 @@ record.start(async () => {
   })
   const { issues } = db.collections
 
-  issues.query({ ...NEWEST, orderBy: { updated_at: 'desc' } }).subscribe(({ rows, error }) => {
+  issues.query({ ...NEWEST, orderBy: { updated_at: 'desc' } }).subscribe(({ rows, provisional, error }) => {
     if (error) return record.fail(error)
-    record.show(rows)
+    record.show(rows, provisional)
     // A query hears of a change only after the store has committed it.
-    if (rows[0]) record.stored(rows[0].title)
+    if (rows[0] && !provisional) record.stored(rows[0].title)
   })
-  const watch = () => {
-    if (issues.status.state === 'ready' && !issues.status.replacing) record.whole()
-  }
-  issues.onStatus(watch)
-  watch()
+  issues.onStatus(({ state, replacing }) => {
+    if (state === 'ready' && !replacing) record.whole()
+  })
+  await db.ready
 
   return {
     count: async () => Number((await db.sql<{ n: number }>`select count(*) n from issues`.once())[0]?.n),
