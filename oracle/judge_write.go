@@ -126,6 +126,7 @@ func (w *World) settleWrite(x *write, m *wire.RecordOutcome) {
 	case pending && m.Outcome == wire.Accepted:
 		insist(x.receipt != nil && !x.receipt.rejected, "D6", "%s is accepted, and the server has not applied it", x.id)
 		x.state, x.acceptedAt = "accepted", time.Duration(m.At)*time.Millisecond
+		x.lacksTxid = m.Txid == ""
 	case pending && m.Outcome == wire.UploadFailed:
 		x.attempts++
 	case pending && m.Outcome == wire.Rejected:
@@ -239,11 +240,23 @@ func (w *World) judgeLifting(x *write, name string, request wire.Body, before ro
 		failing := owner == nil || owner.unserved[name] >= maxFetches
 		x.excused[name] = believed && (behind || failing)
 	}
+	if x.lacksTxid && w.wasOvertaken(x) {
+		// Only txids can show the store that a later write's echo does not speak for this one.
+		x.excused[name] = true
+	}
 	for _, c := range x.receipt.changes[name] {
 		_, was := before[c.row.ID]
 		_, is := now.shown[name][c.row.ID]
 		insist(!was || is || x.excused[name] || w.hadSince(x, name, c.row.ID, row{}), "D7", "row %d of %s blinks: it goes as %s is confirmed", c.row.ID, name, x.id)
 	}
+}
+
+// wasOvertaken reports whether the server had a later write of the outbox before this one, as it can after a loss.
+func (w *World) wasOvertaken(x *write) bool {
+	later := w.books.taken[slices.Index(w.books.taken, x)+1:]
+	return slices.ContainsFunc(later, func(other *write) bool {
+		return other.store == x.store && other.receipt != nil && other.receipt.txid < x.receipt.txid
+	})
 }
 
 // judgeOutcome requires what accepted and confirmed say to be true. A tab that has yet to hear that

@@ -49,6 +49,8 @@ type write struct {
 	cause        fault.Code
 	attempts     int
 	acceptedAt   time.Duration
+	// lacksTxid is true if it was accepted without one.
+	lacksTxid bool
 	// lifted names the collections that have confirmed it, and excused those where D7 lets it blink.
 	lifted, excused map[string]bool
 

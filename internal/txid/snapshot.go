@@ -20,6 +20,9 @@ func ParseID(text string) (ID, bool) {
 
 func (id ID) String() string { return strconv.FormatUint(uint64(id), 10) }
 
+// IsAfter reports whether id was given out later than other, taking the shorter way round.
+func (id ID) IsAfter(other ID) bool { return int32(id-other) > 0 }
+
 // A Snapshot says which transactions had ended when a query ran. Its ids have 64 bits.
 // https://www.postgresql.org/docs/current/functions-info.html#FUNCTIONS-PG-SNAPSHOT-PARTS
 type Snapshot struct {

@@ -20,6 +20,7 @@ import (
 //   - No echo has come, and the collection's owner has found out otherwise. Its commit then says so.
 //
 // The server commits writes in their order, so whatever confirms one in a collection confirms those before it.
+// [lastInOrder] has the one exception.
 
 // fromAcceptedOps picks a collection's ops that belong to accepted writes up to a number. The + keeps
 // SQLite from choosing the index on collection.
@@ -71,7 +72,7 @@ func ConfirmByCommit(ch *change.Change, c *catalog.Collection, evidence Evidence
 		}
 	}
 	if echoed > evidence.ConfirmThrough {
-		return confirmEchoed(ch, w, echoed, c.Life.IsWhole())
+		return confirmEchoed(ch, c, w, echoed)
 	}
 	return nil
 }
@@ -85,7 +86,7 @@ func confirmIfEchoed(ch *change.Change, entry outbox.Entry) error {
 			if err != nil || !echoed || life.IsObsolete() {
 				return err
 			}
-			return confirmEchoed(ch, editor.Writer, entry.N, life.IsWhole())
+			return confirmEchoed(ch, editor.Collection, editor.Writer, entry.N)
 		})
 		if err != nil {
 			return err
@@ -98,8 +99,12 @@ func confirmIfEchoed(ch *change.Change, entry outbox.Entry) error {
 // confirmEchoed confirms the accepted writes up to one whose echo has come. A collection
 // that is not whole may have lost an inserted row to a refetch, or never been sent it. That
 // row would go with its write, so the write and those after it are left to a probe.
-func confirmEchoed(ch *change.Change, w *overlay.Writer, through uint64, isWhole bool) error {
-	if isWhole {
+func confirmEchoed(ch *change.Change, c *catalog.Collection, w *overlay.Writer, echoed uint64) error {
+	through, err := lastInOrder(ch.DB, c, echoed)
+	if err != nil {
+		return err
+	}
+	if c.Life.IsWhole() {
 		return confirm(ch, w, through)
 	}
 	const findInserts = "select write, slot" + fromAcceptedOps + "and inserts and slot != ? order by n"
@@ -118,6 +123,29 @@ func confirmEchoed(ch *change.Change, w *overlay.Writer, through uint64, isWhole
 		}
 	}
 	return confirm(ch, w, through)
+}
+
+// lastInOrder returns the number of the last write that an echo speaks for. That is the echoed write itself, unless
+// the server committed an earlier one after it, whose own echo has yet to come. A file that is lost or goes back can
+// cause that: a write that the server has already is then stored again, behind one that the server lacks.
+func lastInOrder(db *sqlite.Conn, c *catalog.Collection, echoed uint64) (uint64, error) {
+	const findTxids = "select n, txid from tabstep_writes where n = ? or n in (select write" + fromAcceptedOps + ") order by n"
+	writes, err := db.Rows(findTxids, sqlite.Uint(echoed), c.NameValue(), sqlite.Uint(echoed))
+	if err != nil || len(writes) == 0 {
+		return echoed, err
+	}
+	echoedID, _ := txid.ParseID(writes[len(writes)-1][1].Bytes)
+	for _, write := range writes {
+		id, hasTxid := txid.ParseID(write[1].Bytes)
+		if !hasTxid || !id.IsAfter(echoedID) {
+			continue
+		}
+		hasCome, err := c.Txids().Has(id, c.Life.IsWhole())
+		if err != nil || !hasCome {
+			return uint64(write[0].Int) - 1, err
+		}
+	}
+	return echoed, nil
 }
 
 func isShownWithoutServerRow(w *overlay.Writer, slot table.Value) (bool, error) {

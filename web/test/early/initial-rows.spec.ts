@@ -55,7 +55,7 @@ test('they stay beside a failure that is being retried, and give way to one that
 }) => {
   await table.create(many(2))
   await server.fault('items', 'drop', { times: 0 })
-  const tab = await open({ created: true, others: { tasks: {} } })
+  const tab = await open({ created: true, others: { tasks: { source: { params: { table: 'absent' } } } } })
   const retried = await tab.watch({ initialRows: rendered(1) })
   // The server has no such table.
   const refused = await tab.watch({ initialRows: rendered(1) }, { collection: 'tasks' })
