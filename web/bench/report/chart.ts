@@ -4,12 +4,12 @@ import { type Cell, median, type Results } from '../results.js'
 import { type Comparison, comparisons, verdict } from './comparisons.js'
 import { formatter, METRICS, thousands } from './metrics.js'
 
-const WIDTH = 920
+const WIDTH = 950
 const ROW = 22
 const TOP = 104
-const COLUMN = { label: 16, ours: 368, theirs: 456 }
+const COLUMN = { label: 16, ours: 384, theirs: 486 }
 /** Labels at the ends of the longest bars need the margins beyond these. */
-const PLOT = { left: 556, right: 824 }
+const PLOT = { left: 586, right: 854 }
 
 // It has a background of its own, as a page's theme need not be the system's.
 const STYLE = `
