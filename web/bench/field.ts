@@ -7,6 +7,9 @@ export interface Contender {
   mode: 'eager' | 'progressive' | 'on-demand'
 }
 
+/** Whether a first visit ends with every row on disk. */
+export const storesWholeTable = ({ app, mode }: Contender) => mode === 'eager' && app !== 'indexeddb'
+
 export const FIELD = {
   tabstep: { label: 'tabstep', app: 'tabstep', mode: 'eager' },
   tanstack: { label: 'TanStack DB', app: 'tanstack', mode: 'eager' },

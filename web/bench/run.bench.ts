@@ -48,7 +48,7 @@ async function measure(run: Run, backends: Backend[]): Promise<void> {
   await Promise.all([seed(), wanted('download') && downloads(run, site)])
 
   // Once loaded, a progressive collection is an eager one.
-  const keeping = trials.filter(({ name }) => FIELD[name].mode !== 'progressive')
+  const keeping = trials.filter(({ contender }) => contender.mode !== 'progressive')
   const syncing = keeping.filter(({ name }) => name !== 'wa-sqlite')
   const eager = trials.filter(
     ({ name, backend }) => ['tabstep', 'tanstack'].includes(name) && backend.rows === MAIN,

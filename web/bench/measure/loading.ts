@@ -2,7 +2,7 @@
 
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Browser, Tab } from '../browser.js'
-import { MOST_COMPARED } from '../field.js'
+import { MOST_COMPARED, storesWholeTable } from '../field.js'
 import type { Metric } from '../report/metrics.js'
 import { inTurn, rounds } from '../settings.js'
 import type { Trial } from '../trial.js'
@@ -34,7 +34,7 @@ export async function letSave(browser: Browser): Promise<void> {
 
 async function sync(trial: Trial, query = '') {
   const { newest, rows } = trial.backend
-  const { app, mode } = trial.contender
+  const { mode } = trial.contender
   const browser = await trial.firstVisit()
   const tab = await browser.visit(trial.url(`stalls&${query}`))
   const shown = (await tab.shown(newest)) - tab.began
@@ -43,7 +43,7 @@ async function sync(trial: Trial, query = '') {
     await trial.quit()
     return { 'sync.rows': shown }
   }
-  const disk = mode === 'eager' && app !== 'indexeddb' ? await timeToDisk(tab, rows) : []
+  const disk = storesWholeTable(trial.contender) ? await timeToDisk(tab, rows) : []
   await letSave(browser)
   const stall = await tab.stall()
   await trial.quit()

@@ -1,5 +1,6 @@
 // A first and a second visit, over the slow link.
 
+import { storesWholeTable } from '../field.js'
 import { inTurn, rounds } from '../settings.js'
 import { SlowLink } from '../slow-link.js'
 import type { Trial } from '../trial.js'
@@ -16,7 +17,7 @@ async function visitTwice(trial: Trial, link: SlowLink) {
   const firstRows = (await first.shown(newest)) - first.began
   // The rest of a progressive load would take minutes of the run.
   if (trial.contender.mode === 'progressive') return { 'first.rows': firstRows }
-  if (trial.contender.mode === 'eager' && trial.contender.app !== 'indexeddb') await timeToDisk(first, rows)
+  if (storesWholeTable(trial.contender)) await timeToDisk(first, rows)
   await letSave(browser)
 
   const second = await (await trial.restart()).visit(url)
