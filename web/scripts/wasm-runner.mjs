@@ -4,9 +4,9 @@ import { execFileSync, spawnSync } from 'node:child_process'
 import { join } from 'node:path'
 
 const [module, ...flags] = process.argv.slice(2)
-const { GOROOT, JUMPS } = process.env
+const { GOROOT, SHRINK } = process.env
 
-if (JUMPS) execFileSync(JUMPS, [module], { stdio: 'inherit' })
+if (SHRINK) execFileSync(SHRINK, [module], { stdio: 'inherit' })
 
 // Go's runner copies the whole environment into the module, where there is little room for it.
 const runner = ['--stack-size=8192', join(GOROOT, 'lib/wasm/wasm_exec_node.js'), module, ...flags]

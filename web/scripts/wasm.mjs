@@ -5,7 +5,7 @@ import { execFileSync } from 'node:child_process'
 import { join, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
 
-/** The rewriting of jumps and the compiler's debug flag are known to be sound with this release of Go. */
+/** wasm/shrink and the compiler's debug flag are known to be sound with this release of Go. */
 const TESTED_GO = 'go1.26'
 
 export const RELEASE_FLAGS = ['-trimpath', '-buildvcs=false', '-ldflags=-s -w']
@@ -57,16 +57,16 @@ export function buildModules(names, folder, extraFlags = []) {
   const flags = [...RELEASE_FLAGS, ...(tuned ? [WITHOUT_NIL_CHECKS] : []), ...extraFlags]
   const pathOf = (/** @type {string} */ name) => join(folder, `${name}.wasm`)
   for (const name of names) go(['build', ...flags, '-o', pathOf(name), `./wasm/${name}`], WASM)
-  if (tuned) go(['run', './wasm/jumps', ...names.map(pathOf)], NATIVE)
+  if (tuned) go(['run', './wasm/shrink', ...names.map(pathOf)], NATIVE)
 }
 
 /** @param {string[]} args */
 function runTests(args) {
   const tuned = shouldTune()
-  const jumps = resolve('build/jumps')
-  if (tuned) go(['build', '-o', jumps, './wasm/jumps'], NATIVE)
+  const shrink = resolve('build/shrink')
+  if (tuned) go(['build', '-o', shrink, './wasm/shrink'], NATIVE)
   const runner = `'${process.execPath}' '${fileURLToPath(new URL('wasm-runner.mjs', import.meta.url))}'`
-  const env = { ...WASM, GOROOT: goRoot(), JUMPS: tuned ? jumps : '' }
+  const env = { ...WASM, GOROOT: goRoot(), SHRINK: tuned ? shrink : '' }
   go(['test', '-trimpath', ...(tuned ? [WITHOUT_NIL_CHECKS] : []), '-exec', runner, ...args], env, 'inherit')
 }
 
