@@ -29,6 +29,10 @@ func (t *tab) hide() {
 func (t *tab) rest() {
 	t.hide()
 	t.resting = true
+	t.stopSources()
+}
+
+func (t *tab) stopSources() {
 	for _, name := range collections {
 		if t.owns[name] {
 			t.setRole(name, false)
@@ -123,6 +127,10 @@ func (w *World) judgeResting() {
 	}
 	for _, t := range w.tabs {
 		t.frozen = false
+		// The step "grant" can give a resting tab a source, which needs the store. A real page would give that up.
+		if t.resting {
+			t.stopSources()
+		}
 	}
 	w.run()
 	for end := w.now + restQuiet; ; w.wait(time.Second) {
