@@ -30,7 +30,7 @@ var layers = []string{
 
 	"hydration", "coordinator",
 	"runtime/internal/env", "runtime/internal/collection", "runtime/internal/live", "runtime/internal/owner",
-	"runtime/internal/writes", "runtime/internal/tabtest", "runtime",
+	"runtime/internal/writes", "runtime/internal/preview", "runtime/internal/tabtest", "runtime",
 
 	// Sources come after the runtime, which therefore knows none of them.
 	"electric",

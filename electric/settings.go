@@ -38,8 +38,23 @@ type Settings struct {
 func Define(text []byte) (source.Definition, error) {
 	var settings Settings
 	err := json.Unmarshal(text, &settings)
+	return settings.definition(), err
+}
+
+// DefineForPreview is the [source.Kind] for previews. A progressive shape is too large
+// to be fetched whole for one, so it is fetched on demand.
+func DefineForPreview(text []byte) (source.Definition, error) {
+	var settings Settings
+	err := json.Unmarshal(text, &settings)
+	if settings.Mode == Progressive {
+		settings.Mode = OnDemand
+	}
+	return settings.definition(), err
+}
+
+func (s Settings) definition() source.Definition {
 	return source.Definition{
-		New:      func(host source.Host) source.Source { return New(settings, host) },
-		OnDemand: settings.Mode == OnDemand,
-	}, err
+		New:      func(host source.Host) source.Source { return New(s, host) },
+		OnDemand: s.Mode == OnDemand,
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/tabstep/tabstep/internal/page"
 	"github.com/tabstep/tabstep/internal/source"
 	"github.com/tabstep/tabstep/internal/wire"
+	"github.com/tabstep/tabstep/runtime/internal/env"
 )
 
 // Effects is what a tab wants done.
@@ -42,9 +43,16 @@ func newNetwork(tabID string) *network {
 	return &network{tabID: tabID, fetches: map[uint64]func(source.Response){}}
 }
 
-func (n *network) takeEffects() Effects {
+// takeEffects ends a step.
+func takeEffects(e *env.Env, n *network) Effects {
 	effects := n.effects
 	n.effects = Effects{}
+	effects.Page = e.Page.TakeEvents()
+	effects.IdleWork = e.Clock.HasIdleWork()
+	effects.Wake = -1
+	if delay, hasTimer := e.Clock.Next(); hasTimer {
+		effects.Wake = delay
+	}
 	return effects
 }
 

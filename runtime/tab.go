@@ -123,15 +123,7 @@ func (t *Tab) Flush() Effects {
 	if t.isOpen() {
 		t.database.endStep()
 	}
-
-	effects := t.network.takeEffects()
-	effects.Page = t.env.Page.TakeEvents()
-	effects.IdleWork = t.env.Clock.HasIdleWork()
-	effects.Wake = -1
-	if delay, hasTimer := t.env.Clock.Next(); hasTimer {
-		effects.Wake = delay
-	}
-	return effects
+	return takeEffects(t.env, t.network)
 }
 
 // update lets every part that an event may have affected look again at what it needs.

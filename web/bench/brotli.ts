@@ -6,7 +6,7 @@ import { brotliCompress, constants } from 'node:zlib'
 import { REPOSITORY } from '../test/fixture/project.js'
 
 /** The most bytes that each module may have with brotli. */
-export const BUDGET = { 'runtime.wasm': 1_100_000, 'store.wasm': 3_400_000 }
+export const BUDGET = { 'runtime.wasm': 800_000, 'store.wasm': 3_000_000 }
 
 const KNOWN = join(REPOSITORY, 'build/brotli')
 

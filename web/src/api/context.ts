@@ -1,4 +1,5 @@
 import type { Lifetime } from '../base/lifetime.js'
+import type { WriteGate } from './previews.js'
 import type { RememberedResults } from './remembered-results.js'
 import type { SessionClient } from './session-client.js'
 
@@ -13,4 +14,5 @@ export interface DatabaseContext {
   showsEarly: boolean
   /** It is undefined unless the database remembers results. */
   remembered: RememberedResults | undefined
+  writeGate: WriteGate
 }

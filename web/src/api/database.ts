@@ -10,6 +10,7 @@ import type { Editor } from './edits.js'
 import type { Live } from './live.js'
 import { Opaque } from './opaque.js'
 import type { CheckedOptions } from './open-options.js'
+import { WriteGate } from './previews.js'
 import { startRemembering } from './remembered-results.js'
 import { SessionClient } from './session-client.js'
 import { createSqlQuery, type SqlValue } from './sql.js'
@@ -62,13 +63,22 @@ export class Database<S extends Schema> extends Opaque {
     this.#lifetime = client.lifetime
     this.#declared = declared
     const remembered = startRemembering(client, options, { showsEarly })
-    this.#context = { scope, client, lifetime: client.lifetime, canUpload: !!upload, showsEarly, remembered }
+    this.#context = {
+      scope,
+      client,
+      lifetime: client.lifetime,
+      canUpload: !!upload,
+      showsEarly,
+      remembered,
+      writeGate: new WriteGate(),
+    }
     this.#status = this.#computeStatus()
     this.writes = new Writes(this.#context)
     const entries = declared.map((one) => [one.table.name, new Collection(this.#context, one)])
     this.collections = Object.freeze(Object.fromEntries(entries))
 
     client.withSession((session) => this.#followSession(session))
+    if (showsEarly) client.withSession(({ previewer }) => void previewer.prepare())
     this.#lifetime.onEnd(() => this.#updateStatus())
     this.ready = client.opened.then(() => this.#updateStatus())
     // A failure is in the status and in every result too, so it is no fault of the app's if it never looks here.

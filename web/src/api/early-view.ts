@@ -23,12 +23,13 @@ export function rememberedOnly({ remembered }: DatabaseContext): EarlySettings<n
 type Show<R> = (result: Result<R>) => NotifyApp
 
 /**
- * Decides what one query shows: its initial or remembered rows until the store can answer (law E1), and then
+ * Decides what one query shows: its initial, remembered or previewed rows until the store can answer (law E1), and then
  * the store's, each with this tab's unanswered updates on top (law E4).
  */
 export class EarlyView<R> {
   #result: Result<R>
-  readonly #table: Table | undefined
+  /** It is undefined for a count or SQL. */
+  readonly table: Table | undefined
   readonly #updates: EarlyUpdates | undefined
   readonly #lifetime: Lifetime
   /** It is gone for good once a result of the store's has been shown. */
@@ -48,7 +49,7 @@ export class EarlyView<R> {
   #active: { show: Show<R>; stopWatching: (() => void) | undefined } | undefined
 
   constructor({ table, initialResult, updates }: EarlySettings<R>, lifetime: Lifetime) {
-    this.#table = table
+    this.table = table
     this.#updates = updates
     this.#lifetime = lifetime
     this.#initialRows = table && initialResult && new InitialRows(table, initialResult.rows)
@@ -60,7 +61,7 @@ export class EarlyView<R> {
     return this.#result
   }
 
-  /** Whether the view has had nothing to show yet. Only then may it be given remembered rows. */
+  /** Whether the view has had nothing to show yet. Only then may it be given remembered rows or a preview. */
   get isBlank(): boolean {
     return !this.#lastStored && !this.#initialRows
   }
@@ -71,6 +72,13 @@ export class EarlyView<R> {
 
   showRemembered(rows: readonly R[], hasMore: boolean): NotifyApp | undefined {
     this.#rememberedRows = rows
+    return this.#showBase({ rows, complete: false, hasMore, provisional: true })
+  }
+
+  /** A preview is newer than any remembered rows. From then on it is treated as initial rows are. */
+  showPreview(rows: readonly R[], hasMore: boolean): NotifyApp | undefined {
+    this.#rememberedRows = undefined
+    this.#initialRows = this.table && new InitialRows(this.table, rows)
     return this.#showBase({ rows, complete: false, hasMore, provisional: true })
   }
 
@@ -187,7 +195,7 @@ export class EarlyView<R> {
   }
 
   #positionOf(key: string): number | undefined {
-    const table = this.#table
+    const { table } = this
     if (!table) return undefined
     this.#positions ??= new Map(this.#base.rows.map((row, i) => [table.keyText(row), i]))
     return this.#positions.get(key)

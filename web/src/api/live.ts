@@ -4,6 +4,7 @@ import type { NotifyApp } from '../bridge/runtime-client.js'
 import type { DatabaseContext } from './context.js'
 import { type EarlySettings, EarlyView } from './early-view.js'
 import { Opaque } from './opaque.js'
+import { PreviewedQuery } from './previews.js'
 import { RememberedQuery } from './remembered-query.js'
 import type { SubscriptionSpec } from './subscription.js'
 import { EMPTY_RESULT, Subscription } from './subscription.js'
@@ -15,7 +16,7 @@ export interface Result<R> {
   readonly complete: boolean
   /** Whether a higher limit may bring more rows. */
   readonly hasMore: boolean
-  /** True while `rows` are the query's `initialRows` or its remembered ones, and not yet the store's. Such a result is never complete. */
+  /** True while `rows` are the query's `initialRows`, its remembered ones or a preview, and not yet the store's. Such a result is never complete. */
   readonly provisional?: boolean | undefined
   /** Why the query cannot be answered, or is not complete. It goes once a later try succeeds. */
   readonly error?: TabstepError | undefined
@@ -72,6 +73,7 @@ export class Live<R> extends Opaque implements Watchable<Result<R>> {
   /** All listeners share one subscription, which is open while there are any. */
   #subscription: Subscription<R> | undefined
   #rememberedQuery: RememberedQuery<R> | undefined
+  #previewedQuery: PreviewedQuery<R> | undefined
 
   /** @internal */
   constructor(context: DatabaseContext, spec: SubscriptionSpec<R>, early?: EarlySettings<R>) {
@@ -130,7 +132,9 @@ export class Live<R> extends Opaque implements Watchable<Result<R>> {
     const { remembered } = this.#context
     this.#rememberedQuery =
       view && remembered && new RememberedQuery(this.#context, remembered, this.#spec, view)
+    this.#previewedQuery = view && new PreviewedQuery(this.#context, this.#spec, view)
     return new Subscription(this.#context, this.#spec, (result, { settled }) => {
+      if (result.complete) this.#previewedQuery?.onComplete()
       this.#rememberedQuery?.onStoreResult(result, settled)
       return view ? view.onStoreResult(result, settled) : this.#show(result)
     })
@@ -141,6 +145,8 @@ export class Live<R> extends Opaque implements Watchable<Result<R>> {
     this.#subscription = undefined
     this.#rememberedQuery?.stop()
     this.#rememberedQuery = undefined
+    this.#previewedQuery?.stop()
+    this.#previewedQuery = undefined
     this.#earlyView?.stop()
   }
 

@@ -56,7 +56,7 @@ export class Write extends Opaque {
 /** Is told of a write that is on its way. `answered` settles just before the write's own promise. */
 export type OnSent = (edits: readonly Edit[], answered: Promise<unknown>) => void
 
-/** Makes one write of whatever `edit` does. It is sent before this returns, so writes keep their order. */
+/** Makes one write of whatever `edit` does. It takes its place before this returns, so writes keep their order. */
 export async function makeWrite(
   context: DatabaseContext,
   settings: unknown,
@@ -76,13 +76,9 @@ export async function makeWrite(
       console.warn('tabstep: this write changes no row, so neither it nor its meta is uploaded.')
     }
     const writeId = crypto.randomUUID()
-    const answered = context.client.call((id) => ({
-      type: 'write',
-      id,
-      write: writeId,
-      meta: metaJson,
-      edits: edits.list,
-    }))
+    const send = () =>
+      context.client.call((id) => ({ type: 'write', id, write: writeId, meta: metaJson, edits: edits.list }))
+    const answered = context.writeGate.pass(context, edits.list, send)
     // This is ahead of `onSent`, so that a remembered row has left the screen before its early update does.
     const forgotten = answered.then(
       () => forgetResults(context, edits.list),

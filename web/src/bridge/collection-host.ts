@@ -4,7 +4,7 @@ import type { Lifetime } from '../base/lifetime.js'
 import type { DeclaredCollection } from '../schema/declaration.js'
 import { migrateRows } from '../schema/migrate.js'
 import { whenAborted } from '../tabs/signals.js'
-import type { Event, MigrateEvent, StatusSpec } from './protocol.js'
+import type { AnswerCommand, Event, MigrateEvent, StatusSpec } from './protocol.js'
 import type { RuntimeClient } from './runtime-client.js'
 import { SourceRun } from './source-run.js'
 
@@ -73,7 +73,7 @@ export class CollectionHost {
         this.#migrate(event)
         break
       case 'headers':
-        this.#sendHeaders(event.id)
+        answerWithHeaders(this.declared, event.id, (answer) => this.#runtime.send(answer))
         break
       case 'start':
         this.#startSource(event.run, event.cursor)
@@ -117,22 +117,23 @@ export class CollectionHost {
     )
   }
 
-  #sendHeaders(id: number): void {
-    const { source, table } = this.declared
-    if (!(source instanceof ElectricSource)) return
-    source.requestHeaders().then(
-      (headers) => this.#runtime.send({ type: 'answer', id, headers }),
-      (thrown) => {
-        const error = toFault(thrown, `the headers of ${table.name}`)
-        this.#runtime.send({ type: 'answer', id, error })
-      },
-    )
-  }
-
   #startSource(runId: string, cursor: string | undefined): void {
     const { source, table } = this.declared
     if (!source || source instanceof ElectricSource) return
     this.sourceRun = new SourceRun(this.#runtime, table, runId)
     this.sourceRun.start(source, cursor)
   }
+}
+
+/** Asks the app for the headers of a source's next request, and sends them as the answer to the question of that id. */
+export function answerWithHeaders(
+  { source, table }: DeclaredCollection,
+  id: number,
+  send: (answer: AnswerCommand) => void,
+): void {
+  if (!(source instanceof ElectricSource)) return
+  source.requestHeaders().then(
+    (headers) => send({ type: 'answer', id, headers }),
+    (thrown) => send({ type: 'answer', id, error: toFault(thrown, `the headers of ${table.name}`) }),
+  )
 }

@@ -4,7 +4,7 @@ import { runIsolated } from '../base/listeners.js'
 import type { Assets } from './assets.js'
 import type { Command, DoneEvent, Event, Fault, OpenCommand, ResultEvent } from './protocol.js'
 import { ReplayLog } from './replay-log.js'
-import { RuntimeSupervisor } from './runtime-supervisor.js'
+import { RuntimeSupervisor, type SupervisorHooks } from './runtime-supervisor.js'
 
 /** The most commands in one message, which bounds the work that the runtime does in one step. */
 const MAX_BATCH = 1000
@@ -58,14 +58,15 @@ export class RuntimeClient {
   /** A large result comes in several events. These are the rows that have come ahead of the last one. */
   readonly #resultParts = new Map<number, Rows[]>()
 
-  constructor(scope: string, assets: Assets, lifetime: Lifetime, hooks: RuntimeHooks) {
+  constructor(scope: string, assets: Assets, lifetime: Lifetime, hooks: RuntimeHooks, previews: MessagePort) {
     this.#lifetime = lifetime
     this.#hooks = hooks
-    this.#supervisor = new RuntimeSupervisor(scope, assets, lifetime, {
+    const supervisorHooks: SupervisorHooks = {
       onEvents: (events) => this.#onEvents(events),
       onLoadFailure: (error) => hooks.onEvent({ type: 'store', error }),
       onReplaced: (formerIds) => this.#replayToNewWorker(formerIds),
-    })
+    }
+    this.#supervisor = new RuntimeSupervisor(scope, assets, lifetime, supervisorHooks, previews)
     this.opened = this.call((id) => {
       this.#openCallId = id
       return { type: 'open', id, ...hooks.describeDatabase() }

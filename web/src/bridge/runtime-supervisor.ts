@@ -5,14 +5,14 @@ import type { Assets } from './assets.js'
 import { CrashCounter } from './crash-counter.js'
 import type { Command, Event, Fault } from './protocol.js'
 import { ASSET_RETRY_MS, spawnWorker } from './spawn.js'
-import type { Exit } from './worker-messages.js'
+import type { Exit, Start } from './worker-messages.js'
 
 const PING_MS = 5000
 
 /** A worker that leaves so many pings in a row unanswered has crashed silently, or hangs. */
 const MAX_UNANSWERED_PINGS = 6
 
-interface SupervisorHooks {
+export interface SupervisorHooks {
   onEvents(events: Event[]): void
   /** A replacement worker's files could not be loaded, and will be tried again. */
   onLoadFailure(error: Fault): void
@@ -39,12 +39,18 @@ export class RuntimeSupervisor {
    */
   #unansweredPings: number | undefined
 
-  constructor(scope: string, assets: Assets, lifetime: Lifetime, hooks: SupervisorHooks) {
+  constructor(
+    scope: string,
+    assets: Assets,
+    lifetime: Lifetime,
+    hooks: SupervisorHooks,
+    previews: MessagePort,
+  ) {
     this.#scope = scope
     this.#assets = assets
     this.#lifetime = lifetime
     this.#hooks = hooks
-    this.#startWorker()
+    this.#startWorker({ previews })
     const timer = setInterval(() => this.#ping(), PING_MS)
     lifetime.onEnd(() => {
       clearInterval(timer)
@@ -56,11 +62,11 @@ export class RuntimeSupervisor {
     this.#worker?.postMessage(JSON.stringify(commands))
   }
 
-  #startWorker(): void {
+  #startWorker(ports: Pick<Start, 'previews'> = {}): void {
     this.#slotLending = new AbortController()
     const start = { scope: this.#scope, id: crypto.randomUUID(), slots: lendSlots(this.#slotLending.signal) }
     this.#workerIds.push(start.id)
-    const worker = spawnWorker('runtime', this.#assets, start, (exit) => {
+    const worker = spawnWorker('runtime', this.#assets, { ...start, ...ports }, (exit) => {
       if (worker === this.#worker) this.#onExit(exit)
     })
     worker.addEventListener('message', ({ data }) => {

@@ -33,7 +33,7 @@ export function spawnWorker(
       onExit({ how: 'refused', error: { code: 'asset-failed', message } })
     }
   })
-  const transfer = start.slots ? [start.slots] : []
+  const transfer = [start.slots, start.previews].filter((port) => !!port)
   worker.postMessage({ ...start, wasm: assets[`${name}.wasm`] } satisfies Start, transfer)
   return worker
 }

@@ -15,6 +15,8 @@ export interface Start {
   rests?: boolean
   /** Where a runtime asks for its connections. */
   slots?: MessagePort
+  /** Where a runtime's previewer takes commands and sends events. Only a page's first runtime has it. */
+  previews?: MessagePort
 }
 
 /** Ends a store's term. After `rest` its worker stays for another, if it can. */

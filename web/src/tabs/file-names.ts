@@ -1,11 +1,11 @@
-// The names in a database's directory, which are part of the file format.
+// The names in a database's directory, which are part of the file format. Pages and workers both use them.
 //
 // A database file is `<count>-<random>.sqlite`, and the last in order is the present one. One that
 // is found damaged is kept, and the next is filled from it. A name is never used twice: when a
 // file is cleared before its handle is closed, Chromium keeps its path locked until the browser
 // exits, and a new file there would be busy for ever.
 
-import { listNames } from '../tabs/directory.js'
+import { directoryNames, listNames } from './directory.js'
 
 /**
  * An empty file with this suffix says that the database has been opened before. To find it empty then
@@ -24,6 +24,19 @@ async function findPresent(directory: FileSystemDirectoryHandle): Promise<Databa
   const names = await listNames(directory)
   const [name, previous] = names.filter((name) => name.endsWith('.sqlite')).reverse()
   return name ? { name, previous, established: names.includes(name + ESTABLISHED) } : undefined
+}
+
+/** Whether this browser is sure to have nothing of the database. Without a file system it can have nothing on disk. */
+export async function isFirstVisit(scope: string): Promise<boolean> {
+  const root = await navigator.storage.getDirectory().catch(() => undefined)
+  if (!root) return true
+  try {
+    const [name] = await directoryNames(root, scope)
+    const file = name ? await findPresent(await root.getDirectoryHandle(name)) : undefined
+    return !file?.established && !file?.previous
+  } catch (error) {
+    return error instanceof DOMException && error.name === 'NotFoundError'
+  }
 }
 
 /** Makes the database after the given one, or the first, unless another worker has. */

@@ -3,8 +3,9 @@ import { Lifetime } from '../base/lifetime.js'
 import { Listeners } from '../base/listeners.js'
 import type { Assets } from '../bridge/assets.js'
 import { CollectionHost } from '../bridge/collection-host.js'
+import { Previewer } from '../bridge/previewer.js'
 import { type CommitID, type Event, VERSION } from '../bridge/protocol.js'
-import type { Opening } from '../bridge/runtime-client.js'
+import type { Opening, RuntimeHooks } from '../bridge/runtime-client.js'
 import { RuntimeClient } from '../bridge/runtime-client.js'
 import { ASSET_RETRY_MS } from '../bridge/spawn.js'
 import { StoreHost } from '../bridge/store-host.js'
@@ -16,7 +17,7 @@ import { suspendsWithoutWarning, watchPageLifecycle } from './page-lifecycle.js'
 import type { Cooldown } from './role.js'
 import { Role } from './role.js'
 import { RolePolicy, type Roles } from './role-policy.js'
-import { pause } from './signals.js'
+import { pause, whenAborted } from './signals.js'
 import { readWipeMarker } from './wipe-marker.js'
 
 /** The options of a database, checked. */
@@ -40,6 +41,7 @@ export class Session {
   readonly untilWiped = new Lifetime()
   readonly scope: string
   readonly runtime: RuntimeClient
+  readonly previewer: Previewer
   /** By the collection's name. */
   readonly collectionHosts = new Map<string, CollectionHost>()
   readonly opened: Promise<unknown>
@@ -73,14 +75,17 @@ export class Session {
     this.scope = scope
     this.#allowsMemory = allowsMemory
 
-    const runtime = new RuntimeClient(scope, assets, lifetime, {
+    this.previewer = new Previewer(scope, declared)
+    const runtimeHooks: RuntimeHooks = {
       describeDatabase: () => this.#describeDatabase(settings),
       onEvent: (event) => this.#onEvent(event),
       onCrash: () => this.#onRuntimeCrash(),
-    })
+    }
+    const runtime = new RuntimeClient(scope, assets, lifetime, runtimeHooks, this.previewer.workerPort)
     this.runtime = runtime
     this.opened = runtime.opened.then(() => {
       this.#hasOpened = true
+      this.previewer.stop()
     })
 
     this.#storeHost = new StoreHost(scope, assets, { rests: suspendsWithoutWarning() })
@@ -101,6 +106,7 @@ export class Session {
     this.#updateMayRest()
     this.#watchPage()
     lifetime.onEnd((reason) => {
+      this.previewer.stop()
       this.#rolesReleased = this.#rolePolicy.resignAll().then(() => this.#storeHost.terminate())
       this.#abortSourcesAndUploads(reason)
     })
@@ -183,6 +189,8 @@ export class Session {
   }
 
   async #actAsLeader(released: AbortSignal): Promise<Cooldown | undefined> {
+    await Promise.race([this.previewer.whenStoreMayLoad(), whenAborted(released)])
+    if (released.aborted) return undefined
     this.isLeader = true
     this.statusChanges.notify('database')
     const error = await this.#storeHost.runTerm(released, { allowsMemory: this.#mayUseMemory })
@@ -202,6 +210,7 @@ export class Session {
   }
 
   #onRuntimeCrash(): void {
+    this.previewer.stop()
     // The new runtime reports the write again if it still fails.
     this.failingWrite = undefined
     this.statusChanges.notify('database')

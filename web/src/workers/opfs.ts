@@ -1,7 +1,13 @@
 // The database's files, as wasm/store/opfs.go imports them.
 
 import { openDirectory } from '../tabs/directory.js'
-import { createAfter, type DatabaseFile, findOrCreate, isDeleted, markEstablished } from './file-names.js'
+import {
+  createAfter,
+  type DatabaseFile,
+  findOrCreate,
+  isDeleted,
+  markEstablished,
+} from '../tabs/file-names.js'
 
 /** A `successor` is new, and takes the place of a damaged file. An `established` file has been opened before. */
 export type FileState = 'new' | 'successor' | 'established'
