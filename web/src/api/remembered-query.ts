@@ -82,7 +82,7 @@ export class RememberedQuery<R> {
   async #recall(): Promise<void> {
     const isWanted = () => this.#view.isBlank && !this.#isRecallVoid && !this.#stopped.aborted
     if (this.#context.client.hasOpened) await pause(HEAD_START_OF_OPEN_STORE_MS, this.#stopped)
-    const text = isWanted() && (await this.#results.cache.read(this.#question))
+    const text = isWanted() && (await this.#results.recall(this.#question))
     if (!text || !isWanted()) return
     const { rows, columns, hasMore }: Answer = JSON.parse(text)
     const decodeRow = this.#spec.rowDecoder({ type: 'result', id: 0, columns })

@@ -29,8 +29,15 @@ export class RememberedResults {
   constructor(client: SessionClient, settings: CheckedOptions['settings']) {
     this.#client = client
     this.#settings = settings
-    this.cache = new Cache(settings.scope)
+    this.cache = Cache.of(settings.scope)
     this.saveQueue = new SaveQueue(client.lifetime.signal)
+  }
+
+  /** Resolves with a remembered answer, if there is one. The workers' start waits for that, which it would slow. */
+  recall(question: Question): Promise<string | undefined> {
+    const reading = this.cache.read(question)
+    this.#client.startAfter(reading)
+    return reading
   }
 
   questionOf(command: Command): Question {

@@ -4,7 +4,7 @@ import { toAssets } from '../bridge/assets.js'
 import type { Command, DoneEvent } from '../bridge/protocol.js'
 import { checkBrowser, errorOutsidePage } from '../tabs/browser-support.js'
 import type { Session } from '../tabs/session.js'
-import { whenAborted } from '../tabs/signals.js'
+import { pause, whenAborted } from '../tabs/signals.js'
 import { warnIfStalled } from '../tabs/silent-holders.js'
 import { betweenWipes } from '../tabs/wipe-marker.js'
 import type { CheckedOptions } from './open-options.js'
@@ -12,6 +12,9 @@ import { type SessionShare, shareSession } from './shared-sessions.js'
 
 const ON_SERVER =
   'a database reads and writes only in a page in a browser; on a server, its queries show their initialRows and nothing else works'
+
+/** The longest that the workers' start waits for more urgent work. */
+const MAX_START_DELAY_MS = 50
 
 /**
  * One `Database`'s way to its session. It joins that once no wipe is under way, and until then it keeps
@@ -29,6 +32,8 @@ export class SessionClient {
   #share: SessionShare | undefined
   #waitingForSession: ((session: Session) => void)[] = []
   #released: Promise<void> | undefined
+  /** What the start of the workers waits for. */
+  readonly #urgentWork: Promise<unknown>[] = []
 
   constructor(options: CheckedOptions) {
     this.isOnServer = !!errorOutsidePage(options.caller)
@@ -66,6 +71,11 @@ export class SessionClient {
   /** It is undefined until the client has joined. */
   get session(): Session | undefined {
     return this.#share?.session
+  }
+
+  /** Lets work go ahead of the workers' start, unless that has happened. */
+  startAfter(work: Promise<unknown>): void {
+    if (!this.session) this.#urgentWork.push(work)
   }
 
   /** Calls `use` now if the client has joined, or else in its turn when it does. It may never join. */
@@ -116,7 +126,10 @@ export class SessionClient {
     const assets = toAssets(givenAssets, document.baseURI)
     signal?.throwIfAborted()
     const givenUp = signal ? AbortSignal.any([signal, lifetime.signal]) : lifetime.signal
-    const join = () => {
+    const join = async () => {
+      if (this.#urgentWork.length > 0) {
+        await Promise.race([Promise.allSettled(this.#urgentWork), pause(MAX_START_DELAY_MS, givenUp)])
+      }
       givenUp.throwIfAborted()
       return this.#join(shareSession({ ...settings, assets }))
     }

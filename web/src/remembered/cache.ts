@@ -1,7 +1,7 @@
 // One database's remembered results, at rest. docs/internals/remembered-results.md says why they can be trusted.
 
 import { readWipeMarkerOrThrow } from '../tabs/wipe-marker.js'
-import { BY_AGE, keysFrom, transact } from './indexed-db.js'
+import { BY_AGE, connectEarly, keysFrom, transact } from './indexed-db.js'
 import { readOrCreateTrust, readTrust } from './trust.js'
 
 /** The most results that one database keeps. The oldest go first. */
@@ -48,22 +48,39 @@ interface Entry {
   checksum: string
 }
 
+const cachesInThisPage = new Map<string, Cache>()
+
 /** Its methods reject if the browser's storage fails. */
 export class Cache {
   readonly #scope: string
   /** Every key begins with this. It is a hash, so that no key names the user. */
   readonly #owner: Promise<string>
 
-  constructor(scope: string) {
+  /** Reads of results share the one that is under way. No wipe can end before it does. */
+  #wipeMarkerRead: Promise<string | undefined> | undefined
+
+  static of(scope: string): Cache {
+    const cache = cachesInThisPage.get(scope) ?? new Cache(scope)
+    cachesInThisPage.set(scope, cache)
+    return cache
+  }
+
+  private constructor(scope: string) {
     this.#scope = scope
     this.#owner = hash(scope)
   }
 
   /** Resolves with the answer to a question, unless there is none that holds. */
   async read(question: Question): Promise<string | undefined> {
-    const [{ key, mark, entry }, wipeMarker] = await Promise.all([
+    // Nothing can have been saved, as on a first visit, where IndexedDB would be slow to say so.
+    if (!readTrust()) return undefined
+    connectEarly()
+    this.#wipeMarkerRead ??= readWipeMarkerOrThrow(this.#scope).finally(() => {
+      this.#wipeMarkerRead = undefined
+    })
+    const [wipeMarker, { key, mark, entry }] = await Promise.all([
+      this.#wipeMarkerRead,
       this.#readRecords(question),
-      readWipeMarkerOrThrow(this.#scope),
     ])
     if (!mark || !entry) return undefined
     const checksum = await checksumOf(key, [mark.token, wipeMarker, readTrust()], entry.answer)

@@ -35,7 +35,7 @@ export class Forgetter {
   }
 
   private constructor(scope: string) {
-    this.#cache = new Cache(scope)
+    this.#cache = Cache.of(scope)
     this.#channelName = `${scope}/forgotten`
   }
 

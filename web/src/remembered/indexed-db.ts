@@ -43,6 +43,11 @@ export async function transact<T>(
   return requests
 }
 
+/** Begins to open the database, for a transaction that is about to be wanted. */
+export function connectEarly(): void {
+  connection ??= connect()
+}
+
 /** The range of the keys that are lists and begin with these elements. */
 export function keysFrom(...prefix: string[]): IDBKeyRange {
   // A list sorts after every string and number.

@@ -41,9 +41,12 @@ export function betweenWipes<T>(scope: string, work: () => T, signal?: AbortSign
 }
 
 /** Resolves with the marker of the last wipe, once any that is under way is over. */
-export function readWipeMarkerOrThrow(scope: string): Promise<string | undefined> {
+export async function readWipeMarkerOrThrow(scope: string): Promise<string | undefined> {
+  // A page's first use of the file system is slow, so it does not wait for the lock.
+  const place = Promise.all([navigator.storage.getDirectory(), markerDirectoryName(scope)])
+  place.catch(() => {})
   return betweenWipes(scope, async () => {
-    const [root, name] = await Promise.all([navigator.storage.getDirectory(), markerDirectoryName(scope)])
+    const [root, name] = await place
     const directory = await root.getDirectoryHandle(name).catch((error) => {
       if (error.name !== 'NotFoundError') throw error
     })
