@@ -5,6 +5,7 @@
 package main
 
 import (
+	"runtime"
 	"runtime/debug"
 	"syscall/js"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/tabstep/tabstep/internal/store/disk"
 	"github.com/tabstep/tabstep/internal/wire"
 	"github.com/tabstep/tabstep/wasm/host"
+	"github.com/tabstep/tabstep/wasm/store/rehearsal"
 )
 
 func main() {
@@ -33,6 +35,11 @@ func main() {
 		},
 		"receive": func(args []js.Value) {
 			work(s, func() ([]wire.Packet, error) { return s.Handle(host.Bytes(args[0])) })
+		},
+		"rehearse": func([]js.Value) {
+			// A rehearsal that fails has only compiled less.
+			_ = rehearsal.Run()
+			runtime.GC()
 		},
 		"step": func([]js.Value) {
 			work(s, func() ([]wire.Packet, error) { return s.Step(s.Next()) })

@@ -42,11 +42,18 @@ async function openTab(trial: Trial, browser: Browser): Promise<[Tab, Opening]> 
   return [tab, { 'tab.rows': shown - tab.began, 'tab.complete': completed - tab.began }]
 }
 
+/** A tab of tabstep's that may lead next gets ready for that after a second. Its work and memory are to be counted. */
+async function letSettle(browser: Browser): Promise<void> {
+  await letSave(browser)
+  await browser.rest(10_000)
+}
+
 async function openPair(trial: Trial): Promise<Pair> {
   const browser = await trial.restart()
   const [leader] = await openTab(trial, browser)
   await letSave(browser)
   const [second, opening] = await openTab(trial, browser)
+  await letSettle(browser)
   return { trial, backend: trial.backend, browser, leader, second, opening, others: [] }
 }
 
@@ -154,7 +161,7 @@ const STEPS: Step[] = [
         await tabs.shift()?.page.close()
         await backend.change()
         times.push((await (tabs.at(-1) as Tab).shown(backend.newest)) - began)
-        await browser.rest(10_000)
+        await letSettle(browser)
       }
       return { 'handover.screen': times }
     },

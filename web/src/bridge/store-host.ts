@@ -1,5 +1,5 @@
 import { type TabstepError, toError } from '../base/errors.js'
-import { whenAborted } from '../tabs/signals.js'
+import { pause, whenAborted } from '../tabs/signals.js'
 import type { Assets } from './assets.js'
 import { CrashCounter } from './crash-counter.js'
 import { spawnWorker } from './spawn.js'
@@ -10,6 +10,9 @@ const CLOSE_TIMEOUT_MS = 1000
 
 /** How long a worker's `Exit` message may lag the release of its lock. */
 const EXIT_MESSAGE_DELAY_MS = 200
+
+/** A standby's worker starts this late, so that it slows neither its page's start nor a handover. */
+const STANDBY_DELAY_MS = 1000
 
 const SILENT_CRASH: Exit = {
   how: 'crashed',
@@ -53,6 +56,18 @@ export class StoreHost {
     return this.#crashes.tooMany ? toError(error) : undefined
   }
 
+  /** Has a worker get ready for a term, without the file. If that fails, the term starts one of its own. */
+  async standBy(released: AbortSignal): Promise<undefined> {
+    await pause(STANDBY_DELAY_MS, released)
+    if (released.aborted) return
+    try {
+      this.#worker ??= this.#spawn({ scope: this.#scope, id: '', standby: true })
+    } catch {
+      // The term will meet the same error, and report it.
+    }
+    await whenAborted(released)
+  }
+
   /** Ends the store without waiting, for a page that is about to stop running or has closed the database. */
   terminate(): void {
     this.#terminateWorker()
@@ -65,12 +80,16 @@ export class StoreHost {
       this.#worker.postMessage({ ...start, wasm: this.#assets['store.wasm'] } satisfies Start)
       return this.#worker
     }
+    this.#worker = this.#spawn(start)
+    return this.#worker
+  }
+
+  #spawn(start: Omit<Start, 'wasm'>): Worker {
     const worker = spawnWorker('store', this.#assets, start, (exit) => {
       if (worker !== this.#worker) return
       if (this.#onExit) this.#onExit(exit)
       else this.#terminateWorker()
     })
-    this.#worker = worker
     return worker
   }
 

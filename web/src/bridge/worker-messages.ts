@@ -9,6 +9,8 @@ export interface Start {
   scope: string
   /** The tab's id for the runtime, and the term for the store. */
   id: string
+  /** Has a store's worker only get ready. Another `Start` then begins its first term. */
+  standby?: boolean
   /** Whether the store may do without OPFS. */
   memory?: boolean
   /** Whether the store's page gives up the file whenever it is hidden. */

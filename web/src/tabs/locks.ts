@@ -5,6 +5,8 @@ export const lockNames = {
   leader: (scope: string) => `${scope}/leader`,
   owner: (scope: string, collection: string) => `${scope}/owner/${collection}`,
   uploader: (scope: string) => `${scope}/uploader`,
+  /** Its holder is likely to be the next leader, and has a store's worker ready. */
+  standby: (scope: string) => `${scope}/standby`,
   /** A wipe has it alone. Each open() shares it for a moment. */
   wipe: (scope: string) => `${scope}/wipe`,
   /** A store's worker holds it for one term. */

@@ -32,6 +32,7 @@ export interface Roles {
   /** One for each collection that has a source. */
   owners: Role[]
   uploader: Role | undefined
+  standby: Role
 }
 
 type ReadWipeMarker = () => Promise<string | undefined>
@@ -50,6 +51,8 @@ export class RolePolicy {
   #running = false
   #visible = true
   #mayRest = false
+  /** Whether the database is open, on another page's store. */
+  #isFollower = false
   /**
    * Whether the runtime has a request that the store has not answered. It reports that only while the
    * page is hidden.
@@ -62,10 +65,10 @@ export class RolePolicy {
   #queueCheckTimer: ReturnType<typeof setInterval> | undefined
 
   constructor(scope: string, lifetime: Lifetime, roles: Roles, readWipeMarker: ReadWipeMarker) {
-    const { leader, owners, uploader } = roles
+    const { leader, owners, uploader, standby } = roles
     this.#lifetime = lifetime
     this.#roles = roles
-    this.#allRoles = [leader, ...owners, ...(uploader ? [uploader] : [])]
+    this.#allRoles = [leader, ...owners, ...(uploader ? [uploader] : []), standby]
     this.#readWipeMarker = readWipeMarker
     this.#markerAtOpen = readWipeMarker()
     const needsLeader = () => leader.waiting && (this.#visible || this.#needsStore)
@@ -94,6 +97,11 @@ export class RolePolicy {
   /** Says whether the page is to rest when it is hidden. */
   setMayRest(mayRest: boolean): void {
     this.#mayRest = mayRest
+    this.#updateRoles()
+  }
+
+  setFollower(isFollower: boolean): void {
+    this.#isFollower = isFollower
     this.#updateRoles()
   }
 
@@ -129,6 +137,8 @@ export class RolePolicy {
   /** How the page asks for a role now. It is undefined if the page does not want the role. */
   #requestModeFor(role: Role): LockRequestMode | undefined {
     if (!this.#running) return undefined
+    // Where pages rest, the visible one leads, so no page can tell that it is next.
+    if (role === this.#roles.standby) return this.#isFollower && !this.#mayRest ? 'queue' : undefined
     if (!this.#resting) return 'queue'
     if (role === this.#roles.leader && this.#needsStore) return 'ifFree'
     if (role === this.#roles.uploader && this.#uploadsLeft > 0) return 'ifFree'

@@ -16,7 +16,7 @@ export type LockRequestMode = 'queue' | 'ifFree'
 const ASK_AGAIN_MS = 1000
 
 /**
- * A job that one page does for all tabs: leader, owner of a collection, or uploader. The page that has
+ * A job that one page does for all tabs: leader, owner of a collection, uploader, or standby. The page that has
  * the role's Web Lock does it. The page holds that lock, not a worker, because only then does Chrome
  * keep from freezing the tab.
  */

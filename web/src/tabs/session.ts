@@ -86,6 +86,7 @@ export class Session {
     this.opened = runtime.opened.then(() => {
       this.#hasOpened = true
       this.previewer.stop()
+      this.#rolePolicy.setFollower(!this.isLeader)
     })
 
     this.#storeHost = new StoreHost(scope, assets, { rests: suspendsWithoutWarning() })
@@ -155,6 +156,7 @@ export class Session {
       ),
       uploader:
         uploader && new Role(lockNames.uploader(scope), (released) => uploader.actAsUploader(released)),
+      standby: new Role(lockNames.standby(scope), (released) => this.#storeHost.standBy(released)),
     }
   }
 
@@ -191,11 +193,11 @@ export class Session {
   async #actAsLeader(released: AbortSignal): Promise<Cooldown | undefined> {
     await Promise.race([this.previewer.whenStoreMayLoad(), whenAborted(released)])
     if (released.aborted) return undefined
-    this.isLeader = true
+    this.#setLeader(true)
     this.statusChanges.notify('database')
     const error = await this.#storeHost.runTerm(released, { allowsMemory: this.#mayUseMemory })
-    this.isLeader = false
-    // A page first downloads the store's worker when it takes over, and may be offline by then. That
+    this.#setLeader(false)
+    // A page may first download the store's worker when it takes over, and be offline by then. That
     // does not close its database. Its queries keep their rows while it lets another tab try.
     const canTryLater = error?.code === 'asset-failed' && this.#hasOpened
     if (canTryLater) this.#hostingError = error
@@ -207,6 +209,11 @@ export class Session {
       this.#hostingError = undefined
       this.statusChanges.notify('database')
     }
+  }
+
+  #setLeader(isLeader: boolean): void {
+    this.isLeader = isLeader
+    this.#rolePolicy.setFollower(this.#hasOpened && !isLeader)
   }
 
   #onRuntimeCrash(): void {

@@ -1,10 +1,10 @@
-// The worker that only the leader runs. It gives store.wasm its files and its inbox.
+// The worker that the leader runs, and that the standby has ready. It gives store.wasm its files and its inbox.
 
 import type { Fault } from '../bridge/protocol.js'
 import type { Exit, Start, Stop } from '../bridge/worker-messages.js'
 import { lockNames } from '../tabs/locks.js'
 import { Channels } from './channels.js'
-import { exit, forgetModule, startModule } from './go-module.js'
+import { exit, forgetModule, type StartedModule, startModule } from './go-module.js'
 import { explainOpenFailure, type FileState, OpfsFiles } from './opfs.js'
 import { Stepper } from './stepper.js'
 
@@ -15,6 +15,7 @@ interface StoreModule {
   open(term: string, storage: StorageState): void
   receive(data: Uint8Array): void
   step(): void
+  rehearse(): void
 }
 
 /** How soon after a message the worker checks whether its file is still there. */
@@ -22,8 +23,9 @@ const FILE_CHECK_MS = 250
 
 /** One opening of the store, with an instance of the module that is its own. */
 class Term {
-  readonly #start: Start
+  readonly #scope: string
   readonly #channels: Channels
+  readonly #starting: Promise<StartedModule<StoreModule>>
   readonly #files = new OpfsFiles(() =>
     this.#fail('crashed', 'storage-failed', 'the browser keeps closing the database file'),
   )
@@ -35,14 +37,12 @@ class Term {
   #halted = false
   #fileCheckPending = false
   #releaseStoreLock = () => {}
+  #isOpening = false
 
-  constructor(start: Start) {
-    this.#start = start
-    this.#channels = new Channels(start.scope)
-  }
-
-  async open(): Promise<void> {
-    const { wasm, id, rests } = this.#start
+  /** It starts the module, which needs no file. */
+  constructor({ scope, wasm }: Start) {
+    this.#scope = scope
+    this.#channels = new Channels(scope)
     const files = this.#files
     const host = {
       post: this.#post,
@@ -51,15 +51,25 @@ class Term {
       opened: this.#onOpened,
       stepAfter: this.#stepper.stepAfter,
     }
-    if (!rests) this.#takeStoreLock()
-    const starting = startModule<StoreModule>(wasm, host, { opfs: files.imports })
+    this.#starting = startModule<StoreModule>(wasm, host, { opfs: files.imports })
+  }
+
+  /** Has the browser compile what a store runs first, unless the term has begun by then. */
+  async rehearse(): Promise<void> {
+    const { module } = await this.#starting
+    if (!this.#isOpening) module.rehearse()
+  }
+
+  async open({ id, rests, memory: allowsMemory = false }: Start): Promise<void> {
+    this.#isOpening = true
     // A page that may be suspended must not have the file, or seem to, while it waits for a download.
-    if (rests) await starting
-    const storage = await this.#takeStorage()
+    if (rests) await this.#starting
+    else this.#takeStoreLock(id)
+    const storage = await this.#takeStorage({ allowsMemory })
     if (!storage) return
-    if (rests) this.#takeStoreLock()
-    const { module, memory } = await starting
-    files.memory = memory
+    if (rests) this.#takeStoreLock(id)
+    const { module, memory } = await this.#starting
+    this.#files.memory = memory
     this.#module = module
     this.#storage = storage
     this.#channels.listen('store', (data) => {
@@ -96,8 +106,8 @@ class Term {
   }
 
   /** Takes the lock by which pages know that there is a store, and tells this page its name. */
-  #takeStoreLock(): void {
-    const name = lockNames.store(this.#start.scope, this.#start.id)
+  #takeStoreLock(id: string): void {
+    const name = lockNames.store(this.#scope, id)
     const ended = new Promise<void>((resolve) => {
       this.#releaseStoreLock = resolve
     })
@@ -109,13 +119,13 @@ class Term {
   }
 
   /** Waits until no other store has the database. Returns nothing if it cannot be had. */
-  async #takeStorage(): Promise<StorageState | undefined> {
-    const { scope, memory } = this.#start
+  async #takeStorage({ allowsMemory }: { allowsMemory: boolean }): Promise<StorageState | undefined> {
+    const scope = this.#scope
     try {
       return await this.#files.open(scope)
     } catch (error) {
       // A file that is only out of reach for now may hold unsent writes, and memory would hide them.
-      const fallsBackToMemory = memory && this.#files.isDenied(error)
+      const fallsBackToMemory = allowsMemory && this.#files.isDenied(error)
       if (!fallsBackToMemory) {
         this.#fail('refused', 'storage-unavailable', explainOpenFailure(error))
         return undefined
@@ -180,7 +190,7 @@ self.onmessage = ({ data }: MessageEvent<Start | Stop>) => {
     term?.stop(data)
     term = undefined
   } else {
-    term = new Term(data)
-    void term.open()
+    term ??= new Term(data)
+    void (data.standby ? term.rehearse() : term.open(data))
   }
 }
