@@ -10,7 +10,7 @@ import (
 func (f *function) arrangeBlocks() {
 	f.retarget(skipEmptyBlocks)
 	f.dropUnreachable()
-	panicsLast := func(a, b *block) int { return f.rankOf(a) - f.rankOf(b) }
+	panicsLast := func(a, b *block) int { return rankOf(a) - rankOf(b) }
 	slices.SortStableFunc(f.blocks, panicsLast)
 	f.numberBlocks()
 	for i := range f.blocks {
@@ -18,7 +18,8 @@ func (f *function) arrangeBlocks() {
 	}
 }
 
-func (f *function) rankOf(b *block) int {
+// rankOf is higher for a block that panics, unless that is the one which a call begins with.
+func rankOf(b *block) int {
 	if b.panicName != "" && b.index > 0 {
 		return 1
 	}

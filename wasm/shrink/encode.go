@@ -118,7 +118,8 @@ func (w *functionWriter) depthOf(op opcode, label int) int64 {
 	panic("a jump of " + w.function.symbol.name + " is outside its construct")
 }
 
-// writeTable has a call of the function, whose PC is 0, pass the table by.
+// writeTable has a call of the function, whose PC is 0, pass the table by. The table's last label
+// is also its default, which no PC needs: those that it lacks are of calls that never return.
 func (w *functionWriter) writeTable() {
 	if len(w.table) == 1 {
 		return

@@ -16,7 +16,7 @@ type function struct {
 	resumePoints map[int]*block
 }
 
-// A block is entered only at its start. Its code ends with a jump, a return or a trap.
+// A block is a basic block, and not WebAssembly's construct of that name. It is entered only at its start. Its code ends with a jump, a return or a trap.
 type block struct {
 	code []instruction
 	// panicName is that of the runtime's function that the block ends by calling, if that never returns.
@@ -117,7 +117,9 @@ func (r *functionReader) readTable() {
 	}
 	slices.Reverse(opened)
 	r.outer = opened[r.blockCount:]
-	r.failed = labels[0] != 0 || slices.Contains(opened[:r.blockCount], opLoop) || len(r.outer) > 2
+	startsAtFirstBlock := labels[0] == 0
+	hasKnownConstructs := len(r.outer) <= 2 && !slices.Contains(opened[:r.blockCount], opLoop)
+	r.failed = !startsAtFirstBlock || !hasKnownConstructs
 }
 
 func (r *functionReader) blockOf(pc int64) *block {
@@ -170,7 +172,7 @@ func (r *functionReader) readBlock(index int) {
 		case in.op == opBlock, in.op == opLoop, in.op == opBrTable:
 			r.failed = true
 		default:
-			b.code = r.noteReturnAddress(append(b.code, in))
+			b.code = append(b.code, in)
 		}
 	}
 }
@@ -182,6 +184,7 @@ func (r *functionReader) addBranch(code []instruction, op opcode, depth int) []i
 		return code
 	}
 	if op == opBrIf && r.outer[depth] == opBlock {
+		r.markReturnAddress(code)
 		return append(code, opUnwindIf.alone())
 	}
 	setsPC := endsWith(code, opI32Const, opLocalSet) && code[len(code)-1].arg == localPC
@@ -193,18 +196,21 @@ func (r *functionReader) addBranch(code []instruction, op opcode, depth int) []i
 	return code
 }
 
-// noteReturnAddress marks the constant, if the code ends by pushing a place in this function on Go's stack.
-func (r *functionReader) noteReturnAddress(code []instruction) []instruction {
-	if !endsWith(code, opLocalTee, opGlobalSet, opLocalGet, opI64Const, opI64Store) {
-		return code
+// markReturnAddress is given code that ends with a call, whose last store pushes the return address. The
+// same instructions anywhere else store a plain number, even if that looks like a place in this function.
+func (r *functionReader) markReturnAddress(code []instruction) {
+	push := code
+	for len(push) > 0 && !push[len(push)-1].op.isStore() {
+		push = push[:len(push)-1]
 	}
-	push := code[len(code)-5:]
-	pc := push[3].arg - r.function.symbol.address
-	isPush := push[1].arg == globalSP && push[2].arg == localSP && push[4].arg == 0
-	if isPush && 0 <= pc && pc < 1<<16 {
-		push[3] = opReturnAddress.with(pc)
+	if !endsWith(push, opLocalTee, opGlobalSet, opLocalGet, opI64Const, opI64Store) {
+		r.failed = true
+		return
 	}
-	return code
+	constant := &push[len(push)-2]
+	pc := constant.arg - r.function.symbol.address
+	r.failed = r.failed || pc < 0 || pc >= 1<<16
+	*constant = opReturnAddress.with(pc)
 }
 
 // endIf closes the if that is at start. One that only jumps, or only panics, becomes a jump under a condition.
@@ -212,6 +218,10 @@ func (r *functionReader) endIf(code []instruction, start int) []instruction {
 	before, inside := code[:start], code[start+1:]
 	if len(inside) == 1 && inside[0].op == opJump {
 		return append(before, instruction{op: opJumpIf, target: inside[0].target})
+	}
+	if len(inside) == 1 && inside[0].op == opUnreachable {
+		// This follows a call that must not unwind, whose return address has not been marked.
+		r.failed = true
 	}
 	if slices.ContainsFunc(inside, r.callsPanic) {
 		panics := &block{code: slices.Clone(inside)}
@@ -232,6 +242,7 @@ func (r *functionReader) finishBlock(b *block) {
 	b.code = simplify(b.code)
 	pcs := b.returnAddresses()
 	if b.panicName != "" && len(pcs) > 0 {
+		// The call of the panic is never resumed.
 		pcs = pcs[:len(pcs)-1]
 	}
 	for _, pc := range pcs {
@@ -252,7 +263,7 @@ func (r *functionReader) cutDeadCode(b *block) {
 			b.code = b.code[:i+1]
 			return
 		case r.callsPanic(in) && slices.ContainsFunc(b.code[i:], func(in instruction) bool { return in.op == opUnwindIf }):
-			// Such a call can only unwind, so its result is the function's.
+			// A tail call has no such check after it, and is left alone. Any other can only unwind, so its result is the function's.
 			b.code = append(b.code[:i+1], opReturn.alone())
 			b.panicName = r.nameOfCallee(int(in.arg))
 			return

@@ -20,7 +20,7 @@ const leastShare = 0.8
 func main() {
 	for _, path := range os.Args[1:] {
 		if err := shrinkFile(path); err != nil {
-			fmt.Fprintf(os.Stderr, "shrink: %s: %v; teach this command what Go now builds, or build with TABSTEP_PLAIN_BUILD=1\n", path, err)
+			fmt.Fprintf(os.Stderr, "shrink: %s: %v\n", path, err)
 			os.Exit(1)
 		}
 	}
@@ -33,7 +33,7 @@ func shrinkFile(path string) error {
 	}
 	shrunk, err := shrink(file)
 	if err != nil {
-		return err
+		return fmt.Errorf("%w; teach this command what Go now builds, or build with TABSTEP_PLAIN_BUILD=1", err)
 	}
 	return os.WriteFile(path, shrunk, 0o644)
 }
@@ -43,7 +43,7 @@ func shrink(file []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	symbols, err := readSymbols(m.memory, len(m.bodies))
+	all, err := readSymbols(m.memory, len(m.bodies))
 	if err != nil {
 		return nil, err
 	}
@@ -51,11 +51,11 @@ func shrink(file []byte) ([]byte, error) {
 		if index < m.importCount {
 			return ""
 		}
-		return symbols.functions[index-m.importCount].name
+		return all.functions[index-m.importCount].name
 	}
 
 	rewritten := 0
-	for i, symbol := range symbols.functions {
+	for i, symbol := range all.functions {
 		f, isUnderstood := readFunction(m.bodies[i], symbol, nameOfCallee)
 		if !isUnderstood {
 			continue
@@ -69,7 +69,7 @@ func shrink(file []byte) ([]byte, error) {
 	if float64(rewritten) < leastShare*float64(len(m.bodies)) {
 		return nil, fmt.Errorf("only %d of %d functions could be rewritten", rewritten, len(m.bodies))
 	}
-	if err := symbols.store(); err != nil {
+	if err := all.store(); err != nil {
 		return nil, err
 	}
 	return m.encode(), nil

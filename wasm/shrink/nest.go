@@ -99,6 +99,15 @@ func (n nesting) isEnteredInMiddle(jumps []jump, start, end int) bool {
 
 // placeLabels opens each block construct as late as it can: at the first jump to its end, or
 // earlier if it would otherwise begin in the middle of another construct that ends before it does.
+//
+//	block           ends before d. Only b jumps there, but the next construct is open by then
+//	  block         ends before c
+//	    a: jump to c
+//	    b: jump to d
+//	  end
+//	  c
+//	end
+//	d
 func (n *nesting) placeLabels(jumps []jump) {
 	n.labelStarts = slices.Repeat([]int{noLabel}, len(n.inTable))
 	for _, j := range slices.Backward(jumps) {

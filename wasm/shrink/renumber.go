@@ -33,6 +33,7 @@ func (f *function) renumberPCs() {
 		}
 	}
 
+	// The runtime needs the PC after this one to be its call's return address. Both are resume points, so they stay side by side.
 	s.deferReturn = newPCs[s.deferReturn]
 	if s.frameSizes != nil {
 		// When the runtime grows a stack, it makes room for the largest size in the table.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -42,12 +43,31 @@ func buildSample(t *testing.T) string {
 	require.NoError(t, os.CopyFS(folder, os.DirFS("testdata/sample")))
 	require.NoError(t, os.WriteFile(filepath.Join(folder, "random.go"), []byte(randomFunctions(200)), 0o600))
 	require.NoError(t, os.WriteFile(filepath.Join(folder, "go.mod"), []byte("module sample\ngo 1.26\n"), 0o600))
-	build := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", "sample.wasm")
-	build.Dir = folder
-	build.Env = append(os.Environ(), "GOOS=js", "GOARCH=wasm")
-	output, err := build.CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	return filepath.Join(folder, "sample.wasm")
+	path := filepath.Join(folder, "sample.wasm")
+	build := func(constant int64) {
+		text := fmt.Sprint("package main\nconst nearPassConstant = ", constant)
+		require.NoError(t, os.WriteFile(filepath.Join(folder, "constant.go"), []byte(text), 0o600))
+		command := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", path)
+		command.Dir = folder
+		command.Env = append(os.Environ(), "GOOS=js", "GOARCH=wasm")
+		output, err := command.CombinedOutput()
+		require.NoError(t, err, "%s", output)
+	}
+	build(0)
+	address := addressOf(t, path, "main.passConstant")
+	build(address + 1000)
+	require.Equal(t, address, addressOf(t, path, "main.passConstant"))
+	return path
+}
+
+func addressOf(t *testing.T, path, name string) int64 {
+	file, err := os.ReadFile(path)
+	require.NoError(t, err)
+	m, err := readModule(file)
+	require.NoError(t, err)
+	all, err := readSymbols(m.memory, len(m.bodies))
+	require.NoError(t, err)
+	return all.functions[slices.IndexFunc(all.functions, func(s *symbol) bool { return s.name == name })].address
 }
 
 func runInNode(t *testing.T, module string) string {

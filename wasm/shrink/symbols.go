@@ -21,7 +21,7 @@ const (
 )
 
 // The fields of a function's record, by their offsets. After them come the offsets of its
-// further PC tables, and then those of its other data.
+// further PC tables (pcdata), and then those of its other data (funcdata).
 const (
 	recordEntry       = 0
 	recordName        = 4
@@ -39,7 +39,7 @@ const (
 )
 
 const (
-	// Places among the further PC tables. Of those before lastKnownTable, the runtime does without the others.
+	// Places among the further PC tables. The two that are dropped serve preemption by signals, and stack traces.
 	stackMapTable  = 1
 	inlineTable    = 2
 	lastKnownTable = 3
@@ -68,7 +68,7 @@ type symbol struct {
 	isAssembly bool
 	// deferReturn is the PC at which it goes on after a recovered panic, or 0.
 	deferReturn int
-	// frameSizes says how much of the stack it has. stackMaps says which map shows the collector its pointers.
+	// frameSizes (pcsp) says how much of the stack it has. stackMaps says which map shows the collector its pointers.
 	frameSizes, stackMaps pcTable
 	// inlinedCalls says which entry of its inline tree a PC belongs to.
 	inlinedCalls pcTable
@@ -82,6 +82,8 @@ type symbol struct {
 type symbols struct {
 	functions       []*symbol
 	names, pcTables []byte
+	// files has the names of the source files, and which unit of compilation has which.
+	files []byte
 }
 
 func uint32At(data []byte, at int) int { return int(binary.LittleEndian.Uint32(data[at:])) }
@@ -96,6 +98,7 @@ func readSymbols(memory []byte, functionCount int) (*symbols, error) {
 	header := memory[start:]
 	all := &symbols{
 		names:    header[uint32At(header, headerNames):uint32At(header, headerUnits)],
+		files:    header[uint32At(header, headerUnits):uint32At(header, headerPCTables)],
 		pcTables: header[uint32At(header, headerPCTables):uint32At(header, headerRecords)],
 	}
 	otherData, err := findOtherData(memory, start)
@@ -184,6 +187,7 @@ func (s *symbol) needsInlineTree() bool {
 func (all *symbols) store() error {
 	all.dropInlineTrees()
 	all.dropUnusedNames()
+	clear(all.files)
 	return all.storePCTables()
 }
 

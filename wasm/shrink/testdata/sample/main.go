@@ -15,6 +15,7 @@ func main() {
 	recoveries()
 	fmt.Println("deep", *deepSum(3000))
 	conversions()
+	passConstant()
 	for i, f := range randomFunctions {
 		for seed := range uint64(4) {
 			inNewGoroutine(func() { try(fmt.Sprint("random ", i), func() { fmt.Println(f(seed*0x9e3779b97f4a7c15 + 1)) }) })
@@ -147,6 +148,14 @@ func recoveries() {
 		runtime.Goexit()
 	})
 }
+
+// passConstant begins as a call does: it lowers the stack pointer, and stores what looks like a place in its own code.
+//
+//go:noinline
+func passConstant() { printNumber(nearPassConstant) }
+
+//go:noinline
+func printNumber(n int64) { fmt.Println(n) }
 
 type widths struct {
 	u8  uint8
