@@ -80,25 +80,28 @@ export class Collection<C extends Columns, K, D = never> extends Opaque {
 
   /** Describes a query. It throws if the options are wrong. */
   query(options: QueryOptions<C> = {}): Query<Row<C>> {
-    return this.#query(options, { showsEarly: this.#context.showsEarly })
+    return this.#query(options, { provisional: true, updates: this.#earlyUpdates })
   }
 
-  /** @internal Describes a query that shows nothing early, so that its rows always fit its filter and order. */
-  storedQuery(options: QueryOptions<C>): Query<Row<C>> {
-    return this.#query(options, { showsEarly: false })
+  /** @internal Describes a query that shows no update early, so that its rows always fit its filter and order. */
+  sortedQuery(options: QueryOptions<C>, { provisional }: { provisional: boolean }): Query<Row<C>> {
+    return this.#query(options, { provisional })
   }
 
-  #query(options: QueryOptions<C>, { showsEarly }: { showsEarly: boolean }): Query<Row<C>> {
+  #query(
+    options: QueryOptions<C>,
+    early: { provisional: boolean; updates?: EarlyUpdates | undefined },
+  ): Query<Row<C>> {
     this.#context.client.checkTakesQueries()
     const { table, spec } = this.#declared
     const known = ['where', 'search', 'orderBy', 'limit', 'initialRows']
     const given = checkOptions(options, known, 'invalid-query', `a query of ${table.name}`)
     const query = toQuerySpec(table, given)
     const search = toSearch(spec, given.search)
-    if (!showsEarly) return new Query(this.#context, table, query, search)
+    if (!this.#context.showsEarly || !early.provisional) return new Query(this.#context, table, query, search)
     const initialResult = toInitialResult<Row<C>>(table, given.initialRows, query.limit)
     // A write does not wait for searches, so one would fall back to the old value when the update resolved.
-    const updates = search ? undefined : this.#earlyUpdates
+    const updates = search ? undefined : early.updates
     return new Query(this.#context, table, query, search, { table, initialResult, updates })
   }
 

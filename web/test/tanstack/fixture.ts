@@ -30,12 +30,13 @@ export function titles(...ids: number[]): string {
 }
 
 /** Has the page show the `limit` open items of the highest rank, as `shown`, from the collection `rows`. */
-export function showTop(tab: Tab, limit: number, indexed = false): Promise<void> {
+export function showTop(tab: Tab, limit: number, indexed = false, adapterOptions = {}): Promise<void> {
   return tab.run(
-    ([limit, indexed]) => {
+    ([limit, indexed, adapterOptions]) => {
       globalThis.rows = page.wrap(
         'items',
         indexed ? { autoIndex: 'eager', defaultIndexType: T.BTreeIndex } : {},
+        adapterOptions,
       )
       globalThis.shown = page.show((q) =>
         q
@@ -46,7 +47,7 @@ export function showTop(tab: Tab, limit: number, indexed = false): Promise<void>
       )
       return shown.query.preload()
     },
-    [limit, indexed] as const,
+    [limit, indexed, adapterOptions] as const,
   )
 }
 

@@ -4,7 +4,7 @@ import { columnOf, toRowTest } from './filter.js'
 import type { Order, RowsNeeded } from './order.js'
 import { SubsetReader } from './reader.js'
 import type { PublishedRows } from './rows.js'
-import type { AnyCollection, AnyRow } from './types.js'
+import type { AnyCollection, AnyRow, RowSource } from './types.js'
 
 /**
  * Failures that tabstep gets past by itself. If it were told of one, TanStack DB would give the query up
@@ -44,18 +44,19 @@ export class LiveSubset {
   #hasServed = false
 
   constructor(
-    collection: AnyCollection,
+    source: RowSource,
     rows: PublishedRows,
     order: Order | undefined,
     first: LoadRequest,
     onChange: () => void,
   ) {
+    const { collection } = source
     const { where } = first.options
     this.#collection = collection
     this.#rows = rows
     this.#order = order
     this.#matches = toRowTest(collection.table, where) ?? (() => true)
-    this.#reader = new SubsetReader(collection, where, order, first.count, onChange)
+    this.#reader = new SubsetReader(source, where, order, first.count, onChange)
   }
 
   /** Whether it waits for the store, as opposed to the server. */

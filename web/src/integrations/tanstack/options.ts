@@ -11,10 +11,19 @@ export type TabstepCollectionOptions<D extends Schema[string]> = Omit<
   'schema' | 'utils' | 'singleResult'
 > & { id: string }
 
+export interface AdapterOptions {
+  /**
+   * Lets a remembered result or a preview answer a query, until the store has. TanStack DB then takes the
+   * query for ready, so `preload` may resolve with such rows. It needs a database from `createDatabase`.
+   */
+  provisional?: boolean | undefined
+}
+
 /** Options for a TanStack DB collection that reads and writes the collection `name` of a database. */
 export function tabstepCollectionOptions<S extends Schema, N extends keyof S & string>(
   db: Database<S>,
   name: N,
+  adapterOptions: AdapterOptions = {},
 ): TabstepCollectionOptions<S[N]> {
   const adapter: Adapter = {
     db: db as Database<Schema>,
@@ -22,6 +31,7 @@ export function tabstepCollectionOptions<S extends Schema, N extends keyof S & s
     runs: new Map(),
   }
   const { collection, runs } = adapter
+  const provisional = checkProvisional(adapterOptions)
   const write = async (params: Parameters<typeof persist>[0]) => {
     await persist(params)
   }
@@ -34,7 +44,7 @@ export function tabstepCollectionOptions<S extends Schema, N extends keyof S & s
     sync: {
       rowUpdateMode: 'full',
       sync(params) {
-        const run = new SyncRun(collection, params)
+        const run = new SyncRun({ collection, provisional }, params)
         runs.set(params.collection, run)
         if (params.collection.config.syncMode === 'on-demand') params.markReady()
         else run.load({}).then(params.markReady, params.markError)
@@ -54,6 +64,15 @@ export function tabstepCollectionOptions<S extends Schema, N extends keyof S & s
   }
   adapters.set(options.sync.sync, adapter)
   return options as unknown as TabstepCollectionOptions<S[N]>
+}
+
+function checkProvisional(given: unknown): boolean {
+  const { provisional = false, ...others } = (given ?? {}) as AdapterOptions
+  if (typeof given === 'object' && typeof provisional === 'boolean' && Object.keys(others).length === 0)
+    return provisional
+  const message =
+    "the third argument of tabstepCollectionOptions() has only provisional, as true or false; spread its result to add TanStack DB's options"
+  throw new TabstepError('invalid-declaration', message)
 }
 
 function findCollection(db: Partial<Database<Schema>> | undefined, name: string): AnyCollection {

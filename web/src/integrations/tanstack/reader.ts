@@ -2,7 +2,7 @@ import { type Result, TabstepError } from '../../index.js'
 import { farFuture, isDateTime } from './datetimes.js'
 import { ALL_ROWS, combine, FilterTranslation } from './filter.js'
 import type { Order } from './order.js'
-import type { AnyCollection, AnyRow, Expression, Filter } from './types.js'
+import type { AnyCollection, AnyRow, Expression, Filter, RowSource } from './types.js'
 
 /** Rows past those that are needed, to see where a tie ends and to take a few inserts without asking for more. */
 const SPARE_ROWS = 8
@@ -17,6 +17,7 @@ interface OpenQuery {
 /** The tabstep queries that together have the rows of a predicate, or the first of those rows in an order. */
 export class SubsetReader {
   readonly #collection: AnyCollection
+  readonly #provisional: boolean
   readonly #onChange: () => void
   readonly #order: Order | undefined
   readonly #filter: Filter
@@ -31,13 +32,14 @@ export class SubsetReader {
   #limit: number
 
   constructor(
-    collection: AnyCollection,
+    { collection, provisional }: RowSource,
     predicate: Expression | undefined,
     order: Order | undefined,
     count: number,
     onChange: () => void,
   ) {
     this.#collection = collection
+    this.#provisional = provisional
     this.#onChange = onChange
     this.#order = order
     this.#limit = order ? count + SPARE_ROWS : Number.POSITIVE_INFINITY
@@ -129,12 +131,15 @@ export class SubsetReader {
   }
 
   #open(options: object): OpenQuery {
-    const query = this.#collection.storedQuery(options)
+    const query = this.#collection.sortedQuery(options, { provisional: this.#provisional })
     const opened: OpenQuery = {
       setLimit: (limit) => query.setLimit(limit),
       stop: query.subscribe((result) => {
         // Drop an error that the source is still retrying, since it would fail TanStack DB's load for good.
-        opened.result = query.settled ? result : { ...result, error: undefined }
+        // TanStack DB knows of no provisional rows. To it they are an answer, which later changes.
+        opened.result = query.settled
+          ? result
+          : { ...result, error: undefined, complete: !!result.provisional }
         this.#onChange()
       }),
     }
@@ -147,7 +152,8 @@ export function caughtUp(collection: AnyCollection): Promise<void> {
   // It waits for a new query that matches nothing. Any query that must read the store again does so
   // before that one, or together with it.
   return new Promise((resolve) => {
-    const stop = collection.query({ where: { OR: [] }, limit: 0 } as object).subscribe(() => {
+    const nothing = collection.sortedQuery({ where: { OR: [] }, limit: 0 } as object, { provisional: false })
+    const stop = nothing.subscribe(() => {
       stop()
       resolve()
     })

@@ -4,11 +4,11 @@ import { LiveSubset, type LoadRequest } from './live-subset.js'
 import { Order } from './order.js'
 import { caughtUp } from './reader.js'
 import { PublishedRows, type SyncParams } from './rows.js'
-import type { AnyCollection } from './types.js'
+import type { RowSource } from './types.js'
 
 /** One run of a TanStack DB collection's `sync`, from its start to its cleanup. */
 export class SyncRun {
-  readonly #collection: AnyCollection
+  readonly #source: RowSource
   readonly #rows: PublishedRows
   readonly #subsets = new Map<unknown, LiveSubset>()
   /** The subsets that the next flush must update. */
@@ -18,10 +18,10 @@ export class SyncRun {
   #sweepTimer: ReturnType<typeof setTimeout> | undefined
   readonly #stopWatchingStatus: () => void
 
-  constructor(collection: AnyCollection, sync: SyncParams) {
-    this.#collection = collection
+  constructor(source: RowSource, sync: SyncParams) {
+    this.#source = source
     this.#rows = new PublishedRows(sync)
-    this.#stopWatchingStatus = collection.onStatus(({ connection }) => {
+    this.#stopWatchingStatus = source.collection.onStatus(({ connection }) => {
       // Going offline lets a subset answer a refresh from the stored rows.
       if (connection !== 'offline') return
       for (const subset of this.#subsets.values()) this.#markDirty(subset)
@@ -51,7 +51,7 @@ export class SyncRun {
 
   /** Resolves once TanStack DB has been given all that was stored before the call. */
   async caughtUp(): Promise<void> {
-    if (this.#subsets.size > 0) await caughtUp(this.#collection)
+    if (this.#subsets.size > 0) await caughtUp(this.#source.collection)
     while (this.#isBusy) {
       await new Promise<void>((resolve) => this.#flushWaiters.push(resolve))
     }
@@ -88,7 +88,7 @@ export class SyncRun {
   }
 
   #subsetFor(request: LoadRequest): LiveSubset {
-    const { table } = this.#collection
+    const { table } = this.#source.collection
     const { where, cursor } = request.options
     request.after = cursor && toRowTest(table, cursor.whereFrom)
     // To stop at a limit, the subset must be able to tell which rows match, and which follow the cursor.
@@ -97,7 +97,7 @@ export class SyncRun {
     const key = subsetKey(where, order)
     const subset: LiveSubset =
       this.#subsets.get(key) ??
-      new LiveSubset(this.#collection, this.#rows, order, request, () => this.#markDirty(subset))
+      new LiveSubset(this.#source, this.#rows, order, request, () => this.#markDirty(subset))
     this.#subsets.set(key, subset)
     return subset
   }

@@ -5,6 +5,13 @@ import type { Collection, Columns } from '../../index.js'
 
 export type AnyCollection = Collection<Columns, string>
 
+/** A collection, and how the adapter reads it. */
+export interface RowSource {
+  collection: AnyCollection
+  /** Whether a provisional result counts as an answer. */
+  provisional: boolean
+}
+
 export type AnyRow = Record<string, unknown>
 
 export type RowKey = string | number

@@ -5,8 +5,8 @@ import * as tanstack from '@tanstack/db'
 import * as adapter from 'tabstep/tanstack'
 import { differential } from './differential.js'
 
-const wrap = (name: 'items' | 'tasks' = 'items', options: object = {}) =>
-  tanstack.createCollection({ ...adapter.tabstepCollectionOptions(db, name), ...options })
+const wrap = (name: 'items' | 'tasks' = 'items', options: object = {}, adapterOptions = {}) =>
+  tanstack.createCollection({ ...adapter.tabstepCollectionOptions(db, name, adapterOptions), ...options })
 
 export type LiveQuery = tanstack.Collection<object, string | number, tanstack.LiveQueryCollectionUtils>
 
