@@ -132,12 +132,13 @@ test('a follower that cannot load the store at a handover stays open, and leads 
 }) => {
   await table.create(many(3))
   const leader = await open()
+  // This keeps the follower from getting a store ready, too.
+  const context = leader.page.context()
+  await context.route('**/store*.wasm', (route) => route.abort())
   const follower = await open()
   const list = await follower.watch(top(5))
   await list.shows(table.top(5))
 
-  const context = follower.page.context()
-  await context.route('**/store*.wasm', (route) => route.abort())
   await leader.close()
   await eventually(() => follower.database()).toMatchObject({
     state: 'open',

@@ -48,8 +48,8 @@ type Collection struct {
 	rows   *rows
 	// receivedBytes counts the bodies of all responses.
 	receivedBytes int
-	// unanswered has the callbacks of the requests that the source has made of its store.
-	unanswered []func(*wire.Reply, error)
+	// storeCalls has the callbacks of the requests that the source has made of its store.
+	storeCalls []func(*wire.Reply, error)
 	requests   []*request
 }
 
@@ -141,12 +141,14 @@ func (c *Collection) askHeaders(done func(map[string]string, error)) (cancel fun
 
 // takeRequest stands in for the store. The source gets its answer later, as it would from that.
 func (c *Collection) takeRequest(r wire.SourceRequest, done func(*wire.Reply, error)) {
-	c.unanswered = append(c.unanswered, done)
-	switch isApplied := c.rows.apply(r); {
-	case c.phase != fetching:
-	case !isApplied:
+	c.storeCalls = append(c.storeCalls, done)
+	if c.phase != fetching {
+		return
+	}
+	isApplied := c.rows.apply(r)
+	if !isApplied {
 		c.giveUp()
-	case r.Contents().Whole:
+	} else if r.Contents().Whole {
 		c.phase = whole
 	}
 }
@@ -179,12 +181,12 @@ func (c *Collection) Update() (toldSource bool) {
 			c.fetchSubset(r)
 		}
 	}
-	unanswered := c.unanswered
-	c.unanswered = nil
-	for _, done := range unanswered {
+	calls := c.storeCalls
+	c.storeCalls = nil
+	for _, done := range calls {
 		done(&wire.Reply{}, nil)
 	}
-	return len(unanswered) > 0
+	return len(calls) > 0
 }
 
 func (c *Collection) fetchSubset(r *request) {

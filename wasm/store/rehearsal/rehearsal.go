@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"github.com/tabstep/tabstep/internal/query"
 	"github.com/tabstep/tabstep/internal/store"
@@ -30,7 +31,7 @@ var spec = table.Spec{
 
 // A rehearsal does nothing more once it has an error.
 type rehearsal struct {
-	database, wal disk.Memory
+	database, wal *disk.Memory
 	store         *store.Store
 	// lastNumbers has that of the last changing request in each lane.
 	lastNumbers map[wire.Lane]uint64
@@ -45,13 +46,13 @@ func Run() error {
 	}
 	specText, _ := json.Marshal(spec)
 	target := wire.TargetOf(notes)
-	r := &rehearsal{lastNumbers: map[wire.Lane]uint64{}}
+	r := &rehearsal{database: &disk.Memory{}, wal: &disk.Memory{}, lastNumbers: map[wire.Lane]uint64{}}
 
 	r.open()
 	r.ask(&wire.Declare{Specs: []string{string(specText)}})
 	r.commit(target, note(table.Upsert, 1, "first"))
 
-	// The next leader finds a file that was not closed.
+	r.crash()
 	r.open()
 	r.ask(&wire.Read{Target: target, Queries: []string{query.Query{Filter: query.Everything, Limit: 1}.Encode(notes)}})
 	r.commit(target, note(table.Update, 1, "changed"))
@@ -72,8 +73,18 @@ func (r *rehearsal) open() {
 	if r.err != nil {
 		return
 	}
-	files := disk.New(&r.database, &r.wal, &disk.Memory{})
+	files := disk.New(r.database, r.wal, &disk.Memory{})
 	r.store, r.err = store.Open(store.Config{Disk: files, Term: term, Limits: store.DefaultLimits})
+}
+
+// crash leaves the files as a next leader finds them, with commits that are still in the WAL.
+func (r *rehearsal) crash() {
+	if r.err != nil {
+		return
+	}
+	r.database = &disk.Memory{Data: slices.Clone(r.database.Data)}
+	r.wal = &disk.Memory{Data: slices.Clone(r.wal.Data)}
+	r.store.Close()
 }
 
 // commit sends an op as a source would, on top of what is stored.

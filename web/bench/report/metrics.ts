@@ -34,7 +34,7 @@ export const SHARED = {
   'write.busy': time('A write to screen in a first sync'),
   'handover.screen': time('Handover, to a change on screen'),
   'memory.leader': size('Memory of the leader'),
-  'memory.second': size('Memory of a second tab'),
+  'memory.second': size('Memory of a second tab, which is ready to lead'),
   requests: { label: 'Requests per change with five tabs', unit: 'count' as Unit },
   download: size('Download with brotli'),
 }

@@ -1,7 +1,7 @@
 import type { Lifetime } from '../base/lifetime.js'
-import type { WriteGate } from './previews.js'
 import type { RememberedResults } from './remembered-results.js'
 import type { SessionClient } from './session-client.js'
+import type { WriteGate } from './write-gate.js'
 
 /** What the collections, queries and writes of one `Database` share. */
 export interface DatabaseContext {
@@ -14,5 +14,6 @@ export interface DatabaseContext {
   showsEarly: boolean
   /** It is undefined unless the database remembers results. */
   remembered: RememberedResults | undefined
-  writeGate: WriteGate
+  /** It is undefined unless the database can show previews. */
+  writeGate: WriteGate | undefined
 }

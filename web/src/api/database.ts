@@ -10,12 +10,12 @@ import type { Editor } from './edits.js'
 import type { Live } from './live.js'
 import { Opaque } from './opaque.js'
 import type { CheckedOptions } from './open-options.js'
-import { WriteGate } from './previews.js'
 import { startRemembering } from './remembered-results.js'
 import { SessionClient } from './session-client.js'
 import { createSqlQuery, type SqlValue } from './sql.js'
 import { persist, type StorageUsage, usage } from './storage.js'
 import { makeWrite, type Write, type WriteOptions } from './write.js'
+import { WriteGate } from './write-gate.js'
 import { Writes } from './writes.js'
 
 /** The names of a declaration's columns that have defaults. */
@@ -70,7 +70,7 @@ export class Database<S extends Schema> extends Opaque {
       canUpload: !!upload,
       showsEarly,
       remembered,
-      writeGate: new WriteGate(),
+      writeGate: showsEarly && client.canRun ? WriteGate.inThisPage(scope) : undefined,
     }
     this.#status = this.#computeStatus()
     this.writes = new Writes(this.#context)

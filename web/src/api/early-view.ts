@@ -34,6 +34,8 @@ export class EarlyView<R> {
   readonly #lifetime: Lifetime
   /** It is gone for good once a result of the store's has been shown. */
   #initialRows: InitialRows<R> | undefined
+  /** A preview follows the user's changes as initial rows do. It is gone then too, or when it is ended. */
+  #previewRows: InitialRows<R> | undefined
   /** They too are gone for good then, or when they are forgotten. A view with initial rows has none. */
   #rememberedRows: readonly R[] | undefined
   /** It is undefined until the store has given a result, complete or not. */
@@ -63,7 +65,7 @@ export class EarlyView<R> {
 
   /** Whether the view has had nothing to show yet. Only then may it be given remembered rows or a preview. */
   get isBlank(): boolean {
-    return !this.#lastStored && !this.#initialRows
+    return !this.#lastStored && !this.#initialRows && !this.#previewRows
   }
 
   get showsRemembered(): boolean {
@@ -75,11 +77,23 @@ export class EarlyView<R> {
     return this.#showBase({ rows, complete: false, hasMore, provisional: true })
   }
 
-  /** A preview is newer than any remembered rows. From then on it is treated as initial rows are. */
+  /** A preview is newer than any remembered rows. */
   showPreview(rows: readonly R[], hasMore: boolean): NotifyApp | undefined {
     this.#rememberedRows = undefined
-    this.#initialRows = this.table && new InitialRows(this.table, rows)
+    this.#previewRows = this.table && new InitialRows(this.table, rows)
     return this.#showBase({ rows, complete: false, hasMore, provisional: true })
+  }
+
+  /** Has the store's next result take the place of any preview. */
+  endPreview(): void {
+    this.#previewRows = undefined
+  }
+
+  /** Shows what the store has so far, in place of any preview. */
+  dropPreview(): NotifyApp | undefined {
+    if (!this.#previewRows) return undefined
+    this.endPreview()
+    return this.#showBase(this.#lastStored ?? EMPTY_RESULT)
   }
 
   /** Shows what the store has so far, in place of any remembered rows. */
@@ -108,9 +122,10 @@ export class EarlyView<R> {
     this.#showRows(this.#rowsWith(this.#updates))
   }
 
-  /** It takes the updates and any remembered rows off the last result, since it will not hear if they are void. */
+  /** It takes the updates and any remembered or previewed rows off the last result, since it will not hear if they are void. */
   stop(): void {
     this.dropRemembered()
+    this.dropPreview()
     this.#showRows(this.#rowsWith(undefined))
     this.#active?.stopWatching?.()
     this.#active = undefined
@@ -127,9 +142,11 @@ export class EarlyView<R> {
     this.#lastStored = stored
     if (settled && !this.#keepsRowsAtEnd(stored)) {
       this.#initialRows = undefined
+      this.#previewRows = undefined
       this.#rememberedRows = undefined
     }
-    const provisionalRows = this.#initialRows?.follow(stored.rows) ?? this.#rememberedRows
+    const provisionalRows =
+      (this.#initialRows ?? this.#previewRows)?.follow(stored.rows) ?? this.#rememberedRows
     this.#setBase(provisionalRows ? this.#provisionalResult(provisionalRows, stored) : stored)
     const next = { ...this.#base, rows: this.#rowsWith(this.#active && this.#updates) }
     // The app has had a provisional result already. Any other query owes it a first result, even an empty one.

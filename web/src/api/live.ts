@@ -133,11 +133,13 @@ export class Live<R> extends Opaque implements Watchable<Result<R>> {
     this.#rememberedQuery =
       view && remembered && new RememberedQuery(this.#context, remembered, this.#spec, view)
     this.#previewedQuery = view && new PreviewedQuery(this.#context, this.#spec, view)
-    return new Subscription(this.#context, this.#spec, (result, { settled }) => {
-      if (result.complete) this.#previewedQuery?.onComplete()
+    const subscription = new Subscription(this.#context, this.#spec, (result, { settled }) => {
+      this.#previewedQuery?.onStoreResult(result)
       this.#rememberedQuery?.onStoreResult(result, settled)
       return view ? view.onStoreResult(result, settled) : this.#show(result)
     })
+    subscription.showToInspector(() => this.#current)
+    return subscription
   }
 
   #stop(): void {

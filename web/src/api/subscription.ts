@@ -60,11 +60,20 @@ export class Subscription<R> {
     })
   }
 
+  /** The runtime does not know of provisional rows, so the inspector asks the page for what is shown. */
+  showToInspector(shownResult: () => Result<R>): void {
+    this.#context.client.withSession(({ shownResults }) => {
+      if (!this.#closed && this.id !== undefined) shownResults.set(this.id, shownResult)
+    })
+  }
+
   close(): void {
     this.#closed = true
     this.#removeEndListener()
     this.#stopResults()
-    if (this.id !== undefined) this.#context.client.send({ type: 'unsubscribe', id: this.id })
+    if (this.id === undefined) return
+    this.#context.client.session?.shownResults.delete(this.id)
+    this.#context.client.send({ type: 'unsubscribe', id: this.id })
   }
 
   #stopResults(): void {

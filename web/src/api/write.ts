@@ -78,7 +78,7 @@ export async function makeWrite(
     const writeId = crypto.randomUUID()
     const send = () =>
       context.client.call((id) => ({ type: 'write', id, write: writeId, meta: metaJson, edits: edits.list }))
-    const answered = context.writeGate.pass(context, edits.list, send)
+    const answered = context.writeGate?.pass(context, edits.list, send) ?? send()
     // This is ahead of `onSent`, so that a remembered row has left the screen before its early update does.
     const forgotten = answered.then(
       () => forgetResults(context, edits.list),

@@ -23,18 +23,21 @@ const OPEN_ID = 0
 
 /**
  * The page's end of the previewer in its runtime's worker, which answers queries from their sources before
- * there is a store. It is used only where nothing is stored, so no preview contradicts an earlier write.
+ * there is a store. It is used only where no file is stored, so no preview contradicts an earlier visit's writes.
  */
 export class Previewer {
   /** The runtime's worker is given this. */
   readonly workerPort: MessagePort
+  readonly #ended = newDeferred()
+  /** Resolves when previews are over, as they are if the runtime crashes. */
+  readonly ended = this.#ended.promise
   readonly #port: MessagePort
   readonly #scope: string
   /** Those whose sources run in the runtime. */
   readonly #declared: readonly DeclaredCollection[]
   #phase: Phase = 'unwanted'
-  /** Resolves once the runtime's module runs, or previews are over. */
-  readonly #started = newDeferred()
+  /** Resolves once the check has had its answer, or has been given up. */
+  readonly #checked = newDeferred()
   readonly #requests = new Map<number, Request>()
   #lastId = OPEN_ID
 
@@ -73,22 +76,25 @@ export class Previewer {
     }
   }
 
-  /** Resolves when the store's module may be fetched. Before that, it would slow the one that previews need. */
-  async whenStoreMayLoad(): Promise<void> {
-    if (this.#phase !== 'unwanted') await this.#started.promise
+  /** Resolves with whether this is a first visit on which previews may be asked for. */
+  async isPreviewing(): Promise<boolean> {
+    if (this.#phase === 'checking') await this.#checked.promise
+    return this.#phase === 'previewing'
   }
 
   stop(): void {
     this.#send({ type: 'close', error: { code: 'closed', message: 'previews are over' } })
     this.#phase = 'over'
     this.#requests.clear()
-    this.#started.resolve()
+    this.#checked.resolve()
+    this.#ended.resolve()
     this.#port.close()
   }
 
   #begin(): void {
     if (this.#phase === 'over') return
     this.#phase = 'previewing'
+    this.#checked.resolve()
     const collections = this.#declared.map(({ spec }) => spec)
     this.#send({
       type: 'open',
@@ -108,9 +114,6 @@ export class Previewer {
 
   #onEvent(event: Event): void {
     switch (event.type) {
-      case 'done':
-        this.#started.resolve()
-        break
       case 'result': {
         const request = this.#requests.get(event.id)
         this.#requests.delete(event.id)

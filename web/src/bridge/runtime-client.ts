@@ -1,3 +1,4 @@
+import { newDeferred } from '../base/deferred.js'
 import { toError } from '../base/errors.js'
 import type { Lifetime } from '../base/lifetime.js'
 import { runIsolated } from '../base/listeners.js'
@@ -51,6 +52,7 @@ export class RuntimeClient {
   #batch: Command[] = []
   #lastId = 0
   #openCallId = 0
+  readonly #firstEvents = newDeferred()
   #onPong: (() => void) | undefined
   /** By id, the function that settles each call that has no answer yet. */
   readonly #pendingCalls = new Map<number, (event: DoneEvent) => void>()
@@ -105,6 +107,12 @@ export class RuntimeClient {
     this.send({ type: 'ping' })
   }
 
+  /** Resolves once any worker's module has loaded. */
+  whenRunning(): Promise<void> {
+    this.send({ type: 'ping' })
+    return this.#firstEvents.promise
+  }
+
   /** The commands that are still in force, for the inspector. */
   get activeCommands(): Command[] {
     return this.#replayLog.commands()
@@ -142,6 +150,7 @@ export class RuntimeClient {
   }
 
   #onEvents(events: Event[]): void {
+    this.#firstEvents.resolve()
     // A runtime that closes fails its calls before it says so. Close first, so that their callers find
     // the database closed.
     for (const event of events) {

@@ -3,7 +3,7 @@
 import { TabstepError } from '../base/errors.js'
 import type { Assets } from './assets.js'
 import { explainCspBlock, fetchFile, recordCspViolations } from './load-failures.js'
-import type { Exit, Start } from './worker-messages.js'
+import type { Exit, FirstMessage } from './worker-messages.js'
 
 /** How long to wait before a worker's files are asked for again. */
 export const ASSET_RETRY_MS = 2000
@@ -15,7 +15,7 @@ const DIAGNOSIS_MS = 5000
 export function spawnWorker(
   name: 'runtime' | 'store',
   assets: Assets,
-  start: Omit<Start, 'wasm'>,
+  start: FirstMessage,
   onExit: (exit: Exit) => void,
 ): Worker {
   const script = assets[`${name}.worker.js`]
@@ -33,8 +33,8 @@ export function spawnWorker(
       onExit({ how: 'refused', error: { code: 'asset-failed', message } })
     }
   })
-  const transfer = [start.slots, start.previews].filter((port) => !!port)
-  worker.postMessage({ ...start, wasm: assets[`${name}.wasm`] } satisfies Start, transfer)
+  const transfer = Object.values(start).filter((value) => value instanceof MessagePort)
+  worker.postMessage({ ...start, wasm: assets[`${name}.wasm`] }, transfer)
   return worker
 }
 

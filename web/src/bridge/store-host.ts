@@ -3,7 +3,7 @@ import { pause, whenAborted } from '../tabs/signals.js'
 import type { Assets } from './assets.js'
 import { CrashCounter } from './crash-counter.js'
 import { spawnWorker } from './spawn.js'
-import type { Exit, Start, Stop } from './worker-messages.js'
+import type { Exit, FirstMessage, Start, Stop } from './worker-messages.js'
 
 /** How long a store may take to finish its request and close, before its worker is terminated. Either is safe. */
 const CLOSE_TIMEOUT_MS = 1000
@@ -13,6 +13,9 @@ const EXIT_MESSAGE_DELAY_MS = 200
 
 /** A standby's worker starts this late, so that it slows neither its page's start nor a handover. */
 const STANDBY_DELAY_MS = 1000
+
+/** A worker holds no lock while it stands by. If it is this slow to take one for its term, it has died unnoticed. */
+const STANDBY_ANSWER_MS = 5000
 
 const SILENT_CRASH: Exit = {
   how: 'crashed',
@@ -46,6 +49,7 @@ export class StoreHost {
     { allowsMemory }: { allowsMemory: boolean },
   ): Promise<TabstepError | undefined> {
     const term = new AbortController()
+    if (this.#worker && !this.#rests) this.#endTermIfSilent(this.#worker, term.signal)
     const { how, error } = await this.#waitForExit(this.#startTerm(allowsMemory), released, term.signal)
     term.abort()
     this.#onExit = undefined
@@ -56,12 +60,12 @@ export class StoreHost {
     return this.#crashes.tooMany ? toError(error) : undefined
   }
 
-  /** Has a worker get ready for a term, without the file. If that fails, the term starts one of its own. */
+  /** Has a worker get ready for a term, without the file. If that has failed by then, the term starts its own. */
   async standBy(released: AbortSignal): Promise<undefined> {
     await pause(STANDBY_DELAY_MS, released)
     if (released.aborted) return
     try {
-      this.#worker ??= this.#spawn({ scope: this.#scope, id: '', standby: true })
+      this.#worker ??= this.#spawn({ scope: this.#scope, standBy: true })
     } catch {
       // The term will meet the same error, and report it.
     }
@@ -84,13 +88,19 @@ export class StoreHost {
     return this.#worker
   }
 
-  #spawn(start: Omit<Start, 'wasm'>): Worker {
+  #spawn(start: FirstMessage): Worker {
     const worker = spawnWorker('store', this.#assets, start, (exit) => {
       if (worker !== this.#worker) return
       if (this.#onExit) this.#onExit(exit)
       else this.#terminateWorker()
     })
     return worker
+  }
+
+  #endTermIfSilent(standby: Worker, termEnded: AbortSignal): void {
+    const timer = setTimeout(() => this.#endTermNow(), STANDBY_ANSWER_MS)
+    standby.addEventListener('message', () => clearTimeout(timer), { signal: termEnded })
+    termEnded.addEventListener('abort', () => clearTimeout(timer))
   }
 
   /** Asks the worker to stop once `released` aborts, and resolves with how the term ended. */

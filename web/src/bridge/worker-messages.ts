@@ -9,8 +9,6 @@ export interface Start {
   scope: string
   /** The tab's id for the runtime, and the term for the store. */
   id: string
-  /** Has a store's worker only get ready. Another `Start` then begins its first term. */
-  standby?: boolean
   /** Whether the store may do without OPFS. */
   memory?: boolean
   /** Whether the store's page gives up the file whenever it is hidden. */
@@ -20,6 +18,14 @@ export interface Start {
   /** Where a runtime's previewer takes commands and sends events. Only a page's first runtime has it. */
   previews?: MessagePort
 }
+
+/** The first message to a store's worker that is only to get ready. A `Start` then begins its first term. */
+export interface StandBy extends Pick<Start, 'wasm' | 'scope'> {
+  standBy: true
+}
+
+/** A worker's first message, before the URL of its module is added. */
+export type FirstMessage = Omit<Start, 'wasm'> | Omit<StandBy, 'wasm'>
 
 /** Ends a store's term. After `rest` its worker stays for another, if it can. */
 export type Stop = 'close' | 'rest'

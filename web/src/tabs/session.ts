@@ -47,6 +47,11 @@ export class Session {
   readonly opened: Promise<unknown>
   /** Its listeners are told whose status has changed. */
   readonly statusChanges = new Listeners<CollectionHost | 'database'>()
+  /** For the inspector: by its id, what each subscription of the app's has on screen. */
+  readonly shownResults = new Map<
+    number,
+    () => { rows: readonly unknown[]; provisional?: boolean | undefined }
+  >()
   isLeader = false
   pendingWrites = 0
   failingWrite: FailingWrite | undefined
@@ -191,7 +196,7 @@ export class Session {
   }
 
   async #actAsLeader(released: AbortSignal): Promise<Cooldown | undefined> {
-    await Promise.race([this.previewer.whenStoreMayLoad(), whenAborted(released)])
+    await Promise.race([this.#whenStoreMayLoad(), whenAborted(released)])
     if (released.aborted) return undefined
     this.#setLeader(true)
     this.statusChanges.notify('database')
@@ -209,6 +214,12 @@ export class Session {
       this.#hostingError = undefined
       this.statusChanges.notify('database')
     }
+  }
+
+  /** Previews need only the runtime's module, which the store's would slow by sharing the link. */
+  async #whenStoreMayLoad(): Promise<void> {
+    if (await this.previewer.isPreviewing())
+      await Promise.race([this.runtime.whenRunning(), this.previewer.ended])
   }
 
   #setLeader(isLeader: boolean): void {

@@ -28,11 +28,11 @@ self.onmessage = async ({ data: { wasm, scope, id, slots, previews } }: MessageE
   }
   channels.listen('all', receive)
   channels.listen(id, receive)
+  tab.start(module)
   previewer.start({
     command: module['preview.command'],
     tick: module['preview.tick'],
     idle: module['preview.idle'],
     fetched: module['preview.fetched'],
   })
-  tab.start(module)
 }

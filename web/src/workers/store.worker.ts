@@ -1,7 +1,7 @@
 // The worker that the leader runs, and that the standby has ready. It gives store.wasm its files and its inbox.
 
 import type { Fault } from '../bridge/protocol.js'
-import type { Exit, Start, Stop } from '../bridge/worker-messages.js'
+import type { Exit, StandBy, Start, Stop } from '../bridge/worker-messages.js'
 import { lockNames } from '../tabs/locks.js'
 import { Channels } from './channels.js'
 import { exit, forgetModule, type StartedModule, startModule } from './go-module.js'
@@ -21,7 +21,7 @@ interface StoreModule {
 /** How soon after a message the worker checks whether its file is still there. */
 const FILE_CHECK_MS = 250
 
-/** One opening of the store, with an instance of the module that is its own. */
+/** One opening of the store, with an instance of the module that is its own. A standby makes it ahead of time. */
 class Term {
   readonly #scope: string
   readonly #channels: Channels
@@ -37,10 +37,10 @@ class Term {
   #halted = false
   #fileCheckPending = false
   #releaseStoreLock = () => {}
-  #isOpening = false
+  #hasBegun = false
 
   /** It starts the module, which needs no file. */
-  constructor({ scope, wasm }: Start) {
+  constructor({ scope, wasm }: Start | StandBy) {
     this.#scope = scope
     this.#channels = new Channels(scope)
     const files = this.#files
@@ -57,11 +57,11 @@ class Term {
   /** Has the browser compile what a store runs first, unless the term has begun by then. */
   async rehearse(): Promise<void> {
     const { module } = await this.#starting
-    if (!this.#isOpening) module.rehearse()
+    if (!this.#hasBegun) module.rehearse()
   }
 
   async open({ id, rests, memory: allowsMemory = false }: Start): Promise<void> {
-    this.#isOpening = true
+    this.#hasBegun = true
     // A page that may be suspended must not have the file, or seem to, while it waits for a download.
     if (rests) await this.#starting
     else this.#takeStoreLock(id)
@@ -185,12 +185,12 @@ class Term {
 
 let term: Term | undefined
 
-self.onmessage = ({ data }: MessageEvent<Start | Stop>) => {
+self.onmessage = ({ data }: MessageEvent<Start | StandBy | Stop>) => {
   if (typeof data === 'string') {
     term?.stop(data)
     term = undefined
   } else {
     term ??= new Term(data)
-    void (data.standby ? term.rehearse() : term.open(data))
+    void ('standBy' in data ? term.rehearse() : term.open(data))
   }
 }

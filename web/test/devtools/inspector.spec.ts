@@ -1,4 +1,5 @@
 import { expect, item, many, test, top } from '../fixture/index.js'
+import { holdRequests } from '../fixture/workers.js'
 import { Panel } from './panel.js'
 
 const MARKUP = '<img src=x onerror=alert(1)><b>bold</b>'
@@ -148,4 +149,22 @@ test('it is silent while closed, works by keyboard, and waits at the gate', asyn
     expect.stringMatching(/^invalid-value: .*await open/),
     expect.stringMatching(/^closed/),
   ])
+})
+
+test('while the database is opening, it lists the queries, and says whose rows are provisional', async ({
+  table,
+  visit,
+}) => {
+  await table.create(many(3))
+  const tab = await visit()
+  const releaseModules = await holdRequests(tab.page, '**/*.wasm')
+  await tab.open({ created: true })
+  await tab.watch({ initialRows: many(2) })
+  await tab.watch(top(1))
+  const panel = await Panel.open(tab)
+  await panel.go('Queries')
+  await expect(panel.rows).toContainText(['2 rows provisional', 'waiting'])
+  releaseModules()
+  await expect(panel.rows).toContainText(['3 rows', '1 row'])
+  await expect(panel.pane).not.toContainText('provisional')
 })

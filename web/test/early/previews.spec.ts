@@ -101,7 +101,25 @@ for (const mode of ['eager', 'on-demand'] as const) {
   })
 }
 
-test('if the network goes after a preview, its rows stay, and an update of one holds up no other write', async ({
+test('an update of a previewed row waits out a failure of the source, also from another database of the page', async ({
+  server,
+  table,
+  visit,
+}) => {
+  await table.create(many(2))
+  const tab = await visit()
+  const releaseStore = await openWithoutStore(tab, { upload: 'manual' })
+  const watch = await tab.watch()
+  await watch.answered()
+  await tab.open({ created: true, upload: 'manual' })
+  await server.fault('items', 'status', { status: 503 })
+  releaseStore()
+  await tab.run(() => items.update(1, { title: 'typed' }).then(() => {}))
+  await watch.shows([item(1, { title: 'typed' }), item(2)])
+  expect(watch.seen.some(({ error, provisional }) => error && provisional)).toBe(true)
+})
+
+test('if the network goes for good, a preview stays until a write resolves, which nothing holds up for long', async ({
   server,
   table,
   visit,
@@ -113,6 +131,11 @@ test('if the network goes after a preview, its rows stay, and an update of one h
   await watch.answered()
   await server.fault('items', 'drop', { times: 0 })
   releaseStore()
+  await eventually(() => watch.last).toMatchObject({
+    rows: many(2),
+    error: expect.any(String),
+    ...PROVISIONAL,
+  })
   const outcomes = await tab.run((row) => {
     const writes = [items.update(1, { title: 'typed' }), items.insert(row)]
     return Promise.all(
@@ -125,11 +148,28 @@ test('if the network goes after a preview, its rows stay, and an update of one h
     )
   }, item(3))
   expect(outcomes).toEqual(['missing-row', 'stored'])
-  await eventually(() => watch.last).toMatchObject({
-    rows: many(2),
+  await eventually(() => watch.last).toEqual({
+    rows: [item(3)],
     error: expect.any(String),
-    ...PROVISIONAL,
+    complete: false,
+    hasMore: false,
   })
+})
+
+test('on demand, a preview outlasts a log that expires, and fetches the rows that tie at its end', async ({
+  server,
+  table,
+  visit,
+}) => {
+  const rows = many(60).map((row) => ({ ...row, rank: 1 }))
+  await table.create(rows)
+  await server.fault('items', 'status', { status: 409, subset: true })
+  const tab = await visit()
+  await openWithoutStore(tab, { source: { mode: 'on-demand' } })
+  // A server may sort text otherwise, so a subset can be ordered only by the rank.
+  const watch = await tab.watch({ orderBy: { rank: 'asc', title: 'desc' }, limit: 2 })
+  expect(await watch.answered()).toEqual({ rows: [rows[8], rows[7]], hasMore: true, ...PROVISIONAL })
+  expect((await server.requests()).map(({ status }) => status)).toContain(409)
 })
 
 test('a browser that has the database shows no preview, which would contradict its unsent writes', async ({
@@ -158,12 +198,13 @@ test('a browser that has the database shows no preview, which would contradict i
 })
 
 test('a table that is too large has no preview, and syncs as ever', async ({ table, visit }) => {
-  const rows = many(3).map((row) => ({ ...row, note: row.id === 1 ? null : 'long '.repeat(250_000) }))
+  const rows = many(3).map((row) => ({ ...row, note: row.id === 1 ? null : 'long '.repeat(1_000_000) }))
   await table.create(rows)
   const tab = await visit()
-  const releaseStore = await openWithoutStore(tab, WITH_OTHER)
+  const releaseStore = await openWithoutStore(tab)
+  const givenUp = tab.page.waitForEvent('requestfailed', (request) => request.url().includes('offset=-1'))
   const watch = await tab.watch({ where: { id: 1 } })
-  await previewOther(tab)
+  await givenUp
   releaseStore()
   await watch.shows([item(1)])
   expect(watch.seen.filter(({ provisional }) => provisional)).toEqual([])
@@ -181,28 +222,16 @@ test("a preview's requests have the app's headers, and one that is refused is le
   const releaseStore = await openWithoutStore(tab, { source: { headers: { authorization: 'Bearer token' } } })
   const watch = await tab.watch()
   await eventually(() => tokens).toEqual(['Bearer token', 'Bearer token'])
-  expect(watch.seen).toEqual([])
   releaseStore()
   await eventually(() => watch.last?.error).toContain('refused the credentials')
 })
 
-test('a database from open(), a search and a query with initial rows ask for no preview', async ({
-  server,
-  table,
-  visit,
-}) => {
+test('a search and a query with initial rows ask for no preview', async ({ server, table, visit }) => {
   await table.create(many(2))
   const tab = await visit()
   const releaseStore = await openWithoutStore(tab, { ...WITH_OTHER, search: ['title'] })
   const initial = await tab.watch({ initialRows: [item(7)] })
   const search = await tab.watch({ search: 'item' })
-  await tab.run(() => {
-    const source = tabstep.electric({ url: '/v1/shape', params: { table: 'items' } })
-    void tabstep.open({
-      name: 'another',
-      collections: { items: tabstep.collection({ key: 'id', columns: { id: 'int4' }, source }) },
-    })
-  })
   await previewOther(tab)
   expect((await server.requests()).filter(({ query }) => !query.includes('where'))).toEqual([])
   expect([initial.seen.map(({ rows }) => rows), search.seen]).toEqual([[[item(7)]], []])
@@ -213,7 +242,7 @@ test('a database from open(), a search and a query with initial rows ask for no 
 test('a preview outlives its runtime, and leaves the screen at a wipe', async ({ profile, table, visit }) => {
   await table.create(many(2))
   const tab = await visit()
-  const releaseStore = await openWithoutStore(tab)
+  await openWithoutStore(tab)
   const watch = await tab.watch()
   await watch.answered()
   const crashing = await workerOf(tab, 'runtime')
@@ -226,8 +255,7 @@ test('a preview outlives its runtime, and leaves the screen at a wipe', async ({
   )
   await workerOf(tab, 'runtime', crashing)
   expect(watch.last).toMatchObject({ rows: many(2), ...PROVISIONAL })
-  releaseStore()
-  await tab.run(() => tabstep.wipe({ name: 'test' }))
+  await tab.run(() => tabstep.wipe({ name: 'test', discardWrites: true }))
   await eventually(() => watch.last).toMatchObject({ rows: [], error: expect.stringContaining('wiped') })
   expect(profile.errors.splice(0).filter((error) => !error.includes(ON_PURPOSE))).toEqual([])
 })

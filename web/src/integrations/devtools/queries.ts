@@ -27,11 +27,14 @@ function queryCells(subscription: QueryCommand): Child[][] {
   return [[name, ' ', count && badge('count')], [code(queryText(subscription.query, search))]]
 }
 
+function sizeText(subscription: QueryCommand, rows: number): string {
+  return 'count' in subscription ? 'A number ' : `${countText(rows, 'row')} `
+}
+
 function resultCell(subscription: QueryCommand, summary: ResultSummary | undefined): Child[] {
   if (!summary) return [badge('waiting', 'busy')]
   const [, rows, complete, error] = summary
-  const size = 'count' in subscription ? 'A number' : countText(rows, 'row')
-  return [`${size} `, !complete && badge('incomplete', 'warn'), errorBox(error)]
+  return [sizeText(subscription, rows), !complete && badge('incomplete', 'warn'), errorBox(error)]
 }
 
 function adviceBox({ cost, collection, index }: Advice) {
@@ -49,7 +52,8 @@ function planCell(
   return [code(steps.join('\n')), ...advise(specs, subscription, plan).map(adviceBox)]
 }
 
-export const queriesPane: Pane = (container, { session: { runtime, collectionHosts } }, signal) => {
+export const queriesPane: Pane = (container, { db, session }, signal) => {
+  const { runtime, collectionHosts, shownResults } = session
   const specs = Array.from(collectionHosts.values(), ({ declared }) => declared.spec)
   // A plan is asked for once. It is undefined until it comes, and empty if there is none.
   const plans = new WeakMap<QueryCommand, PlanStep[] | undefined>()
@@ -65,14 +69,25 @@ export const queriesPane: Pane = (container, { session: { runtime, collectionHos
   }
 
   poll(signal, async () => {
-    const survey = await runtime.call((id) => ({ type: 'survey', id }), signal)
-    const summaries = survey.rows as ResultSummary[]
-    const summaryOf = (subscription: QueryCommand) => summaries.find(([id]) => id === subscription.id)
+    // Until the database has opened, there may be no runtime to answer.
+    const isOpening = db.status.state === 'opening'
+    const survey = isOpening ? undefined : await runtime.call((id) => ({ type: 'survey', id }), signal)
+    const summaries = (survey?.rows ?? []) as ResultSummary[]
+    const resultOf = (subscription: QueryCommand) => {
+      const shown = shownResults.get(subscription.id)?.()
+      if (shown?.provisional) return [sizeText(subscription, shown.rows.length), badge('provisional', 'warn')]
+      return resultCell(
+        subscription,
+        summaries.find(([id]) => id === subscription.id),
+      )
+    }
     const rows = runtime.activeCommands
       .filter(isAppSubscription)
+      // The others are single reads, such as that of a result to be remembered.
+      .filter(({ id }) => shownResults.has(id))
       .map((subscription) => [
         ...queryCells(subscription),
-        resultCell(subscription, summaryOf(subscription)),
+        resultOf(subscription),
         planCell(specs, subscription, planOf(subscription)),
       ])
     const headings = ['Of', 'Query', 'Result', 'Plan']
