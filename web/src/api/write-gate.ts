@@ -4,7 +4,7 @@ import type { Table } from '../schema/table.js'
 import type { DatabaseContext } from './context.js'
 import { Subscription, type SubscriptionSpec } from './subscription.js'
 
-/** How long a write waits while the source fails. After that it goes, so that the writes behind it are stored. */
+/** How long a failing source may keep writes off the disk that the store would take without the previewed rows. */
 const MAX_WAIT_WHILE_FAILING_MS = 5000
 
 /** The rows of one preview, and the query that brings them into the store. */
@@ -26,6 +26,8 @@ export class WriteGate {
   readonly #previews = new Map<PreviewedRows, Promise<void> | undefined>()
   /** Resolves once the last write that is waiting has been sent. */
   #lastSent: Promise<unknown> | undefined
+  /** Resolves once a write is waiting that updates no previewed row. */
+  #storableWrite = newDeferred()
 
   static inThisPage(scope: string): WriteGate {
     const gate = gatesInThisPage.get(scope) ?? new WriteGate()
@@ -47,20 +49,28 @@ export class WriteGate {
       edits.some((edit) => changesRowOf(preview, edit)),
     )
     if (needed.length === 0 && !this.#lastSent) return send()
+    const updates = edits.filter(({ op }) => op === 'update')
+    const needsRows = needed.some((preview) => updates.some((edit) => changesRowOf(preview, edit)))
+    if (!needsRows) this.#storableWrite.resolve()
     const arrivals = needed.map((preview) => this.#awaitRows(context, preview))
     // The answer is wrapped, so that the next write waits for the sending alone.
     const sent = Promise.all([this.#lastSent, ...arrivals]).then(() => {
-      if (this.#lastSent === sent) this.#lastSent = undefined
+      if (this.#lastSent === sent) this.#onEmpty()
       return { answered: send() }
     })
     this.#lastSent = sent
     return sent.then(({ answered }) => answered)
   }
 
+  #onEmpty(): void {
+    this.#lastSent = undefined
+    this.#storableWrite = newDeferred()
+  }
+
   #awaitRows(context: DatabaseContext, preview: PreviewedRows): Promise<void> {
     const arrival =
       this.#previews.get(preview) ??
-      awaitAnswer(context, preview.command).then((isComplete) => {
+      awaitAnswer(context, preview.command, this.#storableWrite.promise).then((isComplete) => {
         if (isComplete) this.remove(preview)
         else if (this.#previews.has(preview)) this.add(preview)
       })
@@ -75,8 +85,15 @@ function changesRowOf({ table, keys }: PreviewedRows, { collection, op, row }: E
   return keys.has(table.keyText(Object.fromEntries(key)))
 }
 
-/** Resolves with true once the store's answer to a query is complete, and with false if that is not to be had. */
-async function awaitAnswer(context: DatabaseContext, command: SubscribeCommand): Promise<boolean> {
+/**
+ * Resolves with true once the store's answer to a query is complete. It resolves with false if that fails
+ * for good, or has been failing for a while and `mayGiveUp` has resolved.
+ */
+async function awaitAnswer(
+  context: DatabaseContext,
+  command: SubscribeCommand,
+  mayGiveUp: Promise<void>,
+): Promise<boolean> {
   const spec: SubscriptionSpec<unknown> = {
     subscribeCommand: (id) => ({ ...command, id }),
     rowDecoder: () => (cells) => cells,
@@ -87,7 +104,7 @@ async function awaitAnswer(context: DatabaseContext, command: SubscribeCommand):
   const subscription = new Subscription(context, spec, ({ complete, error }, { settled }) => {
     isComplete = complete
     if (settled) ended.resolve()
-    else if (error) timer ??= setTimeout(ended.resolve, MAX_WAIT_WHILE_FAILING_MS)
+    else if (error) timer ??= setTimeout(() => mayGiveUp.then(ended.resolve), MAX_WAIT_WHILE_FAILING_MS)
     return undefined
   })
   await ended.promise
