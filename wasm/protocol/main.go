@@ -18,6 +18,7 @@ import (
 	"github.com/tabstep/tabstep/internal/source"
 	"github.com/tabstep/tabstep/internal/table"
 	"github.com/tabstep/tabstep/internal/wire"
+	"github.com/tabstep/tabstep/runtime"
 )
 
 const outputPath = "web/src/bridge/protocol.ts"
@@ -57,6 +58,7 @@ var constants = []struct {
 	{"MAX_FILTER_VALUES", page.MaxFilterValues},
 	{"MAX_FILTER_DEPTH", page.MaxFilterDepth},
 	{"MAX_WRITE_OPS", page.MaxWriteOps},
+	{"MAX_PREVIEW_BYTES", runtime.MaxPreviewBytes},
 	{"MAX_JSON_DEPTH", scan.MaxDepth},
 	{"MAX_ARRAY_DIMENSIONS", table.MaxDimensions},
 }

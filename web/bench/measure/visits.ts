@@ -14,15 +14,18 @@ async function visitTwice(trial: Trial, link: SlowLink) {
   const url = trial.url().replace(server.url, link.url)
   const browser = await trial.firstVisit()
   const first = await browser.visit(url)
-  const firstRows = (await first.shown(newest)) - first.began
+  const firstVisit = {
+    'first.rows': (await first.shown(newest)) - first.began,
+    'first.complete': (await first.completed(newest)) - first.began,
+  }
   // The rest of a progressive load would take minutes of the run.
-  if (trial.contender.mode === 'progressive') return { 'first.rows': firstRows }
+  if (trial.contender.mode === 'progressive') return firstVisit
   if (storesWholeTable(trial.contender)) await timeToDisk(first, rows)
   await letSave(browser)
 
   const second = await (await trial.restart()).visit(url)
   return {
-    'first.rows': firstRows,
+    ...firstVisit,
     'second.rows': (await second.shown(newest)) - second.began,
     'second.complete': (await second.completed(newest)) - second.began,
   }
@@ -34,7 +37,7 @@ export async function slowVisits(trials: Trial[]): Promise<void> {
       const link = await SlowLink.start(trial.backend.server.url)
       const later =
         trial.contender.mode === 'progressive' ? [] : (['second.rows', 'second.complete'] as const)
-      await trial.measure(['first.rows', ...later], () => visitTwice(trial, link), LIMIT_MS)
+      await trial.measure(['first.rows', 'first.complete', ...later], () => visitTwice(trial, link), LIMIT_MS)
       await trial.quit()
       link.stop()
     }

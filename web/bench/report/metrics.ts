@@ -20,6 +20,7 @@ export const SHARED = {
   'tab.rows': time('A second tab, to first rows'),
   'tab.complete': time('A second tab, to complete rows'),
   'first.rows': time('First visit at 10 Mbit/s, to first rows'),
+  'first.complete': time('First visit at 10 Mbit/s, to complete rows'),
   'second.rows': time('Second visit at 10 Mbit/s, to first rows'),
   'second.complete': time('Second visit at 10 Mbit/s, to complete rows'),
   'sync.rows': time('First sync, to first rows'),

@@ -137,6 +137,23 @@ export class ElectricSource extends Opaque {
   }
 }
 
+/** The URL that a preview of a shape begins with. It foretells electric/call.go, and a wrong guess only wastes a request. */
+export function firstPreviewUrl({ url, params, repeats, mode }: ElectricSettings): string {
+  const query = new URLSearchParams()
+  for (const [name, last] of Object.entries(params)) {
+    const earlier = Object.hasOwn(repeats, name) ? (repeats[name] as string[]) : []
+    for (const value of [...earlier, last]) query.append(name, value)
+  }
+  const start =
+    mode === 'eager'
+      ? { offset: '-1' }
+      : { offset: 'now', log: 'changes_only', replica: 'full', 'cache-buster': crypto.randomUUID() }
+  for (const [name, value] of Object.entries(start)) query.set(name, value)
+  // A CDN should see one address from all clients.
+  query.sort()
+  return `${url}?${query}`
+}
+
 /** A source that follows an Electric shape. */
 export function electric(settings: ElectricOptions): ElectricSource {
   return new ElectricSource(settings)

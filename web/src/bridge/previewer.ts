@@ -1,9 +1,17 @@
+import { ElectricSource, firstPreviewUrl } from '../api/electric.js'
 import { newDeferred } from '../base/deferred.js'
 import { runIsolated } from '../base/listeners.js'
 import type { DeclaredCollection } from '../schema/declaration.js'
 import { isFirstVisit } from '../tabs/file-names.js'
 import { answerWithHeaders } from './collection-host.js'
-import { type Command, type Event, type ResultEvent, type SubscribeCommand, VERSION } from './protocol.js'
+import {
+  type Command,
+  type Event,
+  type HttpRequest,
+  type ResultEvent,
+  type SubscribeCommand,
+  VERSION,
+} from './protocol.js'
 
 type Phase =
   | 'unwanted' // No database of the session shows early rows.
@@ -39,6 +47,8 @@ export class Previewer {
   /** Resolves once the check has had its answer, or has been given up. */
   readonly #checked = newDeferred()
   readonly #requests = new Map<number, Request>()
+  /** The names of the collections that have had no request yet. */
+  readonly #unasked: Set<string>
   #lastId = OPEN_ID
 
   constructor(scope: string, declared: readonly DeclaredCollection[]) {
@@ -47,6 +57,7 @@ export class Previewer {
     this.workerPort = port2
     this.#scope = scope
     this.#declared = declared.filter(({ spec }) => spec.source)
+    this.#unasked = new Set(this.#declared.map(({ table }) => table.name))
     port1.onmessage = ({ data }) => {
       for (const event of JSON.parse(data)) runIsolated(() => this.#onEvent(event))
     }
@@ -69,7 +80,7 @@ export class Previewer {
     this.#lastId++
     const command = { ...query, id: this.#lastId }
     this.#requests.set(command.id, { command, onPreview })
-    this.#send(command)
+    if (this.#phase === 'previewing') this.#subscribe(command)
     return () => {
       const wasWaiting = this.#requests.delete(command.id)
       if (wasWaiting) this.#send({ type: 'unsubscribe', id: command.id })
@@ -105,7 +116,22 @@ export class Previewer {
       drop: [],
       memory: false,
     })
-    for (const { command } of this.#requests.values()) this.#send(command)
+    for (const { command } of this.#requests.values()) this.#subscribe(command)
+  }
+
+  #subscribe(command: SubscribeCommand): void {
+    const isFirst = this.#unasked.delete(command.collection)
+    // If the app's headers fail, the store's request will report that.
+    if (isFirst) this.#requestEarly(command.collection).catch(() => {})
+    this.#send(command)
+  }
+
+  /** Has the worker make a collection's first request while it loads its module. */
+  async #requestEarly(name: string): Promise<void> {
+    const { spec, source } = this.#declared.find(({ table }) => table.name === name) ?? {}
+    if (!spec?.source || !(source instanceof ElectricSource)) return
+    const headers = source.headers ? await source.requestHeaders() : {}
+    this.#port.postMessage({ url: firstPreviewUrl(spec.source.settings), headers } satisfies HttpRequest)
   }
 
   #send(command: Command): void {

@@ -11,6 +11,7 @@ export const MAX_FILTER_CONDITIONS = 1000
 export const MAX_FILTER_VALUES = 10000
 export const MAX_FILTER_DEPTH = 32
 export const MAX_WRITE_OPS = 10000
+export const MAX_PREVIEW_BYTES = 2097152
 export const MAX_JSON_DEPTH = 1000
 export const MAX_ARRAY_DIMENSIONS = 6
 

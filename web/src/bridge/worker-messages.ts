@@ -15,7 +15,7 @@ export interface Start {
   rests?: boolean
   /** Where a runtime asks for its connections. */
   slots?: MessagePort
-  /** Where a runtime's previewer takes commands and sends events. Only a page's first runtime has it. */
+  /** Where a runtime's previewer takes commands and early requests, and sends events. Only a page's first runtime has it. */
   previews?: MessagePort
 }
 

@@ -1,4 +1,4 @@
-import { sendRequest } from './http.js'
+import type { sendRequest } from './http.js'
 import { Stepper } from './stepper.js'
 
 /** How the tab, or its previewer, is given events. wasm/runtime/driver.go is the other side. */
@@ -18,9 +18,11 @@ export class CoreDriver {
   readonly #earlyCommands: string[] = []
   readonly #stepper = new Stepper(() => this.#core?.idle())
   readonly #fetches = new Map<number, AbortController>()
+  readonly #send: typeof sendRequest
   #timer: number | undefined
 
-  constructor(emit: (events: string) => void) {
+  constructor(emit: (events: string) => void, send: typeof sendRequest) {
+    this.#send = send
     this.host = {
       emit,
       // The promise is not returned: Go's call must end before the response calls Go back.
@@ -50,7 +52,7 @@ export class CoreDriver {
   async #fetch(id: number, request: string, maxBytes: number): Promise<void> {
     const controller = new AbortController()
     this.#fetches.set(id, controller)
-    await sendRequest(JSON.parse(request), maxBytes, controller.signal, ({ head, body }) => {
+    await this.#send(JSON.parse(request), maxBytes, controller.signal, ({ head, body }) => {
       if (!controller.signal.aborted) this.#core?.fetched(id, JSON.stringify(head), body)
     })
     this.#fetches.delete(id)

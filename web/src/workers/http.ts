@@ -5,7 +5,7 @@ import type { HttpRequest, HttpResponse } from '../bridge/protocol.js'
 import { recordMultiplexedOrigins, withConnection } from './connections.js'
 
 /** What Go is told of a response. The head has its status and headers, or says why there is none. */
-interface Report {
+export interface Report {
   head: HttpResponse
   body: Uint8Array[]
 }

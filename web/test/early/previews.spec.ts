@@ -51,6 +51,29 @@ for (const mode of ['eager', 'on-demand', 'progressive'] as const) {
   })
 }
 
+for (const mode of ['eager', 'on-demand'] as const) {
+  test(`the first request of a preview that is ${mode} is made before the runtime has come, and only once`, async ({
+    server,
+    table,
+    visit,
+  }) => {
+    await table.create(many(3))
+    const tab = await visit()
+    const releaseRuntime = await holdRequests(tab.page, '**/runtime*.wasm')
+    const params = { table: 'items', where: 'title <> $1', params: ["é *~+&'"], constructor: 'plain' }
+    await openWithoutStore(tab, {
+      source: { url: '/v1/shape?tag=b&tag=a', mode, params, headers: { authorization: 'Bearer token' } },
+    })
+    const watch = await tab.watch(top(1))
+    const firstRequests = async () =>
+      (await server.requests()).filter(({ offset }) => offset === '-1' || offset === 'now')
+    await eventually(firstRequests).toMatchObject([{ authorization: 'Bearer token' }])
+    releaseRuntime()
+    expect(await watch.answered()).toMatchObject({ rows: [item(3)], ...PROVISIONAL })
+    expect(await firstRequests()).toHaveLength(1)
+  })
+}
+
 test("the store's module is asked for only once the runtime's has come", async ({ table, visit }) => {
   await table.create(many(1))
   const tab = await visit()
