@@ -15,6 +15,9 @@ import (
 	"github.com/tabstep/tabstep/internal/wire"
 )
 
+// rounds is high enough to meet the rarest premises in Node too, where a round has only 20 cases.
+const rounds = 10
+
 // anyType has text more often than the rest, since it has the most operators.
 var anyType = append([]string{"text", "text", "text", "bpchar"}, tabletest.Types...)
 
@@ -38,7 +41,7 @@ type watch struct {
 }
 
 func TestAWindowAlwaysEqualsItsQueryInSQLite(t *testing.T) {
-	querytest.Check(t, 2, func(t *rapid.T, premises querytest.Premises) {
+	querytest.Check(t, rounds, func(t *rapid.T, premises querytest.Premises) {
 		limits := DefaultLimits
 		limits.Notice.Rows, limits.LargestNotice.Rows = 30, 30
 		limits.Piece.Rows = querytest.Pick(t, 1, 4, 9, 1000)
@@ -202,7 +205,7 @@ func (w *watch) judge(t *rapid.T) {
 
 // A history has one query, so this tries many more of them, with their limits in SQL.
 func TestSQLiteAndFiltersAgreeWithTheModel(t *testing.T) {
-	querytest.Check(t, 2, func(t *rapid.T, premises querytest.Premises) {
+	querytest.Check(t, rounds, func(t *rapid.T, premises querytest.Premises) {
 		types := querytest.Pick(t, tabletest.Types, tabletest.Types, []string{"text", "bpchar"}, []string{"varchar"})
 		w := &watch{client: connect(t, memoryDisk(), DefaultLimits), model: querytest.NewTable(t, types...)}
 		w.declare(w.model.Spec)
