@@ -5,7 +5,7 @@ import { ANY_VERSION } from '../bridge/protocol.js'
 import { ALL_GROUPS } from '../remembered/cache.js'
 import { Forgetter } from '../remembered/forgetter.js'
 import { checkBrowser } from '../tabs/browser-support.js'
-import { directoryNames, listNames } from '../tabs/directory.js'
+import { directoryNames, findOpfsRoot, listNames } from '../tabs/directory.js'
 import { heldLocks, lockNames } from '../tabs/locks.js'
 import { announceWipe } from '../tabs/page-channel.js'
 import { type DatabaseName, toScope } from '../tabs/scope.js'
@@ -16,7 +16,7 @@ import {
   watchForStuckSharedLock,
   withLockStealingIfSilent,
 } from '../tabs/silent-holders.js'
-import { findOpfsRoot, wipedError, writeWipeMarker } from '../tabs/wipe-marker.js'
+import { wipedError, writeWipeMarker } from '../tabs/wipe-marker.js'
 import { closeInThisPage } from './shared-sessions.js'
 
 export interface WipeOptions extends DatabaseName, AssetOptions {

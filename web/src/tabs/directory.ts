@@ -13,6 +13,15 @@ async function hashedName(scope: string): Promise<string> {
   return `tabstep.long.${digits.join('')}`
 }
 
+/** Returns undefined if the browser gives this page no file system. */
+export async function findOpfsRoot(): Promise<FileSystemDirectoryHandle | undefined> {
+  try {
+    return await navigator.storage.getDirectory()
+  } catch {
+    return undefined
+  }
+}
+
 /** The names of a directory's entries, sorted. */
 export async function listNames(directory: FileSystemDirectoryHandle): Promise<string[]> {
   const names: string[] = []

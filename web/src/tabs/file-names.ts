@@ -5,7 +5,7 @@
 // file is cleared before its handle is closed, Chromium keeps its path locked until the browser
 // exits, and a new file there would be busy for ever.
 
-import { directoryNames, listNames } from './directory.js'
+import { directoryNames, findOpfsRoot, listNames } from './directory.js'
 
 /**
  * An empty file with this suffix says that the database has been opened before. To find it empty then
@@ -28,7 +28,7 @@ async function findPresent(directory: FileSystemDirectoryHandle): Promise<Databa
 
 /** Whether this browser is sure to have nothing of the database. Without a file system it can have nothing on disk. */
 export async function isFirstVisit(scope: string): Promise<boolean> {
-  const root = await navigator.storage.getDirectory().catch(() => undefined)
+  const root = await findOpfsRoot()
   if (!root) return true
   try {
     const [name] = await directoryNames(root, scope)

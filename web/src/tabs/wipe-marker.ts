@@ -8,15 +8,6 @@ export function wipedError(): TabstepError {
   return new TabstepError('wiped', 'the database was wiped; call open() to begin an empty one')
 }
 
-/** Returns undefined if the browser gives this page no file system. */
-export async function findOpfsRoot(): Promise<FileSystemDirectoryHandle | undefined> {
-  try {
-    return await navigator.storage.getDirectory()
-  } catch {
-    return undefined
-  }
-}
-
 async function markerDirectoryName(scope: string): Promise<string> {
   const hash = await crypto.subtle.digest('SHA-256', new TextEncoder().encode(scope))
   const parts = Array.from(new Uint32Array(hash, 0, 2), (n) => n.toString(36))

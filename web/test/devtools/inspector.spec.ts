@@ -1,5 +1,5 @@
 import { expect, item, many, test, top } from '../fixture/index.js'
-import { holdRequests } from '../fixture/workers.js'
+import { openHeldBack } from '../fixture/remembered.js'
 import { Panel } from './panel.js'
 
 const MARKUP = '<img src=x onerror=alert(1)><b>bold</b>'
@@ -157,8 +157,7 @@ test('while the database is opening, it lists the queries, and says whose rows a
 }) => {
   await table.create(many(3))
   const tab = await visit()
-  const releaseModules = await holdRequests(tab.page, '**/*.wasm')
-  await tab.open({ created: true })
+  const releaseModules = await openHeldBack(tab, {})
   await tab.watch({ initialRows: many(2) })
   await tab.watch(top(1))
   const panel = await Panel.open(tab)

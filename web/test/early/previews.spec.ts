@@ -2,15 +2,16 @@
 
 import { eventually, expect, item, many, test, top } from '../fixture/index.js'
 import type { Setup, Tab } from '../fixture/tab.js'
-import { holdRequests, ON_PURPOSE, workerOf } from '../fixture/workers.js'
+import { holdRequests, ON_PURPOSE, openWithoutStore, workerOf } from '../fixture/workers.js'
 
 const PROVISIONAL = { complete: false, provisional: true }
 
-/** Opens a database with the store's module held back, until the function that it returns is called. */
-async function openWithoutStore(tab: Tab, setup: Setup = {}): Promise<() => void> {
-  const releaseStore = await holdRequests(tab.page, '**/store*.wasm')
-  await tab.open({ created: true, ...setup })
-  return releaseStore
+/** Opens a database without its store, and waits for the preview of all its items. */
+async function previewAll(tab: Tab, setup: Setup = {}) {
+  const releaseStore = await openWithoutStore(tab, setup)
+  const watch = await tab.watch()
+  await watch.answered()
+  return { watch, releaseStore }
 }
 
 /** Waits for a preview of the collection `other`. One of `items` that was asked for before it has had time to come. */
@@ -99,9 +100,7 @@ for (const mode of ['eager', 'on-demand'] as const) {
   }) => {
     await table.create(many(3))
     const tab = await visit()
-    const releaseStore = await openWithoutStore(tab, { source: { mode }, upload: 'manual' })
-    const watch = await tab.watch()
-    await watch.answered()
+    const { watch, releaseStore } = await previewAll(tab, { source: { mode }, upload: 'manual' })
     const writing = await tab.page.evaluateHandle(
       (row) => [
         items.update(1, { title: 'a' }),
@@ -131,9 +130,7 @@ test('an update of a previewed row waits out a failure of the source, also from 
 }) => {
   await table.create(many(2))
   const tab = await visit()
-  const releaseStore = await openWithoutStore(tab, { upload: 'manual' })
-  const watch = await tab.watch()
-  await watch.answered()
+  const { watch, releaseStore } = await previewAll(tab, { upload: 'manual' })
   await tab.open({ created: true, upload: 'manual' })
   await server.fault('items', 'status', { status: 503, times: 0 })
   await tab.page.clock.install()
@@ -154,9 +151,7 @@ test('if the network goes for good, a preview stays until a write resolves, whic
 }) => {
   await table.create(many(2))
   const tab = await visit()
-  const releaseStore = await openWithoutStore(tab, { upload: 'manual' })
-  const watch = await tab.watch()
-  await watch.answered()
+  const { watch, releaseStore } = await previewAll(tab, { upload: 'manual' })
   await server.fault('items', 'drop', { times: 0 })
   releaseStore()
   await eventually(() => watch.last).toMatchObject({
@@ -270,9 +265,7 @@ test('a search and a query with initial rows ask for no preview', async ({ serve
 test('a preview outlives its runtime, and leaves the screen at a wipe', async ({ profile, table, visit }) => {
   await table.create(many(2))
   const tab = await visit()
-  await openWithoutStore(tab)
-  const watch = await tab.watch()
-  await watch.answered()
+  const { watch } = await previewAll(tab)
   const crashing = await workerOf(tab, 'runtime')
   await crashing.evaluate(
     (reason) =>

@@ -2,7 +2,7 @@
 
 import { subsets } from '../electric/fixture/requests.js'
 import { openHeldBack, untilSaved } from '../fixture/remembered.js'
-import { holdRequests } from '../fixture/workers.js'
+import { openWithoutStore } from '../fixture/workers.js'
 import { expect, item, loaded, many, shows, showTop, test, titles } from './fixture.js'
 
 const ON_DEMAND = { source: { mode: 'on-demand' }, created: true, upload: 'manual' } as const
@@ -16,8 +16,7 @@ for (const indexed of [false, true]) {
   }) => {
     await table.create(many(500))
     const first = await visit()
-    const releaseStore = await holdRequests(first.page, '**/store*.wasm')
-    await first.open(ON_DEMAND)
+    const releaseStore = await openWithoutStore(first, ON_DEMAND)
     await showTop(first, 2, indexed, PROVISIONAL)
     await shows(first, titles(500, 499))
     await table.write(item(501))
@@ -42,8 +41,7 @@ for (const indexed of [false, true]) {
 test('a previewed row takes a mutation', async ({ table, visit }) => {
   await table.create(many(50))
   const tab = await visit()
-  const releaseStore = await holdRequests(tab.page, '**/store*.wasm')
-  await tab.open(ON_DEMAND)
+  const releaseStore = await openWithoutStore(tab, ON_DEMAND)
   await showTop(tab, 2, false, PROVISIONAL)
   const mutating = await tab.page.evaluateHandle(() => [
     T.writeOf(rows.update(50, (draft) => Object.assign(draft, { title: 'new' }))),
@@ -56,8 +54,7 @@ test('a previewed row takes a mutation', async ({ table, visit }) => {
 test("without the option, a query is ready only with the store's rows", async ({ table, visit }) => {
   await table.create(many(2))
   const tab = await visit()
-  const releaseStore = await holdRequests(tab.page, '**/store*.wasm')
-  await tab.open({ created: true })
+  const releaseStore = await openWithoutStore(tab)
   const ready = showTop(tab, 2)
   const own = await tab.watch()
   await own.answered()
