@@ -17,7 +17,7 @@ type backend interface {
 	compile(context.Context, pg.Name, shapes.Definition) (*shapes.Shape, error)
 	// open compiles a definition, and makes sure that the shape has a log.
 	open(context.Context, pg.Name, shapes.Definition) (activeShape, error)
-	// lsn returns a position before which every commit is in the logs.
+	// lsn returns the position of the latest commit that the logs have taken in, whichever tables it changed.
 	lsn(*sqlfile.Tx) (int64, error)
 	// expire drops a table's logs, then applies the edits, which those logs never see. It returns the response body of
 	// POST /dev/expire.

@@ -126,9 +126,18 @@ func (s *Server) listRequests(r *http.Request) (any, error) {
 }
 
 func (s *Server) addFault(r *http.Request) (_ any, err error) {
-	f := &fault{Times: 1}
-	if err := decodeBody(r, f); err != nil {
+	var body struct {
+		fault
+		// Times hides the fault's own field, to tell a zero from an absent value.
+		Times *int `json:"times"`
+	}
+	if err := decodeBody(r, &body); err != nil {
 		return nil, err
+	}
+	f := &body.fault
+	f.Times = f.defaultTimes()
+	if body.Times != nil {
+		f.Times = *body.Times
 	}
 	if f.Uploads {
 		f.table = uploadsPseudoTable

@@ -14,7 +14,7 @@ import (
 
 var faultKinds = []string{
 	"status", "drop", "drop-response", "cut", "truncate", "html", "no-headers", "body", "delay", "hold", "hold-response",
-	"reject", "no-txid",
+	"reject", "no-txid", "early-watermark", "late-watermark", "no-last", "cached",
 }
 
 const (
@@ -46,6 +46,8 @@ type fault struct {
 	exhausted bool
 	// cleared is closed to release the requests that the fault holds.
 	cleared chan struct{}
+	// cache holds the responses that a cached fault repeats.
+	cache responseCache
 }
 
 // stringOrJSON is a JSON string's content, or the text of any other JSON value.
@@ -57,6 +59,15 @@ func (t *stringOrJSON) UnmarshalJSON(raw []byte) error {
 	}
 	*t = stringOrJSON(raw)
 	return nil
+}
+
+// defaultTimes is how many requests the fault hits if its body does not say. A cache that saw one request would never
+// repeat a response, so it lasts until it is cleared.
+func (f *fault) defaultTimes() int {
+	if f.Kind == "cached" {
+		return 0
+	}
+	return 1
 }
 
 func (f *fault) check() error {
@@ -78,13 +89,15 @@ func (f *fault) check() error {
 		return errors.New("a body fault needs a body")
 	case f.Kind == "delay" && (f.Ms < 1 || f.Ms > maxDelayMs):
 		return fmt.Errorf("a delay fault needs ms from 1 to %d", maxDelayMs)
+	case !f.canHit():
+		return fmt.Errorf("%s never hits such a request: leave out uploads, subset, sse, live or offset", f.Kind)
 	}
 	return nil
 }
 
 // matches reports whether the fault is aimed at such a request, and is not exhausted.
 func (f *fault) matches(record *requestRecord) bool {
-	if f.exhausted || f.table != record.table {
+	if f.exhausted || f.table != record.table || !f.suits(record) {
 		return false
 	}
 	if f.Offset != nil && string(*f.Offset) != record.Offset {

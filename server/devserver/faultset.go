@@ -117,22 +117,29 @@ func (s *faultSet) removePoll(pending *pendingRequest) {
 	s.polls = slices.DeleteFunc(s.polls, func(poll *pendingRequest) bool { return poll == pending })
 }
 
+// serveFunc makes the response to a request. It is given the fault that hit the request on arrival, or nil.
+type serveFunc func(context.Context, *fault) response
+
 // withFaults returns the response of serve, or what a fault makes of it.
-func (s *Server) withFaults(ctx context.Context, pending *pendingRequest, serve func(context.Context) response, ifNoneMatch string) response {
+func (s *Server) withFaults(ctx context.Context, pending *pendingRequest, serve serveFunc, ifNoneMatch string) response {
 	var resp response
 	f := s.faults.onArrival(pending)
 	switch {
 	case f == nil:
-		resp = serve(ctx)
+		resp = serve(ctx, nil)
+	case f.Kind == "cached":
+		resp = f.cache.answer(pending.record.Query, func() response { return serve(ctx, f) })
+	case f.misleads():
+		resp = serve(ctx, f)
 	case f.replacesResponse():
 		// The request is not served.
 	case f.Kind == "delay" || f.Kind == "hold":
 		if s.waitForFault(ctx, f, pending.record) {
-			resp = serve(ctx)
+			resp = serve(ctx, f)
 		}
 	default:
 		// To be held back or damaged, a body must be whole.
-		resp = serve(ctx).buffered(ctx)
+		resp = serve(ctx, f).buffered(ctx)
 		if f.holdsRequests() && !s.waitForFault(ctx, f, pending.record) {
 			resp = response{}
 		}
@@ -141,7 +148,7 @@ func (s *Server) withFaults(ctx context.Context, pending *pendingRequest, serve 
 	// Ask again: in the meantime an outage may have hit the request, or a hold may have been cleared.
 	f = s.faults.beforeResponse(pending, resp.events != nil)
 	switch {
-	case f == nil || f.Kind == "delay" || f.holdsRequests():
+	case f == nil || f.Kind == "delay" || f.holdsRequests() || f.misleads():
 		return resp.orNotModified(ifNoneMatch)
 	case f.replacesResponse():
 		return f.fakeResponse()

@@ -116,13 +116,19 @@ func TestTransactionAcrossTables(t *testing.T) {
 	h.post("/dev/tables", `{"name":"other","key":["id"],"columns":{"id":"text"}}`)
 	todos, other := h.synced(""), h.follow("table=other")
 	require.Empty(t, other.catchUp())
-	h.post("/dev/changes", `{"changes":[{"table":"todos","op":"delete","row":{"id":1}},{"table":"other","op":"insert","row":{"id":""}}]}`)
+	at := decode[receipt](h, h.post("/dev/changes",
+		`{"changes":[{"table":"todos","op":"delete","row":{"id":1}},{"table":"other","op":"insert","row":{"id":""}}]}`))
 	for i, f := range []*follower{todos, other} {
 		changes := f.catchUp()
 		require.Len(t, changes, 1)
 		assert.Equal(t, true, changes[0].Headers["last"])
 		assert.EqualValues(t, 2*i, changes[0].Headers["op_position"])
+		assert.Equal(t, at.LSN, changes[0].Headers["lsn"])
+		assert.Equal(t, []any{float64(at.TxID)}, changes[0].Headers["txids"])
 	}
+
+	at = h.change(`delete {"id":2}`)
+	assert.JSONEq(t, onlyUpToDate(at), other.next().body, "an idle shape reports the whole database's position")
 }
 
 func TestChangesOnlyAndNow(t *testing.T) {

@@ -25,6 +25,8 @@ type shapeRequest struct {
 	cursor string
 	// subset is nil for a read of the log.
 	subset *shapes.Subset
+	// fault is what hit the request on arrival, or nil.
+	fault *fault
 }
 
 func invalidParam(param, format string, args ...any) error {

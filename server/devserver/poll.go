@@ -49,9 +49,9 @@ func (s *Server) readShape(ctx context.Context, request shapeRequest) response {
 				return errorResponse(invalidParam("offset", "out of bounds for this shape"))
 			}
 		case request.sse:
-			return s.eventResponse(active, request, read)
+			return s.eventResponse(active, request, request.fault.distort(read, request.offset))
 		case !request.live || !read.chunk.Empty() || timeLeft <= 0:
-			return s.logResponse(shape, request, read)
+			return s.logResponse(shape, request, request.fault.distort(read, request.offset))
 		}
 		select {
 		case <-written:

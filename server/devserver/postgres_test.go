@@ -45,8 +45,35 @@ func TestPostgresChanges(t *testing.T) {
 	assert.Len(t, now.catchUp(), 7)
 
 	elsewhere := d.run("")
-	progress := decode[[]message](d.harness, plain.next())[0].Headers["global_last_seen_lsn"]
-	assert.GreaterOrEqual(t, receipt{LSN: fmt.Sprint(progress)}.lsn(), elsewhere.lsn())
+	assert.Equal(t, elsewhere.LSN, d.watermark(plain.next()))
+}
+
+// A keepalive names the end of the WAL, which is where the commit of an open transaction may then be written.
+func TestPostgresWatermarkStaysBelowAnOpenTransaction(t *testing.T) {
+	d := startPostgres(t, devserver.Config{}, todosSQL+"CREATE TABLE unpublished (id int4)")
+	f := d.synced("")
+	latest := d.run("")
+	writer := connect(t, d.address)
+	_, err := writer.Exec(t.Context(), "BEGIN; DELETE FROM todos WHERE id = 1")
+	require.NoError(t, err)
+
+	// This commit flushes the WAL, and reaches the server only as a keepalive.
+	d.exec("INSERT INTO unpublished VALUES (1)")
+	const keepaliveAnswered = `SELECT bool_and(write_lsn >= pg_current_wal_flush_lsn())
+		FROM pg_stat_replication JOIN pg_replication_slots ON active_pid = pid WHERE database = current_database()`
+	require.Eventually(t, func() bool {
+		var answered bool
+		err := d.conn.QueryRow(t.Context(), keepaliveAnswered).Scan(&answered)
+		return err == nil && answered
+	}, 5*time.Second, time.Millisecond)
+	announced := receipt{LSN: d.watermark(f.next())}
+	assert.Equal(t, latest.LSN, announced.LSN)
+
+	_, err = writer.Exec(t.Context(), "COMMIT")
+	require.NoError(t, err)
+	change := decode[[]message](d.harness, d.get(f.path()+"&live=true"))[0]
+	committed := receipt{LSN: fmt.Sprint(change.Headers["lsn"])}
+	assert.Less(t, announced.lsn(), committed.lsn())
 }
 
 func TestPostgresToastedValues(t *testing.T) {

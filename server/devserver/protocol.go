@@ -57,7 +57,7 @@ func (s *Server) serveShape(w http.ResponseWriter, r *http.Request) {
 	defer cancel()
 	pending := &pendingRequest{record: s.requests.addShapeRequest(r, input), cancel: cancel}
 	defer s.faults.onFinish(pending)
-	serve := func(ctx context.Context) response { return s.shapeResponse(ctx, r, input) }
+	serve := func(ctx context.Context, f *fault) response { return s.shapeResponse(ctx, r, input, f) }
 	resp := s.withFaults(ctx, pending, serve, r.Header.Get("If-None-Match"))
 	s.requests.recordResponse(pending.record, resp)
 	if resp.events != nil {
@@ -67,8 +67,9 @@ func (s *Server) serveShape(w http.ResponseWriter, r *http.Request) {
 	resp.send(w)
 }
 
-// shapeResponse returns the response to a shape request, before any fault is applied.
-func (s *Server) shapeResponse(ctx context.Context, r *http.Request, input shapeInput) response {
+// shapeResponse returns the response to a shape request. The fault, which may be nil, can distort what is read from the
+// log. Any other effect of it comes later.
+func (s *Server) shapeResponse(ctx context.Context, r *http.Request, input shapeInput, f *fault) response {
 	if !s.hasValidSecret(r) {
 		return unauthorized()
 	}
@@ -79,6 +80,7 @@ func (s *Server) shapeResponse(ctx context.Context, r *http.Request, input shape
 	if err != nil {
 		return errorResponse(err)
 	}
+	request.fault = f
 	resp := s.readShape(ctx, request)
 	if r.Method == http.MethodPost && resp.status == http.StatusOK {
 		resp.header.Set("Cache-Control", "no-cache")

@@ -183,3 +183,14 @@ func TestStaticFiles(t *testing.T) {
 		assert.Equal(t, want, [2]string{header.Get("Content-Type"), header.Get("Cache-Control")}, path)
 	}
 }
+
+func TestExpirySparesOtherTables(t *testing.T) {
+	h := startTodos(t, devserver.Config{})
+	h.post("/dev/tables", `{"name":"other","key":["id"],"columns":{"id":"text"}}`)
+	todos := h.synced("")
+	other := h.follow("table=other")
+	other.catchUp()
+	h.post("/dev/expire", `{"table":"other"}`)
+	assert.Equal(t, http.StatusConflict, h.get(other.path()).status)
+	h.ok(h.get(todos.path()))
+}

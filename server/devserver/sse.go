@@ -56,6 +56,7 @@ func (s *Server) followLog(ctx context.Context, active activeShape, request shap
 				return
 			}
 			if !r.chunk.Empty() {
+				r = request.fault.distort(r, request.offset)
 				if !yield(r.events(), r.chunk.Changes) {
 					return
 				}

@@ -26,15 +26,15 @@ func (s *Server) serveUpload(w http.ResponseWriter, r *http.Request) {
 	}
 	record := s.requests.addUpload(r, write)
 	pending := &pendingRequest{record: &record.request}
-	resp := s.withFaults(r.Context(), pending, func(ctx context.Context) response {
+	resp := s.withFaults(r.Context(), pending, func(ctx context.Context, f *fault) response {
 		if !s.hasValidSecret(r) {
 			return unauthorized()
 		}
 		if err != nil {
 			return s.recordOutcome(record, writes.Outcome{Refusal: err.Error()})
 		}
-		if pending.fault != nil && pending.fault.Kind == "reject" {
-			write.ForcedRefusal = errors.New(pending.fault.Reason)
+		if f != nil && f.Kind == "reject" {
+			write.ForcedRefusal = errors.New(f.Reason)
 		}
 		// A commit that the client did not wait for must still reach /dev/writes.
 		outcome, err := s.backend.upload(context.WithoutCancel(ctx), write)

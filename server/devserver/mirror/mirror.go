@@ -82,7 +82,7 @@ func (m *Mirror) DB() *postgres.DB { return m.db }
 // Connected reports whether changes are arriving.
 func (m *Mirror) Connected() bool { return m.connected.Load() }
 
-// LSN returns a position before which every commit is in the logs.
+// LSN returns the position of the latest commit that was logged, or of the stream's start if there is none.
 func (m *Mirror) LSN() int64 { return m.lsn.Load() }
 
 // Expire drops a table's logs, and those that have a subquery on it.

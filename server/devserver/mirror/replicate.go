@@ -110,12 +110,12 @@ func (m *Mirror) followStream(stream *postgres.Stream) error {
 func (m *Mirror) applyBatch(ctx context.Context, batch []*postgres.Commit, pending *backlog) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	lsn := max(m.lsn.Load(), batch[len(batch)-1].LSN)
+	// As in Electric, a keepalive does not move the position. The next commit may have the very LSN that it names.
 	batch = slices.DeleteFunc(batch, func(commit *postgres.Commit) bool { return commit.TxID == 0 })
 	if len(batch) == 0 {
-		m.lsn.Store(lsn)
 		return nil
 	}
+	lsn := batch[len(batch)-1].LSN
 	// The query of a move-in must see the commit that caused it.
 	m.rememberCommits(batch)
 	effects := map[*Consumer][]shapes.Effects{}

@@ -8,6 +8,9 @@ import (
 	"github.com/tabstep/tabstep/server/devserver/sqlfile"
 )
 
+// lastHeader marks a transaction's final change in a log.
+const lastHeader = `,"last":true`
+
 // AppendToLogs adds a transaction to every log that it affects.
 func AppendToLogs(tx *sqlfile.Tx, transaction pg.Transaction) error {
 	seen := map[pg.Name]bool{}
@@ -73,7 +76,7 @@ func (s *Shape) appendEntries(log *Log, transaction pg.Transaction) error {
 		m.headers = fmt.Appendf(m.headers, `,"lsn":"%d","op_position":%d,"txids":[%d]`,
 			transaction.LSN, positions[i], uint32(transaction.TxID))
 		if i == len(messages)-1 {
-			m.headers = append(m.headers, `,"last":true`...)
+			m.headers = append(m.headers, lastHeader...)
 		}
 		err := log.add(Offset{transaction.LSN, int64(positions[i])}, encoder.appendMessage(nil, m))
 		if err != nil {

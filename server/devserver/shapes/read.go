@@ -1,6 +1,7 @@
 package shapes
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 
@@ -15,6 +16,24 @@ type Chunk struct {
 	Changes int
 	// End is the offset to ask for next.
 	End Offset
+}
+
+// EmptyChunk returns what follows an offset in a log that has nothing more. The offset must not be before the
+// snapshot's last chunk.
+func EmptyChunk(after Offset) Chunk {
+	if afterSnapshot.After(after) {
+		return Chunk{End: afterSnapshot}
+	}
+	return Chunk{End: after}
+}
+
+// InSnapshot reports whether the chunk is a part of the snapshot.
+func (c *Chunk) InSnapshot() bool { return afterSnapshot.After(c.End) }
+
+// RemoveLastHeaders takes the last header off every change. No row can hold the same bytes, because its values are
+// strings or null, and the quotes within a string are escaped.
+func (c *Chunk) RemoveLastHeaders() {
+	c.messages = bytes.ReplaceAll(c.messages, []byte(lastHeader), nil)
 }
 
 // Empty reports whether the chunk has no messages.
