@@ -166,8 +166,10 @@ func (c *Call) passesStage(earlier []*Call) bool {
 }
 
 func (c *Call) publishes() bool {
-	_, publishes := c.request.Body.(*wire.PublishStage)
-	return publishes
+	return slices.ContainsFunc(wire.SourceRequestsIn(c.request.Body), func(request wire.SourceRequest) bool {
+		_, publishes := request.(*wire.PublishStage)
+		return publishes
+	})
 }
 
 func (l *Link) ping() {

@@ -122,6 +122,15 @@ func (q *Queue) Holds(name string, seq uint64) bool {
 	return len(waiting) > 0 && waiting[0].from <= seq
 }
 
+// FirstWaiting returns the seq of the earliest commit to the collection whose news may still be waiting.
+func (q *Queue) FirstWaiting(name string) (seq uint64, isWaiting bool) {
+	waiting := q.lines[name].waiting
+	if len(waiting) == 0 {
+		return 0, false
+	}
+	return waiting[0].from, true
+}
+
 // WaitsAt reports whether news of a commit to the collection up to seq waits at a gate, or behind a
 // notice that does. That gate may be another collection's.
 func (q *Queue) WaitsAt(name string, seq uint64, gate *hydration.Gate) bool {

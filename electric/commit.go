@@ -25,6 +25,7 @@ func ignore(error) {}
 // on an up-to-date that no cache served. Anything else is committed where a server
 // transaction ends, so readers see only whole ones (Q4).
 func (st *stream) advance(log chunk, handle, offset string) (delay time.Duration) {
+	st.nudge.stop()
 	if st.live {
 		st.expiries = 0
 	}
@@ -45,7 +46,11 @@ func (st *stream) advance(log chunk, handle, offset string) (delay time.Duration
 		st.tx.AddTxid(log.snapshot)
 	}
 	leftToSkip := st.at.Skip - log.skipped
-	st.add(log, offset, !replacing && !st.at.Tagged)
+	if st.member != nil && !replacing {
+		st.holdForGroup(log, offset)
+	} else {
+		st.add(log, offset, !replacing && !st.at.Tagged)
+	}
 	st.at.Offset, st.at.Skip = offset, leftToSkip
 	st.showProgress()
 	if log.upToDate {
@@ -71,11 +76,20 @@ func (st *stream) advance(log chunk, handle, offset string) (delay time.Duration
 	if st.forSubsets != nil {
 		st.forSubsets.resume()
 	}
+	if st.member != nil {
+		st.member.Update()
+	}
 	return delay
 }
 
 // onUpToDate commits all that the stream has read.
 func (st *stream) onUpToDate(moved bool) {
+	// The time is never 0, which stands for not yet.
+	st.upToDateSince = cmp.Or(st.upToDateSince, st.run.Clock.Now()+1)
+	if st.member != nil {
+		st.onUpToDateInGroup()
+		return
+	}
 	if st.awaitsFreshLog() {
 		st.beginTx()
 		st.tx.ConfirmRunWrites()
@@ -83,8 +97,6 @@ func (st *stream) onUpToDate(moved bool) {
 	if moved || st.tx != nil {
 		st.commit()
 	}
-	// The time is never 0, which stands for not yet.
-	st.upToDateSince = cmp.Or(st.upToDateSince, st.run.Clock.Now()+1)
 	st.report(wire.Live, nil)
 	if st.isMain() {
 		st.run.ReportUpToDate()
@@ -142,7 +154,10 @@ func (st *stream) beforePublishing() (delay time.Duration) {
 }
 
 // awaitsFreshLog reports whether writes wait for an up-to-date that no cache served.
-func (st *stream) awaitsFreshLog() bool { return st.run.ConfirmThrough != 0 && st.isMain() }
+func (st *stream) awaitsFreshLog() bool {
+	hasHadOne := st.member != nil && st.member.IsConfirming()
+	return st.run.ConfirmThrough != 0 && st.isMain() && !hasHadOne
+}
 
 func (st *stream) beginTx() {
 	if st.tx == nil {
@@ -154,7 +169,7 @@ func (st *stream) beginTx() {
 // has a published cursor only after a replacement.
 func (st *stream) commit() {
 	st.beginTx()
-	st.tx.Claim(source.Claims{Loaded: st.isMain(), Whole: st.forSubsets == nil})
+	st.tx.Claim(source.Claims{Loaded: st.isMain(), Whole: st.forSubsets == nil, FollowsAll: st.forSubsets != nil})
 	done := ignore
 	if st.tx.Replacing() {
 		done = st.published

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tabstep/tabstep/internal/query"
+	"github.com/tabstep/tabstep/internal/sorting"
 	"github.com/tabstep/tabstep/internal/table"
 )
 
@@ -71,7 +72,7 @@ func writeWithinLimits(columns []column, filter query.Filter) *compiled {
 	}
 	size := func(part query.Filter) int { return len(write(columns, part).body()) }
 	parts := slices.Clone(filter.Args)
-	slices.SortStableFunc(parts, func(a, b query.Filter) int { return cmp.Compare(size(a), size(b)) })
+	sorting.StablyBy(parts, func(a, b query.Filter) int { return cmp.Compare(size(a), size(b)) })
 	for !c.withinLimits() {
 		parts = parts[:len(parts)/2]
 		c = write(columns, query.Join(query.And, parts...))

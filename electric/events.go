@@ -110,7 +110,7 @@ func (st *stream) onEventBytes(r response) {
 		// Whatever is amiss, an ordinary request will either get past it or name it.
 		e.shortStreams++
 		st.catchUp(0)
-	case st.run.Backlog() > maxBacklog:
+	case st.isFarAhead():
 		st.catchUp(0)
 	default:
 		st.credentials = credentials{}
@@ -123,7 +123,7 @@ func (st *stream) onEventBytes(r response) {
 func (st *stream) takeEvents(runs []string) bool {
 	for _, run := range runs {
 		log, err := st.readChunk(run, 0, st.forSubsets != nil)
-		if err != nil || !log.upToDate || log.tagged {
+		if err != nil || !log.upToDate || log.tagged || st.checkFitsGroup(log) != nil {
 			return false
 		}
 		offset := st.at.Offset

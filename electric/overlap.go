@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/sorting"
 	"github.com/tabstep/tabstep/internal/table"
 	"github.com/tabstep/tabstep/internal/txid"
 )
@@ -154,7 +155,7 @@ func (st *stream) addGuard(g guard, keys []keyHash) {
 	if len(keys) == 0 || g.LSN <= st.lsn {
 		return
 	}
-	slices.SortFunc(keys, func(a, b keyHash) int { return bytes.Compare(a[:], b[:]) })
+	sorting.By(keys, func(a, b keyHash) int { return bytes.Compare(a[:], b[:]) })
 	for _, key := range keys {
 		g.Keys = append(g.Keys, key[:]...)
 	}

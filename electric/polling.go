@@ -42,6 +42,7 @@ func (st *stream) pollAt(due time.Duration) {
 	st.enter(betweenPolls)
 	st.polling.due = due
 	st.cancelWait = st.run.Clock.After(max(0, due-st.run.Clock.Now()), func() { st.catchUp(0) }).Stop
+	st.nudgeIfBehind()
 }
 
 // pollsSlowly reports whether the stream is in a pause that is too long for a shape that is watched.

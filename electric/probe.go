@@ -5,6 +5,7 @@ import (
 
 	"github.com/tabstep/tabstep/internal/fault"
 	"github.com/tabstep/tabstep/internal/query"
+	"github.com/tabstep/tabstep/internal/sorting"
 	"github.com/tabstep/tabstep/internal/source"
 	"github.com/tabstep/tabstep/internal/table"
 	"github.com/tabstep/tabstep/internal/wire"
@@ -47,6 +48,11 @@ func (s *Source) Probe(unconfirmed wire.UnconfirmedWrites, at wire.Revision, don
 	bases, err := unconfirmed.Rows.Ops(len(d.Columns))
 	p := &probe{st: st, through: unconfirmed.Through, stored: bases, at: at, q: query.OfKeys(d, bases), done: done}
 	p.sent = st.compile(p.q)
+	if st.member != nil {
+		// Its guard would let one shape skip changes that the others show.
+		done(fault.New(fault.Unsupported, "a probe cannot speak for an atomic group"))
+		return
+	}
 	if err != nil || p.sent.widened || st.subsetsLeak() {
 		done(fault.New(fault.Unsupported, "a subset cannot name rows of %s by their key", d.Name))
 		return
@@ -144,7 +150,7 @@ func (p *probe) read(body string) (subset, error) {
 func (p *probe) compare(found subset) (lacking, surplus bool) {
 	d := p.st.run.Declaration
 	stored := slices.DeleteFunc(slices.Clone(p.stored), func(op table.Op) bool { return op.Verb == table.Delete })
-	slices.SortFunc(stored, func(a, b table.Op) int { return d.CompareKeys(a.Row, b.Row) })
+	sorting.By(stored, func(a, b table.Op) int { return d.CompareKeys(a.Row, b.Row) })
 	_ = found.ops.Each(len(d.Columns), func(op table.Op) error {
 		i, has := slices.BinarySearchFunc(stored, op.Row, func(base table.Op, row table.Row) int { return d.CompareKeys(base.Row, row) })
 		lacking = lacking || !has || !slices.Equal(stored[i].Row, op.Row)

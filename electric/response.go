@@ -230,9 +230,12 @@ func (st *stream) readInPieces(reader *chunkReader, done func(chunk)) {
 // follow moves on along the log, unless the chunk that was read shows that something is amiss.
 func (st *stream) follow(log chunk, header map[string]string, took time.Duration) {
 	handle, offset := header["electric-handle"], header["electric-offset"]
+	misfit := st.checkFitsGroup(log)
 	switch {
 	case log.mustRefetch:
 		st.refetch(handle)
+	case misfit != nil:
+		st.fail(misfit)
 	case log.upToDate && log.skipped < st.at.Skip:
 		st.reject(true, st.badResponse("answered with less of its log than it had before, as a cache may; trying again past it"), 0)
 	case offset == st.at.Offset && !log.upToDate && !st.live:

@@ -54,7 +54,8 @@ func DefineForPreview(text []byte) (source.Definition, error) {
 
 func (s Settings) definition() source.Definition {
 	return source.Definition{
-		New:      func(host source.Host) source.Source { return New(s, host) },
-		OnDemand: s.Mode == OnDemand,
+		New:          func(host source.Host) source.Source { return New(s, host) },
+		OnDemand:     s.Mode == OnDemand,
+		CanJoinGroup: s.Mode != OnDemand && s.Mode != Progressive,
 	}
 }

@@ -55,6 +55,9 @@ func (s *Source) Start(run *source.Run) {
 	}
 	if s.settings.Mode != OnDemand {
 		s.wholeLog = &stream{Source: s}
+		if s.host.Group != nil {
+			s.wholeLog.joinGroup(s.host.Group)
+		}
 		s.wholeLog.start(delay)
 	}
 	if s.wholeLog == nil || s.headStart {

@@ -57,6 +57,9 @@ type stream struct {
 	// probe is the one under way, and confirmPoint what an earlier one left to the log.
 	probe        *probe
 	confirmPoint confirmPoint
+	// member is nil unless the shape is in an atomic group. Then tx is only ever a load.
+	member *source.Member
+	nudge  nudge
 
 	// failures, expiries and emptyPolls count what went wrong in a row, each for its backoff.
 	failures, expiries, emptyPolls int
@@ -85,6 +88,7 @@ func (st *stream) enter(next streamPhase) bool {
 		st.cancelWait = nil
 	}
 	st.sleepCheck.Stop()
+	st.nudge.stop()
 	st.phase = next
 	return true
 }
@@ -107,6 +111,8 @@ func (st *stream) findPosition() {
 	if at, hasStage := parseCursor(stored.StageCursor, changesOnly); hasStage {
 		st.at = at
 		st.tx = st.run.AdoptStage()
+		// Only a load's slices have a cursor in a group.
+		st.beginLoadInGroup()
 		if st.at.Invalidating {
 			st.invalidateRows()
 		}
@@ -135,6 +141,7 @@ func (st *stream) restart(expired string) {
 	st.tx = st.run.Begin()
 	if st.forSubsets == nil {
 		st.tx.BeginLoad()
+		st.beginLoadInGroup()
 		return
 	}
 	st.run.StopSubsets()
@@ -153,6 +160,7 @@ func (st *stream) abandon() {
 func (st *stream) stop() {
 	st.probe.end(nil)
 	st.enter(stopped)
+	st.leaveGroup()
 	st.dropPrefetch()
 }
 
@@ -214,6 +222,7 @@ func (st *stream) request() {
 	st.cancelWait = st.call(source.Request{URL: st.url(params, st.uncached), Live: st.live}, keepWaiting, func(r response) {
 		st.onResponse(r, st.run.Clock.Now()-st.askedAt)
 	}).stop
+	st.nudgeIfBehind()
 }
 
 // watchForSleep ends a live request that was open while the machine slept, since its
@@ -260,6 +269,7 @@ func (st *stream) requestAfter(delay time.Duration) {
 func (st *stream) pause(phase streamPhase, delay time.Duration) {
 	if st.enter(phase) {
 		st.cancelWait = st.run.Clock.After(delay, func() { st.requestAfter(0) }).Stop
+		st.nudgeIfBehind()
 	}
 }
 
@@ -268,7 +278,12 @@ func (st *stream) pause(phase streamPhase, delay time.Duration) {
 // Beside a progressive load the queue is that load's, and may never be short.
 func (st *stream) hasRoom() bool {
 	commitsQueueUp := st.live && st.isMain() && st.run.Unanswered() > 1
-	return st.run.Backlog() <= maxBacklog && !commitsQueueUp
+	return !st.isFarAhead() && !commitsQueueUp
+}
+
+// isFarAhead reports whether the stream has read as much as it may ahead of the store.
+func (st *stream) isFarAhead() bool {
+	return st.run.Backlog() > maxBacklog || st.member != nil && st.member.IsFull()
 }
 
 // retry reports a failure that may pass, and asks again for the same position.

@@ -49,10 +49,11 @@ func (s *server) snapshotAt(version int) string {
 }
 
 func (s *server) lastOffset() string {
-	if s.head() == s.deploys[s.deploy()] {
+	last := s.lastChange(s.head())
+	if last <= s.deploys[s.deploy()] {
 		return "0_inf"
 	}
-	return fmt.Sprint(s.head(), "_", len(s.messages(s.head(), false))-1)
+	return fmt.Sprint(last, "_", len(s.messages(last, false))-1)
 }
 
 // An entry is a message in a shape's log.
@@ -167,6 +168,13 @@ func (s *server) respond(params url.Values, amount string) (source.Response, boo
 	if len(entries) == 0 && params.Get("live") == "true" {
 		return source.Response{}, false
 	}
+	isEarly := amount == "early" && isNudge(params) && len(entries) > 0
+	if isEarly {
+		s.announcedEarly = s.head()
+	}
+	if s.cdn != nil && (len(entries) == 0 || isEarly) {
+		return s.answerIdle(params, offset, amount), true
+	}
 	// A cache may end a response with an up-to-date that was true once.
 	cached, transactions := amount == "cached" && !params.Has("cache-buster") && !params.Has("live"), 0
 	for len(entries) > 0 {
@@ -181,7 +189,12 @@ func (s *server) respond(params url.Values, amount string) (source.Response, boo
 	}
 	if len(entries) == 0 || cached {
 		lsn, _, _ := strings.Cut(offset, "_")
-		messages = append(messages, `{"headers":{"control":"up-to-date","global_last_seen_lsn":"`+lsn+`"}}`)
+		position := number(lsn)
+		// Only a response that is not live names the whole database's position.
+		if s.cdn != nil && !cached && !params.Has("live") {
+			position = s.head()
+		}
+		messages = append(messages, upToDateAt(position))
 	}
 	return shapeResponse(handle, offset, messages), true
 }
@@ -222,7 +235,7 @@ func parseWhere(words *[]string, values map[string]string) query.FilterSpec {
 	first := next()
 	insist(!strings.HasSuffix(first, "::text"), "D7", "a subset compares %s, and would miss a row whose text is not the server's", first)
 	if first != "(" {
-		op, value := map[string]query.Operator{"=": "eq", "<": "lt", ">": "gt"}[next()], next()
+		op, value := map[string]query.Operator{"=": "eq", "<": "lt", ">": "gt", "<=": "lte", ">=": "gte"}[next()], next()
 		if first == "true" {
 			return query.FilterSpec{Op: "and"}
 		}

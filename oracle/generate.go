@@ -132,10 +132,16 @@ var busyWritingMoves = []move{
 	{weight: 4, text: "view TAB {join|totals|count}; store held; write TAB churn 1 #; server fill 48; deliver A all; query TAB NAME limit all; store slow"},
 }
 
+// pagingMoves join the others in a history whose queries can begin in the middle.
+var pagingMoves = []move{
+	{weight: 10, text: "drop TAB p; query TAB p group {all|all|0} limit {1|3|8|all} {past|ahead-of} {2|9|9|20|30} {descending|}; answer A"},
+}
+
 // Generate returns the history for a seed. Each draws its own weights for the moves,
 // so that some histories dwell on what is rare in most. Every fourth has writes and views,
 // in every fifth hidden tabs rest, in every third runtimes crash and files go back, in two of seven
-// the store is busy, and a quarter of Electric's have subqueries.
+// the store is busy, and a quarter of Electric's have subqueries. Every third thousand of seeds has
+// nested queries and paging, and two in five of those an atomic group.
 func Generate(seed uint64) Script {
 	g := generator{Rand: rand.New(rand.NewPCG(seed, 1))}
 	g.tabs = "ABCDE"[:1+g.IntN(5)]
@@ -143,6 +149,11 @@ func Generate(seed uint64) Script {
 	mode := g.expand("{eager|on-demand}")
 	if kind == "electric" {
 		mode = g.expand("{eager|on-demand|on-demand|progressive}")
+	}
+	isRelated := seed/1000%3 == 2
+	isAtomic := isRelated && g.IntN(5) < 2
+	if isAtomic {
+		kind, mode = "electric", "eager"
 	}
 	setting, drawn := "with "+kind+" "+mode+" {one-owner|sources-everywhere}", moves
 	writing := seed%4 == 0
@@ -152,7 +163,7 @@ func Generate(seed uint64) Script {
 			setting += " {|no-subsets}"
 		}
 	}
-	if kind == "electric" && seed%4 == 1 {
+	if kind == "electric" && seed%4 == 1 && !isAtomic {
 		setting += " {one-subquery|two-subqueries}"
 		drawn = slices.Concat(drawn, subqueryMoves)
 	}
@@ -175,15 +186,31 @@ func Generate(seed uint64) Script {
 			drawn = slices.Concat(drawn, busyWritingMoves)
 		}
 	}
+	if isRelated {
+		drawn = slices.Concat(drawn, treeMoves, pagingMoves)
+	}
+	if isAtomic {
+		setting += " atomic"
+		drawn = slices.Concat(drawn, groupMoves, map[bool][]move{true: groupWritingMoves, false: misledGroupMoves}[writing])
+	}
 	script := Script{g.expand(setting), g.expand("server fill {2|20|40|48}")}
+	if isRelated {
+		script = append(script, g.expand("maybe server churn {6|40|90} # in notes"))
+	}
 	for _, tab := range g.tabs {
 		script = append(script, g.expand(fmt.Sprintf("maybe open %c", tab)), g.expand(fmt.Sprintf("maybe query %c q limit {2|5|all}", tab)))
+		if isRelated {
+			script = append(script, g.expand(fmt.Sprintf("maybe view %c {threads|authors|linked|having|lacking}", tab)), fmt.Sprintf("maybe query %c n limit 5 in notes", tab))
+		}
 	}
 	if writing {
 		script = append(script, g.expand("maybe view A {join|totals|mixed|count}"))
 	}
 	if g.IntN(4) > 0 {
 		script = append(script, "maybe deliver A all")
+		if isRelated {
+			script = append(script, "maybe deliver A all in notes", "maybe deliver B all in notes", "maybe deliver A all")
+		}
 	}
 
 	var urn []string

@@ -55,6 +55,23 @@ func TestGeneratedHistories(t *testing.T) {
 	}
 }
 
+// relatedPremises are those of the seeds with nested queries and atomic groups.
+var relatedPremises = []string{
+	"a nested result changes", "a nested result is complete on demand", "a nested read goes ahead of a later reservation",
+	"an early watermark splits a transaction",
+	"a CDN repeats an up-to-date", "a nudge is behind", "a group's buffer spills into a stage", "a write is confirmed across a group",
+}
+
+func TestHistoriesWithRelatedRows(t *testing.T) {
+	report := Campaign(2001, 999)
+	if report.Failure != nil {
+		t.Fatal(report.Failure)
+	}
+	for _, premise := range relatedPremises {
+		assert.GreaterOrEqual(t, report.Premises[premise], 5, premise)
+	}
+}
+
 func TestASeedGivesOneTrace(t *testing.T) {
 	traces := map[uint64]bool{}
 	for seed := range uint64(40) {

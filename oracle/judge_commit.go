@@ -41,6 +41,10 @@ func (t *tab) judgeIsAtCommit(q *pageQuery, source string, e *page.Result) {
 	if q.result == nil || q.result.Store != e.Store || t.mayAwaitHydration(q) {
 		return
 	}
+	// A hydration that was answered at a later commit ends only with that one's notice.
+	if read := t.watch.readAt[q.collection]; read.Store == e.Store && read.Seq > e.Seq {
+		return
+	}
 	changed := func(collection string, seq uint64) bool {
 		before, known := views[seq-1]
 		return known && !maps.Equal(before.shown[collection], views[seq].shown[collection])
@@ -74,6 +78,7 @@ func (t *tab) mayAwaitHydration(q *pageQuery) bool {
 			return true
 		}
 	}
-	reading := slices.Contains(slices.Collect(maps.Values(t.watch.reads)), q.collection)
+	// A query of a group waits with the group's others.
+	reading := slices.Contains(slices.Collect(maps.Values(t.watch.reads)), q.collection) || t.w.atomic && len(t.watch.reads) > 0
 	return reading || q.restarted || q.relimited || q.result.Error.Code != "" || len(t.reservedTurns()) > 0
 }

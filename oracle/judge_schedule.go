@@ -52,8 +52,10 @@ const longestWait = 6
 func rankOf(request *wire.Request) rank {
 	ofView := map[bool]rank{false: awaitedRead, true: rerun}
 	switch m := request.Body.(type) {
-	case wire.SourceRequest:
+	case wire.SourceRequest, *wire.CommitGroup:
 		return commit
+	case *wire.ReadNested:
+		return awaitedRead
 	case *wire.Select:
 		return ofView[m.Refresh]
 	case *wire.SQL:

@@ -117,7 +117,7 @@ func (w *World) judgeSourceRequest(request wire.SourceRequest) {
 	b, header := &w.books, request.Header()
 	before := b.last.states[header.Collection]
 	for _, e := range b.last.laid[header.Collection] {
-		if request.Contents().ConfirmThrough > 0 && w.electric {
+		if request.Contents().ConfirmThrough > 0 && w.electric && !w.atomic {
 			b.probed[key{e.collection, e.row.ID}] = w.servers[e.collection].head()
 		}
 	}
@@ -129,6 +129,9 @@ func (w *World) judgeSourceRequest(request wire.SourceRequest) {
 		}
 	case *wire.PublishStage:
 		w.reach([]string{wire.Appending: "a staged batch is published", wire.Replacing: "a staged replacement is published"}[before.Stage])
+		if w.atomic && before.Stage == wire.Appending {
+			w.reach("a group's buffer spills into a stage")
+		}
 	}
 }
 
@@ -140,7 +143,7 @@ func (w *World) record(request *wire.Request, now view) {
 	insist(!again, "W4", "request %d of %s changed the store twice", id.number, id.tab)
 	b.effects[id] = b.last.Term
 
-	if m, isSources := request.Body.(wire.SourceRequest); isSources {
+	for _, m := range wire.SourceRequestsIn(request.Body) {
 		w.judgeSourceRequest(m)
 	}
 	now.sound = maps.Clone(now.states)
@@ -153,6 +156,10 @@ func (w *World) record(request *wire.Request, now view) {
 	}
 	insist(now.Seq > b.last.Seq || now.showsAs(b.last), "Q4", "what readers see changed without a new seq")
 	w.judgeWrites(request.Body, &now)
+	if w.atomic {
+		w.judgeGroup(&now)
+		w.judgeConfirmedTogether()
+	}
 	insist(now.Seq <= b.last.Seq+1, "M1", "one commit took the store from seq %d to %d", b.last.Seq, now.Seq)
 	if now.Seq > b.last.Seq {
 		b.views[now.Store][now.Seq] = now

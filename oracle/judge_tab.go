@@ -16,6 +16,9 @@ type watch struct {
 	// started names the collections for which a hydration started in this step.
 	// joined names those that SQL started to read.
 	started, joined []string
+	// startedTree is true if a nested query started a hydration in this step, and releases counts the turns that were released before it.
+	startedTree bool
+	releases    int
 	// peersOnly is true if this step has brought nothing but notices of commits.
 	peersOnly bool
 	// responseOnly is true if it has brought nothing but news of a fetch.
@@ -25,6 +28,8 @@ type watch struct {
 	handedOver, reserved []string
 	// reads has the collection of each hydration that is unanswered, by its request's id.
 	reads map[uint64]string
+	// readAt has, for each collection, where the store answered its last hydration.
+	readAt map[string]wire.Position
 	// pieceAt has, for each collection that is being read in pieces, the seq of the last.
 	pieceAt map[string]uint64
 	// term is the one that the tab last sent a request to.
@@ -33,7 +38,9 @@ type watch struct {
 	generations map[string]uint64
 }
 
-func newWatch() watch { return watch{reads: map[uint64]string{}, pieceAt: map[string]uint64{}} }
+func newWatch() watch {
+	return watch{reads: map[uint64]string{}, readAt: map[string]wire.Position{}, pieceAt: map[string]uint64{}}
+}
 
 // A turn is a reservation, from the command until whatever should release it.
 type turn struct {
@@ -46,6 +53,7 @@ type turn struct {
 
 func (v *watch) beginStep(timerDue bool) {
 	v.started, v.joined, v.handedOver = nil, nil, nil
+	v.startedTree = false
 	v.peersOnly = !timerDue
 	v.responseOnly = false
 }
@@ -119,6 +127,7 @@ func (t *tab) noteLetter(l letter) {
 		}
 	case *wire.Reply:
 		if m.Term == t.watch.term && m.Error.Code == "" {
+			v.readAt[v.reads[m.ID]] = m.Position
 			delete(v.reads, m.ID)
 		}
 		t.notePieces(m)
@@ -170,10 +179,10 @@ func (t *tab) notePosted(message wire.Message) {
 		kind := requestKind(m.Body)
 		t.asked[m.ID] = kind
 		t.counts[kind]++
-		if collection, is := handsOver(m); is {
-			t.watch.handedOver = append(t.watch.handedOver, collection)
-		}
-		if sql, ok := m.Body.(*wire.SQL); ok && kind == "reads" {
+		t.watch.handedOver = append(t.watch.handedOver, handsOver(m)...)
+		if _, isNested := m.Body.(*wire.ReadNested); isNested {
+			t.watch.startedTree = true
+		} else if sql, ok := m.Body.(*wire.SQL); ok && kind == "reads" {
 			t.watch.joined = append(t.watch.joined, statementOf(sql.Text).reads...)
 		} else if kind == "reads" {
 			collection := m.Body.(wire.CollectionRequest).About().Collection
@@ -211,7 +220,22 @@ func (t *tab) judgeStep() {
 			t.w.reach("a released turn starts a hydration")
 		}
 	}
+	before := len(v.turns)
+	// A reservation that was in line behind a released one is behind the hydrations that were in line before it.
+	var passed []*turn
+	for _, name := range collections {
+		if oldest := find(v.turns, func(turn *turn) bool { return turn.collection == name }); oldest != nil && !oldest.released {
+			passed = append(passed, oldest)
+		}
+	}
 	v.turns = slices.DeleteFunc(v.turns, func(turn *turn) bool { return turn.released })
+	v.releases += before - len(v.turns)
+	if len(passed) > 0 && v.startedTree {
+		// Later reservations are behind a hydration that has waited for two already (M2).
+		isOld := slices.ContainsFunc(passed, func(turn *turn) bool { return turn.old })
+		insist(released && (!isOld || v.releases >= 2), "M2", "%s started to read a nested query while a turn was reserved", t.name)
+		t.w.reach("a nested read goes ahead of a later reservation")
+	}
 	for _, turn := range v.turns {
 		turn.old = true
 	}

@@ -2,6 +2,7 @@ package oracle
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/tabstep/tabstep/internal/wire"
 )
@@ -9,13 +10,14 @@ import (
 // Electric's source takes the commit turn by itself, with no command from the page. This file
 // judges when it must have the turn, and when it must not (T12).
 
-// handsOver reports whether a request is a commit of Electric's source that readers will see.
-func handsOver(request *wire.Request) (collection string, is bool) {
-	m, isSources := request.Body.(wire.SourceRequest)
-	if !isSources {
-		return "", false
+// handsOver names the collections whose rows Electric's source commits with a request, so that readers will see them.
+func handsOver(request *wire.Request) (names []string) {
+	for _, m := range wire.SourceRequestsIn(request.Body) {
+		if wire.EndsTransaction(m) && (m.Contents().Cursor != "" || m != request.Body) {
+			names = append(names, m.About().Collection)
+		}
 	}
-	return m.About().Collection, wire.EndsTransaction(m) && m.Contents().Cursor != ""
+	return names
 }
 
 // reservedTurns names the collections whose turn is reserved in the runtime.
@@ -49,6 +51,9 @@ func (t *tab) judgeElectricTurns() {
 // hasStopped reports whether the page knows that this tab's source of a collection has stopped.
 func (t *tab) hasStopped(collection string) bool {
 	resigned := !t.owns[collection] && len(t.commands) == 0
-	failed := t.watch.responseOnly && t.status[collection].Connection == wire.Stopped
+	status := t.status[collection]
+	// A source that runs also reports the failure of another in its atomic group.
+	isOwnFailure := !strings.HasPrefix(status.Error.Message, collection+" waits for ")
+	failed := t.watch.responseOnly && status.Connection == wire.Stopped && isOwnFailure
 	return resigned || failed || t.closed != ""
 }

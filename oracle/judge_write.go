@@ -212,7 +212,12 @@ func (w *World) hadSince(x *write, name string, id int, r row) bool {
 // judgeLifting follows a collection's confirming of a write, without which it would show before.
 func (w *World) judgeLifting(x *write, name string, request wire.Body, before rows, now *view) {
 	x.lifted[name] = true
-	commit, _ := request.(wire.SourceRequest)
+	var commit wire.SourceRequest
+	for _, m := range wire.SourceRequestsIn(request) {
+		if m.About().Collection == name {
+			commit = m
+		}
+	}
 	var changes wire.Changes
 	if commit != nil {
 		changes = commit.Contents()

@@ -49,7 +49,7 @@ func (w *World) kindOf(to *tab, message wire.Message) string {
 
 func requestKind(body wire.Body) string {
 	switch b := body.(type) {
-	case wire.SourceRequest:
+	case wire.SourceRequest, *wire.CommitGroup:
 		return "commits"
 	case *wire.FetchNotices:
 		return "pulls"
@@ -57,7 +57,7 @@ func requestKind(body wire.Body) string {
 		if len(b.Queries) > 0 {
 			return "reads"
 		}
-	case *wire.Select:
+	case *wire.Select, *wire.ReadNested:
 		return "reads"
 	case *wire.SQL:
 		if !b.Plan {

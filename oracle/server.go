@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+
+	"github.com/tabstep/tabstep/internal/source"
 )
 
 // A row is all there is to the model's data. V is new with every write.
@@ -41,6 +43,11 @@ type server struct {
 	membership *membership
 	// noSubsets puts a proxy in the way that lets only the log through.
 	noSubsets bool
+	// cdn is nil unless the shape is in a group. It has the answers that brought no change, by their address.
+	cdn map[string]source.Response
+	// announcedEarly is the highest lsn that an up-to-date has named while it held changes back.
+	announcedEarly int
+	reach          func(premise string)
 }
 
 func newServer(nextTxid *uint64) *server {
@@ -94,6 +101,9 @@ type question struct {
 	descending   bool
 	// id, unless it is 0, asks for that row alone.
 	id int
+	// after, unless it is 0, begins the answer after the place of a row whose rank and id are both that. With backward, it ends before it.
+	after    int
+	backward bool
 }
 
 const all = -1
@@ -107,10 +117,23 @@ func (q question) answer(from rows) (answer []row, more bool) {
 		}
 		return cmp.Compare(a.Rank, b.Rank)
 	})
-	if q.limit != all && len(answer) > q.limit {
-		return answer[:q.limit], true
+	answer = slices.DeleteFunc(answer, q.isBeyondBound)
+	switch {
+	case q.limit == all || len(answer) <= q.limit:
+		return answer, false
+	case q.backward:
+		return answer[len(answer)-q.limit:], true
 	}
-	return answer, false
+	return answer[:q.limit], true
+}
+
+func (q question) isBeyondBound(r row) bool {
+	byRank := cmp.Compare(r.Rank, q.after)
+	if q.descending {
+		byRank = -byRank
+	}
+	place := cmp.Or(byRank, cmp.Compare(r.ID, q.after))
+	return q.after != 0 && (q.backward && place >= 0 || !q.backward && place <= 0)
 }
 
 // list returns the rows in order of id.

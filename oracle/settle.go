@@ -100,7 +100,7 @@ func (w *World) unsettled() (law, problem string) {
 		head := server.states[server.head()]
 		cursor := w.books.cursorOf(name)
 		lacksRows := (!w.onDemand || state.Whole) && !maps.Equal(w.books.last.rows[name], head)
-		if cursor == "" || w.versionAt(name, cursor) != server.head() || lacksRows {
+		if cursor == "" || w.versionAt(name, cursor) < server.lastChange(server.head()) || lacksRows {
 			return "D2", "the store lacks changes to " + name
 		}
 		if w.mode == "progressive" && !state.Whole {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tabstep/tabstep/internal/fault"
 	"github.com/tabstep/tabstep/internal/page"
+	"github.com/tabstep/tabstep/internal/source"
 )
 
 // ids is how many keys the model's rows are drawn from. It is enough for a window
@@ -18,11 +19,14 @@ var steps = map[string]func(step){
 	"with": func(s step) {
 		need(s.lives == 0, "a browser with no tabs yet")
 		s.everywhere, s.electric = s.has("sources-everywhere"), s.has("electric")
-		s.pieces = s.has("pieces")
+		s.pieces, s.atomic = s.has("pieces"), s.has("atomic")
 		s.allUpload = s.has("uploaders-everywhere")
 		s.writing = s.has("writes") || s.allUpload
 		for _, server := range s.servers {
 			server.noSubsets = s.has("no-subsets")
+			if s.atomic {
+				server.cdn, server.reach = map[string]source.Response{}, s.reach
+			}
 			if count := slices.IndexFunc([]string{"one-subquery", "two-subqueries"}, s.has) + 1; count > 0 {
 				server.membership = newMembership(count)
 			}
@@ -79,7 +83,10 @@ var steps = map[string]func(step){
 
 	"query": func(s step) {
 		need(s.page().query(s.args[1]) == nil, "a name that is free")
-		s.page().subscribe(s.args[1], s.collection, question{s.option("group", all), s.option("limit", all), s.has("descending"), s.option("id", 0)})
+		s.page().subscribe(s.args[1], s.collection, question{
+			group: s.option("group", all), limit: s.option("limit", all), descending: s.has("descending"), id: s.option("id", 0),
+			after: s.option("past", s.option("ahead-of", 0)), backward: s.has("ahead-of"),
+		})
 	},
 	"limit": func(s step) {
 		q := s.query()
@@ -196,6 +203,7 @@ func (t *tab) wakeUp() {
 	t.send(&page.SetVisible{On: true})
 }
 
+// changeServer makes one transaction, in the step's collection or "everywhere".
 func changeServer(s step) {
 	server := s.servers[s.collection]
 	if s.has("join") || s.has("leave") {
@@ -203,7 +211,21 @@ func changeServer(s step) {
 		server.move(s.nextTxid(), pattern{position, number(s.args[2])}, s.has("join"))
 		return
 	}
-	var changes []change
+	changed, changes := false, map[string][]change{}
+	for _, name := range collections {
+		if name == s.collection || s.has("everywhere") {
+			changes[name] = s.changesFor(s.servers[name])
+		}
+	}
+	txid := s.nextTxid()
+	for name, list := range changes {
+		changed = s.servers[name].commit(txid, s.servers[name].visible(list)...) || changed
+	}
+	s.alignServers(txid)
+	need(changed, "a row to change")
+}
+
+func (s step) changesFor(server *server) (changes []change) {
 	switch verb, n := s.args[0], number(s.args[1]); verb {
 	case "set", "update":
 		r := row{ID: n, Group: s.option("group", n%3), Rank: s.option("rank", n), V: amount(s.args[2])}
@@ -227,7 +249,7 @@ func changeServer(s step) {
 			changes = append(changes, change{verb, row{ID: 1 + random.IntN(ids), Group: random.IntN(3), Rank: random.IntN(ids / 2), V: 1000*len(server.log) + i}})
 		}
 	}
-	need(server.commit(s.nextTxid(), server.visible(changes)...), "a row to change")
+	return changes
 }
 
 // deliver has a tab's source take "all" that it is owed, so many transactions, or
@@ -241,16 +263,16 @@ func deliver(s step) {
 		}
 		return
 	}
-	switch source := s.source(); how {
+	switch running := s.source(); how {
 	case "part":
-		b := source.open()
+		b := running.open()
 		b.plan(all)
 		b.sendSome((len(b.rest) + 1) / 2)
 	case "aside":
 		// In a transaction of its own, beside one that is only reserved.
-		need(source.batch == nil || !source.batch.planned, "no batch under way")
-		source.begin().deliver(all)
+		need(running.batch == nil || !running.batch.planned, "no batch under way")
+		running.begin().deliver(all)
 	default:
-		source.open().deliver(amount(how))
+		running.open().deliver(amount(how))
 	}
 }

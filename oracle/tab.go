@@ -101,7 +101,9 @@ func (w *World) open(name string) {
 	w.tabs = append(w.tabs, t)
 	command := &page.Open{Version: wire.Version}
 	for _, name := range collections {
-		command.Collections = append(command.Collections, page.Collection{Spec: specOf(name), Source: w.sourceOf(name)})
+		spec := specOf(name)
+		spec.Group = w.groupOf(name)
+		command.Collections = append(command.Collections, page.Collection{Spec: spec, Source: w.sourceOf(name)})
 	}
 	if w.writing {
 		local := specOf(drafts)
@@ -145,6 +147,12 @@ func (t *tab) setRole(collection string, on bool) {
 		return
 	}
 	t.send(&page.SetOwnerRole{Collection: collection, On: on})
+	// A group has one lock.
+	for _, other := range t.w.groupOf(collection) {
+		if t.owns[other] != on {
+			t.setRole(other, on)
+		}
+	}
 }
 
 func (t *tab) send(c page.Command) {
@@ -233,6 +241,9 @@ func (t *tab) flush() {
 	t.judgeFetches()
 	t.judgeStep()
 	t.judgeWholeCommits(effects.Page)
+	if w.atomic && len(effects.Page) > 0 {
+		t.judgeGroupShown()
+	}
 }
 
 func (t *tab) hear(event page.Event) {

@@ -24,7 +24,7 @@ func (r row) value(column string) int { return r.values()[slices.Index(columns, 
 func rowOf(v []int) row { return row{Group: v[0], ID: v[1], Rank: v[2], V: v[3], Pending: len(v) > 4} }
 
 func specOf(name string) table.Spec {
-	spec := table.Spec{Name: name, Key: []string{"id"}, Indexes: [][]string{{"group", "rank"}}, Shape: "oracle"}
+	spec := table.Spec{Name: name, Key: []string{"id"}, Indexes: [][]string{{"group", "rank"}}, Shape: "oracle", Relations: relationsOf(name)}
 	for _, column := range columns {
 		spec.Columns = append(spec.Columns, table.ColumnSpec{Name: column, Type: "int4"})
 	}
@@ -53,6 +53,11 @@ func (q question) spec() query.Spec {
 	}
 	if q.id != 0 {
 		spec.Where = &query.FilterSpec{Op: "eq", Column: "id", Values: []json.RawMessage{cell(q.id)}}
+	}
+	if place := (page.Cells{"rank": cell(q.after), "id": cell(q.after)}); q.backward {
+		spec.Before = place
+	} else if q.after != 0 {
+		spec.After = place
 	}
 	if q.limit != all {
 		spec.Limit = &q.limit
@@ -120,7 +125,8 @@ func holds(f query.FilterSpec, r row) bool {
 	case "in":
 		return slices.ContainsFunc(f.Values, func(value json.RawMessage) bool { return r.value(f.Column) == number(string(value)) })
 	}
-	return map[int]query.Operator{-1: "lt", 0: "eq", 1: "gt"}[cmp.Compare(r.value(f.Column), number(string(f.Values[0])))] == f.Op
+	holding := map[int][]query.Operator{-1: {"lt", "lte"}, 0: {"eq", "lte", "gte"}, 1: {"gt", "gte"}}
+	return slices.Contains(holding[cmp.Compare(r.value(f.Column), number(string(f.Values[0])))], f.Op)
 }
 
 func number(text string) int {

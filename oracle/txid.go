@@ -16,6 +16,8 @@ type awaited struct {
 // awaitTxid waits for the server's latest transaction, and requires that the store has
 // it by the time that the call resolves.
 func (t *tab) awaitTxid(collection string) {
+	// An early watermark makes another shape's txid no proof.
+	need(t.w.servers[collection].announcedEarly == 0, "a server that has told the truth")
 	w, a := t.w, &awaited{collection: collection, version: t.w.servers[collection].head()}
 	need(w.electric && a.version > 0, "a transaction that Electric will name")
 	t.awaited = append(t.awaited, a)
@@ -29,7 +31,7 @@ func (t *tab) awaitTxid(collection string) {
 		for _, views := range w.books.views {
 			for _, v := range views {
 				cursor := v.states[collection].Cursor
-				seen = seen || cursor != "" && w.versionAt(collection, cursor) >= a.version
+				seen = seen || cursor != "" && w.versionAt(collection, cursor) >= w.servers[collection].lastChange(a.version)
 			}
 		}
 		insist(seen, "Q4", "%s is told of version %d before any store has it", t.name, a.version)

@@ -127,7 +127,10 @@ func (w *World) decide(x *write, has func(string) bool) *receipt {
 			r.changes[name] = changesOf(x.in(name), maps.Clone(server.states[server.head()]), has("altered"))
 		}
 		server.commit(r.txid, r.changes[name]...)
-		r.versions[name] = server.head()
+	}
+	w.alignServers(r.txid)
+	for _, name := range collections {
+		r.versions[name] = w.servers[name].head()
 	}
 	return r
 }

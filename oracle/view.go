@@ -8,9 +8,10 @@ import (
 	"github.com/tabstep/tabstep/internal/wire"
 )
 
-// A statement is live SQL or, without a text, a count of items. answer is its model.
+// A statement is live SQL, a nested query, or else a count of items. answer is its model.
 type statement struct {
 	sql    string
+	tree   *branch
 	reads  []string
 	group  int
 	answer func(shown map[string]rows) []string
@@ -107,9 +108,12 @@ func toggleView(s step) {
 func (t *tab) openView(name string, s *statement) {
 	v := &pageView{name: name, id: t.nextID(), statement: s}
 	t.views = append(t.views, v)
-	if s.sql != "" {
+	switch {
+	case s.tree != nil:
+		t.send(&page.Nest{Subscription: page.Subscription{ID: v.id}, Spec: s.tree.nestedSpec()})
+	case s.sql != "":
 		t.send(&page.SQL{Subscription: page.Subscription{ID: v.id}, SQL: s.sql, Args: []wire.Argument{{Type: "int4", Cell: cell(s.group)}}})
-	} else {
+	default:
 		count := page.Selection{Collection: "items", Count: true, Query: question{group: s.group, limit: all}.spec()}
 		t.send(&page.Select{Subscription: page.Subscription{ID: v.id}, Selection: count})
 	}
@@ -118,6 +122,10 @@ func (t *tab) openView(name string, s *statement) {
 // judgeView requires a result to be news, and its statement over the store at a seq that
 // never goes down (Q4). Once complete it stays so, unless rows come on demand (T2).
 func (t *tab) judgeView(v *pageView, e *page.Result) {
+	if v.tree != nil {
+		t.judgeTree(v, e)
+		return
+	}
 	w, last, before := t.w, v.result, v.shown
 	v.result = e
 	if e.Store == "" {
@@ -154,6 +162,9 @@ func (t *tab) judgeView(v *pageView, e *page.Result) {
 }
 
 func (v *pageView) settled(w *World) bool {
+	if v.tree != nil {
+		return v.isSettledTree(w)
+	}
 	return v.result != nil && v.result.Error.Code == "" && slices.Equal(v.shown, v.answer(w.books.last.shown)) &&
 		(v.result.Complete || v.result.Partial && w.onDemand && w.mode != "progressive")
 }

@@ -72,6 +72,8 @@ type World struct {
 	onDemand bool
 	// writing gives the tabs a local collection and an uploader, or with allUpload one each.
 	writing, allUpload bool
+	// atomic makes the two collections one group.
+	atomic bool
 	// pieces makes the store's so small that windows are read in several.
 	pieces bool
 	// pace says when the store takes its steps.

@@ -46,6 +46,8 @@ func (db *database) onCommand(command page.Command) error {
 		return db.withCollection(c.Collection, func(parts *collectionParts) error { return db.queries.Select(parts.collection, c) })
 	case *page.SQL:
 		db.queries.SQL(c)
+	case *page.Nest:
+		return db.queries.Nest(c)
 	case *page.SetLimit:
 		db.queries.SetLimit(c.ID, c.Query.Rows())
 	case *page.Unsubscribe:
@@ -75,6 +77,8 @@ func (db *database) onCommand(command page.Command) error {
 		db.queries.Survey(c)
 	case *page.Explain:
 		return db.withCollection(c.Collection, func(parts *collectionParts) error { return db.queries.Explain(parts.collection, c) })
+	case *page.ExplainNested:
+		return db.queries.ExplainNested(c)
 	}
 	return nil
 }

@@ -60,7 +60,7 @@ func (db *database) update() {
 		parts.windows.Update()
 		parts.owner.Update()
 	}
-	db.queries.UpdateReruns()
+	db.queries.UpdateJoint()
 }
 
 // advance tells the other tabs of new statuses, and lets each gate start its hydrations. It
@@ -124,7 +124,7 @@ func (db *database) onStoreLost(err error) {
 	db.env.Queue.Drop()
 	db.outcomes.LoseStore()
 	db.uploader.Reset()
-	db.queries.UnloadReruns()
+	db.queries.UnloadJoint()
 	for _, parts := range db.parts {
 		parts.collection.Gate.SetHasStore(false)
 		parts.generation = 0
@@ -148,6 +148,6 @@ func (db *database) close(reason error) {
 		parts.owner.Resign(reason)
 		parts.windows.Close()
 	}
-	db.queries.CloseReruns()
+	db.queries.CloseJoint()
 	db.uploader.Reset()
 }

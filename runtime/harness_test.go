@@ -1,8 +1,6 @@
 package runtime
 
 import (
-	"testing"
-
 	"github.com/stretchr/testify/require"
 
 	"github.com/tabstep/tabstep/internal/fault"
@@ -14,9 +12,16 @@ import (
 	"github.com/tabstep/tabstep/internal/wire"
 )
 
+// A testingT is a test, or one case of a property.
+type testingT interface {
+	require.TestingT
+	Cleanup(func())
+	Logf(format string, args ...any)
+}
+
 // A pair is a tab and a store with nothing between them. It is for what the oracle does not model.
 type pair struct {
-	t       *testing.T
+	t       testingT
 	sources source.Kinds
 	tab     *Tab
 	store   *store.Store
@@ -31,7 +36,7 @@ type pair struct {
 
 var items = table.Spec{Name: "items", Key: []string{"id"}, Columns: []table.ColumnSpec{{Name: "id", Type: "int4"}}}
 
-func newPair(t *testing.T, sources source.Kinds) *pair {
+func newPair(t testingT, sources source.Kinds) *pair {
 	p := &pair{t: t, sources: sources, done: map[uint64]fault.Code{}}
 	p.startRuntime("tab")
 	return p
@@ -69,7 +74,8 @@ func (p *pair) command(c page.Command) {
 
 // run passes messages to and fro until none is left.
 func (p *pair) run() {
-	for busy := true; busy; {
+	for rounds, busy := 0, true; busy; rounds++ {
+		require.Less(p.t, rounds, 500, "the tab and the store never come to rest")
 		effects := p.tab.Flush()
 		p.fetches = append(p.fetches, effects.Fetches...)
 		for _, event := range effects.Page {

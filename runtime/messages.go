@@ -53,7 +53,7 @@ func (db *database) retry() {
 		parts.windows.RetryReads()
 		parts.windows.RetryDemands()
 	}
-	db.queries.RetryReruns()
+	db.queries.RetryJoint()
 	db.uploader.Retry()
 	db.health.clearLoss()
 }

@@ -1,6 +1,8 @@
 package runtime
 
 import (
+	"slices"
+
 	"github.com/tabstep/tabstep/coordinator"
 	"github.com/tabstep/tabstep/internal/fault"
 	"github.com/tabstep/tabstep/internal/outbox"
@@ -51,6 +53,8 @@ func openDatabase(config Config, e *env.Env, net *network, opening *page.Open, f
 		db.parts = append(db.parts, &collectionParts{collection: c, windows: queries.WindowsOf(c), owner: o})
 	}
 
+	db.joinGroups()
+
 	e.Link = coordinator.NewLink(e.TabID, e.Clock, e.Waits, e.Queue, coordinator.Hooks{
 		Send:         net.post,
 		OnGeneration: db.onGeneration,
@@ -66,6 +70,34 @@ func openDatabase(config Config, e *env.Env, net *network, opening *page.Open, f
 	return db, nil
 }
 
+// joinGroups connects the owners of each atomic group.
+func (db *database) joinGroups() {
+	for _, parts := range db.parts {
+		group := parts.collection.Declaration.Spec.Group
+		if len(group) == 0 || group[0] != parts.collection.Name() {
+			continue
+		}
+		var owners []*owner.Owner
+		for _, name := range group {
+			owners = append(owners, db.partsOf(name).owner)
+		}
+		owner.JoinInGroup(owners)
+	}
+}
+
+// checkGroup returns an error unless the collections of c's atomic group agree on it, and can be in one.
+func checkGroup(all collection.List, c *collection.Collection) error {
+	group := c.Declaration.Spec.Group
+	for _, name := range group {
+		member := all.Named(name)
+		agrees := member != nil && slices.Equal(member.Declaration.Spec.Group, group) && slices.Contains(group, c.Name())
+		if !agrees || member.Source == nil || !member.Source.CanJoinGroup {
+			return fault.New(fault.InvalidDeclaration, "%s cannot be in the atomic group of %s, whose collections must all be eager shapes of Electric", name, c.Name())
+		}
+	}
+	return nil
+}
+
 // parseCollections checks the page's declarations, and adds the outbox to them.
 func parseCollections(e *env.Env, timeline *collection.Timeline, kinds source.Kinds, declared []page.Collection) (collection.List, error) {
 	var all collection.List
@@ -79,6 +111,11 @@ func parseCollections(e *env.Env, timeline *collection.Timeline, kinds source.Ki
 			return nil, err
 		}
 		all = append(all, collection.New(e, timeline, d, definition))
+	}
+	for _, c := range all {
+		if err := checkGroup(all, c); err != nil {
+			return nil, err
+		}
 	}
 	return append(all, collection.New(e, timeline, outbox.Declaration, nil)), nil
 }

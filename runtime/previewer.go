@@ -66,11 +66,12 @@ func (p *Previewer) Command(command page.Command) {
 	}
 }
 
-// declare leaves out a collection that is declared wrongly, since the tab tells the page of that.
+// declare leaves out a collection that is declared wrongly, since the tab tells the page of that. It also
+// leaves out those of an atomic group, whose previews would be of different moments (M3).
 func (p *Previewer) declare(declared page.Collection) {
 	declaration, declarationErr := table.Declare(declared.Spec)
 	definition, sourceErr := defineSource(p.config.Sources, declared)
-	if declarationErr != nil || sourceErr != nil || definition == nil {
+	if declarationErr != nil || sourceErr != nil || definition == nil || len(declared.Group) > 0 {
 		return
 	}
 	fetch := func(request source.Request, onResponse func(source.Response)) func() {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 
 	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/nested"
 	"github.com/tabstep/tabstep/internal/query"
 	"github.com/tabstep/tabstep/internal/table"
 	"github.com/tabstep/tabstep/internal/wire"
@@ -13,9 +14,9 @@ import (
 var Commands = []Command{
 	&Open{}, &Close{}, &SetVisible{}, &Online{}, &Retry{}, &Ping{}, &Seal{}, &Answer{}, &Cancel{},
 	&SetOwnerRole{}, &SetUploaderRole{}, &Resync{}, &AwaitTxid{},
-	&Subscribe{}, &Select{}, &SQL{}, &SetLimit{}, &Unsubscribe{},
+	&Subscribe{}, &Select{}, &SQL{}, &Nest{}, &SetLimit{}, &Unsubscribe{},
 	&Write{}, &AwaitAccepted{}, &AwaitConfirmed{}, &Dismiss{}, &Discard{},
-	&FollowTimeline{}, &Survey{}, &Explain{},
+	&FollowTimeline{}, &Survey{}, &Explain{}, &ExplainNested{},
 	&Begin{}, &Reserve{}, &Replace{}, &Upsert{}, &Update{}, &Delete{}, &AddTxid{}, &Commit{}, &Abandon{},
 	&Baseline{}, &ServeSubsets{}, &Ready{}, &Returned{}, &Failed{}, &HandlerThrew{},
 }
@@ -181,6 +182,12 @@ type SQL struct {
 	Args []wire.Argument `json:"args"`
 }
 
+// Nest opens a live query that includes related rows, or that filters by them.
+type Nest struct {
+	Subscription
+	nested.Spec
+}
+
 // SetLimit changes how many rows a subscription shows. Its query has only the limit.
 type SetLimit struct {
 	ID    uint64     `json:"id"`
@@ -266,6 +273,12 @@ type Explain struct {
 	Selection
 }
 
+// ExplainNested asks for SQLite's plan of each level of a nested query. Each line ends with the level's number.
+type ExplainNested struct {
+	Call
+	nested.Spec
+}
+
 func (*Open) commandType() string            { return "open" }
 func (*Close) commandType() string           { return "close" }
 func (*SetVisible) commandType() string      { return "visible" }
@@ -282,6 +295,7 @@ func (*AwaitTxid) commandType() string       { return "awaitTxId" }
 func (*Subscribe) commandType() string       { return "subscribe" }
 func (*Select) commandType() string          { return "select" }
 func (*SQL) commandType() string             { return "sql" }
+func (*Nest) commandType() string            { return "nest" }
 func (*SetLimit) commandType() string        { return "limit" }
 func (*Unsubscribe) commandType() string     { return "unsubscribe" }
 func (*Write) commandType() string           { return "write" }
@@ -292,3 +306,4 @@ func (*Discard) commandType() string         { return "discard" }
 func (*FollowTimeline) commandType() string  { return "follow" }
 func (*Survey) commandType() string          { return "survey" }
 func (*Explain) commandType() string         { return "explain" }
+func (*ExplainNested) commandType() string   { return "explainNested" }

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/nested"
 	"github.com/tabstep/tabstep/internal/query"
 	"github.com/tabstep/tabstep/internal/table"
 	"github.com/tabstep/tabstep/internal/wire"
@@ -60,6 +61,11 @@ func TestEachCommandIsDecoded(t *testing.T) {
 			&Select{subscription, Selection{Collection: "todos", Query: five, Search: "milk", Count: true}}},
 		{`"sql","id":1,"sql":"select ?","args":[{"type":"int4","cell":2}]`,
 			&SQL{Subscription: subscription, SQL: "select ?", Args: []wire.Argument{{Type: "int4", Cell: json.RawMessage("2")}}}},
+		{`"nest","id":1,` + queryFields + `,"include":[{"collection":"tags","count":true,"join":[{"from":"id","to":"todo"}]}]`,
+			&Nest{subscription, nested.Spec{Collection: "todos", Query: five, Include: []nested.Spec{
+				{Collection: "tags", Count: true, Join: []table.ColumnPair{{From: "id", To: "todo"}}},
+			}}}},
+		{`"explainNested","id":1,` + queryFields, &ExplainNested{call, nested.Spec{Collection: "todos", Query: five}}},
 		{`"limit","id":1,"query":{"limit":5}`, &SetLimit{ID: 1, Query: five}},
 		{`"unsubscribe","id":1`, &Unsubscribe{ID: 1}},
 		{`"write","id":1,"write":"w","meta":"{}","repeated":true,` + editsField, &Write{Call: call, Write: "w", Meta: "{}", Repeated: true, Edits: edits}},

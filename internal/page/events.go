@@ -31,7 +31,7 @@ type Result struct {
 	ID uint64 `json:"id"`
 	// Rows lists arrays of cells, with a [Kept] in place of each stretch that the last result had too.
 	// It is absent if the subscription is refused.
-	Rows json.RawMessage `json:"rows,omitempty" ts:"(Cell[] | Kept)[]"`
+	Rows json.RawMessage `json:"rows,omitempty" ts:"(Cell[] | Kept | Revised)[]"`
 	// Columns describes the rows of SQL.
 	Columns  []table.ColumnSpec `json:"columns,omitempty"`
 	Complete bool               `json:"complete,omitempty"`
@@ -52,10 +52,17 @@ type Kept struct {
 	Count int `json:"count"`
 }
 
+// Revised is a new version of a row of a nested query. The lists that it includes may keep stretches of the old version's.
+type Revised struct {
+	// Was is the old version's place in the last result's list.
+	Was int             `json:"was"`
+	Row json.RawMessage `json:"row" ts:"Cell[]"`
+}
+
 // ResultPart has the next rows of a very large result, whose own event has the last.
 type ResultPart struct {
 	ID   uint64          `json:"id"`
-	Rows json.RawMessage `json:"rows" ts:"(Cell[] | Kept)[]"`
+	Rows json.RawMessage `json:"rows" ts:"(Cell[] | Kept | Revised)[]"`
 }
 
 // Pong answers a [Ping].

@@ -1,6 +1,8 @@
 package page
 
 import (
+	"slices"
+
 	"github.com/tabstep/tabstep/internal/fault"
 	"github.com/tabstep/tabstep/internal/query"
 	"github.com/tabstep/tabstep/internal/table"
@@ -22,8 +24,17 @@ const (
 // depth of an expression. Only the page sees the filter as the app wrote it.
 const MaxFilterDepth = 32
 
-// ParseQuery is [query.Parse] for a query that comes from the page.
+// ParseQuery is [query.Parse] for a query of one collection that comes from the page.
 func ParseQuery(d *table.Declaration, spec query.Spec) (query.Query, error) {
+	q, err := ParseLevel(d, spec)
+	if slices.ContainsFunc(q.Filter.Leaves(), func(condition query.Filter) bool { return condition.Op == query.Some }) {
+		return q, fault.New(fault.InvalidQuery, "only a nested query can test related rows")
+	}
+	return q, err
+}
+
+// ParseLevel is the same for a level of a nested query.
+func ParseLevel(d *table.Declaration, spec query.Spec) (query.Query, error) {
 	var conditions, values int
 	if spec.Where != nil {
 		conditions, values = measure(*spec.Where)

@@ -109,6 +109,13 @@ func (l *List) AddKept(kept Kept) {
 	l.Add(func(dst []byte) []byte { return fmt.Appendf(dst, `{"from":%d,"count":%d}`, kept.From, kept.Count) })
 }
 
+// AddRevised adds a new version of a row.
+func (l *List) AddRevised(revised Revised) {
+	l.Add(func(dst []byte) []byte {
+		return fmt.Appendf(dst, `{"was":%d,"row":%s}`, revised.Was, []byte(revised.Row))
+	})
+}
+
 // Bytes returns the size of the array so far.
 func (l *List) Bytes() int { return len(l.text) }
 

@@ -29,6 +29,9 @@ const (
 	Like     Operator = "like"
 	ILike    Operator = "ilike"
 	Contains Operator = "contains"
+	// Some is true of a row that has a related row which passes a test. Its Column numbers that test.
+	// Only package nested has such leaves, and it takes them out before a filter is matched or compared.
+	Some Operator = "some"
 )
 
 // A Filter is a condition on a row. Negation stands only on its leaves, so SQL's
@@ -151,6 +154,17 @@ func (f Filter) Implies(d *table.Declaration, g Filter) bool {
 
 func every[T any](items []T, holds func(T) bool) bool {
 	return !slices.ContainsFunc(items, func(item T) bool { return !holds(item) })
+}
+
+// Leaves returns the conditions of f.
+func (f Filter) Leaves() (leaves []Filter) {
+	if !f.IsGroup() {
+		return []Filter{f}
+	}
+	for _, arg := range f.Args {
+		leaves = append(leaves, arg.Leaves()...)
+	}
+	return leaves
 }
 
 // Keep returns f with only the conditions that pass a test. The others count as true, so the

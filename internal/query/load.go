@@ -40,9 +40,9 @@ type load struct {
 	missed []Delta
 }
 
-func newLoad(q Query) *load {
+func newLoad(q Query, spare int) *load {
 	if q.Limit != NoLimit {
-		q.Limit += Spare
+		q.Limit += spare
 	}
 	return &load{query: q}
 }
@@ -70,9 +70,9 @@ func (l *load) add(piece Piece) {
 	l.bytes += piece.Bytes
 }
 
-// After returns the query for the rest of q's answer, of which count rows through last have been read.
-func (q Query) After(d *table.Declaration, last table.Row, count int) Query {
-	q.Filter = Join(And, q.Filter, q.Order.notBefore(d, last), q.Order.after(d, last))
+// Rest returns the query for the rest of q's answer, of which count rows through last have been read.
+func (q Query) Rest(last table.Row, count int) Query {
+	q.After = last
 	if q.Limit != NoLimit {
 		q.Limit -= count
 	}

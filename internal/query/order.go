@@ -28,6 +28,15 @@ func (o Order) Compare(d *table.Declaration, a, b table.Row) int {
 	return 0
 }
 
+// Reversed returns the order that lists the same rows from the other end.
+func (o Order) Reversed() Order {
+	reversed := slices.Clone(o)
+	for i := range reversed {
+		reversed[i].Descending = !reversed[i].Descending
+	}
+	return reversed
+}
+
 // total returns o without repeats, and ending where the key is complete, so that
 // no two rows tie. Key columns that o lacks are added in ascending order.
 func (o Order) total(d *table.Declaration) Order {
@@ -80,6 +89,15 @@ func (o Order) after(d *table.Declaration, row table.Row) Filter {
 		ways = append(ways, Join(And, o[:i].tiedWith(row), beyond))
 	}
 	return Join(Or, ways...)
+}
+
+// from returns the filter for the rows that o puts after row, or cannot tell from it.
+func (o Order) from(d *table.Declaration, row table.Row) Filter {
+	bound := o.notBefore(d, row)
+	if len(o) == 1 && !bound.IsGroup() {
+		return bound
+	}
+	return Join(And, bound, Join(Or, o.tiedWith(row), o.after(d, row)))
 }
 
 // notBefore returns a filter that [Order.after] implies, and that is simple enough for an index to seek by.

@@ -37,6 +37,10 @@ func NewPlan(d *table.Declaration, q Query, rows []table.ShownRow, coverage Cove
 		order = order[:i]
 	}
 	p := &Plan{d: d, wanted: q.Filter, coverage: Coverage{Filter: filter}, Subset: Query{Filter: filter, Limit: NoLimit}}
+	if q.After != nil && len(order) > 0 {
+		p.coverage.Order, p.coverage.From = order, q.After
+		p.Subset.Filter = Join(And, filter, order.from(d, q.After))
+	}
 	if q.Limit == NoLimit || len(order) == 0 || !filter.Equal(q.Filter) {
 		return p
 	}

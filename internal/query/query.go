@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/sorting"
 	"github.com/tabstep/tabstep/internal/table"
 )
 
@@ -16,6 +17,41 @@ type Query struct {
 	Filter Filter
 	Order  Order
 	Limit  int
+	// After, unless it is nil, has values for Order's columns. The answer begins after their place.
+	After table.Row
+	// Backward is true if the app asked for the rows before a place. Order is then the reverse of the
+	// app's, and the answer is shown from its end.
+	Backward bool
+}
+
+// Matches reports whether a row is in q's answer, were that to have no limit.
+func (q Query) Matches(d *table.Declaration, row table.Row) bool {
+	return q.Filter.Match(d, row) && (q.After == nil || q.Order.Compare(d, row, q.After) > 0)
+}
+
+// Where returns the filter that [Query.Matches] tests.
+func (q Query) Where(d *table.Declaration) Filter {
+	if q.After == nil {
+		return q.Filter
+	}
+	return Join(And, q.Filter, q.Order.notBefore(d, q.After), q.Order.after(d, q.After))
+}
+
+// ShownOrder returns the app's order.
+func (q Query) ShownOrder() Order {
+	if q.Backward {
+		return q.Order.Reversed()
+	}
+	return q.Order
+}
+
+// AsShown returns the rows of q's answer in the app's order. It does not change the given slice.
+func AsShown[Rows ~[]Row, Row any](q Query, rows Rows) Rows {
+	if q.Backward {
+		rows = slices.Clone(rows)
+		slices.Reverse(rows)
+	}
+	return rows
 }
 
 // A Spec is a query as JSON: how it travels between the page, the runtime and the
@@ -24,6 +60,9 @@ type Spec struct {
 	Where   *FilterSpec `json:"where,omitempty"`
 	OrderBy []TermSpec  `json:"orderBy,omitempty"`
 	Limit   *int        `json:"limit,omitempty"`
+	// After or Before has a cell for each column of the order and of the key.
+	After  map[string]json.RawMessage `json:"after,omitempty"`
+	Before map[string]json.RawMessage `json:"before,omitempty"`
 }
 
 // Rows returns how many rows the spec asks for, or [NoLimit].
@@ -40,6 +79,8 @@ type FilterSpec struct {
 	Args   []FilterSpec      `json:"args,omitempty"`
 	Column string            `json:"column,omitempty"`
 	Values []json.RawMessage `json:"values,omitempty"`
+	// Test goes with "some". It numbers one of the query's tests of related rows.
+	Test int `json:"test,omitempty"`
 }
 
 // A TermSpec is a term as JSON.
@@ -52,7 +93,33 @@ type TermSpec struct {
 func Parse(d *table.Declaration, spec Spec) (Query, error) {
 	q, err := parse(d, spec)
 	q.Order = q.Order.total(d)
+	switch {
+	case err != nil:
+	case spec.After != nil && spec.Before != nil:
+		err = fault.New(fault.InvalidQuery, "a query of %s has both after and before; put one of the two bounds in where", d.Name)
+	case spec.After != nil:
+		q.After, err = parsePlace(d, q.Order, spec.After)
+	case spec.Before != nil:
+		q.Order = q.Order.Reversed()
+		q.Backward = true
+		q.After, err = parsePlace(d, q.Order, spec.Before)
+	}
 	return q, err
+}
+
+// parsePlace reads the cells that place a row in an order.
+func parsePlace(d *table.Declaration, order Order, cells map[string]json.RawMessage) (table.Row, error) {
+	place, err := d.ParseCells(cells)
+	if err != nil {
+		return nil, err
+	}
+	for _, term := range order {
+		column, class := d.Columns[term.Column], place[term.Column].Class
+		if class == table.Absent || class == table.Null && !column.Type.Nullable {
+			return nil, fault.New(fault.InvalidQuery, "after and before need a row's sort columns and key, and this one lacks %s.%s", d.Name, column.Name)
+		}
+	}
+	return place, nil
 }
 
 // Decode is [Parse] for the text that [Query.Encode] returns.
@@ -96,6 +163,10 @@ func parseFilter(d *table.Declaration, spec FilterSpec, negated bool) (Filter, e
 	if opposite, ok := opposites[op]; ok && negated {
 		f = Filter{Op: opposite}
 	}
+	if f.Op == Some {
+		f.Column = spec.Test
+		return f, nil
+	}
 	if !f.IsGroup() {
 		return parseLeaf(d, spec, f)
 	}
@@ -128,7 +199,7 @@ func parseLeaf(d *table.Declaration, spec FilterSpec, f Filter) (_ Filter, err e
 	}
 	t := d.Columns[f.Column].Type
 	if f.Op == In {
-		slices.SortStableFunc(f.Values, t.Compare)
+		sorting.StablyBy(f.Values, t.Compare)
 		f.Values = slices.CompactFunc(f.Values, func(a, b table.Value) bool { return t.Compare(a, b) == 0 })
 		return f, nil
 	}
@@ -156,6 +227,13 @@ func (q Query) Spec(d *table.Declaration) Spec {
 	}
 	if q.Limit != NoLimit {
 		spec.Limit = &q.Limit
+	}
+	if q.After != nil {
+		spec.After = map[string]json.RawMessage{}
+		for _, term := range q.Order {
+			column := d.Columns[term.Column]
+			spec.After[column.Name] = column.Type.AppendCell(nil, q.After[term.Column])
+		}
 	}
 	return spec
 }
@@ -193,7 +271,7 @@ func OfKeys(d *table.Declaration, ops []table.Op) Query {
 		for _, op := range ops {
 			q.Filter.Values = append(q.Filter.Values, op.Row[column])
 		}
-		slices.SortFunc(q.Filter.Values, d.Columns[column].Type.Compare)
+		sorting.By(q.Filter.Values, d.Columns[column].Type.Compare)
 		return q
 	}
 	q.Filter = Filter{Op: Or}

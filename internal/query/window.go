@@ -30,6 +30,8 @@ func NewDelta(d *table.Declaration, seq uint64, ops []table.Op, covered []Covera
 type Window struct {
 	d     *table.Declaration
 	query Query
+	// spare is how many rows it keeps past the limit.
+	spare int
 
 	// loaded is false until the first hydration, and from a reload until its reply.
 	loaded bool
@@ -50,7 +52,15 @@ type Window struct {
 }
 
 // NewWindow returns a window that needs a hydration.
-func NewWindow(d *table.Declaration, q Query) *Window { return &Window{d: d, query: q} }
+func NewWindow(d *table.Declaration, q Query) *Window { return &Window{d: d, query: q, spare: Spare} }
+
+// FilledWindow returns a window of rows that have been read in one piece, with a limit that was higher by spare.
+func FilledWindow(d *table.Declaration, q Query, spare int, piece Piece) *Window {
+	w := &Window{d: d, query: q, spare: spare}
+	w.BeginRead()
+	w.EndRead(piece)
+	return w
+}
 
 // Query returns the window's query.
 func (w *Window) Query() Query { return w.query }
@@ -95,7 +105,7 @@ func (w *Window) Result() (rows []table.ShownRow, complete, hasMore bool) {
 }
 
 // Whole reports whether the store has every server row that the query matches.
-func (w *Window) Whole() bool { return w.coverage.whole() }
+func (w *Window) Whole() bool { return w.coverage.IsWhole() }
 
 // maxWastedLoads is how many loads in pieces may be wasted in a row. The next is in one piece,
 // so that a stream of large commits cannot starve the reader.
@@ -107,7 +117,7 @@ func (w *Window) BeginRead() PieceRequest {
 		w.wasteLoad()
 	}
 	if w.load == nil {
-		w.load = newLoad(w.query)
+		w.load = newLoad(w.query, w.spare)
 	}
 	request := w.load.next(w.d)
 	request.ToTheEnd = w.wastedLoads >= maxWastedLoads
@@ -168,7 +178,7 @@ func (w *Window) Reload(seq uint64) {
 }
 
 // Unload forgets all that the window knows of the store.
-func (w *Window) Unload() { *w = Window{d: w.d, query: w.query} }
+func (w *Window) Unload() { *w = Window{d: w.d, query: w.query, spare: w.spare} }
 
 // Apply brings the window up to the next commit of its collection.
 func (w *Window) Apply(delta Delta) {
@@ -185,7 +195,7 @@ func (w *Window) Apply(delta Delta) {
 	var removed, added []table.ShownRow
 	for _, op := range delta.Ops {
 		removed = append(removed, w.rows.withKeyOf(op.Shown())...)
-		if op.Verb == table.Upsert && w.holds(op.Row) {
+		if op.Verb == table.Upsert && w.Admits(op.Row) {
 			added = append(added, op.Shown())
 		}
 	}
@@ -193,9 +203,12 @@ func (w *Window) Apply(delta Delta) {
 	w.trim()
 }
 
-// holds reports whether a row belongs in the window. One that sorts after the last may have unknown rows before it.
-func (w *Window) holds(row table.Row) bool {
-	if !w.query.Filter.Match(w.d, row) {
+// Has reports whether the window has a row with the key of the given one.
+func (w *Window) Has(row table.Row) bool { return len(w.rows.withKeyOf(table.ShownRow{Row: row})) > 0 }
+
+// Admits reports whether a row belongs in the window. One that sorts after the last may have unknown rows before it.
+func (w *Window) Admits(row table.Row) bool {
+	if !w.query.Matches(w.d, row) {
 		return false
 	}
 	if w.exhausted {
@@ -207,7 +220,7 @@ func (w *Window) holds(row table.Row) bool {
 
 // trim lets go of what the window no longer needs.
 func (w *Window) trim() {
-	most := w.query.Limit + Spare
+	most := w.query.Limit + w.spare
 	if w.query.Limit != NoLimit && len(w.rows.inOrder) > most {
 		w.rows.change(slices.Clone(w.rows.inOrder[most:]), nil)
 		w.exhausted = false

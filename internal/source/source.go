@@ -30,6 +30,8 @@ type Definition struct {
 	New func(Host) Source
 	// OnDemand is true if the source never brings all rows: it fetches subsets, and follows changes.
 	OnDemand bool
+	// CanJoinGroup is true if the source makes use of [Host.Group].
+	CanJoinGroup bool
 }
 
 // A Host does a source's I/O. A cancelled call never calls back.
@@ -40,6 +42,8 @@ type Host struct {
 	Headers func(done func(map[string]string, error)) (cancel func())
 	// OnPollPause is told that a [Poller] has begun a pause between polls. It returns how many of the tab's sources poll.
 	OnPollPause func() int
+	// Group is nil unless the collection is in an atomic group. The source must then join it, and commit only through it.
+	Group *Group
 }
 
 // A Waker is a source that waits after a failure.

@@ -35,8 +35,8 @@ type Tx struct {
 
 // Claims is what a commit says of its collection. [wire.Changes] explains each.
 type Claims struct {
-	Loaded, Whole, Invalidate bool
-	ConfirmThrough            uint64
+	Loaded, Whole, Invalidate, FollowsAll bool
+	ConfirmThrough                        uint64
 }
 
 // Begin starts a transaction. On a run that has ended, it is abandoned from the start.
@@ -105,6 +105,7 @@ func (tx *Tx) Claim(c Claims) {
 	tx.claims.Loaded = tx.claims.Loaded || c.Loaded
 	tx.claims.Whole = tx.claims.Whole || c.Whole
 	tx.claims.Invalidate = tx.claims.Invalidate || c.Invalidate
+	tx.claims.FollowsAll = tx.claims.FollowsAll || c.FollowsAll
 	tx.claims.ConfirmThrough = max(tx.claims.ConfirmThrough, c.ConfirmThrough)
 }
 
@@ -228,6 +229,7 @@ func (tx *Tx) lastRequest(cursor string) wire.SourceRequest {
 		Cursor:         cursor,
 		Loaded:         tx.claims.Loaded,
 		Whole:          tx.claims.Whole,
+		FollowsAll:     tx.claims.FollowsAll,
 		Txids:          tx.txids,
 		ConfirmThrough: tx.claims.ConfirmThrough,
 	}

@@ -29,6 +29,35 @@ func checkBuiltOn(collections *catalog.Catalog, header *wire.SourceHeader) (*cat
 	return c, nil
 }
 
+// takeRequests takes the one request of a source, or one for each collection of an atomic group.
+// What any of them shows of the server confirms writes in all.
+func (s *Store) takeRequests(ch *change.Change, requests []wire.SourceRequest) error {
+	var committed []writes.Committed
+	var evidence writes.Evidence
+	isAnnounced := false
+	for _, request := range requests {
+		cm := &committer{change: ch, rebuilds: s.rebuilds, maxCoverages: s.limits.Coverages}
+		if err := cm.take(request); err != nil {
+			return err
+		}
+		committed = append(committed, writes.Committed{Collection: cm.collection, Draft: cm.draft})
+		evidence.Add(cm.evidence)
+		isAnnounced = isAnnounced || cm.isAnnounced
+	}
+	if err := writes.ConfirmByCommit(ch, committed, evidence); err != nil {
+		return err
+	}
+	for _, one := range committed {
+		if isAnnounced || !one.Draft.IsEmpty() {
+			ch.Announce(one.Collection, one.Draft.Part)
+		}
+		if err := ch.Save(one.Collection); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // A committer takes one request of a source, within a change.
 type committer struct {
 	change       *change.Change
@@ -39,10 +68,13 @@ type committer struct {
 	collection *catalog.Collection
 	stage      stage.Stage
 	draft      *change.Draft
+	evidence   writes.Evidence
+	// isAnnounced is true if tabs need a notice even if no row has changed, as one that awaits a transaction does.
+	isAnnounced bool
 }
 
-// take checks a request and applies it.
-func (cm committer) take(request wire.SourceRequest) error {
+// take checks a request and applies it to the rows.
+func (cm *committer) take(request wire.SourceRequest) error {
 	header := request.Header()
 	c, err := checkBuiltOn(cm.change.Catalog, header)
 	if err != nil {
@@ -65,11 +97,11 @@ func (cm committer) take(request wire.SourceRequest) error {
 		return err
 	}
 	c.Revision = wire.Revision{Count: c.Revision.Count + 1, Writer: header.Writer}
-	return cm.change.Save(c)
+	return nil
 }
 
 // commit applies a transaction that has come in one request.
-func (cm committer) commit(m *wire.Commit) error {
+func (cm *committer) commit(m *wire.Commit) error {
 	c := cm.collection
 	if !m.KeepStage {
 		// Any stage has been given up, and this commit leaves its cursor behind.
@@ -95,18 +127,12 @@ func (cm committer) commit(m *wire.Commit) error {
 			return err
 		}
 	}
-	if err := cm.record(m.Changes, coverage, recheckEarlier); err != nil {
-		return err
-	}
-	// A tab that awaits a transaction needs a notice, even if no row has changed.
-	if !cm.draft.IsEmpty() || len(m.Txids) > 0 {
-		cm.change.Announce(c, cm.draft.Part)
-	}
-	return nil
+	cm.isAnnounced = len(m.Txids) > 0
+	return cm.record(m.Changes, coverage, recheckEarlier)
 }
 
 // publish applies a transaction that has come in slices.
-func (cm committer) publish(m *wire.PublishStage) error {
+func (cm *committer) publish(m *wire.PublishStage) error {
 	if err := cm.invalidateIfAsked(m.Changes); err != nil {
 		return err
 	}
@@ -117,15 +143,12 @@ func (cm committer) publish(m *wire.PublishStage) error {
 	if err := apply.ArrivalsOf(cm.collection.Table()).Finish(); err != nil {
 		return err
 	}
+	cm.isAnnounced = true
 	const noCoverage, recheckEarlier = "", true
-	if err := cm.record(m.Changes, noCoverage, recheckEarlier); err != nil {
-		return err
-	}
-	cm.change.Announce(cm.collection, cm.draft.Part)
-	return nil
+	return cm.record(m.Changes, noCoverage, recheckEarlier)
 }
 
-func (cm committer) invalidateIfAsked(changes wire.Changes) error {
+func (cm *committer) invalidateIfAsked(changes wire.Changes) error {
 	if !changes.Invalidates() {
 		return nil
 	}
@@ -134,7 +157,7 @@ func (cm committer) invalidateIfAsked(changes wire.Changes) error {
 }
 
 // beginRows comes before a transaction's rows. It reports whether they replace the stored ones.
-func (cm committer) beginRows() (fromEmpty bool) {
+func (cm *committer) beginRows() (fromEmpty bool) {
 	c := cm.collection
 	fromEmpty = c.Life.IsObsolete()
 	if fromEmpty {
@@ -145,7 +168,7 @@ func (cm committer) beginRows() (fromEmpty bool) {
 	return fromEmpty
 }
 
-func (cm committer) applyOps(ops table.Batch) error {
+func (cm *committer) applyOps(ops table.Batch) error {
 	fromEmpty := cm.beginRows()
 	applier, err := cm.change.Applier(cm.collection, fromEmpty, cm.draft)
 	if err != nil {
@@ -160,8 +183,8 @@ func (cm committer) applyOps(ops table.Batch) error {
 	return apply.ArrivalsOf(cm.collection.Table()).Finish()
 }
 
-// record keeps what a transaction says apart from its rows, and confirms the writes that it has brought.
-func (cm committer) record(changes wire.Changes, coverage string, recheckEarlier bool) error {
+// record keeps what a transaction says apart from its rows.
+func (cm *committer) record(changes wire.Changes, coverage string, recheckEarlier bool) error {
 	c, part := cm.collection, &cm.draft.Part
 	if changes.Whole && !c.Life.IsWhole() {
 		part.Covered = append(part.Covered, query.Whole.Encode(c.Declaration))
@@ -175,18 +198,22 @@ func (cm committer) record(changes wire.Changes, coverage string, recheckEarlier
 	if changes.Whole {
 		c.Life.Apply(catalog.Completed)
 	}
+	if changes.FollowsAll {
+		c.FollowedSince = cmp.Or(c.FollowedSince, cm.change.NextSeq())
+	}
 	c.Cursor = cmp.Or(changes.Cursor, c.Cursor)
 	c.SyncedAt = cmp.Or(changes.SyncedAt, c.SyncedAt)
 
 	if coverage != "" {
 		part.Covered = append(part.Covered, coverage)
-		if err := c.Coverage().Add(coverage, cm.maxCoverages); err != nil {
+		gained, err := query.DecodeCoverage(c.Declaration, coverage)
+		if err != nil {
+			return err
+		}
+		if err := c.Coverage().Add(gained, cm.maxCoverages); err != nil {
 			return err
 		}
 	}
-	if err := c.Txids().Add(changes.Txids); err != nil {
-		return err
-	}
-	evidence := writes.Evidence{Txids: changes.Txids, RecheckEarlier: recheckEarlier, ConfirmThrough: changes.ConfirmThrough}
-	return writes.ConfirmByCommit(cm.change, c, evidence, cm.draft)
+	cm.evidence = writes.Evidence{Txids: changes.Txids, RecheckEarlier: recheckEarlier, ConfirmThrough: changes.ConfirmThrough}
+	return c.Txids().Add(changes.Txids)
 }

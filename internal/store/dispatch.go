@@ -3,6 +3,7 @@ package store
 import (
 	"github.com/tabstep/tabstep/internal/fault"
 	"github.com/tabstep/tabstep/internal/outbox"
+	"github.com/tabstep/tabstep/internal/store/catalog"
 	"github.com/tabstep/tabstep/internal/store/change"
 	"github.com/tabstep/tabstep/internal/store/reads"
 	"github.com/tabstep/tabstep/internal/store/writes"
@@ -74,10 +75,46 @@ func (s *Store) read(body wire.Body, reply *wire.Reply) (err error) {
 		reply.Result, err = s.appSQL.Run(m, s.budget)
 	case *wire.FindRowsToMigrate:
 		reply.RowsToMigrate, err = findRowsToMigrate(s.catalog, m)
+	case *wire.ReadNested:
+		err = s.readNested(m, reply)
 	case wire.CollectionRequest:
 		err = s.readCollection(m, reply)
 	}
 	return err
+}
+
+func (s *Store) readNested(m *wire.ReadNested, reply *wire.Reply) error {
+	var readers []reads.Reader
+	for _, target := range m.Targets {
+		c, err := s.catalog.Target(target)
+		if err != nil {
+			return err
+		}
+		readers = append(readers, s.readerOf(c))
+	}
+	read, err := reads.NewNestedRead(m, readers)
+	if err != nil {
+		return err
+	}
+	if m.Explain {
+		reply.Result, err = read.Explain()
+		return err
+	}
+	for _, d := range read.Plan.Declarations() {
+		s.noticeLimits.KeepOldColumns(d, read.Plan.OldColumns(d))
+	}
+	reply.Windows, reply.Result, err = read.Read(m.Windows, s.budget)
+	return err
+}
+
+func (s *Store) readerOf(c *catalog.Collection) reads.Reader {
+	return reads.Reader{
+		Runner:     s.queries,
+		Collection: c,
+		Limits:     reads.Limits{Piece: s.limits.Piece, WindowBytes: s.limits.WindowBytes, Sieve: s.limits.Sieve},
+		Now:        s.now,
+		OnWindow:   s.noticeLimits.NoteWindow,
+	}
 }
 
 func (s *Store) readCollection(request wire.CollectionRequest, reply *wire.Reply) error {
@@ -85,13 +122,7 @@ func (s *Store) readCollection(request wire.CollectionRequest, reply *wire.Reply
 	if err != nil {
 		return err
 	}
-	reader := reads.Reader{
-		Runner:     s.queries,
-		Collection: c,
-		Limits:     reads.Limits{Piece: s.limits.Piece, WindowBytes: s.limits.WindowBytes, Sieve: s.limits.Sieve},
-		Now:        s.now,
-		OnWindow:   s.noticeLimits.NoteWindow,
-	}
+	reader := s.readerOf(c)
 	switch m := request.(type) {
 	case *wire.Read:
 		reply.Answers, err = reader.Read(m)
@@ -135,8 +166,8 @@ func (s *Store) apply(ch *change.Change, body wire.Body) error {
 		return fault.New(fault.Wiped, "the database was wiped; call open() to begin an empty one")
 	}
 	switch m := body.(type) {
-	case wire.SourceRequest:
-		return committer{change: ch, rebuilds: s.rebuilds, maxCoverages: s.limits.Coverages}.take(m)
+	case wire.SourceRequest, *wire.CommitGroup:
+		return s.takeRequests(ch, wire.SourceRequestsIn(m))
 	case *wire.Declare:
 		return declarer{change: ch, rebuilds: s.rebuilds}.declare(m)
 	case *wire.Reset:

@@ -32,7 +32,7 @@ type Limits struct {
 	RebuildRatio int
 	// The latest notices are kept for gap recovery, up to RingNotices and RingBytes.
 	RingNotices, RingBytes int
-	// Coverages is how many a collection keeps. Forgetting one costs a subset request.
+	// Coverages is how many a collection keeps of filters that fix the same values. Forgetting one costs a subset request.
 	Coverages int
 	// Sieve is for searches that have many matches.
 	Sieve SieveLimits

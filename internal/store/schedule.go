@@ -13,7 +13,7 @@ type priority int
 const (
 	// atOnce is for writes, small reads and all else that is short. They are never queued.
 	atOnce priority = iota
-	// awaited is for longer reads that a user waits for: a rerun query's first run, and a window's later pieces.
+	// awaited is for longer reads that a user waits for: a rerun query's first run, a window's later pieces, and nested queries.
 	awaited
 	// syncing is for the commits of sources.
 	syncing
@@ -28,13 +28,17 @@ const maxPassed = 4
 
 func priorityOf(body wire.Body) priority {
 	switch m := body.(type) {
-	case wire.SourceRequest:
+	case wire.SourceRequest, *wire.CommitGroup:
 		return syncing
 	case *wire.Select:
 		return priorityOfRerun(m.Refresh)
 	case *wire.SQL:
 		if !m.Plan {
 			return priorityOfRerun(m.Refresh)
+		}
+	case *wire.ReadNested:
+		if !m.Explain {
+			return awaited
 		}
 	case *wire.Read:
 		isLater := func(piece wire.PieceRequest) bool { return len(piece.After) > 0 }

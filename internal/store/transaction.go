@@ -89,17 +89,23 @@ func (s *Store) commit(body wire.Body, l *ledger) (*wire.Notice, error) {
 	return &wire.Notice{Position: s.position, Parts: ch.Parts()}, nil
 }
 
-// prepareToPublish does one piece of the rebuild that is to come before a request. It returns false if there is none.
+// prepareToPublish does one piece of the rebuilds that are to come before a request. It returns false if there is none.
 func (s *Store) prepareToPublish(request *wire.Request) bool {
-	m, publishes := request.Body.(*wire.PublishStage)
-	if !publishes || s.sealed {
-		return false
+	for _, part := range wire.SourceRequestsIn(request.Body) {
+		m, publishes := part.(*wire.PublishStage)
+		if publishes && !s.sealed && s.advanceRebuild(m, request) {
+			return true
+		}
 	}
+	return false
+}
+
+func (s *Store) advanceRebuild(m *wire.PublishStage, request *wire.Request) bool {
 	c, err := checkBuiltOn(s.catalog, m.Header())
 	if err != nil || c.Life.Stage() != wire.Appending {
 		return false
 	}
-	rebuild := s.rebuilds.For(c, request, s.Queued())
+	rebuild := s.rebuilds.For(c, m, request, s.Queued())
 	if rebuild == nil {
 		return true
 	}

@@ -3,6 +3,7 @@ package table
 import (
 	"encoding/binary"
 	"errors"
+	"slices"
 )
 
 // A Verb says what an [Op] does to its row.
@@ -41,6 +42,13 @@ type ShownRow struct {
 	Row Row
 	// Pending is true if an unsettled write has changed it.
 	Pending bool
+}
+
+// Equal reports whether two rows of one collection are shown alike.
+func (a ShownRow) Equal(b ShownRow) bool {
+	// Most are the very same slice.
+	isSameSlice := &a.Row[0] == &b.Row[0]
+	return a.Pending == b.Pending && (isSameSlice || slices.Equal(a.Row, b.Row))
 }
 
 // Shown returns the row of an upsert that the store has sent.

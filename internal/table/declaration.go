@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/sorting"
 )
 
 // A Spec is a collection as the app declared it. The file stores it as JSON.
@@ -22,6 +23,10 @@ type Spec struct {
 	Local bool `json:"local,omitempty"`
 	// Shape identifies where the rows come from. A cursor is good for one shape only.
 	Shape string `json:"shape"`
+	// Relations has those that start from the collection.
+	Relations []RelationSpec `json:"relations,omitempty"`
+	// Group names the collections of its atomic group, sorted, if it is in one.
+	Group []string `json:"group,omitempty"`
 }
 
 // A ColumnSpec is one column of a declaration.
@@ -51,7 +56,7 @@ type Declaration struct {
 	Search  []int
 	// Layout changes when stored rows stop fitting: with the columns or the key.
 	Layout string
-	// Identity changes with the layout, the shape or a collation, and then the
+	// Identity changes with the layout, the shape, the group or a collation, and then the
 	// collection resets.
 	Identity string
 	// declared holds the positions of the columns in the order of the spec.
@@ -86,7 +91,7 @@ func declare(spec Spec) (*Declaration, error) {
 		portable := !t.Textual() || c.Collation == "C"
 		d.Columns = append(d.Columns, Column{c.Name, t, portable})
 	}
-	slices.SortFunc(d.Columns, func(a, b Column) int { return strings.Compare(a.Name, b.Name) })
+	sorting.By(d.Columns, func(a, b Column) int { return strings.Compare(a.Name, b.Name) })
 	for _, c := range spec.Columns {
 		i, _ := d.Column(c.Name)
 		d.declared = append(d.declared, i)
@@ -126,6 +131,10 @@ func declare(spec Spec) (*Declaration, error) {
 	for _, c := range d.Columns {
 		layout = append(layout, c.Name, c.Type.String(), c.Type.Nullable)
 		identity = append(identity, c.Portable)
+	}
+	// Collections that were synced apart stand at different positions, so a new group loads them again.
+	if len(spec.Group) > 0 {
+		identity = append(identity, spec.Group)
 	}
 	d.Layout = digest(layout)
 	d.Identity = digest(append(identity, d.Layout))
@@ -181,6 +190,14 @@ func digest(parts any) string {
 	h := fnv.New64a()
 	h.Write(text)
 	return strconv.FormatUint(h.Sum64(), 36)
+}
+
+// GroupNames returns the collections of its atomic group, or its own name alone.
+func (d *Declaration) GroupNames() []string {
+	if len(d.Spec.Group) == 0 {
+		return []string{d.Name}
+	}
+	return d.Spec.Group
 }
 
 // Column returns the position of the named column.

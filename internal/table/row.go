@@ -18,6 +18,16 @@ func (d *Declaration) CompareKeys(a, b Row) int {
 	return 0
 }
 
+// CompareValues orders two lists that have a value for each of some columns.
+func (d *Declaration) CompareValues(columns []int, a, b []Value) int {
+	for i, column := range columns {
+		if order := d.Columns[column].Type.Compare(a[i], b[i]); order != 0 {
+			return order
+		}
+	}
+	return 0
+}
+
 // KeyOf returns a row that has the key of the given one, and no other column.
 func (d *Declaration) KeyOf(row Row) Row {
 	key := make(Row, len(d.Columns))
@@ -25,6 +35,15 @@ func (d *Declaration) KeyOf(row Row) Row {
 		key[i] = row[i]
 	}
 	return key
+}
+
+// RowOf returns a row that has some columns, and no others.
+func (d *Declaration) RowOf(columns []int, values []Value) Row {
+	row := make(Row, len(d.Columns))
+	for i, column := range columns {
+		row[column] = values[i]
+	}
+	return row
 }
 
 // AppendKey appends the values of a row's key, in the key's order.

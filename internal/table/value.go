@@ -69,6 +69,15 @@ func (r Row) Clone() Row {
 	return clone
 }
 
+// Pick returns the values of some columns, in the given order.
+func (r Row) Pick(columns []int) []Value {
+	values := make([]Value, len(columns))
+	for i, column := range columns {
+		values[i] = r[column]
+	}
+	return values
+}
+
 // Merge overwrites r with the columns that patch has.
 func (r Row) Merge(patch Row) {
 	for i, v := range patch {

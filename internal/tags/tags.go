@@ -6,9 +6,12 @@
 package tags
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tabstep/tabstep/internal/sorting"
 )
 
 // A Set holds the reasons for which one row is in its shape.
@@ -49,7 +52,7 @@ func (s *Set) Slots() (slots []string) {
 			}
 		}
 	}
-	slices.Sort(slots)
+	sorting.By(slots, cmp.Compare)
 	return slices.Compact(slots)
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 // Version is the version of every message, the page's too. It is the first byte of each here.
-const Version = 3
+const Version = 4
 
 // A Greeting tells other tabs of the sender's version, and has no fields. Every release keeps to this: a tab
 // greets [All] as it opens and wakes, and whenever it hears a lower version. One that hears a higher version
@@ -173,5 +173,5 @@ var bodyKinds = []kind{
 	kindOf[Declare](), kindOf[Commit](), kindOf[Reset](), kindOf[Read](), kindOf[FetchNotices](), kindOf[HasTxid](),
 	kindOf[Write](), kindOf[RecordOutcome](), kindOf[FindUnconfirmed](), kindOf[Select](), kindOf[SQL](),
 	kindOf[FindRowsToMigrate](), kindOf[SealForWipe](), kindOf[AcknowledgeLoss](), kindOf[Explain](),
-	kindOf[StageSlice](), kindOf[IndexStage](), kindOf[PublishStage](),
+	kindOf[StageSlice](), kindOf[IndexStage](), kindOf[PublishStage](), kindOf[ReadNested](), kindOf[CommitGroup](),
 }

@@ -30,7 +30,11 @@ func (f *filler) fill(v reflect.Value) {
 		f.fill(v.Index(0))
 		f.fill(v.Index(1))
 	case reflect.Interface:
-		v.Set(reflect.ValueOf(f.body.make()))
+		made := f.body
+		if v.Type() == reflect.TypeFor[SourceRequest]() {
+			made = memberKinds[f.count%len(memberKinds)]
+		}
+		v.Set(reflect.ValueOf(made.make()))
 		f.fill(v.Elem().Elem())
 	case reflect.Bool:
 		v.SetBool(f.flags == f.flag)

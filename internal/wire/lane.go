@@ -15,7 +15,7 @@ const (
 
 // LaneOf returns the lane of a changing request.
 func LaneOf(body Body) Lane {
-	if _, isFromSource := body.(SourceRequest); isFromSource {
+	if len(SourceRequestsIn(body)) > 0 {
 		return SyncLane
 	}
 	return UserLane

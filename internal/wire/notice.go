@@ -18,7 +18,7 @@ func (m *Notice) code(c *codec) {
 func (m *Notice) Size() int {
 	size := 0
 	for _, part := range m.Parts {
-		size += len(part.Changes)
+		size += len(part.Changes) + len(part.Old)
 	}
 	return size
 }
@@ -44,7 +44,10 @@ type Part struct {
 	// Changes holds whole rows and deletes. Covered is the coverage gained.
 	Changes table.Batch
 	Covered []string
-	Counts  OutboxCounts
+	// Old has, for each of Changes, some columns of the row that it replaced, or a delete if there was
+	// none. It is empty unless a nested query has asked for those columns in this term.
+	Old    table.Batch
+	Counts OutboxCounts
 }
 
 func (m *Part) code(c *codec) {
@@ -52,6 +55,6 @@ func (m *Part) code(c *codec) {
 	number(c, &m.Generation)
 	number(c, &m.Effect)
 	m.Counts.code(c)
-	text(c, &m.Changes)
+	text(c, &m.Changes, &m.Old)
 	c.texts(&m.Covered)
 }

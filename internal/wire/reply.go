@@ -65,6 +65,8 @@ type Reply struct {
 	States []State
 	// Answers has one entry for each query of a [Read].
 	Answers []Answer
+	// Windows answers a [ReadNested].
+	Windows []NestedWindow
 	// Notices answers a [FetchNotices]. NoticesGone is true if the store no longer has them all.
 	Notices     []Notice
 	NoticesGone bool
@@ -84,6 +86,7 @@ func (m *Reply) code(c *codec) {
 	c.flags(&m.NoticesGone, &m.HasTxid)
 	list(c, &m.States, (*State).code)
 	list(c, &m.Answers, (*Answer).code)
+	list(c, &m.Windows, (*NestedWindow).code)
 	list(c, &m.Notices, (*Notice).code)
 	m.Unconfirmed.code(c)
 	m.Result.code(c)

@@ -60,6 +60,8 @@ type Changes struct {
 	// Loaded records that the source's first load is over, and Whole that the
 	// collection now has all of the server's rows.
 	Loaded, Whole bool
+	// FollowsAll says that the source brings every change from here on, also to rows that no query has asked for.
+	FollowsAll bool
 	// Txids lists the server's transactions that the ops reflect, as ids or snapshots.
 	Txids []string
 	// ConfirmThrough says that the collection now reflects the accepted writes up to that number.
@@ -77,7 +79,7 @@ func (m Changes) Invalidates() bool { return m.Replace || m.Invalidate }
 func (m *Changes) code(c *codec) {
 	number(c, &m.ConfirmThrough)
 	number(c, &m.SyncedAt)
-	c.flags(&m.Replace, &m.Invalidate, &m.Loaded, &m.Whole)
+	c.flags(&m.Replace, &m.Invalidate, &m.Loaded, &m.Whole, &m.FollowsAll)
 	c.texts(&m.Txids)
 	text(c, &m.Cursor)
 	text(c, &m.Ops)
@@ -141,6 +143,29 @@ type PublishStage struct {
 func (m *PublishStage) code(c *codec) {
 	m.SourceHeader.code(c)
 	m.Changes.code(c)
+}
+
+// A CommitGroup ends a transaction of each collection of an atomic group: all of them, or none (M3).
+type CommitGroup struct{ Members []SourceRequest }
+
+// ChangesStore implements [Body].
+func (*CommitGroup) ChangesStore() bool { return true }
+
+var memberKinds = []kind{kindOf[Commit](), kindOf[PublishStage]()}
+
+func (m *CommitGroup) code(c *codec) {
+	list(c, &m.Members, func(member *SourceRequest, c *codec) { union(c, member, memberKinds) })
+}
+
+// SourceRequestsIn returns what a request has from sources: itself, the members of a group, or nothing.
+func SourceRequestsIn(body Body) []SourceRequest {
+	switch m := body.(type) {
+	case SourceRequest:
+		return []SourceRequest{m}
+	case *CommitGroup:
+		return m.Members
+	}
+	return nil
 }
 
 // EndsTransaction reports whether readers will see what a request does.

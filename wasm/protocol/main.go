@@ -11,6 +11,7 @@ import (
 
 	"github.com/tabstep/tabstep/electric"
 	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/nested"
 	"github.com/tabstep/tabstep/internal/outbox"
 	"github.com/tabstep/tabstep/internal/page"
 	"github.com/tabstep/tabstep/internal/query"
@@ -39,6 +40,7 @@ var names = map[reflect.Type]string{
 	reflect.TypeFor[fault.Code]():        "ErrorCode",
 	reflect.TypeFor[fault.Error]():       "Fault",
 	reflect.TypeFor[query.Spec]():        "QuerySpec",
+	reflect.TypeFor[nested.Spec]():       "NestedSpec",
 	reflect.TypeFor[page.Collection]():   "CollectionSpec",
 	reflect.TypeFor[page.Source]():       "SourceSpec",
 	reflect.TypeFor[wire.Status]():       "StatusSpec",
@@ -57,6 +59,7 @@ var constants = []struct {
 	{"MAX_FILTER_CONDITIONS", page.MaxFilterConditions},
 	{"MAX_FILTER_VALUES", page.MaxFilterValues},
 	{"MAX_FILTER_DEPTH", page.MaxFilterDepth},
+	{"MAX_NESTED_LEVELS", nested.MaxLevels},
 	{"MAX_WRITE_OPS", page.MaxWriteOps},
 	{"MAX_PREVIEW_BYTES", runtime.MaxPreviewBytes},
 	{"MAX_JSON_DEPTH", scan.MaxDepth},
@@ -94,6 +97,7 @@ func generate(root string) string {
 
 	// No message has a field of these types.
 	w.typeOf(reflect.TypeFor[page.Kept]())
+	w.typeOf(reflect.TypeFor[page.Revised]())
 	w.typeOf(reflect.TypeFor[source.Request]())
 	w.typeOf(reflect.TypeFor[source.Response]())
 	w.writeNamedTypes()

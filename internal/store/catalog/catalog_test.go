@@ -2,7 +2,6 @@ package catalog_test
 
 import (
 	"errors"
-	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -18,19 +17,6 @@ import (
 )
 
 func create(d *disk.Disk) (*store.Store, error) { return store.Open(store.Config{Disk: d}) }
-
-func coverageWhere(op, column, value string) string {
-	return fmt.Sprintf(`{"where":{"op":%q,"column":%q,"values":[%q]}}`, op, column, value)
-}
-
-func coverageOf(t *testing.T, c *catalog.Collection) (texts []string) {
-	all, err := c.Coverage().All()
-	require.NoError(t, err)
-	for _, stored := range all {
-		texts = append(texts, stored.Text)
-	}
-	return texts
-}
 
 func txidsOf(t *testing.T, c *catalog.Collection) []string {
 	all, err := c.Txids().All()
@@ -65,37 +51,14 @@ func TestATargetIsOutdatedUnlessItsDeclarationIsTheStoredOne(t *testing.T) {
 	}
 }
 
-func TestCoverageMakesWayForWhatIncludesItAndSingleRowsGoFirst(t *testing.T) {
-	c := storetest.Open(t, create, storetest.Notes("notes")).Collection("notes")
-	narrow, wide, oneRow := coverageWhere("eq", "title", "y"), coverageWhere("gt", "title", "x"), coverageWhere("eq", "id", "a")
-	second, third := coverageWhere("eq", "title", "b"), coverageWhere("eq", "title", "c")
-	fromThird := coverageWhere("gt", "title", "b")
-	for _, step := range []struct {
-		add  string
-		want []string
-	}{
-		{narrow, []string{narrow}},
-		{wide, []string{wide}},
-		{oneRow, []string{wide, oneRow}},
-		{second, []string{wide, second}},
-		{third, []string{second, third}},
-		{fromThird, []string{second, fromThird}},
-	} {
-		require.NoError(t, c.Coverage().Add(step.add, 2))
-		assert.Equal(t, step.want, coverageOf(t, c))
-	}
-	c.Life.Apply(catalog.Completed)
-	assert.Equal(t, []string{`{"where":{"op":"and"}}`}, coverageOf(t, c))
-}
-
 func TestInvalidationForgetsCoverageAndPublishedSnapshots(t *testing.T) {
 	c := storetest.Open(t, create, storetest.Notes("notes")).Collection("notes")
-	require.NoError(t, c.Coverage().Add(coverageWhere("eq", "id", "a"), 10))
+	cover(t, c, where("eq", "id", "a"))
 	require.NoError(t, c.Txids().Add([]string{"10:20:", "21"}))
 	require.NoError(t, c.Txids().AddStaged([]string{"30:40:"}))
 	require.NoError(t, c.Invalidate())
 	assert.Equal(t, wire.State{Target: wire.TargetOf(c.Declaration), Generation: 1, Epoch: 1, Obsolete: true}, c.State())
-	assert.Empty(t, coverageOf(t, c))
+	assert.Equal(t, "none", reach(t, c, where("eq", "id", "a")))
 	assert.Equal(t, []string{"21"}, txidsOf(t, c))
 	require.NoError(t, c.Txids().PublishStaged())
 	assert.Equal(t, []string{"21", "30:40:"}, txidsOf(t, c))

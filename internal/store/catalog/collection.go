@@ -27,6 +27,9 @@ type Collection struct {
 	Cursor, StageCursor string
 	SyncedAt            int64
 	Counts              wire.OutboxCounts
+	// FollowedSince is the seq from which the store has been given every change to the server's rows, though
+	// not all the rows themselves. It is 0 if that is not known.
+	FollowedSince uint64
 	// Swaps counts the times that a shadow has taken the table's place. It keeps the names of a
 	// shadow's indexes apart from the table's, since an index cannot be renamed.
 	Swaps int
@@ -67,6 +70,7 @@ func (c *Collection) State() wire.State {
 // no coverage that is still on its way will count.
 func (c *Collection) Invalidate() error {
 	c.Epoch++
+	c.FollowedSince = 0
 	c.Life.Apply(Invalidated)
 	if err := c.Txids().dropSnapshots(); err != nil {
 		return err

@@ -1,83 +1,285 @@
 package catalog
 
 import (
+	"encoding/json"
 	"slices"
 
 	"github.com/tabstep/tabstep/internal/query"
+	"github.com/tabstep/tabstep/internal/store/sqlite"
 	"github.com/tabstep/tabstep/internal/table"
 )
 
-// CoverageList holds a collection's coverage, in tabstep_coverage.
-type CoverageList struct{ of *Collection }
+// Coverage is filed on shelves. A shelf is named by the columns that a filter fixes, and their
+// values, and its entries have only the rest of the filter. A list of values has an entry on the
+// shelf of each. So a query looks at a few entries however many there are, and look-ups never crowd out a list.
+//
+// The first coverage creates the table, since opening a file writes nothing. An entry counts only
+// in its epoch, because a release that knows only tabstep_coverage would not delete it. That older
+// table is still read, as part of the shelf that fixes nothing.
+const createShelves = `
+	create table if not exists tabstep_shelves (
+		n integer primary key, collection text not null, epoch integer not null, columns text not null, key blob not null, coverage text not null
+	);
+	create index if not exists tabstep_shelf on tabstep_shelves (collection, epoch, columns, key)`
 
-// A StoredCoverage is one entry of that list.
-type StoredCoverage struct {
-	Coverage query.Coverage
-	// Text is the coverage as the file and messages have it.
-	Text  string
-	rowID table.Value
+const whereShelf = " where collection = ? and epoch = ? and columns = ? and key = ?"
+
+// maxSplits is how many ways to split a query are tried.
+const maxSplits = 4
+
+// A CoverageList is a collection's coverage. It remembers what it reads, so it is good for one request.
+type CoverageList struct {
+	of *Collection
+	// These are read at the first use. columnSets has the columns of every shelf, and older the entries of tabstep_coverage.
+	isOpen     bool
+	columnSets []columnSet
+	older      []query.Coverage
+	// decoded has entries by their text. Those of one list share a text.
+	decoded map[string]query.Coverage
+}
+
+// A columnSet is the columns that some shelves fix, and their text in the file.
+type columnSet struct {
+	columns []int
+	text    table.Value
+}
+
+// A shelfEntry is one stored coverage.
+type shelfEntry struct {
+	coverage query.Coverage
+	rowID    table.Value
 }
 
 // Coverage returns the collection's coverage.
-func (c *Collection) Coverage() CoverageList { return CoverageList{of: c} }
+func (c *Collection) Coverage() *CoverageList {
+	return &CoverageList{of: c, decoded: map[string]query.Coverage{}}
+}
 
-// All returns the entries, oldest first. A collection that is whole has one, of everything.
-func (l CoverageList) All() ([]StoredCoverage, error) {
-	c := l.of
-	if c.Life.IsWhole() {
-		return []StoredCoverage{{Coverage: query.Whole, Text: query.Whole.Encode(c.Declaration)}}, nil
+// Serving returns how far the rows of a query are stored.
+func (l *CoverageList) Serving(q query.Query) (query.CoverageSet, error) {
+	d := l.of.Declaration
+	found, err := l.servingUnsplit(q)
+	if err != nil || found.IsWhole() {
+		return found, err
 	}
-	found, err := c.db.Rows("select n, coverage from tabstep_coverage where collection = ? order by n", c.NameValue())
-	if err != nil {
-		return nil, err
-	}
-	all := make([]StoredCoverage, len(found))
-	for i, row := range found {
-		coverage, err := query.DecodeCoverage(c.Declaration, row[1].Bytes)
+	splits := q.Filter.Splits()
+	for _, cases := range splits[:min(len(splits), maxSplits)] {
+		shared, err := l.servingAll(q, cases)
 		if err != nil {
 			return nil, err
 		}
-		all[i] = StoredCoverage{Coverage: coverage, Text: row[1].Bytes, rowID: row[0]}
+		for _, coverage := range shared {
+			found = found.With(d, q, coverage)
+		}
 	}
-	return all, nil
+	return found, nil
 }
 
-// Add adds a coverage in place of those that it includes, and of the oldest if there would be
-// more than most. Those of single rows go first, being many and cheap to win back.
-func (l CoverageList) Add(text string, most int) error {
-	c, d := l.of, l.of.Declaration
-	gained, err := query.DecodeCoverage(d, text)
-	if err != nil || c.Life.IsWhole() {
-		return err
+// servingAll returns how far the rows are stored of all the queries that have one of these filters in place of q's.
+func (l *CoverageList) servingAll(q query.Query, filters []query.Filter) (query.CoverageSet, error) {
+	shared := query.CoverageSet{query.Whole}
+	for _, filter := range filters {
+		q.Filter = filter
+		own, err := l.servingUnsplit(q)
+		if err != nil || len(own) == 0 {
+			return nil, err
+		}
+		shared = shared.Intersect(l.of.Declaration, own)
 	}
-	all, err := l.All()
+	return shared, nil
+}
+
+func (l *CoverageList) servingUnsplit(q query.Query) (found query.CoverageSet, err error) {
+	d := l.of.Declaration
+	// Such a filter belongs on two shelves, and only one would be looked at.
+	if q.Filter.FixesTwice(d) {
+		return query.CoverageSet{query.Whole}, nil
+	}
+	fixed, _ := q.Filter.Fixed(d)
+	candidates, err := l.onShelvesOf(fixed)
+	for _, coverage := range candidates {
+		found = found.With(d, q, coverage)
+	}
+	return found, err
+}
+
+// Holds reports whether a whole row lies within any coverage.
+func (l *CoverageList) Holds(row table.Row) (bool, error) {
+	candidates, err := l.onShelvesOf(row)
+	return slices.ContainsFunc(candidates, func(coverage query.Coverage) bool { return coverage.Holds(l.of.Declaration, row) }), err
+}
+
+// onShelvesOf returns the entries of every shelf whose values a row has. The row may lack columns.
+func (l *CoverageList) onShelvesOf(row table.Row) ([]query.Coverage, error) {
+	if l.of.Life.IsWhole() {
+		return []query.Coverage{query.Whole}, nil
+	}
+	if err := l.open(); err != nil {
+		return nil, err
+	}
+	found := slices.Clip(l.older)
+	for _, set := range l.columnSets {
+		if slices.ContainsFunc(set.columns, func(column int) bool { return row[column].Class == table.Absent }) {
+			continue
+		}
+		entries, err := l.readShelf(l.shelfOf(set, row))
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range entries {
+			found = append(found, entry.coverage)
+		}
+	}
+	return found, nil
+}
+
+// shelfOf returns the arguments of [whereShelf].
+func (l *CoverageList) shelfOf(set columnSet, row table.Row) []table.Value {
+	key := sqlite.OpBlob(table.Op{Row: row.Pick(set.columns)})
+	return []table.Value{l.of.NameValue(), sqlite.Uint(l.of.Epoch), set.text, key}
+}
+
+// readShelf returns the entries, oldest first.
+func (l *CoverageList) readShelf(shelf []table.Value) ([]shelfEntry, error) {
+	return l.readEntries("select n, coverage from tabstep_shelves"+whereShelf+" order by n", shelf...)
+}
+
+func (l *CoverageList) readEntries(sql string, args ...table.Value) ([]shelfEntry, error) {
+	found, err := l.of.db.Rows(sql, args...)
+	if err != nil {
+		return nil, err
+	}
+	entries := make([]shelfEntry, len(found))
+	for i, row := range found {
+		text := row[1].Bytes
+		coverage, isDecoded := l.decoded[text]
+		if !isDecoded {
+			coverage, err = query.DecodeCoverage(l.of.Declaration, text)
+			if err != nil {
+				return nil, err
+			}
+			l.decoded[text] = coverage
+		}
+		entries[i] = shelfEntry{coverage: coverage, rowID: row[0]}
+	}
+	return entries, nil
+}
+
+func (l *CoverageList) open() error {
+	if l.isOpen {
+		return nil
+	}
+	l.isOpen = true
+	older, err := l.readEntries("select n, coverage from tabstep_coverage where collection = ?", l.of.NameValue())
 	if err != nil {
 		return err
 	}
-	worth := func(old StoredCoverage) int {
-		if (query.Query{Filter: old.Coverage.Filter}).NamesOneRow(d) {
-			return 0
-		}
-		return 1
+	for _, entry := range older {
+		l.older = append(l.older, entry.coverage)
 	}
-	var dropped, kept []StoredCoverage
-	for _, old := range all {
-		if gained.Includes(d, old.Coverage) {
+	hasShelves, err := l.hasShelves()
+	if !hasShelves {
+		return err
+	}
+	return l.readColumnSets()
+}
+
+func (l *CoverageList) hasShelves() (bool, error) {
+	return l.of.db.Exists("select 1 from sqlite_schema where name = 'tabstep_shelves'")
+}
+
+// readColumnSets steps from one to the next in the index, which "distinct" would read all of.
+func (l *CoverageList) readColumnSets() error {
+	const findNext = "select columns from tabstep_shelves where collection = ? and epoch = ? and columns > ? order by columns limit 1"
+	last := table.TextValue("")
+	for {
+		next, err := l.of.db.Rows(findNext, l.of.NameValue(), sqlite.Uint(l.of.Epoch), last)
+		if len(next) == 0 {
+			return err
+		}
+		last = next[0][0]
+		set := columnSet{text: last}
+		if err := json.Unmarshal([]byte(last.Bytes), &set.columns); err != nil {
+			return err
+		}
+		l.columnSets = append(l.columnSets, set)
+	}
+}
+
+// Add files a coverage. A shelf that would have more than most entries forgets its oldest.
+func (l *CoverageList) Add(gained query.Coverage, most int) error {
+	if l.of.Life.IsWhole() {
+		return nil
+	}
+	hasShelves, err := l.hasShelves()
+	if err == nil && !hasShelves {
+		err = l.of.db.Exec(createShelves)
+	}
+	if err != nil {
+		return err
+	}
+	cases := []query.Filter{gained.Filter}
+	if splits := gained.Filter.Splits(); len(splits) > 0 {
+		cases = splits[0]
+	}
+	for _, filter := range cases {
+		var fixed table.Row
+		fixed, gained.Filter = filter.Fixed(l.of.Declaration)
+		if err := l.shelve(l.shelfOf(columnsOf(fixed), fixed), gained, most); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// columnsOf returns the columns that a row has.
+func columnsOf(row table.Row) columnSet {
+	columns := []int{}
+	for column, value := range row {
+		if value.Class != table.Absent {
+			columns = append(columns, column)
+		}
+	}
+	text, _ := json.Marshal(columns)
+	return columnSet{columns: columns, text: table.TextValue(string(text))}
+}
+
+// shelve adds an entry, in place of those that it includes or joins up with.
+func (l *CoverageList) shelve(shelf []table.Value, gained query.Coverage, most int) error {
+	d, db := l.of.Declaration, l.of.db
+	entries, err := l.readShelf(shelf)
+	if err != nil {
+		return err
+	}
+	for _, old := range entries {
+		gained, _ = gained.Union(d, old.coverage)
+	}
+	var dropped, kept []shelfEntry
+	for _, old := range entries {
+		if gained.Includes(d, old.coverage) {
 			dropped = append(dropped, old)
 		} else {
 			kept = append(kept, old)
 		}
 	}
-	slices.SortStableFunc(kept, func(a, b StoredCoverage) int { return worth(a) - worth(b) })
 	surplus := max(0, len(kept)+1-most)
 	for _, old := range slices.Concat(dropped, kept[:surplus]) {
-		if err := c.db.Run("delete from tabstep_coverage where n = ?", old.rowID); err != nil {
+		if err := db.Run("delete from tabstep_shelves where n = ?", old.rowID); err != nil {
 			return err
 		}
 	}
-	return c.db.Run("insert into tabstep_coverage (collection, coverage) values (?, ?)", c.NameValue(), table.TextValue(text))
+	const insert = "insert into tabstep_shelves (collection, epoch, columns, key, coverage) values (?, ?, ?, ?, ?)"
+	return db.Run(insert, append(shelf, table.TextValue(gained.Encode(d)))...)
 }
 
-func (l CoverageList) clear() error {
-	return l.of.db.Run("delete from tabstep_coverage where collection = ?", l.of.NameValue())
+func (l *CoverageList) clear() error {
+	db, name := l.of.db, l.of.NameValue()
+	if err := db.Run("delete from tabstep_coverage where collection = ?", name); err != nil {
+		return err
+	}
+	hasShelves, err := l.hasShelves()
+	if !hasShelves {
+		return err
+	}
+	return db.Run("delete from tabstep_shelves where collection = ?", name)
 }

@@ -28,6 +28,7 @@ type record struct {
 	Swaps          int               `json:"swaps"`
 	AppVersion     int64             `json:"version,omitempty"`
 	Counts         wire.OutboxCounts `json:"tally,omitzero"`
+	FollowedSince  uint64            `json:"followedSince,omitempty"`
 }
 
 func recordOf(c *Collection) record {
@@ -51,26 +52,28 @@ func recordOf(c *Collection) record {
 		Swaps:          c.Swaps,
 		AppVersion:     c.AppVersion,
 		Counts:         c.Counts,
+		FollowedSince:  c.FollowedSince,
 	}
 }
 
 func (r record) collection(db *sqlite.Conn, d *table.Declaration, spec string) *Collection {
 	return &Collection{
-		db:          db,
-		Declaration: d,
-		Spec:        spec,
-		AppVersion:  r.AppVersion,
-		Life:        Life{rows: r.rowsState(), load: r.loadState(), stage: r.stageState()},
-		Generation:  r.Generation,
-		Revision:    wire.Revision{Count: r.Revision, Writer: r.Writer},
-		Seq:         r.Seq,
-		Epoch:       r.Epoch,
-		RowsEpoch:   r.RowsEpoch,
-		Cursor:      r.Cursor,
-		StageCursor: r.StageCursor,
-		SyncedAt:    r.SyncedAt,
-		Counts:      r.Counts,
-		Swaps:       r.Swaps,
+		db:            db,
+		Declaration:   d,
+		Spec:          spec,
+		AppVersion:    r.AppVersion,
+		Life:          Life{rows: r.rowsState(), load: r.loadState(), stage: r.stageState()},
+		Generation:    r.Generation,
+		Revision:      wire.Revision{Count: r.Revision, Writer: r.Writer},
+		Seq:           r.Seq,
+		Epoch:         r.Epoch,
+		RowsEpoch:     r.RowsEpoch,
+		Cursor:        r.Cursor,
+		StageCursor:   r.StageCursor,
+		SyncedAt:      r.SyncedAt,
+		Counts:        r.Counts,
+		Swaps:         r.Swaps,
+		FollowedSince: r.FollowedSince,
 	}
 }
 

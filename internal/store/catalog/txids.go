@@ -19,13 +19,15 @@ const PruneEvery = 64
 type Txids struct {
 	db         *sqlite.Conn
 	collection table.Value
+	// group names the collections whose entries count for this one. Those of an atomic group all stand at one position.
+	group []string
 	// pruneIsDue is true once in [PruneEvery] revisions.
 	pruneIsDue bool
 }
 
 // Txids returns the server's transactions that the collection has.
 func (c *Collection) Txids() Txids {
-	return Txids{db: c.db, collection: c.NameValue(), pruneIsDue: c.Revision.Count%PruneEvery == 0}
+	return Txids{db: c.db, collection: c.NameValue(), group: c.Declaration.GroupNames(), pruneIsDue: c.Revision.Count%PruneEvery == 0}
 }
 
 // Add records those that a commit brings.
@@ -99,22 +101,32 @@ func (t Txids) Clear() error {
 
 // All returns the entries that count.
 func (t Txids) All() (entries []string, err error) {
-	found, err := t.db.Rows("select seen from tabstep_seen where collection = ? and not staged", t.collection)
-	for _, row := range found {
-		entries = append(entries, row[0].Bytes)
+	for _, name := range t.group {
+		found, err := t.db.Rows("select seen from tabstep_seen where collection = ? and not staged", table.TextValue(name))
+		if err != nil {
+			return nil, err
+		}
+		for _, row := range found {
+			entries = append(entries, row[0].Bytes)
+		}
 	}
-	return entries, err
+	return entries, nil
 }
 
 // Has reports whether the rows reflect a server transaction, by its id or also by a snapshot.
 func (t Txids) Has(id txid.ID, orBySnapshot bool) (found bool, err error) {
 	const find = "select seen from tabstep_seen where collection = ? and not staged and (seen = ? or instr(seen, ':'))"
-	err = t.db.Query(find, []table.Value{t.collection, table.TextValue(id.String())}, func(row table.Row) error {
-		snapshot, isSnapshot := txid.ParseSnapshot(row[0].Bytes)
-		if !isSnapshot || orBySnapshot && snapshot.Sees(id) {
-			found = true
+	for _, name := range t.group {
+		err := t.db.Query(find, []table.Value{table.TextValue(name), table.TextValue(id.String())}, func(row table.Row) error {
+			snapshot, isSnapshot := txid.ParseSnapshot(row[0].Bytes)
+			if !isSnapshot || orBySnapshot && snapshot.Sees(id) {
+				found = true
+			}
+			return nil
+		})
+		if err != nil {
+			return false, err
 		}
-		return nil
-	})
-	return found, err
+	}
+	return found, nil
 }

@@ -66,7 +66,7 @@ func (ch *Change) Announce(c *catalog.Collection, part wire.Part) {
 	}
 	// A window takes one part for each seq, so a collection that changes twice is reloaded.
 	part.Effect = max(wire.Reloaded, part.Effect, ch.parts[i].Effect)
-	part.Changes, part.Covered = nil, nil
+	part.Changes, part.Old, part.Covered = nil, nil, nil
 	ch.parts[i] = part
 }
 
@@ -104,10 +104,14 @@ func CreateTables(c *catalog.Collection) error {
 
 // Writer returns a writer whose rows are listed in a draft of the notice.
 func (ch *Change) Writer(t rows.Table, draft *Draft) (*overlay.Writer, error) {
-	return overlay.NewWriter(t, func(op table.Op) {
+	w, err := overlay.NewWriter(t, func(op table.Op) {
 		draft.add(op)
 		ch.OnPut(t, op.Row)
 	})
+	if err == nil {
+		w.Rows.OldRows = draft
+	}
+	return w, err
 }
 
 // UnlistedWriter returns a writer for a shadow, or for a table that tabs will reload.

@@ -90,6 +90,19 @@ func (b *Bases) Of(row table.Row) (*Base, error) {
 	return b.decode(found[0])
 }
 
+// IsInserted reports whether an unsettled write inserts the row with the key of the given one.
+func IsInserted(t rows.Table, row table.Row) (bool, error) {
+	bases, err := BasesOf(t)
+	if err != nil {
+		return false, err
+	}
+	base, err := bases.Of(row)
+	if base == nil {
+		return false, err
+	}
+	return t.DB.Exists("select 1 from tabstep_ops where collection = ? and slot = ? and inserts", table.TextValue(t.Declaration.Name), base.Slot)
+}
+
 // At returns the base in a slot.
 func (b *Bases) At(slot table.Value) (*Base, error) {
 	found, err := b.table.DB.Rows("select slot, base from "+basesTable(b.table)+" where slot = ?", slot)

@@ -67,12 +67,21 @@ func (w *Writer) PutServerRow(base *Base, op table.Op) error {
 
 // AddOp puts an op of a write on top of a row as it is shown, until that write is removed.
 func (w *Writer) AddOp(write uint64, shown, op table.Op) error {
+	return w.addOp(write, shown, op, sqlite.Bool(op.Verb == table.Upsert))
+}
+
+// AddCascade is [Writer.AddOp] for a delete that is not uploaded. In tabstep_ops, its inserts is NULL.
+func (w *Writer) AddCascade(write uint64, shown, op table.Op) error {
+	return w.addOp(write, shown, op, table.NullValue)
+}
+
+func (w *Writer) addOp(write uint64, shown, op table.Op, inserts table.Value) error {
 	slot, err := w.showOp(shown, op)
 	if err != nil {
 		return err
 	}
 	return w.Table.DB.Run("insert into tabstep_ops (write, collection, slot, inserts, op) values (?, ?, ?, ?, ?)",
-		sqlite.Uint(write), w.collectionName(), slot, sqlite.Bool(op.Verb == table.Upsert), sqlite.OpBlob(op))
+		sqlite.Uint(write), w.collectionName(), slot, inserts, sqlite.OpBlob(op))
 }
 
 // showOp applies an op to a row as it is shown, and returns the slot of the row's base.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tabstep/tabstep/internal/nested"
 	"github.com/tabstep/tabstep/internal/query"
 	"github.com/tabstep/tabstep/internal/store/sqlite"
 	"github.com/tabstep/tabstep/internal/table"
@@ -15,6 +16,9 @@ type Statement struct {
 	declaration *table.Declaration
 	text        strings.Builder
 	conditions  []goCondition
+	// level and alias are those of the table whose filter is being written, if that may have tests.
+	level *nested.Level
+	alias string
 }
 
 // Compile returns the statement for a query's rows.
@@ -23,7 +27,7 @@ func Compile(d *table.Declaration, q query.Query) *Statement { return compileCol
 func compileColumns(d *table.Declaration, q query.Query, columns string) *Statement {
 	s := &Statement{declaration: d}
 	s.writef("select %s from %s where ", columns, sqlite.Quote(d.Name))
-	s.writeFilter(q.Filter)
+	s.writeFilter(q.Where(d))
 	s.writeOrderAndLimit("", q)
 	return s
 }
@@ -66,6 +70,10 @@ var comparisons = map[query.Operator]string{
 func (s *Statement) writeFilter(f query.Filter) {
 	if f.IsGroup() {
 		s.writeGroup(f.Op, f.Args)
+		return
+	}
+	if f.Op == query.Some {
+		s.writeTest(f)
 		return
 	}
 	column := s.declaration.Columns[f.Column]

@@ -73,7 +73,7 @@ func restOf(d *table.Declaration, q query.Query, piece wire.PieceRequest) (query
 	if len(last) == 0 {
 		return q, err
 	}
-	return q.After(d, last[0].Row, piece.Rows), err
+	return q.Rest(last[0].Row, piece.Rows), err
 }
 
 // measuredPieces bounds how many rows are measured ahead of a read, in pieces.

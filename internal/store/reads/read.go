@@ -40,10 +40,7 @@ func (r Reader) Read(m *wire.Read) (answers []wire.Answer, err error) {
 	if len(m.Queries) == 0 {
 		return nil, nil
 	}
-	coverage, err := r.Collection.Coverage().All()
-	if err != nil {
-		return nil, err
-	}
+	stored := r.Collection.Coverage()
 	for i, text := range m.Queries {
 		q, err := query.Decode(r.Collection.Declaration, text)
 		if err != nil {
@@ -58,12 +55,14 @@ func (r Reader) Read(m *wire.Read) (answers []wire.Answer, err error) {
 		if err == nil && m.ServerRowsOnly {
 			answer.Rows, err = r.withoutWrites(q, answer.Rows)
 		}
-		if err == nil {
-			answer.Covered, err = r.coverageOf(q, answer.Rows, coverage)
-		}
 		if err != nil {
 			return answers, err
 		}
+		coverage, err := r.coverageOf(q, answer.Rows, stored)
+		if err != nil {
+			return answers, err
+		}
+		answer.Covered = encodeCoverage(r.Collection.Declaration, coverage)
 		answers = append(answers, answer)
 	}
 	return answers, nil
@@ -79,11 +78,20 @@ func (r Reader) readAll(q query.Query) (found table.Batch, err error) {
 
 // eachRow visits the whole rows that a statement selects, marking those that are pending.
 func (r Reader) eachRow(statement *Statement, visit func(table.Op) error) error {
+	prepared, err := r.Runner.prepare(statement)
+	if err != nil {
+		return err
+	}
+	defer prepared.Close()
 	bases, err := overlay.BasesOf(r.Collection.Table())
 	if err != nil {
 		return err
 	}
-	return r.Runner.run(statement, func(row table.Row) error {
+	return eachRowOf(prepared, nil, bases, visit)
+}
+
+func eachRowOf(statement *Prepared, key []table.Value, bases *overlay.Bases, visit func(table.Op) error) error {
+	return statement.Run(key, func(row table.Row) error {
 		base, err := bases.Of(row)
 		if err != nil {
 			return err
@@ -105,7 +113,7 @@ func (r Reader) withoutWrites(q query.Query, shown table.Batch) (serverRows tabl
 	}
 	ops = slices.DeleteFunc(ops, func(op table.Op) bool { return op.Pending })
 	err = bases.Each(func(base *overlay.Base) error {
-		if base.Op.Verb == table.Upsert && q.Filter.Match(d, base.Op.Row) {
+		if base.Op.Verb == table.Upsert && q.Matches(d, base.Op.Row) {
 			ops = append(ops, base.Op)
 		}
 		return nil
@@ -120,24 +128,31 @@ func (r Reader) withoutWrites(q query.Query, shown table.Batch) (serverRows tabl
 // coverageOf returns the coverage that serves a query, whose stored rows are given. A row
 // that any coverage holds is the whole answer to a query for its key, so an app can
 // open an entry of a list without asking the server.
-func (r Reader) coverageOf(q query.Query, found table.Batch, all []catalog.StoredCoverage) (texts []string, err error) {
-	d := r.Collection.Declaration
-	var onlyRow table.Row
-	if key := q.Key(d); key != nil {
-		onlyRow, err = r.serverVersion(key, found)
-		if err != nil {
-			return nil, err
-		}
+func (r Reader) coverageOf(q query.Query, found table.Batch, stored *catalog.CoverageList) (query.CoverageSet, error) {
+	coverage, err := stored.Serving(q)
+	if err != nil || coverage.IsWhole() {
+		return coverage, err
 	}
-	for _, stored := range all {
-		if onlyRow != nil && stored.Coverage.Holds(d, onlyRow) {
-			return []string{query.Coverage{Filter: q.Filter}.Encode(d)}, nil
-		}
-		if stored.Coverage.Serves(d, q) {
-			texts = append(texts, stored.Text)
-		}
+	key := q.Key(r.Collection.Declaration)
+	if key == nil {
+		return coverage, nil
 	}
-	return texts, nil
+	onlyRow, err := r.serverVersion(key, found)
+	if onlyRow == nil {
+		return coverage, err
+	}
+	isHeld, err := stored.Holds(onlyRow)
+	if isHeld {
+		coverage = query.CoverageSet{query.Whole}
+	}
+	return coverage, err
+}
+
+func encodeCoverage(d *table.Declaration, coverage query.CoverageSet) (texts []string) {
+	for _, c := range coverage {
+		texts = append(texts, c.Encode(d))
+	}
+	return texts
 }
 
 // serverVersion returns the server's version of the one row that a query found, or that a write hides from it.

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/query"
 	"github.com/tabstep/tabstep/internal/store"
 	"github.com/tabstep/tabstep/internal/store/disk"
 	"github.com/tabstep/tabstep/internal/store/reads"
@@ -132,12 +133,15 @@ func TestWrittenRowsAreMarkedUnlessOnlyTheServersAreAskedFor(t *testing.T) {
 func TestAQueryForAKeyIsCoveredIfAnyCoverageHoldsTheServersRow(t *testing.T) {
 	f := newFixture(t, "in", "out")
 	in := where("eq", "title", "in")
-	require.NoError(t, f.reader.Collection.Coverage().Add(in, 10))
+	coverage, err := query.DecodeCoverage(f.reader.Collection.Declaration, in)
+	require.NoError(t, err)
+	require.NoError(t, f.reader.Collection.Coverage().Add(coverage, 10))
+	whole := []string{query.Whole.Encode(f.reader.Collection.Declaration)}
 	f.AddWrite("notes", 1, storetest.Delete("a"), storetest.Update("b", "in"))
 	for text, want := range map[string][]string{
-		in:                     {in},
+		in:                     whole,
 		`{}`:                   nil,
-		where("eq", "id", "a"): {where("eq", "id", "a")},
+		where("eq", "id", "a"): whole,
 		where("eq", "id", "b"): nil,
 	} {
 		assert.Equal(t, want, f.read(text, wire.Read{}).Covered, text)

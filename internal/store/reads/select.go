@@ -1,14 +1,11 @@
 package reads
 
 import (
-	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/tabstep/tabstep/internal/query"
-	"github.com/tabstep/tabstep/internal/store/catalog"
 	"github.com/tabstep/tabstep/internal/store/rows"
 	"github.com/tabstep/tabstep/internal/table"
 	"github.com/tabstep/tabstep/internal/wire"
@@ -27,13 +24,11 @@ func (r Reader) Select(m *wire.Select, budget *Budget) (result wire.Result, err 
 	if err != nil {
 		return result, err
 	}
-	coverage, err := r.Collection.Coverage().All()
+	coverage, err := r.Collection.Coverage().Serving(q)
 	if err != nil {
 		return result, err
 	}
-	result.Whole = slices.ContainsFunc(coverage, func(stored catalog.StoredCoverage) bool {
-		return stored.Coverage.Includes(d, query.Coverage{Filter: q.Filter})
-	})
+	result.Whole = coverage.IsWhole()
 
 	words, err := r.searchWords(m)
 	if err != nil {
@@ -79,12 +74,21 @@ func (r Reader) quickestSelect(q query.Query, words string, m *wire.Select) (*St
 
 func compileSelect(t rows.Table, q query.Query, words string, m *wire.Select) *Statement {
 	s := &Statement{declaration: t.Declaration}
+	firstOrder := s.writeSelect(t, words, m)
+	s.writeFilter(q.Where(t.Declaration))
+	if !m.Count {
+		s.writeOrderAndLimit(firstOrder, q)
+	}
+	return s
+}
+
+// writeSelect writes a statement up to its filter. It returns the expression that ranks the rows, if they are ranked.
+func (s *Statement) writeSelect(t rows.Table, words string, m *wire.Select) (firstOrder string) {
 	if m.Count {
 		s.write("select count(*) from ")
 	} else {
 		s.write("select stored.* from ")
 	}
-	var firstOrder string
 	if words == "" {
 		s.write(t.Quoted() + " stored where ")
 	} else {
@@ -98,14 +102,10 @@ func compileSelect(t rows.Table, q query.Query, words string, m *wire.Select) *S
 		s.writef(` cross join %s stored where stored.%s = found."tabstep row" and `, t.Quoted(), t.Declaration.RowID())
 		s.Args = append(s.Args, table.TextValue(words))
 	}
-	s.writeFilter(q.Filter)
-	if !m.Count {
-		s.writeOrderAndLimit(firstOrder, q)
-	}
-	return s
+	return firstOrder
 }
 
-// Explain says how SQLite would run a query, a search or a count. https://sqlite.org/eqp.html
+// Explain says how SQLite would run a query, a search or a count.
 func (r Reader) Explain(m *wire.Select) (result wire.Result, err error) {
 	d := r.Collection.Declaration
 	q, err := query.Decode(d, m.Query)
@@ -120,13 +120,7 @@ func (r Reader) Explain(m *wire.Select) (result wire.Result, err error) {
 	if words != "" || m.Count {
 		statement = compileSelect(r.Collection.Table(), q, words, m)
 	}
-	explained := &Statement{Args: statement.Args}
-	explained.write("explain query plan " + statement.SQL())
-	err = r.Runner.run(explained, func(row table.Row) error {
-		cells, err := json.Marshal([]any{row[0].Int, row[1].Int, row[2].Int, row[3].Bytes})
-		result.Rows = append(result.Rows, string(cells))
-		return err
-	})
+	result.Rows, err = r.Runner.explain(statement)
 	return result, err
 }
 

@@ -190,7 +190,7 @@ func (s sieve) candidates(q query.Query) *Statement {
 	}
 	statement := &Statement{declaration: d}
 	statement.writef("select %s from %s where ", s.blockColumns(), s.table.Quoted())
-	statement.writeFilter(q.Filter)
+	statement.writeFilter(q.Where(d))
 	statement.writef(" order by %s desc limit %d + 0", d.RowID(), q.Limit)
 	return statement
 }

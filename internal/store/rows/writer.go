@@ -12,6 +12,9 @@ import (
 
 // A Writer gets and puts the rows of one table by their keys.
 type Writer struct {
+	// OldRows may be nil.
+	OldRows OldRowTaker
+
 	table Table
 	onPut func(table.Op)
 
@@ -21,6 +24,13 @@ type Writer struct {
 	indexed *indexedStatements
 	// key is reused from one row to the next.
 	key []table.Value
+}
+
+// An OldRowTaker is told what each put replaces, for as long as it wants.
+type OldRowTaker interface {
+	WantsOldRows() bool
+	// TakeOldRow is given what [Writer.Get] returned before the put.
+	TakeOldRow(table.Op)
 }
 
 // indexedStatements change a row together with its entry in the full-text index.
@@ -74,6 +84,13 @@ func (w *Writer) Get(row table.Row) (table.Op, error) {
 
 // Put stores or deletes a row. Every change to a single row comes through here.
 func (w *Writer) Put(op table.Op) error {
+	if w.OldRows != nil && w.OldRows.WantsOldRows() {
+		old, err := w.Get(op.Row)
+		if err != nil {
+			return err
+		}
+		w.OldRows.TakeOldRow(old)
+	}
 	w.onPut(op)
 	w.key = w.table.Declaration.AppendKey(w.key[:0], op.Row)
 	switch {

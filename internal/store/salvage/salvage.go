@@ -156,11 +156,11 @@ func (s *salvage) copyWrites() error {
 	// A write whose ops are lost is still uploaded, and shows once the server sends it back.
 	ops, _ := s.old.rescue("tabstep_ops", "rowid", 6)
 	for _, row := range ops {
-		write, collection, slot, op := row[1], row[2].Bytes, row[3], row[5]
+		write, collection, slot, inserts, op := row[1], row[2].Bytes, row[3], row[4], row[5]
 		if !isCopied[write] || slot == overlay.NoSlot {
 			continue
 		}
-		if err := s.copyOp(uint64(write.Int), collection, op); err != nil {
+		if err := s.copyOp(uint64(write.Int), collection, op, inserts == table.NullValue); err != nil {
 			return err
 		}
 	}
@@ -168,7 +168,7 @@ func (s *salvage) copyWrites() error {
 }
 
 // copyOp puts one op of a write on the new table, unless the op or its collection is lost.
-func (s *salvage) copyOp(write uint64, collection string, stored table.Value) error {
+func (s *salvage) copyOp(write uint64, collection string, stored table.Value, isCascade bool) error {
 	edit, err := s.change.Editor(collection)
 	if fault.Is(err, fault.Outdated) {
 		return nil
@@ -184,6 +184,9 @@ func (s *salvage) copyOp(write uint64, collection string, stored table.Value) er
 	shown, err := edit.Writer.Rows.Get(op.Row)
 	if err != nil {
 		return err
+	}
+	if isCascade {
+		return edit.Writer.AddCascade(write, shown, op)
 	}
 	return edit.Writer.AddOp(write, shown, op)
 }

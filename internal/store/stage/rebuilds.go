@@ -48,10 +48,9 @@ func basisOf(c *catalog.Collection, m *wire.PublishStage, fromEmpty bool) basis 
 	return basis{spec: c.Spec, generation: c.Generation, revision: m.BuiltOn, lastOps: sqlite.Borrow(m.Ops), fromEmpty: fromEmpty}
 }
 
-// For returns the rebuild for a request that publishes an appending stage, beginning one if need
+// For returns the rebuild for the part of a request that publishes an appending stage, beginning one if need
 // be. It returns nil if the request must wait for a rebuild that one of the queued ones is making.
-func (r *Rebuilds) For(c *catalog.Collection, request *wire.Request, queued []*wire.Request) *Rebuild {
-	m := request.Body.(*wire.PublishStage)
+func (r *Rebuilds) For(c *catalog.Collection, m *wire.PublishStage, request *wire.Request, queued []*wire.Request) *Rebuild {
 	wanted := basisOf(c, m, c.Life.IsObsolete() || m.Invalidates())
 	rebuild := r.byCollection[c.Name()]
 	isForOther := rebuild != nil && rebuild.basis != wanted

@@ -68,7 +68,7 @@ func (f fixture) publish(request *wire.Request) wire.Part {
 // advance does up to so many pieces of a request's rebuild.
 func (f fixture) advance(request *wire.Request, pieces int) {
 	c := f.Collection("notes")
-	rebuild := f.rebuilds.For(c, request, nil)
+	rebuild := f.rebuilds.For(c, request.Body.(*wire.PublishStage), request, nil)
 	for ; pieces > 0 && !rebuild.IsOver(); pieces-- {
 		f.Commit(func(ch *change.Change) error { return rebuild.Advance(ch, c) })
 	}
@@ -176,7 +176,7 @@ func TestARebuildForOtherOpsIsWaitedForAndNeverPublished(t *testing.T) {
 	f.add(wire.StageSlice{}, storetest.Delete("b"))
 	first, second := publishing(storetest.Delete("c")), publishing(storetest.Delete("d"))
 	f.advance(first, allPieces)
-	assert.Nil(t, f.rebuilds.For(f.Collection("notes"), second, []*wire.Request{first}))
+	assert.Nil(t, f.rebuilds.For(f.Collection("notes"), second.Body.(*wire.PublishStage), second, []*wire.Request{first}))
 	f.publish(second)
 	assert.Equal(t, []string{"c old", "e old"}, f.Shown("notes"))
 }

@@ -38,18 +38,35 @@ type Evidence struct {
 	ConfirmThrough uint64
 }
 
-// ConfirmByCommit confirms the writes that a source's commit has brought.
-func ConfirmByCommit(ch *change.Change, c *catalog.Collection, evidence Evidence, draft *change.Draft) error {
+// Add joins the evidence of another collection in the same commit.
+func (e *Evidence) Add(other Evidence) {
+	e.Txids = append(e.Txids, other.Txids...)
+	e.RecheckEarlier = e.RecheckEarlier || other.RecheckEarlier
+	e.ConfirmThrough = max(e.ConfirmThrough, other.ConfirmThrough)
+}
+
+// A Committed is a collection that a source's commit has changed, and its part in the notice.
+type Committed struct {
+	Collection *catalog.Collection
+	Draft      *change.Draft
+}
+
+// confirming is a collection whose writes are confirmed. Those of an atomic group always go together.
+type confirming struct {
+	collection *catalog.Collection
+	writer     *overlay.Writer
+}
+
+// ConfirmByCommit confirms the writes that a source's commit has brought, to one collection or to a group.
+func ConfirmByCommit(ch *change.Change, committed []Committed, evidence Evidence) error {
+	c := committed[0].Collection
 	showsNothing := len(evidence.Txids) == 0 && evidence.ConfirmThrough == 0 && !evidence.RecheckEarlier
 	if c.Life.IsObsolete() || showsNothing {
 		return nil
 	}
-	hasWrites, err := ch.DB.Exists("select 1 from tabstep_ops where collection = ? limit 1", c.NameValue())
-	if err != nil {
+	together, err := withWrites(ch, committed)
+	if len(together) == 0 {
 		return err
-	}
-	if !hasWrites {
-		return nil
 	}
 	txids := evidence.Txids
 	if evidence.RecheckEarlier {
@@ -62,31 +79,51 @@ func ConfirmByCommit(ch *change.Change, c *catalog.Collection, evidence Evidence
 	if err != nil {
 		return err
 	}
-	w, err := ch.Writer(c.Table(), draft)
-	if err != nil {
-		return err
-	}
 	if evidence.ConfirmThrough > 0 {
-		if err := confirm(ch, w, evidence.ConfirmThrough); err != nil {
+		if err := confirmAll(ch, together, evidence.ConfirmThrough); err != nil {
 			return err
 		}
 	}
 	if echoed > evidence.ConfirmThrough {
-		return confirmEchoed(ch, c, w, echoed)
+		return confirmEchoed(ch, together, echoed)
 	}
 	return nil
+}
+
+// withWrites returns those of the collections that have any unsettled write.
+func withWrites(ch *change.Change, committed []Committed) (together []confirming, err error) {
+	for _, one := range committed {
+		c := one.Collection
+		hasWrites, err := ch.DB.Exists("select 1 from tabstep_ops where collection = ? limit 1", c.NameValue())
+		if err != nil {
+			return nil, err
+		}
+		if !hasWrites {
+			continue
+		}
+		w, err := ch.Writer(c.Table(), one.Draft)
+		if err != nil {
+			return nil, err
+		}
+		together = append(together, confirming{collection: c, writer: w})
+	}
+	return together, nil
 }
 
 // confirmIfEchoed confirms a write that has just been accepted, in each collection that its echo has reached.
 func confirmIfEchoed(ch *change.Change, entry outbox.Entry) error {
 	if id, hasTxid := txid.ParseID(entry.Txid); hasTxid {
 		err := eachEditor(ch, entry.N, func(editor *change.Editor) error {
-			life := editor.Collection.Life
-			echoed, err := editor.Collection.Txids().Has(id, life.IsWhole())
-			if err != nil || !echoed || life.IsObsolete() {
+			together, err := groupOf(ch, editor.Collection)
+			if err != nil {
 				return err
 			}
-			return confirmEchoed(ch, editor.Collection, editor.Writer, entry.N)
+			isObsolete := func(member confirming) bool { return member.collection.Life.IsObsolete() }
+			echoed, err := editor.Collection.Txids().Has(id, editor.Collection.Life.IsWhole())
+			if err != nil || !echoed || slices.ContainsFunc(together, isObsolete) {
+				return err
+			}
+			return confirmEchoed(ch, together, entry.N)
 		})
 		if err != nil {
 			return err
@@ -96,33 +133,61 @@ func confirmIfEchoed(ch *change.Change, entry outbox.Entry) error {
 	return OutboxOf(ch).RemoveConfirmed(sqlite.Uint(entry.N))
 }
 
-// confirmEchoed confirms the accepted writes up to one whose echo has come. A collection
+// groupOf returns a collection with the others of its atomic group.
+func groupOf(ch *change.Change, c *catalog.Collection) (together []confirming, err error) {
+	for _, name := range c.Declaration.GroupNames() {
+		editor, err := ch.Editor(name)
+		if err != nil {
+			return nil, err
+		}
+		together = append(together, confirming{collection: editor.Collection, writer: editor.Writer})
+	}
+	return together, nil
+}
+
+// confirmEchoed confirms the accepted writes up to one whose echo has come.
+func confirmEchoed(ch *change.Change, together []confirming, echoed uint64) error {
+	through := echoed
+	for _, member := range together {
+		last, err := lastConfirmable(ch, member.collection, member.writer, echoed)
+		if err != nil {
+			return err
+		}
+		through = min(through, last)
+	}
+	return confirmAll(ch, together, through)
+}
+
+func confirmAll(ch *change.Change, together []confirming, through uint64) error {
+	for _, member := range together {
+		if err := confirm(ch, member.writer, through); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// lastConfirmable returns the number of the last write that an echo lets a collection confirm. One
 // that is not whole may have lost an inserted row to a refetch, or never been sent it. That
 // row would go with its write, so the write and those after it are left to a probe.
-func confirmEchoed(ch *change.Change, c *catalog.Collection, w *overlay.Writer, echoed uint64) error {
+func lastConfirmable(ch *change.Change, c *catalog.Collection, w *overlay.Writer, echoed uint64) (uint64, error) {
 	through, err := lastInOrder(ch.DB, c, echoed)
-	if err != nil {
-		return err
-	}
-	if c.Life.IsWhole() {
-		return confirm(ch, w, through)
+	if err != nil || c.Life.IsWhole() {
+		return through, err
 	}
 	const findInserts = "select write, slot" + fromAcceptedOps + "and inserts and slot != ? order by n"
 	inserts, err := ch.DB.Rows(findInserts, table.TextValue(w.Table.Declaration.Name), sqlite.Uint(through), overlay.NoSlot)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	for _, insert := range inserts {
 		write, slot := uint64(insert[0].Int), insert[1]
 		wouldVanish, err := isShownWithoutServerRow(w, slot)
-		if err != nil {
-			return err
-		}
-		if wouldVanish {
-			return confirm(ch, w, write-1)
+		if err != nil || wouldVanish {
+			return write - 1, err
 		}
 	}
-	return confirm(ch, w, through)
+	return through, nil
 }
 
 // lastInOrder returns the number of the last write that an echo speaks for. That is the echoed write itself, unless
@@ -162,6 +227,9 @@ func isShownWithoutServerRow(w *overlay.Writer, slot table.Value) (bool, error) 
 func confirm(ch *change.Change, w *overlay.Writer, through uint64) error {
 	found, err := ch.DB.Rows("select distinct write"+fromAcceptedOps+"order by write", table.TextValue(w.Table.Declaration.Name), sqlite.Uint(through))
 	if err != nil {
+		return err
+	}
+	if err := coverNewRows(ch, w.Table.Declaration, through); err != nil {
 		return err
 	}
 	numbers := slices.Concat(found...)

@@ -109,11 +109,11 @@ func rollBack(ch *change.Change, first outbox.Entry) error {
 	return nil
 }
 
-// findDependents returns the later pending writes to rows that a write inserts.
+// findDependents returns the later pending writes to rows that a write inserts. A cascade does not count, since it is not uploaded.
 func findDependents(db *sqlite.Conn, write uint64) ([]outbox.Entry, error) {
 	const clause = `where +state = ?2 and n in (
 		select later.write from tabstep_ops own join tabstep_ops later using (collection, slot)
-		where own.write = ?1 and own.inserts and own.slot != ?3 and later.write > ?1
+		where own.write = ?1 and own.inserts and own.slot != ?3 and later.write > ?1 and later.inserts is not null
 	) order by n`
 	return Entries(db, clause, sqlite.Uint(write), stateValue(outbox.Pending), overlay.NoSlot)
 }

@@ -31,6 +31,7 @@ func Make(ch *change.Change, m *wire.Write) error {
 	entry := outbox.Entry{N: ch.NextSeq(), ID: m.ID, State: outbox.Pending, Created: m.At, Meta: m.Meta}
 	// uploaded has the ops that go to the server as JSON, each with a comma before it.
 	var uploaded []byte
+	cascade := cascade{change: ch, write: entry.N}
 	for _, group := range m.Edits {
 		editor, err := ch.Editor(group.Collection)
 		if err != nil {
@@ -44,14 +45,21 @@ func Make(ch *change.Change, m *wire.Write) error {
 			if !d.Spec.Local {
 				uploaded = outbox.AppendOp(append(uploaded, ','), d, op)
 			}
-			return applyOp(editor.Writer, entry.N, op)
+			shown, err := editor.Writer.Rows.Get(op.Row)
+			if err != nil {
+				return err
+			}
+			if op.Verb == table.Delete {
+				cascade.noteDeleted(editor, shown.Row)
+			}
+			return applyOp(editor.Writer, entry.N, shown, op)
 		})
 		if err != nil {
 			return err
 		}
 	}
-	if len(uploaded) == 0 {
-		return nil
+	if err := cascade.run(); err != nil || len(uploaded) == 0 {
+		return err
 	}
 	entry.Ops = "[" + string(uploaded[1:]) + "]"
 	return OutboxOf(ch).Add(entry)
@@ -74,13 +82,10 @@ func rememberID(db *sqlite.Conn, id string) error {
 	return db.Run("delete from tabstep_written where n <= ?", table.IntValue(count-keptIDs))
 }
 
-// applyOp checks one op of a write against the rows as they are shown, and applies it.
-func applyOp(w *overlay.Writer, write uint64, op table.Op) error {
+// applyOp checks one op of a write against its row as that is shown, and applies it.
+func applyOp(w *overlay.Writer, write uint64, shown, op table.Op) error {
 	d := w.Table.Declaration
-	shown, err := w.Rows.Get(op.Row)
 	switch {
-	case err != nil:
-		return err
 	case op.Verb == table.Upsert && shown.Verb == table.Upsert:
 		return fault.New(fault.DuplicateKey, "%s has a row with the key %s already, and nothing of the write was kept; update that row, or use another key", d.Name, d.ShowKey(op.Row))
 	case op.Verb == table.Update && shown.Verb == table.Delete:

@@ -51,7 +51,8 @@ func (f fixture) accept(id, inTransaction string) {
 func (f fixture) show(name string, evidence writes.Evidence) {
 	c := f.Collection(name)
 	f.Commit(func(ch *change.Change) error {
-		return errors.Join(c.Txids().Add(evidence.Txids), writes.ConfirmByCommit(ch, c, evidence, ch.NewDraft(c)))
+		committed := []writes.Committed{{Collection: c, Draft: ch.NewDraft(c)}}
+		return errors.Join(c.Txids().Add(evidence.Txids), writes.ConfirmByCommit(ch, committed, evidence))
 	})
 }
 

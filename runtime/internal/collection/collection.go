@@ -52,6 +52,9 @@ func (c *Collection) Name() string { return c.Declaration.Name }
 // IsOutbox reports whether the collection is the list of writes, and not one of the app's.
 func (c *Collection) IsOutbox() bool { return c.Declaration == outbox.Declaration }
 
+// IsInGroup reports whether the collection is in an atomic group.
+func (c *Collection) IsInGroup() bool { return len(c.Declaration.Spec.Group) > 0 }
+
 // Join begins work on the collection, which the store now has.
 func (c *Collection) Join(state wire.State) {
 	// Until an owner reports, use the stored status.
@@ -78,6 +81,14 @@ func (c *Collection) NoteNotice(seq uint64, part wire.Part) {
 // HasReached reports whether every notice of the collection up to seq has left the queue.
 func (c *Collection) HasReached(seq uint64) bool {
 	return c.env.Link.Seq() >= seq && !c.env.Queue.Holds(c.Name(), seq)
+}
+
+// HeardThrough returns the highest seq that the collection has reached.
+func (c *Collection) HeardThrough() uint64 {
+	if first, isWaiting := c.env.Queue.FirstWaiting(c.Name()); isWaiting {
+		return first - 1
+	}
+	return c.env.Link.Seq()
 }
 
 // PublishStatus tells the page of any change in the status.

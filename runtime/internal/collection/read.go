@@ -23,7 +23,7 @@ type Reading struct {
 func (c *Collection) Read(pass hydration.Pass, request *wire.Read, queries []query.Query, done func(Reading, error)) *coordinator.Call {
 	pass.Check()
 	request.Target = c.Target
-	c.timeline.add(c.Name(), "hydration", 0, len(queries))
+	c.NoteHydration(len(queries))
 	for _, q := range queries {
 		request.Queries = append(request.Queries, q.Encode(c.Declaration))
 	}
@@ -45,7 +45,7 @@ func (c *Collection) decodeReading(reply *wire.Reply) (Reading, error) {
 			piece.Rows = append(piece.Rows, op.Shown())
 			return nil
 		})
-		coverage, coverageErr := c.DecodeCoverage(answer.Covered)
+		coverage, coverageErr := query.DecodeCoverages(c.Declaration, answer.Covered)
 		if err := errors.Join(rowsErr, coverageErr); err != nil {
 			return Reading{}, err
 		}
@@ -56,15 +56,5 @@ func (c *Collection) decodeReading(reply *wire.Reply) (Reading, error) {
 	return reading, nil
 }
 
-// DecodeCoverage reads coverage as the store sends it.
-func (c *Collection) DecodeCoverage(texts []string) ([]query.Coverage, error) {
-	all := make([]query.Coverage, len(texts))
-	for i, text := range texts {
-		coverage, err := query.DecodeCoverage(c.Declaration, text)
-		if err != nil {
-			return nil, err
-		}
-		all[i] = coverage
-	}
-	return all, nil
-}
+// NoteHydration shows the inspector a read of so many windows.
+func (c *Collection) NoteHydration(windows int) { c.timeline.add(c.Name(), "hydration", 0, windows) }

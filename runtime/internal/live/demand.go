@@ -15,15 +15,15 @@ import (
 // resendInterval is how often a demand is sent again, in case it or its answer was lost.
 const resendInterval = 2 * time.Second
 
-// A demand asks the owner to have a window query covered, for as long as it is not.
+// A demand asks the owner to have a query covered.
 // It holds neither the queue nor the turn. Its rows and coverage reach the window
 // as any commit's do; the owner's answer only says when to look again.
 type demand struct {
 	env        *env.Env
 	collection *collection.Collection
-	window     *query.Window
-	// reread has the window's rows read again.
-	reread func()
+	query      func() query.Query
+	// onArrived is called once the rows that the owner has answered with are visible in this tab.
+	onArrived func()
 
 	// id has no number unless an answer is awaited. It is awaited from owner, whose run was servingRun.
 	id                wire.DemandID
@@ -49,23 +49,19 @@ func (d *demand) retry() {
 	}
 }
 
-// update makes or cancels the demand, as the window needs.
-func (d *demand) update() {
-	status := &d.collection.OwnerStatus
-	if d.servingRun != status.ServingRun {
+// followOwner gives up waiting for a run that has ended.
+func (d *demand) followOwner() {
+	if d.servingRun != d.collection.OwnerStatus.ServingRun {
 		d.givenUp = false
 		if d.awaitsAnswer() {
 			d.cancel()
 		}
 	}
-	if !d.window.Ready() {
-		return
-	}
-	if d.isComplete() {
-		d.cancel()
-		d.forgetFailures()
-		return
-	}
+}
+
+// sendIfDue makes the demand, unless it is under way or no source takes it.
+func (d *demand) sendIfDue() {
+	status := &d.collection.OwnerStatus
 	isUnderWay := d.timer.Pending() || d.arriving.Waiting()
 	if status.ServingRun != "" && !d.givenUp && !isUnderWay {
 		d.id = wire.DemandID{Target: d.collection.Target, Tab: d.env.TabID, ID: d.env.NextID()}
@@ -74,18 +70,13 @@ func (d *demand) update() {
 	}
 }
 
-func (d *demand) isComplete() bool {
-	_, complete, _ := d.window.Result()
-	return complete
-}
-
 func (d *demand) forgetFailures() {
 	d.err = fault.Error{}
 	d.failures = 0
 }
 
 func (d *demand) send() {
-	d.env.Send(d.owner, &wire.Demand{DemandID: d.id, Query: d.window.Query().Encode(d.collection.Declaration)})
+	d.env.Send(d.owner, &wire.Demand{DemandID: d.id, Query: d.query().Encode(d.collection.Declaration)})
 	d.timer = d.env.Clock.After(resendInterval, func() {
 		d.send()
 		d.env.AskOwners()
@@ -113,13 +104,7 @@ func (d *demand) onServed(m *wire.DemandServed) {
 	}
 	d.forgetFailures()
 	d.env.Link.Expect(m.Seq)
-	d.arriving = d.env.Waits.Until(func() bool { return d.collection.HasReached(m.Seq) }, func(error) {
-		// The store can know of coverage that no notice showed. Were the query to demand
-		// again without looking, the owner would go on answering that all is there.
-		if d.window.Ready() && !d.isComplete() {
-			d.reread()
-		}
-	})
+	d.arriving = d.env.Waits.Until(func() bool { return d.collection.HasReached(m.Seq) }, func(error) { d.onArrived() })
 }
 
 func (d *demand) onFailure(err fault.Error) {

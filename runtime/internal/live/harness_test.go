@@ -27,7 +27,7 @@ func newHarness(t *testing.T) *harness {
 	queries := live.NewQueries(tab.Env, tab.Collections)
 	tab.Update = func() {
 		queries.WindowsOf(tab.Todos).Update()
-		queries.UpdateReruns()
+		queries.UpdateJoint()
 	}
 	tab.Publish = queries.Publish
 	tab.Events() // The first is the collection's status.

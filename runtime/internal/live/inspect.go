@@ -32,6 +32,23 @@ func (qs *Queries) Explain(c *collection.Collection, command *page.Explain) erro
 	}
 	request := &wire.Explain{Select: *selectRequest(c, command.Selection)}
 	request.Query = q.Encode(c.Declaration)
+	qs.answerWithPlan(command, request)
+	return nil
+}
+
+// ExplainNested answers with the store's plan for each level of a nested query.
+func (qs *Queries) ExplainNested(command *page.ExplainNested) error {
+	q, err := qs.newNested(command.Spec)
+	if err != nil {
+		return err
+	}
+	request := q.request()
+	request.Explain = true
+	qs.answerWithPlan(command, request)
+	return nil
+}
+
+func (qs *Queries) answerWithPlan(command page.Caller, request wire.Body) {
 	qs.env.CallWhenDeclared(request, func(reply *wire.Reply, err error) {
 		if err != nil {
 			qs.env.Page.Refuse(command, err)
@@ -41,7 +58,6 @@ func (qs *Queries) Explain(c *collection.Collection, command *page.Explain) erro
 		for _, line := range reply.Result.Rows {
 			plan.AddJSON(line)
 		}
-		qs.env.Page.Done(command.ID, plan.Take(), nil)
+		qs.env.Page.Done(command.AsCall().ID, plan.Take(), nil)
 	})
-	return nil
 }

@@ -1,13 +1,15 @@
-// Package live owns a tab's live queries. A [WindowQuery] is kept current in memory by notices, and
-// a rerun query is run again by the store. Either feeds a subscription, which decides what the page is shown.
+// Package live owns a tab's live queries. A [WindowQuery] is kept current in memory by notices, and so is a
+// nested query. A rerun query is run again by the store. Each feeds a subscription, which decides what the page is shown.
 package live
 
 import (
 	"slices"
 
 	"github.com/tabstep/tabstep/coordinator"
+	"github.com/tabstep/tabstep/internal/nested"
 	"github.com/tabstep/tabstep/internal/page"
 	"github.com/tabstep/tabstep/internal/query"
+	"github.com/tabstep/tabstep/internal/table"
 	"github.com/tabstep/tabstep/internal/wire"
 	"github.com/tabstep/tabstep/runtime/internal/collection"
 	"github.com/tabstep/tabstep/runtime/internal/env"
@@ -19,6 +21,7 @@ type Queries struct {
 	collections collection.List
 	windows     map[*collection.Collection]*Windows
 	reruns      []*rerunQuery
+	nested      []*nestedQuery
 	// txidWaits counts, for each collection, the page's calls of awaitTxId that have not ended.
 	txidWaits map[*collection.Collection]int
 }
@@ -82,6 +85,39 @@ func (qs *Queries) SQL(command *page.SQL) {
 	qs.addRerun(command.ID, &rerunQuery{sql: request, query: query.Query{Limit: query.NoLimit}})
 }
 
+// Nest opens a nested query for the page.
+func (qs *Queries) Nest(command *page.Nest) error {
+	q, err := qs.newNested(command.Spec)
+	if err != nil {
+		return err
+	}
+	q.subscription = &subscription{id: command.ID, page: qs.env.Page, feed: q}
+	qs.nested = append(qs.nested, q)
+	for _, c := range q.reads {
+		qs.windows[c].nested = append(qs.windows[c].nested, q)
+	}
+	return nil
+}
+
+func (qs *Queries) newNested(spec nested.Spec) (*nestedQuery, error) {
+	var declarations []*table.Declaration
+	for _, c := range qs.collections.OfApp() {
+		declarations = append(declarations, c.Declaration)
+	}
+	plan, err := nested.Parse(spec, declarations, page.ParseLevel)
+	if err != nil {
+		return nil, err
+	}
+	q := &nestedQuery{env: qs.env, spec: spec, plan: plan, tree: nested.NewTree(plan), isDirty: true}
+	for _, d := range plan.Declarations() {
+		c := qs.collections.Named(d.Name)
+		q.reads = append(q.reads, c)
+		q.gates = append(q.gates, &c.Gate)
+	}
+	q.fetches = nestedFetches{env: qs.env, collections: q.reads, onServed: func() { q.isDirty = true }}
+	return q, nil
+}
+
 func (qs *Queries) addRerun(id uint64, q *rerunQuery) {
 	q.env, q.collections = qs.env, qs.collections
 	q.subscription = &subscription{id: id, page: qs.env.Page, feed: q}
@@ -99,6 +135,9 @@ func (qs *Queries) subscriptions() []*subscription {
 		}
 	}
 	for _, q := range qs.reruns {
+		all = append(all, q.subscription)
+	}
+	for _, q := range qs.nested {
 		all = append(all, q.subscription)
 	}
 	return all
@@ -127,45 +166,69 @@ func (qs *Queries) Unsubscribe(id uint64) {
 		q.Close()
 	}
 	qs.reruns = slices.DeleteFunc(qs.reruns, func(q *rerunQuery) bool { return q.subscription.id == id })
+	hasID := func(q *nestedQuery) bool { return q.subscription.id == id }
+	qs.nested = slices.DeleteFunc(qs.nested, hasID)
+	for _, c := range qs.collections {
+		qs.windows[c].nested = slices.DeleteFunc(qs.windows[c].nested, hasID)
+	}
 }
 
-// UpdateReruns starts the rerun queries that are due.
-func (qs *Queries) UpdateReruns() {
+// The next four methods are for the queries that can read several collections: rerun queries and nested ones.
+
+// UpdateJoint starts the reads that are due.
+func (qs *Queries) UpdateJoint() {
 	for _, q := range qs.reruns {
+		q.update()
+	}
+	for _, q := range qs.nested {
 		q.update()
 	}
 }
 
-// RetryReruns has those that failed run again at once.
-func (qs *Queries) RetryReruns() {
+// RetryJoint has those that failed read again at once.
+func (qs *Queries) RetryJoint() {
 	for _, q := range qs.reruns {
+		q.retry()
+	}
+	for _, q := range qs.nested {
 		q.retry()
 	}
 }
 
-// UnloadReruns has them all run again, because their store is gone.
-func (qs *Queries) UnloadReruns() {
+// UnloadJoint has them all read again, because their store is gone.
+func (qs *Queries) UnloadJoint() {
 	for _, q := range qs.reruns {
+		q.unload()
+	}
+	for _, q := range qs.nested {
 		q.unload()
 	}
 }
 
-// CloseReruns ends them all.
-func (qs *Queries) CloseReruns() {
-	qs.UnloadReruns()
-	qs.reruns = nil
+// CloseJoint ends them all.
+func (qs *Queries) CloseJoint() {
+	qs.UnloadJoint()
+	qs.reruns, qs.nested = nil, nil
 }
 
 // Publish sends the page each status and result that has changed.
 func (qs *Queries) Publish() {
 	for _, c := range qs.collections {
 		c.PublishStatus()
+		if qs.awaitsGroup(c) {
+			continue
+		}
 		for _, q := range qs.windows[c].queries {
-			q.publish()
+			if !qs.isAheadOfGroup(q) {
+				q.publish()
+			}
 		}
 	}
 	for _, q := range qs.reruns {
 		q.subscription.publish()
+	}
+	for _, q := range qs.nested {
+		q.publish()
 	}
 }
 
@@ -174,22 +237,33 @@ func (qs *Queries) Watched() []string {
 	var names []string
 	for _, c := range qs.collections.OfApp() {
 		readsIt := func(q *rerunQuery) bool { return slices.Contains(q.reads, c) }
-		if len(qs.windows[c].queries) > 0 || qs.txidWaits[c] > 0 || slices.ContainsFunc(qs.reruns, readsIt) {
+		if len(qs.windows[c].queries)+len(qs.windows[c].nested) > 0 || qs.txidWaits[c] > 0 || slices.ContainsFunc(qs.reruns, readsIt) {
 			names = append(names, c.Name())
 		}
 	}
 	return names
 }
 
-// AreShowing returns a test of whether the commit at seq has been shown by every window query now open on some
-// collections. It skips those that have failed, or that wait for an app's source.
+// AreShowing returns a test of whether the commit at seq has been shown by every window query and nested query
+// now open on some collections. It skips those that have failed, or that wait for an app's source.
 func (qs *Queries) AreShowing(seq uint64, collections collection.List) func() bool {
 	var queries []*WindowQuery
+	var nestedQueries []*nestedQuery
 	for _, c := range collections {
 		queries = append(queries, qs.windows[c].queries...)
+		nestedQueries = append(nestedQueries, qs.windows[c].nested...)
 	}
-	willSoonShow := func(q *WindowQuery) bool { return q.hasYetToShow(seq) && !qs.waitsForAppSource(q.collection, seq) }
-	return func() bool { return !slices.ContainsFunc(queries, willSoonShow) }
+	willSoonShow := func(q *WindowQuery) bool {
+		waitsForApp := func(c *collection.Collection) bool { return qs.waitsForAppSource(c, seq) }
+		return q.hasYetToShow(seq) && !slices.ContainsFunc(qs.groupOf(q.collection), waitsForApp)
+	}
+	nestedWillSoonShow := func(q *nestedQuery) bool {
+		waitsForApp := func(c *collection.Collection) bool { return qs.waitsForAppSource(c, qs.env.Link.Seq()) }
+		return q.isAwaitedByWrites() && q.hasYetToShow(seq) && !slices.ContainsFunc(q.reads, waitsForApp)
+	}
+	return func() bool {
+		return !slices.ContainsFunc(queries, willSoonShow) && !slices.ContainsFunc(nestedQueries, nestedWillSoonShow)
+	}
 }
 
 // waitsForAppSource reports whether a collection's commit at seq is behind the commit turn of an

@@ -158,7 +158,7 @@ func (q *rerunQuery) readAnswer(reply *wire.Reply) *answer {
 		found = found[:limit]
 		next.hasMore = true
 	}
-	next.rows = found
+	next.rows = query.AsShown(q.query, found)
 	a := &answer{}
 	for _, state := range reply.States {
 		c := q.reads.Named(state.Collection)
@@ -195,9 +195,7 @@ func (q *rerunQuery) onFailure(reply *wire.Reply, err error) {
 	switch q.err.Code {
 	case fault.TooSlow, fault.TooLarge:
 		q.current, q.seq = true, reply.Seq
-		took := cmp.Or(time.Duration(reply.Result.Took), time.Second)
-		doublings := min(q.failures-1, 6)
-		q.coolDown(10 * took << doublings)
+		q.coolDown(restAfterRefusal(reply, q.failures))
 	case fault.InvalidQuery, fault.InvalidValue, fault.Outdated:
 		q.current, q.seq = true, reply.Seq
 		q.coolDown(time.Duration(reply.Result.Cooldown))
@@ -246,6 +244,5 @@ func (q *rerunQuery) awaitsNotice() bool {
 func (*rerunQuery) isReloading(_, next result) bool { return !next.partial }
 
 func (q *rerunQuery) hasSameServerRows(shown, next result) bool {
-	hasOtherRows := func(c *collection.Collection) bool { return next.rowsEpochs[c] != shown.rowsEpochs[c] }
-	return !slices.ContainsFunc(q.answer.lacking, hasOtherRows)
+	return hasSameRowsEpochs(q.answer.lacking, shown, next)
 }

@@ -11,10 +11,32 @@ import (
 // A rowList holds the rows of a result.
 type rowList interface {
 	count() int
-	addTo(list *page.List, i int)
+	// addTo adds a row that an earlier list, which may be nil, does not have as it is.
+	addTo(list *page.List, i int, earlier rowList)
 	// stretchFinder returns a function that finds the rows from i on in an earlier list, which may be
 	// nil, as far as they are the same. It is called with growing i.
 	stretchFinder(earlier rowList) func(i int) page.Kept
+}
+
+// addDifference adds the rows of next, with a [page.Kept] for each stretch that earlier has too, and
+// calls afterRow after each other row. It returns how many rows the first stretch has if that begins both lists.
+func addDifference(list *page.List, next, earlier rowList, afterRow func()) (sameAtStart int) {
+	keptFrom := next.stretchFinder(earlier)
+	for i := 0; i < next.count(); {
+		kept := keptFrom(i)
+		if kept.Count == 0 {
+			next.addTo(list, i, earlier)
+			afterRow()
+			i++
+			continue
+		}
+		if i == 0 && kept.From == 0 {
+			sameAtStart = kept.Count
+		}
+		list.AddKept(kept)
+		i += kept.Count
+	}
+	return sameAtStart
 }
 
 // sortedRows are a window's. Their order says where an earlier list may have each.
@@ -26,7 +48,9 @@ type sortedRows struct {
 
 func (s sortedRows) count() int { return len(s.rows) }
 
-func (s sortedRows) addTo(list *page.List, i int) { list.AddRow(s.declaration, s.rows[i]) }
+func (s sortedRows) addTo(list *page.List, i int, _ rowList) {
+	list.AddRow(s.declaration, s.rows[i])
+}
 
 func (s sortedRows) stretchFinder(earlier rowList) func(int) page.Kept {
 	before, _ := earlier.(sortedRows)
@@ -35,7 +59,7 @@ func (s sortedRows) stretchFinder(earlier rowList) func(int) page.Kept {
 		for at < len(before.rows) && s.order.Compare(s.declaration, before.rows[at].Row, s.rows[i].Row) < 0 {
 			at++
 		}
-		kept := page.Kept{From: at, Count: countEqual(before.rows[at:], s.rows[i:], isSameRow)}
+		kept := page.Kept{From: at, Count: countEqual(before.rows[at:], s.rows[i:], table.ShownRow.Equal)}
 		at += kept.Count
 		return kept
 	}
@@ -45,18 +69,12 @@ func (s sortedRows) hasPending() bool {
 	return slices.ContainsFunc(s.rows, func(row table.ShownRow) bool { return row.Pending })
 }
 
-func isSameRow(a, b table.ShownRow) bool {
-	// Most are the very same slice.
-	isSameSlice := &a.Row[0] == &b.Row[0]
-	return a.Pending == b.Pending && (isSameSlice || slices.Equal(a.Row, b.Row))
-}
-
 // jsonRows are a rerun query's, as the store wrote them. They may be in any order, and repeat.
 type jsonRows []string
 
 func (j jsonRows) count() int { return len(j) }
 
-func (j jsonRows) addTo(list *page.List, i int) { list.AddJSON(j[i]) }
+func (j jsonRows) addTo(list *page.List, i int, _ rowList) { list.AddJSON(j[i]) }
 
 func (j jsonRows) stretchFinder(earlier rowList) func(int) page.Kept {
 	before, _ := earlier.(jsonRows)

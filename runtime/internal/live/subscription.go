@@ -2,6 +2,7 @@ package live
 
 import (
 	"encoding/json"
+	"slices"
 
 	"github.com/tabstep/tabstep/internal/fault"
 	"github.com/tabstep/tabstep/internal/page"
@@ -10,7 +11,7 @@ import (
 	"github.com/tabstep/tabstep/runtime/internal/env"
 )
 
-// A feed is a query that a subscription takes its results from: a window query or a rerun query.
+// A feed is a query that a subscription takes its results from: a window query, a rerun query or a nested one.
 type feed interface {
 	// latest returns the query's result, given the one that is shown. It is false while there is none to show.
 	latest(shown result) (result, bool)
@@ -52,11 +53,22 @@ type result struct {
 	worthHolding bool
 	// whole is true if the store had every server row that bears on the result.
 	whole bool
-	// A window query notes its limit, and the epoch that it was read in.
+	// A window query or a nested one notes its limit, and the epoch that it was read in.
 	limit  int
 	readIn epochID
-	// A rerun query notes, for each collection that it read, the epoch that the rows came in.
+	// A rerun query or a nested one notes, for each collection that it read, the epoch that the rows came in.
 	rowsEpochs map[*collection.Collection]epochID
+}
+
+// isInLaterEpoch reports whether next is of the same query as shown, and was read after coverage was given up.
+func isInLaterEpoch(shown, next result) bool {
+	return shown.readIn != next.readIn && shown.limit == next.limit
+}
+
+// hasSameRowsEpochs reports whether no load has replaced the rows of some collections between two results.
+func hasSameRowsEpochs(collections collection.List, shown, next result) bool {
+	hasOtherRows := func(c *collection.Collection) bool { return next.rowsEpochs[c] != shown.rowsEpochs[c] }
+	return !slices.ContainsFunc(collections, hasOtherRows)
 }
 
 func (r result) rowCount() int {
@@ -161,20 +173,11 @@ func (s *subscription) difference(last, next result) (rows json.RawMessage, same
 	if count == 0 {
 		return list.Take(), last.rowCount() == 0
 	}
-	keptFrom := next.rows.stretchFinder(last.rows)
-	for i := 0; i < count; {
-		kept := keptFrom(i)
-		if kept.Count > 0 {
-			list.AddKept(kept)
-			same = kept.Count == count && last.rowCount() == count
-			i += kept.Count
-			continue
-		}
-		next.rows.addTo(&list, i)
-		i++
+	sameAtStart := addDifference(&list, next.rows, last.rows, func() {
 		if list.Bytes() >= partBytes {
 			s.page.Emit(&page.ResultPart{ID: s.id, Rows: list.Take()})
 		}
-	}
+	})
+	same = sameAtStart == count && last.rowCount() == count
 	return list.Take(), same
 }

@@ -49,7 +49,10 @@ func (qs *Queries) AwaitTxid(c *collection.Collection, command *page.AwaitTxid) 
 
 // haveReached reports whether every query of a collection has got to seq, or has failed to.
 func (qs *Queries) haveReached(c *collection.Collection, seq uint64) bool {
-	if !c.HasReached(seq) || slices.ContainsFunc(qs.windows[c].queries, (*WindowQuery).isBehind) {
+	if !c.HasReached(seq) || qs.awaitsGroup(c) || slices.ContainsFunc(qs.windows[c].queries, (*WindowQuery).isBehind) {
+		return false
+	}
+	if slices.ContainsFunc(qs.windows[c].nested, func(q *nestedQuery) bool { return q.isBehind(seq) }) {
 		return false
 	}
 	return !slices.ContainsFunc(qs.reruns, func(q *rerunQuery) bool { return slices.Contains(q.reads, c) && q.isBehind(seq) })

@@ -79,6 +79,33 @@ func (q *WindowQuery) setLimit(limit int) {
 
 func (q *WindowQuery) needsRead() bool { return !q.tooLarge && q.window.NeedsRead() }
 
+func (q *WindowQuery) isComplete() bool {
+	_, complete, _ := q.window.Result()
+	return complete
+}
+
+// updateDemand makes or cancels the demand, as the window needs.
+func (q *WindowQuery) updateDemand() {
+	q.demand.followOwner()
+	switch {
+	case !q.window.Ready():
+	case q.isComplete():
+		q.demand.cancel()
+		q.demand.forgetFailures()
+	default:
+		q.demand.sendIfDue()
+	}
+}
+
+// onDemandArrived has the window read again if it still lacks coverage, which the store can know of
+// though no notice showed it. Were the query to demand again without looking, the owner would go
+// on answering that all is there.
+func (q *WindowQuery) onDemandArrived() {
+	if q.window.Ready() && !q.isComplete() {
+		q.unload()
+	}
+}
+
 // unload has the window read again. The reply to a read that is under way will be ignored.
 func (q *WindowQuery) unload() {
 	q.window.Unload()
@@ -169,14 +196,15 @@ func (q *WindowQuery) latest(shown result) (result, bool) {
 
 func (q *WindowQuery) windowResult() result {
 	rows, complete, hasMore := q.window.Result()
+	asked := q.window.Query()
 	return result{
 		resultState:  resultState{complete: complete, hasMore: hasMore},
-		rows:         sortedRows{declaration: q.collection.Declaration, order: q.window.Query().Order, rows: rows},
+		rows:         sortedRows{declaration: q.collection.Declaration, order: asked.ShownOrder(), rows: query.AsShown(asked, rows)},
 		store:        q.readIn.store,
 		seq:          q.window.Seq(),
 		worthHolding: complete,
 		whole:        q.window.Whole(),
-		limit:        q.window.Query().Limit,
+		limit:        asked.Limit,
 		readIn:       q.readIn,
 	}
 }
@@ -194,12 +222,13 @@ func (q *WindowQuery) failure(complete bool) fault.Error {
 
 func (q *WindowQuery) awaitsNotice() bool { return q.newestCommit > q.env.Link.Seq() }
 
-// isReloading is true in a later epoch, unless the page has asked for another number of rows.
-func (*WindowQuery) isReloading(shown, next result) bool {
-	return shown.readIn != next.readIn && shown.limit == next.limit
-}
+func (*WindowQuery) isReloading(shown, next result) bool { return isInLaterEpoch(shown, next) }
 
 func (q *WindowQuery) hasSameServerRows(shown, next result) bool {
+	// A group's rows are replaced together, so its obsolete ones are those that go with the other collections'.
+	if q.collection.IsInGroup() && shown.store == next.store && q.rowsEpoch.epoch > 0 {
+		return true
+	}
 	hasWrites := q.rowsChangedSinceRead || shown.rows.(sortedRows).hasPending() || next.rows.(sortedRows).hasPending()
 	return shown.readIn == q.rowsEpoch && hasWrites
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/tabstep/tabstep/hydration"
+	"github.com/tabstep/tabstep/internal/nested"
 	"github.com/tabstep/tabstep/internal/query"
 	"github.com/tabstep/tabstep/internal/table"
 	"github.com/tabstep/tabstep/internal/wait"
@@ -18,6 +19,8 @@ type Windows struct {
 	env        *env.Env
 	collection *collection.Collection
 	queries    []*WindowQuery
+	// nested has the nested queries that read the collection.
+	nested []*nestedQuery
 	// atGate is the hydration for the queries that need one, while it waits at the gate.
 	atGate *hydration.Place
 	// After so many failed reads in a row, the next waits for pause.
@@ -28,7 +31,7 @@ type Windows struct {
 // Open returns a new query. Unless it is given a subscription, it is the runtime's own, and the page is not shown it.
 func (w *Windows) Open(q query.Query) *WindowQuery {
 	opened := &WindowQuery{env: w.env, collection: w.collection, windows: w, window: query.NewWindow(w.collection.Declaration, q)}
-	opened.demand = &demand{env: w.env, collection: w.collection, window: opened.window, reread: opened.unload}
+	opened.demand = &demand{env: w.env, collection: w.collection, query: opened.window.Query, onArrived: opened.onDemandArrived}
 	w.queries = append(w.queries, opened)
 	return opened
 }
@@ -46,7 +49,7 @@ func (w *Windows) Update() {
 		w.atGate = w.collection.Gate.Admit(w.hydrate)
 	}
 	for _, q := range w.queries {
-		q.demand.update()
+		q.updateDemand()
 	}
 }
 
@@ -103,35 +106,59 @@ func (w *Windows) noteOutcome(readErr error) {
 func (w *Windows) apply(seq uint64, part wire.Part) {
 	c := w.collection
 	c.NoteNotice(seq, part)
-	if len(w.queries) == 0 {
+	if len(w.queries)+len(w.nested) == 0 {
 		return
 	}
 	ops, opsErr := part.Changes.Ops(len(c.Declaration.Columns))
-	covered, coveredErr := c.DecodeCoverage(part.Covered)
+	covered, coveredErr := query.DecodeCoverages(c.Declaration, part.Covered)
 	isReadable := part.Target == c.Target && opsErr == nil && coveredErr == nil
 	if part.Effect != wire.Changed || !isReadable {
 		for _, q := range w.queries {
 			q.window.Reload(seq)
 		}
+		w.tellNested(heardPart{seq: seq, isReload: true})
 		return
 	}
 	delta := query.NewDelta(c.Declaration, seq, ops, covered)
 	for _, q := range w.queries {
 		q.apply(delta)
 	}
+	if len(w.nested) > 0 {
+		// Without the old rows, a query that needs them reads again.
+		old, _ := part.Old.Ops(len(c.Declaration.Columns))
+		w.tellNested(heardPart{seq: seq, changes: nested.Changes(c.Declaration, delta, old), hasCoverage: len(covered) > 0})
+	}
+}
+
+func (w *Windows) tellNested(part heardPart) {
+	part.collection = w.collection
+	for _, q := range w.nested {
+		q.hear(part)
+	}
+}
+
+// demands returns those of the window queries, and of the nested queries that read the collection.
+func (w *Windows) demands() (all []*demand) {
+	for _, q := range w.queries {
+		all = append(all, q.demand)
+	}
+	for _, q := range w.nested {
+		all = append(all, q.fetches.demands()...)
+	}
+	return all
 }
 
 // OnDemandServed takes an owner's answer.
 func (w *Windows) OnDemandServed(m *wire.DemandServed) {
-	for _, q := range w.queries {
-		q.demand.onServed(m)
+	for _, d := range w.demands() {
+		d.onServed(m)
 	}
 }
 
 // RetryDemands lets failed demands be made again at once.
 func (w *Windows) RetryDemands() {
-	for _, q := range w.queries {
-		q.demand.retry()
+	for _, d := range w.demands() {
+		d.retry()
 	}
 }
 

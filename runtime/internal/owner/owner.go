@@ -62,6 +62,8 @@ type Owner struct {
 
 	demands   *demandServer
 	confirmer *confirmer
+	// groupOwners has those of the collection's atomic group, this one among them.
+	groupOwners []*Owner
 }
 
 // New returns an owner that lacks the role.
@@ -227,7 +229,7 @@ func (o *Owner) send(request wire.SourceRequest, done func(*wire.Reply, error)) 
 		call = o.env.Link.CallInOrder
 	}
 	o.confirmer.noteSent(request)
-	call(request, func(reply *wire.Reply, err error) {
+	onAnswer := func(reply *wire.Reply, err error) {
 		if err == nil {
 			o.confirmer.noteStored(request)
 			if wire.EndsTransaction(request) {
@@ -235,7 +237,10 @@ func (o *Owner) send(request wire.SourceRequest, done func(*wire.Reply, error)) 
 			}
 		}
 		done(reply, err)
-	})
+	}
+	if !o.host.Group.Gather(request, onAnswer) {
+		call(request, onAnswer)
+	}
 }
 
 func (o *Owner) reset() {

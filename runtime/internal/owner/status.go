@@ -13,8 +13,9 @@ func (o *Owner) BroadcastStatus() bool {
 		// Before the first run, only a failure is news.
 		return false
 	}
+	status := o.reportedStatus()
 	known := &o.collection.OwnerStatus
-	isKnown := known.Tab == o.env.TabID && known.Status == o.status && known.ServingRun == o.servingRun()
+	isKnown := known.Tab == o.env.TabID && known.Status == status && known.ServingRun == o.servingRun()
 	if !o.hasRole || isKnown {
 		return false
 	}
@@ -23,7 +24,7 @@ func (o *Owner) BroadcastStatus() bool {
 		Tab:        o.env.TabID,
 		Count:      o.env.NextID(),
 		ServingRun: o.servingRun(),
-		Status:     o.status,
+		Status:     status,
 	}
 	o.SendStatus(wire.All)
 	return true

@@ -1,9 +1,8 @@
 package preview
 
 import (
-	"slices"
-
 	"github.com/tabstep/tabstep/internal/query"
+	"github.com/tabstep/tabstep/internal/sorting"
 	"github.com/tabstep/tabstep/internal/table"
 	"github.com/tabstep/tabstep/internal/wire"
 )
@@ -56,14 +55,14 @@ func startsAnew(request wire.SourceRequest) bool {
 // find returns a query's answer over the rows.
 func (r *rows) find(q query.Query) (found []table.Row, hasMore bool) {
 	for _, row := range r.byKey {
-		if q.Filter.Match(r.declaration, row) {
+		if q.Matches(r.declaration, row) {
 			found = append(found, row)
 		}
 	}
 	// No two rows tie in a query's order, so the order of the map has no effect.
-	slices.SortFunc(found, func(a, b table.Row) int { return q.Order.Compare(r.declaration, a, b) })
+	sorting.By(found, func(a, b table.Row) int { return q.Order.Compare(r.declaration, a, b) })
 	if q.Limit != query.NoLimit && len(found) > q.Limit {
-		return found[:q.Limit], true
+		return query.AsShown(q, found[:q.Limit]), true
 	}
-	return found, false
+	return query.AsShown(q, found), false
 }

@@ -5,11 +5,12 @@ import type { UploadBody } from '../api/upload-body.js'
 /** A value as JSON. What JSON would round or cannot say is a string. */
 export type Cell = string | number | boolean | null | Cell[]
 
-export const VERSION = 3
+export const VERSION = 4
 export const ANY_VERSION = -1
 export const MAX_FILTER_CONDITIONS = 1000
 export const MAX_FILTER_VALUES = 10000
 export const MAX_FILTER_DEPTH = 32
+export const MAX_NESTED_LEVELS = 64
 export const MAX_WRITE_OPS = 10000
 export const MAX_PREVIEW_BYTES = 2097152
 export const MAX_JSON_DEPTH = 1000
@@ -164,6 +165,25 @@ export interface SQLCommand {
   args: Argument[]
 }
 
+/** NestCommand opens a live query that includes related rows, or that filters by them. */
+export interface NestCommand {
+  type: 'nest'
+  id: number
+  collection: string
+  query: QuerySpec
+  /** Count asks for the number of rows in their place. */
+  count?: boolean | undefined
+  /** Search is for the top level alone. */
+  search?: string | undefined
+  /** Join pairs the columns of the level above, or of Through, with this one's. */
+  join?: ColumnPair[] | undefined
+  /** Through is a junction between the level above and this one. */
+  through?: NestedSpec | undefined
+  /** Tests has the related rows that the filter's "some" conditions look for. */
+  tests?: NestedSpec[] | undefined
+  include?: NestedSpec[] | undefined
+}
+
 /** SetLimitCommand changes how many rows a subscription shows. Its query has only the limit. */
 export interface SetLimitCommand {
   type: 'limit'
@@ -242,6 +262,25 @@ export interface ExplainCommand {
   query: QuerySpec
   search?: string | undefined
   count?: boolean | undefined
+}
+
+/** ExplainNestedCommand asks for SQLite's plan of each level of a nested query. Each line ends with the level's number. */
+export interface ExplainNestedCommand {
+  type: 'explainNested'
+  id: number
+  collection: string
+  query: QuerySpec
+  /** Count asks for the number of rows in their place. */
+  count?: boolean | undefined
+  /** Search is for the top level alone. */
+  search?: string | undefined
+  /** Join pairs the columns of the level above, or of Through, with this one's. */
+  join?: ColumnPair[] | undefined
+  /** Through is a junction between the level above and this one. */
+  through?: NestedSpec | undefined
+  /** Tests has the related rows that the filter's "some" conditions look for. */
+  tests?: NestedSpec[] | undefined
+  include?: NestedSpec[] | undefined
 }
 
 /** BeginCommand starts a transaction. The page numbers them from 1. */
@@ -385,6 +424,7 @@ export type Command =
   | SubscribeCommand
   | SelectCommand
   | SQLCommand
+  | NestCommand
   | SetLimitCommand
   | UnsubscribeCommand
   | WriteCommand
@@ -395,6 +435,7 @@ export type Command =
   | FollowTimelineCommand
   | SurveyCommand
   | ExplainCommand
+  | ExplainNestedCommand
   | BeginCommand
   | ReserveCommand
   | ReplaceCommand
@@ -427,7 +468,7 @@ export interface ResultEvent {
   id: number
   /** Rows lists arrays of cells, with a Kept in place of each stretch that the last result had too.
    * It is absent if the subscription is refused. */
-  rows?: (Cell[] | Kept)[] | undefined
+  rows?: (Cell[] | Kept | Revised)[] | undefined
   /** Columns describes the rows of SQL. */
   columns?: ColumnSpec[] | undefined
   complete?: boolean | undefined
@@ -446,7 +487,7 @@ export interface ResultEvent {
 export interface ResultPartEvent {
   type: 'rows'
   id: number
-  rows: (Cell[] | Kept)[]
+  rows: (Cell[] | Kept | Revised)[]
 }
 
 /** PongEvent answers a Ping. */
@@ -592,6 +633,10 @@ export interface CollectionSpec {
   local?: boolean | undefined
   /** Shape identifies where the rows come from. A cursor is good for one shape only. */
   shape: string
+  /** Relations has those that start from the collection. */
+  relations?: RelationSpec[] | undefined
+  /** Group names the collections of its atomic group, sorted, if it is in one. */
+  group?: string[] | undefined
   /** Source is absent if the source is a function in the page, or the collection is local. */
   source?: SourceSpec | undefined
 }
@@ -622,12 +667,38 @@ export interface QuerySpec {
   where?: FilterSpec | undefined
   orderBy?: TermSpec[] | undefined
   limit?: number | undefined
+  /** After or Before has a cell for each column of the order and of the key. */
+  after?: Record<string, Cell> | undefined
+  before?: Record<string, Cell> | undefined
 }
 
 /** Argument is a value to bind: a cell, and the name of its type. */
 export interface Argument {
   type: string
   cell: Cell
+}
+
+/** ColumnPair names a column of one collection, and the column of another that has the same value in related rows. */
+export interface ColumnPair {
+  from: string
+  to: string
+}
+
+/** NestedSpec is a level of a nested query as JSON, with all the levels below it. */
+export interface NestedSpec {
+  collection: string
+  query: QuerySpec
+  /** Count asks for the number of rows in their place. */
+  count?: boolean | undefined
+  /** Search is for the top level alone. */
+  search?: string | undefined
+  /** Join pairs the columns of the level above, or of Through, with this one's. */
+  join?: ColumnPair[] | undefined
+  /** Through is a junction between the level above and this one. */
+  through?: NestedSpec | undefined
+  /** Tests has the related rows that the filter's "some" conditions look for. */
+  tests?: NestedSpec[] | undefined
+  include?: NestedSpec[] | undefined
 }
 
 /** ColumnSpec is one column of a declaration. */
@@ -681,6 +752,13 @@ export interface Kept {
   count: number
 }
 
+/** Revised is a new version of a row of a nested query. The lists that it includes may keep stretches of the old version's. */
+export interface Revised {
+  /** Was is the old version's place in the last result's list. */
+  was: number
+  row: Cell[]
+}
+
 /** HttpRequest is a GET or, if it has a body, a POST of JSON. A POST may be sent twice, so it must be safe to
  * repeat. */
 export interface HttpRequest {
@@ -704,6 +782,15 @@ export interface HttpResponse {
   tooLarge?: boolean | undefined
   /** NoConnection is true if a live request was not made, for want of a connection to spare. */
   noConnection?: boolean | undefined
+}
+
+/** RelationSpec is what the store needs to know of a relation. For one through a junction, it leads to the junction. */
+export interface RelationSpec {
+  collection: string
+  join: ColumnPair[]
+  many?: boolean | undefined
+  /** Cascade hides the related rows of a row while its delete is unsettled. */
+  cascade?: boolean | undefined
 }
 
 /** SourceSpec names a kind of source in Go, and has its settings. */
@@ -764,6 +851,8 @@ export interface FilterSpec {
   args?: FilterSpec[] | undefined
   column?: string | undefined
   values?: Cell[] | undefined
+  /** Test goes with "some". It numbers one of the query's tests of related rows. */
+  test?: number | undefined
 }
 
 /** TermSpec is a term as JSON. */
@@ -806,3 +895,4 @@ export type Operator =
   | 'like'
   | 'ilike'
   | 'contains'
+  | 'some'
