@@ -2,14 +2,25 @@ import { checkOptions } from '../base/check.js'
 import { Listeners } from '../base/listeners.js'
 import { type CollectionHost, type CollectionStatus, FIRST_STATUS } from '../bridge/collection-host.js'
 import type { DeclaredCollection } from '../schema/declaration.js'
-import { toQuerySpec, toSearch } from '../schema/filter.js'
+import { invalidQuery, toSearch } from '../schema/filter.js'
+import { toTopLevel } from '../schema/levels.js'
+import type { Include, NestedRow, Nothing } from '../schema/relation-types.js'
 import type { Table } from '../schema/table.js'
-import type { Columns, CountOptions, Key, NewRow, Patch, QueryOptions, Row, Txid } from '../schema/types.js'
+import type {
+  Columns,
+  CountOptions,
+  IncludeOptions,
+  Key,
+  NewRow,
+  Patch,
+  QueryOptions,
+  Row,
+  Txid,
+} from '../schema/types.js'
 import { toTxid } from '../schema/values.js'
 import type { Session } from '../tabs/session.js'
 import type { DatabaseContext } from './context.js'
 import { Count } from './count.js'
-import { EarlyUpdates } from './early-updates.js'
 import type { Editor } from './edits.js'
 import { toInitialResult } from './initial-rows.js'
 import type { WaitOptions } from './live.js'
@@ -17,26 +28,19 @@ import { Opaque } from './opaque.js'
 import { Query } from './query.js'
 import { makeWrite, type OnSent, type Write, type WriteOptions } from './write.js'
 
-/** One collection of a database. `D` names the columns that have defaults. */
-export class Collection<C extends Columns, K, D = never> extends Opaque {
+/** One collection of a database. `D` names the columns that have defaults, and `L` has its relations. */
+export class Collection<C extends Columns, K, D = never, L = Nothing> extends Opaque {
   readonly #context: DatabaseContext
   readonly #declared: DeclaredCollection
-  /** It is undefined if the database shows nothing early. */
-  readonly #earlyUpdates: EarlyUpdates | undefined
   readonly #listeners = new Listeners<CollectionStatus>()
   #status = FIRST_STATUS
 
   /** @internal */
   constructor(context: DatabaseContext, declared: DeclaredCollection) {
     super()
-    const { scope, client, lifetime, showsEarly } = context
+    const { client, lifetime } = context
     this.#context = context
     this.#declared = declared
-    // A server keeps nothing for the whole process, since that serves many users.
-    if (showsEarly)
-      this.#earlyUpdates = client.isOnServer
-        ? new EarlyUpdates(declared)
-        : EarlyUpdates.inThisPage(scope, declared)
     client.withSession((session) => this.#followSession(session))
     lifetime.onEnd(() => {
       const error = client.failureToOpen
@@ -79,38 +83,44 @@ export class Collection<C extends Columns, K, D = never> extends Opaque {
   }
 
   /** Describes a query. It throws if the options are wrong. */
-  query(options: QueryOptions<C> = {}): Query<Row<C>> {
-    return this.#query(options, { provisional: true, updates: this.#earlyUpdates })
+  query<const I extends Include<L> = Nothing>(
+    options: QueryOptions<C, L, I> = {},
+  ): Query<NestedRow<C, L, I>> {
+    return this.#query(options, { provisional: true, updates: true })
   }
 
   /** @internal Describes a query that shows no update early, so that its rows always fit its filter and order. */
   sortedQuery(options: QueryOptions<C>, { provisional }: { provisional: boolean }): Query<Row<C>> {
-    return this.#query(options, { provisional })
+    return this.#query(options, { provisional, updates: false })
   }
 
-  #query(
-    options: QueryOptions<C>,
-    early: { provisional: boolean; updates?: EarlyUpdates | undefined },
-  ): Query<Row<C>> {
-    this.#context.client.checkTakesQueries()
+  #query<R>(options: unknown, early: { provisional: boolean; updates: boolean }): Query<R> {
+    const context = this.#context
+    context.client.checkTakesQueries()
     const { table, spec } = this.#declared
-    const known = ['where', 'search', 'orderBy', 'limit', 'initialRows']
+    const known = ['where', 'search', 'orderBy', 'limit', 'after', 'before', 'include', 'initialRows']
     const given = checkOptions(options, known, 'invalid-query', `a query of ${table.name}`)
-    const query = toQuerySpec(table, given)
+    const level = toTopLevel(this.#declared, given)
+    const { query } = level.spec
     const search = toSearch(spec, given.search)
-    if (!this.#context.showsEarly || !early.provisional) return new Query(this.#context, table, query, search)
-    const initialResult = toInitialResult<Row<C>>(table, given.initialRows, query.limit)
+    if (search && query.orderBy?.length === 0 && (query.after || query.before)) {
+      throw invalidQuery(
+        `a search of ${table.name} needs an orderBy for after or before, since a row has no rank of its own`,
+      )
+    }
+    if (!context.showsEarly || !early.provisional) return new Query(context, level, search)
+    const initialResult = toInitialResult<R>(level.shape, given.initialRows, query)
     // A write does not wait for searches, so one would fall back to the old value when the update resolved.
-    const updates = search ? undefined : early.updates
-    return new Query(this.#context, table, query, search, { table, initialResult, updates })
+    const updates = early.updates && !search ? context.earlyUpdates : undefined
+    return new Query(context, level, search, { shape: level.shape, initialResult, updates })
   }
 
   /** Describes a count of the matching rows. It throws if the options are wrong. */
-  count(options: CountOptions<C> = {}): Count {
+  count(options: CountOptions<C, L> = {}): Count {
     this.#context.client.checkTakesQueries()
     const { table, spec } = this.#declared
     const given = checkOptions(options, ['where', 'search'], 'invalid-query', `a count of ${table.name}`)
-    return new Count(this.#context, table.name, toQuerySpec(table, given), toSearch(spec, given.search))
+    return new Count(this.#context, toTopLevel(this.#declared, given).spec, toSearch(spec, given.search))
   }
 
   /** Resolves once the row is on disk and shown, with a write that also has the row's key. */
@@ -136,8 +146,9 @@ export class Collection<C extends Columns, K, D = never> extends Opaque {
    * `createDatabase`, this tab's queries show the new values before it returns.
    */
   update(key: Key<C, K>, patch: Patch<C>, options?: WriteOptions): Promise<Write> {
+    const earlyUpdates = this.#context.earlyUpdates?.get(this.table.name)
     // An empty patch makes no edit.
-    const showEarly: OnSent = ([edit], answered) => edit && this.#earlyUpdates?.show(edit.row, answered)
+    const showEarly: OnSent = ([edit], answered) => edit && earlyUpdates?.show(edit.row, answered)
     return this.#write(options, (editor) => editor.update(key, patch), showEarly)
   }
 
@@ -155,12 +166,16 @@ export class Collection<C extends Columns, K, D = never> extends Opaque {
   }
 
   /** Resolves with the row that has this key, or undefined if the server has none. */
-  async get(key: Key<C, K>, options?: WaitOptions): Promise<Row<C> | undefined> {
+  async get<const I extends Include<L> = Nothing>(
+    key: Key<C, K>,
+    options: WaitOptions & IncludeOptions<L, I> = {},
+  ): Promise<NestedRow<C, L, I> | undefined> {
     this.#context.lifetime.throwIfEnded()
-    const { table } = this.#declared
-    const cells = Object.entries(table.encodeKey(key))
+    const cells = Object.entries(this.table.encodeKey(key))
     const args = cells.map(([column, cell]) => ({ op: 'eq' as const, column, values: [cell] }))
-    const query = new Query<Row<C>>(this.#context, table, { where: { op: 'and', args } })
+    const level = toTopLevel(this.#declared, { include: options.include })
+    level.spec.query = { where: { op: 'and', args } }
+    const query = new Query<NestedRow<C, L, I>>(this.#context, level)
     const [row] = await query.once(options)
     return row
   }

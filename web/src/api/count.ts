@@ -1,6 +1,7 @@
 import type { TabstepError } from '../base/errors.js'
 import { checkListener } from '../base/listeners.js'
-import type { QuerySpec } from '../bridge/protocol.js'
+import type { NestedSpec } from '../bridge/protocol.js'
+import { usesRelations } from '../schema/levels.js'
 import type { DatabaseContext } from './context.js'
 import { rememberedOnly } from './early-view.js'
 import { Live, type QueryKey, type Result, type WaitOptions, type Watchable } from './live.js'
@@ -25,14 +26,15 @@ export class Count extends Opaque implements Watchable<CountResult> {
   readonly #countResults = new WeakMap<Result<number>, CountResult>()
 
   /** @internal */
-  constructor(context: DatabaseContext, collection: string, query: QuerySpec, search: string) {
+  constructor(context: DatabaseContext, counted: NestedSpec, search: string) {
     super()
+    const type = usesRelations(counted) ? 'nest' : 'select'
     const spec: SubscriptionSpec<number> = {
-      subscribeCommand: (id) => ({ type: 'select', collection, id, query, search, count: true }),
+      subscribeCommand: (id) => ({ ...counted, type, id, search, count: true }),
       rowDecoder: () => (cells) => Number(cells[0]),
     }
     this.#live = new Live(context, spec, rememberedOnly(context))
-    this.#copy = () => new Count(context, collection, query, search)
+    this.#copy = () => new Count(context, counted, search)
   }
 
   /** @internal */

@@ -3,9 +3,11 @@ import type { Lifetime } from '../base/lifetime.js'
 import { Listeners } from '../base/listeners.js'
 import type { FailingWrite } from '../bridge/uploader.js'
 import type { DeclaredCollection, Schema } from '../schema/declaration.js'
+import type { LinksOf } from '../schema/relation-types.js'
 import type { Session } from '../tabs/session.js'
 import { Collection } from './collection.js'
 import type { DatabaseContext } from './context.js'
+import { EarlyUpdates } from './early-updates.js'
 import type { Editor } from './edits.js'
 import type { Live } from './live.js'
 import { Opaque } from './opaque.js'
@@ -43,7 +45,9 @@ export interface DatabaseStatus {
 
 /** What `createDatabase` returns, and `open` resolves with. */
 export class Database<S extends Schema> extends Opaque {
-  readonly collections: { readonly [N in keyof S]: Collection<S[N]['columns'], S[N]['key'], Defaulted<S[N]>> }
+  readonly collections: {
+    readonly [N in keyof S]: Collection<S[N]['columns'], S[N]['key'], Defaulted<S[N]>, LinksOf<S, N>>
+  }
   readonly writes: Writes
   /** Resolves once stored rows can be read, or rejects with why they cannot. Nothing needs to await it. */
   readonly ready: Promise<void>
@@ -65,10 +69,12 @@ export class Database<S extends Schema> extends Opaque {
     const remembered = startRemembering(client, options, { showsEarly })
     this.#context = {
       scope,
+      declared,
       client,
       lifetime: client.lifetime,
       canUpload: !!upload,
       showsEarly,
+      earlyUpdates: showsEarly ? EarlyUpdates.ofDatabase(scope, declared, client) : undefined,
       remembered,
       writeGate: showsEarly && client.canRun ? WriteGate.inThisPage(scope) : undefined,
     }

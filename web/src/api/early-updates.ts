@@ -24,7 +24,19 @@ export class EarlyUpdates {
   readonly #updatesByKey = new Map<string, Set<Values>>()
   readonly #watchers = new Set<Watcher>()
 
-  static inThisPage(scope: string, declared: DeclaredCollection): EarlyUpdates {
+  /** Returns those of each collection, by name. */
+  static ofDatabase(
+    scope: string,
+    all: readonly DeclaredCollection[],
+    { isOnServer }: { isOnServer: boolean },
+  ): Map<string, EarlyUpdates> {
+    // A server keeps nothing for the whole process, since that serves many users.
+    const updatesOf = (declared: DeclaredCollection) =>
+      isOnServer ? new EarlyUpdates(declared) : EarlyUpdates.#inThisPage(scope, declared)
+    return new Map(all.map((declared) => [declared.table.name, updatesOf(declared)]))
+  }
+
+  static #inThisPage(scope: string, declared: DeclaredCollection): EarlyUpdates {
     const name = JSON.stringify([scope, declared.table, !!declared.source])
     const updates = updatesInThisPage.get(name) ?? new EarlyUpdates(declared)
     updatesInThisPage.set(name, updates)

@@ -1,17 +1,20 @@
 import type { Lifetime } from '../base/lifetime.js'
 import type { NotifyApp } from '../bridge/runtime-client.js'
-import { markPending, type Table } from '../schema/table.js'
+import { type AnyRow, keepIfSame, type RowShape } from '../schema/row-shape.js'
+import type { Table } from '../schema/table.js'
 import type { DatabaseContext } from './context.js'
 import type { EarlyUpdates } from './early-updates.js'
 import { InitialRows } from './initial-rows.js'
 import type { Result } from './live.js'
 import { EMPTY_RESULT } from './subscription.js'
+import { UpdatedRows } from './updated-rows.js'
 
 /** What a query may show before the store has it, besides a remembered result. A count or SQL has none of these. */
 export interface EarlySettings<R> {
-  table?: Table
+  shape?: RowShape
   initialResult?: Result<R> | undefined
-  updates?: EarlyUpdates | undefined
+  /** By the collection's name. */
+  updates?: ReadonlyMap<string, EarlyUpdates> | undefined
 }
 
 /** The settings of a count or of SQL, which show nothing early but a remembered result. */
@@ -29,8 +32,8 @@ type Show<R> = (result: Result<R>) => NotifyApp
 export class EarlyView<R> {
   #result: Result<R>
   /** It is undefined for a count or SQL. */
-  readonly table: Table | undefined
-  readonly #updates: EarlyUpdates | undefined
+  readonly shape: RowShape | undefined
+  readonly #updates: UpdatedRows | undefined
   readonly #lifetime: Lifetime
   /** It is gone for good once a result of the store's has been shown. */
   #initialRows: InitialRows<R> | undefined
@@ -42,19 +45,15 @@ export class EarlyView<R> {
   #lastStored: Result<R> | undefined
   /** The result without the updates. */
   #base: Result<R>
-  /** By key, where each of the base's rows is. It is made when an update first needs it. */
-  #positions: Map<string, number> | undefined
-  /** By key, the rows of the result that differ from the base's. */
-  #updatedRows = new Map<string, R>()
   #wasSettled: boolean | undefined
   /** Present while the query has subscribers. */
   #active: { show: Show<R>; stopWatching: (() => void) | undefined } | undefined
 
-  constructor({ table, initialResult, updates }: EarlySettings<R>, lifetime: Lifetime) {
-    this.table = table
-    this.#updates = updates
+  constructor({ shape, initialResult, updates }: EarlySettings<R>, lifetime: Lifetime) {
+    this.shape = shape
+    this.#updates = shape && updates && new UpdatedRows(shape, updates)
     this.#lifetime = lifetime
-    this.#initialRows = table && initialResult && new InitialRows(table, initialResult.rows)
+    this.#initialRows = shape && initialResult && new InitialRows(shape, initialResult.rows)
     this.#base = initialResult ?? EMPTY_RESULT
     this.#result = this.#base
   }
@@ -80,7 +79,7 @@ export class EarlyView<R> {
   /** A preview is newer than any remembered rows. */
   showPreview(rows: readonly R[], hasMore: boolean): NotifyApp | undefined {
     this.#rememberedRows = undefined
-    this.#previewRows = this.table && new InitialRows(this.table, rows)
+    this.#previewRows = this.shape && new InitialRows(this.shape, rows)
     return this.#showBase({ rows, complete: false, hasMore, provisional: true })
   }
 
@@ -104,7 +103,7 @@ export class EarlyView<R> {
   }
 
   #showBase(base: Result<R>): NotifyApp | undefined {
-    this.#setBase(base)
+    this.#base = base
     return this.#show({ ...base, rows: this.#rowsWith(this.#updates) })
   }
 
@@ -116,7 +115,7 @@ export class EarlyView<R> {
 
   /** Gives each new result to `show`, until `stop`. The first may come at once, and nobody is told of that one. */
   start(show: Show<R>): void {
-    const stopWatching = this.#updates?.watch((key) => this.#onUpdatesChanged(key))
+    const stopWatching = this.#updates?.watch((table, key) => this.#onUpdatesChanged(table, key))
     this.#active = { show, stopWatching }
     this.#wasSettled = undefined
     this.#showRows(this.#rowsWith(this.#updates))
@@ -147,7 +146,7 @@ export class EarlyView<R> {
     }
     const provisionalRows =
       (this.#initialRows ?? this.#previewRows)?.follow(stored.rows) ?? this.#rememberedRows
-    this.#setBase(provisionalRows ? this.#provisionalResult(provisionalRows, stored) : stored)
+    this.#base = provisionalRows ? this.#provisionalResult(provisionalRows, stored) : stored
     const next = { ...this.#base, rows: this.#rowsWith(this.#active && this.#updates) }
     // The app has had a provisional result already. Any other query owes it a first result, even an empty one.
     const wasSettled = this.#wasSettled ?? (this.#result.provisional ? false : undefined)
@@ -166,56 +165,18 @@ export class EarlyView<R> {
     return { rows, complete: false, hasMore, provisional: true, ...(error && { error }) }
   }
 
-  #setBase(base: Result<R>): void {
-    if (base.rows !== this.#base.rows) this.#positions = undefined
-    this.#base = base
-  }
-
   /** Returns the base's rows with these updates. If those are the rows that are shown, it returns the same array. */
-  #rowsWith(updates: EarlyUpdates | undefined): readonly R[] {
-    const updatedBefore = this.#updatedRows
-    this.#updatedRows = new Map()
+  #rowsWith(updates: UpdatedRows | undefined): readonly R[] {
+    const base = this.#base.rows
     // A write that is under way when its database ends is rejected.
-    const keys = this.#lifetime.hasEnded ? [] : (updates?.keys() ?? [])
-    let copy: R[] | undefined
-    for (const key of keys) {
-      const position = this.#positionOf(key)
-      if (position === undefined) continue
-      copy ??= [...this.#base.rows]
-      copy[position] = this.#rowWithUpdates(key, position, updatedBefore.get(key))
-    }
-    const rows = copy ?? this.#base.rows
-    return areSameRows(rows, this.#result.rows) ? this.#result.rows : Object.freeze(rows)
+    const rows = updates && !this.#lifetime.hasEnded ? updates.over(base as readonly AnyRow[]) : base
+    return keepIfSame(this.#result.rows, rows as readonly R[])
   }
 
-  /** It looks only at the one row, so that a loop of updates over a long list stays quick. */
-  #onUpdatesChanged(key: string): NotifyApp | undefined {
-    const position = this.#lifetime.hasEnded ? undefined : this.#positionOf(key)
-    if (position === undefined) return undefined
-    const row = this.#rowWithUpdates(key, position, this.#updatedRows.get(key))
-    if (row === this.#result.rows[position]) return undefined
-    return this.#showRows(Object.freeze(this.#result.rows.with(position, row)))
-  }
-
-  /** Returns the base's own row, or the one that is `shown`, if that has the right values. So a row keeps its identity. */
-  #rowWithUpdates(key: string, position: number, shown: R | undefined): R {
-    const baseRow = this.#base.rows[position] as R
-    const updated = Object.freeze({ ...baseRow, ...this.#updates?.valuesOf(key) })
-    if (haveSameValues(updated, baseRow)) {
-      this.#updatedRows.delete(key)
-      return baseRow
-    }
-    if (this.#updates?.isSynced) markPending(updated)
-    const row = shown && haveSameValues(updated, shown) ? shown : updated
-    this.#updatedRows.set(key, row)
-    return row
-  }
-
-  #positionOf(key: string): number | undefined {
-    const { table } = this
-    if (!table) return undefined
-    this.#positions ??= new Map(this.#base.rows.map((row, i) => [table.keyText(row), i]))
-    return this.#positions.get(key)
+  #onUpdatesChanged(table: Table, key: string): NotifyApp | undefined {
+    if (!this.#updates || this.#lifetime.hasEnded) return undefined
+    const shown = this.#result.rows as readonly AnyRow[]
+    return this.#showRows(this.#updates.afterChange(shown, table, key) as readonly R[])
   }
 
   #showRows(rows: readonly R[]): NotifyApp | undefined {
@@ -231,13 +192,4 @@ export class EarlyView<R> {
 function isSameResult<R>(a: Result<R>, b: Result<R>): boolean {
   const fields = ['rows', 'complete', 'hasMore', 'provisional', 'error'] as const
   return fields.every((field) => a[field] === b[field])
-}
-
-function areSameRows<R>(a: readonly R[], b: readonly R[]): boolean {
-  return a === b || (a.length === b.length && a.every((row, i) => row === b[i]))
-}
-
-function haveSameValues<R>(a: R, b: R): boolean {
-  const columns = Object.keys(a as object) as (keyof R)[]
-  return columns.every((column) => Object.is(a[column], b[column]))
 }

@@ -1,36 +1,60 @@
 // A query's `initialRows`: rows that the app has from elsewhere, which stand in until the store can answer.
 
 import { showValue, TabstepError, toFault } from '../base/errors.js'
+import type { QuerySpec } from '../bridge/protocol.js'
+import { withinLimit } from '../schema/filter.js'
+import { type AnyRow, type Inclusion, type RowShape, withValues } from '../schema/row-shape.js'
 import { isPending, type Table } from '../schema/table.js'
 import type { Result } from './live.js'
 
 /** Checks the `initialRows` option, and gives its values the forms that they have in the store's rows. */
-export function toInitialResult<R>(
-  table: Table,
-  given: unknown,
-  limit: number | undefined,
-): Result<R> | undefined {
+export function toInitialResult<R>(shape: RowShape, given: unknown, query: QuerySpec): Result<R> | undefined {
   if (given === undefined) return undefined
-  if (!Array.isArray(given)) {
-    throw new TabstepError(
-      'invalid-query',
-      `initialRows is a list of rows of ${table.name}, not ${showValue(given)}`,
-    )
-  }
-  const rows = Array.from(given.slice(0, limit), (row, i) => toRow<R>(table, row, i))
-  const hasMore = limit !== undefined && given.length >= limit
-  return Object.freeze({ rows: Object.freeze(rows), complete: false, hasMore, provisional: true })
+  const list = checkList(shape, given, 'initialRows')
+  const rows = withinLimit([...list.entries()], query).map(([i, row]) =>
+    toRow(shape, row, `initialRows[${i}]`),
+  )
+  const hasMore = query.limit !== undefined && list.length >= query.limit
+  return Object.freeze({ rows: Object.freeze(rows as R[]), complete: false, hasMore, provisional: true })
 }
 
-function toRow<R>(table: Table, given: unknown, index: number): R {
+/** `path` says where in the option a value is. */
+function checkList({ table }: RowShape, given: unknown, path: string): unknown[] {
+  if (Array.isArray(given)) return given
+  throw new TabstepError(
+    'invalid-query',
+    `${path} is a list of rows of ${table.name}, not ${showValue(given)}`,
+  )
+}
+
+function toRow({ table, inclusions }: RowShape, given: unknown, path: string): AnyRow {
+  const cells = toCells(table, given, path)
+  const included = inclusions.map((inclusion) => {
+    const { name } = inclusion
+    return [name, toIncluded(inclusion, (given as AnyRow)[name], `${path}.${name}`)]
+  })
+  return table.decodeRow(cells, Object.fromEntries(included))
+}
+
+function toCells(table: Table, given: unknown, path: string) {
   try {
     const cells = table.encodeRow(given)
-    return table.decodeRow(table.columns.map(({ name }) => cells[name] ?? null))
+    return table.columns.map(({ name }) => cells[name] ?? null)
   } catch (cause) {
     if (!(cause instanceof TabstepError)) throw cause
     const { code, message } = toFault(cause, 'initialRows')
-    throw new TabstepError(code, `in initialRows[${index}], ${message}`)
+    throw new TabstepError(code, `in ${path}, ${message}`)
   }
+}
+
+function toIncluded({ kind, shape, limit }: Inclusion, given: unknown, path: string): unknown {
+  if (kind === 'one') return given === null ? null : toRow(shape, given, path)
+  if (kind === 'many') {
+    const list = checkList(shape, given, path).slice(0, limit)
+    return Object.freeze(Array.from(list, (row, i) => toRow(shape, row, `${path}[${i}]`)))
+  }
+  if (Number.isSafeInteger(given)) return given
+  throw new TabstepError('invalid-value', `${path} is a count, which is a number, not ${showValue(given)}`)
 }
 
 /**
@@ -38,32 +62,50 @@ function toRow<R>(table: Table, given: unknown, index: number): R {
  * changes of rows that the store has too. Without that, an update would be undone on screen as it resolved.
  */
 export class InitialRows<R> {
-  readonly #table: Table
-  #rows: readonly R[]
-  /** The store's last rows, by key. */
-  #storedRows = new Map<string, R>()
-  /** The keys of the rows that the user has changed. From then on, the store's copy is the one to show. */
-  readonly #changedKeys = new Set<string>()
+  readonly #shape: RowShape
+  #rows: readonly AnyRow[]
+  /** The store's last rows, with the included ones, by their names. */
+  #storedRows = new Map<string, AnyRow>()
+  /** The names of the rows that the user has changed. From then on, the store's values are the ones to show. */
+  readonly #changedRows = new Set<string>()
 
-  constructor(table: Table, rows: readonly R[]) {
-    this.#table = table
-    this.#rows = rows
+  constructor(shape: RowShape, rows: readonly R[]) {
+    this.#shape = shape
+    this.#rows = rows as readonly AnyRow[]
   }
 
   /** Takes the rows of an incomplete result of the store's, and returns those to show. */
   follow(stored: readonly R[]): readonly R[] {
     const storedBefore = this.#storedRows
-    this.#storedRows = new Map(stored.map((row) => [this.#table.keyText(row), row]))
-    this.#rows = this.#rows.flatMap((row) => {
-      const key = this.#table.keyText(row)
-      const storedRow = this.#storedRows.get(key)
-      if (!storedRow) {
-        const hasLeftQuery = storedBefore.has(key)
-        return hasLeftQuery ? [] : [row]
-      }
-      if (isPending(storedRow)) this.#changedKeys.add(key)
-      return [this.#changedKeys.has(key) ? storedRow : row]
-    })
-    return this.#rows
+    this.#storedRows = new Map()
+    for (const top of stored as readonly AnyRow[]) {
+      this.#shape.visit(top, (table, row) => this.#storedRows.set(rowName(table, row), row))
+    }
+    this.#rows = this.#followList(this.#shape, this.#rows, storedBefore)
+    return this.#rows as readonly R[]
   }
+
+  #followList(
+    shape: RowShape,
+    rows: readonly AnyRow[],
+    storedBefore: Map<string, AnyRow>,
+  ): readonly AnyRow[] {
+    return rows.flatMap((row) => {
+      const name = rowName(shape.table, row)
+      const storedRow = this.#storedRows.get(name)
+      const hasLeftQuery = !storedRow && storedBefore.has(name)
+      if (hasLeftQuery) return []
+      if (storedRow && isPending(storedRow)) this.#changedRows.add(name)
+      const own = storedRow && this.#changedRows.has(name) ? storedRow : row
+      const included = shape.mapIncluded(row, (inner, inclusion) => {
+        return this.#followList(inclusion.shape, inner, storedBefore)
+      })
+      return [withValues(own, included)]
+    })
+  }
+}
+
+/** Tells a row from all others of a database. */
+function rowName(table: Table, row: AnyRow): string {
+  return table.keyText(row) + table.name
 }

@@ -130,8 +130,9 @@ export class Live<R> extends Opaque implements Watchable<Result<R>> {
     const view = this.#earlyView
     view?.start((result) => this.#show(result))
     const { remembered } = this.#context
-    this.#rememberedQuery =
-      view && remembered && new RememberedQuery(this.#context, remembered, this.#spec, view)
+    if (view && remembered?.canRemember(this.#spec.subscribeCommand(0))) {
+      this.#rememberedQuery = new RememberedQuery(this.#context, remembered, this.#spec, view)
+    }
     this.#previewedQuery = view && new PreviewedQuery(this.#context, this.#spec, view)
     const subscription = new Subscription(this.#context, this.#spec, (result, { settled }) => {
       this.#previewedQuery?.onStoreResult(result)

@@ -2,6 +2,7 @@ import { checkOptions } from '../base/check.js'
 import { showValue, TabstepError } from '../base/errors.js'
 import type { AssetOptions } from '../bridge/assets.js'
 import type { Upload } from '../bridge/uploader.js'
+import { joinAtomicGroups } from '../schema/atomic.js'
 import { checkCollections, type Schema } from '../schema/declaration.js'
 import { type DatabaseName, toScope } from '../tabs/scope.js'
 import type { SessionSettings } from '../tabs/session.js'
@@ -9,6 +10,8 @@ import type { SessionSettings } from '../tabs/session.js'
 /** What `createDatabase` and `open` take. */
 export interface OpenOptions<S extends Schema> extends DatabaseName, AssetOptions {
   collections: S
+  /** Groups of eager Electric collections. A server transaction shows in all of a group's collections at once. */
+  atomic?: readonly (readonly (keyof NoInfer<S> & string)[])[] | undefined
   /** Sends a write to the app's server. Without it, only local collections can be written. */
   upload?: Upload | undefined
   /** Raise it with each change of the declarations. A page with a lower one is then `outdated`. */
@@ -39,6 +42,7 @@ export function checkOpenOptions(options: unknown, caller: string): CheckedOptio
     'name',
     'user',
     'collections',
+    'atomic',
     'upload',
     'version',
     'drop',
@@ -67,6 +71,8 @@ export function checkOpenOptions(options: unknown, caller: string): CheckedOptio
     throw invalid(`signal is an AbortSignal, not ${showValue(signal)}`)
   }
   const declared = checkCollections(collections)
+  const { atomic = [] } = given
+  joinAtomicGroups(atomic, declared)
   const conflict = declared.find(({ table }) => drop.includes(table.name))
   if (conflict)
     throw invalid(

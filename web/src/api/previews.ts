@@ -1,5 +1,6 @@
 import type { ResultEvent } from '../bridge/protocol.js'
 import { Forgetter } from '../remembered/forgetter.js'
+import { withinLimit } from '../schema/filter.js'
 import { whenAborted } from '../tabs/signals.js'
 import type { DatabaseContext } from './context.js'
 import type { EarlyView } from './early-view.js'
@@ -53,12 +54,14 @@ export class PreviewedQuery<R> {
   }
 
   #show(event: ResultEvent): void {
-    const { table, isBlank } = this.#view
+    const { shape, isBlank } = this.#view
+    const table = shape?.table
     const command = structuredClone(this.#spec.subscribeCommand(0))
     if (!table || !isBlank || command.type !== 'subscribe' || this.#stopper.signal.aborted) return
     // The limit may have been lowered since the preview was asked for.
     const all = (event.rows ?? []).filter(Array.isArray)
-    const rows = all.slice(0, command.query.limit).map(this.#spec.rowDecoder(event))
+    const decodeRow = this.#spec.rowDecoder(event)
+    const rows = withinLimit(all, command.query).map((cells) => decodeRow(cells))
     this.#previewed = { table, command, keys: new Set(rows.map((row) => table.keyText(row))) }
     this.#context.writeGate?.add(this.#previewed)
     Forgetter.of(this.#context.scope).watch((groups) => {

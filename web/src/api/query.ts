@@ -1,57 +1,43 @@
-import type { QuerySpec } from '../bridge/protocol.js'
+import type { Command, QuerySpec } from '../bridge/protocol.js'
 import { toLimit } from '../schema/filter.js'
-import type { Table } from '../schema/table.js'
+import { type Level, usesRelations } from '../schema/levels.js'
+import type { RowDecoder } from '../schema/row-shape.js'
 import type { DatabaseContext } from './context.js'
 import { type EarlySettings, EarlyView } from './early-view.js'
 import { Live, type QueryKey, type Result } from './live.js'
 import type { SubscriptionSpec } from './subscription.js'
 
-/** A query of one collection. */
+/** A query of one collection, with any related rows. */
 export class Query<R> extends Live<R> {
   readonly #context: DatabaseContext
-  readonly #table: Table
-  /** The subscribe command holds this same object, so a later subscription has the limit that was last set. */
-  readonly #spec: QuerySpec
+  /** The subscribe command holds its `spec.query` itself, so a later subscription has the limit that was last set. */
+  readonly #level: Level
   readonly #search: string
   readonly #early: EarlySettings<R> | undefined
 
   /** @internal */
-  constructor(
-    context: DatabaseContext,
-    table: Table,
-    query: QuerySpec,
-    search = '',
-    early?: EarlySettings<R>,
-  ) {
-    const collection = table.name
-    const subscriptionSpec: SubscriptionSpec<R> = {
-      // A plain query is a window. A search is a rerun query.
-      subscribeCommand: (id) =>
-        search
-          ? { collection, id, query, type: 'select', search }
-          : { collection, id, query, type: 'subscribe' },
-      rowDecoder: () => (cells) => table.decodeRow(cells),
-    }
-    super(context, subscriptionSpec, early)
+  constructor(context: DatabaseContext, level: Level, search = '', early?: EarlySettings<R>) {
+    super(context, toSubscriptionSpec(level, search), early)
     this.#context = context
-    this.#table = table
-    this.#spec = query
+    this.#level = level
     this.#search = search
     this.#early = early
   }
 
   /** @internal */
   override queryKey(): QueryKey<Result<R>> {
-    const { limit, ...withoutLimit } = this.#spec
+    const { spec, shape } = this.#level
+    const { limit, ...withoutLimit } = spec.query
+    const withQuery = (query: QuerySpec) => ({ spec: { ...spec, query }, shape })
     return {
       context: this.#context,
-      text: JSON.stringify([this.#table.name, withoutLimit, this.#search]),
+      text: JSON.stringify([withQuery(withoutLimit).spec, shape.outline, this.#search]),
       limit,
       initial: this.#initial(),
       createQuery: (options) => {
         const early =
           this.#early && options?.skipInitialRows ? { ...this.#early, initialResult: undefined } : this.#early
-        return new Query(this.#context, this.#table, { ...withoutLimit, limit }, this.#search, early)
+        return new Query(this.#context, withQuery({ ...withoutLimit, limit }), this.#search, early)
       },
     }
   }
@@ -66,10 +52,23 @@ export class Query<R> extends Live<R> {
   /** Changes the limit. Subscribers keep their rows until the new ones are there. */
   setLimit(limit: number | undefined): void {
     this.#context.client.checkTakesQueries()
-    this.#spec.limit = toLimit(limit)
+    const query = { limit: toLimit(limit) }
+    Object.assign(this.#level.spec.query, query)
     const id = this.subscriptionId
     if (id === undefined) return
-    const query = { limit: this.#spec.limit }
     this.#context.client.send({ type: 'limit', id, query })
   }
+}
+
+function toSubscriptionSpec<R>({ spec, shape }: Level, search: string): SubscriptionSpec<R> {
+  if (usesRelations(spec)) {
+    return {
+      subscribeCommand: (id) => ({ ...spec, id, type: 'nest', search }),
+      rowDecoder: () => shape.decodeNested as RowDecoder<R>,
+    }
+  }
+  // A plain query is a window. A search is a rerun query.
+  const subscribeCommand = (id: number): Command =>
+    search ? { ...spec, id, type: 'select', search } : { ...spec, id, type: 'subscribe' }
+  return { subscribeCommand, rowDecoder: () => (cells) => shape.table.decodeRow(cells) }
 }

@@ -86,7 +86,8 @@ export class RememberedQuery<R> {
     if (!text || !isWanted()) return
     const { rows, columns, hasMore }: Answer = JSON.parse(text)
     const decodeRow = this.#spec.rowDecoder({ type: 'result', id: 0, columns })
-    const notifyApp = this.#view.showRemembered(Object.freeze(rows.map(decodeRow)), hasMore)
+    const decoded = rows.map((cells) => decodeRow(cells))
+    const notifyApp = this.#view.showRemembered(Object.freeze(decoded), hasMore)
     notifyApp?.()
   }
 

@@ -16,6 +16,11 @@ export function startRemembering(
   return remember && showsEarly ? new RememberedResults(client, settings) : undefined
 }
 
+/** It is undefined for SQL and for a nested query, which may read many. */
+function onlyCollectionOf(command: Command): string | undefined {
+  return command.type === 'subscribe' || command.type === 'select' ? command.collection : undefined
+}
+
 /** What the remembered queries of one `Database` share. */
 export class RememberedResults {
   readonly cache: Cache
@@ -40,9 +45,18 @@ export class RememberedResults {
     return reading
   }
 
+  /**
+   * Two remembered results may be of different moments. So those of one collection of an atomic group
+   * could show a part of a transaction between them (law M3).
+   */
+  canRemember(command: Command): boolean {
+    const collection = onlyCollectionOf(command)
+    return !this.#settings.declared.some(({ spec }) => spec.name === collection && spec.group)
+  }
+
   questionOf(command: Command): Question {
     const { version, declared } = this.#settings
-    const group = 'collection' in command ? command.collection : SQL_GROUP
+    const group = onlyCollectionOf(command) ?? SQL_GROUP
     const canBeRead = declared.filter(({ table }) => group === SQL_GROUP || group === table.name)
     const specs = canBeRead.map(({ spec }) => spec)
     // An answer is kept as the runtime sent it, so it holds only for this version of the protocol.

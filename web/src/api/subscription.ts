@@ -1,8 +1,9 @@
-// One subscription in the runtime: to a window, or to a rerun query such as SQL, a count or a search.
+// One subscription in the runtime: to a window, to a nested query, or to a rerun query such as SQL, a count or a search.
 
 import { TabstepError, toError } from '../base/errors.js'
-import type { Cell, Command, ResultEvent } from '../bridge/protocol.js'
+import type { Command, ResultEvent } from '../bridge/protocol.js'
 import type { NotifyApp } from '../bridge/runtime-client.js'
+import { decodeRows, type RowDecoder } from '../schema/row-shape.js'
 import type { DatabaseContext } from './context.js'
 import type { Result } from './live.js'
 
@@ -10,7 +11,7 @@ import type { Result } from './live.js'
 export interface SubscriptionSpec<R> {
   subscribeCommand(id: number): Command
   /** Returns the function that decodes each row of this event. */
-  rowDecoder(event: ResultEvent): (cells: Cell[]) => R
+  rowDecoder(event: ResultEvent): RowDecoder<R>
 }
 
 /** What the page knows of a result, beyond what the app is told. */
@@ -84,7 +85,7 @@ export class Subscription<R> {
     const { complete = false, hasMore = false, partial: neverComplete = false, error, retried } = event
     let rows: readonly R[]
     try {
-      rows = decodeRows(event, this.#spec.rowDecoder(event), this.#lastResult.rows)
+      rows = decodeRows(event.rows ?? [], this.#spec.rowDecoder(event), this.#lastResult.rows)
     } catch (cause) {
       // Take no more results, because they would refer to the rows that this one failed to decode.
       this.#stopResults()
@@ -119,25 +120,4 @@ export class Subscription<R> {
     this.settled = facts.settled
     return this.#onResult(this.#lastResult, facts)
   }
-}
-
-/**
- * Returns an event's rows. Each entry is either a new row or a stretch of `lastRows` to keep. If no row
- * has changed, it returns `lastRows` itself.
- */
-function decodeRows<R>(
-  event: ResultEvent,
-  decodeRow: (cells: Cell[]) => R,
-  lastRows: readonly R[],
-): readonly R[] {
-  const rows: R[] = []
-  for (const entry of event.rows ?? []) {
-    if (Array.isArray(entry)) {
-      rows.push(decodeRow(entry))
-      continue
-    }
-    for (let i = entry.from; i < entry.from + entry.count; i++) rows.push(lastRows[i] as R)
-  }
-  const unchanged = rows.length === lastRows.length && rows.every((row, i) => row === lastRows[i])
-  return unchanged ? lastRows : Object.freeze(rows)
 }

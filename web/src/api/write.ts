@@ -3,6 +3,7 @@ import type { Edit } from '../bridge/protocol.js'
 import { SQL_GROUP } from '../remembered/cache.js'
 import { Forgetter } from '../remembered/forgetter.js'
 import { toMetadataJson } from '../schema/json.js'
+import { reachOfDelete } from '../schema/relations.js'
 import type { Json } from '../schema/types.js'
 import type { DatabaseContext } from './context.js'
 import { Edits } from './edits.js'
@@ -94,7 +95,12 @@ export async function makeWrite(
 }
 
 /** Makes void the remembered results that these edits may have changed, which is law E2. */
-function forgetResults({ scope }: DatabaseContext, edits: readonly Edit[]): Promise<void> {
+function forgetResults({ scope, declared }: DatabaseContext, edits: readonly Edit[]): Promise<void> {
   const groups = new Set(edits.map(({ collection }) => collection))
+  const deletedFrom = new Set(edits.filter(({ op }) => op === 'delete').map(({ collection }) => collection))
+  for (const collection of declared) {
+    if (!deletedFrom.has(collection.table.name)) continue
+    for (const { table } of reachOfDelete(collection)) groups.add(table.name)
+  }
   return Forgetter.of(scope).forget(groups.add(SQL_GROUP))
 }

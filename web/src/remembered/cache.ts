@@ -10,7 +10,7 @@ const MAX_RESULTS = 100
 /** Results are forgotten a group at a time. A collection's queries and counts are a group, under its name. */
 export type Group = string
 
-/** SQL may read any collection, so all statements are one group. */
+/** SQL may read any collection, so all statements are one group. Nested queries are in it too. */
 export const SQL_GROUP: Group = ''
 
 /** Stands for every group of a database. */

@@ -3,11 +3,18 @@ import type { Source } from '../api/source.js'
 import { checkOptions, isPlainObject, suggestName } from '../base/check.js'
 import { showValue, TabstepError } from '../base/errors.js'
 import type { CollectionSpec, ElectricSettings } from '../bridge/protocol.js'
+import type { Nothing, Relations } from './relation-types.js'
+import { checkRelations, type Relation, resolveRelation, toRelationSpec } from './relations.js'
 import { type Column, isOrdered, isTextual, Table } from './table.js'
 import type { Columns, Input, KeyColumns, Name, NewRow, OrderedName, ScalarType, TextName } from './types.js'
 import { codecs } from './values.js'
 
-export interface Declaration<C extends Columns, K extends KeyColumns<C>, D extends Name<C> = never> {
+export interface Declaration<
+  C extends Columns,
+  K extends KeyColumns<C>,
+  D extends Name<C> = never,
+  R = Nothing,
+> {
   /** The primary key: one column, or several. */
   key: K
   columns: C
@@ -17,6 +24,8 @@ export interface Declaration<C extends Columns, K extends KeyColumns<C>, D exten
   collate?: { [N in TextName<NoInfer<C>>]?: 'C' }
   /** The text columns that `search` looks in. */
   search?: readonly TextName<NoInfer<C>>[]
+  /** By name, the ways from a row to its related rows, which queries can include and filter by. */
+  relations?: R
   /** What an insert gives the columns that it leaves out: a value, or a function such as `uuid`. */
   defaults?: { [N in D]: Input<NoInfer<C>[N]> | (() => Input<NoInfer<C>[N]>) }
   /**
@@ -34,9 +43,12 @@ export interface Declaration<C extends Columns, K extends KeyColumns<C>, D exten
 export type Schema = Record<string, { key: string | readonly string[]; columns: Columns }>
 
 /** Declares a collection. It throws if the declaration is wrong. */
-export function collection<const C extends Columns, const K extends KeyColumns<C>, D extends Name<C> = never>(
-  declaration: Declaration<C, K, D>,
-): Declaration<C, K, D> {
+export function collection<
+  const C extends Columns,
+  const K extends KeyColumns<C>,
+  D extends Name<C> = never,
+  const R extends Relations<NoInfer<C>> = Nothing,
+>(declaration: Declaration<C, K, D, R>): Declaration<C, K, D, R> {
   checkDeclaration('the collection', declaration)
   return declaration
 }
@@ -47,6 +59,7 @@ export interface DeclaredCollection {
   source: ElectricSource | Source<Columns, string> | undefined
   defaults: Record<string, unknown>
   migrate: ((oldRow: Record<string, unknown>, from: { version: number }) => unknown) | undefined
+  relations: Map<string, Relation>
   /** What the runtime is told of it. */
   spec: CollectionSpec
 }
@@ -57,11 +70,22 @@ export function checkCollections(collections: unknown): DeclaredCollection[] {
     throw invalidDeclaration(`collections is an object of declarations, not ${showValue(collections)}`)
   }
   checkNames(Object.keys(collections), 'a collection', /^(sqlite|tabstep)_/i)
-  return Object.entries(collections).map(([name, declaration]) => toDeclaredCollection(name, declaration))
+  const checked = Object.entries(collections).map(([name, given]) => {
+    const declaration = checkDeclaration(name, given)
+    return { declared: toDeclaredCollection(declaration), relations: declaration.relations }
+  })
+  const all = checked.map(({ declared }) => declared)
+  for (const { declared, relations } of checked) {
+    for (const relation of relations)
+      declared.relations.set(relation.name, resolveRelation(declared, relation, all))
+    declared.spec.relations = Array.from(declared.relations.values(), toRelationSpec)
+  }
+  return all
 }
 
-function toDeclaredCollection(name: string, declaration: unknown): DeclaredCollection {
-  const { table, indexes, collate, search, defaults, migrate, source } = checkDeclaration(name, declaration)
+/** It leaves the relations to be resolved, which takes all of the collections. */
+function toDeclaredCollection(declaration: ReturnType<typeof checkDeclaration>): DeclaredCollection {
+  const { table, indexes, collate, search, defaults, migrate, source } = declaration
   const electric = source instanceof ElectricSource ? source.resolve(table) : undefined
   const columns = table.columns.map(({ name, type }) => ({
     name,
@@ -69,7 +93,7 @@ function toDeclaredCollection(name: string, declaration: unknown): DeclaredColle
     ...(collate.includes(name) && { collation: 'C' as const }),
   }))
   const spec = {
-    name,
+    name: table.name,
     columns,
     key: [...table.key],
     indexes,
@@ -78,7 +102,7 @@ function toDeclaredCollection(name: string, declaration: unknown): DeclaredColle
     shape: storedShapeName(source, electric),
     ...(electric && { source: { kind: 'electric', settings: electric } }),
   }
-  return { table, source, defaults, migrate, spec }
+  return { table, source, defaults, migrate, relations: new Map(), spec }
 }
 
 /**
@@ -99,13 +123,36 @@ function invalidDeclaration(message: string): TabstepError {
   return new TabstepError('invalid-declaration', message)
 }
 
+/** These join the conditions of a filter, so they cannot name a column or a relation. */
+const FILTER_WORDS = /^(AND|OR|NOT)$/
+
 function checkDeclaration(name: string, value: unknown) {
-  const known = ['key', 'columns', 'indexes', 'collate', 'search', 'defaults', 'migrate', 'source']
+  const known = [
+    'key',
+    'columns',
+    'indexes',
+    'collate',
+    'search',
+    'relations',
+    'defaults',
+    'migrate',
+    'source',
+  ]
   const given = checkOptions(value, known, 'invalid-declaration', name)
-  const { key, columns, indexes = [], collate = {}, search = [], defaults = {}, migrate, source } = given
+  const {
+    key,
+    columns,
+    indexes = [],
+    collate = {},
+    search = [],
+    relations = {},
+    defaults = {},
+    migrate,
+    source,
+  } = given
   if (!isPlainObject(columns))
     throw invalidDeclaration(`${name} needs columns, such as { id: 'uuid', title: 'text' }`)
-  checkNames(Object.keys(columns), 'a column', /^(AND|OR|NOT)$/)
+  checkNames(Object.keys(columns), 'a column', FILTER_WORDS)
   const keyNames = typeof key === 'string' ? [key] : key
   const parsedColumns = Object.entries(columns).map(([column, type]) => parseColumn(column, type))
   const table = new Table(name, parsedColumns, keyNames as string[])
@@ -134,6 +181,12 @@ function checkDeclaration(name: string, value: unknown) {
       'migrate is a function, and only for a local collection; a synced one is loaded again',
     )
   }
+  if (!isPlainObject(relations)) {
+    throw invalidDeclaration(
+      `the relations of ${name} are an object of them by name, not ${showValue(relations)}`,
+    )
+  }
+  checkNames(Object.keys(relations), 'a relation', FILTER_WORDS)
   // This throws if `columnNames` does not fit the columns.
   if (source instanceof ElectricSource) source.serverNames(table)
   return {
@@ -141,6 +194,7 @@ function checkDeclaration(name: string, value: unknown) {
     indexes: indexes.map((index) => checkSortColumns(table, index, 'an index')),
     collate: Object.keys(collate),
     search: checkSearchColumns(table, search),
+    relations: checkRelations(table, relations),
     defaults: checkDefaults(table, defaults),
     migrate: migrate as DeclaredCollection['migrate'],
     source: source as DeclaredCollection['source'],

@@ -2,7 +2,7 @@
 
 import { isPlainObject, suggestName } from '../base/check.js'
 import { showValue, TabstepError } from '../base/errors.js'
-import type { Cell, CollectionSpec, FilterSpec, Operator, QuerySpec } from '../bridge/protocol.js'
+import type { Cell, CollectionSpec, FilterSpec, Operator, QuerySpec, TermSpec } from '../bridge/protocol.js'
 import { MAX_FILTER_CONDITIONS, MAX_FILTER_DEPTH, MAX_FILTER_VALUES } from '../bridge/protocol.js'
 import { type Column, isOrdered, isTextual, type Table } from './table.js'
 
@@ -24,15 +24,26 @@ function isOperator(name: string): name is Operator {
   return OPERATORS.includes(name as Operator)
 }
 
-function invalidQuery(message: string): TabstepError {
+export function invalidQuery(message: string): TabstepError {
   return new TabstepError('invalid-query', message)
 }
 
+/** Reads a filter's condition on a relation. It returns undefined if the name is to be taken for a column's. */
+type ReadRelated = (name: string, condition: unknown) => FilterSpec[] | undefined
+
 export function toQuerySpec(
   table: Table,
-  { where = {}, orderBy = [], limit }: Record<string, unknown>,
+  options: Record<string, unknown>,
+  readRelated: ReadRelated,
 ): QuerySpec {
-  const spec = { where: toFilter(table, where, 1), orderBy: toOrder(table, orderBy), limit: toLimit(limit) }
+  const { where = {}, orderBy = [], limit } = options
+  const order = toOrder(table, orderBy)
+  const spec = {
+    where: toFilter(table, where, 1, readRelated),
+    orderBy: order,
+    limit: toLimit(limit),
+    ...toBound(table, order, options),
+  }
   const conditions = conditionsOf(spec.where)
   if (conditions.length > MAX_FILTER_CONDITIONS) {
     throw invalidQuery(
@@ -61,6 +72,33 @@ export function toLimit(limit: unknown): number | undefined {
   throw invalidQuery(`a limit is a whole number from 0 up, not ${showValue(limit)}`)
 }
 
+/** Returns the rows that a query's limit leaves of a longer answer. */
+export function withinLimit<R>(rows: readonly R[], { limit = rows.length, before }: QuerySpec): R[] {
+  return before ? rows.slice(Math.max(0, rows.length - limit)) : rows.slice(0, limit)
+}
+
+/** Reads `after` or `before`, and keeps only the columns that place the row in the order. */
+function toBound(
+  table: Table,
+  order: TermSpec[],
+  { after, before }: Record<string, unknown>,
+): Pick<QuerySpec, 'after' | 'before'> {
+  if (after === undefined && before === undefined) return {}
+  if (after !== undefined && before !== undefined) {
+    throw invalidQuery(
+      `a query of ${table.name} has both after and before; put one of the two bounds in where`,
+    )
+  }
+  const [option, row] = after === undefined ? ['before', before] : ['after', after]
+  const names = [...new Set([...order.map(({ column }) => column), ...table.key])]
+  const need = `${option} takes a row of ${table.name}, or just its { ${names.join(', ')} }`
+  if (!isPlainObject(row)) throw invalidQuery(`${need}, not ${showValue(row)}`)
+  const missing = names.find((name) => !Object.hasOwn(row, name) || row[name] === undefined)
+  if (missing) throw invalidQuery(`${need}, and this one lacks "${missing}"`)
+  const place = Object.fromEntries(names.map((name) => [name, row[name]]))
+  return { [option]: table.encodePatch(place) }
+}
+
 /** Lists a filter's tests of single columns, without the AND, OR and NOT that join them. */
 function conditionsOf(filter: FilterSpec): FilterSpec[] {
   return filter.args?.flatMap(conditionsOf) ?? [filter]
@@ -85,11 +123,11 @@ function toOrder(table: Table, orderBy: unknown) {
   })
 }
 
-function toFilter(table: Table, where: unknown, depth: number): FilterSpec {
+function toFilter(table: Table, where: unknown, depth: number, readRelated: ReadRelated): FilterSpec {
   if (!isPlainObject(where))
     throw invalidQuery(`a filter of ${table.name} is an object, not ${showValue(where)}`)
   if (depth > MAX_FILTER_DEPTH) throw invalidQuery(`a filter can be nested at most ${MAX_FILTER_DEPTH} deep`)
-  const inner = (filter: unknown) => toFilter(table, filter, depth + 1)
+  const inner = (filter: unknown) => toFilter(table, filter, depth + 1, readRelated)
   const args = Object.entries(where).flatMap(([name, condition]): FilterSpec[] => {
     if (name === 'NOT') return [{ op: 'not', args: [inner(condition)] }]
     if (name === 'AND' || name === 'OR') {
@@ -97,6 +135,8 @@ function toFilter(table: Table, where: unknown, depth: number): FilterSpec {
         throw invalidQuery(`${name} takes a list of filters, not ${showValue(condition)}`)
       return [{ op: name === 'AND' ? 'and' : 'or', args: Array.from(condition, inner) }]
     }
+    const related = readRelated(name, condition)
+    if (related) return related
     const column = table.column(name)
     // A bare value is short for { eq: value }.
     const tests = Object.entries(isPlainObject(condition) ? condition : { eq: condition })

@@ -38,11 +38,18 @@ export class Table {
   column(name: string): Column {
     const column = this.columns.find((c) => c.name === name)
     if (column) return column
-    const names = this.columns.map((c) => c.name)
     throw new TabstepError(
       'unknown-column',
-      `${this.name} has no column ${showValue(name)}${suggestName(name, names)}`,
+      `${this.name} has no column ${showValue(name)}${suggestName(name, this.columnNames)}`,
     )
+  }
+
+  get columnNames(): string[] {
+    return this.columns.map(({ name }) => name)
+  }
+
+  hasColumn(name: string): boolean {
+    return this.columns.some((column) => column.name === name)
   }
 
   checkHasColumn(name: string): void {
@@ -166,11 +173,12 @@ export class Table {
   }
 
   /** Rows are frozen, because results share those that have not changed. */
-  decodeRow<R>(cells: Cell[]): R {
+  decodeRow<R>(cells: Cell[], included?: object): R {
     const row: Record<string, unknown> = {}
     this.columns.forEach((column, i) => {
       row[column.name] = this.decodeValue(column, cells[i] ?? null)
     })
+    Object.assign(row, included)
     // The runtime marks a row that has an unconfirmed change with one cell more than it has columns.
     if (cells.length > this.columns.length) markPending(row)
     return Object.freeze(row) as R

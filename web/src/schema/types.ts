@@ -1,5 +1,7 @@
 // The types that are inferred from a declaration.
 
+import type { IncludeOption, NestedRowInput, Nothing, RelatedConditions } from './relation-types.js'
+
 export type Json = string | number | boolean | null | Json[] | { [key: string]: Json }
 
 /** For each Postgres type: what a row holds, and what else is accepted in its place. */
@@ -105,30 +107,44 @@ type Condition<T> = T extends `json${string}`
       ? string | null | (Comparisons<string> & { like?: string; ilike?: string; contains?: string })
       : Input<T> | null | Comparisons<Input<T>>
 
-/** A filter. All of an object's conditions must hold. */
-export type Where<C extends Columns> = { -readonly [N in keyof C]?: Condition<NotNull<C[N]>> } & {
-  AND?: readonly Where<C>[]
-  OR?: readonly Where<C>[]
-  NOT?: Where<C>
-}
+type Conditions<C extends Columns> = { -readonly [N in keyof C]?: Condition<NotNull<C[N]>> }
+
+/** A filter. All of an object's conditions must hold. `L` has the collection's relations. */
+export type Where<C extends Columns, L = Nothing> = Conditions<C> &
+  RelatedConditions<L> & {
+    AND?: readonly Where<C, L>[]
+    OR?: readonly Where<C, L>[]
+    NOT?: Where<C, L>
+  }
 
 export type OrderBy<C extends Columns> = { [N in OrderedName<C>]?: 'asc' | 'desc' }
 
-export interface CountOptions<C extends Columns> {
-  where?: Where<C> | undefined
+export interface CountOptions<C extends Columns, L = Nothing> {
+  where?: Where<C, L> | undefined
   /** Words that a row must all have in its `search` columns, each as the start of a word. */
   search?: string | undefined
 }
 
-export interface QueryOptions<C extends Columns> extends CountOptions<C> {
+export interface IncludeOptions<L, I> {
+  /** The related rows that each row has too, by the names of their relations. */
+  include?: IncludeOption<L, I> | undefined
+}
+
+export interface QueryOptions<C extends Columns, L = Nothing, I = Nothing>
+  extends CountOptions<C, L>,
+    IncludeOptions<L, I> {
   /** The key, ascending, breaks ties. Without it, a search has its best matches first, unless it has very many. */
   orderBy?: OrderBy<C> | readonly OrderBy<C>[] | undefined
   limit?: number | undefined
+  /** Gives the rows that begin just past this one. It is a row, or only its sort columns and its key. */
+  after?: Patch<C> | undefined
+  /** Gives the rows that end just ahead of this one, in the query's order. */
+  before?: Patch<C> | undefined
   /**
    * The query's answer from elsewhere, such as server rendering. A database from `createDatabase` shows it,
    * as `provisional`, until the store's is complete.
    */
-  initialRows?: readonly RowInput<C>[] | undefined
+  initialRows?: readonly NestedRowInput<C, L, NoInfer<I>>[] | undefined
 }
 
 /** What `pg_current_xact_id()` returns, in any form. */

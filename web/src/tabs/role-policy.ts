@@ -29,7 +29,7 @@ type Phase =
 
 export interface Roles {
   leader: Role
-  /** One for each collection that has a source. */
+  /** One for each atomic group, and for each other collection that has a source. */
   owners: Role[]
   uploader: Role | undefined
   standby: Role

@@ -153,16 +153,30 @@ export class Session {
   #createRoles(): Roles {
     const { scope } = this
     const uploader = this.#uploader
-    const synced = [...this.collectionHosts].filter(([, host]) => host.declared.source)
     return {
       leader: new Role(lockNames.leader(scope), (released) => this.#actAsLeader(released)),
-      owners: synced.map(
-        ([name, host]) => new Role(lockNames.owner(scope, name), (released) => host.actAsOwner(released)),
-      ),
+      owners: this.#createOwnerRoles(),
       uploader:
         uploader && new Role(lockNames.uploader(scope), (released) => uploader.actAsUploader(released)),
       standby: new Role(lockNames.standby(scope), (released) => this.#storeHost.standBy(released)),
     }
+  }
+
+  /** The collections of an atomic group have one owner, whose lock is that of the first. */
+  #createOwnerRoles(): Role[] {
+    const hostsByLock = new Map<string, CollectionHost[]>()
+    for (const [name, host] of this.collectionHosts) {
+      const { source, spec } = host.declared
+      if (!source) continue
+      const lockName = lockNames.owner(this.scope, spec.group?.[0] ?? name)
+      hostsByLock.set(lockName, [...(hostsByLock.get(lockName) ?? []), host])
+    }
+    return Array.from(hostsByLock, ([lockName, hosts]) => {
+      return new Role(lockName, async (released) => {
+        await Promise.all(hosts.map((host) => host.actAsOwner(released)))
+        return undefined
+      })
+    })
   }
 
   /** A page that is about to stop running gives its roles up, and asks for them again if it comes back. */

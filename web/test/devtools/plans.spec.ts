@@ -1,5 +1,6 @@
 import { expect, test } from '../fixture/index.js'
 import type { Tab } from '../fixture/tab.js'
+import { chat, newest } from '../related/fixture.js'
 import { Panel } from './panel.js'
 
 /** Each query, and the index that it lacks when there is none. */
@@ -64,4 +65,33 @@ test('a query that lacks an index is told of one, and declaring that changes its
     await expect(panel.rows.nth(i)).toContainText(`INDEX [${index.join(', ')}`)
     await expect(panel.rows.nth(i)).not.toContainText('FOR ORDER BY')
   }
+})
+
+test('a nested query has a plan for each level, with the indexes that it lacks', async ({ open }) => {
+  const tab = await open({ ...chat('local'), indexes: [['channel', 'sent']] })
+  const include = { author: true, reactors: true, replies: { orderBy: { sent: 'desc' }, limit: 3 } }
+  await tab.watch({ ...newest(5, include), where: { channel: 'general', reactions: { none: {} } } })
+  const panel = await Panel.open(tab)
+  await panel.go('Queries')
+  await expect(panel.rows.locator('td:nth-child(1)')).toHaveText([
+    'messages',
+    '└ reactions test',
+    '└ users include',
+    '└ reactions junction',
+    '└ users include',
+    '└ messages include',
+  ])
+  await expect(panel.rows.locator('td:nth-child(4) > code')).toHaveText([
+    /^SEARCH messages USING INDEX \[channel, sent/,
+    /^SEARCH reactions USING PRIMARY KEY/,
+    /^SEARCH users USING/,
+    /^SEARCH reactions USING PRIMARY KEY/,
+    /^SEARCH users USING/,
+    /^SCAN messages/,
+  ])
+  await expect(panel.rows.first()).toContainText('where channel = "general" and not (has test 1)')
+  await expect(panel.rows.last()).toContainText('where reply_to = ? order by sent desc limit 3')
+  await expect(panel.pane.locator('.advice')).toHaveText([
+    "It reads every row, and sorts the matches. That is for each parent. Add ['reply_to', 'sent'] to the indexes of messages.",
+  ])
 })

@@ -1,7 +1,8 @@
 // Suggests an index that would make a query cheaper. Where none would, there is no advice.
 
 import type { CollectionSpec, FilterSpec, QuerySpec } from '../../bridge/protocol.js'
-import type { PlanStep, QueryCommand } from './plan.js'
+import type { Level } from './levels.js'
+import type { PlanStep } from './plan.js'
 
 export interface Advice {
   /** A sentence on what the query costs without the index. */
@@ -10,16 +11,18 @@ export interface Advice {
   index: string[]
 }
 
-export function advise(specs: CollectionSpec[], subscription: QueryCommand, plan: PlanStep[]): Advice[] {
-  if (subscription.type === 'sql')
-    return plan.flatMap(({ text }) => adviseOnJoin(specs, subscription.sql, text))
-  const spec = specs.find(({ name }) => name === subscription.collection)
+export function adviseOnSql(specs: CollectionSpec[], sql: string, plan: PlanStep[]): Advice[] {
+  return plan.flatMap(({ text }) => adviseOnJoin(specs, sql, text))
+}
+
+export function adviseOnLevel(specs: CollectionSpec[], level: Level, plan: PlanStep[]): Advice[] {
+  const spec = specs.find(({ name }) => name === level.collection)
   // A search finds its rows by the full-text index.
-  const isSearch = 'search' in subscription && subscription.search
-  if (!spec || isSearch) return []
+  if (!spec || level.search) return []
   const cost = costOf(plan)
-  const index = cost && missingIndex(spec, subscription.query)
-  return index ? [{ cost, collection: spec.name, index }] : []
+  const index = cost && missingIndex(spec, level.query)
+  if (!index) return []
+  return [{ cost: level.role ? `${cost} That is for each parent.` : cost, collection: spec.name, index }]
 }
 
 function costOf(plan: PlanStep[]): string | undefined {

@@ -27,11 +27,12 @@ export function valueText(value: unknown): string {
 
 const SIGNS: Record<string, string> = { eq: '=', ne: '≠', gt: '>', gte: '≥', lt: '<', lte: '≤' }
 
-function filterText({ op, args, column, values = [] }: FilterSpec, nested = false): string {
+function filterText({ op, args, column, values = [], test = 0 }: FilterSpec, nested = false): string {
   const literal = (cell: Cell) => clip(JSON.stringify(cell), 60)
+  if (op === 'some') return `has test ${test + 1}`
   if (op === 'null') return `${column} is null`
   if (op === 'in' || op === 'notIn') return `${column} ${op} (${clip(values.map(literal).join(', '), 120)})`
-  if (!args) return `${column} ${SIGNS[op] ?? op} ${values.map(literal)}`
+  if (!args) return `${column} ${SIGNS[op] ?? op} ${values.map(literal).join() || '?'}`
   // An empty AND matches every row, and an empty OR none.
   if (args.length === 0) return op === 'and' ? 'true' : 'false'
   const text = args.map((arg) => filterText(arg, nested || args.length > 1)).join(` ${op} `)
@@ -39,12 +40,14 @@ function filterText({ op, args, column, values = [] }: FilterSpec, nested = fals
   return nested && args.length > 1 ? `(${text})` : text
 }
 
-export function queryText({ where, orderBy = [], limit }: QuerySpec, search = ''): string {
+export function queryText({ where, orderBy = [], limit, after, before }: QuerySpec, search = ''): string {
   const order = orderBy.map(({ column, descending }) => (descending ? `${column} desc` : column))
   const clauses = [
     search && `search ${clip(JSON.stringify(search))}`,
     where?.args?.length && `where ${clip(filterText(where))}`,
     order.length && `order by ${order.join(', ')}`,
+    after && `after ${valueText(after)}`,
+    before && `before ${valueText(before)}`,
     limit !== undefined && `limit ${limit}`,
   ]
   return clauses.filter(Boolean).join('\n') || 'all rows'

@@ -2,10 +2,13 @@
 
 import type { Cell, CollectionSpec, Command } from '../../bridge/protocol.js'
 import type { RuntimeClient } from '../../bridge/runtime-client.js'
+import { levelsOf } from './levels.js'
 
-export type QueryCommand = Extract<Command, { type: 'subscribe' | 'select' | 'sql' }>
+export type QueryCommand = Extract<Command, { type: 'subscribe' | 'select' | 'nest' | 'sql' }>
 
 export interface PlanStep {
+  /** Its level's place in `levelsOf`. A query of one collection has only level 0. */
+  level: number
   depth: number
   text: string
 }
@@ -18,14 +21,16 @@ export async function explain(
   signal: AbortSignal,
 ): Promise<PlanStep[]> {
   const rows = await readPlanRows(runtime, subscription, signal)
-  const depths = new Map<unknown, number>()
-  return rows.map(([id, parent, , detail]) => {
-    const depth = (depths.get(parent) ?? -1) + 1
-    depths.set(id, depth)
+  const depths = new Map<string, number>()
+  return rows.map(([id, parent, , detail, levelCell = 0]) => {
+    const level = Number(levelCell)
+    const depth = (depths.get(`${level}/${parent}`) ?? -1) + 1
+    depths.set(`${level}/${id}`, depth)
     const text = nameIndexes(`${detail}`, specs)
-    if (subscription.type === 'sql') return { depth, text }
+    if (subscription.type === 'sql') return { level, depth, text }
+    const collection = levelsOf(subscription)[level]?.collection ?? ''
     // The store's own SQL calls the collection's table `stored`.
-    return { depth, text: text.replace(/(?<=^(SCAN|SEARCH) )stored\b/, () => subscription.collection) }
+    return { level, depth, text: text.replace(/(?<=^(SCAN|SEARCH) )stored\b/, () => collection) }
   })
 }
 
@@ -35,7 +40,8 @@ async function readPlanRows(
   signal: AbortSignal,
 ): Promise<Cell[][]> {
   if (subscription.type === 'sql') return explainSql(runtime, subscription, signal)
-  const { rows } = await runtime.call((id) => ({ ...subscription, type: 'explain', id }), signal)
+  const type = subscription.type === 'nest' ? 'explainNested' : 'explain'
+  const { rows } = await runtime.call((id) => ({ ...subscription, type, id }), signal)
   return rows ?? []
 }
 

@@ -2,9 +2,10 @@
 
 import type { CollectionSpec, Command } from '../../bridge/protocol.js'
 import { OUTBOX } from '../../bridge/protocol.js'
-import { type Advice, advise } from './advice.js'
+import { type Advice, adviseOnLevel, adviseOnSql } from './advice.js'
 import { badge, type Child, code, errorBox, h, muted, note, render, table } from './dom.js'
 import { clip, countText, queryText } from './format.js'
+import { type Level, levelsOf } from './levels.js'
 import { type Pane, poll } from './pane.js'
 import { EXPLAIN, explain, type PlanStep, type QueryCommand } from './plan.js'
 
@@ -14,17 +15,37 @@ type ResultSummary = [id: number, rows: number, complete: boolean, error: string
 function isAppSubscription(command: Command): command is QueryCommand {
   if (command.type === 'sql') return !command.sql.startsWith(EXPLAIN)
   if (command.type === 'subscribe') return command.collection !== OUTBOX
-  return command.type === 'select'
+  return command.type === 'select' || command.type === 'nest'
 }
 
-function queryCells(subscription: QueryCommand): Child[][] {
+/** Returns the table's rows for a subscription. A nested query has one for each level. */
+function queryRows(
+  specs: CollectionSpec[],
+  subscription: QueryCommand,
+  result: Child[],
+  plan: PlanStep[] | undefined,
+): Child[][][] {
   if (subscription.type === 'sql') {
     const text = subscription.sql.trim().replace(/\n\s+/g, '\n')
-    return [[badge('SQL')], [code(clip(text, 2000))]]
+    const advice = adviseOnSql(specs, subscription.sql, plan ?? [])
+    return [[[badge('SQL')], [code(clip(text, 2000))], result, planCell(plan, advice)]]
   }
-  const { search = '', count = false } = subscription.type === 'select' ? subscription : {}
-  const name = h('strong', {}, subscription.collection)
-  return [[name, ' ', count && badge('count')], [code(queryText(subscription.query, search))]]
+  return levelsOf(subscription).map((level, i) => {
+    const steps = plan?.filter((step) => step.level === i)
+    const isTop = i === 0
+    return [
+      levelCell(level, { isCount: isTop && 'count' in subscription }),
+      [code(queryText(level.query, level.search))],
+      isTop ? result : [],
+      planCell(steps, adviseOnLevel(specs, level, steps ?? [])),
+    ]
+  })
+}
+
+function levelCell({ collection, role, depth }: Level, { isCount }: { isCount: boolean }): Child[] {
+  if (!role) return [h('strong', {}, collection), ' ', isCount && badge('count')]
+  const indent = '\u2003'.repeat(depth - 1)
+  return [muted(`${indent}└\u00a0`), collection, '\u00a0', badge(role)]
 }
 
 function sizeText(subscription: QueryCommand, rows: number): string {
@@ -42,14 +63,10 @@ function adviceBox({ cost, collection, index }: Advice) {
   return h('div', { class: 'advice' }, `${cost} Add `, declaration, ` to the indexes of ${collection}.`)
 }
 
-function planCell(
-  specs: CollectionSpec[],
-  subscription: QueryCommand,
-  plan: PlanStep[] | undefined,
-): Child[] {
+function planCell(plan: PlanStep[] | undefined, advice: Advice[]): Child[] {
   if (!plan) return [muted('…')]
   const steps = plan.map(({ depth, text }) => `${'  '.repeat(depth)}${text}`)
-  return [code(steps.join('\n')), ...advise(specs, subscription, plan).map(adviceBox)]
+  return [code(steps.join('\n')), ...advice.map(adviceBox)]
 }
 
 export const queriesPane: Pane = (container, { db, session }, signal) => {
@@ -85,11 +102,7 @@ export const queriesPane: Pane = (container, { db, session }, signal) => {
       .filter(isAppSubscription)
       // The others are single reads, such as that of a result to be remembered.
       .filter(({ id }) => shownResults.has(id))
-      .map((subscription) => [
-        ...queryCells(subscription),
-        resultOf(subscription),
-        planCell(specs, subscription, planOf(subscription)),
-      ])
+      .flatMap((subscription) => queryRows(specs, subscription, resultOf(subscription), planOf(subscription)))
     const headings = ['Of', 'Query', 'Result', 'Plan']
     render(
       container,

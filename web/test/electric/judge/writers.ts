@@ -38,13 +38,18 @@ function transaction(dice: Dice): string {
 }
 
 /** Runs `action` while several connections write, and returns when all have stopped. */
-export async function whileWriting(url: string, seed: number, action: () => Promise<void>): Promise<void> {
+export async function whileWriting(
+  url: string,
+  seed: number,
+  action: () => Promise<void>,
+  nextTransaction = transaction,
+): Promise<void> {
   let acting = true
   const write = async (client: Client, dice: Dice) => {
     for (let left = AFTERWARDS; acting || left > 0; ) {
       try {
         // Statements that are sent together are one transaction.
-        await client.query(transaction(dice))
+        await client.query(nextTransaction(dice))
         if (!acting) left--
       } catch (error) {
         if (!COLLISIONS.includes((error as { code: string }).code)) throw error
