@@ -10,17 +10,18 @@ import { Pending } from './mark.js'
 import type { Issue } from './schema.js'
 import type { Comment } from './views.js'
 
-export function Discussion({ issue, comments }: { issue: Issue; comments: Comment[] }) {
+export function Discussion({ issue, comments }: { issue: Issue; comments: readonly Comment[] }) {
   return (
     <section className="discussion" aria-label="Comments">
       <h3>{counted(comments.length, 'comment')}</h3>
       <ol className="thread">
-        {comments.map(({ comment_id, commenter, body, commented_at, comment_pending }) => (
-          <li key={comment_id}>
+        {comments.map((comment) => (
+          <li key={comment.id}>
             <p className="meta">
-              <b>{mention(commenter)}</b> <Age at={commented_at} /> <Pending when={comment_pending} />
+              <b>{mention(comment.author?.handle)}</b> <Age at={comment.created_at} />{' '}
+              <Pending row={comment} />
             </p>
-            <p className="body">{body}</p>
+            <p className="body">{comment.body}</p>
           </li>
         ))}
       </ol>

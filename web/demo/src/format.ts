@@ -27,7 +27,7 @@ export function counted(n: number, noun: string): string {
   return `${count(n)} ${noun}${n === 1 ? '' : 's'}`
 }
 
-/** A join gives null for a user who has not been synced yet. */
-export function mention(handle: string | null): string {
-  return handle === null ? 'someone' : `@${handle}`
+/** The handle is missing for a user who has not been synced yet. */
+export function mention(handle: string | undefined): string {
+  return handle === undefined ? 'someone' : `@${handle}`
 }

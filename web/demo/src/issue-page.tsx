@@ -27,7 +27,7 @@ export function IssuePage({ id }: { id: string }) {
         <div className="present">
           <Opening issue={issue} />
           <Properties issue={issue} />
-          <Discussion issue={issue} comments={rows.filter((row) => row.comment_id !== null)} />
+          <Discussion issue={issue} comments={issue.comments} />
         </div>
       ) : (
         <p className="absent">{error?.message ?? absence}</p>

@@ -13,8 +13,8 @@ import type { Tracker } from './schema.js'
 const LINKS: Record<ListName, { name: string; title?: string }> = {
   all: { name: 'All issues' },
   open: { name: 'Newest open', title: 'The newest 50 open issues' },
-  authors: { name: 'Authors', title: 'The same issues, joined to their authors in SQL' },
-  counts: { name: 'Comment counts', title: 'The same issues, with their comments counted in SQL' },
+  authors: { name: 'Authors', title: 'The same issues, each with its author' },
+  counts: { name: 'Comment counts', title: 'The same issues, each with its number of comments' },
   latest: { name: 'Latest comments', title: 'The same issues, each with its three latest comments' },
 }
 

@@ -1,4 +1,4 @@
-import type { WriteEntry } from 'tabstep'
+import { isPending, type WriteEntry } from 'tabstep'
 
 const STATES = { pending: 'Pending', accepted: 'Accepted', rejected: 'Rejected' }
 
@@ -7,7 +7,6 @@ export function Mark({ state }: { state: WriteEntry['state'] }) {
   return <span className={`mark ${state}`}>{STATES[state]}</span>
 }
 
-/** It takes SQLite's booleans too. */
-export function Pending({ when }: { when: boolean | number }) {
-  return when ? <Mark state="pending" /> : null
+export function Pending({ row }: { row: object }) {
+  return isPending(row) ? <Mark state="pending" /> : null
 }

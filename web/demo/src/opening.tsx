@@ -49,9 +49,9 @@ export function Opening({ issue }: { issue: Authored }) {
     <div className="opening">
       <p className="meta">
         <span className="byline">
-          #{issue.number} by {mention(issue.author)}
+          #{issue.number} by {mention(issue.author?.handle)}
         </span>
-        <Pending when={issue.pending} />
+        <Pending row={issue} />
       </p>
       {editing ? (
         <form ref={form} aria-label="Edit the issue" autoComplete="off" onSubmit={save} onReset={cancel}>

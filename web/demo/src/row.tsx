@@ -1,7 +1,6 @@
-// One issue as a row of a list, with whatever its view has joined to it.
+// One issue as a row of a list, with whatever its view includes.
 
 import { memo } from 'react'
-import { isPending } from 'tabstep'
 import { Age } from './age.js'
 import { PRIORITIES, STATUSES } from './catalog.js'
 import { passFocusOn } from './focus.js'
@@ -9,14 +8,18 @@ import { counted, mention } from './format.js'
 import { Mark, Pending } from './mark.js'
 import { issueLink } from './route.js'
 import type { Issue } from './schema.js'
-import type { Excerpt } from './views.js'
+import type { Authored, Comment } from './views.js'
 
-export type Listed = Issue & { pending?: number; author?: string | null; comments?: number; latest?: string }
+export type Listed = Issue & {
+  author?: Authored['author']
+  comment_count?: number
+  comments?: readonly Comment[]
+}
 
 // A row that has not changed is the same object, so `memo` leaves all but the changed ones alone.
 export const IssueRow = memo(function IssueRow({ issue, rejected }: { issue: Listed; rejected: boolean }) {
-  const { id, status, priority, assignee, author, comments } = issue
-  const latest: Excerpt[] = JSON.parse(issue.latest ?? '[]')
+  const { id, status, priority, assignee, author, comment_count, comments = [] } = issue
+  const latest = comments.toReversed()
 
   return (
     <li
@@ -32,11 +35,12 @@ export const IssueRow = memo(function IssueRow({ issue, rejected }: { issue: Lis
         <Sign className="status" name={STATUSES[status] ?? status} />
         <span className="headline">
           <span className="title">{issue.title}</span>
-          {/* A query's rows know whether they are pending. SQL selects that as a column. */}
-          <Pending when={issue.pending ?? isPending(issue)} />
+          <Pending row={issue} />
           {rejected && <Mark state="rejected" />}
-          {author !== undefined && <span className="author">by {mention(author)}</span>}
-          {comments !== undefined && <span className="comments">{counted(comments, 'comment')}</span>}
+          {author !== undefined && <span className="author">by {mention(author?.handle)}</span>}
+          {comment_count !== undefined && (
+            <span className="comments">{counted(comment_count, 'comment')}</span>
+          )}
         </span>
         <span className="labels">
           {issue.labels.map((label) => (
@@ -51,10 +55,10 @@ export const IssueRow = memo(function IssueRow({ issue, rejected }: { issue: Lis
       </a>
       {latest.length > 0 && (
         <ol className="latest">
-          {latest.map(({ author, body, pending }, place) => (
-            // biome-ignore lint/suspicious/noArrayIndexKey: an excerpt has no id, and no state to mix up.
-            <li key={place}>
-              <b>{mention(author)}</b> <span className="body">{body}</span> <Pending when={pending} />
+          {latest.map((comment) => (
+            <li key={comment.id}>
+              <b>{mention(comment.author?.handle)}</b> <span className="body">{comment.body}</span>{' '}
+              <Pending row={comment} />
             </li>
           ))}
         </ol>

@@ -40,6 +40,12 @@ export const schema = {
       ['status', 'updated_at'],
     ],
     search: ['title', 'description'],
+    relations: {
+      author: { one: 'users', on: { author_id: 'id' } },
+      comments: { many: 'comments', on: { id: 'issue_id' } },
+      // A second name lets one query have both the comments and their number.
+      comment_count: { many: 'comments', on: { id: 'issue_id' } },
+    },
     defaults: { status: 'open', created_at: now, updated_at: now },
     // The list's own rows come first, so it can be used while the rest arrive.
     source: shape('issues', 'progressive'),
@@ -49,6 +55,7 @@ export const schema = {
     key: 'id',
     columns: { id: 'uuid', issue_id: 'uuid', author_id: 'int4', body: 'text', created_at: 'timestamptz' },
     indexes: [['issue_id', 'created_at']],
+    relations: { author: { one: 'users', on: { author_id: 'id' } } },
     defaults: { created_at: now },
     source: shape('comments'),
   }),

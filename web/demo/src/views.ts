@@ -1,59 +1,36 @@
-// The five views. Each is live: it is run again when a collection that it reads has changed.
-// The lists take 50 entries from the index on (status, created_at), and the joins then look rows up by
-// key or through the index on (issue_id, created_at), so none of them grows with the tables.
-// The joins are outer, because a row can arrive before the one that it refers to.
+// The five views. Each is live, and takes a change of any row that it shows without being read again.
+// The lists take 50 entries from the index on (status, created_at). Related rows are then looked up by
+// key or through the index on (issue_id, created_at), so no view grows with the tables.
+// An author is null if the row has arrived before the user that it refers to.
 
-import type { Issue, Tracker } from './schema.js'
+import type { IncludeOf, RowOf } from 'tabstep'
+import type { schema, Tracker } from './schema.js'
 
-/** SQLite's booleans. */
-type Flag = 0 | 1
+type Schema = typeof schema
 
-export type Authored = Issue & { pending: Flag; author: string | null }
+export type Authored = RowOf<Schema, 'issues', { author: true }>
+export type Comment = RowOf<Schema, 'comments', { author: true }>
 
-/** An element of `latest`. */
-export type Excerpt = { author: string | null; body: string; pending: Flag }
+export const NEWEST_OPEN = { where: { status: 'open' }, orderBy: { created_at: 'desc' }, limit: 50 } as const
 
-export type Comment = {
-  comment_id: string
-  commenter: string | null
-  body: string
-  commented_at: string
-  comment_pending: Flag
-}
+/** Each issue's three latest comments, newest first. */
+export const LATEST_COMMENTS = {
+  comments: { orderBy: { created_at: 'desc', id: 'desc' }, limit: 3, include: { author: true } },
+} satisfies IncludeOf<Schema, 'issues'>
 
-export const newestOpen = (db: Tracker) =>
-  db.collections.issues.query({ where: { status: 'open' }, orderBy: { created_at: 'desc' }, limit: 50 })
+export const newestOpen = (db: Tracker) => db.collections.issues.query(NEWEST_OPEN)
 
-export const withAuthors = (db: Tracker) => db.sql<Authored>`
-  select i.*, pending('issues', i.id) as pending, u.handle as author
-  from issues i left join users u on u.id = i.author_id
-  where i.status = 'open' order by i.created_at desc, i.id limit 50`
+export const withAuthors = (db: Tracker) =>
+  db.collections.issues.query({ ...NEWEST_OPEN, include: { author: true } })
 
-export const withCommentCounts = (db: Tracker) => db.sql<Issue & { pending: Flag; comments: number }>`
-  select i.*, pending('issues', i.id) as pending,
-    (select count(*) from comments where issue_id = i.id) as comments
-  from issues i
-  where i.status = 'open' order by i.created_at desc, i.id limit 50`
+export const withCommentCounts = (db: Tracker) =>
+  db.collections.issues.query({ ...NEWEST_OPEN, include: { comment_count: { count: true } } })
 
-/** `latest` is the JSON of up to three excerpts, oldest first. */
-export const withLatestComments = (db: Tracker) => db.sql<Issue & { pending: Flag; latest: string }>`
-  select i.*, pending('issues', i.id) as pending, (
-    select json_group_array(
-      json_object('author', u.handle, 'body', c.body, 'pending', pending('comments', c.id))
-      order by c.created_at, c.id)
-    from (select * from comments where issue_id = i.id order by created_at desc, id desc limit 3) c
-    left join users u on u.id = c.author_id
-  ) as latest
-  from issues i
-  where i.status = 'open' order by i.created_at desc, i.id limit 50`
+export const withLatestComments = (db: Tracker) =>
+  db.collections.issues.query({ ...NEWEST_OPEN, include: LATEST_COMMENTS })
 
-/** A row for each comment, or one with no comment. */
-export const oneIssue = (db: Tracker, id: string) => db.sql<Authored & (Comment | { comment_id: null })>`
-  select i.*, pending('issues', i.id) as pending, u.handle as author,
-    c.id as comment_id, cu.handle as commenter, c.body, c.created_at as commented_at,
-    pending('comments', c.id) as comment_pending
-  from issues i
-  left join users u on u.id = i.author_id
-  left join comments c on c.issue_id = i.id
-  left join users cu on cu.id = c.author_id
-  where i.id = ${id} order by c.created_at, c.id`
+export const oneIssue = (db: Tracker, id: string) =>
+  db.collections.issues.query({
+    where: { id },
+    include: { author: true, comments: { orderBy: { created_at: 'asc' }, include: { author: true } } },
+  })
