@@ -85,7 +85,7 @@ export class Collection<C extends Columns, K, D = never, L = Nothing> extends Op
   /** Describes a query. It throws if the options are wrong. */
   query<const I extends Include<L> = Nothing>(
     options: QueryOptions<C, L, I> = {},
-  ): Query<NestedRow<C, L, I>> {
+  ): Query<NestedRow<C, L, NoInfer<I>>> {
     return this.#query(options, { provisional: true, updates: true })
   }
 
@@ -169,13 +169,13 @@ export class Collection<C extends Columns, K, D = never, L = Nothing> extends Op
   async get<const I extends Include<L> = Nothing>(
     key: Key<C, K>,
     options: WaitOptions & IncludeOptions<L, I> = {},
-  ): Promise<NestedRow<C, L, I> | undefined> {
+  ): Promise<NestedRow<C, L, NoInfer<I>> | undefined> {
     this.#context.lifetime.throwIfEnded()
     const cells = Object.entries(this.table.encodeKey(key))
     const args = cells.map(([column, cell]) => ({ op: 'eq' as const, column, values: [cell] }))
     const level = toTopLevel(this.#declared, { include: options.include })
     level.spec.query = { where: { op: 'and', args } }
-    const query = new Query<NestedRow<C, L, I>>(this.#context, level)
+    const query = new Query<NestedRow<C, L, NoInfer<I>>>(this.#context, level)
     const [row] = await query.once(options)
     return row
   }

@@ -98,6 +98,11 @@ exactly<readonly Issue[]>()(await page(issues, {}).once(), true)
 const flatOptions: QueryOptions<typeof schema.issues.columns> = { where: { by: 1 } }
 exactly<readonly Issue[]>()(await issues.query(flatOptions).once(), true)
 
+// What a query includes is never inferred from the type that it is given to.
+export const annotated: Query<Issue> = issues.query({ initialRows: [{ id: 1 }] })
+// @ts-expect-error: the author was not included
+export const unmet: Query<WithAuthor> = issues.query()
+
 const inReact = react.createTabstep<typeof schema>()
 const inVue = vue.createTabstep(db)
 const inSvelte = svelte.createTabstep(db)
