@@ -3,6 +3,8 @@ import { DevServer } from '../test/fixture/server.js'
 export interface Listed {
   id: string
   title: string
+  /** Only the demo's issues have one. */
+  authorId?: string | undefined
 }
 
 /** As `now` in the pages. */
@@ -47,8 +49,10 @@ export class Backend {
     const url = `${this.server.url}/v1/shape?table=issues&log=changes_only&offset=now`
     const response = await fetch(url, { method: 'POST', body })
     if (!response.ok) throw new Error(`the server's own answer failed: ${await response.text()}`)
-    const { data } = (await response.json()) as { data: { value?: Listed }[] }
-    this.newest = data.flatMap(({ value }) => (value ? { id: value.id, title: value.title } : []))
+    const { data } = (await response.json()) as { data: { value?: Listed & { author_id?: string } }[] }
+    this.newest = data.flatMap(({ value }) =>
+      value ? { id: value.id, title: value.title, authorId: value.author_id } : [],
+    )
     if (this.newest.length !== 50) throw new Error(`the server has ${this.newest.length} open issues, not 50`)
   }
 
@@ -67,7 +71,7 @@ export class Backend {
   /** Retitles the first of the 50. Returns when the request was sent. */
   async retitle(): Promise<number> {
     const row = { id: (this.newest[0] as Listed).id, title: `Retitled, number ${++this.#changes}` }
-    this.newest[0] = row
+    this.newest[0] = { ...this.newest[0], ...row }
     const sent = now()
     await this.server.change('issues', { op: 'update', row })
     return sent

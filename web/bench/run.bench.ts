@@ -10,6 +10,7 @@ import { hardware, versions } from './machine.js'
 import { cliffCosts } from './measure/cliffs.js'
 import { downloads } from './measure/download.js'
 import { busyWrites, firstSyncs, searchCosts, warmStarts } from './measure/loading.js'
+import { groupDelay, relatedRows } from './measure/related.js'
 import { severalTabs } from './measure/tabs.js'
 import { demoViews } from './measure/views.js'
 import { slowVisits } from './measure/visits.js'
@@ -30,6 +31,10 @@ async function measure(run: Run, backends: Backend[]): Promise<void> {
   const withCliffs = wanted('cliffs', ...CLIFF_PARTS) && CONTENDERS.includes('tabstep')
   const apps: App[] = CONTENDERS.map((name) => FIELD[name].app)
   if (withViews) apps.push('views')
+  const nesting = (['tabstep', 'tanstack'] as const).filter(
+    (name) => wanted('related') && CONTENDERS.includes(name),
+  )
+  apps.push(...nesting.map((name): App => (name === 'tabstep' ? 'related' : 'tanstack-related')))
   if (withCliffs) apps.push('cliffs')
   await buildSite(site, new Set(apps))
 
@@ -62,7 +67,13 @@ async function measure(run: Run, backends: Backend[]): Promise<void> {
   if (wanted('visits')) await slowVisits(onSlowLink(run, trials))
   await severalTabs(syncing)
   if (wanted('busy-write')) await busyWrites(eager)
-  if (withViews) await demoViews(new Trial(run, 'tabstep', await serve(MAIN, true), 'views'))
+  if (withViews || nesting.length > 0) {
+    const demo = await serve(MAIN, true)
+    if (withViews) await demoViews(new Trial(run, 'tabstep', demo, 'views'))
+    for (const name of nesting) await relatedRows(new Trial(run, name, demo, 'related'))
+  }
+  if (nesting.includes('tabstep'))
+    await groupDelay(new Trial(run, 'tabstep', await serve(1000, true), 'group'))
   if (withCliffs) await cliffCosts(run, serve)
 }
 

@@ -16,6 +16,7 @@ const USUAL = [
   'requests',
   'busy-write',
   'views',
+  'related',
   'cliffs',
 ] as const
 

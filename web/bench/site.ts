@@ -7,9 +7,11 @@ import { compress } from './brotli.js'
 const PAGES = {
   tabstep: 'pages/tabstep',
   views: 'pages/views',
+  related: 'pages/related',
   cliffs: 'pages/cliffs',
   indexeddb: 'pages/indexeddb',
   tanstack: 'contenders/tanstack',
+  'tanstack-related': 'contenders/tanstack-related',
   'wa-sqlite': 'contenders/wa-sqlite',
 }
 

@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { createGzip } from 'node:zlib'
 
 const BYTES_PER_MS = 10_000_000 / 8 / 1000
-const ROUND_TRIP_MS = 40
+export const ROUND_TRIP_MS = 40
 
 /** Responses take turns on the link in pieces of this size. */
 const PIECE_BYTES = 16 * 1024

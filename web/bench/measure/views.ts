@@ -1,4 +1,4 @@
-// The demo's five views, on the demo's tables. They are SQL, so only tabstep runs them.
+// The demo's five views, on the demo's tables. Only tabstep runs them.
 
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Tab } from '../browser.js'

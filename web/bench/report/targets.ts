@@ -2,6 +2,7 @@
 
 import type { Name } from '../field.js'
 import { find, median, type Results } from '../results.js'
+import { ROUND_TRIP_MS } from '../slow-link.js'
 import { digits, type Metric, thousands } from './metrics.js'
 import { table } from './tables.js'
 
@@ -88,6 +89,18 @@ function targets(results: Results): Target[] {
       1.3,
       "First sync until all is on disk, times wa-sqlite's",
       ours('sync.disk') / of('wa-sqlite', 'sync.disk'),
+    ),
+    most(1, "First load of a nested list, times the peer's", timesPeer('related.first')),
+    most(
+      1.25,
+      "An update of a nested list, times a flat one's",
+      ours('related.update') / ours('related.flat'),
+    ),
+    most(0, 'Reads of a nested list for unrelated changes', ours('related.reads')),
+    most(
+      2,
+      "A group's change with an idle shape, round trips more than a lone shape's",
+      (ours('group.idle', 1000) - ours('group.lone', 1000)) / ROUND_TRIP_MS,
     ),
     most(1, 'Requests per change with five tabs', ours('requests')),
     most(

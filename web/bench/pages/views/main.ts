@@ -1,4 +1,4 @@
-// The demo's declarations and statements, without its interface.
+// The demo's declarations and queries, without its interface.
 
 import { open } from 'tabstep'
 import { SYNCED, schema } from '../../../demo/src/schema.js'
@@ -34,8 +34,7 @@ record.start(async () => {
     const asked = now()
     stop = views[view](db, id).subscribe(({ rows, error }: Result) => {
       if (error) record.fail(error)
-      // One issue comes as a row for each of its comments.
-      else record.show(view === 'oneIssue' ? rows.slice(0, 1) : rows)
+      else record.show(rows)
     })
     return asked
   }
