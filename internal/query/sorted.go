@@ -3,6 +3,7 @@ package query
 import (
 	"slices"
 
+	"github.com/tabstep/tabstep/internal/sorting"
 	"github.com/tabstep/tabstep/internal/table"
 )
 
@@ -35,7 +36,7 @@ func (s *sortedRows) compareByKey(a, b table.ShownRow) int {
 func (s *sortedRows) withKeyOf(row table.ShownRow) []table.ShownRow {
 	if s.byKey == nil {
 		s.byKey = slices.Clone(s.inOrder)
-		slices.SortFunc(s.byKey, s.compareByKey)
+		sorting.By(s.byKey, s.compareByKey)
 	}
 	start, _ := slices.BinarySearchFunc(s.byKey, row, s.compareKeys)
 	end := start
@@ -58,8 +59,8 @@ func (s *sortedRows) change(removed, added []table.ShownRow) {
 
 // splice returns a changed copy of sorted rows. The stretches between the changes are copied whole.
 func splice(rows, removed, added []table.ShownRow, compare func(a, b table.ShownRow) int) []table.ShownRow {
-	slices.SortFunc(removed, compare)
-	slices.SortFunc(added, compare)
+	sorting.By(removed, compare)
+	sorting.By(added, compare)
 	spliced := make([]table.ShownRow, 0, len(rows)-len(removed)+len(added))
 	copyUpTo := func(row table.ShownRow) {
 		at, _ := slices.BinarySearchFunc(rows, row, compare)

@@ -3,6 +3,7 @@ package query
 import (
 	"slices"
 
+	"github.com/tabstep/tabstep/internal/sorting"
 	"github.com/tabstep/tabstep/internal/table"
 )
 
@@ -21,7 +22,7 @@ type Delta struct {
 // NewDelta returns the net effect of ops, which it reorders.
 func NewDelta(d *table.Declaration, seq uint64, ops []table.Op, covered []Coverage) Delta {
 	slices.Reverse(ops)
-	slices.SortStableFunc(ops, func(a, b table.Op) int { return d.CompareKeys(a.Row, b.Row) })
+	sorting.StablyBy(ops, func(a, b table.Op) int { return d.CompareKeys(a.Row, b.Row) })
 	ops = slices.CompactFunc(ops, func(a, b table.Op) bool { return d.CompareKeys(a.Row, b.Row) == 0 })
 	return Delta{seq, ops, covered}
 }

@@ -1,6 +1,5 @@
 // Package sorting sorts slices with one copy of the algorithm. Go compiles slices.SortFunc anew for
-// each type of element, and every copy adds about 25 KB to the runtime's module. That one is quicker,
-// so the code that sorts many rows uses it.
+// each type of element, and every copy adds about 25 KB to the runtime's module.
 package sorting
 
 import "sort"

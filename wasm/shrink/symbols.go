@@ -216,7 +216,7 @@ func (all *symbols) dropInlineTrees() {
 
 func (all *symbols) dropUnusedNames() {
 	used := make([]byte, len(all.names))
-	keep := func(offset int) { copy(used[offset:], all.nameAt(offset)) }
+	keep := func(offset int) { copy(used[offset:], withoutTypeArguments(all.nameAt(offset))) }
 	for _, s := range all.functions {
 		keep(uint32At(s.record, recordName))
 		for call := range slices.Chunk(s.inlineTree, inlinedCallSize) {
@@ -224,6 +224,15 @@ func (all *symbols) dropUnusedNames() {
 		}
 	}
 	copy(all.names, used)
+}
+
+// withoutTypeArguments empties the brackets of a generic function's name. A stack trace never shows what is in them.
+func withoutTypeArguments(name []byte) []byte {
+	first, last := bytes.IndexByte(name, '['), bytes.LastIndexByte(name, ']')
+	if first < 0 || last < first {
+		return name
+	}
+	return slices.Concat(name[:first+1], name[last:])
 }
 
 func (all *symbols) storePCTables() error {
