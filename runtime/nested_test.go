@@ -303,3 +303,43 @@ func (app *nestingApp) readRow(spec nested.Spec, parts, earlier []any) []any {
 	}
 	return parts
 }
+
+// These are cases of the property that it seldom draws. Both collections are on demand, and have the rows 1 to 3.
+func TestRareNestedQueries(t *testing.T) {
+	start := func(t *testing.T, queries ...string) *nestingApp {
+		columns := []table.ColumnSpec{{Name: "id", Type: "int4"}, {Name: "n", Type: "int4"}}
+		specs := []table.Spec{{Name: "a", Key: []string{"id"}, Columns: columns}, {Name: "b", Key: []string{"id"}, Columns: columns}}
+		app := newNestingApp(t, specs, map[string]bool{"a": true, "b": true}, querytest.Premises{})
+		app.server.run("insert into a values (1, 1), (2, 1), (3, 2); insert into b select * from a")
+		app.startSources()
+		for _, text := range queries {
+			var spec nested.Spec
+			require.NoError(t, json.Unmarshal([]byte(text), &spec))
+			app.subscribe(spec)
+			app.answerAllSubsets()
+			app.judge()
+		}
+		return app
+	}
+
+	t.Run("a higher limit fetches what the tests of the new rows need", func(t *testing.T) {
+		app := start(t, `{"collection": "a"}`, `{"collection": "a", "query": {"where": {"op": "some"}, "limit": 0},
+			"tests": [{"collection": "b", "join": [{"from": "id", "to": "id"}]}]}`)
+		view := app.views[1]
+		view.spec.Query.Limit = nil
+		app.send(&page.SetLimit{ID: view.id})
+		app.answerAllSubsets()
+		app.judge()
+	})
+	t.Run("the one row of a key is stored for another query, and fails a test", func(t *testing.T) {
+		start(t, `{"collection": "b", "query": {"where": {"op": "gte", "column": "n", "values": [1]}}}`,
+			`{"collection": "a", "query": {"limit": 1}, "include": [{"collection": "b", "join": [{"from": "id", "to": "id"}],
+				"query": {"where": {"op": "not", "args": [{"op": "some"}]}},
+				"tests": [{"collection": "a", "join": [{"from": "id", "to": "id"}]}]}]}`)
+	})
+	t.Run("a filter requires another value of the column that it is joined by", func(t *testing.T) {
+		start(t, `{"collection": "b", "query": {"where": {"op": "eq", "column": "n", "values": [2]}}}`,
+			`{"collection": "a", "include": [{"collection": "b", "join": [{"from": "id", "to": "n"}],
+				"query": {"where": {"op": "eq", "column": "n", "values": [2]}}}]}`)
+	})
+}

@@ -9,6 +9,8 @@ type RelationSpec struct {
 	Many       bool         `json:"many,omitempty"`
 	// Cascade hides the related rows of a row while its delete is unsettled.
 	Cascade bool `json:"cascade,omitempty"`
+	// NoForeignKey is true if the server may have related rows before a row is inserted.
+	NoForeignKey bool `json:"noForeignKey,omitempty"`
 }
 
 // startsFromKey reports whether a relation's first columns are the key, and no others.
@@ -24,7 +26,7 @@ func (d *Declaration) startsFromKey(relation RelationSpec) bool {
 // none on the server. A key that leads to one other row may be borrowed from that, and be in use already.
 func (d *Declaration) ForeignKeys() (referring []RelationSpec) {
 	for _, relation := range d.Spec.Relations {
-		if !d.startsFromKey(relation) {
+		if !d.startsFromKey(relation) || relation.NoForeignKey {
 			continue
 		}
 		if !relation.Many {

@@ -12,8 +12,16 @@ type Write struct {
 	Meta  string
 	At    int64
 	Edits []CollectionOps
+	// Cascades has those that the write's deletes can set off. They are the writing tab's, since another may declare others.
+	Cascades []Cascade
 	// Repeated is true if a runtime that has crashed may have made the write already.
 	Repeated bool
+}
+
+// A Cascade is a relation along which the delete of a row of one collection takes away rows of another.
+type Cascade struct {
+	From, To string
+	Join     []table.ColumnPair
 }
 
 // CollectionOps is a run of a write's ops on one collection. An upsert stands for an insert.
@@ -50,6 +58,10 @@ func (m *Write) code(c *codec) {
 	list(c, &m.Edits, func(e *CollectionOps, c *codec) {
 		e.code(c)
 		text(c, &e.Ops)
+	})
+	list(c, &m.Cascades, func(cascade *Cascade, c *codec) {
+		text(c, &cascade.From, &cascade.To)
+		list(c, &cascade.Join, func(pair *table.ColumnPair, c *codec) { text(c, &pair.From, &pair.To) })
 	})
 }
 

@@ -24,8 +24,12 @@ const createShelves = `
 
 const whereShelf = " where collection = ? and epoch = ? and columns = ? and key = ?"
 
-// maxSplits is how many ways to split a query are tried.
-const maxSplits = 4
+const (
+	// maxSplits is how many ways to split a query are tried.
+	maxSplits = 4
+	// splitDepth lets a case be split again. A source may have fetched a wider filter, which is filed under other columns.
+	splitDepth = 2
+)
 
 // A CoverageList is a collection's coverage. It remembers what it reads, so it is good for one request.
 type CoverageList struct {
@@ -57,14 +61,18 @@ func (c *Collection) Coverage() *CoverageList {
 
 // Serving returns how far the rows of a query are stored.
 func (l *CoverageList) Serving(q query.Query) (query.CoverageSet, error) {
+	return l.serving(q, splitDepth)
+}
+
+func (l *CoverageList) serving(q query.Query, depth int) (query.CoverageSet, error) {
 	d := l.of.Declaration
 	found, err := l.servingUnsplit(q)
-	if err != nil || found.IsWhole() {
+	if err != nil || found.IsWhole() || depth == 0 {
 		return found, err
 	}
 	splits := q.Filter.Splits()
 	for _, cases := range splits[:min(len(splits), maxSplits)] {
-		shared, err := l.servingAll(q, cases)
+		shared, err := l.servingAll(q, cases, depth-1)
 		if err != nil {
 			return nil, err
 		}
@@ -76,11 +84,11 @@ func (l *CoverageList) Serving(q query.Query) (query.CoverageSet, error) {
 }
 
 // servingAll returns how far the rows are stored of all the queries that have one of these filters in place of q's.
-func (l *CoverageList) servingAll(q query.Query, filters []query.Filter) (query.CoverageSet, error) {
+func (l *CoverageList) servingAll(q query.Query, filters []query.Filter, depth int) (query.CoverageSet, error) {
 	shared := query.CoverageSet{query.Whole}
 	for _, filter := range filters {
 		q.Filter = filter
-		own, err := l.servingUnsplit(q)
+		own, err := l.serving(q, depth)
 		if err != nil || len(own) == 0 {
 			return nil, err
 		}

@@ -109,3 +109,14 @@ func TestAnOlderReleasesInvalidationEndsCoverageThatItCannotSee(t *testing.T) {
 	c.Epoch++
 	assert.Equal(t, "none", reach(t, c, where("eq", "title", "a")))
 }
+
+func TestAWiderFilterIsFoundUnderTheColumnsThatItFixes(t *testing.T) {
+	_, c := openNotes(t)
+	const (
+		owners = `{"op":"in","column":"title","values":["x","y"]}`
+		ids    = `{"op":"in","column":"id","values":["1","2","3"]}`
+		pinned = `{"op":"eq","column":"title","values":["pinned"]}`
+	)
+	cover(t, c, `"where":{"op":"or","args":[`+owners+`,`+pinned+`]}`)
+	assert.Equal(t, "all", reach(t, c, `"where":{"op":"or","args":[{"op":"and","args":[`+owners+`,`+ids+`]},`+pinned+`]}`))
+}

@@ -9,6 +9,7 @@ import (
 	"github.com/tabstep/tabstep/internal/store/overlay"
 	"github.com/tabstep/tabstep/internal/store/sqlite"
 	"github.com/tabstep/tabstep/internal/table"
+	"github.com/tabstep/tabstep/internal/wire"
 )
 
 // This file has what a write does to the rows that are related to its own.
@@ -18,12 +19,12 @@ const maxHiddenRows = 10_000
 
 // follow returns the collection that a relation leads to, and the join. The collection is nil if
 // another tab has dropped it, or declared it so that the relation no longer fits.
-func follow(ch *change.Change, d *table.Declaration, relation table.RelationSpec) (*catalog.Collection, table.Join, error) {
-	related, err := ch.Catalog.Find(relation.Collection)
+func follow(ch *change.Change, d *table.Declaration, to string, pairs []table.ColumnPair) (*catalog.Collection, table.Join, error) {
+	related, err := ch.Catalog.Find(to)
 	if related == nil {
 		return nil, table.Join{}, err
 	}
-	join, misfit := table.ParseJoin(d, related.Declaration, relation.Join)
+	join, misfit := table.ParseJoin(d, related.Declaration, pairs)
 	if misfit != nil {
 		return nil, join, nil
 	}
@@ -40,13 +41,14 @@ type deletion struct {
 type cascade struct {
 	change *change.Change
 	write  uint64
+	along  []wire.Cascade
 	// deleted has the rows whose related ones have yet to be taken away.
 	deleted []deletion
 	hidden  int
 }
 
 func (c *cascade) noteDeleted(editor *change.Editor, row table.Row) {
-	if len(editor.Collection.Declaration.Spec.Relations) > 0 {
+	if len(c.along) > 0 {
 		c.deleted = append(c.deleted, deletion{editor: editor, row: row})
 	}
 }
@@ -63,7 +65,7 @@ func (c *cascade) run() error {
 		if now.Verb == table.Upsert {
 			continue
 		}
-		for _, relation := range parent.editor.Collection.Declaration.Spec.Relations {
+		for _, relation := range c.along {
 			if err := c.takeAway(parent, relation); err != nil {
 				return err
 			}
@@ -72,12 +74,12 @@ func (c *cascade) run() error {
 	return nil
 }
 
-func (c *cascade) takeAway(parent deletion, relation table.RelationSpec) error {
-	if !relation.Cascade {
+func (c *cascade) takeAway(parent deletion, relation wire.Cascade) error {
+	parentDeclaration := parent.editor.Collection.Declaration
+	if relation.From != parentDeclaration.Name {
 		return nil
 	}
-	parentDeclaration := parent.editor.Collection.Declaration
-	related, join, err := follow(c.change, parentDeclaration, relation)
+	related, join, err := follow(c.change, parentDeclaration, relation.To, relation.Join)
 	// A rejection could not bring a local row back, and no write would take a synced one off again.
 	if related == nil || related.Declaration.Spec.Local != parentDeclaration.Spec.Local {
 		return err
@@ -126,7 +128,7 @@ func (c *cascade) takeAwayRow(editor *change.Editor, key table.Row) error {
 // inserted. There were none before the insert, and a log that has brought all changes since then has brought the others.
 func coverNewRows(ch *change.Change, d *table.Declaration, through uint64) error {
 	for _, relation := range d.ForeignKeys() {
-		related, join, err := follow(ch, d, relation)
+		related, join, err := follow(ch, d, relation.Collection, relation.Join)
 		if err != nil {
 			return err
 		}

@@ -31,7 +31,7 @@ func Make(ch *change.Change, m *wire.Write) error {
 	entry := outbox.Entry{N: ch.NextSeq(), ID: m.ID, State: outbox.Pending, Created: m.At, Meta: m.Meta}
 	// uploaded has the ops that go to the server as JSON, each with a comma before it.
 	var uploaded []byte
-	cascade := cascade{change: ch, write: entry.N}
+	cascade := cascade{change: ch, write: entry.N, along: m.Cascades}
 	for _, group := range m.Edits {
 		editor, err := ch.Editor(group.Collection)
 		if err != nil {

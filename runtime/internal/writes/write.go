@@ -49,22 +49,48 @@ func (m *Maker) Write(command *page.Write) error {
 		return err
 	}
 	request := &wire.Write{ID: command.Write, Meta: cmp.Or(command.Meta, "null"), At: m.env.Clock.Now().Milliseconds(), Repeated: command.Repeated}
-	var touched collection.List
+	var touched, deletedFrom collection.List
 	for _, edit := range command.Edits {
 		c, op, err := ParseEdit(m.collections, edit)
 		if err != nil {
 			return err
 		}
 		request.Add(c.Target, op)
-		if !slices.Contains(touched, c) {
-			touched = append(touched, c)
+		touched = withCollection(touched, c)
+		if op.Verb == table.Delete {
+			deletedFrom = withCollection(deletedFrom, c)
 		}
+	}
+	request.Cascades = m.cascadesFrom(deletedFrom)
+	for _, cascade := range request.Cascades {
+		touched = withCollection(touched, m.collections.Named(cascade.To))
 	}
 	if request.Size() > maxWriteBytes {
 		return fault.New(fault.TooLarge, "a write can have at most %d MiB, and nothing of this one was kept; split it", maxWriteBytes>>20)
 	}
 	m.Request(command.ID, request, touched...)
 	return nil
+}
+
+func withCollection(list collection.List, c *collection.Collection) collection.List {
+	if slices.Contains(list, c) {
+		return list
+	}
+	return append(list, c)
+}
+
+// cascadesFrom returns those that deletes in some collections can set off, at any depth.
+func (m *Maker) cascadesFrom(reached collection.List) (cascades []wire.Cascade) {
+	for i := 0; i < len(reached); i++ {
+		for _, relation := range reached[i].Declaration.Spec.Relations {
+			related := m.collections.Named(relation.Collection)
+			if relation.Cascade && related != nil {
+				cascades = append(cascades, wire.Cascade{From: reached[i].Name(), To: relation.Collection, Join: relation.Join})
+				reached = withCollection(reached, related)
+			}
+		}
+	}
+	return cascades
 }
 
 // Request makes a request for a call of the page. It answers once the request is on disk and this

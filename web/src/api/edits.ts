@@ -5,7 +5,6 @@ import { showValue, TabstepError } from '../base/errors.js'
 import type { Edit } from '../bridge/protocol.js'
 import { MAX_WRITE_OPS } from '../bridge/protocol.js'
 import { type DeclaredCollection, fillDefaults } from '../schema/declaration.js'
-import type { Table } from '../schema/table.js'
 import type { Columns, Key, NewRow, Patch } from '../schema/types.js'
 
 /** One collection within a write. `D` names the columns that have defaults. */
@@ -36,7 +35,8 @@ export class Edits {
     this.#closed = true
   }
 
-  editor<C extends Columns, K, D>({ table, source, defaults }: DeclaredCollection): Editor<C, K, D> {
+  editor<C extends Columns, K, D>(declared: DeclaredCollection): Editor<C, K, D> {
+    const { table, source, defaults } = declared
     const add = (op: Edit['op'], row: Edit['row'], { counted } = { counted: true }) => {
       if (this.#closed) throw new TabstepError('aborted', 'this write has been made already; begin another')
       if (source && !this.#canUpload) {
@@ -47,7 +47,7 @@ export class Edits {
       this.list.push({ collection: table.name, op, row })
     }
     const put = (given: unknown, { replace }: { replace: boolean }) => {
-      const row = fillDefaults(checkedCopy(table, given), defaults)
+      const row = fillDefaults(checkedCopy(declared, given), defaults)
       const cells = table.encodeRow(row)
       // An upsert is counted before its delete, so that one which is refused leaves nothing.
       if (replace) add('delete', table.encodeKey(row))
@@ -62,7 +62,7 @@ export class Edits {
         throw new TabstepError('unsupported', message)
       },
       update(key, patch) {
-        const cells = table.encodeUpdate(key, checkedCopy(table, patch))
+        const cells = table.encodeUpdate(key, checkedCopy(declared, patch))
         const setsMoreThanKey = Object.keys(cells).length > table.key.length
         if (setsMoreThanKey) add('update', cells)
       },
@@ -79,11 +79,17 @@ export class Edits {
 }
 
 /** Copies a row or a patch. It throws if that is not an object, or names a column that is not declared. */
-function checkedCopy(table: Table, row: unknown): Record<string, unknown> {
+function checkedCopy({ table, relations }: DeclaredCollection, row: unknown): Record<string, unknown> {
   if (!isPlainObject(row)) {
     throw new TabstepError('invalid-value', `a row of ${table.name} is an object, not ${showValue(row)}`)
   }
-  for (const name of Object.keys(row)) table.checkHasColumn(name)
+  for (const name of Object.keys(row)) {
+    if (relations.has(name)) {
+      const message = `${table.name}.${name} is a relation, which a write cannot set; leave it out, and write to its own collection`
+      throw new TabstepError('unknown-column', message)
+    }
+    table.checkHasColumn(name)
+  }
   return { ...row }
 }
 

@@ -3,8 +3,15 @@
 import { showValue, TabstepError, toFault } from '../base/errors.js'
 import type { QuerySpec } from '../bridge/protocol.js'
 import { withinLimit } from '../schema/filter.js'
-import { type AnyRow, type Inclusion, type RowShape, withValues } from '../schema/row-shape.js'
-import { isPending, type Table } from '../schema/table.js'
+import {
+  type AnyRow,
+  hasValues,
+  type Inclusion,
+  includedRows,
+  type RowShape,
+  withValues,
+} from '../schema/row-shape.js'
+import { isPending, markPending, type Table } from '../schema/table.js'
 import type { Result } from './live.js'
 
 /** Checks the `initialRows` option, and gives its values the forms that they have in the store's rows. */
@@ -64,7 +71,9 @@ function toIncluded({ kind, shape, limit }: Inclusion, given: unknown, path: str
 export class InitialRows<R> {
   readonly #shape: RowShape
   #rows: readonly AnyRow[]
-  /** The store's last rows, with the included ones, by their names. */
+  /** The store's last rows. */
+  #stored: readonly AnyRow[] = []
+  /** The same with all that they include, by their names. */
   #storedRows = new Map<string, AnyRow>()
   /** The names of the rows that the user has changed. From then on, the store's values are the ones to show. */
   readonly #changedRows = new Set<string>()
@@ -76,33 +85,51 @@ export class InitialRows<R> {
 
   /** Takes the rows of an incomplete result of the store's, and returns those to show. */
   follow(stored: readonly R[]): readonly R[] {
-    const storedBefore = this.#storedRows
+    const before = this.#stored
+    this.#stored = stored as readonly AnyRow[]
     this.#storedRows = new Map()
-    for (const top of stored as readonly AnyRow[]) {
+    for (const top of this.#stored) {
       this.#shape.visit(top, (table, row) => this.#storedRows.set(rowName(table, row), row))
     }
-    this.#rows = this.#followList(this.#shape, this.#rows, storedBefore)
+    this.#rows = this.#followList(this.#shape, this.#rows, { before, now: this.#stored })
     return this.#rows as readonly R[]
   }
 
-  #followList(
-    shape: RowShape,
-    rows: readonly AnyRow[],
-    storedBefore: Map<string, AnyRow>,
-  ): readonly AnyRow[] {
+  /** A row goes if it has left the store's version of this same list. Another parent may still have it. */
+  #followList(shape: RowShape, rows: readonly AnyRow[], stored: StoredList): readonly AnyRow[] {
+    const byName = (list: readonly AnyRow[]) => new Map(list.map((row) => [rowName(shape.table, row), row]))
+    const [before, now] = [byName(stored.before), byName(stored.now)]
     return rows.flatMap((row) => {
       const name = rowName(shape.table, row)
+      if (before.has(name) && !now.has(name)) return []
       const storedRow = this.#storedRows.get(name)
-      const hasLeftQuery = !storedRow && storedBefore.has(name)
-      if (hasLeftQuery) return []
       if (storedRow && isPending(storedRow)) this.#changedRows.add(name)
-      const own = storedRow && this.#changedRows.has(name) ? storedRow : row
       const included = shape.mapIncluded(row, (inner, inclusion) => {
-        return this.#followList(inclusion.shape, inner, storedBefore)
+        const listOf = (parent: AnyRow | undefined) => (parent ? includedRows(parent, inclusion) : [])
+        return this.#followList(inclusion.shape, inner, {
+          before: listOf(before.get(name)),
+          now: listOf(now.get(name)),
+        })
       })
+      const own = storedRow && this.#changedRows.has(name) ? withColumnsOf(shape, row, storedRow) : row
       return [withValues(own, included)]
     })
   }
+}
+
+/** One list of a query, in the store's last result and in its new one. */
+interface StoredList {
+  before: readonly AnyRow[]
+  now: readonly AnyRow[]
+}
+
+/** Returns a row with the columns and the mark of a stored version, which may include other relations. */
+function withColumnsOf({ table }: RowShape, row: AnyRow, stored: AnyRow): AnyRow {
+  const columns = Object.fromEntries(table.columnNames.map((name) => [name, stored[name]]))
+  if (hasValues(row, columns) && isPending(row) === isPending(stored)) return row
+  const changed = Object.freeze({ ...row, ...columns })
+  if (isPending(stored)) markPending(changed)
+  return changed
 }
 
 /** Tells a row from all others of a database. */

@@ -791,6 +791,8 @@ export interface RelationSpec {
   many?: boolean | undefined
   /** Cascade hides the related rows of a row while its delete is unsettled. */
   cascade?: boolean | undefined
+  /** NoForeignKey is true if the server may have related rows before a row is inserted. */
+  noForeignKey?: boolean | undefined
 }
 
 /** SourceSpec names a kind of source in Go, and has its settings. */

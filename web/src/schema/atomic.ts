@@ -10,11 +10,11 @@ function invalidGroup(message: string): TabstepError {
 
 /** Gives each collection that `atomic` names its group. */
 export function joinAtomicGroups(atomic: unknown, all: readonly DeclaredCollection[]): void {
-  const isGroup = (group: unknown) => Array.isArray(group) && group.length > 1
-  if (!Array.isArray(atomic) || !atomic.every(isGroup)) {
-    throw invalidGroup(
-      `atomic is a list of groups of two or more collections, such as [['tasks', 'task_labels']], not ${showValue(atomic)}`,
-    )
+  const rule = "atomic is a list of groups of two or more collections, such as [['tasks', 'task_labels']]"
+  if (!Array.isArray(atomic)) throw invalidGroup(`${rule}, not ${showValue(atomic)}`)
+  for (const group of atomic) {
+    if (!Array.isArray(group)) throw invalidGroup(`${rule}, and ${showValue(group)} is not in a group`)
+    if (group.length < 2) throw invalidGroup(`${rule}, and one group has ${group.length}`)
   }
   for (const names of atomic as unknown[][]) {
     const members = Array.from(names, (name) => findMember(name, all))

@@ -4,7 +4,13 @@ import { checkOptions, isPlainObject, suggestName } from '../base/check.js'
 import { showValue, TabstepError } from '../base/errors.js'
 import type { CollectionSpec, ElectricSettings } from '../bridge/protocol.js'
 import type { Nothing, Relations } from './relation-types.js'
-import { checkRelations, type Relation, resolveRelation, toRelationSpec } from './relations.js'
+import {
+  checkRelations,
+  indexForCascade,
+  type Relation,
+  resolveRelation,
+  toRelationSpec,
+} from './relations.js'
 import { type Column, isOrdered, isTextual, Table } from './table.js'
 import type { Columns, Input, KeyColumns, Name, NewRow, OrderedName, ScalarType, TextName } from './types.js'
 import { codecs } from './values.js'
@@ -78,6 +84,7 @@ export function checkCollections(collections: unknown): DeclaredCollection[] {
   for (const { declared, relations } of checked) {
     for (const relation of relations)
       declared.relations.set(relation.name, resolveRelation(declared, relation, all))
+    declared.relations.forEach(indexForCascade)
     declared.spec.relations = Array.from(declared.relations.values(), toRelationSpec)
   }
   return all

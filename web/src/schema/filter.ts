@@ -81,15 +81,15 @@ export function withinLimit<R>(rows: readonly R[], { limit = rows.length, before
 function toBound(
   table: Table,
   order: TermSpec[],
-  { after, before }: Record<string, unknown>,
+  { after = null, before = null }: Record<string, unknown>,
 ): Pick<QuerySpec, 'after' | 'before'> {
-  if (after === undefined && before === undefined) return {}
-  if (after !== undefined && before !== undefined) {
+  if (after === null && before === null) return {}
+  if (after !== null && before !== null) {
     throw invalidQuery(
       `a query of ${table.name} has both after and before; put one of the two bounds in where`,
     )
   }
-  const [option, row] = after === undefined ? ['before', before] : ['after', after]
+  const [option, row] = after === null ? ['before', before] : ['after', after]
   const names = [...new Set([...order.map(({ column }) => column), ...table.key])]
   const need = `${option} takes a row of ${table.name}, or just its { ${names.join(', ')} }`
   if (!isPlainObject(row)) throw invalidQuery(`${need}, not ${showValue(row)}`)

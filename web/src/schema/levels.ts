@@ -85,13 +85,7 @@ class LevelReader {
         `${table.name} has no column or relation ${showValue(name)}${advice}`,
       )
     }
-    const entries = isPlainObject(condition) ? Object.entries(condition) : []
-    const isRight = entries.every(([word, where]) => ['some', 'none'].includes(word) && isPlainObject(where))
-    if (entries.length === 0 || !isRight) {
-      throw invalidQuery(
-        `${table.name}.${name} is a relation, so its condition is { some: filter } or { none: filter }, not ${showValue(condition)}`,
-      )
-    }
+    const entries = checkRelatedCondition(condition, `${table.name}.${name}`)
     return entries.map(([word, where]) => {
       const some: FilterSpec = { op: 'some', test: tests.length }
       tests.push(this.#readTest(relation, where))
@@ -128,6 +122,21 @@ function findRelation({ table, relations }: DeclaredCollection, name: string): R
   if (relation) return relation
   const advice = relations.size > 0 ? suggestName(name, [...relations.keys()]) : '; it declares none'
   throw invalidQuery(`${table.name} has no relation ${showValue(name)}${advice}`)
+}
+
+function checkRelatedCondition(condition: unknown, fullName: string): [word: string, where: unknown][] {
+  const invalid = (problem: string) =>
+    invalidQuery(
+      `${fullName} is a relation, so its condition is { some: filter } or { none: filter }, ${problem}`,
+    )
+  if (!isPlainObject(condition)) throw invalid(`not ${showValue(condition)}`)
+  const entries = Object.entries(condition)
+  if (entries.length === 0) throw invalid('and this one is empty')
+  for (const [word, where] of entries) {
+    if (word !== 'some' && word !== 'none') throw invalid(`and this one has ${showValue(word)}`)
+    if (!isPlainObject(where)) throw invalid(`and the filter of this one is ${showValue(where)}`)
+  }
+  return entries
 }
 
 function checkIncludeOptions(

@@ -22,6 +22,8 @@ interface Many<C extends Columns> {
   readonly to?: Pairs
   /** Hides the related rows, or the junction's, while the delete of our row is unsettled. */
   readonly cascade?: boolean
+  /** `false` says that the server may have related rows of a row that the app inserts, so that they are fetched. */
+  readonly foreignKey?: boolean
 }
 
 export type Relations<C extends Columns = Columns> = { readonly [name: string]: One<C> | Many<C> }
@@ -104,7 +106,9 @@ type IsPlain<I> = [keyof I] extends [never] ? true : string extends keyof I ? tr
  */
 export type IncludeOption<L, I> = IsPlain<I> extends true ? I : NoInfer<Checked<L, I>>
 
-type Checked<L, I> = { [R in keyof I]: R extends keyof L ? CheckedOptions<L[R], I[R]> : never }
+type Checked<L, I> = {
+  [R in keyof I]: R extends keyof L ? CheckedOptions<L[R], I[R]> : `there is no relation ${R & string}`
+}
 
 type CheckedOptions<To, Given> = Given extends object
   ? { [O in keyof Given]: CheckedOption<To, O, Given[O]> }
@@ -114,7 +118,7 @@ type CheckedOption<To, O, Given> = O extends 'include'
   ? Checked<(To & Link)['links'], Given>
   : O extends keyof IncludeOptions<To>
     ? IncludeOptions<To>[O]
-    : never
+    : `there is no option ${O & string} here`
 
 /** Lists the properties of an intersection, which editors then show as one object. */
 type Flatten<T> = { [N in keyof T]: T[N] }

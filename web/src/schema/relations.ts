@@ -15,6 +15,7 @@ export interface DeclaredRelation {
   on: ColumnPair[]
   through: { junction: string; to: ColumnPair[] } | undefined
   cascade: boolean
+  foreignKey: boolean
 }
 
 /** A relation whose collections have been found. */
@@ -24,6 +25,7 @@ export interface Relation {
   on: ColumnPair[]
   through: { junction: DeclaredCollection; to: ColumnPair[] } | undefined
   cascade: boolean
+  foreignKey: boolean
 }
 
 function invalidRelation(message: string): TabstepError {
@@ -41,15 +43,18 @@ export function checkRelations(table: Table, relations: Record<string, unknown>)
 function checkRelation(table: Table, name: string, relation: unknown): DeclaredRelation {
   const label = relationLabel(table, name)
   if (table.hasColumn(name)) throw invalidRelation(`${label} has the name of a column; rename one of them`)
-  const known = ['one', 'many', 'on', 'through', 'to', 'cascade']
+  const known = ['one', 'many', 'on', 'through', 'to', 'cascade', 'foreignKey']
   const given = checkOptions(relation, known, 'invalid-declaration', label)
-  const { one, many, through, to, cascade = false } = given
+  const { one, many, through, to, cascade = false, foreignKey = true } = given
   const target = one ?? many
   if (typeof target !== 'string' || (one !== undefined && many !== undefined)) {
     throw invalidRelation(`${label} needs either one or many, with the name of a collection`)
   }
   if (typeof cascade !== 'boolean') {
     throw invalidRelation(`${label} takes cascade as true or false, not ${showValue(cascade)}`)
+  }
+  if (typeof foreignKey !== 'boolean') {
+    throw invalidRelation(`${label} takes foreignKey as true or false, not ${showValue(foreignKey)}`)
   }
   const isMany = many !== undefined
   if (!isMany && (cascade || through !== undefined)) {
@@ -58,7 +63,7 @@ function checkRelation(table: Table, name: string, relation: unknown): DeclaredR
   const on = checkPairs(given.on, `${label} needs on: { our_column: 'their_column' }`)
   for (const { from } of on) joinColumn(table, from, label)
 
-  const direct = { name, target, isMany, on, through: undefined, cascade }
+  const direct = { name, target, isMany, on, through: undefined, cascade, foreignKey }
   if (through === undefined && to === undefined) return direct
   if (typeof through !== 'string') {
     throw invalidRelation(`${label} needs through, with the name of its junction, not ${showValue(through)}`)
@@ -104,10 +109,10 @@ export function resolveRelation(
       `${label} names the unknown collection ${showValue(name)}${suggestName(name, names)}`,
     )
   }
-  const { isMany, on, cascade } = declared
+  const { isMany, on, cascade, foreignKey } = declared
   const target = find(declared.target)
   const through = declared.through && { junction: find(declared.through.junction), to: declared.through.to }
-  const relation = { target, isMany, on, through, cascade }
+  const relation = { target, isMany, on, through, cascade, foreignKey }
 
   const first = firstStop(relation)
   checkJoin(owner.table, first.table, on, label)
@@ -145,8 +150,25 @@ function checkJoin(source: Table, target: Table, pairs: ColumnPair[], label: str
 }
 
 export function toRelationSpec(relation: Relation): RelationSpec {
-  const { on, isMany, cascade } = relation
-  return { collection: firstStop(relation).table.name, join: on, many: isMany, cascade }
+  const { on, isMany, cascade, foreignKey } = relation
+  return {
+    collection: firstStop(relation).table.name,
+    join: on,
+    many: isMany,
+    cascade,
+    noForeignKey: isMany && !foreignKey,
+  }
+}
+
+/** Gives the collection that a cascade leads to an index for it, unless it has one. Each deleted row would otherwise read all of it. */
+export function indexForCascade(relation: Relation): void {
+  if (!relation.cascade) return
+  const { spec } = firstStop(relation)
+  const columns = relation.on.map(({ to }) => to)
+  const serves = (index: string[]) =>
+    columns.every((column) => index.slice(0, columns.length).includes(column))
+  const indexes = spec.indexes ?? []
+  if (![spec.key, ...indexes].some(serves)) spec.indexes = [...indexes, columns]
 }
 
 /** Returns the collections whose rows a delete in this one may hide, beginning with itself. */

@@ -125,6 +125,9 @@ export interface CountOptions<C extends Columns, L = Nothing> {
   search?: string | undefined
 }
 
+/** A place in a query's order: a row, or only its sort columns and its key. */
+type Place<C extends Columns> = { readonly [N in keyof C]?: Input<C[N]> }
+
 export interface IncludeOptions<L, I> {
   /** The related rows that each row has too, by the names of their relations. */
   include?: IncludeOption<L, I> | undefined
@@ -136,10 +139,10 @@ export interface QueryOptions<C extends Columns, L = Nothing, I = Nothing>
   /** The key, ascending, breaks ties. Without it, a search has its best matches first, unless it has very many. */
   orderBy?: OrderBy<C> | readonly OrderBy<C>[] | undefined
   limit?: number | undefined
-  /** Gives the rows that begin just past this one. It is a row, or only its sort columns and its key. */
-  after?: Patch<C> | undefined
+  /** Gives the rows that begin just past this one. */
+  after?: Place<C> | null | undefined
   /** Gives the rows that end just ahead of this one, in the query's order. */
-  before?: Patch<C> | undefined
+  before?: Place<C> | null | undefined
   /**
    * The query's answer from elsewhere, such as server rendering. A database from `createDatabase` shows it,
    * as `provisional`, until the store's is complete.

@@ -110,3 +110,18 @@ test('a delete that cascades voids the remembered results of the children', asyn
   await tab.run(() => (db as unknown as Chat).collections.messages.delete(5).then(() => {}))
   expect(await provisionalRows(await visit(), setup, query)).toEqual([])
 })
+
+test('an initial row keeps an included row that has left another parent', async ({ seed, server, open }) => {
+  await seed(2)
+  await server.fault('reactions', 'hold', { times: 0 })
+  const tab = await open(CREATED)
+  const unsynced = { ...shown(21), author: user(2) }
+  const watch = await tab.watch({ ...newest(5), initialRows: [unsynced, shown(2), shown(1)] })
+  await tab.once({ include: { author: true } })
+  await tab.run(() => (db as unknown as Chat).collections.messages.update(1, { body: 'mine' }).then(() => {}))
+  await tab.run(() => items.delete(1).then(() => {}))
+  expect(await watch.handle.evaluate(({ query }) => query.current)).toMatchObject({
+    rows: [unsynced, shown(2)],
+    provisional: true,
+  })
+})

@@ -14,6 +14,7 @@ import {
   reaction,
   reactionsOf,
   shown,
+  TABLES,
   test,
   user,
 } from './fixture.js'
@@ -207,4 +208,42 @@ test('declaring relations later loads nothing again, and keeps an older tab work
   await watch.shows([shown(6)])
   await flat.shows([message(6)])
   expect(await server.snapshots()).toBe(4)
+})
+
+test('a delete cascades as its own tab declares, whatever another has declared since', async ({ open }) => {
+  const cascading = await open(chat('local'))
+  await cascading.run(
+    (rows) => (db as unknown as Chat).write((tx) => rows.map(tx.messages.insert)).then(() => {}),
+    [message(1), message(2), message(11, { reply_to: 1 }), message(12, { reply_to: 2 })],
+  )
+  const plain = await open({ ...chat('local'), relations: {} })
+  await cascading.run(() => items.delete(1).then(() => {}))
+  await open(chat('local'))
+  await plain.run(() => items.delete(2).then(() => {}))
+  expect(ids(await plain.once())).toEqual([12])
+})
+
+test('a cascade has an index, and has reached the queries of the children when its delete resolves', async ({
+  open,
+}) => {
+  const reactions = { ...TABLES.reactions, key: ['user_id', 'message_id'], source: 'local' as const }
+  const setup = chat('local')
+  const tab = await open({ ...setup, others: { ...setup.others, reactions } })
+  const facts = await tab.run(
+    async ([messages, rows]) => {
+      const chat = db as unknown as Chat
+      await chat.write((tx) => [messages.map(tx.messages.insert), rows.map(tx.reactions.insert)])
+      const first = chat.collections.reactions.query({ limit: 1 })
+      await new Promise(first.subscribe)
+      await items.delete(1)
+      const shown = first.current.rows
+      const [plan] = await db.sql`explain query plan select emoji from reactions where message_id = 1`.once()
+      return { shown, plan: plan?.detail }
+    },
+    [
+      [message(1), message(2)],
+      [...range(1, 400).map((by) => reaction(1, by)), reaction(2, 500)],
+    ] as const,
+  )
+  expect(facts).toEqual({ shown: [reaction(2, 500)], plan: expect.stringMatching(/^SEARCH/) })
 })

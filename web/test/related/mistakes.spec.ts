@@ -128,7 +128,7 @@ test('a wrong nested query throws at the call', async ({ open }) => {
     ],
     [
       { where: { author: { name: 'a' } } },
-      'messages.author is a relation, so its condition is { some: filter } or { none: filter }',
+      'messages.author is a relation, so its condition is { some: filter } or { none: filter }, and this one has "name"',
     ],
     [{ where: { author: null } }, 'messages.author is a relation'],
     [{ where: { author: { some: undefined } } }, 'messages.author is a relation'],
@@ -148,6 +148,10 @@ test('a wrong nested query throws at the call', async ({ open }) => {
     Object.assign(options.include, { replies: options })
     return failure(() => items.query(options))
   })
+  const insert = (row: object) => tab.run((row) => failure(() => items.insert(row as never)), row)
+  expect(await insert({ id: 1, author: null })).toContain(
+    'messages.author is a relation, which a write cannot set',
+  )
   expect(endless).toContain('a query can use at most 64 relations')
 })
 

@@ -80,6 +80,21 @@ test('a row that the user inserts needs no fetch, before or after it is confirme
   expect(await takeSubsets(server)).toEqual([])
 })
 
+test('with foreignKey: false, the rows that the server has for a new row are fetched', async ({
+  seed,
+  server,
+  open,
+}) => {
+  await seed(1)
+  await commit(server, ['reactions', 'insert', reaction(4, 1)])
+  const reactions = { ...TABLES.messages.relations.reactions, foreignKey: false }
+  const tab = await open({ ...ON_DEMAND, relations: { reactions } })
+  const watch = await tab.watch(newest(1, { reactions: true }))
+  await watch.shows([{ ...message(1), reactions: [reaction(1, 1)] }])
+  await tab.run(async (row) => (await items.insert(row as never)).confirmed, message(4))
+  await watch.shows([{ ...message(4), reactions: [reaction(4, 1)] }])
+})
+
 test('junctions, counts and filters on related rows load in batches', async ({ seed, server, open }) => {
   await seed(300)
   const tab = await open(ON_DEMAND)
