@@ -72,11 +72,9 @@ for (const [n, mode] of MODES.entries()) {
   }, async ({ postgres, client, server, open }) => {
     const dice = new Dice(SEED * 1000 + n)
     await client.query(createForum(dice))
-    // Without this, a progressive load of so few rows would be over before any subset. To hold all
-    // four would leave the browser too few connections.
-    for (const table of mode === 'progressive' ? ['posts', 'tags'] : []) {
-      await server.fault(table, 'hold', { offset: '-1', times: 0 })
-    }
+    // Without this, a progressive load of so few rows would be over before any subset. To hold two
+    // tables would take both of the connections that subsets use.
+    if (mode === 'progressive') await server.fault('posts', 'hold', { offset: '-1', times: 0 })
     const tabs = [await open(forum(mode)), await open(forum(mode))] as const
     const asked = new Map(tabs.map((tab) => [tab, [] as Asked[]]))
     const expire = (table: string) => server.call<void>('POST', 'expire', { table })
@@ -89,7 +87,7 @@ for (const [n, mode] of MODES.entries()) {
       'the first load': async () => {},
       'a reload of the owner': reloadOwner,
       'an expired junction': () => expire('post_tags'),
-      'the whole logs, if they were held': () => server.release(),
+      'the whole log, if it was held': () => server.release(),
       'every handle expired': () => Promise.all(Object.keys(FORUM).map(expire)),
     }
 
