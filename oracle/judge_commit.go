@@ -41,10 +41,6 @@ func (t *tab) judgeIsAtCommit(q *pageQuery, source string, e *page.Result) {
 	if q.result == nil || q.result.Store != e.Store || t.mayAwaitHydration(q) {
 		return
 	}
-	// A hydration that was answered at a later commit ends only with that one's notice.
-	if read := t.watch.readAt[q.collection]; read.Store == e.Store && read.Seq > e.Seq {
-		return
-	}
 	changed := func(collection string, seq uint64) bool {
 		before, known := views[seq-1]
 		return known && !maps.Equal(before.shown[collection], views[seq].shown[collection])
@@ -57,6 +53,10 @@ func (t *tab) judgeIsAtCommit(q *pageQuery, source string, e *page.Result) {
 		if commit == q.result.Seq && source != q.collection && changed(source, commit) && changed(q.collection, commit) {
 			t.w.reach("a commit of several collections is shown")
 		}
+		return
+	}
+	// A hydration that was answered at a later commit ends only with that one's notice.
+	if read := t.watch.readAt[q.collection]; read.Store == e.Store && read.Seq > commit {
 		return
 	}
 	// A query whose rows stay the same is sent no result.

@@ -87,11 +87,11 @@ test('a nested query has a plan for each level, with the indexes that it lacks',
     /^SEARCH users USING/,
     /^SEARCH reactions USING PRIMARY KEY/,
     /^SEARCH users USING/,
-    /^SCAN messages/,
+    /^SEARCH messages USING INDEX \[reply_to\]/,
   ])
   await expect(panel.rows.first()).toContainText('where channel = "general" and not (has test 1)')
   await expect(panel.rows.last()).toContainText('where reply_to = ? order by sent desc limit 3')
   await expect(panel.pane.locator('.advice')).toHaveText([
-    "It reads every row, and sorts the matches. That is for each parent. Add ['reply_to', 'sent'] to the indexes of messages.",
+    "It sorts every match. That is for each parent. Add ['reply_to', 'sent'] to the indexes of messages.",
   ])
 })
