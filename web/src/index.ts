@@ -20,12 +20,22 @@ export type { CollectionStatus } from './bridge/collection-host.js'
 export type { FailingWrite, Upload } from './bridge/uploader.js'
 export { toTimestamp } from './schema/datetimes.js'
 export { collection, type Declaration, type Schema } from './schema/declaration.js'
-export type { IncludeOf, RowOf, WhereOf } from './schema/relation-types.js'
+export type {
+  Include,
+  IncludeOf,
+  LinksOf,
+  LinkTo,
+  NestedRow,
+  Nothing,
+  RowOf,
+  WhereOf,
+} from './schema/relation-types.js'
 export { isPending } from './schema/table.js'
 export type {
   Columns,
   ColumnType,
   CountOptions,
+  IncludeOptions,
   Json,
   Key,
   NewRow,

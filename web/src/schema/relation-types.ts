@@ -39,7 +39,7 @@ export interface Link {
 }
 
 /** As an interface, it is worked out only as deep as a query goes. So relations may form cycles. */
-interface LinkTo<S, N extends keyof S, IsMany extends boolean> {
+export interface LinkTo<S, N extends keyof S, IsMany extends boolean> {
   isMany: IsMany
   columns: ColumnsOf<S, N>
   links: LinksOf<S, N>

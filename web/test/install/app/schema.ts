@@ -19,5 +19,19 @@ export const write = await live.insert({ title: 'a', votes: 0 })
 export const { status, writes } = db
 export const { insert, update, get } = live
 
+export const notes = collection({
+  key: 'id',
+  columns: { id: 'int4', issue_id: 'uuid' },
+  relations: {
+    issue: { one: 'issues', on: { issue_id: 'id' } },
+    siblings: { many: 'notes', on: { issue_id: 'issue_id' } },
+  },
+})
+export const related = await open({ name: 'related', collections: { issues, notes } })
+export const liveNotes = related.collections.notes
+export const threads = liveNotes.query({ include: { siblings: { include: { issue: true } } } })
+export const note = await liveNotes.get(1, { include: { issue: true, siblings: { count: true } } })
+export const { query, count: countNotes } = liveNotes
+
 // @ts-expect-error: were the package's types lost on the way, anything would pass
 live.query({ where: { titel: 'a' } })
