@@ -18,6 +18,8 @@ type nestedAnswer struct {
 	top    *nested.List
 	// lacking has the collections that keep the result from being complete.
 	lacking collection.List
+	// notWhole has those that the store had only a part of. A window names one lack at a time, so these may be more.
+	notWhole collection.List
 	// isTopUnfetchable is true if the top level lacks rows that no subset can be asked for.
 	isTopUnfetchable bool
 }
@@ -48,8 +50,12 @@ func (q *nestedQuery) newAnswer(built nested.Result) *nestedAnswer {
 	if q.spec.Count {
 		a.result.rows = jsonRows{"[" + strconv.Itoa(built.Top.Count) + "]"}
 	}
-	for c, state := range q.states {
-		a.result.whole = a.result.whole && state.Whole
+	for _, c := range q.reads {
+		state := q.states[c]
+		if !state.Whole {
+			a.result.whole = false
+			a.notWhole = append(a.notWhole, c)
+		}
 		// Epochs only grow, so their sum changes whenever one of them does.
 		a.result.readIn.epoch += state.Epoch
 		a.result.rowsEpochs[c] = epochID{store: q.store, epoch: state.RowsEpoch}
@@ -111,5 +117,5 @@ func (*nestedQuery) isReloading(shown, next result) bool { return isInLaterEpoch
 func (q *nestedQuery) hasSameServerRows(shown, next result) bool {
 	shownRows, isList := shown.rows.(*nestedRows)
 	hasWrites := !isList || !shownRows.list.Equal(q.answer.top)
-	return hasSameRowsEpochs(q.answer.lacking, shown, next) && hasWrites
+	return hasSameRowsEpochs(q.answer.notWhole, shown, next) && hasWrites
 }
