@@ -30,8 +30,11 @@ func (qs *Queries) awaitsGroup(c *collection.Collection) bool {
 	return c.IsInGroup() && slices.ContainsFunc(qs.groupOf(c), hasUnready)
 }
 
-// isAheadOfGroup reports whether a query has read a commit whose notice the rest of its group has yet to be given.
+// isAheadOfGroup reports whether a query has read a commit whose notice the rest of its group has yet to be
+// given, or has applied one that passed an earlier notice of theirs (T4).
 func (qs *Queries) isAheadOfGroup(q *WindowQuery) bool {
-	isBehind := func(member *collection.Collection) bool { return !member.HasReached(q.newestCommit) }
+	isBehind := func(member *collection.Collection) bool {
+		return !member.HasReached(q.newestCommit) || qs.env.Queue.Holds(member.Name(), q.window.Seq())
+	}
 	return q.collection.IsInGroup() && slices.ContainsFunc(qs.groupOf(q.collection), isBehind)
 }
