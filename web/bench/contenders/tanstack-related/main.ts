@@ -47,39 +47,44 @@ function showFlat() {
 }
 
 function showNested() {
+  // The page is a query of its own, so that related rows are looked up for its 50 issues alone.
+  const page = createLiveQueryCollection(newestOpen)
   const list = createLiveQueryCollection((q) =>
-    newestOpen(q).select(({ issue }) => ({
-      ...issue,
-      author: materialize(
-        q
-          .from({ author: users })
-          .where(({ author }) => eq(author.id, issue.author_id))
-          .findOne(),
-      ),
-      counts: materialize(
-        q
-          .from({ counted: comments })
-          .where(({ counted }) => eq(counted.issue_id, issue.id))
-          .select(({ counted }) => ({ n: count(counted.id) })),
-      ),
-      latest: materialize(
-        q
-          .from({ comment: comments })
-          .where(({ comment }) => eq(comment.issue_id, issue.id))
-          .orderBy(({ comment }) => comment.created_at, 'desc')
-          .orderBy(({ comment }) => comment.id, 'desc')
-          .limit(3)
-          .select(({ comment }) => ({
-            ...comment,
-            author: materialize(
-              q
-                .from({ commenter: users })
-                .where(({ commenter }) => eq(commenter.id, comment.author_id))
-                .findOne(),
-            ),
-          })),
-      ),
-    })),
+    q
+      .from({ issue: page })
+      .orderBy(({ issue }) => issue.created_at, 'desc')
+      .select(({ issue }) => ({
+        ...issue,
+        author: materialize(
+          q
+            .from({ author: users })
+            .where(({ author }) => eq(author.id, issue.author_id))
+            .findOne(),
+        ),
+        counts: materialize(
+          q
+            .from({ counted: comments })
+            .where(({ counted }) => eq(counted.issue_id, issue.id))
+            .select(({ counted }) => ({ n: count(counted.id) })),
+        ),
+        latest: materialize(
+          q
+            .from({ comment: comments })
+            .where(({ comment }) => eq(comment.issue_id, issue.id))
+            .orderBy(({ comment }) => comment.created_at, 'desc')
+            .orderBy(({ comment }) => comment.id, 'desc')
+            .limit(3)
+            .select(({ comment }) => ({
+              ...comment,
+              author: materialize(
+                q
+                  .from({ commenter: users })
+                  .where(({ commenter }) => eq(commenter.id, comment.author_id))
+                  .findOne(),
+              ),
+            })),
+        ),
+      })),
   )
   const show = () => {
     const lines = list.toArray.map(({ id, title, author, counts, latest }) => {
@@ -92,7 +97,7 @@ function showNested() {
     record.show(lines)
   }
   list.subscribeChanges(show, { includeInitialState: true })
-  return list
+  return { cleanup: () => list.cleanup().then(() => page.cleanup()) }
 }
 
 record.start(async () => {
