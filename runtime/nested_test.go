@@ -32,6 +32,9 @@ func TestANestedResultEqualsTheSameQuestionInSQL(t *testing.T) {
 				app.server.apply(g.edit(spec, page.InsertVerb))
 			}
 		}
+		for range querytest.Pick(t, 0, 0, 2) {
+			app.subscribe(g.query())
+		}
 		app.startSources()
 		for range 24 {
 			app.takeStep(g)
@@ -342,4 +345,22 @@ func TestRareNestedQueries(t *testing.T) {
 			`{"collection": "a", "include": [{"collection": "b", "join": [{"from": "id", "to": "n"}],
 				"query": {"where": {"op": "eq", "column": "n", "values": [2]}}}]}`)
 	})
+}
+
+func TestAWindowStopsWaitingForACollectionThatHasLoaded(t *testing.T) {
+	columns := []table.ColumnSpec{{Name: "id", Type: "int4"}, {Name: "n", Type: "int4"}}
+	var specs []table.Spec
+	for _, name := range []string{"a", "junction", "b"} {
+		specs = append(specs, table.Spec{Name: name, Key: []string{"id"}, Columns: columns})
+	}
+	app := newNestingApp(t, specs, map[string]bool{"b": true}, querytest.Premises{})
+	app.server.run("insert into a values (1, 1); insert into junction values (1, 2); insert into b values (2, 2)")
+	var spec nested.Spec
+	require.NoError(t, json.Unmarshal([]byte(`{"collection": "a", "include": [{"collection": "b", "join": [{"from": "n", "to": "id"}],
+		"through": {"collection": "junction", "join": [{"from": "id", "to": "id"}]}}]}`), &spec))
+	app.subscribe(spec)
+	// The junction loads last. Until then the window lacks its rows, which no subset can bring.
+	app.startSources()
+	require.Len(t, app.subsets, 1)
+	app.answerAllSubsets()
 }

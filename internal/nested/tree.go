@@ -14,13 +14,18 @@ type Tree struct {
 	top  *Window
 	// windows has those of each level, sorted by key.
 	windows [][]*Window
+	// oldColumns has each collection's [Plan.OldColumns].
+	oldColumns map[*table.Declaration][]int
 	// builds counts the calls of [Tree.Build].
 	builds int
 }
 
 // NewTree returns a tree that has yet to be read.
 func NewTree(plan *Plan) *Tree {
-	t := &Tree{plan: plan, windows: make([][]*Window, len(plan.Levels))}
+	t := &Tree{plan: plan, windows: make([][]*Window, len(plan.Levels)), oldColumns: map[*table.Declaration][]int{}}
+	for _, d := range plan.Declarations() {
+		t.oldColumns[d] = plan.OldColumns(d)
+	}
 	t.top = t.open(plan.Top(), nil)
 	return t
 }
@@ -89,8 +94,7 @@ func (t *Tree) Apply(d *table.Declaration, changes []Change) {
 	if !t.IsLoaded() || len(changes) == 0 {
 		return
 	}
-	needed := t.plan.OldColumns(d)
-	lacksOld := slices.ContainsFunc(changes, func(c Change) bool { return !c.knowsOld(needed) })
+	lacksOld := slices.ContainsFunc(changes, func(c Change) bool { return !c.knowsOld(t.oldColumns[d]) })
 	isSearched := t.plan.Top().Search != "" && t.plan.Top().Declaration == d
 	if lacksOld || isSearched {
 		t.Unload()

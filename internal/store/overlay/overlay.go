@@ -91,16 +91,13 @@ func (b *Bases) Of(row table.Row) (*Base, error) {
 }
 
 // IsInserted reports whether an unsettled write inserts the row with the key of the given one.
-func IsInserted(t rows.Table, row table.Row) (bool, error) {
-	bases, err := BasesOf(t)
-	if err != nil {
-		return false, err
-	}
-	base, err := bases.Of(row)
+func (b *Bases) IsInserted(row table.Row) (bool, error) {
+	base, err := b.Of(row)
 	if base == nil {
 		return false, err
 	}
-	return t.DB.Exists("select 1 from tabstep_ops where collection = ? and slot = ? and inserts", table.TextValue(t.Declaration.Name), base.Slot)
+	const find = "select 1 from tabstep_ops where collection = ? and slot = ? and inserts"
+	return b.table.DB.Exists(find, table.TextValue(b.table.Declaration.Name), base.Slot)
 }
 
 // At returns the base in a slot.

@@ -5,7 +5,6 @@ import (
 
 	"github.com/tabstep/tabstep/internal/nested"
 	"github.com/tabstep/tabstep/internal/query"
-	"github.com/tabstep/tabstep/internal/store/overlay"
 	"github.com/tabstep/tabstep/internal/table"
 	"github.com/tabstep/tabstep/internal/wire"
 )
@@ -89,7 +88,7 @@ func (c *windowCheck) ownCoverage(q query.Query) (query.CoverageSet, error) {
 	if isTestedKey || level.Role == nested.Counted && level.Above != nil {
 		return whole, c.checkKeys(level, []nested.Key{c.key}, nil)
 	}
-	coverage, err := collection.coverageOf(q, c.answer.Rows, collection.coverage)
+	coverage, err := collection.coverageOf(q, c.answer.Rows, collection.coverage, collection.bases)
 	if err != nil || coverage.IsWhole() {
 		return coverage, err
 	}
@@ -233,7 +232,7 @@ func (c *windowCheck) hasAllRows(level *nested.Level, key nested.Key) (bool, err
 	for _, row := range onlyRow {
 		found = found.Append(table.Op{Verb: table.Upsert, Row: row.Row})
 	}
-	coverage, err := collection.coverageOf(q, found, collection.coverage)
+	coverage, err := collection.coverageOf(q, found, collection.coverage, collection.bases)
 	if err != nil || coverage.IsWhole() {
 		c.read.covered[name] = true
 		return true, err
@@ -252,7 +251,7 @@ func (c *windowCheck) assume(level *nested.Level, key nested.Key) (bool, error) 
 		return false, nil
 	}
 	parent := level.Above.Declaration.RowOf(level.Join.From, key)
-	isInserted, err := overlay.IsInserted(c.read.of(level.Above).Collection.Table(), parent)
+	isInserted, err := c.read.of(level.Above).bases.IsInserted(parent)
 	if isInserted {
 		row := table.Batch(nil).Append(table.Op{Verb: table.Upsert, Row: parent})
 		c.answer.Assumed = append(c.answer.Assumed, wire.Assumption{Level: level.Above.Index, Key: row})

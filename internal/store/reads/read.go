@@ -41,6 +41,10 @@ func (r Reader) Read(m *wire.Read) (answers []wire.Answer, err error) {
 		return nil, nil
 	}
 	stored := r.Collection.Coverage()
+	bases, err := overlay.BasesOf(r.Collection.Table())
+	if err != nil {
+		return nil, err
+	}
 	for i, text := range m.Queries {
 		q, err := query.Decode(r.Collection.Declaration, text)
 		if err != nil {
@@ -53,12 +57,12 @@ func (r Reader) Read(m *wire.Read) (answers []wire.Answer, err error) {
 			answer.Rows, err = r.readAll(q)
 		}
 		if err == nil && m.ServerRowsOnly {
-			answer.Rows, err = r.withoutWrites(q, answer.Rows)
+			answer.Rows, err = r.withoutWrites(q, answer.Rows, bases)
 		}
 		if err != nil {
 			return answers, err
 		}
-		coverage, err := r.coverageOf(q, answer.Rows, stored)
+		coverage, err := r.coverageOf(q, answer.Rows, stored, bases)
 		if err != nil {
 			return answers, err
 		}
@@ -101,11 +105,10 @@ func eachRowOf(statement *Prepared, key []table.Value, bases *overlay.Bases, vis
 }
 
 // withoutWrites turns the answer to a query with no limit into what it would be without the unsettled writes.
-func (r Reader) withoutWrites(q query.Query, shown table.Batch) (serverRows table.Batch, err error) {
+func (r Reader) withoutWrites(q query.Query, shown table.Batch, bases *overlay.Bases) (serverRows table.Batch, err error) {
 	d := r.Collection.Declaration
-	bases, err := overlay.BasesOf(r.Collection.Table())
-	if err != nil || bases.IsEmpty() {
-		return shown, err
+	if bases.IsEmpty() {
+		return shown, nil
 	}
 	ops, err := shown.Ops(len(d.Columns))
 	if err != nil {
@@ -128,7 +131,7 @@ func (r Reader) withoutWrites(q query.Query, shown table.Batch) (serverRows tabl
 // coverageOf returns the coverage that serves a query, whose stored rows are given. A row
 // that any coverage holds is the whole answer to a query for its key, so an app can
 // open an entry of a list without asking the server.
-func (r Reader) coverageOf(q query.Query, found table.Batch, stored *catalog.CoverageList) (query.CoverageSet, error) {
+func (r Reader) coverageOf(q query.Query, found table.Batch, stored *catalog.CoverageList, bases *overlay.Bases) (query.CoverageSet, error) {
 	coverage, err := stored.Serving(q)
 	if err != nil || coverage.IsWhole() {
 		return coverage, err
@@ -137,7 +140,7 @@ func (r Reader) coverageOf(q query.Query, found table.Batch, stored *catalog.Cov
 	if key == nil {
 		return coverage, nil
 	}
-	onlyRow, err := r.serverVersion(key, found)
+	onlyRow, err := serverVersion(key, found, bases)
 	if onlyRow == nil {
 		return coverage, err
 	}
@@ -156,11 +159,7 @@ func encodeCoverage(d *table.Declaration, coverage query.CoverageSet) (texts []s
 }
 
 // serverVersion returns the server's version of the one row that a query found, or that a write hides from it.
-func (r Reader) serverVersion(key table.Row, found table.Batch) (table.Row, error) {
-	bases, err := overlay.BasesOf(r.Collection.Table())
-	if err != nil {
-		return nil, err
-	}
+func serverVersion(key table.Row, found table.Batch, bases *overlay.Bases) (table.Row, error) {
 	base, baseErr := bases.Of(key)
 	ops, opsErr := found.Ops(len(key))
 	if err := errors.Join(baseErr, opsErr); err != nil {

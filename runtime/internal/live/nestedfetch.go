@@ -12,7 +12,7 @@ import (
 )
 
 // nestedFetches holds the demands of one nested query. The windows of a level that lack rows at
-// the same moment share a demand, and a window that waits for one joins no other.
+// the same moment share a demand, and a window that waits for one joins no other of that level.
 type nestedFetches struct {
 	env         *env.Env
 	collections collection.List
@@ -23,25 +23,35 @@ type nestedFetches struct {
 
 // A nestedFetch is the demand for some lacks of one level.
 type nestedFetch struct {
+	level    *nested.Level
 	lacks    []nested.Lack
 	keyCount int
 	windows  []*nested.Window
 	demand   *demand
 }
 
+// A windowNeed says that a window lacks rows of a level.
+type windowNeed struct {
+	window *nested.Window
+	level  *nested.Level
+}
+
 // follow is given the windows that are now incomplete.
 func (f *nestedFetches) follow(incomplete []*nested.Window) {
-	isAwaiting := make(map[*nested.Window]bool, len(incomplete))
+	isAwaited := map[windowNeed]bool{}
 	for _, w := range incomplete {
-		isAwaiting[w] = false
+		for _, lack := range w.Lacks() {
+			isAwaited[windowNeed{w, lack.Level}] = false
+		}
 	}
 	for _, fetch := range slices.Clone(f.open) {
+		// A window can gain a level's rows without an answer, as when that collection finishes loading.
 		fetch.windows = slices.DeleteFunc(fetch.windows, func(w *nested.Window) bool {
-			_, isIncomplete := isAwaiting[w]
-			return !isIncomplete
+			_, isNeeded := isAwaited[windowNeed{w, fetch.level}]
+			return !isNeeded
 		})
 		for _, w := range fetch.windows {
-			isAwaiting[w] = true
+			isAwaited[windowNeed{w, fetch.level}] = true
 		}
 		if len(fetch.windows) == 0 {
 			f.end(fetch)
@@ -50,10 +60,10 @@ func (f *nestedFetches) follow(incomplete []*nested.Window) {
 	// filling has the fetch of each level that takes further lacks.
 	filling := map[*nested.Level]*nestedFetch{}
 	for _, w := range incomplete {
-		if isAwaiting[w] {
-			continue
-		}
 		for _, lack := range w.Lacks() {
+			if isAwaited[windowNeed{w, lack.Level}] {
+				continue
+			}
 			fetch := filling[lack.Level]
 			if fetch == nil || fetch.keyCount+len(lack.Keys) > nested.MaxBatch {
 				fetch = f.begin(lack.Level)
@@ -67,7 +77,7 @@ func (f *nestedFetches) follow(incomplete []*nested.Window) {
 }
 
 func (f *nestedFetches) begin(level *nested.Level) *nestedFetch {
-	fetch := &nestedFetch{}
+	fetch := &nestedFetch{level: level}
 	fetch.demand = &demand{
 		env:        f.env,
 		collection: f.collections.Named(level.Declaration.Name),
