@@ -25,6 +25,18 @@ for (const framework of ['react', 'vue', 'svelte'] as const) {
       expect(await sent(app)).toEqual(['subscribe', 'select', 'sql'])
     })
 
+    test('follows the rows that a query includes', async ({ app }) => {
+      await app.evaluate((name) => {
+        const ask = (db: Db) => db.collections.items.query({ limit: 2, include: { next: true } })
+        stage.mount(name, { db: shared, ask })
+      }, framework)
+      await shows(app, 'a b')
+      await app.evaluate(() => shared.collections.items.update(0, { big: 3n }))
+      await shows(app, 'a>d b')
+      await app.evaluate(() => shared.collections.items.update(3, { title: 'z' }))
+      await shows(app, 'a>z b')
+    })
+
     test('follows db.writes and the statuses', async ({ app }) => {
       await app.evaluate((name) => stage.mount(name, { db: shared, ask: (db) => db.writes }), framework)
       await shows(app, 'none')

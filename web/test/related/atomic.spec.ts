@@ -85,6 +85,27 @@ test('a change of one shape shows while the other is idle, also behind a cache',
   await eventually(sizes).toContainEqual([6, 3])
 })
 
+test('a watermark that comes early splits a transaction, of which nothing is lost', async ({
+  seed,
+  server,
+  open,
+}) => {
+  await seed(3)
+  const sizes = await watchSizes(await open(ATOMIC))
+  await eventually(sizes).toEqual([[3, 3]])
+  await server.fault('reactions', 'early-watermark', { times: 0 })
+  // The poll that is waiting already may bring the first of these.
+  await postWithReaction(server, 4)
+  await eventually(async () => (await sizes()).at(-1)?.[0]).toBe(4)
+  await postWithReaction(server, 5)
+  await eventually(async () => (await sizes()).at(-1)?.[0]).toBe(5)
+  expect((await sizes()).at(-1)?.[1]).toBeLessThan(5)
+
+  await server.release()
+  await eventually(sizes).toContainEqual([5, 5])
+  expect(await server.snapshots()).toBe(4)
+})
+
 test('while one shape fails or refetches, the group keeps its last whole state and says why', async ({
   seed,
   server,

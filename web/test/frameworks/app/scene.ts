@@ -9,7 +9,12 @@ const columns = { id: 'int4', title: 'text', big: 'int8?', at: 'timestamptz?', b
 export const late: { source?: SourceContext<typeof columns, 'id'> } = {}
 
 export const schema = {
-  items: collection({ key: 'id', columns, search: ['title'] }),
+  items: collection({
+    key: 'id',
+    columns,
+    search: ['title'],
+    relations: { next: { one: 'items', on: { big: 'id' } } },
+  }),
   late: collection({
     key: 'id',
     columns,
@@ -23,8 +28,14 @@ export const schema = {
 
 export type Db = Database<typeof schema>
 
+interface ShownRow {
+  readonly title?: unknown
+  readonly state?: unknown
+  readonly next?: ShownRow | null
+}
+
 export interface Shown {
-  readonly rows?: readonly { readonly title?: unknown; readonly state?: unknown }[]
+  readonly rows?: readonly ShownRow[]
   readonly count?: number
   readonly complete: boolean
   readonly provisional?: boolean | undefined
@@ -54,9 +65,12 @@ export function retitle(db: Db | undefined, { target }: { target: EventTarget | 
   void db?.collections.items.update(0, { title: (target as HTMLInputElement).value })
 }
 
+/** As in `a`, or `a>b` for a row that includes its next. */
+const rowText = ({ title, state, next }: ShownRow) => (next ? `${title}>${next.title}` : (title ?? state))
+
 /** As in `a b`, `a b …` for an incomplete result, `a b ~` for a provisional one, `3` for a count, or `a b !closed`. */
 export function toText({ rows = [], count, complete, provisional, error }: Shown): string {
-  const values = count ? [count] : rows.map(({ title, state }) => title ?? state)
+  const values = count ? [count] : rows.map(rowText)
   return (
     [...values, ...(error ? [`!${error.code}`] : complete ? [] : [provisional ? '~' : '…'])].join(' ') ||
     'none'
