@@ -1,7 +1,6 @@
 package electric
 
 import (
-	"net/url"
 	"slices"
 	"strconv"
 	"time"
@@ -97,33 +96,33 @@ func (c *call) stop() {
 }
 
 // params returns the shape's definition and a position in its log.
-func (st *stream) params(at position) url.Values {
-	params := url.Values{}
+func (st *stream) params(at position) queryParams {
+	params := queryParams{}
 	for name, value := range st.settings.Params {
 		params[name] = slices.Concat(st.settings.Repeats[name], []string{value})
 	}
 	if at.Enclosed {
-		params.Set("where", enclose(st.settings.Params["where"]))
+		params.set("where", enclose(st.settings.Params["where"]))
 	}
 	if st.forSubsets != nil {
 		// Changes come for rows that were never loaded, so each must bring its whole row.
-		params.Set("log", "changes_only")
-		params.Set("replica", "full")
+		params.set("log", "changes_only")
+		params.set("replica", "full")
 	}
-	params.Set("offset", at.Offset)
+	params.set("offset", at.Offset)
 	if at.Handle != "" && !at.starting() {
-		params.Set("handle", at.Handle)
+		params.set("handle", at.Handle)
 	}
 	if at.Expired != "" && at.starting() {
-		params.Set("expired_handle", at.Expired)
+		params.set("expired_handle", at.Expired)
 	}
 	return params
 }
 
 // url sorts the parameters, so that a CDN sees one address from all clients at one position.
-func (s *Source) url(params url.Values, uncached bool) string {
+func (s *Source) url(params queryParams, uncached bool) string {
 	if uncached {
-		params.Set("cache-buster", strconv.FormatUint(s.run.Clock.Random(), 36))
+		params.set("cache-buster", strconv.FormatUint(s.run.Clock.Random(), 36))
 	}
-	return s.settings.URL + "?" + params.Encode()
+	return s.settings.URL + "?" + params.encode()
 }

@@ -3,7 +3,6 @@ package electric
 import (
 	"cmp"
 	"encoding/json"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -116,15 +115,15 @@ func (c *compiled) body() string {
 	return string(text)
 }
 
-func (c *compiled) addTo(params url.Values) {
-	params.Set("subset__where", c.Where)
+func (c *compiled) addTo(params queryParams) {
+	params.set("subset__where", c.Where)
 	if len(c.Params) > 0 {
 		values, _ := json.Marshal(c.Params)
-		params.Set("subset__params", string(values))
+		params.set("subset__params", string(values))
 	}
 	if c.Limit > 0 {
-		params.Set("subset__order_by", c.OrderBy)
-		params.Set("subset__limit", strconv.Itoa(c.Limit))
+		params.set("subset__order_by", c.OrderBy)
+		params.set("subset__limit", strconv.Itoa(c.Limit))
 	}
 }
 
@@ -230,8 +229,6 @@ var operatorSymbols = map[query.Operator]string{
 	query.Like: " LIKE ", query.ILike: " ILIKE ",
 }
 
-var likeEscapes = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
-
 func (c *compiled) comparison(operand string, op query.Operator, values []string) string {
 	switch op {
 	case query.In:
@@ -240,7 +237,7 @@ func (c *compiled) comparison(operand string, op query.Operator, values []string
 		}
 		return operand + " = ANY(" + c.param("{"+strings.Join(values, ",")+"}") + ")"
 	case query.Contains:
-		return operand + " LIKE " + c.param("%"+likeEscapes.Replace(values[0])+"%")
+		return operand + " LIKE " + c.param("%"+table.Escape(values[0], "%_")+"%")
 	}
 	return operand + operatorSymbols[op] + c.param(values[0])
 }

@@ -125,7 +125,7 @@ func (st *stream) nudgeIfBehind() {
 	}
 	// No cache has an answer from before the wanted change, and all clients that want it can share one.
 	params := st.params(st.at)
-	params.Set("cache-buster", fmt.Sprint(wanted, "-", n.behind))
+	params.set("cache-buster", fmt.Sprint(wanted, "-", n.behind))
 	n.call = st.call(source.Request{URL: st.url(params, false)}, nil, func(r response) {
 		if !r.Partial {
 			n.call = nil

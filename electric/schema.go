@@ -3,11 +3,11 @@ package electric
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/sorting"
 	"github.com/tabstep/tabstep/internal/table"
 )
 
@@ -61,7 +61,7 @@ func (s *Source) matchColumns(entries map[string]schemaEntry) ([]column, error) 
 	for i, c := range columns {
 		entry, found := entries[c.name]
 		if !found {
-			names := strings.Join(slices.Sorted(maps.Keys(entries)), ", ")
+			names := strings.Join(sortedNames(entries), ", ")
 			return nil, fault.New(fault.SchemaMismatch, "%s declares the column %q, which the server's shape lacks; it has %s", d.Name, c.name, names)
 		}
 		actual := entry.typeAs(c.declared)
@@ -81,7 +81,7 @@ func primaryKeyOf(entries map[string]schemaEntry) []string {
 			names = append(names, name)
 		}
 	}
-	slices.Sort(names)
+	sorting.By(names, strings.Compare)
 	return names
 }
 
@@ -93,7 +93,7 @@ func (s *Source) checkKey(primaryKey []string) error {
 	for _, i := range d.Key {
 		declared = append(declared, s.columns[i].name)
 	}
-	slices.Sort(declared)
+	sorting.By(declared, strings.Compare)
 	if len(primaryKey) == 0 || slices.Equal(primaryKey, declared) {
 		return nil
 	}

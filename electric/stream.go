@@ -209,11 +209,11 @@ func (st *stream) request() {
 	var keepWaiting func(time.Duration) bool
 	if st.live {
 		st.polling.on = false
-		params.Set("live", "true")
-		params.Set("cursor", st.liveCursor)
+		params.set("live", "true")
+		params.set("cursor", st.liveCursor)
 		if st.events.begin(st.settings.SSE && !st.at.Tagged) {
-			params.Set("live_sse", "true")
-			params.Set("experimental_live_sse", "true")
+			params.set("live_sse", "true")
+			params.set("experimental_live_sse", "true")
 		} else {
 			keepWaiting = st.timeouts.waitsForPoll
 		}

@@ -67,10 +67,16 @@ func (t Type) literal(cell *scan.Scanner) string {
 	return "{" + strings.Join(elements, ",") + "}"
 }
 
-var elementEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+// Escape puts a backslash before each backslash in a text, and before each of some other characters.
+func Escape(text, others string) string {
+	for _, special := range `\` + others {
+		text = strings.ReplaceAll(text, string(special), `\`+string(special))
+	}
+	return text
+}
 
 // ArrayElement quotes text as an element of a Postgres array.
-func ArrayElement(text string) string { return `"` + elementEscapes.Replace(text) + `"` }
+func ArrayElement(text string) string { return `"` + Escape(text, `"`) + `"` }
 
 func (t Type) scalarText(cell *scan.Scanner) string {
 	if t.Name == "date" || strings.HasPrefix(t.Name, "timestamp") {

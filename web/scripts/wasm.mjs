@@ -16,6 +16,11 @@ const NATIVE = { GOOS: '', GOARCH: '' }
 // SQLite is C, translated to Go. Its only Go pointers are to its module and memory, which are never nil.
 const WITHOUT_NIL_CHECKS = '-gcflags=github.com/ncruces/go-sqlite3-wasm/v6/...=-d=disablenil'
 
+// These packages work on messages rather than rows, so inlining their calls is not worth its download.
+const WITHOUT_INLINING = ['runtime/...', 'coordinator', 'internal/wire', 'internal/source'].map(
+  (path) => `-gcflags=github.com/tabstep/tabstep/${path}=-l`,
+)
+
 /**
  * Runs Go in the repository's root, and returns what it prints.
  * @param {string[]} args
@@ -54,7 +59,7 @@ function shouldTune() {
  */
 export function buildModules(names, folder, extraFlags = []) {
   const tuned = shouldTune()
-  const flags = [...RELEASE_FLAGS, ...(tuned ? [WITHOUT_NIL_CHECKS] : []), ...extraFlags]
+  const flags = [...RELEASE_FLAGS, ...WITHOUT_INLINING, ...(tuned ? [WITHOUT_NIL_CHECKS] : []), ...extraFlags]
   const pathOf = (/** @type {string} */ name) => join(folder, `${name}.wasm`)
   for (const name of names) go(['build', ...flags, '-o', pathOf(name), `./wasm/${name}`], WASM)
   if (tuned) go(['run', './wasm/shrink', ...names.map(pathOf)], NATIVE)
