@@ -3,6 +3,7 @@ package proxy
 import (
 	"encoding/json"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -25,17 +26,35 @@ func (c *claimPath) UnmarshalJSON(text []byte) error {
 
 func (c claimPath) String() string { return strings.Join(c, ".") }
 
-// text returns the claim's value as Postgres text, or false if the token has no usable one.
-func (c claimPath) text(claims map[string]any) (string, bool) {
+func (c claimPath) valueIn(claims map[string]any) any {
 	var value any = claims
 	for _, name := range c {
 		object, _ := value.(map[string]any)
 		value = object[name]
 	}
+	return value
+}
+
+// text returns the claim's value as Postgres text, or false if the token has no usable one.
+func (c claimPath) text(claims map[string]any) (string, bool) {
+	value := c.valueIn(claims)
 	if list, ok := value.([]any); ok {
 		return arrayText(list)
 	}
 	return scalarText(value)
+}
+
+// lists reports whether the claim is a value that is spelt as wanted, or a list with one.
+func (c claimPath) lists(claims map[string]any, wanted string) bool {
+	value := c.valueIn(claims)
+	list, isList := value.([]any)
+	if !isList {
+		list = []any{value}
+	}
+	return slices.ContainsFunc(list, func(element any) bool {
+		text, ok := scalarText(element)
+		return ok && text == wanted
+	})
 }
 
 func scalarText(value any) (string, bool) {

@@ -1,8 +1,8 @@
 // Package proxy stands between browsers and Electric. It checks a user's token, and
 // asks Electric for the shape that the token's claims select; see docs/reference/proxy.md.
 //
-// A request chooses a shape by name, a position in its log and a subset of it. The
-// shape's definition comes from the settings and the token alone.
+// A request chooses a shape by name, perhaps a partition of it, a position in its log and a
+// subset. Only the settings and the token say which rows it can reach.
 //
 // [Rules] makes every decision, and reaches no network. Two hosts move the bytes: [Handler]
 // with net/http, and worker/index.mjs with Cloudflare's fetch.
@@ -102,7 +102,7 @@ func (rules *Rules) authorize(r *http.Request, keysFetched bool) (url.Values, *A
 	if !routed || !known {
 		return nil, refuse(http.StatusNotFound, "there is no such shape; the path is %sNAME, for a name in SHAPES", routePrefix).answer()
 	}
-	definition, refused := shape.definitionFor(claims)
+	definition, refused := shape.definitionFor(claims, r.URL.RawQuery)
 	if refused != nil {
 		return nil, refused.answer()
 	}

@@ -55,10 +55,18 @@ func readRequest(r *http.Request) (clientRequest, *refusal) {
 	return client, refused
 }
 
-func rebuildQuery(raw string) (url.Values, *refusal) {
+func parseQuery(raw string) (url.Values, *refusal) {
 	given, err := url.ParseQuery(raw)
 	if err != nil {
 		return nil, refuse(http.StatusBadRequest, "the query string is malformed: %v", err)
+	}
+	return given, nil
+}
+
+func rebuildQuery(raw string) (url.Values, *refusal) {
+	given, refused := parseQuery(raw)
+	if refused != nil {
+		return nil, refused
 	}
 	// Of a repeated parameter only the first goes on, so Electric reads the one that was checked.
 	query := url.Values{}
@@ -74,7 +82,6 @@ func rebuildQuery(raw string) (url.Values, *refusal) {
 		}
 		value := given.Get(name)
 		if isClause(key) {
-			var refused *refusal
 			value, refused = confineClause(key, value)
 			if refused != nil {
 				return nil, refused

@@ -20,8 +20,9 @@ type shape struct {
 	Claims           []claimPath `json:"claims"`
 	Columns          []string    `json:"columns"`
 	QueryableColumns []string    `json:"queryable_columns"`
+	Partitions       partitions  `json:"partitions"`
 
-	// filter is Where as Electric gets it.
+	// filter is Where and the partition's equalities, as Electric gets it.
 	filter string
 }
 
@@ -46,6 +47,7 @@ func parseShapes(setting string) (map[string]shape, error) {
 		}
 		if err == nil {
 			s.filter, err = shapeFilter(s.Where, s.Claims)
+			s.filter = s.Partitions.narrow(s.filter, len(s.Claims))
 		}
 		if err != nil {
 			problems = append(problems, fmt.Errorf("SHAPES: %q: %w", name, err))
@@ -70,7 +72,7 @@ func (s shape) check(name string) error {
 			return fmt.Errorf("%q is in columns, so it must be in queryable_columns", column)
 		}
 	}
-	return nil
+	return s.Partitions.check()
 }
 
 // shapeFilter checks a shape's where, and returns it in a form to which Electric can append a subset.
@@ -101,8 +103,9 @@ func shapeFilter(where string, claims []claimPath) (string, error) {
 	}
 }
 
-// definitionFor returns the parameters that define one user's shape. Claims travel as values, never as SQL.
-func (s shape) definitionFor(claims map[string]any) (url.Values, *refusal) {
+// definitionFor returns the parameters that define one user's shape. Claims and a partition's values
+// travel as values, never as SQL.
+func (s shape) definitionFor(claims map[string]any, rawQuery string) (url.Values, *refusal) {
 	definition := url.Values{"table": {s.Table}}
 	if s.filter != "" {
 		definition.Set("where", s.filter)
@@ -113,6 +116,13 @@ func (s shape) definitionFor(claims map[string]any) (url.Values, *refusal) {
 			return nil, refuse(http.StatusForbidden, "this shape needs the claim %q: a non-empty string, a number, a boolean or a list of those", path)
 		}
 		definition.Set(fmt.Sprintf("params[%d]", i+1), text)
+	}
+	values, refused := s.Partitions.valuesIn(rawQuery, claims)
+	if refused != nil {
+		return nil, refused
+	}
+	for i, value := range values {
+		definition.Set(fmt.Sprintf("params[%d]", len(s.Claims)+i+1), value)
 	}
 	if s.Columns != nil {
 		definition.Set("columns", quoteIdentifiers(s.Columns))
