@@ -25,7 +25,7 @@ var layers = []string{
 	"internal/table", "internal/query", "internal/outbox", "internal/wire", "internal/nested", "internal/page", "internal/wait", "internal/source",
 
 	"internal/store/disk", "internal/store/sqlite", "internal/store/rows", "internal/store/overlay", "internal/store/apply",
-	"internal/store/catalog", "internal/store/change", "internal/store/stage", "internal/store/writes",
+	"internal/store/catalog", "internal/store/change", "internal/store/stage", "internal/store/writes", "internal/store/evict",
 	"internal/store/reads", "internal/store/appsql", "internal/store/salvage", "internal/store/storetest", "internal/store",
 
 	"hydration", "coordinator",

@@ -119,7 +119,7 @@ func recovered(reply *wire.Reply) []wire.Notice {
 	}
 	notices := make([]wire.Notice, len(reply.States))
 	for i, state := range reply.States {
-		reload := wire.Part{Target: state.Target, Generation: state.Generation, Effect: wire.Reloaded, Counts: state.Counts}
+		reload := wire.Part{Target: state.Target, Generation: state.Generation, Effect: wire.Reloaded, Counts: state.Counts, Evictions: state.Evictions}
 		notices[i] = wire.Notice{Position: reply.Position, Parts: []wire.Part{reload}}
 		notices[i].Seq = state.Seq
 	}

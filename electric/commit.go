@@ -169,7 +169,7 @@ func (st *stream) beginTx() {
 // has a published cursor only after a replacement.
 func (st *stream) commit() {
 	st.beginTx()
-	st.tx.Claim(source.Claims{Loaded: st.isMain(), Whole: st.forSubsets == nil, FollowsAll: st.forSubsets != nil})
+	st.tx.Claim(source.Claims{Loaded: st.isMain(), Whole: st.forSubsets == nil, FollowsAll: st.forSubsets != nil, LSN: st.lsn})
 	done := ignore
 	if st.tx.Replacing() {
 		done = st.published

@@ -63,12 +63,14 @@ func tokens(sql string) []string {
 }
 
 // enclose gives a filter an AND at its root.
-func enclose(where string) string {
+func enclose(where string) string { return parenthesize(where) + " AND " + always }
+
+func parenthesize(where string) string {
 	if strings.Contains(where, "--") {
 		// A comment at the end would swallow the parenthesis.
 		where += "\n"
 	}
-	return "(" + where + ") AND " + always
+	return "(" + where + ")"
 }
 
 // subsetsLeak reports whether a subset of this log may bring rows that it did not ask for.

@@ -50,6 +50,8 @@ type messageReader struct {
 	row   table.Row
 	// keyMayRepeat is the source's.
 	keyMayRepeat bool
+	// partition is the run's.
+	partition table.Row
 	// origin is the last that was written as a note without tags, and originNote that note.
 	origin     wire.Origin
 	originNote string
@@ -65,7 +67,7 @@ type place struct {
 
 func (s *Source) newReader(body string) *messageReader {
 	r := &messageReader{Scanner: scan.New(body), d: s.run.Declaration, columns: s.columns, row: make(table.Row, len(s.columns))}
-	r.keyMayRepeat = s.keyMayRepeat
+	r.keyMayRepeat, r.partition = s.keyMayRepeat, s.run.Partition
 	if !utf8.ValidString(body) {
 		r.Fail(errors.New("it is not UTF-8"))
 	}
@@ -224,6 +226,7 @@ func (r *messageReader) change(m *message, wholeRows bool) (op table.Op, ok bool
 		}
 	}
 	r.refuse(r.d.Check(op))
+	r.checkPartition(op)
 	return op, true
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tabstep/tabstep/internal/fault"
 	"github.com/tabstep/tabstep/internal/sorting"
+	"github.com/tabstep/tabstep/internal/source"
 	"github.com/tabstep/tabstep/internal/table"
 	"github.com/tabstep/tabstep/internal/txid"
 )
@@ -174,6 +175,7 @@ func (s *subsets) commitSubset(f *subsetFetch) {
 	}
 	newer := s.log.guardsWhere(func(s txid.Snapshot) bool { return s.NewerThan(found.snapshot) })
 	tx := s.run.Begin()
+	tx.Claim(source.Claims{SubsetLSN: found.guard.LSN})
 	var keys []keyHash
 	_ = found.ops.Each(len(declaration.Columns), func(op table.Op) error {
 		key := hashKey(declaration, op.Row)

@@ -117,6 +117,7 @@ func (st *stream) onResponse(r response, took time.Duration) {
 		st.at.Enclosed = false
 		st.requestAfter(0)
 	case err != nil:
+		st.run.WasForbidden = r.Status == 403 && st.isMain()
 		st.reject(retryable, err, retryAfter(r.Header["retry-after"], st.run.Clock.Now()))
 	default:
 		st.accept(r, took)
@@ -139,10 +140,27 @@ func retryAfter(header string, now time.Duration) time.Duration {
 	if seconds, err := strconv.Atoi(header); err == nil {
 		return time.Duration(min(max(seconds, 0), 3600)) * time.Second
 	}
-	if date, err := time.Parse(time.RFC1123, header); err == nil {
+	if date, ok := parseHTTPDate(header); ok {
 		return min(date.Sub(time.Unix(0, int64(now))), time.Hour)
 	}
 	return 0
+}
+
+// parseHTTPDate reads a date such as "Sun, 06 Nov 1994 08:49:37 GMT". time.Parse would add 8 KB to every visit's download.
+func parseHTTPDate(text string) (date time.Time, ok bool) {
+	fields := strings.Split(strings.ReplaceAll(text, ":", " "), " ")
+	if len(fields) != 8 {
+		return date, false
+	}
+	month := 1 + slices.Index(strings.Split("Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec", " "), fields[2])
+	ok = month > 0
+	number := func(i int) int {
+		n, err := strconv.Atoi(fields[i])
+		ok = ok && err == nil
+		return n
+	}
+	date = time.Date(number(3), time.Month(month), number(1), number(4), number(5), number(6), 0, time.UTC)
+	return date, ok
 }
 
 // freeRefetches is how many logs in a row may be gone before the stream backs off.

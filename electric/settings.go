@@ -32,6 +32,10 @@ type Settings struct {
 	SSE bool `json:"sse"`
 	// Names gives the server's name for each column that the app calls otherwise.
 	Names map[string]string `json:"names"`
+	// PartitionParams is true if the page must be asked for each partition's parameters.
+	PartitionParams bool `json:"partitionParams,omitempty"`
+	// EvictIfForbidden has the rows evicted after a 403.
+	EvictIfForbidden bool `json:"evictIfForbidden,omitempty"`
 }
 
 // Define is the [source.Kind] of this package.
@@ -54,8 +58,11 @@ func DefineForPreview(text []byte) (source.Definition, error) {
 
 func (s Settings) definition() source.Definition {
 	return source.Definition{
-		New:          func(host source.Host) source.Source { return New(s, host) },
-		OnDemand:     s.Mode == OnDemand,
-		CanJoinGroup: s.Mode != OnDemand && s.Mode != Progressive,
+		New:                 func(host source.Host) source.Source { return New(s, host) },
+		OnDemand:            s.Mode == OnDemand,
+		CanJoinGroup:        s.Mode != OnDemand && s.Mode != Progressive,
+		CanPartition:        true,
+		AsksPartitionParams: s.PartitionParams,
+		EvictsIfForbidden:   s.EvictIfForbidden,
 	}
 }

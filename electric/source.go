@@ -48,6 +48,9 @@ func (s *Source) Start(run *source.Run) {
 	for _, c := range run.Declaration.Columns {
 		s.columns = append(s.columns, column{name: cmp.Or(s.settings.Names[c.Name], c.Name), declared: c.Type})
 	}
+	if run.Partition != nil {
+		s.narrowToPartition()
+	}
 	var delay time.Duration
 	s.headStart = s.settings.Mode == Progressive && !run.Stored.Whole
 	if s.headStart {

@@ -4,6 +4,7 @@ import (
 	"github.com/tabstep/tabstep/internal/fault"
 	"github.com/tabstep/tabstep/internal/page"
 	"github.com/tabstep/tabstep/internal/wire"
+	"github.com/tabstep/tabstep/runtime/internal/owner"
 )
 
 // This file takes each of the page's commands to the part that does its work.
@@ -30,7 +31,7 @@ func (db *database) onCommand(command page.Command) error {
 
 	case *page.SetOwnerRole:
 		return db.withCollection(c.Collection, func(parts *collectionParts) error {
-			parts.owner.SetRole(c.On)
+			parts.role.Set(c.On)
 			return nil
 		})
 	case *page.Resync:
@@ -39,6 +40,11 @@ func (db *database) onCommand(command page.Command) error {
 			db.env.CallWhenDeclared(&wire.Reset{Target: parts.collection.Target}, func(_ *wire.Reply, err error) { call.Settle(err) })
 			return nil
 		})
+
+	case *page.Sync:
+		return db.withCollection(c.Collection, func(parts *collectionParts) error { return db.queries.Sync(parts.collection, c) })
+	case *page.Evict:
+		return db.withCollection(c.Collection, func(parts *collectionParts) error { return db.queries.Evict(parts.collection, c) })
 
 	case *page.Subscribe:
 		return db.withCollection(c.Collection, func(parts *collectionParts) error { return db.queries.Subscribe(parts.collection, c) })
@@ -79,6 +85,11 @@ func (db *database) onCommand(command page.Command) error {
 		return db.withCollection(c.Collection, func(parts *collectionParts) error { return db.queries.Explain(parts.collection, c) })
 	case *page.ExplainNested:
 		return db.queries.ExplainNested(c)
+	case *page.ListPartitions:
+		return db.withCollection(c.Collection, func(parts *collectionParts) error {
+			db.queries.ListPartitions(parts.collection, c, parts.role.PartitionsInUse())
+			return nil
+		})
 	}
 	return nil
 }
@@ -87,11 +98,11 @@ func (db *database) onCommand(command page.Command) error {
 func (db *database) onSourceCommand(command page.SourceCommand) (reachesTab bool) {
 	name := command.AsRun().Collection
 	parts := db.partsOf(name)
-	if parts == nil {
+	if parts == nil || parts.collection.Declaration.IsPartitioned() {
 		db.env.Page.Refuse(command, noSuchCollection(name))
 		return false
 	}
-	return parts.owner.OnSourceCommand(command)
+	return parts.role.OnlyOwner().OnSourceCommand(command)
 }
 
 func (db *database) withCollection(name string, do func(*collectionParts) error) error {
@@ -116,7 +127,7 @@ func (db *database) setVisible(visible bool) {
 
 func (db *database) onOnline() {
 	for _, parts := range db.parts {
-		parts.owner.Wake()
+		parts.role.Each((*owner.Owner).Wake)
 		parts.windows.RetryDemands()
 	}
 	db.uploader.Retry()

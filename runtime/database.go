@@ -37,7 +37,7 @@ type database struct {
 type collectionParts struct {
 	collection *collection.Collection
 	windows    *live.Windows
-	owner      *owner.Owner
+	role       *owner.Role
 	// generation is the newest that any message has shown.
 	generation uint64
 }
@@ -58,16 +58,17 @@ func (db *database) update() {
 	db.outcomes.Update()
 	for _, parts := range db.parts {
 		parts.windows.Update()
-		parts.owner.Update()
+		parts.role.Update()
 	}
 	db.queries.UpdateJoint()
 }
 
-// advance tells the other tabs of new statuses, and lets each gate start its hydrations. It
-// reports whether there was either.
+// advance tells the other tabs of new statuses and needs, and lets each gate start its hydrations. It
+// reports whether there was any of those.
 func (db *database) advance() (didWork bool) {
+	didWork = db.queries.ReportUses()
 	for _, parts := range db.parts {
-		toldStatus := parts.owner.BroadcastStatus()
+		toldStatus := parts.role.BroadcastStatus()
 		startedHydration := parts.collection.Gate.Advance()
 		didWork = didWork || toldStatus || startedHydration
 	}
@@ -104,11 +105,12 @@ func (db *database) onGeneration(target wire.Target, generation uint64) {
 	parts := db.partsOf(target.Collection)
 	switch {
 	case parts == nil || !db.env.Declared || db.env.IsClosed() || generation <= parts.generation:
-	case target != parts.collection.Target:
+	case target.Root() != parts.collection.Target:
 		db.fail(target.Outdated())
 	default:
 		parts.generation = generation
-		parts.owner.Restart(fault.New(fault.Aborted, "%s was reset after this transaction began; its source starts again", target.Collection))
+		reason := fault.New(fault.Aborted, "%s was reset after this transaction began; its source starts again", target.Collection)
+		parts.role.Each(func(o *owner.Owner) { o.Restart(reason) })
 	}
 }
 
@@ -128,7 +130,7 @@ func (db *database) onStoreLost(err error) {
 	for _, parts := range db.parts {
 		parts.collection.Gate.SetHasStore(false)
 		parts.generation = 0
-		parts.owner.LoseStore(err)
+		parts.role.LoseStore(err)
 		parts.windows.LoseStore()
 	}
 	counts := &db.collections.Outbox().Counts
@@ -145,7 +147,7 @@ func (db *database) close(reason error) {
 	}
 	db.env.Waits.Close(reason)
 	for _, parts := range db.parts {
-		parts.owner.Resign(reason)
+		parts.role.Resign(reason)
 		parts.windows.Close()
 	}
 	db.queries.CloseJoint()

@@ -1,6 +1,9 @@
 package runtime
 
-import "github.com/tabstep/tabstep/internal/wire"
+import (
+	"github.com/tabstep/tabstep/internal/wire"
+	"github.com/tabstep/tabstep/runtime/internal/owner"
+)
 
 // This file takes each message of a tab or of the store to the part that does its work.
 
@@ -8,19 +11,25 @@ func (db *database) onMessage(message wire.Message) {
 	switch m := message.(type) {
 	case *wire.AskStatus:
 		for _, parts := range db.parts {
-			parts.owner.SendStatus(m.Tab)
+			parts.role.SendStatus(m.Tab)
 		}
 	case *wire.OwnerStatus:
 		if parts := db.partsAbout(m.Target); parts != nil {
-			parts.owner.OnStatus(m)
+			parts.role.OnStatus(m)
 		}
-	case *wire.Demand:
+	case *wire.Uses:
 		if parts := db.partsAbout(m.Target); parts != nil {
-			parts.owner.OnDemand(m)
+			parts.role.OnUses(m)
+		}
+	case *wire.Greeting:
+		db.queries.RepeatUses()
+	case *wire.Demand:
+		if o := db.ownerOf(m.Target); o != nil {
+			o.OnDemand(m)
 		}
 	case *wire.CancelDemand:
-		if parts := db.partsAbout(m.Target); parts != nil {
-			parts.owner.OnCancelDemand(m)
+		if o := db.ownerOf(m.Target); o != nil {
+			o.OnCancelDemand(m)
 		}
 	case *wire.DemandServed:
 		if parts := db.partsAbout(m.Target); parts != nil {
@@ -40,16 +49,24 @@ func (db *database) onMessage(message wire.Message) {
 // partsAbout returns nil unless this tab has declared the collection as the sender has.
 func (db *database) partsAbout(target wire.Target) *collectionParts {
 	parts := db.partsOf(target.Collection)
-	if parts == nil || parts.collection.Target != target {
+	if parts == nil || parts.collection.Target != target.Root() {
 		return nil
 	}
 	return parts
 }
 
+// ownerOf returns the part that would run the source of a collection or a partition, or nil.
+func (db *database) ownerOf(target wire.Target) *owner.Owner {
+	if parts := db.partsAbout(target); parts != nil {
+		return parts.role.OwnerOf(target)
+	}
+	return nil
+}
+
 // retry tries again whatever has failed, because an app in some tab has asked.
 func (db *database) retry() {
 	for _, parts := range db.parts {
-		parts.owner.Retry()
+		parts.role.Each((*owner.Owner).Retry)
 		parts.windows.RetryReads()
 		parts.windows.RetryDemands()
 	}

@@ -48,9 +48,9 @@ func openDatabase(config Config, e *env.Env, net *network, opening *page.Open, f
 		return net.fetch(e.NextID(), request, onResponse)
 	}
 	for _, c := range collections {
-		o := owner.New(owner.Config{Env: e, Collection: c, Outbox: collections.Outbox(), Limits: config.Limits, Fetch: fetch, OnPollPause: db.polls.OnPause})
-		db.polls.Add(o)
-		db.parts = append(db.parts, &collectionParts{collection: c, windows: queries.WindowsOf(c), owner: o})
+		role := owner.NewRole(owner.Config{Env: e, Collection: c, Outbox: collections.Outbox(), Limits: config.Limits, Fetch: fetch, OnPollPause: db.polls.OnPause})
+		db.polls.Add(role)
+		db.parts = append(db.parts, &collectionParts{collection: c, windows: queries.WindowsOf(c), role: role})
 	}
 
 	db.joinGroups()
@@ -79,7 +79,7 @@ func (db *database) joinGroups() {
 		}
 		var owners []*owner.Owner
 		for _, name := range group {
-			owners = append(owners, db.partsOf(name).owner)
+			owners = append(owners, db.partsOf(name).role.OnlyOwner())
 		}
 		owner.JoinInGroup(owners)
 	}
@@ -98,6 +98,19 @@ func checkGroup(all collection.List, c *collection.Collection) error {
 	return nil
 }
 
+// checkEviction returns an error if a collection would have partitions or lose rows, and its source could not bring them again.
+func checkEviction(d *table.Declaration, definition *source.Definition) error {
+	given := source.Definition{}
+	if definition != nil {
+		given = *definition
+	}
+	_, ages := d.KeepFor()
+	if d.IsPartitioned() && !given.CanPartition || !d.IsPartitioned() && !given.OnDemand && (ages || given.EvictsIfForbidden) {
+		return fault.New(fault.InvalidDeclaration, "%s can have partitions only from Electric, and its rows can be evicted only if it has those or is on demand", d.Name)
+	}
+	return nil
+}
+
 // parseCollections checks the page's declarations, and adds the outbox to them.
 func parseCollections(e *env.Env, timeline *collection.Timeline, kinds source.Kinds, declared []page.Collection) (collection.List, error) {
 	var all collection.List
@@ -108,6 +121,9 @@ func parseCollections(e *env.Env, timeline *collection.Timeline, kinds source.Ki
 		}
 		definition, err := defineSource(kinds, one)
 		if err != nil {
+			return nil, err
+		}
+		if err := checkEviction(d, definition); err != nil {
 			return nil, err
 		}
 		all = append(all, collection.New(e, timeline, d, definition))

@@ -36,6 +36,8 @@ type Result struct {
 	HasMore bool
 	// Incomplete has the windows that lack some of the server's rows.
 	Incomplete []*Window
+	// Partitions has those that bear on any window. One may repeat.
+	Partitions []wire.PartitionUse
 }
 
 // built is what a window keeps from one [Tree.Build] for the next.
@@ -88,6 +90,7 @@ func (t *Tree) build(w *Window, result *Result) {
 	if !w.IsComplete() {
 		result.Incomplete = append(result.Incomplete, w)
 	}
+	result.Partitions = append(result.Partitions, w.partitions...)
 	if w.hasChanged {
 		t.link(w)
 	}

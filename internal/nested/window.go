@@ -25,8 +25,9 @@ type Window struct {
 	links    []Key
 	hasLinks bool
 	// lacks and assumed are explained by [wire.NestedWindow].
-	lacks   []Lack
-	assumed []assumption
+	lacks      []Lack
+	assumed    []assumption
+	partitions []wire.PartitionUse
 
 	// due has the ops of the present commit that are to be applied to rows.
 	due []table.Op
@@ -41,6 +42,9 @@ type assumption struct {
 
 // Lacks returns what must be fetched next for the window to become complete.
 func (w *Window) Lacks() []Lack { return w.lacks }
+
+// Partitions returns those whose rows bear on the window.
+func (w *Window) Partitions() []wire.PartitionUse { return w.partitions }
 
 // fill takes what the store has read.
 func (w *Window) fill(plan *Plan, answer wire.NestedWindow) error {
@@ -66,7 +70,7 @@ func (w *Window) fill(plan *Plan, answer wire.NestedWindow) error {
 	w.count = answer.Count
 	w.isCovered = piece.Coverage.IsWhole()
 	w.links, w.hasLinks = level.DecodeKeys(answer.Links), answer.HasLinks
-	w.lacks, w.assumed = nil, nil
+	w.lacks, w.assumed, w.partitions = nil, nil, answer.Partitions
 	for _, lack := range answer.Lacks {
 		lacking := plan.Levels[lack.Level]
 		w.lacks = append(w.lacks, Lack{Level: lacking, Keys: lacking.DecodeKeys(lack.Keys), Limit: lack.Limit})
@@ -140,6 +144,9 @@ func (w *Window) takeInList(c Change) {
 	isHeld := w.rows.Has(c.Op.Row)
 	mayBelong := w.mayHave(c.Op) && w.rows.Admits(c.Op.Row)
 	switch {
+	case !mayBelong && isHeld && slices.Contains(w.partitions, wire.PartitionUse{Level: w.level.Index}):
+		// With no partition fixed, the window may have been complete only by having that row.
+		w.isCurrent = false
 	case !mayBelong && isHeld:
 		w.due = append(w.due, table.Op{Verb: table.Delete, Row: c.Op.Row})
 	case !mayBelong:

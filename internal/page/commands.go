@@ -13,10 +13,10 @@ import (
 // Commands has one of each type.
 var Commands = []Command{
 	&Open{}, &Close{}, &SetVisible{}, &Online{}, &Retry{}, &Ping{}, &Seal{}, &Answer{}, &Cancel{},
-	&SetOwnerRole{}, &SetUploaderRole{}, &Resync{}, &AwaitTxid{},
+	&SetOwnerRole{}, &SetUploaderRole{}, &Resync{}, &AwaitTxid{}, &Sync{}, &Evict{},
 	&Subscribe{}, &Select{}, &SQL{}, &Nest{}, &SetLimit{}, &Unsubscribe{},
 	&Write{}, &AwaitAccepted{}, &AwaitConfirmed{}, &Dismiss{}, &Discard{},
-	&FollowTimeline{}, &Survey{}, &Explain{}, &ExplainNested{},
+	&FollowTimeline{}, &Survey{}, &Explain{}, &ExplainNested{}, &ListPartitions{},
 	&Begin{}, &Reserve{}, &Replace{}, &Upsert{}, &Update{}, &Delete{}, &AddTxid{}, &Commit{}, &Abandon{},
 	&Baseline{}, &ServeSubsets{}, &Ready{}, &Returned{}, &Failed{}, &HandlerThrew{},
 }
@@ -119,6 +119,8 @@ type Answer struct {
 	Error fault.Error `json:"error,omitzero"`
 	// Headers answers [AskHeaders].
 	Headers map[string]string `json:"headers,omitempty"`
+	// Params answers [AskPartitionParams].
+	Params map[string]string `json:"params,omitempty"`
 	// Txid answers [Upload] with the server's transaction, in digits.
 	Txid string `json:"txid,omitempty"`
 	// Edits answers [Migrate] with the new rows.
@@ -152,6 +154,27 @@ type AwaitTxid struct {
 	Call
 	Collection string `json:"collection"`
 	Txid       uint64 `json:"txid"`
+}
+
+// Sync keeps a partition synced until it is unsubscribed. Each [Result] has only the partition's status.
+type Sync struct {
+	Subscription
+	Collection string `json:"collection"`
+	Values     Cells  `json:"values"`
+}
+
+// Evict takes the server's rows that match a filter out of the store. It is answered once this tab's queries show that.
+type Evict struct {
+	Call
+	Collection string     `json:"collection"`
+	Query      query.Spec `json:"query"`
+}
+
+// ListPartitions asks about a collection's partitions, for the inspector. The answer has two lists. One has the rows of
+// a [wire.ListPartitions]. The other has those that any tab uses, each with its status if this tab does.
+type ListPartitions struct {
+	Call
+	Collection string `json:"collection"`
 }
 
 // Subscribe opens a live query that a window keeps current.
@@ -292,6 +315,9 @@ func (*SetOwnerRole) commandType() string    { return "role" }
 func (*SetUploaderRole) commandType() string { return "uploader" }
 func (*Resync) commandType() string          { return "resync" }
 func (*AwaitTxid) commandType() string       { return "awaitTxId" }
+func (*Sync) commandType() string            { return "sync" }
+func (*Evict) commandType() string           { return "evict" }
+func (*ListPartitions) commandType() string  { return "partitions" }
 func (*Subscribe) commandType() string       { return "subscribe" }
 func (*Select) commandType() string          { return "select" }
 func (*SQL) commandType() string             { return "sql" }

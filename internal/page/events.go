@@ -12,9 +12,9 @@ import (
 // Events has one of each type.
 var Events = []Event{
 	&Done{}, &Result{}, &ResultPart{}, &Pong{}, &Closed{},
-	&Status{}, &Store{}, &LastCommit{}, &NeedsStore{}, &Unsent{}, &Failing{},
+	&Status{}, &Store{}, &LastCommit{}, &NeedsStore{}, &Unsent{}, &Failing{}, &Evicted{},
 	&StartSource{}, &StopSource{},
-	&Upload{}, &AskHeaders{}, &FetchSubset{}, &Migrate{}, &CancelQuestion{},
+	&Upload{}, &AskHeaders{}, &AskPartitionParams{}, &FetchSubset{}, &Migrate{}, &CancelQuestion{},
 }
 
 // Done answers a [Call].
@@ -44,6 +44,8 @@ type Result struct {
 	Error fault.Error `json:"error,omitzero"`
 	// Retried is why the result is not complete yet, while its source keeps trying.
 	Retried fault.Error `json:"retried,omitzero"`
+	// Status is all that the result of a [Sync] has.
+	Status wire.Status `json:"status,omitzero"`
 }
 
 // Kept stands for rows of a subscription's last result, which so keep their identity.
@@ -107,6 +109,12 @@ type Failing struct {
 	Failing wire.FailingWrite `json:"failing,omitzero"`
 }
 
+// Evicted counts the commits that have evicted rows of a collection, in the present store.
+type Evicted struct {
+	Collection string `json:"collection"`
+	Count      uint64 `json:"count"`
+}
+
 // StartSource has the page call the source that the app wrote.
 type StartSource struct {
 	Collection string `json:"collection"`
@@ -147,6 +155,13 @@ type AskHeaders struct {
 	Collection string `json:"collection"`
 }
 
+// AskPartitionParams asks the app for the parameters of one partition's shape.
+type AskPartitionParams struct {
+	Question
+	Collection string          `json:"collection"`
+	Values     json.RawMessage `json:"values" ts:"Record<string, Cell>"`
+}
+
 // FetchSubset asks the app's subset handler to commit the rows of a query.
 type FetchSubset struct {
 	Question
@@ -171,21 +186,23 @@ type CancelQuestion struct {
 	ID uint64 `json:"id"`
 }
 
-func (*Done) eventType() string           { return "done" }
-func (*Result) eventType() string         { return "result" }
-func (*ResultPart) eventType() string     { return "rows" }
-func (*Pong) eventType() string           { return "pong" }
-func (*Closed) eventType() string         { return "closed" }
-func (*Status) eventType() string         { return "status" }
-func (*Store) eventType() string          { return "store" }
-func (*LastCommit) eventType() string     { return "lastCommit" }
-func (*NeedsStore) eventType() string     { return "needsStore" }
-func (*Unsent) eventType() string         { return "unsent" }
-func (*Failing) eventType() string        { return "failing" }
-func (*StartSource) eventType() string    { return "start" }
-func (*StopSource) eventType() string     { return "stop" }
-func (*Upload) eventType() string         { return "upload" }
-func (*AskHeaders) eventType() string     { return "headers" }
-func (*FetchSubset) eventType() string    { return "subset" }
-func (*Migrate) eventType() string        { return "migrate" }
-func (*CancelQuestion) eventType() string { return "cancel" }
+func (*Done) eventType() string               { return "done" }
+func (*Result) eventType() string             { return "result" }
+func (*ResultPart) eventType() string         { return "rows" }
+func (*Pong) eventType() string               { return "pong" }
+func (*Closed) eventType() string             { return "closed" }
+func (*Status) eventType() string             { return "status" }
+func (*Store) eventType() string              { return "store" }
+func (*LastCommit) eventType() string         { return "lastCommit" }
+func (*NeedsStore) eventType() string         { return "needsStore" }
+func (*Unsent) eventType() string             { return "unsent" }
+func (*Failing) eventType() string            { return "failing" }
+func (*StartSource) eventType() string        { return "start" }
+func (*StopSource) eventType() string         { return "stop" }
+func (*Upload) eventType() string             { return "upload" }
+func (*AskHeaders) eventType() string         { return "headers" }
+func (*Evicted) eventType() string            { return "evicted" }
+func (*AskPartitionParams) eventType() string { return "partitionParams" }
+func (*FetchSubset) eventType() string        { return "subset" }
+func (*Migrate) eventType() string            { return "migrate" }
+func (*CancelQuestion) eventType() string     { return "cancel" }

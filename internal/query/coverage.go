@@ -185,7 +185,11 @@ func (set CoverageSet) add(d *table.Declaration, c Coverage) CoverageSet {
 }
 
 func (set CoverageSet) includes(d *table.Declaration, c Coverage) bool {
-	return slices.ContainsFunc(set, func(own Coverage) bool { return own.Includes(d, c) })
+	return slices.ContainsFunc(set, func(own Coverage) bool {
+		// The orders in a set all begin one query's, so the longer of two can be compared by the shorter.
+		endsLater := len(own.Order) > len(c.Order) && c.Through != nil && !c.reaches(d, own.Through)
+		return endsLater || own.Includes(d, c)
+	})
 }
 
 // Intersect returns how far both sets reach.

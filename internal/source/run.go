@@ -48,9 +48,12 @@ type Env struct {
 	Declaration *table.Declaration
 	// OnDemand is that of the [Definition], if the source has one.
 	OnDemand bool
-	Limits   Limits
-	Clock    *wait.Clock
-	Waits    *wait.Set
+	// Partition has the values of the partition that the run is for, or is nil. PartitionParams is what the app gives for it.
+	Partition       table.Row
+	PartitionParams map[string]string
+	Limits          Limits
+	Clock           *wait.Clock
+	Waits           *wait.Set
 	// Send calls the store. Requests take effect in the order of the calls.
 	Send func(wire.SourceRequest, func(*wire.Reply, error))
 	// Reserve takes the commit turn. ReserveForCommit takes it for a commit that is being sent.
@@ -80,6 +83,8 @@ type Run struct {
 	// ConfirmThrough is 0, unless the run was started to confirm writes whose echo has not come. Then it numbers
 	// the last of them. The source confirms them once it is in step, and sets this to 0.
 	ConfirmThrough uint64
+	// WasForbidden is set by a source that fails because its server forbids this user the rows.
+	WasForbidden bool
 
 	source Source
 	// revision is the revision that the collection will have once all that was sent lands.
@@ -214,6 +219,9 @@ func (r *Run) StopSubsets() {
 	r.FetchSubset = nil
 	r.OnSubsetsStopped()
 }
+
+// Touch commits nothing, and so ends the run if the store is no longer as the run left it.
+func (r *Run) Touch() { r.send(&wire.Commit{}, nil) }
 
 // AddCoverage records coverage that was gained in an epoch, behind the commits that
 // brought its rows.

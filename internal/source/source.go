@@ -32,6 +32,10 @@ type Definition struct {
 	OnDemand bool
 	// CanJoinGroup is true if the source makes use of [Host.Group].
 	CanJoinGroup bool
+	// CanPartition is true if it makes use of [Env.Partition], and AsksPartitionParams if also of [Env.PartitionParams].
+	CanPartition, AsksPartitionParams bool
+	// EvictsIfForbidden is true if the rows are to go after [Run.WasForbidden].
+	EvictsIfForbidden bool
 }
 
 // A Host does a source's I/O. A cancelled call never calls back.

@@ -36,7 +36,7 @@ type Tx struct {
 // Claims is what a commit says of its collection. [wire.Changes] explains each.
 type Claims struct {
 	Loaded, Whole, Invalidate, FollowsAll bool
-	ConfirmThrough                        uint64
+	ConfirmThrough, LSN, SubsetLSN        uint64
 }
 
 // Begin starts a transaction. On a run that has ended, it is abandoned from the start.
@@ -107,6 +107,8 @@ func (tx *Tx) Claim(c Claims) {
 	tx.claims.Invalidate = tx.claims.Invalidate || c.Invalidate
 	tx.claims.FollowsAll = tx.claims.FollowsAll || c.FollowsAll
 	tx.claims.ConfirmThrough = max(tx.claims.ConfirmThrough, c.ConfirmThrough)
+	tx.claims.LSN = max(tx.claims.LSN, c.LSN)
+	tx.claims.SubsetLSN = max(tx.claims.SubsetLSN, c.SubsetLSN)
 }
 
 // ConfirmRunWrites has the transaction confirm the writes of [Run.ConfirmThrough].
@@ -192,7 +194,7 @@ func (tx *Tx) Commit(cursor string, done func(error)) {
 		done(tx.ended)
 		return
 	}
-	if tx.stage == wire.Replacing {
+	if tx.stage == wire.Replacing && r.Partition == nil {
 		// The key's index and each declared one need a step. The last is built by the request that publishes.
 		for range r.Declaration.Indexes {
 			r.send(&wire.IndexStage{}, nil)
@@ -232,6 +234,8 @@ func (tx *Tx) lastRequest(cursor string) wire.SourceRequest {
 		FollowsAll:     tx.claims.FollowsAll,
 		Txids:          tx.txids,
 		ConfirmThrough: tx.claims.ConfirmThrough,
+		LSN:            tx.claims.LSN,
+		SubsetLSN:      tx.claims.SubsetLSN,
 	}
 	if changes.Loaded {
 		changes.SyncedAt = tx.run.Clock.Now().Milliseconds()

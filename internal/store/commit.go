@@ -8,9 +8,9 @@ import (
 	"github.com/tabstep/tabstep/internal/store/apply"
 	"github.com/tabstep/tabstep/internal/store/catalog"
 	"github.com/tabstep/tabstep/internal/store/change"
+	"github.com/tabstep/tabstep/internal/store/evict"
 	"github.com/tabstep/tabstep/internal/store/stage"
 	"github.com/tabstep/tabstep/internal/store/writes"
-	"github.com/tabstep/tabstep/internal/table"
 	"github.com/tabstep/tabstep/internal/wire"
 )
 
@@ -71,6 +71,8 @@ type committer struct {
 	evidence   writes.Evidence
 	// isAnnounced is true if tabs need a notice even if no row has changed, as one that awaits a transaction does.
 	isAnnounced bool
+	// hasLeftOutRows is true if any changed row was not kept, because no coverage wants it.
+	hasLeftOutRows bool
 }
 
 // take checks a request and applies it to the rows.
@@ -93,11 +95,30 @@ func (cm *committer) take(request wire.SourceRequest) error {
 	case *wire.PublishStage:
 		err = cm.publish(m)
 	}
+	if err == nil && c.Partition != nil && wire.EndsTransaction(request) {
+		err = cm.endInPartition()
+	}
 	if err != nil {
 		return err
 	}
 	c.Revision = wire.Revision{Count: c.Revision.Count + 1, Writer: header.Writer}
 	return nil
+}
+
+// endInPartition follows the rows of a partition's transaction.
+func (cm *committer) endInPartition() error {
+	c := cm.collection
+	c.Partition.UsedAt = cm.change.At
+	if c.Life.IsObsolete() {
+		return nil
+	}
+	// A subset's position speaks for its own rows alone.
+	c.Partition.SubsetLSN = 0
+	copies, err := cm.change.Copies(c, cm.draft)
+	if err != nil {
+		return err
+	}
+	return copies.ShowNewer()
 }
 
 // commit applies a transaction that has come in one request.
@@ -109,7 +130,7 @@ func (cm *committer) commit(m *wire.Commit) error {
 			return err
 		}
 	}
-	if err := cm.invalidateIfAsked(m.Changes); err != nil {
+	if err := cm.begin(m.Changes); err != nil {
 		return err
 	}
 	var coverage string
@@ -123,7 +144,7 @@ func (cm *committer) commit(m *wire.Commit) error {
 	// Obsolete rows stay until a commit says what the rows are, if only that there are none.
 	saysWhatRowsAre := len(m.Ops) > 0 || m.Replace || m.Whole || coverage != "" || m.ConfirmThrough > 0
 	if saysWhatRowsAre {
-		if err := cm.applyOps(m.Ops); err != nil {
+		if err := cm.applyOps(m); err != nil {
 			return err
 		}
 	}
@@ -133,7 +154,7 @@ func (cm *committer) commit(m *wire.Commit) error {
 
 // publish applies a transaction that has come in slices.
 func (cm *committer) publish(m *wire.PublishStage) error {
-	if err := cm.invalidateIfAsked(m.Changes); err != nil {
+	if err := cm.begin(m.Changes); err != nil {
 		return err
 	}
 	fromEmpty := cm.beginRows()
@@ -148,12 +169,31 @@ func (cm *committer) publish(m *wire.PublishStage) error {
 	return cm.record(m.Changes, noCoverage, recheckEarlier)
 }
 
-func (cm *committer) invalidateIfAsked(changes wire.Changes) error {
-	if !changes.Invalidates() {
-		return nil
+// begin comes before all else of a transaction.
+func (cm *committer) begin(changes wire.Changes) error {
+	c := cm.collection
+	if changes.Invalidates() {
+		if err := c.Invalidate(); err != nil {
+			return err
+		}
+		if cm.reload() && c.Partition != nil {
+			// Readers know only the parent's epochs.
+			c.Root().Epoch++
+		}
 	}
-	cm.draft.Reload()
-	return cm.collection.Invalidate()
+	if p := c.Partition; p != nil {
+		p.LSN, p.SubsetLSN = max(p.LSN, changes.LSN), changes.SubsetLSN
+	}
+	return nil
+}
+
+// reload has tabs read their rows again, and reports whether it did. They have nothing of a partition that is new.
+func (cm *committer) reload() bool {
+	isNewPartition := cm.collection.Partition != nil && cm.collection.Seq == 0
+	if !isNewPartition {
+		cm.draft.Reload()
+	}
+	return !isNewPartition
 }
 
 // beginRows comes before a transaction's rows. It reports whether they replace the stored ones.
@@ -161,20 +201,30 @@ func (cm *committer) beginRows() (fromEmpty bool) {
 	c := cm.collection
 	fromEmpty = c.Life.IsObsolete()
 	if fromEmpty {
-		cm.draft.Reload()
+		cm.reload()
 	}
 	c.Life.Apply(catalog.RowsCommitted)
 	c.RowsEpoch = c.Epoch
+	c.Root().RowsEpoch = c.Root().Epoch
 	return fromEmpty
 }
 
-func (cm *committer) applyOps(ops table.Batch) error {
+func (cm *committer) applyOps(m *wire.Commit) error {
+	c := cm.collection
 	fromEmpty := cm.beginRows()
-	applier, err := cm.change.Applier(cm.collection, fromEmpty, cm.draft)
+	applier, err := cm.change.Applier(c, fromEmpty, cm.draft)
 	if err != nil {
 		return err
 	}
-	if err := applier.Batch(ops); err != nil {
+	if ages(c) && c.Partition == nil {
+		covered := evict.NewCoveredOnly(c, applier)
+		covered.MayLeaveOut = m.AwaitsNoCoverage
+		err = covered.Batch(m.Ops)
+		cm.hasLeftOutRows = covered.HasLeftOut
+	} else {
+		err = applier.Batch(m.Ops)
+	}
+	if err != nil {
 		return err
 	}
 	if !applier.HasArrivals() {
@@ -187,7 +237,11 @@ func (cm *committer) applyOps(ops table.Batch) error {
 func (cm *committer) record(changes wire.Changes, coverage string, recheckEarlier bool) error {
 	c, part := cm.collection, &cm.draft.Part
 	if changes.Whole && !c.Life.IsWhole() {
-		part.Covered = append(part.Covered, query.Whole.Encode(c.Declaration))
+		whole := query.Whole
+		if c.Partition != nil {
+			whole.Filter = query.Everything.Within(c.Declaration, c.Partition.Values)
+		}
+		part.Covered = append(part.Covered, whole.Encode(c.Declaration))
 	}
 	if coverage != "" {
 		c.Life.Apply(catalog.Covered)
@@ -198,7 +252,9 @@ func (cm *committer) record(changes wire.Changes, coverage string, recheckEarlie
 	if changes.Whole {
 		c.Life.Apply(catalog.Completed)
 	}
-	if changes.FollowsAll {
+	if cm.hasLeftOutRows {
+		c.FollowedSince = 0
+	} else if changes.FollowsAll {
 		c.FollowedSince = cmp.Or(c.FollowedSince, cm.change.NextSeq())
 	}
 	c.Cursor = cmp.Or(changes.Cursor, c.Cursor)

@@ -119,6 +119,11 @@ func (dc declarer) redeclare(c *catalog.Collection, d *table.Declaration, spec s
 			return err
 		}
 	}
+	if !keepsRows(old, d) {
+		if err := dc.eachPartition(c, (*catalog.Collection).Forget); err != nil {
+			return err
+		}
+	}
 	c.Declaration, c.Spec = d, spec
 	if d.Spec.Local {
 		if err := writes.Release(dc.change, c); err != nil {
@@ -183,17 +188,41 @@ func (dc declarer) resetTarget(target wire.Target) error {
 	return dc.reset(c)
 }
 
+// eachPartition gives up the stage of each of a collection's partitions, and then visits it.
+func (dc declarer) eachPartition(c *catalog.Collection, visit func(*catalog.Collection) error) error {
+	partitions, err := c.Partitions()
+	if err != nil {
+		return err
+	}
+	for _, partition := range partitions {
+		if err := stage.Of(dc.change, partition, dc.rebuilds).Drop(); err != nil {
+			return err
+		}
+		if err := visit(partition); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // reset starts a new generation. The rows stay until their replacement is published.
 func (dc declarer) reset(c *catalog.Collection) error {
 	if err := stage.Of(dc.change, c, dc.rebuilds).Drop(); err != nil {
 		return err
 	}
-	if err := c.Invalidate(); err != nil {
+	if err := c.Reset(); err != nil {
 		return err
 	}
 	c.Generation++
-	c.Cursor = ""
-	c.Life.Apply(catalog.Reset)
+	err := dc.eachPartition(c, func(partition *catalog.Collection) error {
+		if err := partition.Reset(); err != nil {
+			return err
+		}
+		return partition.Save()
+	})
+	if err != nil {
+		return err
+	}
 	if c.Declaration.Spec.Local {
 		c.Life.Apply(catalog.LoadEnded, catalog.Completed)
 	}

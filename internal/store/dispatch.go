@@ -38,12 +38,12 @@ func (s *Store) answer(m *wire.Request) (out []wire.Packet) {
 	reply := &wire.Reply{ID: m.ID}
 	if m.Body.ChangesStore() {
 		result, isTaken := s.changeOnce(m)
-		if !isTaken {
-			return nil
+		for _, notice := range result.notices {
+			s.ring.add(*notice, s.limits)
+			out = append(out, wire.Pack(wire.All, notice))
 		}
-		if result.notice != nil {
-			s.ring.add(*result.notice, s.limits)
-			out = append(out, wire.Pack(wire.All, result.notice))
+		if !isTaken {
+			return out
 		}
 		reply.Error = s.explain(result.err)
 	} else {
@@ -72,7 +72,7 @@ func (s *Store) read(body wire.Body, reply *wire.Reply) (err error) {
 	case *wire.FetchNotices:
 		reply.Notices, reply.NoticesGone = s.ring.since(m.Since, s.position.Seq)
 	case *wire.SQL:
-		reply.Result, err = s.appSQL.Run(m, s.budget)
+		err = s.runSQL(m, reply)
 	case *wire.FindRowsToMigrate:
 		reply.RowsToMigrate, err = findRowsToMigrate(s.catalog, m)
 	case *wire.ReadNested:
@@ -81,6 +81,21 @@ func (s *Store) read(body wire.Body, reply *wire.Reply) (err error) {
 		err = s.readCollection(m, reply)
 	}
 	return err
+}
+
+func (s *Store) runSQL(m *wire.SQL, reply *wire.Reply) (err error) {
+	reply.Result, err = s.appSQL.Run(m, s.budget)
+	if err != nil {
+		return err
+	}
+	for _, name := range reply.Result.Reads {
+		c, err := s.catalog.Find(name)
+		if err != nil {
+			return err
+		}
+		s.catalog.Marks(c.Declaration).NoteAnyRow(s.date())
+	}
+	return nil
 }
 
 func (s *Store) readNested(m *wire.ReadNested, reply *wire.Reply) error {
@@ -111,6 +126,7 @@ func (s *Store) readerOf(c *catalog.Collection) reads.Reader {
 	return reads.Reader{
 		Runner:     s.queries,
 		Collection: c,
+		Marks:      s.catalog.Marks(c.Declaration),
 		Limits:     reads.Limits{Piece: s.limits.Piece, WindowBytes: s.limits.WindowBytes, Sieve: s.limits.Sieve},
 		Now:        s.now,
 		OnWindow:   s.noticeLimits.NoteWindow,
@@ -125,15 +141,23 @@ func (s *Store) readCollection(request wire.CollectionRequest, reply *wire.Reply
 	reader := s.readerOf(c)
 	switch m := request.(type) {
 	case *wire.Read:
+		if len(m.Pieces) == 0 {
+			// No live query shows the answer.
+			reader.Marks = nil
+		}
 		reply.Answers, err = reader.Read(m)
 	case *wire.Select:
 		reply.Result, err = reader.Select(m, s.budget)
 	case *wire.Explain:
 		reply.Result, err = reader.Explain(&m.Select)
 	case *wire.HasTxid:
-		reply.HasTxid, err = c.Txids().Has(txid.ID(m.Txid), true)
+		reply.HasTxid, err = c.HasTxid(txid.ID(m.Txid), m.Partitions)
 	case *wire.FindUnconfirmed:
 		reply.Unconfirmed, err = writes.FindUnconfirmed(c, m.Through)
+	case *wire.FindAwaited:
+		reply.Awaited, err = writes.FindAwaited(c)
+	case *wire.ListPartitions:
+		reply.Result, err = reader.ListPartitions()
 	}
 	return err
 }
@@ -150,7 +174,10 @@ func (s *Store) states(body wire.Body) ([]wire.State, error) {
 		return states, err
 	}
 	c, err := s.catalog.Find(request.About().Collection)
-	if c == nil {
+	if partition := request.About().Partition; c != nil && partition != "" && c.Declaration.Identity == request.About().Identity {
+		c, err = c.FindPartition(partition)
+	}
+	if c == nil || err != nil {
 		return nil, err
 	}
 	state := c.State()
@@ -176,6 +203,12 @@ func (s *Store) apply(ch *change.Change, body wire.Body) error {
 		return writes.Make(ch, m)
 	case *wire.RecordOutcome:
 		return writes.RecordOutcome(ch, m)
+	case *wire.ConfirmUnseen:
+		return writes.ConfirmUnseen(ch, m)
+	case *wire.Evict:
+		return s.evict(ch, m)
+	case *wire.Sweep:
+		return s.sweep(ch, m)
 	case *wire.SealForWipe:
 		return s.seal()
 	case *wire.AcknowledgeLoss:

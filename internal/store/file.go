@@ -8,6 +8,7 @@ import (
 	"github.com/tabstep/tabstep/internal/store/catalog"
 	"github.com/tabstep/tabstep/internal/store/change"
 	"github.com/tabstep/tabstep/internal/store/disk"
+	"github.com/tabstep/tabstep/internal/store/evict"
 	"github.com/tabstep/tabstep/internal/store/salvage"
 	"github.com/tabstep/tabstep/internal/store/sqlite"
 	"github.com/tabstep/tabstep/internal/table"
@@ -78,21 +79,28 @@ func create(ch *change.Change, config Config) error {
 		return err
 	}
 	if config.Remains != nil {
-		if err := salvage.Run(ch, config.Remains, soundFirstPage()); err != nil {
+		if err := salvage.Run(ch, config.Remains, soundFirstPage(config.Remains.CanShrink())); err != nil {
 			return err
 		}
 	}
 	return saveSeqAndInfo(ch)
 }
 
-// soundFirstPage returns the first page of a new file, or nil if none can be made.
-func soundFirstPage() []byte {
+// soundFirstPage returns the first page of a new file, or nil if none can be made. In a file that has been
+// rewritten so that it can shrink, the tables begin on other pages.
+func soundFirstPage(canShrink bool) []byte {
 	var file disk.Memory
 	model, err := Open(Config{Disk: disk.New(&file, &disk.Memory{}, &disk.Memory{})})
 	if err != nil {
 		return nil
 	}
+	if canShrink {
+		err = evict.Rewrite(model.db)
+	}
 	model.Close()
+	if err != nil {
+		return nil
+	}
 	return file.Data[:sqlite.PageSize]
 }
 

@@ -40,6 +40,8 @@ type Limits struct {
 	Statement time.Duration
 	// Reserve is how many bytes SQLite's memory can grow to without being moved.
 	Reserve int
+	// SetAside is how many bytes of the quota are kept for evicting rows once it is full.
+	SetAside int64
 }
 
 // DefaultLimits is what the browser's store uses.
@@ -54,4 +56,5 @@ var DefaultLimits = Limits{
 	Coverages:     256,
 	Sieve:         SieveLimits{Matches: 10_000, Block: Size{Rows: 500, Bytes: 256 << 10}, Blocks: 8},
 	Statement:     3 * time.Second,
+	SetAside:      8 << 20,
 }

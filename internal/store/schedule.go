@@ -21,6 +21,9 @@ const (
 	refreshing
 
 	priorities
+
+	// upkeep waits as reruns do.
+	upkeep = refreshing
 )
 
 // maxPassed is how many steps in a row may go ahead of a priority that has work, so that none starves.
@@ -30,6 +33,8 @@ func priorityOf(body wire.Body) priority {
 	switch m := body.(type) {
 	case wire.SourceRequest, *wire.CommitGroup:
 		return syncing
+	case *wire.Shrink, *wire.ListPartitions:
+		return upkeep
 	case *wire.Select:
 		return priorityOfRerun(m.Refresh)
 	case *wire.SQL:

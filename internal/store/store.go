@@ -12,6 +12,7 @@ import (
 	"github.com/tabstep/tabstep/internal/store/catalog"
 	"github.com/tabstep/tabstep/internal/store/change"
 	"github.com/tabstep/tabstep/internal/store/disk"
+	"github.com/tabstep/tabstep/internal/store/evict"
 	"github.com/tabstep/tabstep/internal/store/reads"
 	"github.com/tabstep/tabstep/internal/store/sqlite"
 	"github.com/tabstep/tabstep/internal/store/stage"
@@ -26,6 +27,8 @@ type Config struct {
 	Limits Limits
 	// Now measures how long statements run. Without it, they take no time.
 	Now func() time.Duration
+	// Date tells how old rows are. Without it, none grows old.
+	Date func() time.Time
 	// Memory is true if the disk does not outlive the store.
 	Memory bool
 	// Established is true if the file has been opened before, so that an empty one is damaged.
@@ -39,6 +42,8 @@ type Store struct {
 	disk   *disk.Disk
 	limits Limits
 	now    func() time.Duration
+	// date returns Unix milliseconds.
+	date func() int64
 
 	// These belong to one connection, and are replaced together.
 	db      *sqlite.Conn
@@ -57,6 +62,7 @@ type Store struct {
 	budget       *reads.Budget
 	rebuilds     *stage.Rebuilds
 	noticeLimits *change.NoticeLimits
+	space        space
 	// crashed has the ids of the runtimes that are known to have been replaced.
 	crashed map[string]bool
 	// sealed is true once the file is about to be wiped.
@@ -97,9 +103,14 @@ func newStore(config Config) *Store {
 	if s.now == nil {
 		s.now = func() time.Duration { return 0 }
 	}
+	s.date = func() int64 { return 0 }
+	if config.Date != nil {
+		s.date = func() int64 { return config.Date().UnixMilli() }
+	}
 	s.budget = &reads.Budget{Now: s.now, Timeout: limits.Statement, Reconnect: s.connect}
 	hasRoom := func(bytes int64) bool { return !config.Memory && config.Disk.HasRoom(bytes) }
 	s.rebuilds = stage.NewRebuilds(stage.RebuildLimits{Piece: limits.Piece, Ratio: limits.RebuildRatio, HasRoom: hasRoom})
+	s.space = space{shrinker: evict.Shrinker{PieceBytes: limits.Piece.Bytes, HasRoom: config.Disk.HasRoom}, lastSweeps: map[string]*wire.Sweep{}}
 	return s
 }
 
@@ -182,6 +193,12 @@ func (s *Store) Next() *wire.Request { return s.schedule.take(s.now()) }
 func (s *Store) Step(m *wire.Request) ([]wire.Packet, error) {
 	if !s.isCurrent(m) {
 		return nil, nil
+	}
+	if _, shrinks := m.Body.(*wire.Shrink); shrinks {
+		if s.shrinkOnePiece() {
+			s.schedule.add(m)
+		}
+		return s.ifSound()
 	}
 	if s.prepareToPublish(m) {
 		s.schedule.add(m)

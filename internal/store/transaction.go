@@ -11,9 +11,9 @@ import (
 
 // A changeResult is what became of a changing request.
 type changeResult struct {
-	// notice is nil unless readers can see a commit that has just been made.
-	notice *wire.Notice
-	err    error
+	// notices tells of the commits that have just been made, and that readers can see. Any but the last made room.
+	notices []*wire.Notice
+	err     error
 }
 
 // changeOnce serves a changing request if its number is next, and repeats the outcome if it was
@@ -33,12 +33,12 @@ func (s *Store) changeOnce(m *wire.Request) (result changeResult, isTaken bool) 
 		return changeResult{err: l.failureOf(m.Number)}, true
 	}
 	l.Last = m.Number
-	result.notice, result.err = s.commit(m.Body, l)
+	result = s.commitMakingRoom(m.Body, l)
 	isRefusedForRows := fault.Is(result.err, fault.MissingRow) || fault.Is(result.err, fault.DuplicateKey)
 	if m.PassesStage && isRefusedForRows {
 		// The write may need the stage's rows. The tab sends it again once those are published.
 		l.Last--
-		return changeResult{}, false
+		return changeResult{notices: result.notices}, false
 	}
 	if result.err != nil {
 		l.Failures = append(l.Failures, failure{Number: m.Number, Error: sqlite.Explain(result.err)})
@@ -46,7 +46,26 @@ func (s *Store) changeOnce(m *wire.Request) (result changeResult, isTaken bool) 
 	return result, true
 }
 
-// commit applies a request and saves its ledger, in one transaction. It returns the notice
+// commitMakingRoom tries a request again if the quota is full, and rows that are past their time could be evicted.
+func (s *Store) commitMakingRoom(body wire.Body, l *ledger) (result changeResult) {
+	notice, err := s.commit(body, l)
+	if sqlite.Explain(err).Code == fault.StorageFull {
+		result.notices = s.makeRoom()
+	}
+	if len(result.notices) > 0 {
+		notice, err = s.commit(body, l)
+	}
+	if notice != nil {
+		result.notices = append(result.notices, notice)
+	}
+	if err == nil {
+		s.prepareForEviction(body)
+	}
+	result.err = err
+	return result
+}
+
+// commit applies a request and saves its ledger, which may be nil, in one transaction. It returns the notice
 // of the commit, or nil if readers cannot see that.
 func (s *Store) commit(body wire.Body, l *ledger) (*wire.Notice, error) {
 	ch := s.newChange()
@@ -72,6 +91,9 @@ func (s *Store) commit(body wire.Body, l *ledger) (*wire.Notice, error) {
 				return err
 			}
 		}
+		if l == nil {
+			return nil
+		}
 		return l.save(s.db)
 	})
 	if err != nil {
@@ -80,6 +102,8 @@ func (s *Store) commit(body wire.Body, l *ledger) (*wire.Notice, error) {
 	s.position.Seq = ch.SeqAfter()
 	s.info = ch.Info
 	s.terms = terms
+	ch.Committed()
+	s.noteEvictions(ch.Evicted)
 	if ch.LeavesLongWAL {
 		s.db.TruncateWAL()
 	}
@@ -102,7 +126,7 @@ func (s *Store) prepareToPublish(request *wire.Request) bool {
 
 func (s *Store) advanceRebuild(m *wire.PublishStage, request *wire.Request) bool {
 	c, err := checkBuiltOn(s.catalog, m.Header())
-	if err != nil || c.Life.Stage() != wire.Appending {
+	if err != nil || c.Life.Stage() != wire.Appending || c.Partition != nil {
 		return false
 	}
 	rebuild := s.rebuilds.For(c, m, request, s.Queued())
@@ -128,6 +152,7 @@ func (s *Store) newChange() *change.Change {
 		Catalog:      s.catalog,
 		NoticeLimits: s.noticeLimits,
 		OnPut:        s.rebuilds.NoteRow,
+		At:           s.date(),
 		SeqBefore:    s.position.Seq,
 		Info:         s.info,
 	}

@@ -27,6 +27,10 @@ type Spec struct {
 	Relations []RelationSpec `json:"relations,omitempty"`
 	// Group names the collections of its atomic group, sorted, if it is in one.
 	Group []string `json:"group,omitempty"`
+	// PartitionBy lists the columns whose values each have a source of their own.
+	PartitionBy []string `json:"partitionBy,omitempty"`
+	// KeepFor is how many milliseconds unused rows are kept. Without it they are kept for ever.
+	KeepFor *int64 `json:"keepFor,omitempty"`
 }
 
 // A ColumnSpec is one column of a declaration.
@@ -54,7 +58,9 @@ type Declaration struct {
 	Key     []int
 	Indexes [][]int
 	Search  []int
-	// Layout changes when stored rows stop fitting: with the columns or the key.
+	// PartitionBy is in the order of the columns.
+	PartitionBy []int
+	// Layout changes when stored rows stop fitting: with the columns, the key or the partition columns.
 	Layout string
 	// Identity changes with the layout, the shape, the group or a collation, and then the
 	// collection resets.
@@ -124,7 +130,14 @@ func declare(spec Spec) (*Declaration, error) {
 	if len(d.Search) > 0 && d.RowID() == "" {
 		return nil, fault.New(fault.InvalidDeclaration, "%s cannot be searched while it has columns named rowid, _rowid_ and oid; rename one", d.Name)
 	}
+	d.PartitionBy, err = d.partitionColumns(spec.PartitionBy)
+	if err != nil {
+		return nil, err
+	}
 	layout := []any{d.Key}
+	if d.IsPartitioned() {
+		layout = append(layout, d.PartitionBy)
+	}
 	// The identity includes the collations, because the record of which rows are loaded holds only
 	// under the collations that it was planned with.
 	identity := []any{spec.Shape, spec.Local}

@@ -166,7 +166,7 @@ func union[T Message](c *codec, field *T, kinds []kind) {
 var messageKinds = []kind{
 	kindOf[Ping](), kindOf[Pong](), kindOf[Request](), kindOf[Reply](), kindOf[Notice](),
 	kindOf[AskStatus](), kindOf[OwnerStatus](), kindOf[Demand](), kindOf[CancelDemand](), kindOf[DemandServed](), kindOf[Retry](),
-	kindOf[Greeting](), kindOf[WhoWatches](), kindOf[Watching](),
+	kindOf[Greeting](), kindOf[WhoWatches](), kindOf[Watching](), kindOf[Uses](),
 }
 
 var bodyKinds = []kind{
@@ -174,4 +174,5 @@ var bodyKinds = []kind{
 	kindOf[Write](), kindOf[RecordOutcome](), kindOf[FindUnconfirmed](), kindOf[Select](), kindOf[SQL](),
 	kindOf[FindRowsToMigrate](), kindOf[SealForWipe](), kindOf[AcknowledgeLoss](), kindOf[Explain](),
 	kindOf[StageSlice](), kindOf[IndexStage](), kindOf[PublishStage](), kindOf[ReadNested](), kindOf[CommitGroup](),
+	kindOf[Sweep](), kindOf[Evict](), kindOf[ConfirmUnseen](), kindOf[FindAwaited](), kindOf[ListPartitions](),
 }

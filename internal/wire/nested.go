@@ -46,6 +46,8 @@ type NestedWindow struct {
 	Lacks []Lack
 	// Assumed has the rows whose unsettled writes stand in for coverage.
 	Assumed []Assumption
+	// Partitions has those whose rows bear on the window.
+	Partitions []PartitionUse
 }
 
 func (m *NestedWindow) code(c *codec) {
@@ -56,6 +58,7 @@ func (m *NestedWindow) code(c *codec) {
 	c.flags(&m.HasLinks)
 	list(c, &m.Lacks, (*Lack).code)
 	list(c, &m.Assumed, (*Assumption).code)
+	list(c, &m.Partitions, (*PartitionUse).code)
 }
 
 // An Assumption names a row of a level. Key is one op, which has at least that row's key.

@@ -46,8 +46,9 @@ type Part struct {
 	Covered []string
 	// Old has, for each of Changes, some columns of the row that it replaced, or a delete if there was
 	// none. It is empty unless a nested query has asked for those columns in this term.
-	Old    table.Batch
-	Counts OutboxCounts
+	Old       table.Batch
+	Counts    OutboxCounts
+	Evictions Evictions
 }
 
 func (m *Part) code(c *codec) {
@@ -55,6 +56,7 @@ func (m *Part) code(c *codec) {
 	number(c, &m.Generation)
 	number(c, &m.Effect)
 	m.Counts.code(c)
+	m.Evictions.code(c)
 	text(c, &m.Changes, &m.Old)
 	c.texts(&m.Covered)
 }

@@ -77,6 +77,8 @@ type Reply struct {
 	Result      Result
 	// RowsToMigrate answers a [FindRowsToMigrate].
 	RowsToMigrate []RowsToMigrate
+	// Awaited answers a [FindAwaited].
+	Awaited []AwaitedPartition
 }
 
 func (m *Reply) code(c *codec) {
@@ -91,6 +93,7 @@ func (m *Reply) code(c *codec) {
 	m.Unconfirmed.code(c)
 	m.Result.code(c)
 	list(c, &m.RowsToMigrate, (*RowsToMigrate).code)
+	list(c, &m.Awaited, (*AwaitedPartition).code)
 }
 
 // An Answer holds the rows of one query, and the coverage that serves it.
@@ -145,12 +148,14 @@ type State struct {
 	Stage       Stage
 	StageCursor string
 	Counts      OutboxCounts
+	Evictions   Evictions
 }
 
 func (m *State) code(c *codec) {
 	m.Target.code(c)
 	m.Revision.code(c)
 	m.Counts.code(c)
+	m.Evictions.code(c)
 	number(c, &m.Generation, &m.Seq, &m.Epoch, &m.RowsEpoch)
 	number(c, &m.SyncedAt)
 	number(c, &m.Stage)

@@ -51,10 +51,17 @@ type CollectionRequest interface {
 }
 
 // A Target names a collection, and the declaration that the sender has of it.
-type Target struct{ Collection, Identity string }
+type Target struct {
+	Collection, Identity string
+	// Partition is empty unless one partition of the collection is meant.
+	Partition string
+}
+
+// Root returns the target for the whole collection.
+func (m Target) Root() Target { return Target{Collection: m.Collection, Identity: m.Identity} }
 
 // TargetOf returns the target for a declaration.
-func TargetOf(d *table.Declaration) Target { return Target{d.Name, d.Identity} }
+func TargetOf(d *table.Declaration) Target { return Target{Collection: d.Name, Identity: d.Identity} }
 
 // About implements [CollectionRequest] for each request that has a target in it.
 func (m Target) About() Target { return m }
@@ -64,7 +71,7 @@ func (m Target) Outdated() error {
 	return fault.New(fault.Outdated, "another tab has dropped %s, or declared it with other columns or another shape; reload this one", m.Collection)
 }
 
-func (m *Target) code(c *codec) { text(c, &m.Collection, &m.Identity) }
+func (m *Target) code(c *codec) { text(c, &m.Collection, &m.Identity, &m.Partition) }
 
 // Reset starts a collection's next generation.
 type Reset struct{ Target }
@@ -121,6 +128,8 @@ func (m *FetchNotices) code(c *codec)    { number(c, &m.Since) }
 type HasTxid struct {
 	Target
 	Txid uint64
+	// Partitions names those that the tab uses, if the collection has any.
+	Partitions []string
 }
 
 // ChangesStore implements [Body].
@@ -129,4 +138,5 @@ func (*HasTxid) ChangesStore() bool { return false }
 func (m *HasTxid) code(c *codec) {
 	m.Target.code(c)
 	number(c, &m.Txid)
+	c.texts(&m.Partitions)
 }

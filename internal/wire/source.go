@@ -68,6 +68,8 @@ type Changes struct {
 	ConfirmThrough uint64
 	// SyncedAt is when the source was in step with its server, in Unix milliseconds, or 0.
 	SyncedAt int64
+	// LSN is how far the source has followed its server's database. SubsetLSN is where the ops were read, if they are a subset's.
+	LSN, SubsetLSN uint64
 }
 
 // Contents implements [SourceRequest].
@@ -77,7 +79,7 @@ func (m Changes) Contents() Changes { return m }
 func (m Changes) Invalidates() bool { return m.Replace || m.Invalidate }
 
 func (m *Changes) code(c *codec) {
-	number(c, &m.ConfirmThrough)
+	number(c, &m.ConfirmThrough, &m.LSN, &m.SubsetLSN)
 	number(c, &m.SyncedAt)
 	c.flags(&m.Replace, &m.Invalidate, &m.Loaded, &m.Whole, &m.FollowsAll)
 	c.texts(&m.Txids)
@@ -94,6 +96,8 @@ type Commit struct {
 	Epoch    uint64
 	// KeepStage says that the stage is in use by another of the writer's transactions.
 	KeepStage bool
+	// AwaitsNoCoverage says that no subset is being fetched, so only the stored coverage can want a row.
+	AwaitsNoCoverage bool
 }
 
 func (m *Commit) code(c *codec) {
@@ -101,7 +105,7 @@ func (m *Commit) code(c *codec) {
 	m.Changes.code(c)
 	text(c, &m.Coverage)
 	number(c, &m.Epoch)
-	c.flags(&m.KeepStage)
+	c.flags(&m.KeepStage, &m.AwaitsNoCoverage)
 }
 
 // A StageSlice adds ops to the collection's stage.

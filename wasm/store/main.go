@@ -71,7 +71,7 @@ func config(term, kind string) store.Config {
 	started := time.Now()
 	c := store.Config{
 		Disk: disk.New(handle(0), handle(1), handle(2)), Term: term, Limits: store.DefaultLimits,
-		Now: func() time.Duration { return time.Since(started) }, Established: kind == "established",
+		Now: func() time.Duration { return time.Since(started) }, Date: time.Now, Established: kind == "established",
 	}
 	c.Limits.Reserve = 48 << 20
 	switch kind {

@@ -1,5 +1,5 @@
 // Package apply applies a source's ops to the server's versions of a table's rows: partial
-// updates, tags and their moves, and rows that share a key for a while.
+// updates, tags and their moves, rows that share a key for a while, and partitions' copies of one row.
 package apply
 
 import (
@@ -13,9 +13,16 @@ import (
 	"github.com/tabstep/tabstep/internal/wire"
 )
 
+// serverRows gets and puts the server's versions of rows, given their bases.
+type serverRows interface {
+	ServerRow(base *overlay.Base, row table.Row) (table.Op, error)
+	PutServerRow(base *overlay.Base, op table.Op) error
+}
+
 // An Applier applies ops to one table.
 type Applier struct {
 	writer   *overlay.Writer
+	server   serverRows
 	tags     rows.Tags
 	arrivals Arrivals
 	notes    NoteReader
@@ -25,10 +32,18 @@ type Applier struct {
 }
 
 // New returns an applier that changes rows through a writer.
-func New(w *overlay.Writer) (*Applier, error) {
+func New(w *overlay.Writer) (*Applier, error) { return newApplier(w, w) }
+
+// ForPartition returns an applier that changes one partition's copies of rows.
+func ForPartition(copies Copies) (*Applier, error) { return newApplier(copies.Writer, copies) }
+
+func newApplier(w *overlay.Writer, server serverRows) (*Applier, error) {
 	mayHaveTags, err := w.Table.Tags().Any()
-	return &Applier{writer: w, tags: w.Table.Tags(), arrivals: ArrivalsOf(w.Table), mayHaveTags: mayHaveTags}, err
+	return &Applier{writer: w, server: server, tags: w.Table.Tags(), arrivals: ArrivalsOf(w.Table), mayHaveTags: mayHaveTags}, err
 }
+
+// Writer returns the one that the applier was made with.
+func (a *Applier) Writer() *overlay.Writer { return a.writer }
 
 // HasArrivals reports whether the applier has left any for [Arrivals.Finish].
 func (a *Applier) HasArrivals() bool { return a.hasArrivals }
@@ -48,7 +63,7 @@ func (a *Applier) Op(op table.Op) error {
 		return err
 	}
 	if op.Verb == table.Update {
-		stored, err := a.writer.ServerRow(base, op.Row)
+		stored, err := a.server.ServerRow(base, op.Row)
 		if err != nil || stored.Verb == table.Delete {
 			return err
 		}
@@ -88,7 +103,7 @@ func (a *Applier) upsert(op table.Op, note wire.Note, base *overlay.Base) error 
 	if err := a.tags.Change(op.Row, note.Change); err != nil {
 		return err
 	}
-	return a.writer.PutServerRow(base, op)
+	return a.server.PutServerRow(base, op)
 }
 
 func (a *Applier) delete(op table.Op, note wire.Note, base *overlay.Base) error {
@@ -98,7 +113,7 @@ func (a *Applier) delete(op table.Op, note wire.Note, base *overlay.Base) error 
 			return err
 		}
 		if left.Verb == table.Upsert {
-			return a.writer.PutServerRow(base, left)
+			return a.server.PutServerRow(base, left)
 		}
 	}
 	if a.mayHaveTags {
@@ -106,12 +121,12 @@ func (a *Applier) delete(op table.Op, note wire.Note, base *overlay.Base) error 
 			return err
 		}
 	}
-	return a.writer.PutServerRow(base, op)
+	return a.server.PutServerRow(base, op)
 }
 
 // noteArrival is called before an inserted row takes the place of whatever has its key.
 func (a *Applier) noteArrival(inserted table.Row, origin wire.Origin, base *overlay.Base) error {
-	stored, err := a.writer.ServerRow(base, inserted)
+	stored, err := a.server.ServerRow(base, inserted)
 	if err != nil {
 		return err
 	}
@@ -146,7 +161,7 @@ func (a *Applier) rowLeftByDelete(deletion table.Op, origin wire.Origin, base *o
 	if len(arrivals) == 0 && !mayLackRepeat {
 		return deletion, nil
 	}
-	newest, err := a.writer.ServerRow(base, deletion.Row)
+	newest, err := a.server.ServerRow(base, deletion.Row)
 	if err != nil {
 		return deletion, err
 	}

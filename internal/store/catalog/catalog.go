@@ -27,6 +27,8 @@ type Catalog struct {
 	// records, and most find them as they were.
 	records map[string]cachedRecord
 	hasFTS5 bool
+	// marks has those of each collection whose rows age, by its name.
+	marks map[string]*Marks
 }
 
 type cachedRecord struct {
@@ -40,6 +42,7 @@ func New(db *sqlite.Conn) *Catalog {
 		db:           db,
 		declarations: map[string]*table.Declaration{OutboxSpec: outbox.Declaration},
 		records:      map[string]cachedRecord{},
+		marks:        map[string]*Marks{},
 	}
 }
 
@@ -63,7 +66,7 @@ func first(found []*Collection, err error) (*Collection, error) {
 	return found[0], nil
 }
 
-// Target returns a collection for a tab whose declaration of it is still the stored one.
+// Target returns a collection, or one of its partitions, for a tab whose declaration of it is still the stored one.
 func (c *Catalog) Target(target wire.Target) (*Collection, error) {
 	found, err := c.Find(target.Collection)
 	if err != nil {
@@ -71,6 +74,9 @@ func (c *Catalog) Target(target wire.Target) (*Collection, error) {
 	}
 	if found == nil || found.Declaration.Identity != target.Identity {
 		return nil, target.Outdated()
+	}
+	if target.Partition != "" {
+		return found.FindPartition(target.Partition)
 	}
 	return found, nil
 }

@@ -32,7 +32,10 @@ type Collection struct {
 	FollowedSince uint64
 	// Swaps counts the times that a shadow has taken the table's place. It keeps the names of a
 	// shadow's indexes apart from the table's, since an index cannot be renamed.
-	Swaps int
+	Swaps     int
+	Evictions wire.Evictions
+	// Partition is nil unless this is one partition of a collection.
+	Partition *Partition
 }
 
 // Name returns the collection's name.
@@ -42,7 +45,19 @@ func (c *Collection) Name() string { return c.Declaration.Name }
 func (c *Collection) NameValue() table.Value { return table.TextValue(c.Name()) }
 
 // Table returns the table that readers see.
-func (c *Collection) Table() rows.Table { return rows.Visible(c.db, c.Declaration, c.Swaps) }
+func (c *Collection) Table() rows.Table {
+	t := rows.Visible(c.db, c.Declaration, c.Swaps)
+	t.Partition = c.target().Partition
+	return t
+}
+
+func (c *Collection) target() wire.Target {
+	target := wire.TargetOf(c.Declaration)
+	if c.Partition != nil {
+		target.Partition = c.Partition.Name
+	}
+	return target
+}
 
 // Shadow returns the table that a stage fills.
 func (c *Collection) Shadow() rows.Table { return c.Table().Shadow() }
@@ -50,7 +65,7 @@ func (c *Collection) Shadow() rows.Table { return c.Table().Shadow() }
 // State returns what tabs are told of the collection, but for its cursors.
 func (c *Collection) State() wire.State {
 	return wire.State{
-		Target:         wire.TargetOf(c.Declaration),
+		Target:         c.target(),
 		Generation:     c.Generation,
 		Revision:       c.Revision,
 		Seq:            c.Seq,
@@ -63,6 +78,7 @@ func (c *Collection) State() wire.State {
 		SyncedAt:       c.SyncedAt,
 		Stage:          c.Life.Stage(),
 		Counts:         c.Counts,
+		Evictions:      c.Evictions,
 	}
 }
 
@@ -72,14 +88,30 @@ func (c *Collection) Invalidate() error {
 	c.Epoch++
 	c.FollowedSince = 0
 	c.Life.Apply(Invalidated)
+	if c.Partition != nil {
+		c.Partition.LSN, c.Partition.ConfirmedThrough = 0, 0
+	}
 	if err := c.Txids().dropSnapshots(); err != nil {
 		return err
 	}
-	return c.Coverage().clear()
+	return c.Coverage().Clear()
 }
 
-// Save writes the collection to the file.
+// Reset gives up the cursor too.
+func (c *Collection) Reset() error {
+	c.Cursor = ""
+	c.Life.Apply(Reset)
+	return c.Invalidate()
+}
+
+// Save writes the collection to the file. A partition is saved with its parent.
 func (c *Collection) Save() error {
+	if c.Partition != nil {
+		if err := c.savePartition(); err != nil {
+			return err
+		}
+		return c.Root().Save()
+	}
 	state, _ := json.Marshal(recordOf(c))
 	return c.db.Run("insert into tabstep_collections values (?1, ?2, ?3) on conflict do update set state = ?2, spec = ?3",
 		c.NameValue(), table.TextValue(string(state)), table.TextValue(c.Spec))

@@ -34,12 +34,16 @@ const (
 // A CoverageList is a collection's coverage. It remembers what it reads, so it is good for one request.
 type CoverageList struct {
 	of *Collection
+	// Marks is told what serves a query.
+	Marks *Marks
 	// These are read at the first use. columnSets has the columns of every shelf, and older the entries of tabstep_coverage.
 	isOpen     bool
 	columnSets []columnSet
-	older      []query.Coverage
+	older      []shelfEntry
 	// decoded has entries by their text. Those of one list share a text.
 	decoded map[string]query.Coverage
+	// ofPartitions has the lists of a collection's partitions, by their names.
+	ofPartitions map[string]*CoverageList
 }
 
 // A columnSet is the columns that some shelves fix, and their text in the file.
@@ -56,12 +60,55 @@ type shelfEntry struct {
 
 // Coverage returns the collection's coverage.
 func (c *Collection) Coverage() *CoverageList {
-	return &CoverageList{of: c, decoded: map[string]query.Coverage{}}
+	return &CoverageList{of: c, decoded: map[string]query.Coverage{}, ofPartitions: map[string]*CoverageList{}}
 }
 
 // Serving returns how far the rows of a query are stored.
 func (l *CoverageList) Serving(q query.Query) (query.CoverageSet, error) {
+	if l.spansPartitions() {
+		return l.servingInPartitions(q)
+	}
 	return l.serving(q, splitDepth)
+}
+
+func (l *CoverageList) spansPartitions() bool {
+	return l.of.Declaration.IsPartitioned() && l.of.Partition == nil
+}
+
+// servingInPartitions returns how far every partition that a query fixes has its rows.
+func (l *CoverageList) servingInPartitions(q query.Query) (query.CoverageSet, error) {
+	d := l.of.Declaration
+	names, areFixed, err := q.Filter.Partitions(d)
+	if !areFixed {
+		return nil, err
+	}
+	shared := query.CoverageSet{query.Whole}
+	for _, name := range names {
+		l.Marks.NotePartition(name)
+		list, err := l.ofPartition(name)
+		if err != nil {
+			return nil, err
+		}
+		within := q
+		within.Filter = q.Filter.Within(d, list.of.Partition.Values)
+		own, err := list.Serving(within)
+		if err != nil {
+			return nil, err
+		}
+		shared = shared.Intersect(d, own)
+	}
+	return shared, nil
+}
+
+func (l *CoverageList) ofPartition(name string) (*CoverageList, error) {
+	if l.ofPartitions[name] == nil {
+		partition, err := l.of.FindPartition(name)
+		if err != nil {
+			return nil, err
+		}
+		l.ofPartitions[name] = partition.Coverage()
+	}
+	return l.ofPartitions[name], nil
 }
 
 func (l *CoverageList) serving(q query.Query, depth int) (query.CoverageSet, error) {
@@ -105,27 +152,49 @@ func (l *CoverageList) servingUnsplit(q query.Query) (found query.CoverageSet, e
 	}
 	fixed, _ := q.Filter.Fixed(d)
 	candidates, err := l.onShelvesOf(fixed)
-	for _, coverage := range candidates {
-		found = found.With(d, q, coverage)
+	for _, entry := range candidates {
+		found = found.With(d, q, entry.coverage)
+		if l.Marks != nil && len(query.CoverageSet{}.With(d, q, entry.coverage)) > 0 {
+			l.Marks.noteEntry(entry)
+		}
 	}
 	return found, err
 }
 
 // Holds reports whether a whole row lies within any coverage.
 func (l *CoverageList) Holds(row table.Row) (bool, error) {
+	if l.spansPartitions() {
+		name := l.of.Declaration.PartitionOf(row)
+		if name == "" {
+			return false, nil
+		}
+		list, err := l.ofPartition(name)
+		if err != nil {
+			return false, err
+		}
+		return list.Holds(row)
+	}
+	holding, err := l.holding(row)
+	if len(holding) > 0 {
+		l.Marks.noteEntry(holding[0])
+	}
+	return len(holding) > 0, err
+}
+
+func (l *CoverageList) holding(row table.Row) ([]shelfEntry, error) {
 	candidates, err := l.onShelvesOf(row)
-	return slices.ContainsFunc(candidates, func(coverage query.Coverage) bool { return coverage.Holds(l.of.Declaration, row) }), err
+	return slices.DeleteFunc(candidates, func(entry shelfEntry) bool { return !entry.coverage.Holds(l.of.Declaration, row) }), err
 }
 
 // onShelvesOf returns the entries of every shelf whose values a row has. The row may lack columns.
-func (l *CoverageList) onShelvesOf(row table.Row) ([]query.Coverage, error) {
+func (l *CoverageList) onShelvesOf(row table.Row) ([]shelfEntry, error) {
 	if l.of.Life.IsWhole() {
-		return []query.Coverage{query.Whole}, nil
+		return []shelfEntry{{coverage: query.Whole}}, nil
 	}
 	if err := l.open(); err != nil {
 		return nil, err
 	}
-	found := slices.Clip(l.older)
+	found := slices.Clone(l.older)
 	for _, set := range l.columnSets {
 		if slices.ContainsFunc(set.columns, func(column int) bool { return row[column].Class == table.Absent }) {
 			continue
@@ -134,9 +203,7 @@ func (l *CoverageList) onShelvesOf(row table.Row) ([]query.Coverage, error) {
 		if err != nil {
 			return nil, err
 		}
-		for _, entry := range entries {
-			found = append(found, entry.coverage)
-		}
+		found = append(found, entries...)
 	}
 	return found, nil
 }
@@ -144,7 +211,7 @@ func (l *CoverageList) onShelvesOf(row table.Row) ([]query.Coverage, error) {
 // shelfOf returns the arguments of [whereShelf].
 func (l *CoverageList) shelfOf(set columnSet, row table.Row) []table.Value {
 	key := sqlite.OpBlob(table.Op{Row: row.Pick(set.columns)})
-	return []table.Value{l.of.NameValue(), sqlite.Uint(l.of.Epoch), set.text, key}
+	return []table.Value{l.of.RecordName(), sqlite.Uint(l.of.Epoch), set.text, key}
 }
 
 // readShelf returns the entries, oldest first.
@@ -178,18 +245,23 @@ func (l *CoverageList) open() error {
 		return nil
 	}
 	l.isOpen = true
-	older, err := l.readEntries("select n, coverage from tabstep_coverage where collection = ?", l.of.NameValue())
+	older, err := l.readOlder()
 	if err != nil {
 		return err
 	}
 	for _, entry := range older {
-		l.older = append(l.older, entry.coverage)
+		// Its rowid is not one of a shelf's.
+		l.older = append(l.older, shelfEntry{coverage: entry.coverage})
 	}
 	hasShelves, err := l.hasShelves()
 	if !hasShelves {
 		return err
 	}
 	return l.readColumnSets()
+}
+
+func (l *CoverageList) readOlder() ([]shelfEntry, error) {
+	return l.readEntries("select n, coverage from tabstep_coverage where collection = ?", l.of.RecordName())
 }
 
 func (l *CoverageList) hasShelves() (bool, error) {
@@ -201,7 +273,7 @@ func (l *CoverageList) readColumnSets() error {
 	const findNext = "select columns from tabstep_shelves where collection = ? and epoch = ? and columns > ? order by columns limit 1"
 	last := table.TextValue("")
 	for {
-		next, err := l.of.db.Rows(findNext, l.of.NameValue(), sqlite.Uint(l.of.Epoch), last)
+		next, err := l.of.db.Rows(findNext, l.of.RecordName(), sqlite.Uint(l.of.Epoch), last)
 		if len(next) == 0 {
 			return err
 		}
@@ -226,6 +298,8 @@ func (l *CoverageList) Add(gained query.Coverage, most int) error {
 	if err != nil {
 		return err
 	}
+	// The entry may be the first of its columns.
+	l.isOpen, l.columnSets, l.older = false, nil, nil
 	cases := []query.Filter{gained.Filter}
 	if splits := gained.Filter.Splits(); len(splits) > 0 {
 		cases = splits[0]
@@ -280,8 +354,9 @@ func (l *CoverageList) shelve(shelf []table.Value, gained query.Coverage, most i
 	return db.Run(insert, append(shelf, table.TextValue(gained.Encode(d)))...)
 }
 
-func (l *CoverageList) clear() error {
-	db, name := l.of.db, l.of.NameValue()
+// Clear forgets all of the coverage.
+func (l *CoverageList) Clear() error {
+	db, name := l.of.db, l.of.RecordName()
 	if err := db.Run("delete from tabstep_coverage where collection = ?", name); err != nil {
 		return err
 	}

@@ -29,6 +29,10 @@ type record struct {
 	AppVersion     int64             `json:"version,omitempty"`
 	Counts         wire.OutboxCounts `json:"tally,omitzero"`
 	FollowedSince  uint64            `json:"followedSince,omitempty"`
+	Evictions      wire.Evictions    `json:"evictions,omitzero"`
+	// These are a partition's.
+	LSN              uint64 `json:"lsn,omitempty"`
+	ConfirmedThrough uint64 `json:"confirmedThrough,omitempty"`
 }
 
 func recordOf(c *Collection) record {
@@ -53,6 +57,7 @@ func recordOf(c *Collection) record {
 		AppVersion:     c.AppVersion,
 		Counts:         c.Counts,
 		FollowedSince:  c.FollowedSince,
+		Evictions:      c.Evictions,
 	}
 }
 
@@ -74,6 +79,7 @@ func (r record) collection(db *sqlite.Conn, d *table.Declaration, spec string) *
 		Counts:        r.Counts,
 		Swaps:         r.Swaps,
 		FollowedSince: r.FollowedSince,
+		Evictions:     r.Evictions,
 	}
 }
 

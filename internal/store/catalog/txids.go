@@ -10,6 +10,9 @@ import (
 // asks about one as soon as its write returns.
 const keptTxids = 4096
 
+// keptPartitionTxids is the same for a partition, of which there may be thousands.
+const keptPartitionTxids = 256
+
 // PruneEvery is how many revisions pass between two scans for txids to forget. A commit that brings as
 // many txids has a scan of its own.
 const PruneEvery = 64
@@ -21,13 +24,18 @@ type Txids struct {
 	collection table.Value
 	// group names the collections whose entries count for this one. Those of an atomic group all stand at one position.
 	group []string
+	kept  int
 	// pruneIsDue is true once in [PruneEvery] revisions.
 	pruneIsDue bool
 }
 
 // Txids returns the server's transactions that the collection has.
 func (c *Collection) Txids() Txids {
-	return Txids{db: c.db, collection: c.NameValue(), group: c.Declaration.GroupNames(), pruneIsDue: c.Revision.Count%PruneEvery == 0}
+	t := Txids{db: c.db, collection: c.RecordName(), group: c.Declaration.GroupNames(), kept: keptTxids, pruneIsDue: c.Revision.Count%PruneEvery == 0}
+	if c.Partition != nil {
+		t.group, t.kept = []string{t.collection.Bytes}, keptPartitionTxids
+	}
+	return t
 }
 
 // Add records those that a commit brings.
@@ -38,7 +46,7 @@ func (t Txids) AddStaged(entries []string) error { return t.add(entries, true) }
 
 func (t Txids) add(entries []string, staged bool) error {
 	const insert = "insert into tabstep_seen (collection, seen, staged) values (?, ?, ?)"
-	for _, entry := range entries[max(0, len(entries)-keptTxids):] {
+	for _, entry := range entries[max(0, len(entries)-t.kept):] {
 		if err := t.db.Run(insert, t.collection, table.TextValue(entry), sqlite.Bool(staged)); err != nil {
 			return err
 		}
@@ -51,7 +59,7 @@ func (t Txids) add(entries []string, staged bool) error {
 	}
 	const dropOldIDs = `delete from tabstep_seen where collection = ?1 and not instr(seen, ':')
 		and n <= (select n from tabstep_seen where collection = ?1 order by n desc limit 1 offset ?2)`
-	return t.db.Run(dropOldIDs, t.collection, table.IntValue(keptTxids))
+	return t.db.Run(dropOldIDs, t.collection, table.IntValue(int64(t.kept)))
 }
 
 // dropOldSnapshots forgets the snapshots that the server has left far behind. Once its ids had
@@ -129,4 +137,30 @@ func (t Txids) Has(id txid.ID, orBySnapshot bool) (found bool, err error) {
 		}
 	}
 	return found, nil
+}
+
+// HasTxid reports whether the collection's rows reflect a server transaction. If it has partitions, it goes by
+// the given ones: one must have had the transaction's changes, or all must have been loaded after it.
+func (c *Collection) HasTxid(id txid.ID, partitions []string) (bool, error) {
+	if !c.Declaration.IsPartitioned() {
+		return c.Txids().Has(id, true)
+	}
+	allSee := len(partitions) > 0
+	for _, name := range partitions {
+		partition, err := c.FindPartition(name)
+		if err != nil {
+			return false, err
+		}
+		hasChanges, err := partition.Txids().Has(id, false)
+		if err != nil || hasChanges {
+			return hasChanges, err
+		}
+		if allSee {
+			allSee, err = partition.Txids().Has(id, true)
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	return allSee, nil
 }

@@ -3,6 +3,7 @@
 package change
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/tabstep/tabstep/internal/store/apply"
@@ -22,6 +23,8 @@ type Change struct {
 	NoticeLimits *NoticeLimits
 	OnPut        func(rows.Table, table.Row)
 
+	// At is the time, in Unix milliseconds.
+	At int64
 	// SeqBefore is the store's seq before the change.
 	SeqBefore uint64
 	// Info takes the place of the store's once the change is committed.
@@ -31,9 +34,22 @@ type Change struct {
 	Dirty bool
 	// LeavesLongWAL is set by a change that has written much.
 	LeavesLongWAL bool
+	// Evicted names the collections that the change evicts rows of.
+	Evicted []string
 
-	parts   []wire.Part
-	editors []*Editor
+	parts       []wire.Part
+	editors     []*Editor
+	afterCommit []func()
+}
+
+// AfterCommit has a function called if the change is committed. It is for what the store keeps in memory.
+func (ch *Change) AfterCommit(do func()) { ch.afterCommit = append(ch.afterCommit, do) }
+
+// Committed calls those functions.
+func (ch *Change) Committed() {
+	for _, do := range ch.afterCommit {
+		do()
+	}
 }
 
 // NextSeq is the seq that the change takes if readers will see it, however many collections it touches.
@@ -56,6 +72,8 @@ func (ch *Change) Parts() []wire.Part { return ch.parts }
 // Announce adds a visible change of a collection to the notice.
 func (ch *Change) Announce(c *catalog.Collection, part wire.Part) {
 	c.Seq = ch.NextSeq()
+	c.Root().Seq = c.Seq
+	part.Evictions = c.Root().Evictions
 	part.Target = wire.TargetOf(c.Declaration)
 	part.Generation = c.Generation
 	part.Counts = c.Counts
@@ -80,6 +98,9 @@ func (ch *Change) AnnounceNew(c *catalog.Collection) {
 // Save writes a collection to the file.
 func (ch *Change) Save(c *catalog.Collection) error {
 	ch.Dirty = true
+	if c.Partition != nil {
+		c.Partition.UsedAt = cmp.Or(c.Partition.UsedAt, ch.At)
+	}
 	return c.Save()
 }
 
@@ -98,6 +119,11 @@ func CreateTables(c *catalog.Collection) error {
 	}
 	if err := overlay.Create(c.Table()); err != nil {
 		return err
+	}
+	if c.Declaration.IsPartitioned() {
+		if err := catalog.CreatePartitionTables(c.Table().DB); err != nil {
+			return err
+		}
 	}
 	return c.Table().BuildIndexes()
 }
@@ -130,6 +156,9 @@ func (ch *Change) ReapplyWrites(t rows.Table) error {
 
 // Applier returns an applier for the rows that readers see. With fromEmpty, it removes the server's rows first.
 func (ch *Change) Applier(c *catalog.Collection, fromEmpty bool, draft *Draft) (*apply.Applier, error) {
+	if c.Partition != nil {
+		return ch.partitionApplier(c, fromEmpty, draft)
+	}
 	if fromEmpty {
 		if err := c.Table().Clear(); err != nil {
 			return nil, err
@@ -143,4 +172,32 @@ func (ch *Change) Applier(c *catalog.Collection, fromEmpty bool, draft *Draft) (
 		return nil, err
 	}
 	return apply.New(w)
+}
+
+func (ch *Change) partitionApplier(c *catalog.Collection, fromEmpty bool, draft *Draft) (*apply.Applier, error) {
+	copies, err := ch.Copies(c, draft)
+	if err == nil && fromEmpty {
+		err = copies.Clear()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return apply.ForPartition(copies)
+}
+
+// Copies returns a partition's versions of the server's rows, whose changes are listed in a draft.
+func (ch *Change) Copies(c *catalog.Collection, draft *Draft) (apply.Copies, error) {
+	w, err := ch.Writer(c.Table(), draft)
+	known := map[string]uint64{}
+	lsnOf := func(name string) (uint64, error) {
+		if _, isKnown := known[name]; !isKnown {
+			other, err := c.Root().FindPartition(name)
+			if err != nil {
+				return 0, err
+			}
+			known[name] = other.Partition.LSN
+		}
+		return known[name], nil
+	}
+	return apply.Copies{Writer: w, Values: c.Partition.Values, LSN: max(c.Partition.LSN, c.Partition.SubsetLSN), LSNOf: lsnOf}, err
 }

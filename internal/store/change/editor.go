@@ -4,17 +4,36 @@ import (
 	"slices"
 
 	"github.com/tabstep/tabstep/internal/outbox"
+	"github.com/tabstep/tabstep/internal/store/apply"
 	"github.com/tabstep/tabstep/internal/store/catalog"
 	"github.com/tabstep/tabstep/internal/store/overlay"
 	"github.com/tabstep/tabstep/internal/wire"
 )
 
 // An Editor changes a collection other than by its source: the app's
-// writes, their outcomes, and the outbox's record of them.
+// writes, their outcomes, the outbox's record of them, and evictions.
 type Editor struct {
 	Collection *catalog.Collection
 	Writer     *overlay.Writer
+	change     *Change
 	draft      *Draft
+}
+
+// Reload has tabs read the collection's rows again.
+func (e *Editor) Reload() { e.draft.Reload() }
+
+// Copies returns one partition's versions of the server's rows.
+func (e *Editor) Copies(partition *catalog.Collection) (apply.Copies, error) {
+	return e.change.Copies(partition, e.draft)
+}
+
+// EditorOf is [Change.Editor] for a tab whose declaration of the collection must still be the stored one.
+func (ch *Change) EditorOf(target wire.Target) (*Editor, error) {
+	editor, err := ch.Editor(target.Collection)
+	if err == nil && editor.Collection.Declaration.Identity != target.Identity {
+		return nil, target.Outdated()
+	}
+	return editor, err
 }
 
 // Editor returns the change's one editor of a collection.
@@ -31,7 +50,7 @@ func (ch *Change) Editor(name string) (*Editor, error) {
 	if c == nil {
 		return nil, wire.Target{Collection: name}.Outdated()
 	}
-	edit := &Editor{Collection: c, draft: ch.NewDraft(c)}
+	edit := &Editor{Collection: c, change: ch, draft: ch.NewDraft(c)}
 	edit.Writer, err = ch.Writer(c.Table(), edit.draft)
 	if err != nil {
 		return nil, err

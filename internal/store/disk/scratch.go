@@ -11,6 +11,8 @@ type scratch struct {
 	// those that came back.
 	used int64
 	free []int64
+	// setAside is the size that the file keeps when it is empty.
+	setAside int64
 }
 
 // A temporary is a [Handle] made of extents of the scratch file. Its first is in memory,
@@ -82,5 +84,9 @@ func (f temporaryFile) Close() error {
 		return nil
 	}
 	s.used, s.free = 0, nil
-	return s.handle.Truncate(0)
+	size, err := s.handle.Size()
+	if err != nil {
+		return err
+	}
+	return s.handle.Truncate(min(s.setAside, size))
 }

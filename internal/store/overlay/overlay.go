@@ -20,8 +20,20 @@ var errDamaged = errors.New("the server's version of a row that a write has chan
 // A Base is the server's version of a row that an unsettled write touches.
 type Base struct {
 	Slot table.Value
-	// Op is an upsert, or a delete if the server has no such row.
+	// Op is what the ops are applied to: an upsert, or a delete if the server has no such row.
 	Op table.Op
+}
+
+// departed is the note of a base that its partition has deleted, and that is kept because a write moves the
+// row to another partition. The row would otherwise be in neither until that one has its echo.
+const departed = "departed"
+
+// ServerVersion returns the server's version of the row: an upsert or a delete.
+func (b *Base) ServerVersion(d *table.Declaration) table.Op {
+	if b.Op.Note == departed {
+		return table.Op{Verb: table.Delete, Row: d.KeyOf(b.Op.Row)}
+	}
+	return b.Op
 }
 
 // NoSlot marks an op that the declaration no longer has room for. It is uploaded, but not shown.

@@ -48,7 +48,7 @@ func markPending(row table.Op) table.Op {
 // ServerRow returns the server's version of a row, given its base, which may be nil.
 func (w *Writer) ServerRow(base *Base, row table.Row) (table.Op, error) {
 	if base != nil {
-		return base.Op, nil
+		return base.ServerVersion(w.Table.Declaration), nil
 	}
 	return w.Rows.Get(row)
 }
@@ -57,6 +57,9 @@ func (w *Writer) ServerRow(base *Base, row table.Row) (table.Op, error) {
 func (w *Writer) PutServerRow(base *Base, op table.Op) error {
 	if base == nil {
 		return w.Rows.Put(op)
+	}
+	if w.Table.Declaration.IsPartitioned() && op.Verb == table.Delete && base.Op.Verb == table.Upsert {
+		op = table.Op{Verb: table.Upsert, Row: base.Op.Row, Note: departed}
 	}
 	base.Op = op
 	if err := w.Bases.save(base); err != nil {
@@ -126,7 +129,7 @@ func (w *Writer) RemoveWrites(numbers ...table.Value) error {
 
 // recompute shows a row as its base and its ops make it. With no op left, the base goes.
 func (w *Writer) recompute(base *Base) error {
-	row := base.Op
+	row := table.Op{Verb: base.Op.Verb, Row: base.Op.Row}
 	hasOps := false
 	const findOps = "select op from tabstep_ops where collection = ? and slot = ? order by n"
 	err := w.Table.DB.Query(findOps, []table.Value{w.collectionName(), base.Slot}, func(found table.Row) error {
@@ -140,6 +143,14 @@ func (w *Writer) recompute(base *Base) error {
 	})
 	if err != nil {
 		return err
+	}
+	d := w.Table.Declaration
+	if base.Op.Note == departed && (row.Verb == table.Delete || d.InSamePartition(row.Row, base.Op.Row)) {
+		base.Op = base.ServerVersion(d)
+		if err := w.Bases.save(base); err != nil {
+			return err
+		}
+		return w.recompute(base)
 	}
 	if hasOps {
 		return w.Rows.Put(markPending(row))

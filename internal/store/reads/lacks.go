@@ -83,6 +83,9 @@ func (c *windowCheck) ownCoverage(q query.Query) (query.CoverageSet, error) {
 	if collection.Collection.Life.IsWhole() {
 		return whole, nil
 	}
+	if err := c.notePartitions(level, q); err != nil {
+		return nil, err
+	}
 	// The one row of a key may itself be what covers it, and the window lacks that row if it fails a test.
 	isTestedKey := len(level.Tests) > 0 && q.Key(level.Declaration) != nil
 	if isTestedKey || level.Role == nested.Counted && level.Above != nil {
@@ -214,12 +217,12 @@ func (c *windowCheck) hasAllRows(level *nested.Level, key nested.Key) (bool, err
 	if collection.Collection.Life.IsWhole() {
 		return true, nil
 	}
-	name := levelKey{level: level, key: string(level.EncodeKeys(key).Keys)}
-	if c.read.covered[name] {
-		return true, nil
-	}
 	q := level.Joined(key)
 	q.Limit = query.NoLimit
+	name := levelKey{level: level, key: string(level.EncodeKeys(key).Keys)}
+	if err := c.notePartitions(level, q); err != nil || c.read.covered[name] {
+		return true, err
+	}
 	var onlyRow []table.ShownRow
 	var found table.Batch
 	if q.Key(d) != nil {
@@ -242,6 +245,24 @@ func (c *windowCheck) hasAllRows(level *nested.Level, key nested.Key) (bool, err
 		return true, nil
 	}
 	return c.assume(level, key)
+}
+
+// notePartitions adds to the answer the partitions that a query of a level fixes, which its tab then has synced.
+func (c *windowCheck) notePartitions(level *nested.Level, q query.Query) error {
+	if !level.Declaration.IsPartitioned() {
+		return nil
+	}
+	names, areFixed, err := q.Filter.Partitions(level.Declaration)
+	if !areFixed {
+		names = []string{""}
+	}
+	for _, name := range names {
+		use := wire.PartitionUse{Level: level.Index, Partition: name}
+		if !slices.Contains(c.answer.Partitions, use) {
+			c.answer.Partitions = append(c.answer.Partitions, use)
+		}
+	}
+	return err
 }
 
 // assume reports whether a key is that of a row which an unsettled write inserts. The server has

@@ -49,13 +49,13 @@ var errHasEnough = errors.New("enough rows have been read")
 
 // firstRows returns copies of the rows that a statement selects for a key. It stops at most, unless that is [query.NoLimit].
 func (c *nestedCollection) firstRows(statement *Prepared, key []table.Value, most int) (found []table.ShownRow, err error) {
-	err = eachRowOf(statement, key, c.bases, func(op table.Op) error {
+	err = eachRowOf(statement, key, c.bases, c.marking(func(op table.Op) error {
 		found = append(found, table.ShownRow{Row: op.Row.Clone(), Pending: op.Pending})
 		if len(found) == most {
 			return errHasEnough
 		}
 		return nil
-	})
+	}))
 	if errors.Is(err, errHasEnough) {
 		err = nil
 	}
@@ -77,7 +77,7 @@ func NewNestedRead(m *wire.ReadNested, readers []Reader) (*NestedRead, error) {
 		if err != nil {
 			return nil, err
 		}
-		n.collections[d] = &nestedCollection{Reader: reader, coverage: reader.Collection.Coverage(), bases: bases}
+		n.collections[d] = &nestedCollection{Reader: reader, coverage: reader.coverage(), bases: bases}
 	}
 	var err error
 	n.Plan, err = nested.Parse(spec, declarations, query.Parse)
@@ -164,7 +164,7 @@ func (n *NestedRead) list(level *nested.Level, key nested.Key) (found table.Batc
 	if err != nil {
 		return nil, nil, err
 	}
-	err = eachRowOf(statement, key, c.bases, func(op table.Op) error {
+	err = eachRowOf(statement, key, c.bases, c.marking(func(op table.Op) error {
 		found = found.Append(op)
 		c.read.Rows++
 		if len(shown) != level.Query.Limit {
@@ -174,7 +174,7 @@ func (n *NestedRead) list(level *nested.Level, key nested.Key) (found table.Batc
 			return sqlite3.TOOBIG
 		}
 		return nil
-	})
+	}))
 	c.read.Bytes += len(found)
 	return found, shown, err
 }

@@ -29,6 +29,8 @@ type Reader struct {
 	Runner     *Runner
 	Collection *catalog.Collection
 	Limits     Limits
+	// Marks is nil unless the rows age, and the read is for a live query.
+	Marks *catalog.Marks
 	// Now measures how long statements run.
 	Now func() time.Duration
 	// OnWindow is told how much a window has read so far.
@@ -40,7 +42,7 @@ func (r Reader) Read(m *wire.Read) (answers []wire.Answer, err error) {
 	if len(m.Queries) == 0 {
 		return nil, nil
 	}
-	stored := r.Collection.Coverage()
+	stored := r.coverage()
 	bases, err := overlay.BasesOf(r.Collection.Table())
 	if err != nil {
 		return nil, err
@@ -72,6 +74,12 @@ func (r Reader) Read(m *wire.Read) (answers []wire.Answer, err error) {
 	return answers, nil
 }
 
+func (r Reader) coverage() *catalog.CoverageList {
+	list := r.Collection.Coverage()
+	list.Marks = r.Marks
+	return list
+}
+
 func (r Reader) readAll(q query.Query) (found table.Batch, err error) {
 	err = r.eachRow(Compile(r.Collection.Declaration, q), func(op table.Op) error {
 		found = found.Append(op)
@@ -91,7 +99,7 @@ func (r Reader) eachRow(statement *Statement, visit func(table.Op) error) error 
 	if err != nil {
 		return err
 	}
-	return eachRowOf(prepared, nil, bases, visit)
+	return eachRowOf(prepared, nil, bases, r.marking(visit))
 }
 
 func eachRowOf(statement *Prepared, key []table.Value, bases *overlay.Bases, visit func(table.Op) error) error {
@@ -116,8 +124,8 @@ func (r Reader) withoutWrites(q query.Query, shown table.Batch, bases *overlay.B
 	}
 	ops = slices.DeleteFunc(ops, func(op table.Op) bool { return op.Pending })
 	err = bases.Each(func(base *overlay.Base) error {
-		if base.Op.Verb == table.Upsert && q.Matches(d, base.Op.Row) {
-			ops = append(ops, base.Op)
+		if op := base.ServerVersion(d); op.Verb == table.Upsert && q.Matches(d, op.Row) {
+			ops = append(ops, op)
 		}
 		return nil
 	})

@@ -24,7 +24,7 @@ func (r Reader) Select(m *wire.Select, budget *Budget) (result wire.Result, err 
 	if err != nil {
 		return result, err
 	}
-	coverage, err := r.Collection.Coverage().Serving(q)
+	coverage, err := r.coverage().Serving(q)
 	if err != nil {
 		return result, err
 	}

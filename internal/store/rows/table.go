@@ -16,6 +16,8 @@ type Table struct {
 	DB          *sqlite.Conn
 	Declaration *table.Declaration
 	Name        string
+	// Partition is empty unless one partition's source is at work, which has tags of its own.
+	Partition string
 	// swaps is the collection's count of swaps while readers see this table.
 	swaps int
 }

@@ -22,7 +22,7 @@ func (t Table) Tags() Tags { return Tags{of: t} }
 // relation names the table in tabstep_tags. A shadow's name there is the one that it will have
 // after its swap, so its tags need not move.
 func (t Tags) relation() table.Value {
-	return table.TextValue(t.of.Declaration.Name + " " + strconv.Itoa(t.of.swaps))
+	return table.TextValue(t.of.Declaration.Name + " " + strconv.Itoa(t.of.swaps) + t.of.Partition)
 }
 
 // ArrivalsRelation names the entries of tabstep_tags that tell apart the table's rows which share a key.

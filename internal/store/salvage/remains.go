@@ -24,14 +24,26 @@ const pragmas = `
 // headerBytes is the size of a database's header. https://sqlite.org/fileformat.html#the_database_header
 const headerBytes = 100
 
+// CanShrink reports whether the file's second page is a map of its pages, whose first entry is that of a table's root.
+// https://sqlite.org/fileformat.html#pointer_map_or_ptrmap_pages
+func (r *Remains) CanShrink() bool {
+	const rootPage = 1
+	var first [1]byte
+	_, err := r.Database.Read(first[:], sqlite.PageSize)
+	return err == nil && first[0] == rootPage
+}
+
 // open puts a sound header on the file and, if the schema is lost too, a whole sound first page:
-// tabstep's own tables start on the same pages in every file.
+// tabstep's own tables start on the same pages in every file of one kind.
 func (r *Remains) open(soundPage []byte) damagedFile {
 	if soundPage == nil {
 		return damagedFile{}
 	}
 	// Without a count of pages in the header, SQLite goes by the file's size.
 	clear(soundPage[28:32])
+	// Nor is it told of a map of pages, which may be damaged too.
+	clear(soundPage[52:56])
+	clear(soundPage[64:68])
 	for _, size := range []int{headerBytes, sqlite.PageSize} {
 		d := disk.New(disk.Frozen{File: r.Database, Head: soundPage[:size]}, disk.Frozen{File: r.WAL}, &disk.Memory{})
 		if db, err := sqlite.OpenWith(d, pragmas); err == nil {

@@ -21,7 +21,8 @@ const walSize = 4 << 20
 
 // The exclusive locking mode lets WAL work without shared memory. A commit is
 // flushed before it is answered. The cache and the WAL are bounded, the WAL also
-// because the next leader must read all of it before its first query.
+// because the next leader must read all of it before its first query. A deleted row is
+// overwritten where that costs no more writing, so that an evicted one leaves the file.
 //
 // Pages have checksums, so that damage is never taken for data. They count only once the
 // WAL is open, since until then SQLite may read a first page that a crash has torn.
@@ -34,6 +35,7 @@ var pragmas = fmt.Sprintf(`
 	pragma shrink_memory;
 	select count(*) from sqlite_schema;
 	pragma synchronous = full;
+	pragma secure_delete = fast;
 	pragma temp_store = file;
 	pragma cache_size = -8192;
 	pragma wal_autocheckpoint = %d;

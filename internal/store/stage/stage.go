@@ -2,7 +2,8 @@
 // slices that readers cannot see, and are published whole.
 //
 // A replacement is appended to a shadow table, which is swapped in. Any other transaction is kept
-// as batches of ops, and is applied to a copy of the table by a [Rebuild], or else in place.
+// as batches of ops, and is applied to a copy of the table by a [Rebuild], or else in place. A partition
+// shares its table, so all of its transactions are kept as batches, and are applied in place.
 package stage
 
 import (
@@ -53,6 +54,9 @@ func (s Stage) begin(replace bool) error {
 	case !replace:
 		c.Life.Apply(catalog.AppendingBegun)
 		return nil
+	case c.Partition != nil:
+		c.Life.Apply(catalog.HeapBegun, catalog.KeyIndexed)
+		return nil
 	case canBeHeap(c.Declaration):
 		c.Life.Apply(catalog.HeapBegun)
 	default:
@@ -62,13 +66,18 @@ func (s Stage) begin(replace bool) error {
 }
 
 func (s Stage) addOps(ops table.Batch) error {
-	switch s.collection.Life.Stage() {
-	case wire.Replacing:
+	switch {
+	case s.collection.Life.Stage() == wire.NoStage:
+		return errNoStage
+	case s.hasShadow():
 		return s.fillShadow(ops)
-	case wire.Appending:
-		return s.change.DB.Run("insert into tabstep_staged (collection, ops) values (?, ?)", s.collection.NameValue(), sqlite.Blob(ops))
 	}
-	return errNoStage
+	return s.change.DB.Run("insert into tabstep_staged (collection, ops) values (?, ?)", s.collection.RecordName(), sqlite.Blob(ops))
+}
+
+// hasShadow reports whether the stage is a table that will be swapped in.
+func (s Stage) hasShadow() bool {
+	return s.collection.Life.Stage() == wire.Replacing && s.collection.Partition == nil
 }
 
 // fillShadow applies ops to the shadow table.
@@ -128,10 +137,10 @@ func (s Stage) Publish(m *wire.PublishStage, fromEmpty bool, draft *change.Draft
 		return err
 	}
 	s.change.LeavesLongWAL = true
-	if c.Life.Stage() == wire.Replacing {
+	if s.hasShadow() {
 		return s.swap(m.Ops)
 	}
-	if !s.rebuilds.takeFinished(c, basisOf(c, m, fromEmpty)) {
+	if c.Partition != nil || !s.rebuilds.takeFinished(c, basisOf(c, m, fromEmpty)) {
 		return s.publishInPlace(m.Ops, fromEmpty, draft)
 	}
 	draft.Reload()
@@ -164,10 +173,10 @@ func (s Stage) swap(lastOps table.Batch) error {
 	return s.change.ReapplyWrites(c.Table())
 }
 
-// publishInPlace applies an appending stage to the table itself, holding one slice in memory at a time.
+// publishInPlace applies a stage of batches to the table itself, holding one slice in memory at a time.
 func (s Stage) publishInPlace(lastOps table.Batch, fromEmpty bool, draft *change.Draft) error {
 	c := s.collection
-	if c.Life.Stage() != wire.Appending {
+	if c.Life.Stage() == wire.NoStage {
 		return errNoStage
 	}
 	applier, err := s.change.Applier(c, fromEmpty, draft)
@@ -175,7 +184,7 @@ func (s Stage) publishInPlace(lastOps table.Batch, fromEmpty bool, draft *change
 		return err
 	}
 	const findSlices = "select ops from tabstep_staged where collection = ? order by n"
-	err = s.change.DB.Query(findSlices, []table.Value{c.NameValue()}, func(row table.Row) error {
+	err = s.change.DB.Query(findSlices, []table.Value{c.RecordName()}, func(row table.Row) error {
 		return applier.Batch(table.Batch(row[0].Bytes))
 	})
 	if err != nil {
@@ -197,6 +206,9 @@ func (s Stage) Drop() error {
 	s.end()
 	if err := c.Txids().DropStaged(); err != nil {
 		return err
+	}
+	if c.Partition != nil {
+		return s.dropSlices()
 	}
 	if kind == wire.Replacing {
 		return c.Shadow().Drop()
@@ -220,5 +232,5 @@ func (s Stage) end() {
 }
 
 func (s Stage) dropSlices() error {
-	return s.change.DB.Run("delete from tabstep_staged where collection = ?", s.collection.NameValue())
+	return s.change.DB.Run("delete from tabstep_staged where collection = ?", s.collection.RecordName())
 }

@@ -60,6 +60,9 @@ type confirming struct {
 // ConfirmByCommit confirms the writes that a source's commit has brought, to one collection or to a group.
 func ConfirmByCommit(ch *change.Change, committed []Committed, evidence Evidence) error {
 	c := committed[0].Collection
+	if c.Partition != nil {
+		return confirmInPartition(ch, committed[0], evidence)
+	}
 	showsNothing := len(evidence.Txids) == 0 && evidence.ConfirmThrough == 0 && !evidence.RecheckEarlier
 	if c.Life.IsObsolete() || showsNothing {
 		return nil
@@ -68,14 +71,7 @@ func ConfirmByCommit(ch *change.Change, committed []Committed, evidence Evidence
 	if len(together) == 0 {
 		return err
 	}
-	txids := evidence.Txids
-	if evidence.RecheckEarlier {
-		txids, err = c.Txids().All()
-		if err != nil {
-			return err
-		}
-	}
-	echoed, err := lastEchoed(ch.DB, txids, c.Life.IsWhole())
+	echoed, err := lastEchoedIn(ch.DB, c, evidence)
 	if err != nil {
 		return err
 	}
@@ -112,22 +108,27 @@ func withWrites(ch *change.Change, committed []Committed) (together []confirming
 
 // confirmIfEchoed confirms a write that has just been accepted, in each collection that its echo has reached.
 func confirmIfEchoed(ch *change.Change, entry outbox.Entry) error {
-	if id, hasTxid := txid.ParseID(entry.Txid); hasTxid {
-		err := eachEditor(ch, entry.N, func(editor *change.Editor) error {
-			together, err := groupOf(ch, editor.Collection)
-			if err != nil {
-				return err
-			}
-			isObsolete := func(member confirming) bool { return member.collection.Life.IsObsolete() }
-			echoed, err := editor.Collection.Txids().Has(id, editor.Collection.Life.IsWhole())
-			if err != nil || !echoed || slices.ContainsFunc(together, isObsolete) {
-				return err
-			}
-			return confirmEchoed(ch, together, entry.N)
-		})
+	id, hasTxid := txid.ParseID(entry.Txid)
+	err := eachEditor(ch, entry.N, func(editor *change.Editor) error {
+		if editor.Collection.Declaration.IsPartitioned() {
+			return confirmInPartitionsIfEchoed(ch, editor, entry)
+		}
+		if !hasTxid {
+			return nil
+		}
+		together, err := groupOf(ch, editor.Collection)
 		if err != nil {
 			return err
 		}
+		isObsolete := func(member confirming) bool { return member.collection.Life.IsObsolete() }
+		echoed, err := editor.Collection.Txids().Has(id, editor.Collection.Life.IsWhole())
+		if err != nil || !echoed || slices.ContainsFunc(together, isObsolete) {
+			return err
+		}
+		return confirmEchoed(ch, together, entry.N)
+	})
+	if err != nil {
+		return err
 	}
 	// The collections that the write was made in may be gone.
 	return OutboxOf(ch).RemoveConfirmed(sqlite.Uint(entry.N))
@@ -171,7 +172,11 @@ func confirmAll(ch *change.Change, together []confirming, through uint64) error 
 // that is not whole may have lost an inserted row to a refetch, or never been sent it. That
 // row would go with its write, so the write and those after it are left to a probe.
 func lastConfirmable(ch *change.Change, c *catalog.Collection, w *overlay.Writer, echoed uint64) (uint64, error) {
-	through, err := lastInOrder(ch.DB, c, echoed)
+	accepted, err := acceptedWrites(w, echoed)
+	if err != nil {
+		return 0, err
+	}
+	through, err := lastInOrder(c, echoed, accepted)
 	if err != nil || c.Life.IsWhole() {
 		return through, err
 	}
@@ -193,24 +198,43 @@ func lastConfirmable(ch *change.Change, c *catalog.Collection, w *overlay.Writer
 // lastInOrder returns the number of the last write that an echo speaks for. That is the echoed write itself, unless
 // the server committed an earlier one after it, whose own echo has yet to come. A file that is lost or goes back can
 // cause that: a write that the server has already is then stored again, behind one that the server lacks.
-func lastInOrder(db *sqlite.Conn, c *catalog.Collection, echoed uint64) (uint64, error) {
-	const findTxids = "select n, txid from tabstep_writes where n = ? or n in (select write" + fromAcceptedOps + ") order by n"
-	writes, err := db.Rows(findTxids, sqlite.Uint(echoed), c.NameValue(), sqlite.Uint(echoed))
-	if err != nil || len(writes) == 0 {
-		return echoed, err
+// accepted numbers the writes that the collection has yet to confirm.
+func lastInOrder(c *catalog.Collection, echoed uint64, accepted []table.Value) (uint64, error) {
+	db := c.Table().DB
+	echoedID, _, err := txidOf(db, sqlite.Uint(echoed))
+	if err != nil {
+		return 0, err
 	}
-	echoedID, _ := txid.ParseID(writes[len(writes)-1][1].Bytes)
-	for _, write := range writes {
-		id, hasTxid := txid.ParseID(write[1].Bytes)
-		if !hasTxid || !id.IsAfter(echoedID) {
+	for _, write := range accepted {
+		id, hasTxid, err := txidOf(db, write)
+		if err != nil {
+			return 0, err
+		}
+		if uint64(write.Int) >= echoed || !hasTxid || !id.IsAfter(echoedID) {
 			continue
 		}
 		hasCome, err := c.Txids().Has(id, c.Life.IsWhole())
 		if err != nil || !hasCome {
-			return uint64(write[0].Int) - 1, err
+			return uint64(write.Int) - 1, err
 		}
 	}
 	return echoed, nil
+}
+
+// txidOf returns the transaction that a write's upload named, or false if it named none.
+func txidOf(db *sqlite.Conn, write table.Value) (txid.ID, bool, error) {
+	found, err := db.Rows("select txid from tabstep_writes where n = ?", write)
+	if len(found) == 0 {
+		return 0, false, err
+	}
+	id, hasTxid := txid.ParseID(found[0][0].Bytes)
+	return id, hasTxid, nil
+}
+
+// acceptedWrites returns the numbers of the accepted writes, up to one, that are still on a collection's rows.
+func acceptedWrites(w *overlay.Writer, through uint64) ([]table.Value, error) {
+	found, err := w.Table.DB.Rows("select distinct write"+fromAcceptedOps+"order by write", table.TextValue(w.Table.Declaration.Name), sqlite.Uint(through))
+	return slices.Concat(found...), err
 }
 
 func isShownWithoutServerRow(w *overlay.Writer, slot table.Value) (bool, error) {
@@ -222,21 +246,36 @@ func isShownWithoutServerRow(w *overlay.Writer, slot table.Value) (bool, error) 
 	return shown.Verb == table.Upsert, err
 }
 
-// confirm takes the accepted writes up to a number off a collection's rows. Those that no other
-// collection waits for leave the outbox.
+// confirm takes the accepted writes up to a number off a collection's rows.
 func confirm(ch *change.Change, w *overlay.Writer, through uint64) error {
-	found, err := ch.DB.Rows("select distinct write"+fromAcceptedOps+"order by write", table.TextValue(w.Table.Declaration.Name), sqlite.Uint(through))
-	if err != nil {
+	numbers, err := acceptedWrites(w, through)
+	if len(numbers) == 0 {
 		return err
 	}
-	if err := coverNewRows(ch, w.Table.Declaration, through); err != nil {
+	return takeOff(ch, w, numbers)
+}
+
+// takeOff takes confirmed writes off a collection's rows. Those that no other collection waits for leave the outbox.
+func takeOff(ch *change.Change, w *overlay.Writer, numbers []table.Value) error {
+	if err := coverNewRows(ch, w.Table.Declaration, uint64(numbers[len(numbers)-1].Int)); err != nil {
 		return err
 	}
-	numbers := slices.Concat(found...)
 	if err := w.RemoveWrites(numbers...); err != nil {
 		return err
 	}
 	return OutboxOf(ch).RemoveConfirmed(numbers...)
+}
+
+// lastEchoedIn returns the number of the last accepted write whose echo a collection has, by the evidence of a commit.
+func lastEchoedIn(db *sqlite.Conn, c *catalog.Collection, evidence Evidence) (last uint64, err error) {
+	txids := evidence.Txids
+	if evidence.RecheckEarlier {
+		txids, err = c.Txids().All()
+		if err != nil {
+			return 0, err
+		}
+	}
+	return lastEchoed(db, txids, c.Life.IsWhole())
 }
 
 // lastEchoed returns the number of the last accepted write whose transaction is among txids, or 0.

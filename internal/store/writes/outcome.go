@@ -75,7 +75,13 @@ func dismissed(entry outbox.Entry) outbox.Entry {
 
 // undo takes one write off the rows of all its collections.
 func undo(ch *change.Change, write uint64) error {
-	return eachEditor(ch, write, func(editor *change.Editor) error { return editor.Writer.RemoveWrites(sqlite.Uint(write)) })
+	return eachEditor(ch, write, func(editor *change.Editor) error {
+		if err := editor.Writer.RemoveWrites(sqlite.Uint(write)); err != nil || !editor.Collection.Declaration.IsPartitioned() {
+			return err
+		}
+		// A later write to one of its rows may have waited only for this one.
+		return Settle(ch, editor.Collection, editor.Writer)
+	})
 }
 
 // rollBack undoes a pending write that is given up. The later writes to rows that it

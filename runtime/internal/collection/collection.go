@@ -19,7 +19,9 @@ type Collection struct {
 	Target      wire.Target
 	// Source is nil if the source is a function in the page, or the collection is local.
 	Source *source.Definition
-	Gate   hydration.Gate
+	Gate   *hydration.Gate
+	// Values is nil unless this is a partition. Then it has the partition columns.
+	Values table.Row
 	// OwnerStatus is the last account of the source: its owner's, who may be this tab.
 	OwnerStatus wire.OwnerStatus
 
@@ -29,16 +31,26 @@ type Collection struct {
 	ChangedAt uint64
 	// Counts is the last notice's. It is zero unless this is the outbox.
 	Counts wire.OutboxCounts
+	// Evictions is the last notice's too.
+	Evictions wire.Evictions
 
 	env      *env.Env
 	timeline *Timeline
-	// shownStatus is the one that the page has.
-	shownStatus wire.Status
+	// shownStatus and shownEvictions are what the page has.
+	shownStatus    wire.Status
+	shownEvictions uint64
+
+	// A partition has a parent, and counts its users in this tab. The parent has those that have any, by name.
+	parent    *Collection
+	users     int
+	used      map[string]*Collection
+	usedNames []string
 }
 
 // New returns a collection whose gate is shut until [Collection.Join].
 func New(e *env.Env, timeline *Timeline, d *table.Declaration, definition *source.Definition) *Collection {
-	c := &Collection{Declaration: d, Target: wire.TargetOf(d), Source: definition, env: e, timeline: timeline}
+	c := &Collection{Declaration: d, Target: wire.TargetOf(d), Source: definition, Gate: &hydration.Gate{}, env: e, timeline: timeline}
+	c.used = map[string]*Collection{}
 	c.OwnerStatus.Status = wire.Status{State: wire.Loading, Connection: wire.Connecting}
 	if d.Spec.Local {
 		c.OwnerStatus.Status = wire.Status{State: wire.Ready, Connection: wire.Local}
@@ -64,14 +76,14 @@ func (c *Collection) Join(state wire.State) {
 	}
 	c.NoticeCount++
 	c.ChangedAt = 0
-	c.Counts = state.Counts
+	c.Counts, c.Evictions = state.Counts, state.Evictions
 	c.Gate.SetHasStore(true)
 }
 
 // NoteNotice follows the collection's part of the commit at seq, as that leaves the queue.
 func (c *Collection) NoteNotice(seq uint64, part wire.Part) {
 	c.timeline.addPart(c.Declaration, seq, part)
-	c.Counts = part.Counts
+	c.Counts, c.Evictions = part.Counts, part.Evictions
 	c.NoticeCount++
 	if part.Effect != wire.Changed || len(part.Changes)+len(part.Covered) > 0 {
 		c.ChangedAt = seq
@@ -91,9 +103,17 @@ func (c *Collection) HeardThrough() uint64 {
 	return c.env.Link.Seq()
 }
 
-// PublishStatus tells the page of any change in the status.
+// PublishStatus tells the page of any change in the status, and of any eviction.
 func (c *Collection) PublishStatus() {
-	if status := c.OwnerStatus.Status; status != c.shownStatus && !c.IsOutbox() {
+	if c.Evictions.All != c.shownEvictions {
+		c.shownEvictions = c.Evictions.All
+		c.env.Page.Emit(&page.Evicted{Collection: c.Name(), Count: c.Evictions.All})
+	}
+	status := c.OwnerStatus.Status
+	if c.Declaration.IsPartitioned() {
+		status = c.statusOfPartitions()
+	}
+	if status != c.shownStatus && !c.IsOutbox() {
 		c.shownStatus = status
 		c.env.Page.Emit(&page.Status{Collection: c.Name(), Status: status})
 	}

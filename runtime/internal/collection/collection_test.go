@@ -23,7 +23,7 @@ var firstFive = query.Query{Filter: query.Everything, Limit: 5}
 // newTab returns one whose todos follow their notices.
 func newTab(t *testing.T) *tabtest.Tab {
 	tab := tabtest.New(t, nil)
-	tab.Queue.Add("todos", coordinator.Collection{Gate: &tab.Todos.Gate, Apply: tab.Todos.NoteNotice, Hydrate: func(hydration.Pass) {}})
+	tab.Queue.Add("todos", coordinator.Collection{Gate: tab.Todos.Gate, Apply: tab.Todos.NoteNotice, Hydrate: func(hydration.Pass) {}})
 	return tab
 }
 

@@ -32,6 +32,8 @@ type demand struct {
 	timer *wait.Timer
 	// arriving waits, after the answer, until the owner's rows are visible here (T10).
 	arriving *wait.Waiter
+	// servedAt is the seq of the last answer, or 0 if the query may want more than that brought.
+	servedAt uint64
 
 	err      fault.Error
 	failures int
@@ -41,9 +43,15 @@ type demand struct {
 
 func (d *demand) awaitsAnswer() bool { return d.id.ID != 0 }
 
+// isBeingServed reports whether a source is working on the demand, or its rows are on their way.
+func (d *demand) isBeingServed() bool {
+	return d.awaitsAnswer() && d.servingRun == d.collection.OwnerStatus.ServingRun || d.arriving.Waiting()
+}
+
 // retry lets a demand that failed be made again at once.
 func (d *demand) retry() {
 	d.givenUp = false
+	d.servedAt = 0
 	if !d.awaitsAnswer() {
 		d.timer.Stop()
 	}
@@ -88,6 +96,7 @@ func (d *demand) cancel() {
 		d.env.Send(d.owner, &wire.CancelDemand{DemandID: d.id})
 	}
 	d.id.ID = 0
+	d.servedAt = 0
 	d.timer.Stop()
 	d.arriving.Cancel()
 }
@@ -103,6 +112,7 @@ func (d *demand) onServed(m *wire.DemandServed) {
 		return
 	}
 	d.forgetFailures()
+	d.servedAt = m.Seq
 	d.env.Link.Expect(m.Seq)
 	d.arriving = d.env.Waits.Until(func() bool { return d.collection.HasReached(m.Seq) }, func(error) { d.onArrived() })
 }

@@ -48,6 +48,29 @@ func (qs *Queries) ExplainNested(command *page.ExplainNested) error {
 	return nil
 }
 
+// ListPartitions answers with what is stored of each partition, and how it is being synced.
+func (qs *Queries) ListPartitions(c *collection.Collection, command *page.ListPartitions, inUse []string) {
+	qs.env.CallWhenDeclared(&wire.ListPartitions{Target: c.Target}, func(reply *wire.Reply, err error) {
+		if err != nil {
+			qs.env.Page.Refuse(command, err)
+			return
+		}
+		var stored, used page.List
+		for _, row := range reply.Result.Rows {
+			stored.AddJSON(row)
+		}
+		for _, name := range inUse {
+			var status any
+			if partition := c.UsedPartition(name); partition != nil {
+				status = partition.OwnerStatus.Status
+			}
+			text, _ := json.Marshal([]any{json.RawMessage(name), status})
+			used.AddJSON(string(text))
+		}
+		qs.env.Page.Done(command.ID, []byte("["+string(stored.Take())+","+string(used.Take())+"]"), nil)
+	})
+}
+
 func (qs *Queries) answerWithPlan(command page.Caller, request wire.Body) {
 	qs.env.CallWhenDeclared(request, func(reply *wire.Reply, err error) {
 		if err != nil {

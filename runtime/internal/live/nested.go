@@ -53,6 +53,9 @@ type nestedQuery struct {
 	reads   collection.List
 	gates   []*hydration.Gate
 	fetches nestedFetches
+	// partitions has those that the last answer looked into, and used is how the tree named them.
+	partitions collection.Sources
+	used       []wire.PartitionUse
 
 	phase nestedPhase
 	inbox []heardPart
@@ -100,6 +103,7 @@ type heardPart struct {
 // Close ends the query.
 func (q *nestedQuery) Close() {
 	q.unload()
+	q.partitions.Release()
 	q.shownThrough = math.MaxUint64
 }
 
@@ -220,6 +224,7 @@ func (q *nestedQuery) build() {
 		q.unread = built.Unread
 		if built.Top != nil {
 			q.wastedReads = 0
+			q.usePartitions(built.Partitions)
 			q.answer = q.newAnswer(built)
 			q.changed = true
 			q.fetches.follow(built.Incomplete)
@@ -227,6 +232,35 @@ func (q *nestedQuery) build() {
 	}
 	if len(q.unread) == 0 {
 		q.answeredThrough = q.seq
+	}
+}
+
+// usePartitions has some partitions synced, in place of the last answer's.
+func (q *nestedQuery) usePartitions(used []wire.PartitionUse) {
+	if slices.Equal(used, q.used) {
+		return
+	}
+	var next collection.Sources
+	isListed := map[wire.PartitionUse]bool{}
+	for _, use := range used {
+		if use.Partition != "" && !isListed[use] {
+			isListed[use] = true
+			next.List = append(next.List, q.collectionOf(use).UsePartition(use.Partition))
+		}
+	}
+	q.partitions.Release()
+	q.partitions, q.used = next, used
+}
+
+func (q *nestedQuery) collectionOf(use wire.PartitionUse) *collection.Collection {
+	return q.reads.Named(q.plan.Levels[use.Level].Declaration.Name)
+}
+
+// reread has the whole tree read again, unless a read is under way.
+func (q *nestedQuery) reread() {
+	if q.phase == following {
+		q.tree.Unload()
+		q.isDirty = true
 	}
 }
 

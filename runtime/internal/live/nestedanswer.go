@@ -22,6 +22,8 @@ type nestedAnswer struct {
 	notWhole collection.List
 	// isTopUnfetchable is true if the top level lacks rows that no subset can be asked for.
 	isTopUnfetchable bool
+	// unfixed is a collection that keeps the result from being complete because no partition of it is fixed, or nil.
+	unfixed *collection.Collection
 }
 
 func (q *nestedQuery) newAnswer(built nested.Result) *nestedAnswer {
@@ -33,6 +35,12 @@ func (q *nestedQuery) newAnswer(built nested.Result) *nestedAnswer {
 		if len(w.Lacks()) == 0 {
 			a.isTopUnfetchable = true
 			a.noteLacking(q.reads[0])
+		}
+		for _, use := range w.Partitions() {
+			isLacking := func(lack nested.Lack) bool { return lack.Level.Index == use.Level }
+			if use.Partition == "" && (len(w.Lacks()) == 0 || slices.ContainsFunc(w.Lacks(), isLacking)) {
+				a.unfixed = q.collectionOf(use)
+			}
 		}
 	}
 	complete := len(built.Incomplete) == 0
@@ -57,6 +65,7 @@ func (q *nestedQuery) newAnswer(built nested.Result) *nestedAnswer {
 			a.notWhole = append(a.notWhole, c)
 		}
 		// Epochs only grow, so their sum changes whenever one of them does.
+		a.result.evictions += state.Evictions.Asked
 		a.result.readIn.epoch += state.Epoch
 		a.result.rowsEpochs[c] = epochID{store: q.store, epoch: state.RowsEpoch}
 	}
@@ -85,6 +94,14 @@ func (q *nestedQuery) latest(shown result) (result, bool) {
 	for _, c := range a.lacking {
 		next.err = cmp.Or(next.err, failureOf(c, c.StoppedError()))
 		next.retried = cmp.Or(next.retried, failureOf(c, c.RetriedError()))
+	}
+	for _, c := range q.partitions.List {
+		next.err = cmp.Or(next.err, failureOf(c, c.StoppedError()))
+		next.retried = cmp.Or(next.retried, failureOf(c, c.RetriedError()))
+	}
+	if a.unfixed != nil {
+		next.partial = true
+		next.err = cmp.Or(next.err, collection.NoPartitionError(a.unfixed.Declaration))
 	}
 	if top := q.reads[0]; a.isTopUnfetchable && top.IsOnDemand() {
 		const message = "%s is on demand, so a search or a count of it has only the rows that queries have loaded, and will not become complete"

@@ -22,6 +22,9 @@ type Queries struct {
 	windows     map[*collection.Collection]*Windows
 	reruns      []*rerunQuery
 	nested      []*nestedQuery
+	pins        []*pin
+	// reporters has one for each collection that has partitions, or whose rows age.
+	reporters []*useReporter
 	// txidWaits counts, for each collection, the page's calls of awaitTxId that have not ended.
 	txidWaits map[*collection.Collection]int
 }
@@ -37,7 +40,10 @@ func NewQueries(e *env.Env, collections collection.List) *Queries {
 	for _, c := range collections {
 		windows := &Windows{env: e, collection: c}
 		qs.windows[c] = windows
-		e.Queue.Add(c.Name(), coordinator.Collection{Gate: &c.Gate, Apply: windows.apply, Hydrate: windows.hydrate, Independent: c.IsOutbox()})
+		e.Queue.Add(c.Name(), coordinator.Collection{Gate: c.Gate, Apply: windows.apply, Hydrate: windows.hydrate, Independent: c.IsOutbox()})
+		if _, ages := c.Declaration.KeepFor(); ages || c.Declaration.IsPartitioned() {
+			qs.reporters = append(qs.reporters, &useReporter{queries: qs, collection: c})
+		}
 	}
 	return qs
 }
@@ -51,7 +57,11 @@ func (qs *Queries) Subscribe(c *collection.Collection, command *page.Subscribe) 
 	if err != nil {
 		return err
 	}
-	opened := qs.windows[c].Open(q)
+	sources, err := c.Use(q.Filter)
+	if err != nil {
+		return err
+	}
+	opened := qs.windows[c].open(q, sources)
 	opened.subscription = &subscription{id: command.ID, page: qs.env.Page, feed: opened}
 	return nil
 }
@@ -62,7 +72,14 @@ func (qs *Queries) Select(c *collection.Collection, command *page.Select) error 
 	if err != nil {
 		return err
 	}
-	qs.addRerun(command.ID, &rerunQuery{selection: selectRequest(c, command.Selection), query: q, reads: collection.List{c}, planned: true})
+	opened := &rerunQuery{selection: selectRequest(c, command.Selection), query: q, reads: collection.List{c}, planned: true}
+	if c.Declaration.IsPartitioned() {
+		opened.sources, err = c.Use(q.Filter)
+	}
+	if err != nil {
+		return err
+	}
+	qs.addRerun(command.ID, opened)
 	return nil
 }
 
@@ -112,7 +129,7 @@ func (qs *Queries) newNested(spec nested.Spec) (*nestedQuery, error) {
 	for _, d := range plan.Declarations() {
 		c := qs.collections.Named(d.Name)
 		q.reads = append(q.reads, c)
-		q.gates = append(q.gates, &c.Gate)
+		q.gates = append(q.gates, c.Gate)
 	}
 	q.fetches = nestedFetches{env: qs.env, collections: q.reads, onServed: func() { q.isDirty = true }}
 	return q, nil
@@ -165,6 +182,7 @@ func (qs *Queries) Unsubscribe(id uint64) {
 	if q := qs.feedOf(id); q != nil {
 		q.Close()
 	}
+	qs.closePin(id)
 	qs.reruns = slices.DeleteFunc(qs.reruns, func(q *rerunQuery) bool { return q.subscription.id == id })
 	hasID := func(q *nestedQuery) bool { return q.subscription.id == id }
 	qs.nested = slices.DeleteFunc(qs.nested, hasID)
@@ -230,18 +248,24 @@ func (qs *Queries) Publish() {
 	for _, q := range qs.nested {
 		q.publish()
 	}
+	qs.publishPins()
 }
 
 // Watched names the collections whose changes the page waits for.
 func (qs *Queries) Watched() []string {
 	var names []string
 	for _, c := range qs.collections.OfApp() {
-		readsIt := func(q *rerunQuery) bool { return slices.Contains(q.reads, c) }
-		if len(qs.windows[c].queries)+len(qs.windows[c].nested) > 0 || qs.txidWaits[c] > 0 || slices.ContainsFunc(qs.reruns, readsIt) {
+		if qs.reads(c) || qs.txidWaits[c] > 0 {
 			names = append(names, c.Name())
 		}
 	}
 	return names
+}
+
+// reads reports whether any live query reads a collection.
+func (qs *Queries) reads(c *collection.Collection) bool {
+	readsIt := func(q *rerunQuery) bool { return slices.Contains(q.reads, c) }
+	return len(qs.windows[c].queries)+len(qs.windows[c].nested) > 0 || slices.ContainsFunc(qs.reruns, readsIt)
 }
 
 // AreShowing returns a test of whether the commit at seq has been shown by every window query and nested query
@@ -271,7 +295,7 @@ func (qs *Queries) AreShowing(seq uint64, collections collection.List) func() bo
 func (qs *Queries) waitsForAppSource(c *collection.Collection, seq uint64) bool {
 	// A notice of several collections waits for the turn of any of them.
 	isBehindAnother := slices.ContainsFunc(qs.collections, func(other *collection.Collection) bool {
-		return other.IsReservedByApp() && qs.env.Queue.WaitsAt(c.Name(), seq, &other.Gate)
+		return other.IsReservedByApp() && qs.env.Queue.WaitsAt(c.Name(), seq, other.Gate)
 	})
 	return c.IsReservedByApp() || isBehindAnother
 }

@@ -29,6 +29,8 @@ type rerunQuery struct {
 	// reads has the collections that it depends on, once it is planned.
 	reads   collection.List
 	planned bool
+	// sources is empty unless the query is a selection of a collection that has partitions.
+	sources collection.Sources
 	// current is true if the present store has run the query as it now is, and seq is when.
 	current bool
 	seq     uint64
@@ -56,7 +58,10 @@ type answer struct {
 }
 
 // Close ends the query.
-func (q *rerunQuery) Close() { q.unload() }
+func (q *rerunQuery) Close() {
+	q.unload()
+	q.sources.Release()
+}
 
 // unload has the query run again as soon as it may.
 func (q *rerunQuery) unload() {
@@ -96,9 +101,9 @@ func (q *rerunQuery) update() {
 		return
 	}
 	// The outbox has no source, so its gate only waits for a store.
-	gates := []*hydration.Gate{&q.collections.Outbox().Gate}
+	gates := []*hydration.Gate{q.collections.Outbox().Gate}
 	for _, c := range q.reads {
-		gates = append(gates, &c.Gate)
+		gates = append(gates, c.Gate)
 	}
 	q.atGates = hydration.AdmitAll(gates, q.run)
 }
@@ -165,6 +170,7 @@ func (q *rerunQuery) readAnswer(reply *wire.Reply) *answer {
 		if c == nil {
 			continue
 		}
+		next.evictions += state.Evictions.Asked
 		a.newestCommit = max(a.newestCommit, state.Seq)
 		next.rowsEpochs[c] = epochID{store: reply.Store, epoch: state.RowsEpoch}
 		if !reply.Result.Whole && !state.Whole {
@@ -219,9 +225,14 @@ func (q *rerunQuery) latest(result) (result, bool) {
 		return result{resultState: resultState{err: q.err}}, q.err.Code != ""
 	}
 	next := q.answer.result
-	next.err = q.err
+	next.err = cmp.Or(q.err, q.sources.StoppedError(next.complete))
+	next.retried = q.sources.RetriedError()
 	for _, c := range q.answer.lacking {
-		next.partial = next.partial || c.IsOnDemand()
+		// SQL names no partitions, so no load completes it.
+		next.partial = next.partial || c.IsOnDemand() || q.sources.FixesNoPartition || q.sql != nil && c.Declaration.IsPartitioned()
+		if q.sources.FixesNoPartition {
+			next.err = cmp.Or(next.err, collection.NoPartitionError(c.Declaration))
+		}
 		next.err = cmp.Or(next.err, c.StoppedError())
 		next.retried = cmp.Or(next.retried, c.RetriedError())
 	}

@@ -56,6 +56,8 @@ type result struct {
 	// A window query or a nested one notes its limit, and the epoch that it was read in.
 	limit  int
 	readIn epochID
+	// evictions counts those of its collections that were asked for.
+	evictions uint64
 	// A rerun query or a nested one notes, for each collection that it read, the epoch that the rows came in.
 	rowsEpochs map[*collection.Collection]epochID
 }
@@ -137,9 +139,10 @@ func (s *subscription) publish() {
 }
 
 // holds reports whether readers keep a complete result while its rows are loaded again (T2).
-// They do unless that fails.
+// They do unless that fails, or rows were evicted on purpose.
 func (s *subscription) holds(last, next result) bool {
-	return last.worthHolding && !next.complete && next.err.Code == "" && s.feed.isReloading(last, next)
+	wasEvicted := next.evictions > last.evictions
+	return last.worthHolding && !wasEvicted && !next.complete && next.err.Code == "" && s.feed.isReloading(last, next)
 }
 
 // isHolding reports whether the page is being kept on an earlier result.
@@ -153,6 +156,7 @@ func (s *subscription) isHolding() bool {
 func (s *subscription) held(last, next result) result {
 	if !s.feed.hasSameServerRows(last, next) {
 		last.err = fault.Error{}
+		last.evictions = next.evictions
 		return last
 	}
 	next.worthHolding = true

@@ -60,7 +60,7 @@ func (qs *Queries) haveReached(c *collection.Collection, seq uint64) bool {
 
 func (w *txidWait) ask() {
 	noticesBefore := w.collection.NoticeCount
-	w.asking = w.env.Link.Call(&wire.HasTxid{Target: w.collection.Target, Txid: w.txid}, func(reply *wire.Reply, err error) {
+	w.asking = w.env.Link.Call(&wire.HasTxid{Target: w.collection.Target, Txid: w.txid, Partitions: w.collection.UsedPartitions()}, func(reply *wire.Reply, err error) {
 		switch {
 		case err != nil:
 			w.call.Settle(err)

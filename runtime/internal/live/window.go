@@ -3,6 +3,7 @@ package live
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"github.com/tabstep/tabstep/internal/fault"
 	"github.com/tabstep/tabstep/internal/query"
@@ -17,7 +18,8 @@ type WindowQuery struct {
 	collection *collection.Collection
 	windows    *Windows
 	window     *query.Window
-	demand     *demand
+	sources    collection.Sources
+	demands    demandSet
 	// subscription is nil for a query that is the runtime's own.
 	subscription *subscription
 
@@ -31,6 +33,8 @@ type WindowQuery struct {
 	newestCommit uint64
 	// readIn is the epoch that the window was last read in, and rowsEpoch the one that its rows came in.
 	readIn, rowsEpoch epochID
+	// evictions counts those that had been asked for by then.
+	evictions uint64
 	// rowsChangedSinceRead is true if a notice has brought rows. Only the app's writes change obsolete ones.
 	rowsChangedSinceRead bool
 
@@ -63,13 +67,14 @@ func (q *WindowQuery) TakeChanged() bool {
 func (q *WindowQuery) Close() {
 	q.shownThrough = math.MaxUint64
 	q.unload()
-	q.demand.cancel()
+	q.demands.each((*demand).cancel)
+	q.sources.Release()
 	q.windows.remove(q)
 }
 
 func (q *WindowQuery) setLimit(limit int) {
 	q.window.SetLimit(limit)
-	q.demand.retry()
+	q.demands.each((*demand).retry)
 	q.changed = true
 	q.tooLarge = false
 	if q.window.Ready() && fault.Is(q.readErr, fault.TooLarge) {
@@ -86,14 +91,14 @@ func (q *WindowQuery) isComplete() bool {
 
 // updateDemand makes or cancels the demand, as the window needs.
 func (q *WindowQuery) updateDemand() {
-	q.demand.followOwner()
+	q.demands.each((*demand).followOwner)
 	switch {
 	case !q.window.Ready():
 	case q.isComplete():
-		q.demand.cancel()
-		q.demand.forgetFailures()
+		q.demands.each((*demand).cancel)
+		q.demands.each((*demand).forgetFailures)
 	default:
-		q.demand.sendIfDue()
+		q.demands.sendIfDue()
 	}
 }
 
@@ -117,7 +122,7 @@ func (q *WindowQuery) loseStore() {
 	q.newestCommit = 0
 	q.tooLarge = false
 	q.unload()
-	q.demand.cancel()
+	q.demands.each((*demand).cancel)
 }
 
 // endRead takes the answer to a hydration, in which this query was number i.
@@ -139,6 +144,7 @@ func (q *WindowQuery) endRead(reading collection.Reading, i int, err error) {
 	}
 	q.readIn = epochID{store: reading.Position.Store, epoch: reading.State.Epoch}
 	q.rowsEpoch = epochID{store: reading.Position.Store, epoch: reading.State.RowsEpoch}
+	q.evictions = reading.State.Evictions.Asked
 	q.rowsChangedSinceRead = false
 	q.newestCommit = reading.State.Seq
 }
@@ -149,6 +155,23 @@ func (q *WindowQuery) apply(delta query.Delta) {
 	if len(delta.Ops) > 0 {
 		q.rowsChangedSinceRead = true
 	}
+	if q.mayHaveOtherCoverage(delta) {
+		q.unload()
+	}
+}
+
+// mayHaveOtherCoverage reports whether a commit may have done what only the store can work out, from the coverage of single partitions.
+func (q *WindowQuery) mayHaveOtherCoverage(delta query.Delta) bool {
+	if !q.collection.Declaration.IsPartitioned() || !q.window.Ready() || q.window.Seq() > delta.Seq {
+		return false
+	}
+	rows, complete, _ := q.window.Result()
+	if q.sources.FixesNoPartition {
+		// A query for one key is complete while its row is in a partition that has been loaded.
+		hasLostItsRow := complete && len(rows) == 0 && slices.ContainsFunc(delta.Ops, func(op table.Op) bool { return op.Verb == table.Delete })
+		return hasLostItsRow || !complete && len(rows) > 0 && q.window.Query().Key(q.collection.Declaration) != nil
+	}
+	return !complete && len(delta.Covered) > 0
 }
 
 func (q *WindowQuery) publish() {
@@ -190,7 +213,8 @@ func (q *WindowQuery) latest(shown result) (result, bool) {
 		return result{}, false
 	}
 	next.err = q.failure(next.complete)
-	next.retried = q.collection.RetriedError()
+	next.retried = q.sources.RetriedError()
+	next.partial = q.sources.FixesNoPartition && !next.complete
 	return next, true
 }
 
@@ -206,6 +230,7 @@ func (q *WindowQuery) windowResult() result {
 		whole:        q.window.Whole(),
 		limit:        asked.Limit,
 		readIn:       q.readIn,
+		evictions:    q.evictions,
 	}
 }
 
@@ -215,9 +240,11 @@ func (q *WindowQuery) failure(complete bool) fault.Error {
 	case q.readErr != nil:
 		return fault.From(q.readErr)
 	case complete:
-		return fault.Error{}
+		return q.sources.StoppedError(true)
+	case q.sources.FixesNoPartition:
+		return collection.NoPartitionError(q.collection.Declaration)
 	}
-	return cmp.Or(q.collection.StoppedError(), q.demand.err)
+	return cmp.Or(q.sources.StoppedError(false), q.demands.failure())
 }
 
 func (q *WindowQuery) awaitsNotice() bool { return q.newestCommit > q.env.Link.Seq() }

@@ -28,10 +28,14 @@ type Windows struct {
 	pause    *wait.Timer
 }
 
-// Open returns a new query. Unless it is given a subscription, it is the runtime's own, and the page is not shown it.
+// Open returns a query of the runtime's own, which the page is not shown. The collection must have no partitions.
 func (w *Windows) Open(q query.Query) *WindowQuery {
-	opened := &WindowQuery{env: w.env, collection: w.collection, windows: w, window: query.NewWindow(w.collection.Declaration, q)}
-	opened.demand = &demand{env: w.env, collection: w.collection, query: opened.window.Query, onArrived: opened.onDemandArrived}
+	return w.open(q, collection.Sources{List: collection.List{w.collection}})
+}
+
+func (w *Windows) open(q query.Query, sources collection.Sources) *WindowQuery {
+	opened := &WindowQuery{env: w.env, collection: w.collection, windows: w, window: query.NewWindow(w.collection.Declaration, q), sources: sources}
+	opened.demands = newDemandSet(w.env, sources.List, opened.window.Query, opened.onDemandArrived)
 	w.queries = append(w.queries, opened)
 	return opened
 }
@@ -140,7 +144,7 @@ func (w *Windows) tellNested(part heardPart) {
 // demands returns those of the window queries, and of the nested queries that read the collection.
 func (w *Windows) demands() (all []*demand) {
 	for _, q := range w.queries {
-		all = append(all, q.demand)
+		all = append(all, q.demands...)
 	}
 	for _, q := range w.nested {
 		all = append(all, q.fetches.demands()...)

@@ -40,9 +40,11 @@ const (
 // a probe brings such rows back, so there the confirmer probes for as long as the server
 // lets it, and starts over after a refetch.
 type confirmer struct {
-	env                *env.Env
-	collection, outbox *collection.Collection
-	owner              *Owner
+	env        *env.Env
+	collection *collection.Collection
+	owner      *Owner
+	// hasAccepted is false if no accepted write can be waiting for this source.
+	hasAccepted func() bool
 
 	phase confirmPhase
 	// cancelWait ends what the phase waits for.
@@ -137,7 +139,7 @@ func (c *confirmer) wasInvalidatedSince(at wire.Revision) bool {
 // isDue reports whether any write may need confirming, and the source has brought all that it will.
 func (c *confirmer) isDue() bool {
 	o := c.owner
-	if o.phase != started || c.outbox.Counts.Accepted == 0 || c.progress.confirmThrough != 0 {
+	if o.phase != started || !c.hasAccepted() || c.progress.confirmThrough != 0 {
 		return false
 	}
 	isUpToDate := o.isRunning() && o.status.Connection == wire.Live && !o.run.Replacing()

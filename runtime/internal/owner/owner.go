@@ -1,6 +1,6 @@
 // Package owner owns a collection's source while this tab has that role: it starts and restarts its
 // runs, serves the demands of all tabs, confirms the writes whose echo does not come, and tells the
-// other tabs its status.
+// other tabs its status. A collection that has partitions has a source for each that is in use.
 //
 // The role only saves work: were every tab an owner, the store would keep them from doing harm.
 package owner
@@ -36,11 +36,12 @@ const (
 	stopped    phase = iota // The tab lacks the role, or a store.
 	backingOff              // The last run was interrupted, and a timer is running.
 	draining                // The last run's commits have yet to be answered.
+	askingApp               // The app has been asked for the partition's parameters.
 	starting                // The store has been asked where the next run starts.
 	started                 // That run has begun. It may since have failed, or returned.
 )
 
-// An Owner runs one collection's source.
+// An Owner runs the source of one collection, or of one partition.
 type Owner struct {
 	env        *env.Env
 	collection *collection.Collection
@@ -64,6 +65,12 @@ type Owner struct {
 	confirmer *confirmer
 	// groupOwners has those of the collection's atomic group, this one among them.
 	groupOwners []*Owner
+
+	// partitionParams is nil until the app has given them.
+	partitionParams map[string]string
+	// evictedRun is the last whose refusal has had the rows evicted, and triedForWrite the last write that a refused source was started again for.
+	evictedRun    *source.Run
+	triedForWrite uint64
 }
 
 // New returns an owner that lacks the role.
@@ -71,7 +78,8 @@ func New(config Config) *Owner {
 	o := &Owner{env: config.Env, collection: config.Collection, limits: config.Limits}
 	o.host = source.Host{Fetch: config.Fetch, OnPollPause: config.OnPollPause, Headers: o.askHeaders}
 	o.demands = &demandServer{env: config.Env, collection: config.Collection}
-	o.confirmer = &confirmer{env: config.Env, collection: config.Collection, outbox: config.Outbox, owner: o}
+	o.confirmer = &confirmer{env: config.Env, collection: config.Collection, owner: o}
+	o.confirmer.hasAccepted = func() bool { return config.Outbox.Counts.Accepted > 0 }
 	return o
 }
 
@@ -85,7 +93,7 @@ func (o *Owner) enter(next phase) {
 
 // isRestarting reports whether a new run is on its way.
 func (o *Owner) isRestarting() bool {
-	return o.phase == backingOff || o.phase == draining || o.phase == starting
+	return o.phase == backingOff || o.phase == draining || o.phase == askingApp || o.phase == starting
 }
 
 // isRunning reports whether a run has begun, and has not ended.
@@ -98,7 +106,7 @@ func (o *Owner) hasReturned() bool {
 
 // SetRole takes or gives up the role.
 func (o *Owner) SetRole(hasRole bool) {
-	reason := fault.New(fault.Aborted, "this tab no longer runs the source of %s", o.collection.Name())
+	reason := notOwnerAnyMore(o.collection)
 	switch {
 	case hasRole && !o.hasRole:
 		o.hasRole = true
@@ -165,12 +173,31 @@ func (o *Owner) drain() {
 	isDrained := func() bool { return o.run == nil || o.run.Drained() }
 	waiter := o.env.Waits.Until(isDrained, func(err error) {
 		if err == nil {
-			o.readStoredState()
+			o.askPartitionParams()
 		}
 	})
 	if waiter.Waiting() {
 		o.cancelWait = waiter.Cancel
 	}
+}
+
+// askPartitionParams asks the app, if it has any and has yet to give them, and then goes on.
+func (o *Owner) askPartitionParams() {
+	c := o.collection
+	if c.Values == nil || !c.Source.AsksPartitionParams || o.partitionParams != nil {
+		o.readStoredState()
+		return
+	}
+	o.enter(askingApp)
+	question := &page.AskPartitionParams{Collection: c.Name(), Values: []byte(c.Target.Partition)}
+	o.cancelWait = o.env.Page.Ask(question, func(answer *page.Answer) {
+		if err := answer.Error.Err(); err != nil {
+			o.restartAfterFailure(err)
+			return
+		}
+		o.partitionParams = answer.Params
+		o.readStoredState()
+	})
 }
 
 func (o *Owner) readStoredState() {
@@ -189,6 +216,10 @@ func (o *Owner) start(stored wire.State) {
 	if stored.Loaded {
 		o.status.State = wire.Ready
 		o.status.LastSyncedAt = max(o.status.LastSyncedAt, stored.SyncedAt)
+	} else if stored.Partition != "" && stored.Seq == 0 {
+		// The partition may have been evicted.
+		o.status.State = wire.Loading
+		o.status.LastSyncedAt = 0
 	}
 	runID := o.env.TabID + "/" + strconv.FormatUint(o.env.NextID(), 10)
 	o.run = source.NewRun(o.runEnv(), runID, stored)
@@ -207,6 +238,8 @@ func (o *Owner) runEnv() source.Env {
 	return source.Env{
 		Declaration:      c.Declaration,
 		OnDemand:         c.Source != nil && c.Source.OnDemand,
+		Partition:        c.Values,
+		PartitionParams:  o.partitionParams,
 		Limits:           o.limits,
 		Clock:            o.env.Clock,
 		Waits:            o.env.Waits,
@@ -224,7 +257,11 @@ func (o *Owner) runEnv() source.Env {
 // send hands one of the run's requests to the store.
 func (o *Owner) send(request wire.SourceRequest, done func(*wire.Reply, error)) {
 	call := o.env.Link.Call
-	if _, isCommit := request.(*wire.Commit); isCommit && o.app != nil {
+	commit, isCommit := request.(*wire.Commit)
+	if isCommit {
+		commit.AwaitsNoCoverage = len(o.demands.jobs) == 0
+	}
+	if isCommit && o.app != nil {
 		// The app may commit a row and then write to it, without awaiting the first.
 		call = o.env.Link.CallInOrder
 	}
@@ -305,8 +342,11 @@ func (o *Owner) poller() source.Poller {
 	return nil
 }
 
-// Update lets the owner look again at whether any write needs confirming.
-func (o *Owner) Update() { o.confirmer.update() }
+// Update lets the owner look again at whether any write needs confirming, or its rows evicting.
+func (o *Owner) Update() {
+	o.confirmer.update()
+	o.evictIfForbidden()
+}
 
 // OnDemand takes a tab's demand, if the source fetches subsets.
 func (o *Owner) OnDemand(m *wire.Demand) {

@@ -17,20 +17,20 @@ const askInterval = 2 * time.Second
 // collection. It asks again and again and remembers no answer, so a tab that dies leaves nothing
 // behind. While no source polls slowly, it sends nothing.
 type PollPacer struct {
-	env    *env.Env
-	owners []*Owner
+	env   *env.Env
+	roles []*Role
 	// watched names the collections whose changes this tab's page waits for.
 	watched func() []string
 	timer   *wait.Timer
 }
 
-// NewPollPacer returns a pacer with no owners.
+// NewPollPacer returns a pacer with no roles.
 func NewPollPacer(e *env.Env, watched func() []string) *PollPacer {
 	return &PollPacer{env: e, watched: watched}
 }
 
-// Add gives the pacer an owner of this tab.
-func (p *PollPacer) Add(o *Owner) { p.owners = append(p.owners, o) }
+// Add gives the pacer a role of this tab.
+func (p *PollPacer) Add(r *Role) { p.roles = append(p.roles, r) }
 
 // OnPause implements [source.Host.OnPollPause].
 func (p *PollPacer) OnPause() int {
@@ -42,9 +42,11 @@ func (p *PollPacer) OnPause() int {
 
 func (p *PollPacer) count(matches func(source.Poller) bool) int {
 	count := 0
-	for _, o := range p.owners {
-		if poller := o.poller(); poller != nil && matches(poller) {
-			count++
+	for _, r := range p.roles {
+		for _, poller := range r.pollers() {
+			if matches(poller) {
+				count++
+			}
 		}
 	}
 	return count
@@ -68,8 +70,11 @@ func (p *PollPacer) OnWhoWatches(m *wire.WhoWatches) {
 
 // Hurry hurries the sources of some collections.
 func (p *PollPacer) Hurry(names []string) {
-	for _, o := range p.owners {
-		if poller := o.poller(); poller != nil && slices.Contains(names, o.collection.Name()) {
+	for _, r := range p.roles {
+		if !slices.Contains(names, r.collection.Name()) {
+			continue
+		}
+		for _, poller := range r.pollers() {
 			poller.Hurry()
 		}
 	}

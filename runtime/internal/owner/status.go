@@ -1,6 +1,9 @@
 package owner
 
-import "github.com/tabstep/tabstep/internal/wire"
+import (
+	"github.com/tabstep/tabstep/internal/wire"
+	"github.com/tabstep/tabstep/runtime/internal/collection"
+)
 
 // A collection's status is what its owner says, and nothing else (Q5). This file tells it and takes it.
 
@@ -27,22 +30,30 @@ func (o *Owner) BroadcastStatus() bool {
 		Status:     status,
 	}
 	o.SendStatus(wire.All)
+	if o.collection.Values != nil {
+		// The tab's queries have a partition of their own, which outlives its owners.
+		o.SendStatus(o.env.TabID)
+	}
 	return true
 }
 
 // SendStatus repeats this tab's status, if it is the owner.
 func (o *Owner) SendStatus(to string) {
-	if known := &o.collection.OwnerStatus; o.hasRole && known.Tab == o.env.TabID {
-		o.env.Send(to, known)
+	if known := o.collection.OwnerStatus; o.hasRole && known.Tab == o.env.TabID {
+		o.env.Send(to, &known)
 	}
 }
 
 // OnStatus takes another tab's status. A former owner's may come late, and is put right
 // when this tab next asks.
 func (o *Owner) OnStatus(status *wire.OwnerStatus) {
-	known := &o.collection.OwnerStatus
-	isNews := status.Tab != known.Tab || status.Count > known.Count
-	if !o.hasRole && isNews {
+	if !o.hasRole {
+		takeStatus(o.collection, status)
+	}
+}
+
+func takeStatus(c *collection.Collection, status *wire.OwnerStatus) {
+	if known := &c.OwnerStatus; status.Tab != known.Tab || status.Count > known.Count {
 		*known = *status
 	}
 }

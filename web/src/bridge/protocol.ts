@@ -99,6 +99,8 @@ export interface AnswerCommand {
   error?: Fault | undefined
   /** Headers answers AskHeaders. */
   headers?: Record<string, string> | undefined
+  /** Params answers AskPartitionParams. */
+  params?: Record<string, string> | undefined
   /** Txid answers Upload with the server's transaction, in digits. */
   txid?: string | undefined
   /** Edits answers Migrate with the new rows. */
@@ -137,6 +139,22 @@ export interface AwaitTxidCommand {
   id: number
   collection: string
   txid: number
+}
+
+/** SyncCommand keeps a partition synced until it is unsubscribed. Each Result has only the partition's status. */
+export interface SyncCommand {
+  type: 'sync'
+  id: number
+  collection: string
+  values: Record<string, Cell>
+}
+
+/** EvictCommand takes the server's rows that match a filter out of the store. It is answered once this tab's queries show that. */
+export interface EvictCommand {
+  type: 'evict'
+  id: number
+  collection: string
+  query: QuerySpec
 }
 
 /** SubscribeCommand opens a live query that a window keeps current. */
@@ -283,6 +301,14 @@ export interface ExplainNestedCommand {
   include?: NestedSpec[] | undefined
 }
 
+/** ListPartitionsCommand asks about a collection's partitions, for the inspector. The answer has two lists. One has the rows of
+ * a wire.ListPartitions. The other has those that any tab uses, each with its status if this tab does. */
+export interface ListPartitionsCommand {
+  type: 'partitions'
+  id: number
+  collection: string
+}
+
 /** BeginCommand starts a transaction. The page numbers them from 1. */
 export interface BeginCommand {
   type: 'begin'
@@ -421,6 +447,8 @@ export type Command =
   | SetUploaderRoleCommand
   | ResyncCommand
   | AwaitTxidCommand
+  | SyncCommand
+  | EvictCommand
   | SubscribeCommand
   | SelectCommand
   | SQLCommand
@@ -436,6 +464,7 @@ export type Command =
   | SurveyCommand
   | ExplainCommand
   | ExplainNestedCommand
+  | ListPartitionsCommand
   | BeginCommand
   | ReserveCommand
   | ReplaceCommand
@@ -481,6 +510,8 @@ export interface ResultEvent {
   error?: Fault | undefined
   /** Retried is why the result is not complete yet, while its source keeps trying. */
   retried?: Fault | undefined
+  /** Status is all that the result of a Sync has. */
+  status?: StatusSpec | undefined
 }
 
 /** ResultPartEvent has the next rows of a very large result, whose own event has the last. */
@@ -541,6 +572,13 @@ export interface FailingEvent {
   failing?: FailingWrite | undefined
 }
 
+/** EvictedEvent counts the commits that have evicted rows of a collection, in the present store. */
+export interface EvictedEvent {
+  type: 'evicted'
+  collection: string
+  count: number
+}
+
 /** StartSourceEvent has the page call the source that the app wrote. */
 export interface StartSourceEvent {
   type: 'start'
@@ -569,6 +607,14 @@ export interface AskHeadersEvent {
   type: 'headers'
   id: number
   collection: string
+}
+
+/** AskPartitionParamsEvent asks the app for the parameters of one partition's shape. */
+export interface AskPartitionParamsEvent {
+  type: 'partitionParams'
+  id: number
+  collection: string
+  values: Record<string, Cell>
 }
 
 /** FetchSubsetEvent asks the app's subset handler to commit the rows of a query. */
@@ -610,10 +656,12 @@ export type Event =
   | NeedsStoreEvent
   | UnsentEvent
   | FailingEvent
+  | EvictedEvent
   | StartSourceEvent
   | StopSourceEvent
   | UploadEvent
   | AskHeadersEvent
+  | AskPartitionParamsEvent
   | FetchSubsetEvent
   | MigrateEvent
   | CancelQuestionEvent
@@ -637,6 +685,10 @@ export interface CollectionSpec {
   relations?: RelationSpec[] | undefined
   /** Group names the collections of its atomic group, sorted, if it is in one. */
   group?: string[] | undefined
+  /** PartitionBy lists the columns whose values each have a source of their own. */
+  partitionBy?: string[] | undefined
+  /** KeepFor is how many milliseconds unused rows are kept. Without it they are kept for ever. */
+  keepFor?: number | undefined
   /** Source is absent if the source is a function in the page, or the collection is local. */
   source?: SourceSpec | undefined
 }
@@ -744,6 +796,10 @@ export interface ElectricSettings {
   sse: boolean
   /** Names gives the server's name for each column that the app calls otherwise. */
   names: Record<string, string>
+  /** PartitionParams is true if the page must be asked for each partition's parameters. */
+  partitionParams?: boolean | undefined
+  /** EvictIfForbidden has the rows evicted after a 403. */
+  evictIfForbidden?: boolean | undefined
 }
 
 /** Kept stands for rows of a subscription's last result, which so keep their identity. */

@@ -1,0 +1,139 @@
+package store
+
+import (
+	"slices"
+
+	"github.com/tabstep/tabstep/internal/store/catalog"
+	"github.com/tabstep/tabstep/internal/store/change"
+	"github.com/tabstep/tabstep/internal/store/evict"
+	"github.com/tabstep/tabstep/internal/wire"
+)
+
+// This file evicts rows, makes room when the quota is full, and has the file shrink.
+
+// space is what the store remembers of that within a term.
+type space struct {
+	shrinker evict.Shrinker
+	// lastSweeps has each collection's, by its name.
+	lastSweeps map[string]*wire.Sweep
+	// hasLookedAtCollections is true once the term has seen whether any can be evicted.
+	hasLookedAtCollections bool
+}
+
+func (s *Store) evictor(ch *change.Change, target wire.Target) (*evict.Evictor, error) {
+	return evict.New(ch, s.rebuilds, evict.Limits{Rows: s.limits.Piece.Rows, Coverages: s.limits.Coverages}, target)
+}
+
+func (s *Store) evict(ch *change.Change, m *wire.Evict) error {
+	evictor, err := s.evictor(ch, m.Target)
+	if err != nil {
+		return err
+	}
+	return evictor.Evict(m.Query)
+}
+
+func (s *Store) sweep(ch *change.Change, m *wire.Sweep) error {
+	evictor, err := s.evictor(ch, m.Target)
+	if err != nil {
+		return err
+	}
+	s.space.lastSweeps[m.Collection] = m
+	// An earlier term may have ended before it had shrunk the file, and deletes free pages too.
+	isMostlyFree, err := s.space.shrinker.IsMostlyFree(s.db)
+	if err != nil {
+		return err
+	}
+	if isMostlyFree {
+		s.shrinkSoon()
+	}
+	return evictor.Sweep(m)
+}
+
+// noteEvictions follows a commit that has taken rows out of some collections.
+func (s *Store) noteEvictions(collections []string) {
+	for _, name := range collections {
+		s.space.shrinker.NoteEviction(name)
+		s.shrinkSoon()
+	}
+}
+
+func (s *Store) shrinkSoon() {
+	s.schedule.add(&wire.Request{Term: s.position.Term, Body: &wire.Shrink{}})
+}
+
+// shrinkOnePiece reports whether another may be left. A failure only leaves the file larger.
+func (s *Store) shrinkOnePiece() bool {
+	if s.sealed {
+		return false
+	}
+	hasMore, err := s.space.shrinker.Advance(s.db, s.catalog)
+	s.noteFailureOfUpkeep(err)
+	return hasMore && err == nil
+}
+
+func (s *Store) noteFailureOfUpkeep(err error) {
+	if err != nil {
+		s.disk.RolledBack()
+		s.noteDamage(err)
+	}
+}
+
+// prepareForEviction follows a commit. If any collection can be evicted, it makes a new file one that can shrink, and
+// sets room aside, since a delete needs some in the WAL.
+func (s *Store) prepareForEviction(body wire.Body) {
+	if _, declares := body.(*wire.Declare); !declares && s.space.hasLookedAtCollections {
+		return
+	}
+	s.space.hasLookedAtCollections = true
+	all, err := s.catalog.All()
+	s.noteDamage(err)
+	if slices.ContainsFunc(all, func(c *catalog.Collection) bool { return ages(c) || c.Declaration.IsPartitioned() }) {
+		s.noteFailureOfUpkeep(s.space.shrinker.PrepareIfSmall(s.db, s.catalog))
+	}
+	if slices.ContainsFunc(all, ages) && !s.info.Memory {
+		s.disk.SetAside(s.limits.SetAside)
+	}
+}
+
+func ages(c *catalog.Collection) bool {
+	_, ages := c.Declaration.KeepFor()
+	return ages
+}
+
+// makeRoom evicts all that is past its keepFor, and shrinks the file at once. It returns the notices of those commits.
+func (s *Store) makeRoom() (notices []*wire.Notice) {
+	all, err := s.catalog.All()
+	s.noteDamage(err)
+	all = slices.DeleteFunc(all, func(c *catalog.Collection) bool { return !ages(c) })
+	if len(all) == 0 || s.sealed {
+		return nil
+	}
+	s.disk.SetAside(0)
+	s.db.TruncateWAL()
+	for _, c := range all {
+		for notice := s.sweepForRoom(c); notice != nil; notice = s.sweepForRoom(c) {
+			notices = append(notices, notice)
+			for s.shrinkOnePiece() {
+				s.db.TruncateWAL()
+			}
+		}
+	}
+	s.space.hasLookedAtCollections = false
+	if len(notices) == 0 && !s.info.Memory {
+		s.disk.SetAside(s.limits.SetAside)
+	}
+	return notices
+}
+
+// sweepForRoom repeats the owner's last sweep, and returns nil if that evicts nothing.
+func (s *Store) sweepForRoom(c *catalog.Collection) *wire.Notice {
+	sweep := wire.Sweep{Target: wire.TargetOf(c.Declaration)}
+	if last := s.space.lastSweeps[c.Name()]; last != nil {
+		sweep.Partitions, sweep.ShowsAnyRow = last.Partitions, last.ShowsAnyRow
+	}
+	// A statement that has run since may still be live.
+	sweep.ShowsAnyRow = sweep.ShowsAnyRow || s.catalog.Marks(c.Declaration).HasAnyRow
+	notice, err := s.commit(&sweep, nil)
+	s.noteDamage(err)
+	return notice
+}

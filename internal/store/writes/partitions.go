@@ -1,0 +1,350 @@
+package writes
+
+import (
+	"math"
+	"slices"
+
+	"github.com/tabstep/tabstep/internal/outbox"
+	"github.com/tabstep/tabstep/internal/store/apply"
+	"github.com/tabstep/tabstep/internal/store/catalog"
+	"github.com/tabstep/tabstep/internal/store/change"
+	"github.com/tabstep/tabstep/internal/store/overlay"
+	"github.com/tabstep/tabstep/internal/store/sqlite"
+	"github.com/tabstep/tabstep/internal/table"
+	"github.com/tabstep/tabstep/internal/txid"
+	"github.com/tabstep/tabstep/internal/wire"
+)
+
+// In a collection that has partitions, each confirms writes for itself, and records the last that
+// it has confirmed. A write is taken off the rows once every partition that it touches has passed it.
+
+// A placedOp is an unsettled op, with the partitions that it touches as the rows now stand.
+type placedOp struct {
+	write      uint64
+	slot       table.Value
+	isAccepted bool
+	// partitions has those that have a copy of the row, or that the op takes it from or to.
+	partitions []string
+	// arrivesIn is the partition that the op inserts the row in or moves it to, if there is one.
+	arrivesIn string
+}
+
+// placedOps are those of one collection, in their order.
+type placedOps struct {
+	parent *catalog.Collection
+	writer *overlay.Writer
+	ops    []placedOp
+	// found has the partitions that have been read, by name.
+	found map[string]*catalog.Collection
+}
+
+// placeAccepted returns the ops of the accepted writes, and of any that are before one of those.
+func placeAccepted(parent *catalog.Collection, w *overlay.Writer) (*placedOps, error) {
+	last, err := w.Table.DB.Int("select coalesce(max(n), 0) from tabstep_writes where state = ?", stateValue(outbox.Accepted))
+	if err != nil {
+		return nil, err
+	}
+	return placeOps(parent, w, last)
+}
+
+func placeOps(parent *catalog.Collection, w *overlay.Writer, through int64) (*placedOps, error) {
+	const find = `select write, slot, op, (select state = ?3 from tabstep_writes where n = write)
+		from tabstep_ops where write <= ?2 and +collection = ?1 order by +n`
+	stored, err := w.Table.DB.Rows(find, parent.NameValue(), table.IntValue(through), stateValue(outbox.Accepted))
+	if err != nil {
+		return nil, err
+	}
+	placed := &placedOps{parent: parent, writer: w, found: map[string]*catalog.Collection{}}
+	// versions has each row as the ops so far have left it.
+	versions := map[table.Value]table.Op{}
+	for _, row := range stored {
+		op := placedOp{write: uint64(row[0].Int), slot: row[1], isAccepted: row[3].Int == 1}
+		if op.slot != overlay.NoSlot {
+			if err := placed.place(&op, row[2], versions); err != nil {
+				return nil, err
+			}
+		}
+		placed.ops = append(placed.ops, op)
+	}
+	return placed, nil
+}
+
+func (p *placedOps) place(placed *placedOp, stored table.Value, versions map[table.Value]table.Op) error {
+	d := p.parent.Declaration
+	op, err := overlay.DecodeOp(d, stored)
+	if err != nil {
+		return err
+	}
+	before, isKnown := versions[placed.slot]
+	if !isKnown {
+		base, err := p.writer.Bases.At(placed.slot)
+		if err != nil {
+			return err
+		}
+		before = base.Op
+	}
+	after := overlay.WithOp(before, op)
+	versions[placed.slot] = after
+	from, to := d.PartitionOf(before.Row), d.PartitionOf(after.Row)
+	if after.Verb == table.Delete && op.Verb == table.Update {
+		// The row is not stored, but the update may say where it goes.
+		to = d.PartitionOf(op.Row)
+	}
+	if op.Verb == table.Upsert || op.Verb == table.Update && d.PartitionOf(op.Row) != "" || from != to {
+		placed.arrivesIn = to
+	}
+	hiding, err := apply.PartitionsHiding(p.writer, op.Row)
+	for _, name := range append(hiding, from, to) {
+		if name != "" && !slices.Contains(placed.partitions, name) {
+			placed.partitions = append(placed.partitions, name)
+		}
+	}
+	return err
+}
+
+func (p *placedOps) partition(name string) (found *catalog.Collection, err error) {
+	if p.found[name] == nil {
+		p.found[name], err = p.parent.FindPartition(name)
+	}
+	return p.found[name], err
+}
+
+// awaitedBy names the partitions that have yet to confirm an op.
+func (p *placedOps) awaitedBy(op placedOp) (names []string, err error) {
+	for _, name := range op.partitions {
+		partition, err := p.partition(name)
+		if err != nil {
+			return nil, err
+		}
+		if partition.Partition.ConfirmedThrough < op.write {
+			names = append(names, name)
+		}
+	}
+	return names, nil
+}
+
+// awaiting returns the accepted ops that a partition has yet to confirm.
+func (p *placedOps) awaiting(partition *catalog.Partition) []placedOp {
+	return slices.DeleteFunc(slices.Clone(p.ops), func(op placedOp) bool {
+		return !op.isAccepted || op.write <= partition.ConfirmedThrough || !slices.Contains(op.partitions, partition.Name)
+	})
+}
+
+// settle takes off the writes that no partition has yet to confirm. A row's writes come off in their order.
+func (p *placedOps) settle(ch *change.Change) error {
+	// staying has the slots of the rows that keep an earlier write.
+	staying := map[table.Value]bool{}
+	var settled []table.Value
+	for rest := p.ops; len(rest) > 0; {
+		write := rest[0].write
+		count := slices.IndexFunc(rest, func(op placedOp) bool { return op.write != write })
+		if count < 0 {
+			count = len(rest)
+		}
+		stays := false
+		for _, op := range rest[:count] {
+			awaited, err := p.awaitedBy(op)
+			if err != nil {
+				return err
+			}
+			stays = stays || !op.isAccepted || len(awaited) > 0 || staying[op.slot]
+		}
+		for _, op := range rest[:count] {
+			staying[op.slot] = stays
+		}
+		if !stays {
+			settled = append(settled, sqlite.Uint(write))
+		}
+		rest = rest[count:]
+	}
+	if len(settled) == 0 {
+		return nil
+	}
+	ch.Dirty = true
+	return takeOff(ch, p.writer, settled)
+}
+
+// Settle takes off a partitioned collection's rows the writes that no partition has yet to confirm.
+func Settle(ch *change.Change, parent *catalog.Collection, w *overlay.Writer) error {
+	placed, err := placeAccepted(parent, w)
+	if err != nil {
+		return err
+	}
+	return placed.settle(ch)
+}
+
+// confirmInPartition is [ConfirmByCommit] for a partition, which its caller then saves.
+func confirmInPartition(ch *change.Change, committed Committed, evidence Evidence) error {
+	c := committed.Collection
+	w, err := ch.Writer(c.Table(), committed.Draft)
+	if err != nil {
+		return err
+	}
+	placed, err := placeAccepted(c.Root(), w)
+	if err != nil || len(placed.ops) == 0 {
+		return err
+	}
+	placed.found[c.Partition.Name] = c
+	if !c.Life.IsObsolete() {
+		echoed, err := lastEchoedIn(ch.DB, c, evidence)
+		if err != nil {
+			return err
+		}
+		c.Partition.ConfirmedThrough = max(c.Partition.ConfirmedThrough, evidence.ConfirmThrough)
+		if err := placed.confirmEchoed(c, echoed); err != nil {
+			return err
+		}
+	}
+	return placed.settle(ch)
+}
+
+// confirmEchoed has a partition confirm the writes up to one whose echo has come, as far as [lastConfirmable] would.
+func (p *placedOps) confirmEchoed(c *catalog.Collection, echoed uint64) error {
+	if echoed <= c.Partition.ConfirmedThrough {
+		return nil
+	}
+	awaiting := p.awaiting(c.Partition)
+	through, err := lastInOrder(c, echoed, writesOf(awaiting))
+	if err != nil {
+		return err
+	}
+	for _, op := range awaiting {
+		if op.write > through || op.arrivesIn != c.Partition.Name || c.Life.IsWhole() {
+			continue
+		}
+		wouldVanish, err := p.isShownWithoutCopy(c, op.slot)
+		if err != nil {
+			return err
+		}
+		if wouldVanish {
+			through = op.write - 1
+		}
+	}
+	c.Partition.ConfirmedThrough = max(c.Partition.ConfirmedThrough, through)
+	return nil
+}
+
+func writesOf(ops []placedOp) (numbers []table.Value) {
+	for _, op := range ops {
+		numbers = append(numbers, sqlite.Uint(op.write))
+	}
+	return slices.Compact(numbers)
+}
+
+// copyIn returns a partition's own version of the row in a slot.
+func (p *placedOps) copyIn(c *catalog.Collection, slot table.Value) (table.Op, error) {
+	base, err := p.writer.Bases.At(slot)
+	if err != nil {
+		return table.Op{}, err
+	}
+	return apply.Copies{Writer: p.writer, Values: c.Partition.Values}.ServerRow(base, base.Op.Row)
+}
+
+func (p *placedOps) isShownWithoutCopy(c *catalog.Collection, slot table.Value) (bool, error) {
+	own, err := p.copyIn(c, slot)
+	if err != nil || own.Verb == table.Upsert {
+		return false, err
+	}
+	shown, err := p.writer.Rows.Get(own.Row)
+	return shown.Verb == table.Upsert && c.Declaration.InSamePartition(shown.Row, c.Partition.Values), err
+}
+
+// confirmInPartitionsIfEchoed is [confirmIfEchoed] for a collection that has partitions.
+func confirmInPartitionsIfEchoed(ch *change.Change, editor *change.Editor, entry outbox.Entry) error {
+	placed, err := placeAccepted(editor.Collection, editor.Writer)
+	if err != nil {
+		return err
+	}
+	id, hasTxid := txid.ParseID(entry.Txid)
+	for _, op := range placed.ops {
+		if op.write != entry.N || !hasTxid {
+			continue
+		}
+		awaited, err := placed.awaitedBy(op)
+		if err != nil {
+			return err
+		}
+		for _, name := range awaited {
+			if err := placed.confirmIfHas(ch, placed.found[name], id, entry.N); err != nil {
+				return err
+			}
+		}
+	}
+	return placed.settle(ch)
+}
+
+func (p *placedOps) confirmIfHas(ch *change.Change, c *catalog.Collection, id txid.ID, write uint64) error {
+	echoed, err := c.Txids().Has(id, c.Life.IsWhole())
+	if err != nil || !echoed || c.Life.IsObsolete() {
+		return err
+	}
+	if err := p.confirmEchoed(c, write); err != nil {
+		return err
+	}
+	return ch.Save(c)
+}
+
+// ConfirmUnseen has a partition confirm writes whose echoes it cannot get.
+func ConfirmUnseen(ch *change.Change, m *wire.ConfirmUnseen) error {
+	editor, err := ch.EditorOf(m.Target)
+	if err != nil {
+		return err
+	}
+	c, err := editor.Collection.FindPartition(m.Partition)
+	if err != nil {
+		return err
+	}
+	c.Partition.ConfirmedThrough = max(c.Partition.ConfirmedThrough, m.Through)
+	if err := ch.Save(c); err != nil {
+		return err
+	}
+	return Settle(ch, editor.Collection, editor.Writer)
+}
+
+// FindAwaited returns the partitions that have yet to confirm accepted writes, in the order of those writes.
+func FindAwaited(parent *catalog.Collection) (found []wire.AwaitedPartition, err error) {
+	placed, err := placeForReading(parent)
+	if err != nil {
+		return nil, err
+	}
+	for _, op := range placed.ops {
+		awaited, err := placed.awaitedBy(op)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range awaited {
+			i := slices.IndexFunc(found, func(other wire.AwaitedPartition) bool { return other.Partition == name })
+			switch {
+			case !op.isAccepted:
+			case i < 0:
+				found = append(found, wire.AwaitedPartition{Partition: name, Last: op.write})
+			default:
+				found[i].Last = op.write
+			}
+		}
+	}
+	return found, nil
+}
+
+func placeForReading(parent *catalog.Collection) (*placedOps, error) {
+	w, err := overlay.NewWriter(parent.Table(), nil)
+	if err != nil {
+		return nil, err
+	}
+	return placeAccepted(parent, w)
+}
+
+// PartitionsWithWrites names the partitions that any unsettled write touches.
+func PartitionsWithWrites(parent *catalog.Collection, w *overlay.Writer) (map[string]bool, error) {
+	placed, err := placeOps(parent, w, math.MaxInt64)
+	if err != nil {
+		return nil, err
+	}
+	names := map[string]bool{}
+	for _, op := range placed.ops {
+		for _, name := range op.partitions {
+			names[name] = true
+		}
+	}
+	return names, nil
+}
