@@ -2,24 +2,32 @@ export type { Collection } from './api/collection.js'
 export type { Count, CountResult } from './api/count.js'
 export type { Database, DatabaseStatus, WriteTransaction } from './api/database.js'
 export { type Editor, uuid } from './api/edits.js'
-export { type ElectricOptions, type ElectricSource, electric, snakeCase } from './api/electric.js'
+export {
+  type ElectricOptions,
+  type ElectricSource,
+  electric,
+  type ShapeParams,
+  snakeCase,
+} from './api/electric.js'
 export type { Live, Result, WaitOptions, Watchable } from './api/live.js'
 export { createDatabase, open } from './api/open.js'
 export type { OpenOptions } from './api/open-options.js'
+export type { Pin } from './api/pin.js'
 export type { Query } from './api/query.js'
 export type { Source, SourceContext, Subset, Transaction } from './api/source.js'
 export type { SqlValue } from './api/sql.js'
 export type { StorageUsage } from './api/storage.js'
 export type { UploadBody, UploadOp } from './api/upload-body.js'
-export { type WipeOptions, wipe } from './api/wipe.js'
+export { type WipeAllOptions, type WipeOptions, wipe } from './api/wipe.js'
 export type { Write, WriteOptions } from './api/write.js'
 export type { WriteEntry, Writes } from './api/writes.js'
 export { type ErrorCode, TabstepError, WriteRejected } from './base/errors.js'
 export type { AssetUrls } from './bridge/assets.js'
-export type { CollectionStatus } from './bridge/collection-host.js'
+export type { CollectionStatus, SourceStatus } from './bridge/collection-host.js'
 export type { FailingWrite, Upload } from './bridge/uploader.js'
 export { toTimestamp } from './schema/datetimes.js'
 export { collection, type Declaration, type Schema } from './schema/declaration.js'
+export type { PartitionValue } from './schema/partitions.js'
 export type {
   Include,
   IncludeOf,

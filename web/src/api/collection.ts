@@ -1,9 +1,12 @@
 import { checkOptions } from '../base/check.js'
 import { Listeners } from '../base/listeners.js'
 import { type CollectionHost, type CollectionStatus, FIRST_STATUS } from '../bridge/collection-host.js'
+import { SQL_GROUP } from '../remembered/cache.js'
+import { Forgetter } from '../remembered/forgetter.js'
 import type { DeclaredCollection } from '../schema/declaration.js'
 import { invalidQuery, toSearch } from '../schema/filter.js'
-import { toTopLevel } from '../schema/levels.js'
+import { toTopLevel, usesRelations } from '../schema/levels.js'
+import { toPartitionCells } from '../schema/partitions.js'
 import type { Include, NestedRow, Nothing } from '../schema/relation-types.js'
 import type { Table } from '../schema/table.js'
 import type {
@@ -16,6 +19,7 @@ import type {
   QueryOptions,
   Row,
   Txid,
+  Where,
 } from '../schema/types.js'
 import { toTxid } from '../schema/values.js'
 import type { Session } from '../tabs/session.js'
@@ -25,6 +29,7 @@ import type { Editor } from './edits.js'
 import { toInitialResult } from './initial-rows.js'
 import type { WaitOptions } from './live.js'
 import { Opaque } from './opaque.js'
+import { Pin } from './pin.js'
 import { Query } from './query.js'
 import { makeWrite, type OnSent, type Write, type WriteOptions } from './write.js'
 
@@ -192,6 +197,32 @@ export class Collection<C extends Columns, K, D = never, L = Nothing> extends Op
     // The runtime may outlive this Database, so closing must cancel the call as the app's signal does.
     const cancelled = signal ? AbortSignal.any([signal, lifetime.signal]) : lifetime.signal
     await client.call((id) => ({ type: 'awaitTxId', collection: table.name, id, txid: lowBits }), cancelled)
+  }
+
+  /** Keeps one partition synced with no query, until the pin is stopped. It throws if the values are wrong. */
+  sync(values: Patch<C>): Pin {
+    const { client, lifetime } = this.#context
+    const { table, spec } = this.#declared
+    lifetime.throwIfEnded()
+    client.throwIfOnServer()
+    return new Pin(this.#context, table.name, toPartitionCells(table, spec, values))
+  }
+
+  /**
+   * Takes the server's rows that match out of this browser, or all of them with no `where`. Unsent writes
+   * stay, and a query that is still open loads its rows again. It resolves once no result has them remembered.
+   */
+  async evict(options: { where?: Where<C> } = {}): Promise<void> {
+    const { client, scope } = this.#context
+    const { table } = this.#declared
+    const given = checkOptions(options, ['where'], 'invalid-query', `evict() of ${table.name}`)
+    const { spec } = toTopLevel(this.#declared, given)
+    if (usesRelations(spec))
+      throw invalidQuery(`evict() can filter ${table.name} by its columns, but not by relations`)
+    await client.whileOpen(() =>
+      client.call((id) => ({ type: 'evict', collection: table.name, id, query: spec.query })),
+    )
+    await Forgetter.of(scope).forget([table.name, SQL_GROUP])
   }
 
   /**

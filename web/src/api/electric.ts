@@ -1,6 +1,7 @@
 import { checkOptions, isPlainObject, isUrl, suggestName } from '../base/check.js'
 import { showValue, TabstepError } from '../base/errors.js'
-import type { ElectricSettings } from '../bridge/protocol.js'
+import type { CollectionSpec, ElectricSettings } from '../bridge/protocol.js'
+import { checkPartitionColumns, type PartitionValue } from '../schema/partitions.js'
 import type { Table } from '../schema/table.js'
 import { Opaque } from './opaque.js'
 
@@ -9,19 +10,27 @@ type RequestHeaders = Record<string, string>
 
 const MODES = ['eager', 'on-demand', 'progressive'] as const
 
-export interface ElectricOptions {
+/** A shape's definition, as in Electric's own client. Other parameters are passed on as they are. */
+export interface ShapeParams {
+  table?: string
+  where?: string
+  /** The values of `$1`, `$2` and so on in `where`. */
+  params?: readonly Param[] | Record<string, Param>
+  columns?: readonly string[]
+  replica?: 'default' | 'full'
+  [name: string]: Param | readonly Param[] | Record<string, Param> | undefined
+}
+
+const WEEK_MS = 7 * 24 * 3600_000
+
+/** A century. Any longer is for ever. */
+const LONGEST_KEEP_MS = 5200 * WEEK_MS
+
+/** `P` names the partition columns. */
+export interface ElectricOptions<P extends string = string> {
   /** The shape endpoint: Electric's `/v1/shape`, or a proxy in front of it. */
   url: string | URL
-  /** The shape's definition, as in Electric's own client. Others are passed on as they are. */
-  params?: {
-    table?: string
-    where?: string
-    /** The values of `$1`, `$2` and so on in `where`. */
-    params?: readonly Param[] | Record<string, Param>
-    columns?: readonly string[]
-    replica?: 'default' | 'full'
-    [name: string]: Param | readonly Param[] | Record<string, Param> | undefined
-  }
+  params?: ShapeParams
   /** A function is asked before each request. */
   headers?: RequestHeaders | (() => RequestHeaders | Promise<RequestHeaders>)
   /**
@@ -33,6 +42,17 @@ export interface ElectricOptions {
   liveSse?: boolean
   /** Postgres's names for the declared columns, where they differ: a map, or a function such as `snakeCase`. */
   columnNames?: Record<string, string> | ((column: string) => string)
+  /** Each value of these columns is a shape of its own, which is synced while a query or a pin uses it. */
+  partitionBy?: readonly P[]
+  /** The parameters of one partition's shape, which are laid over `params`. Without it, `where` gains the equalities. */
+  partitionParams?(values: Record<P, PartitionValue>): ShapeParams
+  /**
+   * How many milliseconds unused rows are kept: a week for partitions, and for ever on demand without
+   * them. It may be `Infinity`.
+   */
+  keepFor?: number
+  /** Whether the rows stay when the server answers 403, as they do by default. A 401 never evicts them. */
+  onForbidden?: 'keep' | 'evict'
 }
 
 /** Lets a relative URL be parsed before the page's own is known, as on a server. Nothing is fetched from it. */
@@ -49,13 +69,25 @@ export class ElectricSource extends Opaque {
   readonly #mode: ElectricSettings['mode']
   readonly #liveSse: boolean
   readonly #columnNames: NonNullable<ElectricOptions['columnNames']>
+  readonly #partial: PartialSync
   readonly headers: ElectricOptions['headers']
 
   constructor(settings: ElectricOptions) {
     super()
     checkOptions(
       settings,
-      ['url', 'params', 'headers', 'mode', 'liveSse', 'columnNames'],
+      [
+        'url',
+        'params',
+        'headers',
+        'mode',
+        'liveSse',
+        'columnNames',
+        'partitionBy',
+        'partitionParams',
+        'keepFor',
+        'onForbidden',
+      ],
       'invalid-declaration',
       'electric()',
     )
@@ -74,15 +106,38 @@ export class ElectricSource extends Opaque {
     if (!isPlainObject(params)) throw invalidOption(`takes params as an object, not ${showValue(params)}`)
     if (headers !== undefined && typeof headers !== 'function') checkHeaders(headers)
     this.#url = `${url}`
-    this.#params = Object.entries(params).flatMap(([name, value]) => toQueryParams(name, value))
+    this.#params = toAllQueryParams(params)
+    this.#partial = checkPartialSync(settings, mode)
     this.#mode = mode
     this.#liveSse = liveSse
     this.#columnNames = columnNames
     this.headers = headers
     const { searchParams } = new URL(url, PLACEHOLDER_BASE)
-    for (const [name] of [...searchParams, ...this.#params]) {
-      if (RESERVED_PARAMS.test(name)) throw invalidOption(`sets the parameter "${name}" itself; leave it out`)
+    checkNotReserved([...searchParams, ...this.#params])
+  }
+
+  /** @internal What the store is told of partitions and eviction. It throws if the partition columns are wrong. */
+  partialSpec(table: Table): Pick<CollectionSpec, 'partitionBy' | 'keepFor'> {
+    const { partitionBy, keepFor } = this.#partial
+    checkPartitionColumns(table, partitionBy ?? [])
+    const isForEver = keepFor > LONGEST_KEEP_MS
+    return { ...(partitionBy && { partitionBy }), ...(!isForEver && { keepFor: Math.ceil(keepFor) }) }
+  }
+
+  /** @internal */
+  get partitionParams(): unknown {
+    return this.#partial.partitionParams
+  }
+
+  /** @internal Asks the app for a partition's parameters, and returns them as those of a query string. */
+  paramsOfPartition(values: Record<string, PartitionValue>): Record<string, string> {
+    const given: unknown = this.#partial.partitionParams?.(values)
+    if (!isPlainObject(given)) {
+      throw invalidOption(`needs partitionParams to return an object of parameters, not ${showValue(given)}`)
     }
+    const params = toAllQueryParams(given)
+    checkNotReserved(params)
+    return Object.fromEntries(params)
   }
 
   /** Describes the source for the runtime. The URL is made absolute here, since a worker does not know the page's. */
@@ -106,6 +161,8 @@ export class ElectricSource extends Opaque {
       names: this.serverNames(table),
       mode: this.#mode,
       sse: this.#liveSse,
+      ...(this.#partial.partitionParams && { partitionParams: true }),
+      ...(this.#partial.onForbidden === 'evict' && { evictIfForbidden: true }),
     }
   }
 
@@ -155,7 +212,7 @@ export function firstPreviewUrl({ url, params, repeats, mode }: ElectricSettings
 }
 
 /** A source that follows an Electric shape. */
-export function electric(settings: ElectricOptions): ElectricSource {
+export function electric<P extends string = string>(settings: ElectricOptions<P>): ElectricSource {
   return new ElectricSource(settings)
 }
 
@@ -166,6 +223,52 @@ export function snakeCase(column: string): string {
 
 function invalidOption(message: string): TabstepError {
   return new TabstepError('invalid-declaration', `electric() ${message}`)
+}
+
+/** The options that say which rows are synced and kept, checked. */
+interface PartialSync extends Required<Pick<ElectricOptions, 'keepFor' | 'onForbidden'>> {
+  partitionBy: string[] | undefined
+  partitionParams: ElectricOptions['partitionParams'] | undefined
+}
+
+function checkPartialSync(settings: ElectricOptions, mode: ElectricSettings['mode']): PartialSync {
+  const { partitionBy, partitionParams, onForbidden = 'keep' } = settings
+  const { keepFor = partitionBy ? WEEK_MS : Number.POSITIVE_INFINITY } = settings
+  const isColumnList =
+    Array.isArray(partitionBy) &&
+    partitionBy.length > 0 &&
+    partitionBy.every((name) => typeof name === 'string')
+  if (partitionBy !== undefined && (!isColumnList || new Set(partitionBy).size < partitionBy.length)) {
+    throw invalidOption(
+      `takes partitionBy as a list of one or more different columns, such as ['channel_id'], not ${showValue(partitionBy)}`,
+    )
+  }
+  if (partitionParams !== undefined && (typeof partitionParams !== 'function' || !partitionBy)) {
+    throw invalidOption('takes partitionParams as a function, and only together with partitionBy')
+  }
+  if (typeof keepFor !== 'number' || !(keepFor >= 0)) {
+    throw invalidOption(`takes keepFor as a number of milliseconds, not ${showValue(keepFor)}`)
+  }
+  if (onForbidden !== 'keep' && onForbidden !== 'evict') {
+    throw invalidOption(`takes onForbidden as 'keep' or 'evict', not ${showValue(onForbidden)}`)
+  }
+  const evicts = Number.isFinite(keepFor) || onForbidden === 'evict'
+  if (evicts && !partitionBy && mode !== 'on-demand') {
+    throw invalidOption(
+      `keeps all rows of a whole shape, so keepFor and onForbidden need partitionBy, or the mode 'on-demand'`,
+    )
+  }
+  return { partitionBy: partitionBy && [...partitionBy], partitionParams, keepFor, onForbidden }
+}
+
+function checkNotReserved(params: [string, string][]): void {
+  for (const [name] of params) {
+    if (RESERVED_PARAMS.test(name)) throw invalidOption(`sets the parameter "${name}" itself; leave it out`)
+  }
+}
+
+function toAllQueryParams(params: object): [string, string][] {
+  return Object.entries(params).flatMap(([name, value]) => toQueryParams(name, value))
 }
 
 function byName([a]: [string, string], [b]: [string, string]): number {

@@ -86,7 +86,13 @@ export class RememberedResults {
     // The rows of a store in memory must not reach the disk.
     if (!session?.storeId || session.storage === 'memory') return undefined
     const collections = declared.map(({ table }) => table.name)
-    const origin = { storeId: session.storeId, appVersion: version, collections }
+    const counts = Array.from(session.collectionHosts, ([name, host]) => [name, host.evictions])
+    const origin = {
+      storeId: session.storeId,
+      appVersion: version,
+      collections,
+      evictions: Object.fromEntries(counts),
+    }
     const seal = await this.cache.takeSeal(group, origin, lifetime.signal)
     // The group's mark is another store's. Forgetting it brings on another save.
     if (!seal) await Forgetter.of(scope).forget([group])

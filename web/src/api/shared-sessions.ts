@@ -64,6 +64,7 @@ function collectionFingerprint({ spec, source, defaults }: DeclaredCollection): 
   return [
     JSON.stringify(spec),
     typeof notInSpec === 'function' ? notInSpec : JSON.stringify(notInSpec),
+    source instanceof ElectricSource && source.partitionParams,
     ...Object.entries(defaults).flat(),
   ]
 }

@@ -5,10 +5,10 @@ import { ANY_VERSION } from '../bridge/protocol.js'
 import { ALL_GROUPS } from '../remembered/cache.js'
 import { Forgetter } from '../remembered/forgetter.js'
 import { checkBrowser } from '../tabs/browser-support.js'
-import { directoryNames, findOpfsRoot, listNames } from '../tabs/directory.js'
+import { directoryNames, findOpfsRoot, listNames, listScopes } from '../tabs/directory.js'
 import { heldLocks, lockNames } from '../tabs/locks.js'
 import { announceWipe } from '../tabs/page-channel.js'
-import { type DatabaseName, toScope } from '../tabs/scope.js'
+import { type DatabaseName, nameInScope, SCOPE_START, toScope, toScopeEnd } from '../tabs/scope.js'
 import { Session } from '../tabs/session.js'
 import {
   warnIfStalled,
@@ -24,6 +24,12 @@ export interface WipeOptions extends DatabaseName, AssetOptions {
   discardWrites?: boolean | undefined
 }
 
+/** Names every database of one user. */
+export interface WipeAllOptions extends Omit<WipeOptions, 'name' | 'user'> {
+  user: string
+  all: true
+}
+
 /** How long to keep trying to delete the files. A store's worker keeps them for a moment after it is ended. */
 const DELETE_TIMEOUT_MS = 30_000
 
@@ -31,35 +37,86 @@ const RETRY_MS = 100
 
 const waitBeforeRetry = () => new Promise((resolve) => setTimeout(resolve, RETRY_MS))
 
-/** Deletes a database, and closes it in every tab as `wiped`. It refuses while writes are unsent. */
-export async function wipe(settings: WipeOptions): Promise<void> {
-  const known = ['name', 'user', 'discardWrites', 'assets']
+/**
+ * Deletes a database, or with `all` each of a user's, and closes it in every tab as `wiped`. It refuses
+ * while writes are unsent.
+ */
+export async function wipe(settings: WipeOptions | WipeAllOptions): Promise<void> {
+  const known = ['name', 'user', 'all', 'discardWrites', 'assets']
   const given = checkOptions(settings, known, 'invalid-declaration', 'wipe()')
-  const { discardWrites = false } = given
-  const scope = toScope(given, 'wipe()')
-  if (typeof discardWrites !== 'boolean') {
-    throw new TabstepError(
-      'invalid-declaration',
-      `discardWrites is true or false, not ${showValue(discardWrites)}`,
-    )
+  const { all = false, discardWrites = false } = given
+  for (const [name, value] of Object.entries({ all, discardWrites })) {
+    if (typeof value === 'boolean') continue
+    throw new TabstepError('invalid-declaration', `${name} is true or false, not ${showValue(value)}`)
   }
+  if (all && given.name !== undefined) {
+    throw new TabstepError('invalid-declaration', 'wipe() takes a name or all: true, and not both')
+  }
+  const named = all ? toScopeEnd(given.user, 'wipe() with all: true') : toScope(given, 'wipe()')
   checkBrowser('wipe()', { needsFiles: false })
   const assets = toAssets(given.assets, document.baseURI)
-  const lock = lockNames.wipe(scope)
-  await withLockStealingIfSilent(
-    lock,
-    (signal, onSilent) => watchForStuckSharedLock(lock, signal, onSilent),
-    () => wipeUnderLock(scope, assets, discardWrites),
-  ).catch((cause) => {
+  const wiping = all ? wipeAll : wipeOne
+  await wiping(named, assets, !!discardWrites).catch((cause) => {
     if (cause instanceof TabstepError) throw cause
     const message = `the database's files could not be listed (${cause}); wipe again`
     throw new TabstepError('storage-failed', message, { cause })
   })
 }
 
+/** Wipes the databases whose scopes end alike. If any has unsent writes, none is wiped. */
+async function wipeAll(scopeEnd: string, assets: Assets, discardWrites: boolean): Promise<void> {
+  const root = await findRoot()
+  const stored = root ? await listScopes(root) : []
+  // A database that is in memory has only its locks.
+  const running = (await heldLocks()).map(({ name = '' }) => name.split('/')[0] ?? '')
+  const isUsers = (scope: string) => scope.startsWith(SCOPE_START) && scope.endsWith(scopeEnd)
+  const scopes = [...new Set([...stored, ...running])].filter(isUsers)
+  if (!discardWrites) for (const scope of scopes) await throwIfUnsent(root, scope, assets)
+  for (const scope of scopes) await wipeOne(scope, assets, discardWrites)
+}
+
+/** Looks without sealing the store, which would close the database even if another is then not wiped. */
+function throwIfUnsent(
+  root: FileSystemDirectoryHandle | undefined,
+  scope: string,
+  assets: Assets,
+): Promise<void> {
+  return withWipeLock(scope, async () => {
+    if (!(await databaseExists(root, scope))) return
+    const session = openForWipe(scope, assets)
+    try {
+      await session.opened
+    } catch (error) {
+      if (!isWiped(error)) throw error
+    } finally {
+      await session.close(wipedError())
+    }
+    if (session.pendingWrites === 0) return
+    const message = `the database "${nameInScope(scope)}" has ${session.pendingWrites} unsent writes, and none was wiped; wait until they are uploaded, or pass discardWrites: true`
+    throw new TabstepError('unsent-writes', message)
+  })
+}
+
+function wipeOne(scope: string, assets: Assets, discardWrites: boolean): Promise<void> {
+  return withWipeLock(scope, () => wipeUnderLock(scope, assets, discardWrites))
+}
+
+function withWipeLock(scope: string, work: () => Promise<void>): Promise<void> {
+  const lock = lockNames.wipe(scope)
+  return withLockStealingIfSilent(
+    lock,
+    (signal, onSilent) => watchForStuckSharedLock(lock, signal, onSilent),
+    work,
+  )
+}
+
+/** Asks twice. If a brief failure were taken for a browser with no file system, the files would stay. */
+async function findRoot(): Promise<FileSystemDirectoryHandle | undefined> {
+  return (await findOpfsRoot()) ?? waitBeforeRetry().then(findOpfsRoot)
+}
+
 async function wipeUnderLock(scope: string, assets: Assets, discardWrites: boolean): Promise<void> {
-  // Ask twice. If a brief failure were taken for a browser with no file system, the files would stay.
-  const root = (await findOpfsRoot()) ?? (await waitBeforeRetry().then(findOpfsRoot))
+  const root = await findRoot()
   let sealingSession: Session | undefined
   if (!discardWrites) {
     const exists = await databaseExists(root, scope)
@@ -109,12 +166,9 @@ async function databaseExists(root: FileSystemDirectoryHandle | undefined, scope
   )
 }
 
-/**
- * Has the store make sure, in one step, that no write is unsent and that it will take no more. It
- * reaches the store through a session with no collections, which the caller must close.
- */
-async function sealStore(scope: string, assets: Assets): Promise<Session> {
-  const session = new Session({
+/** Returns a session with no collections, by which to reach the store. The caller must close it. */
+function openForWipe(scope: string, assets: Assets): Session {
+  return new Session({
     scope,
     assets,
     declared: [],
@@ -124,14 +178,22 @@ async function sealStore(scope: string, assets: Assets): Promise<Session> {
     allowsMemory: true,
     forWipe: true,
   })
+}
+
+/** An earlier wipe may have sealed the store and then been cut short. */
+function isWiped(error: unknown): boolean {
+  return error instanceof TabstepError && error.code === 'wiped'
+}
+
+/** Has the store make sure, in one step, that no write is unsent and that it will take no more. */
+async function sealStore(scope: string, assets: Assets): Promise<Session> {
+  const session = openForWipe(scope, assets)
   try {
     await session.opened
     await session.runtime.call((id) => ({ type: 'seal', id }))
   } catch (error) {
     await session.close(wipedError())
-    // An earlier wipe may have sealed the store and then been cut short.
-    const alreadySealed = error instanceof TabstepError && error.code === 'wiped'
-    if (!alreadySealed) throw error
+    if (!isWiped(error)) throw error
   }
   return session
 }

@@ -1,14 +1,17 @@
-/** A promise, with the function that resolves it. */
+/** A promise, with the functions that settle it. */
 export interface Deferred {
   promise: Promise<void>
   resolve(): void
+  reject(reason: unknown): void
 }
 
 /** `Promise.withResolvers` would do, but the oldest Chrome that tabstep supports lacks it. */
 export function newDeferred(): Deferred {
   let resolve = () => {}
-  const promise = new Promise<void>((resolvePromise) => {
+  let reject: Deferred['reject'] = () => {}
+  const promise = new Promise<void>((resolvePromise, rejectPromise) => {
     resolve = resolvePromise
+    reject = rejectPromise
   })
-  return { promise, resolve }
+  return { promise, resolve, reject }
 }

@@ -3,12 +3,14 @@ import { TabstepError, toError, toFault } from '../base/errors.js'
 import type { Lifetime } from '../base/lifetime.js'
 import type { DeclaredCollection } from '../schema/declaration.js'
 import { migrateRows } from '../schema/migrate.js'
+import { fromPartitionCells } from '../schema/partitions.js'
 import { whenAborted } from '../tabs/signals.js'
-import type { AnswerCommand, Event, MigrateEvent, StatusSpec } from './protocol.js'
+import type { AnswerCommand, AskPartitionParamsEvent, Event, MigrateEvent, StatusSpec } from './protocol.js'
 import type { RuntimeClient } from './runtime-client.js'
 import { SourceRun } from './source-run.js'
 
-export interface CollectionStatus {
+/** How the source of a collection, or of one partition, is doing. */
+export interface SourceStatus {
   /** `error` means that the first load failed. A later failure leaves `ready`, with `error` set. */
   readonly state: StatusSpec['state']
   readonly error?: TabstepError | undefined
@@ -21,6 +23,10 @@ export interface CollectionStatus {
   readonly replacing: boolean
   /** How far the source has read: Electric's offset, or a custom source's cursor as JSON. */
   readonly position?: string | undefined
+}
+
+/** Of a collection that has partitions, it sums up those that this tab uses. */
+export interface CollectionStatus extends SourceStatus {
   /** Whether this tab runs the source. */
   readonly owner: boolean
 }
@@ -39,21 +45,25 @@ type CollectionEvent = Extract<Event, { collection: string }>
 /** The page's side of one collection. It keeps the status, and calls the app's functions when the runtime asks. */
 export class CollectionHost {
   status = FIRST_STATUS
+  /** How many commits have evicted rows of the collection, in the present store. */
+  evictions = 0
   /** The latest run of a custom source in this page. An Electric source runs in the runtime. */
   sourceRun: SourceRun | undefined
   readonly #runtime: RuntimeClient
   readonly #lifetime: Lifetime
   readonly #onStatusChange: () => void
+  readonly #onEvicted: () => void
 
   constructor(
     readonly declared: DeclaredCollection,
     runtime: RuntimeClient,
     lifetime: Lifetime,
-    onStatusChange: () => void,
+    { onStatusChange, onEvicted }: { onStatusChange(): void; onEvicted(): void },
   ) {
     this.#runtime = runtime
     this.#lifetime = lifetime
     this.#onStatusChange = onStatusChange
+    this.#onEvicted = onEvicted
   }
 
   /** Has the runtime run the collection's source until `released` aborts. */
@@ -67,7 +77,14 @@ export class CollectionHost {
   onEvent(event: CollectionEvent): void {
     switch (event.type) {
       case 'status':
-        this.#onStatus(event.status)
+        this.#setStatus({ ...toSourceStatus(event.status), owner: this.status.owner })
+        break
+      case 'evicted':
+        this.evictions = event.count
+        this.#onEvicted()
+        break
+      case 'partitionParams':
+        this.#answerWithParams(event)
         break
       case 'migrate':
         this.#migrate(event)
@@ -92,13 +109,22 @@ export class CollectionHost {
     this.#setStatus({ ...this.status, owner })
   }
 
-  #onStatus({ error, lastSyncedAt, ...others }: StatusSpec): void {
-    this.#setStatus({
-      ...others,
-      ...(error && { error: toError(error) }),
-      ...(lastSyncedAt && { lastSyncedAt: new Date(lastSyncedAt) }),
-      owner: this.status.owner,
-    })
+  #answerWithParams({ id, values }: AskPartitionParamsEvent): void {
+    const { source, table } = this.declared
+    if (!(source instanceof ElectricSource)) return
+    try {
+      this.#runtime.send({
+        type: 'answer',
+        id,
+        params: source.paramsOfPartition(fromPartitionCells(table, values)),
+      })
+    } catch (thrown) {
+      this.#runtime.send({
+        type: 'answer',
+        id,
+        error: toFault(thrown, `the partitionParams of ${table.name}`),
+      })
+    }
   }
 
   #setStatus(status: CollectionStatus): void {
@@ -122,6 +148,14 @@ export class CollectionHost {
     if (!source || source instanceof ElectricSource) return
     this.sourceRun = new SourceRun(this.#runtime, table, runId)
     this.sourceRun.start(source, cursor)
+  }
+}
+
+export function toSourceStatus({ error, lastSyncedAt, ...others }: StatusSpec): SourceStatus {
+  return {
+    ...others,
+    ...(error && { error: toError(error) }),
+    ...(lastSyncedAt && { lastSyncedAt: new Date(lastSyncedAt) }),
   }
 }
 

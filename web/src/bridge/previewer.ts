@@ -41,7 +41,7 @@ export class Previewer {
   readonly ended = this.#ended.promise
   readonly #port: MessagePort
   readonly #scope: string
-  /** Those whose sources run in the runtime, and that are in no atomic group. */
+  /** Those whose sources run in the runtime, that are in no atomic group, and that have no partitions. */
   readonly #declared: readonly DeclaredCollection[]
   #phase: Phase = 'unwanted'
   /** Resolves once the check has had its answer, or has been given up. */
@@ -56,7 +56,7 @@ export class Previewer {
     this.#port = port1
     this.workerPort = port2
     this.#scope = scope
-    this.#declared = declared.filter(({ spec }) => spec.source && !spec.group)
+    this.#declared = declared.filter(({ spec }) => spec.source && !spec.group && !spec.partitionBy)
     this.#unasked = new Set(this.#declared.map(({ table }) => table.name))
     port1.onmessage = ({ data }) => {
       for (const event of JSON.parse(data)) runIsolated(() => this.#onEvent(event))

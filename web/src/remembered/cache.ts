@@ -28,6 +28,8 @@ export interface Origin {
   storeId: string
   appVersion: number
   collections: string[]
+  /** By collection, how many evictions were known of. An earlier release's marks have none. */
+  evictions?: Record<string, number>
 }
 
 /** A group's results hold only while it has this mark. A mark that is deleted never comes back. */
@@ -172,7 +174,7 @@ export class Cache {
   }
 
   /** Resolves with the groups whose origin is obsolete. */
-  async findGroups(isObsolete: (origin: Origin) => boolean): Promise<Group[]> {
+  async findGroups(isObsolete: (origin: Origin & { group: Group }) => boolean): Promise<Group[]> {
     const owner = await this.#owner
     const request: IDBRequest<Mark[]> = await transact('read', ({ marks }) => marks.getAll(keysFrom(owner)))
     return request.result.filter(isObsolete).map(({ group }) => group)

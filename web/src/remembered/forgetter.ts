@@ -2,7 +2,7 @@ import { Listeners } from '../base/listeners.js'
 import { watchPageLifecycle } from '../tabs/page-lifecycle.js'
 import type { Session, SessionSettings } from '../tabs/session.js'
 import { whenAborted } from '../tabs/signals.js'
-import { ALL_GROUPS, Cache, type Group, type Origin } from './cache.js'
+import { ALL_GROUPS, Cache, type Group, type Origin, SQL_GROUP } from './cache.js'
 import { withdrawTrust } from './trust.js'
 
 /** How long a write waits for IndexedDB, before it makes the results void in another way. */
@@ -81,8 +81,15 @@ export class Forgetter {
     })
   }
 
-  /** Forgets what a session finds to be of a lost store, an earlier version of the app, or a dropped collection. */
+  /** Forgets what a session finds to be of a lost store, an earlier version of the app, a dropped collection, or from before an eviction. */
   followSession(session: Session, { version, drop }: SessionSettings): void {
+    // A session is told of the count as it opens too, in case no tab lived to forget.
+    session.evictions.add(({ declared: { table }, evictions }) => {
+      void this.#forgetObsolete(({ group, evictions: known = {} }) => {
+        const knownCount = Object.hasOwn(known, table.name) ? (known[table.name] as number) : 0
+        return [table.name, SQL_GROUP].includes(group) && knownCount < evictions
+      })
+    })
     let knownStoreId: string | undefined
     let knewOfLoss = false
     session.statusChanges.add(() => {
@@ -104,7 +111,7 @@ export class Forgetter {
     })
   }
 
-  async #forgetObsolete(isObsolete: (origin: Origin) => boolean): Promise<void> {
+  async #forgetObsolete(isObsolete: (origin: Origin & { group: Group }) => boolean): Promise<void> {
     const groups = await this.#cache.findGroups(isObsolete).catch(() => [ALL_GROUPS])
     if (groups.length > 0) await this.forget(groups)
   }

@@ -36,6 +36,11 @@ function findMember(name: unknown, all: readonly DeclaredCollection[]): Declared
   }
   const mode = member.spec.source?.settings.mode
   if (!mode) throw invalidGroup(`${name} cannot be in an atomic group, since its source is not Electric`)
+  if (member.spec.partitionBy) {
+    throw invalidGroup(
+      `${name} cannot be in an atomic group, since it has partitions, which each stand at a position of their own`,
+    )
+  }
   if (mode !== 'eager') {
     throw invalidGroup(`${name} cannot be in an atomic group, since its mode is '${mode}' and not 'eager'`)
   }

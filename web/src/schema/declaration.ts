@@ -5,6 +5,7 @@ import { showValue, TabstepError } from '../base/errors.js'
 import type { CollectionSpec, ElectricSettings } from '../bridge/protocol.js'
 import type { Nothing, Relations } from './relation-types.js'
 import {
+  addIndexUnlessServed,
   checkRelations,
   indexForCascade,
   type Relation,
@@ -99,7 +100,7 @@ function toDeclaredCollection(declaration: ReturnType<typeof checkDeclaration>):
     type,
     ...(collate.includes(name) && { collation: 'C' as const }),
   }))
-  const spec = {
+  const spec: CollectionSpec = {
     name: table.name,
     columns,
     key: [...table.key],
@@ -108,7 +109,10 @@ function toDeclaredCollection(declaration: ReturnType<typeof checkDeclaration>):
     local: !source,
     shape: storedShapeName(source, electric),
     ...(electric && { source: { kind: 'electric', settings: electric } }),
+    ...(source instanceof ElectricSource && source.partialSpec(table)),
   }
+  // A partition's rows are found by those columns when it is loaded again, or evicted.
+  if (spec.partitionBy) addIndexUnlessServed(spec, spec.partitionBy)
   return { table, source, defaults, migrate, relations: new Map(), spec }
 }
 
@@ -194,8 +198,11 @@ function checkDeclaration(name: string, value: unknown) {
     )
   }
   checkNames(Object.keys(relations), 'a relation', FILTER_WORDS)
-  // This throws if `columnNames` does not fit the columns.
-  if (source instanceof ElectricSource) source.serverNames(table)
+  if (source instanceof ElectricSource) {
+    // These throw if `columnNames` or `partitionBy` does not fit the columns.
+    source.serverNames(table)
+    source.partialSpec(table)
+  }
   return {
     table,
     indexes: indexes.map((index) => checkSortColumns(table, index, 'an index')),

@@ -2,7 +2,7 @@
 
 import { checkOptions, isPlainObject, suggestName } from '../base/check.js'
 import { showValue, TabstepError } from '../base/errors.js'
-import type { ColumnPair, RelationSpec } from '../bridge/protocol.js'
+import type { CollectionSpec, ColumnPair, RelationSpec } from '../bridge/protocol.js'
 import type { DeclaredCollection } from './declaration.js'
 import { type Column, isOrdered, type Table } from './table.js'
 
@@ -163,8 +163,12 @@ export function toRelationSpec(relation: Relation): RelationSpec {
 /** Gives the collection that a cascade leads to an index for it, unless it has one. Each deleted row would otherwise read all of it. */
 export function indexForCascade(relation: Relation): void {
   if (!relation.cascade) return
-  const { spec } = firstStop(relation)
   const columns = relation.on.map(({ to }) => to)
+  addIndexUnlessServed(firstStop(relation).spec, columns)
+}
+
+/** Gives a collection an index on some columns, unless its key or an index begins with them. */
+export function addIndexUnlessServed(spec: CollectionSpec, columns: string[]): void {
   const serves = (index: string[]) =>
     columns.every((column) => index.slice(0, columns.length).includes(column))
   const indexes = spec.indexes ?? []

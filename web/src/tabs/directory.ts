@@ -7,10 +7,16 @@
 /** The longest name that every file system takes. A scope is ASCII, so its length is its size. */
 const SAFE_LENGTH = 255
 
+const HASHED_START = 'tabstep.long.'
+
+/** A directory that is named by a hash has its scope in the names of empty files: this, a letter for their order, and a part. */
+const SCOPE_PART = 'scope-'
+const PART_LENGTH = 200
+
 async function hashedName(scope: string): Promise<string> {
   const hash = await crypto.subtle.digest('SHA-256', new TextEncoder().encode(scope))
   const digits = Array.from(new Uint8Array(hash), (byte) => byte.toString(16).padStart(2, '0'))
-  return `tabstep.long.${digits.join('')}`
+  return HASHED_START + digits.join('')
 }
 
 /** Returns undefined if the browser gives this page no file system. */
@@ -42,9 +48,32 @@ export async function openDirectory(
   root: FileSystemDirectoryHandle,
   scope: string,
 ): Promise<FileSystemDirectoryHandle> {
-  const open = (name: string) => root.getDirectoryHandle(name, { create: true })
+  const open = async (name: string) => {
+    const directory = await root.getDirectoryHandle(name, { create: true })
+    if (name !== scope) await recordScope(directory, scope)
+    return directory
+  }
   const [name] = await directoryNames(root, scope)
   if (name) return open(name)
   // The scope is long, and has no directory yet. Use the hash only if the browser refuses the scope itself.
   return open(scope).catch(async () => open(await hashedName(scope)))
+}
+
+async function recordScope(directory: FileSystemDirectoryHandle, scope: string): Promise<void> {
+  for (let i = 0; i * PART_LENGTH < scope.length; i++) {
+    const part = scope.slice(i * PART_LENGTH, (i + 1) * PART_LENGTH)
+    // On a full disk the database must still open. The next opening tries again.
+    await directory.getFileHandle(SCOPE_PART + i.toString(36) + part, { create: true }).catch(() => {})
+  }
+}
+
+/** Returns the scope of each database that has a directory, among the names of the site's other directories. */
+export async function listScopes(root: FileSystemDirectoryHandle): Promise<string[]> {
+  const toScope = async (name: string) => {
+    if (!name.startsWith(HASHED_START)) return name
+    const files = await listNames(await root.getDirectoryHandle(name))
+    const parts = files.filter((file) => file.startsWith(SCOPE_PART))
+    return parts.map((file) => file.slice(SCOPE_PART.length + 1)).join('')
+  }
+  return Promise.all((await listNames(root)).map(toScope))
 }

@@ -13,18 +13,32 @@ export interface DatabaseName {
 const MAX_NAME_LENGTH = 64
 const MAX_USER_LENGTH = 128
 
+export const SCOPE_START = 'tabstep-'
+
 /** Checks the `name` and `user` options, and returns `tabstep-<name>` or `tabstep-<name>@<user>`. */
 export function toScope({ name, user }: Record<string, unknown>, caller: string): string {
-  const encode = (value: unknown, what: string, maxLength: number) => {
-    const wholeCharacters = new RegExp(`^\\P{Surrogate}{1,${maxLength}}$`, 'u')
-    if (typeof value !== 'string' || !wholeCharacters.test(value)) {
-      const message = `${caller} needs a ${what} of 1 to ${maxLength} characters, not ${showValue(value)}`
-      throw new TabstepError('invalid-declaration', message)
-    }
-    return Array.from(value, encodeCharacter).join('')
+  const scope = SCOPE_START + encode(name, 'name', MAX_NAME_LENGTH, caller)
+  return user === undefined ? scope : scope + toScopeEnd(user, caller)
+}
+
+/** Checks a user, and returns how the scopes of their databases end. No other scope does, since `@` is encoded. */
+export function toScopeEnd(user: unknown, caller: string): string {
+  return `@${encode(user, 'user', MAX_USER_LENGTH, caller)}`
+}
+
+/** Returns the name of a database, as the app gave it. */
+export function nameInScope(scope: string): string {
+  const [encoded = ''] = scope.slice(SCOPE_START.length).split('@')
+  return decodeURIComponent(encoded.replaceAll('^', ''))
+}
+
+function encode(value: unknown, what: string, maxLength: number, caller: string): string {
+  const wholeCharacters = new RegExp(`^\\P{Surrogate}{1,${maxLength}}$`, 'u')
+  if (typeof value !== 'string' || !wholeCharacters.test(value)) {
+    const message = `${caller} needs a ${what} of 1 to ${maxLength} characters, not ${showValue(value)}`
+    throw new TabstepError('invalid-declaration', message)
   }
-  const scope = `tabstep-${encode(name, 'name', MAX_NAME_LENGTH)}`
-  return user === undefined ? scope : `${scope}@${encode(user, 'user', MAX_USER_LENGTH)}`
+  return Array.from(value, encodeCharacter).join('')
 }
 
 /** A capital gets a prefix, because a browser may keep OPFS on a file system that ignores case. */

@@ -47,6 +47,8 @@ export class Session {
   readonly opened: Promise<unknown>
   /** Its listeners are told whose status has changed. */
   readonly statusChanges = new Listeners<CollectionHost | 'database'>()
+  /** Its listeners are told whose rows have been evicted, by any tab. */
+  readonly evictions = new Listeners<CollectionHost>()
   /** For the inspector: by its id, what each subscription of the app's has on screen. */
   readonly shownResults = new Map<
     number,
@@ -96,9 +98,10 @@ export class Session {
 
     this.#storeHost = new StoreHost(scope, assets, { rests: suspendsWithoutWarning() })
     for (const collection of declared) {
-      const host: CollectionHost = new CollectionHost(collection, runtime, lifetime, () =>
-        this.statusChanges.notify(host),
-      )
+      const host: CollectionHost = new CollectionHost(collection, runtime, lifetime, {
+        onStatusChange: () => this.statusChanges.notify(host),
+        onEvicted: () => this.evictions.notify(host),
+      })
       this.collectionHosts.set(collection.table.name, host)
     }
     this.#uploader =

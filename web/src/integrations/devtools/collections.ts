@@ -4,7 +4,7 @@ import { badge, code, errorBox, h, muted, render, type Tone, table } from './dom
 import { clip, countText, timeText } from './format.js'
 import { type Pane, poll } from './pane.js'
 
-const TONES: Record<CollectionStatus['connection'], Tone> = {
+export const TONES: Record<CollectionStatus['connection'], Tone> = {
   connecting: 'busy',
   syncing: 'busy',
   live: 'good',

@@ -9,6 +9,22 @@ export const clip = (text: string, most = MAX_TEXT) => (text.length > most ? `${
 export const countText = (count: number, noun: string) =>
   `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`
 
+export function bytesText(bytes: number): string {
+  return bytes < 1e6 ? `${Math.ceil(bytes / 1000)} kB` : `${(bytes / 1e6).toFixed(1)} MB`
+}
+
+const UNITS = [
+  ['day', 24 * 3600_000],
+  ['hour', 3600_000],
+  ['minute', 60_000],
+] as const
+
+/** In the largest unit that fits. */
+export function durationText(ms: number): string {
+  const [unit, size] = UNITS.find(([, size]) => ms >= size) ?? ['second', 1000]
+  return countText(Math.max(0, Math.floor(ms / size)), unit)
+}
+
 export function timeText(time: Date | number): string {
   const digits = { hour: '2-digit', minute: '2-digit', second: '2-digit', fractionalSecondDigits: 3 } as const
   return new Date(time).toLocaleTimeString('en-GB', digits)

@@ -14,13 +14,13 @@ export type Pane = (container: HTMLElement, inspected: Inspected, signal: AbortS
 const REFRESH_MS = 500
 
 /** Calls `refresh` again and again, for state that sends no event when it changes. */
-export async function poll(signal: AbortSignal, refresh: () => unknown): Promise<void> {
+export async function poll(signal: AbortSignal, refresh: () => unknown, pauseMs = REFRESH_MS): Promise<void> {
   while (!signal.aborted) {
     try {
       await refresh()
     } catch (error) {
       if (!signal.aborted) reportError(error)
     }
-    await new Promise((resolve) => setTimeout(resolve, REFRESH_MS))
+    await new Promise((resolve) => setTimeout(resolve, pauseMs))
   }
 }

@@ -4,6 +4,7 @@ import { collectionsPane } from './collections.js'
 import { h } from './dom.js'
 import { outboxPane } from './outbox.js'
 import type { Inspected, Pane } from './pane.js'
+import { partitionsPane } from './partitions.js'
 import { queriesPane } from './queries.js'
 import { rolesPane } from './roles.js'
 import { sqlPane } from './sql.js'
@@ -23,6 +24,9 @@ export function openPanel(
     ['Tabs', rolesPane],
     ['SQL', sqlPane()],
   ]
+  const hosts = [...inspected.session.collectionHosts.values()]
+  if (hosts.some(({ declared }) => declared.spec.partitionBy))
+    panes.splice(1, 0, ['Partitions', partitionsPane])
   const tabs = panes.map(([name]) => h('button', { role: 'tab', id: name, 'aria-controls': 'pane' }, name))
   let container: HTMLElement = h('div')
   let paneShown: AbortController | undefined
