@@ -21,6 +21,8 @@ func (db *database) onMessage(message wire.Message) {
 		if parts := db.partsAbout(m.Target); parts != nil {
 			parts.role.OnUses(m)
 		}
+	case *wire.SweepSoon:
+		db.queries.OnSweepSoon(m)
 	case *wire.Greeting:
 		db.queries.RepeatUses()
 	case *wire.Demand:

@@ -14,10 +14,21 @@ import (
 // space is what the store remembers of that within a term.
 type space struct {
 	shrinker evict.Shrinker
-	// lastSweeps has each collection's, by its name.
+	// lastSweeps has each collection's last that its owner made in this term, by its name.
 	lastSweeps map[string]*wire.Sweep
 	// hasLookedAtCollections is true once the term has seen whether any can be evicted.
 	hasLookedAtCollections bool
+	// newTabs has those that have opened in this term. hasOlderTab is true once any other has made a
+	// request. Its live queries may have been read in an earlier term, and so have left no marks.
+	newTabs     map[string]bool
+	hasOlderTab bool
+}
+
+func (sp *space) noteRequest(m *wire.Request) {
+	if _, declares := m.Body.(*wire.Declare); declares {
+		sp.newTabs[m.Tab] = true
+	}
+	sp.hasOlderTab = sp.hasOlderTab || !sp.newTabs[m.Tab]
 }
 
 func (s *Store) evictor(ch *change.Change, target wire.Target) (*evict.Evictor, error) {
@@ -37,7 +48,9 @@ func (s *Store) sweep(ch *change.Change, m *wire.Sweep) error {
 	if err != nil {
 		return err
 	}
-	s.space.lastSweeps[m.Collection] = m
+	if m.MadeIn == s.position.Term {
+		s.space.lastSweeps[m.Collection] = m
+	}
 	// An earlier term may have ended before it had shrunk the file, and deletes free pages too.
 	isMostlyFree, err := s.space.shrinker.IsMostlyFree(s.db)
 	if err != nil {
@@ -45,6 +58,9 @@ func (s *Store) sweep(ch *change.Change, m *wire.Sweep) error {
 	}
 	if isMostlyFree {
 		s.shrinkSoon()
+	}
+	if m.MadeIn != "" && m.MadeIn != s.position.Term {
+		m = &wire.Sweep{Partitions: m.Partitions, ShowsAnyRow: true}
 	}
 	return evictor.Sweep(m)
 }
@@ -130,6 +146,8 @@ func (s *Store) sweepForRoom(c *catalog.Collection) *wire.Notice {
 	sweep := wire.Sweep{Target: wire.TargetOf(c.Declaration)}
 	if last := s.space.lastSweeps[c.Name()]; last != nil {
 		sweep.Partitions, sweep.ShowsAnyRow = last.Partitions, last.ShowsAnyRow
+	} else if s.space.hasOlderTab {
+		return nil
 	}
 	// A statement that has run since may still be live.
 	sweep.ShowsAnyRow = sweep.ShowsAnyRow || s.catalog.Marks(c.Declaration).HasAnyRow

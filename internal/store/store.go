@@ -29,6 +29,8 @@ type Config struct {
 	Now func() time.Duration
 	// Date tells how old rows are. Without it, none grows old.
 	Date func() time.Time
+	// OnMadeRoom is for the oracle. It follows each commit that the store makes by itself, within another request.
+	OnMadeRoom func()
 	// Memory is true if the disk does not outlive the store.
 	Memory bool
 	// Established is true if the file has been opened before, so that an empty one is damaged.
@@ -44,6 +46,8 @@ type Store struct {
 	now    func() time.Duration
 	// date returns Unix milliseconds.
 	date func() int64
+	// onMadeRoom may be nil.
+	onMadeRoom func()
 
 	// These belong to one connection, and are replaced together.
 	db      *sqlite.Conn
@@ -103,6 +107,7 @@ func newStore(config Config) *Store {
 	if s.now == nil {
 		s.now = func() time.Duration { return 0 }
 	}
+	s.onMadeRoom = config.OnMadeRoom
 	s.date = func() int64 { return 0 }
 	if config.Date != nil {
 		s.date = func() int64 { return config.Date().UnixMilli() }
@@ -110,7 +115,7 @@ func newStore(config Config) *Store {
 	s.budget = &reads.Budget{Now: s.now, Timeout: limits.Statement, Reconnect: s.connect}
 	hasRoom := func(bytes int64) bool { return !config.Memory && config.Disk.HasRoom(bytes) }
 	s.rebuilds = stage.NewRebuilds(stage.RebuildLimits{Piece: limits.Piece, Ratio: limits.RebuildRatio, HasRoom: hasRoom})
-	s.space = space{shrinker: evict.Shrinker{PieceBytes: limits.Piece.Bytes, HasRoom: config.Disk.HasRoom}, lastSweeps: map[string]*wire.Sweep{}}
+	s.space = space{shrinker: evict.Shrinker{PieceBytes: limits.Piece.Bytes, HasRoom: config.Disk.HasRoom}, lastSweeps: map[string]*wire.Sweep{}, newTabs: map[string]bool{}}
 	return s
 }
 
@@ -158,6 +163,7 @@ func (s *Store) Handle(data []byte) ([]wire.Packet, error) {
 		if !s.isCurrent(m) {
 			break
 		}
+		s.space.noteRequest(m)
 		if priorityOf(m.Body) == atOnce {
 			return s.ifSound(s.serve(m)...)
 		}

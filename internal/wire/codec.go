@@ -166,7 +166,7 @@ func union[T Message](c *codec, field *T, kinds []kind) {
 var messageKinds = []kind{
 	kindOf[Ping](), kindOf[Pong](), kindOf[Request](), kindOf[Reply](), kindOf[Notice](),
 	kindOf[AskStatus](), kindOf[OwnerStatus](), kindOf[Demand](), kindOf[CancelDemand](), kindOf[DemandServed](), kindOf[Retry](),
-	kindOf[Greeting](), kindOf[WhoWatches](), kindOf[Watching](), kindOf[Uses](),
+	kindOf[Greeting](), kindOf[WhoWatches](), kindOf[Watching](), kindOf[Uses](), kindOf[SweepSoon](),
 }
 
 var bodyKinds = []kind{

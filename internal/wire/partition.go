@@ -30,6 +30,17 @@ func (m *Uses) code(c *codec) {
 	c.flags(&m.ShowsAnyRow)
 }
 
+// SweepSoon tells all tabs that an owner will sweep a collection in a term that may not know what they read.
+type SweepSoon struct {
+	Target
+	Term string
+}
+
+func (m *SweepSoon) code(c *codec) {
+	m.Target.code(c)
+	text(c, &m.Term)
+}
+
 // Sweep records what of a collection is in use, and evicts some of what has been unused for too long.
 type Sweep struct {
 	Target
@@ -37,6 +48,8 @@ type Sweep struct {
 	Partitions []string
 	// ShowsAnyRow is true if it is so of any tab. Then nothing is evicted.
 	ShowsAnyRow bool
+	// MadeIn is the term that the owner knew of. A later one evicts nothing, since tabs have yet to read their rows in it.
+	MadeIn string
 }
 
 // ChangesStore implements [Body].
@@ -44,6 +57,7 @@ func (*Sweep) ChangesStore() bool { return true }
 
 func (m *Sweep) code(c *codec) {
 	m.Target.code(c)
+	text(c, &m.MadeIn)
 	c.texts(&m.Partitions)
 	c.flags(&m.ShowsAnyRow)
 }

@@ -13,9 +13,11 @@ type Marks struct {
 	partitions map[string]bool
 	// entries has the rowids of coverage.
 	entries map[int64]bool
-	// AnyRowAt is when a statement last read the collection, in Unix milliseconds. It may show any row.
+	// keys has those of the rows, if the collection has no partitions. They count until the reader's tab has told the owner.
+	keys map[string]bool
+	// AnyRowAt is when a reader last came to show rows that have no mark, in Unix milliseconds.
 	AnyRowAt int64
-	// HasAnyRow is true if that was since the last sweep.
+	// HasAnyRow is true if a statement has read the collection since the last sweep. It may show any row.
 	HasAnyRow bool
 }
 
@@ -25,7 +27,7 @@ func (c *Catalog) Marks(d *table.Declaration) *Marks {
 		return nil
 	}
 	if c.marks[d.Name] == nil {
-		c.marks[d.Name] = &Marks{partitions: map[string]bool{}, entries: map[int64]bool{}}
+		c.marks[d.Name] = &Marks{partitions: map[string]bool{}, entries: map[int64]bool{}, keys: map[string]bool{}}
 	}
 	return c.marks[d.Name]
 }
@@ -34,6 +36,23 @@ func (c *Catalog) Marks(d *table.Declaration) *Marks {
 func (m *Marks) NotePartition(name string) {
 	if m != nil {
 		m.partitions[name] = true
+	}
+}
+
+// NoteRow marks a row of a collection that has no partitions as read.
+func (m *Marks) NoteRow(d *table.Declaration, row table.Row) { m.keys[keyText(d, row)] = true }
+
+// HasRow reports whether one has been.
+func (m *Marks) HasRow(d *table.Declaration, row table.Row) bool { return m.keys[keyText(d, row)] }
+
+func keyText(d *table.Declaration, row table.Row) string {
+	return string(table.Batch(nil).Append(table.Op{Row: row.Pick(d.Key)}))
+}
+
+// NoteLossOfCoverage follows a refetch, through which readers keep rows that no coverage holds (T2).
+func (m *Marks) NoteLossOfCoverage(at int64) {
+	if m != nil {
+		m.AnyRowAt = at
 	}
 }
 
@@ -57,5 +76,6 @@ func (m *Marks) Partitions() []string { return slices.Sorted(maps.Keys(m.partiti
 func (m *Marks) Clear() {
 	clear(m.partitions)
 	clear(m.entries)
+	m.keys = map[string]bool{}
 	m.HasAnyRow = false
 }

@@ -73,6 +73,9 @@ func (ch *Change) Parts() []wire.Part { return ch.parts }
 func (ch *Change) Announce(c *catalog.Collection, part wire.Part) {
 	c.Seq = ch.NextSeq()
 	c.Root().Seq = c.Seq
+	if c.Life.IsObsolete() && !c.Declaration.IsPartitioned() {
+		ch.Catalog.Marks(c.Declaration).NoteLossOfCoverage(ch.At)
+	}
 	part.Evictions = c.Root().Evictions
 	part.Target = wire.TargetOf(c.Declaration)
 	part.Generation = c.Generation

@@ -13,7 +13,7 @@ import (
 // This file evicts by age. What is in use is known from the owner, who syncs partitions, and from the
 // marks that reads leave. Live queries are read again well within keepFor, so their rows never grow old.
 
-// reportDelay is how many milliseconds a tab may take to tell the owner of a statement that it has run.
+// reportDelay is how many milliseconds a tab may take to tell the owner that it shows rows with no mark.
 const reportDelay = 10_000
 
 // Sweep records what is in use, and evicts what has not been for too long.
@@ -34,15 +34,15 @@ func (e *Evictor) Sweep(m *wire.Sweep) error {
 		return nil
 	}
 	e.change.AfterCommit(marks.Clear)
-	hasNewStatement := marks.AnyRowAt != 0 && now-marks.AnyRowAt < reportDelay
-	if m.ShowsAnyRow || hasNewStatement {
+	mayBeUnreported := marks.AnyRowAt != 0 && now-marks.AnyRowAt < reportDelay
+	if m.ShowsAnyRow || mayBeUnreported {
 		return nil
 	}
 	usedSince := now - keepFor.Milliseconds()
 	if c.Declaration.IsPartitioned() {
 		return e.evictPartitionsUsedBefore(usedSince)
 	}
-	return e.evictCoverageUsedBefore(usedSince)
+	return e.evictCoverageUsedBefore(usedSince, marks)
 }
 
 func (e *Evictor) stamp(synced []string, read *catalog.Marks) error {
@@ -104,8 +104,8 @@ func (e *Evictor) evictPartitionsUsedBefore(at int64) error {
 	return nil
 }
 
-// evictCoverageUsedBefore takes with the old coverage every row that no other holds, and that no write touches.
-func (e *Evictor) evictCoverageUsedBefore(at int64) error {
+// evictCoverageUsedBefore takes with the old coverage every row that no other holds, that no write touches, and that has not just been read.
+func (e *Evictor) evictCoverageUsedBefore(at int64, read *catalog.Marks) error {
 	c := e.collection
 	if c.Life.IsWhole() {
 		return nil
@@ -121,7 +121,7 @@ func (e *Evictor) evictCoverageUsedBefore(at int64) error {
 	}
 	count, err := e.deleteRows(func(base *overlay.Base, row table.Row) (bool, error) {
 		isHeld, err := coverage.Holds(row)
-		return base == nil && !isHeld, err
+		return base == nil && !isHeld && !read.HasRow(c.Declaration, row), err
 	})
 	if err != nil || count == 0 && !hasDropped {
 		return err

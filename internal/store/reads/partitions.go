@@ -30,15 +30,17 @@ func (r Reader) ListPartitions() (result wire.Result, err error) {
 	return result, nil
 }
 
-// marking returns a visitor that also marks the partitions of the rows as read, so that they do not grow old.
+// marking returns a visitor that also marks the rows or their partitions as read, so that they do not grow old.
 func (r Reader) marking(visit func(table.Op) error) func(table.Op) error {
 	d := r.Collection.Declaration
-	if r.Marks == nil || !d.IsPartitioned() {
+	if r.Marks == nil {
 		return visit
 	}
 	var last table.Row
 	return func(op table.Op) error {
-		if last == nil || !d.InSamePartition(last, op.Row) {
+		if !d.IsPartitioned() {
+			r.Marks.NoteRow(d, op.Row)
+		} else if last == nil || !d.InSamePartition(last, op.Row) {
 			last = d.RowOf(d.PartitionBy, op.Row.Pick(d.PartitionBy)).Clone()
 			r.Marks.NotePartition(d.PartitionOf(last))
 		}

@@ -145,7 +145,8 @@ func (r Reader) coverageOf(q query.Query, found table.Batch, stored *catalog.Cov
 		return coverage, err
 	}
 	key := q.Key(r.Collection.Declaration)
-	if key == nil {
+	// A row that a write hides may come back in any partition.
+	if key == nil || len(found) == 0 && r.Collection.Declaration.IsPartitioned() {
 		return coverage, nil
 	}
 	onlyRow, err := serverVersion(key, found, bases)

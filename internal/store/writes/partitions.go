@@ -75,12 +75,12 @@ func (p *placedOps) place(placed *placedOp, stored table.Value, versions map[tab
 	if err != nil {
 		return err
 	}
+	base, err := p.writer.Bases.At(placed.slot)
+	if err != nil {
+		return err
+	}
 	before, isKnown := versions[placed.slot]
 	if !isKnown {
-		base, err := p.writer.Bases.At(placed.slot)
-		if err != nil {
-			return err
-		}
 		before = base.Op
 	}
 	after := overlay.WithOp(before, op)
@@ -94,7 +94,9 @@ func (p *placedOps) place(placed *placedOp, stored table.Value, versions map[tab
 		placed.arrivesIn = to
 	}
 	hiding, err := apply.PartitionsHiding(p.writer, op.Row)
-	for _, name := range append(hiding, from, to) {
+	// The server may not move the row as an earlier write would.
+	holding := d.PartitionOf(base.ServerVersion(d).Row)
+	for _, name := range append(hiding, holding, from, to) {
 		if name != "" && !slices.Contains(placed.partitions, name) {
 			placed.partitions = append(placed.partitions, name)
 		}
@@ -161,7 +163,16 @@ func (p *placedOps) settle(ch *change.Change) error {
 		return nil
 	}
 	ch.Dirty = true
-	return takeOff(ch, p.writer, settled)
+	if err := takeOff(ch, p.writer, settled); err != nil {
+		return err
+	}
+	// Without those, a later write may touch fewer partitions.
+	left, err := placeAccepted(p.parent, p.writer)
+	if err != nil {
+		return err
+	}
+	left.found = p.found
+	return left.settle(ch)
 }
 
 // Settle takes off a partitioned collection's rows the writes that no partition has yet to confirm.

@@ -2,7 +2,6 @@ package live
 
 import (
 	"slices"
-	"time"
 
 	"github.com/tabstep/tabstep/internal/fault"
 	"github.com/tabstep/tabstep/internal/page"
@@ -23,6 +22,8 @@ type useReporter struct {
 	told       wire.Uses
 	// renewal runs while the tab uses anything, and reread while it has a live query of rows that age.
 	renewal, reread *wait.Timer
+	// term is the last whose store has seen all that the tab reads.
+	term string
 }
 
 // ReportUses tells all tabs of any change in what this one uses, and reports whether there was one.
@@ -42,11 +43,22 @@ func (qs *Queries) RepeatUses() {
 	}
 }
 
+// OnSweepSoon has the live queries read again, if the store has begun a new term since they were.
+func (qs *Queries) OnSweepSoon(m *wire.SweepSoon) {
+	for _, r := range qs.reporters {
+		if r.collection.Target == m.Target && r.reread.Pending() && r.term != m.Term {
+			r.readAgain()
+		}
+	}
+}
+
 func (r *useReporter) update() (hasTold bool) {
 	c := r.collection
 	keepFor, ages := c.Declaration.KeepFor()
-	if ages && !r.reread.Pending() && r.queries.reads(c) {
-		r.scheduleReread(keepFor / rereadsPerKeep)
+	if !r.queries.reads(c) || r.term == "" {
+		r.term = r.queries.env.Link.Term()
+	} else if ages && !r.reread.Pending() {
+		r.reread = r.queries.env.Clock.After(keepFor/rereadsPerKeep, r.readAgain)
 	}
 	partitions, showsAnyRow := c.UsedPartitions(), ages && r.showsAnyRow()
 	if slices.Equal(partitions, r.told.Partitions) && showsAnyRow == r.told.ShowsAnyRow {
@@ -69,7 +81,7 @@ func (r *useReporter) tell() {
 }
 
 // showsAnyRow reports whether a live query shows rows that its reads leave no mark on. The store marks
-// the partitions of the rows that it reads for any query but SQL. Without partitions it marks only coverage.
+// the partitions of the rows that it reads for any query but SQL. Without partitions, only its marks on coverage last.
 func (r *useReporter) showsAnyRow() bool {
 	c, qs := r.collection, r.queries
 	marksAllRows := c.Declaration.IsPartitioned()
@@ -79,30 +91,31 @@ func (r *useReporter) showsAnyRow() bool {
 	}) {
 		return true
 	}
-	isIncomplete := func(s *subscription) bool { return s != nil && s.last().rowCount() > 0 && !s.last().complete }
+	isIncomplete := func(s *subscription) bool {
+		return s != nil && s.last().rowCount() > 0 && (!s.last().complete || s.isHolding())
+	}
 	windows := qs.windows[c]
 	return !marksAllRows && (slices.ContainsFunc(windows.queries, func(q *WindowQuery) bool { return isIncomplete(q.subscription) }) ||
 		slices.ContainsFunc(windows.nested, func(q *nestedQuery) bool { return isIncomplete(q.subscription) }))
 }
 
-// scheduleReread has the collection's live queries read again, which shows the store that their rows are in use.
-func (r *useReporter) scheduleReread(delay time.Duration) {
+// readAgain shows the store that the rows of the collection's live queries are in use.
+func (r *useReporter) readAgain() {
 	c, qs := r.collection, r.queries
-	r.reread = qs.env.Clock.After(delay, func() {
-		for _, q := range qs.windows[c].queries {
-			if q.window.Ready() && (q.sources.FixesNoPartition || !c.Declaration.IsPartitioned()) {
-				q.unload()
-			}
+	r.term = qs.env.Link.Term()
+	for _, q := range qs.windows[c].queries {
+		if q.window.Ready() && (q.sources.FixesNoPartition || !c.Declaration.IsPartitioned()) {
+			q.unload()
 		}
-		for _, q := range qs.windows[c].nested {
-			q.reread()
+	}
+	for _, q := range qs.windows[c].nested {
+		q.reread()
+	}
+	for _, q := range qs.reruns {
+		if (q.sources.FixesNoPartition || q.sql != nil) && slices.Contains(q.reads, c) && !q.call.Waiting() {
+			q.unload()
 		}
-		for _, q := range qs.reruns {
-			if q.sources.FixesNoPartition && !q.call.Waiting() {
-				q.unload()
-			}
-		}
-	})
+	}
 }
 
 // A pin keeps a partition synced for the page, and tells it of the partition's status.

@@ -26,6 +26,8 @@ type sweeper struct {
 	// It waits for its timer, or for the store.
 	timer      *wait.Timer
 	isSweeping bool
+	// term is the one in which the wait for a first sweep began. Each term must learn anew what tabs read.
+	term string
 }
 
 func (s *sweeper) noteSynced(partition string) {
@@ -38,7 +40,13 @@ func (s *sweeper) update() {
 	switch {
 	case !s.role.isHeld || !s.role.env.Declared:
 		s.timer.Stop()
-	case !s.isSweeping && !s.timer.Pending():
+	case s.isSweeping:
+	case !s.timer.Pending() || s.term != s.role.env.Link.Term():
+		s.timer.Stop()
+		s.term = s.role.env.Link.Term()
+		warning := &wire.SweepSoon{Target: s.role.collection.Target, Term: s.term}
+		s.role.env.Send(wire.All, warning)
+		s.role.env.Send(s.role.env.TabID, warning)
 		s.sweepAfter(firstSweep)
 	}
 }
@@ -56,7 +64,8 @@ func (s *sweeper) sweepAfter(delay time.Duration) {
 
 func (s *sweeper) sweep() {
 	r := s.role
-	request := &wire.Sweep{Target: r.collection.Target, Partitions: slices.Concat(s.stopped, r.uses.partitions()), ShowsAnyRow: r.uses.showAnyRow()}
+	synced := slices.Concat(s.stopped, r.uses.partitions())
+	request := &wire.Sweep{Target: r.collection.Target, Partitions: synced, ShowsAnyRow: r.uses.showAnyRow(), MadeIn: s.term}
 	s.stopped = nil
 	s.isSweeping = true
 	evictionsBefore := r.collection.Evictions.All
