@@ -51,7 +51,7 @@ generate: ## Write web/src/bridge/protocol.ts from the Go types in internal/page
 	go run ./wasm/protocol
 
 check: build ## Run the quick checks, for everyday work
-	go test -skip 'Grid|GeneratedHistories|HistoriesWithRelatedRows|CrashAtEveryOperation' ./...
+	go test -skip 'Grid|GeneratedHistories|HistoriesWith|CrashAtEveryOperation' ./...
 	npx biome ci --error-on-warnings
 	npx tsc -p web/src/workers
 

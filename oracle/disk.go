@@ -15,7 +15,9 @@ var errDisk = errors.New("the simulated disk failed")
 type simDisk struct {
 	// files are the database, its WAL and the scratch file.
 	files [3]simFile
+	// While the disk is full, its files can together take no more than the quota.
 	full  bool
+	quota int
 	// mishap strikes the operation after so many more: "error" fails it, and "kill" and
 	// "power" stop the leader or the whole machine in the middle of it.
 	mishap    string
@@ -47,6 +49,16 @@ func (d *simDisk) eachBuffer(do func(*[]byte)) {
 		do(&d.files[i].shown.Data)
 		do(&d.files[i].durable.Data)
 	}
+}
+
+// fill makes the quota what the files take now.
+func (d *simDisk) fill() { d.full, d.quota = true, d.usedBytes() }
+
+func (d *simDisk) usedBytes() (used int) {
+	for i := range d.files {
+		used += len(d.files[i].shown.Data)
+	}
+	return used
 }
 
 // A simFile is what the system shows, and what would be left if the power failed.
@@ -109,6 +121,12 @@ type simHandle struct {
 func (h simHandle) Read(p []byte, at int64) (int, error) { return h.file.shown.Read(p, at) }
 func (h simHandle) Size() (int64, error)                 { return h.file.shown.Size() }
 
+// exceedsQuota reports whether the file cannot grow to a size.
+func (h simHandle) exceedsQuota(size int64) bool {
+	growth := int(size) - len(h.file.shown.Data)
+	return h.disk.full && growth > 0 && h.disk.usedBytes()+growth > h.disk.quota
+}
+
 func (h simHandle) Write(p []byte, at int64) (int, error) {
 	if h.stopped != "" {
 		return 0, errDisk
@@ -122,13 +140,13 @@ func (h simHandle) Write(p []byte, at int64) (int, error) {
 			next += int64(len(piece))
 		}
 	}
-	switch grows := at+int64(len(p)) > int64(len(h.file.shown.Data)); {
+	switch {
 	case h.struck(false):
 		if h.stopped != "" {
 			write(len(p) / 2)
 		}
 		return 0, errDisk
-	case h.disk.full && grows:
+	case h.exceedsQuota(at + int64(len(p))):
 		// A browser at its quota throws, or writes less, or returns nonsense.
 		switch h.disk.operations % 3 {
 		case 0:
@@ -146,6 +164,9 @@ func (h simHandle) Write(p []byte, at int64) (int, error) {
 func (h simHandle) Truncate(size int64) error {
 	if h.stopped != "" || h.struck(false) {
 		return errDisk
+	}
+	if h.exceedsQuota(size) {
+		return disk.ErrFull
 	}
 	h.file.change(func(m *disk.Memory) { _ = m.Truncate(size) })
 	return nil

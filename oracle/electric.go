@@ -28,7 +28,10 @@ func (w *World) sourceOf(collection string) *page.Source {
 	if !w.electric {
 		return nil
 	}
-	settings, err := json.Marshal(electric.Settings{URL: "sim:shape", Params: map[string]string{"table": collection}, Mode: electric.Mode(w.mode)})
+	settings, err := json.Marshal(electric.Settings{
+		URL: "sim:shape", Params: map[string]string{"table": collection}, Mode: electric.Mode(w.mode),
+		EvictIfForbidden: w.evictsIfForbidden && w.canEvict(collection),
+	})
 	must(err)
 	return &page.Source{Kind: "electric", Settings: settings}
 }
@@ -126,6 +129,9 @@ func (s *server) messages(version int, wholeRows bool) []string {
 // returns false for a long poll that has nothing to bring.
 func (s *server) respond(params url.Values, amount string) (source.Response, bool) {
 	handle, offset := fmt.Sprint(s.deploy()), params.Get("offset")
+	if s.isForbidden {
+		return source.Response{Status: 403}, true
+	}
 	if offset == "now" {
 		return shapeResponse(handle, s.lastOffset(), []string{upToDate}), true
 	}
@@ -191,7 +197,7 @@ func (s *server) respond(params url.Values, amount string) (source.Response, boo
 		lsn, _, _ := strings.Cut(offset, "_")
 		position := number(lsn)
 		// Only a response that is not live names the whole database's position.
-		if s.cdn != nil && !cached && !params.Has("live") {
+		if s.sharesVersions() && !cached && !params.Has("live") {
 			position = s.head()
 		}
 		messages = append(messages, upToDateAt(position))

@@ -31,7 +31,7 @@ func (t *tab) judgeFetches() {
 		if f.params.Has("subset__where") {
 			continue
 		}
-		log := [2]string{f.params.Get("table"), f.params.Get("log")}
+		log := [2]string{shapeOfParams(f.params), f.params.Get("log")}
 		most := 2
 		if f.params.Has("log") {
 			most = 1
@@ -55,17 +55,19 @@ var failures = map[string]func(*source.Response){
 
 // respond answers one of the tab's requests for a collection's log, or else for a
 // subset, and reports whether it did. Answered "slowly", the response is made now and
-// arrives at the next call. Requests are tried oldest first, or "newest" first.
+// arrives at the next call. Requests are tried oldest first, or "newest" first, and "of 1" picks a partition.
 func (t *tab) respond(collection string, subset bool, how ...string) bool {
 	candidates := slices.Clone(t.fetches)
 	if slices.Contains(how, "newest") {
 		slices.Reverse(candidates)
 	}
+	shapes := step{t.w, how, collection}.shapes()
 	for _, f := range candidates {
-		if t.frozen || f.params.Get("table") != collection || f.params.Has("subset__where") != subset {
+		shape := shapeOfParams(f.params)
+		if t.frozen || !slices.Contains(shapes, shape) || f.params.Has("subset__where") != subset {
 			continue
 		}
-		if f.response == nil && !f.answer(t.w.servers[collection], how[0]) {
+		if f.response == nil && !f.answer(t.w.servers[shape], how[0]) {
 			continue
 		}
 		if !slices.Contains(how, "slowly") {
@@ -101,8 +103,12 @@ func (f *fetch) answer(s *server, amount string) bool {
 func (t *tab) arrive(f *fetch) {
 	t.w.logf("    %s fetched %v: %+v", t.name, f.params, *f.response)
 	t.fetches = slices.DeleteFunc(t.fetches, func(other *fetch) bool { return other == f })
-	if server := t.w.servers[f.params.Get("table")]; f.params.Has("subset__where") && f.response.Status == 200 {
+	if server := t.w.servers[shapeOfParams(f.params)]; f.params.Has("subset__where") && f.response.Status == 200 {
 		t.w.reach(map[bool]string{true: "a subset is up to date", false: "a subset is behind the server"}[f.response.Header["electric-offset"] == server.lastOffset()])
+	}
+	if f.response.Status == 403 && !f.params.Has("subset__where") {
+		t.w.reach("a shape is forbidden")
+		t.w.wasForbidden[shapeOfParams(f.params)] = true
 	}
 	if f.response.NoConnection {
 		t.w.reach("a shape finds no connection")

@@ -140,8 +140,8 @@ var pagingMoves = []move{
 // Generate returns the history for a seed. Each draws its own weights for the moves,
 // so that some histories dwell on what is rare in most. Every fourth has writes and views,
 // in every fifth hidden tabs rest, in every third runtimes crash and files go back, in two of seven
-// the store is busy, and a quarter of Electric's have subqueries. Every third thousand of seeds has
-// nested queries and paging, and two in five of those an atomic group.
+// the store is busy, and a quarter of Electric's have subqueries. Of every four thousands of seeds, the third has
+// nested queries and paging, and two in five of those an atomic group. The fourth has evictions, and mostly partitions.
 func Generate(seed uint64) Script {
 	g := generator{Rand: rand.New(rand.NewPCG(seed, 1))}
 	g.tabs = "ABCDE"[:1+g.IntN(5)]
@@ -150,13 +150,19 @@ func Generate(seed uint64) Script {
 	if kind == "electric" {
 		mode = g.expand("{eager|on-demand|on-demand|progressive}")
 	}
-	isRelated := seed/1000%3 == 2
+	isRelated, isPartial := seed/1000%4 == 2, seed/1000%4 == 3
+	isPartitioned := isPartial && g.IntN(4) > 0
+	if isPartitioned {
+		kind, mode = "electric", g.expand("{eager|eager|on-demand|on-demand|progressive}")
+	} else if isPartial {
+		kind, mode = "electric", "on-demand"
+	}
 	isAtomic := isRelated && g.IntN(5) < 2
 	if isAtomic {
 		kind, mode = "electric", "eager"
 	}
 	setting, drawn := "with "+kind+" "+mode+" {one-owner|sources-everywhere}", moves
-	writing := seed%4 == 0
+	writing := seed%4 == 0 || isPartial && seed%4 == 2
 	if writing {
 		setting, drawn = setting+" writes {||uploaders-everywhere}", slices.Concat(moves, writingMoves)
 		if kind == "electric" && mode != "on-demand" {
@@ -193,6 +199,19 @@ func Generate(seed uint64) Script {
 		setting += " atomic"
 		drawn = slices.Concat(drawn, groupMoves, map[bool][]move{true: groupWritingMoves, false: misledGroupMoves}[writing])
 	}
+	if isPartial {
+		setting += " {|aging|aging} {|evicting-if-forbidden}"
+		drawn = slices.Concat(drawn, partialMoves, pagingMoves)
+	}
+	if isPartitioned {
+		setting += " partitioned"
+		drawn = slices.Concat(drawn, partitionMoves)
+		if writing {
+			drawn = slices.Concat(drawn, partitionWritingMoves)
+		}
+	} else if isPartial {
+		drawn = slices.Concat(drawn, treeMoves)
+	}
 	script := Script{g.expand(setting), g.expand("server fill {2|20|40|48}")}
 	if isRelated {
 		script = append(script, g.expand("maybe server churn {6|40|90} # in notes"))
@@ -228,6 +247,11 @@ func Generate(seed uint64) Script {
 			script = append(script, "maybe "+g.expand(line))
 		}
 	}
+	if isPartitioned {
+		for i, line := range script {
+			script[i] = g.scopeQuery(line)
+		}
+	}
 	return append(script, "settle")
 }
 
@@ -259,6 +283,8 @@ func (g generator) expand(text string) string {
 			words[i] = fmt.Sprint("v", 5_000_000+g.IntN(1_000_000))
 		case "FATE":
 			words[i] = g.expand("{|||||rejected|rejected|ignored|ignored-in-items|altered}")
+		case "GROUP":
+			words[i] = fmt.Sprint(g.IntN(len(groups)))
 		case "NAME":
 			words[i] = g.expand("{q|r|s}")
 		case "IN":

@@ -33,11 +33,14 @@ func (w *World) alignServers(txid uint64) {
 
 // lastChange returns the last version, up to the given one, that has changes.
 func (s *server) lastChange(version int) int {
-	for version > 0 && len(s.log[version]) == 0 && s.cdn != nil {
+	for version > 0 && s.sharesVersions() && len(s.messages(version, false)) == 0 {
 		version--
 	}
 	return version
 }
+
+// sharesVersions reports whether other shapes' transactions give the server versions with no changes.
+func (s *server) sharesVersions() bool { return s.cdn != nil || s.isPartition }
 
 func isNudge(params url.Values) bool { return strings.Contains(params.Get("cache-buster"), "-") }
 

@@ -72,9 +72,28 @@ func TestHistoriesWithRelatedRows(t *testing.T) {
 	}
 }
 
+// partialPremises are those of the seeds with partitions and evictions.
+var partialPremises = []string{
+	"two partitions have one row", "a hidden copy is shown", "a moved row waits for its new partition",
+	"rows are evicted on request", "rows are evicted by age", "an eviction by age passes a live query", "an eviction passes an unsent write",
+	"a shape is forbidden", "a forbidden partition confirms a write",
+}
+
+func TestHistoriesWithPartitions(t *testing.T) {
+	report := Campaign(3000, 600)
+	if report.Failure != nil {
+		t.Fatal(report.Failure)
+	}
+	for _, premise := range partialPremises {
+		assert.GreaterOrEqual(t, report.Premises[premise], 5, premise)
+	}
+}
+
 func TestASeedGivesOneTrace(t *testing.T) {
 	traces := map[uint64]bool{}
-	for seed := range uint64(40) {
+	for i := range uint64(40) {
+		// These are of every kind.
+		seed := i * 101
 		first, err := Digest(Generate(seed))
 		require.NoError(t, err)
 		// The second time, from the text that a failure would print.

@@ -74,7 +74,8 @@ func (t *tab) mayAwaitHydration(q *pageQuery) bool {
 	views := t.w.books.views[q.result.Store]
 	epoch := views[q.result.Seq].states[q.collection].Epoch
 	for _, v := range views {
-		if v.states[q.collection].Epoch > epoch || v.states[q.collection].Obsolete && v.Seq >= q.result.Seq {
+		isObsolete := slices.ContainsFunc(t.w.shapesOf(q.collection, q.groups()...), func(shape string) bool { return v.states[shape].Obsolete })
+		if v.states[q.collection].Epoch > epoch || isObsolete && v.Seq >= q.result.Seq {
 			return true
 		}
 	}

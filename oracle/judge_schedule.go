@@ -56,6 +56,8 @@ func rankOf(request *wire.Request) rank {
 		return commit
 	case *wire.ReadNested:
 		return awaitedRead
+	case *wire.Shrink:
+		return rerun
 	case *wire.Select:
 		return ofView[m.Refresh]
 	case *wire.SQL:
@@ -99,7 +101,7 @@ func (l *leader) judgeStep(request *wire.Request, sent []wire.Message) {
 		insist(l.passedOver[r] <= longestWait, "W6", "the store starves its requests of rank %d", r)
 	}
 	l.passedOver[taken] = 0
-	if len(sent) == 0 && slices.Contains(l.store.Queued(), request) {
+	if taken == commit && len(sent) == 0 && slices.Contains(l.store.Queued(), request) {
 		l.w.reach("a stage is applied in pieces")
 	}
 }

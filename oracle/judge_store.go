@@ -3,6 +3,7 @@ package oracle
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/tabstep/tabstep/internal/wire"
 )
@@ -29,6 +30,8 @@ type books struct {
 	unsent []int
 	// probed has the server's version when a row's write was last confirmed by a probe.
 	probed map[key]int
+	// committedAt has when each shape's source last ended a transaction.
+	committedAt map[string]time.Duration
 }
 
 type requestID struct {
@@ -44,7 +47,7 @@ func idOf(request *wire.Request) requestID {
 func newBooks() books {
 	return books{
 		views: map[string]map[uint64]view{}, storeOfTerm: map[string]string{}, origins: map[string]wire.Position{},
-		effects: map[requestID]string{}, unsent: []int{0}, probed: map[key]int{},
+		effects: map[requestID]string{}, unsent: []int{0}, probed: map[key]int{}, committedAt: map[string]time.Duration{},
 	}
 }
 
@@ -73,17 +76,38 @@ func (w *World) judgeOpening(now view) {
 	case changed:
 		insist(request != nil, "D2", "the store opens as %+v, but was left as %+v", now, b.last)
 		w.reach("a commit outlives the crash that it was in")
-		w.record(request, now)
+		if isMakingRoom(request.Body, &b.last, &now) {
+			w.judgeEffect(&wire.Sweep{}, now)
+		} else {
+			w.record(request, now)
+		}
 	case request != nil:
 		w.reach("a crash undoes a commit")
 	}
 	b.last.Position = now.Position
 }
 
-// judgeChange judges the store after a changing request, and what it sent.
-func (w *World) judgeChange(request *wire.Request, now view, sent []wire.Message) {
+// isMakingRoom reports whether a change is an eviction that the store made before it could take a request.
+func isMakingRoom(request wire.Body, before, now *view) bool {
+	evicted := slices.IndexFunc(collections, func(name string) bool { return hasEvicted(name, before, now) })
+	if m, evicts := request.(*wire.Evict); evicts && evicted >= 0 {
+		return now.states[m.Collection].Evictions.Asked == before.states[m.Collection].Evictions.Asked
+	}
+	return evicted >= 0
+}
+
+// mayChangeNothing reports whether a request can succeed with no effect, as when a write's outcome is old news.
+func mayChangeNothing(request wire.Body) bool {
+	switch request.(type) {
+	case *wire.RecordOutcome, *wire.Sweep, *wire.Evict, *wire.ConfirmUnseen:
+		return true
+	}
+	return false
+}
+
+// judgeChange judges the store after a changing request that found it at seq, and what it sent.
+func (w *World) judgeChange(request *wire.Request, seq uint64, now view, sent []wire.Message) {
 	b := &w.books
-	seq := b.last.Seq
 	changed := !now.same(b.last)
 	if changed {
 		w.record(request, now)
@@ -96,12 +120,10 @@ func (w *World) judgeChange(request *wire.Request, now view, sent []wire.Message
 		case *wire.Reply:
 			term, tookEffect := b.effects[idOf(request)]
 			_, declares := request.Body.(*wire.Declare)
-			// A write's outcome may be old news, and then changes nothing.
-			_, settles := request.Body.(*wire.RecordOutcome)
-			// So may a write that a runtime made before it crashed.
+			// A write that a runtime made before it crashed may be stored already.
 			write, writes := request.Body.(*wire.Write)
 			repeats := writes && write.Repeated && w.write(write.ID).isIn(b, now.Store) && m.Error.Code == ""
-			insist(declares || repeats || settles && !tookEffect || tookEffect == (m.Error.Code == ""), "W4", "request %d of %s took effect: %v, but was answered %q", request.Number, request.Tab, tookEffect, m.Error.Code)
+			insist(declares || repeats || mayChangeNothing(request.Body) && !tookEffect || tookEffect == (m.Error.Code == ""), "W4", "request %d of %s took effect: %v, but was answered %q", request.Number, request.Tab, tookEffect, m.Error.Code)
 			if m.Error.Code != "" {
 				w.reach("a commit fails as " + string(m.Error.Code))
 			} else if tookEffect && term != now.Term {
@@ -115,10 +137,14 @@ func (w *World) judgeChange(request *wire.Request, now view, sent []wire.Message
 // judgeSourceRequest follows one that has taken effect.
 func (w *World) judgeSourceRequest(request wire.SourceRequest) {
 	b, header := &w.books, request.Header()
-	before := b.last.states[header.Collection]
+	shape := shapeOfTarget(header.Target)
+	before := b.last.states[shape]
+	if wire.EndsTransaction(request) {
+		b.committedAt[shape] = w.now
+	}
 	for _, e := range b.last.laid[header.Collection] {
 		if request.Contents().ConfirmThrough > 0 && w.electric && !w.atomic {
-			b.probed[key{e.collection, e.row.ID}] = w.servers[e.collection].head()
+			b.probed[key{shape, e.row.ID}] = w.servers[shape].head()
 		}
 	}
 	insist(header.Generation == before.Generation, "Q2", "a transaction from generation %d took effect in %d", header.Generation, before.Generation)
@@ -142,20 +168,32 @@ func (w *World) record(request *wire.Request, now view) {
 	_, again := b.effects[id]
 	insist(!again, "W4", "request %d of %s changed the store twice", id.number, id.tab)
 	b.effects[id] = b.last.Term
+	w.judgeEffect(request.Body, now)
+}
 
-	for _, m := range wire.SourceRequestsIn(request.Body) {
+func (w *World) judgeEffect(request wire.Body, now view) {
+	b := &w.books
+	for _, m := range wire.SourceRequestsIn(request) {
 		w.judgeSourceRequest(m)
 	}
 	now.sound = maps.Clone(now.states)
-	for _, name := range collections {
-		w.judgeRows(name, &now)
-		if now.states[name].Obsolete {
-			now.sound[name] = b.last.sound[name]
+	for _, shape := range w.shapes() {
+		if w.wasEvicted(shape, &now) {
+			w.judgeEviction(shape, request, &now)
 		}
+		w.judgeRows(shape, &now)
+		if now.states[shape].Obsolete {
+			now.sound[shape] = b.last.sound[shape]
+		}
+	}
+	if w.partitioned {
+		w.judgePartitions(request, &now)
+	}
+	for _, name := range collections {
 		insist(now.Seq > b.last.Seq || maps.Equal(now.rows[name], b.last.rows[name]), "Q4", "the rows of %s changed without a new seq", name)
 	}
 	insist(now.Seq > b.last.Seq || now.showsAs(b.last), "Q4", "what readers see changed without a new seq")
-	w.judgeWrites(request.Body, &now)
+	w.judgeWrites(request, &now)
 	if w.atomic {
 		w.judgeGroup(&now)
 		w.judgeConfirmedTogether()
@@ -167,12 +205,12 @@ func (w *World) record(request *wire.Request, now view) {
 	b.last = now
 }
 
-// judgeRows requires the stored rows to be the server's at the stored cursor (D1, D2),
+// judgeRows requires a shape's stored rows to be the server's at the stored cursor (D1, D2),
 // and that never to move back (D3).
 func (w *World) judgeRows(name string, now *view) {
 	b, state, stored := &w.books, now.states[name], now.rows[name]
 	if state.Obsolete || state.Cursor == "" {
-		insist(maps.Equal(stored, b.last.rows[name]), "D1", "the rows of %s changed with no cursor: %v", name, stored.list())
+		insist(maps.Equal(stored, b.last.rows[name]) || w.wasEvicted(name, now), "D1", "the rows of %s changed with no cursor: %v", name, stored.list())
 		now.ahead = append(now.ahead, slices.DeleteFunc(slices.Clone(b.last.ahead), func(k key) bool { return k.collection != name })...)
 		return
 	}

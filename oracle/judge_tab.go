@@ -264,7 +264,8 @@ func (t *tab) judgeResult(q *pageQuery, e *page.Result) {
 		t.judgeComplete(q, shown, e.HasMore, at)
 	} else if last != nil && last.Complete && e.Error.Code == "" && !q.relimited && !q.written(q.shown) {
 		// A new runtime has the stored rows, but cannot know that they were complete before a refetch began.
-		insist(w.onDemand || q.restarted, "T2", "%s had a complete result, and now shows %v", t.name, shown)
+		mayRelapse := w.isUnscoped(q.collection, q.question) || w.mayHaveLostRows(last, e, q.collection, q.groups())
+		insist(w.onDemand || q.restarted || mayRelapse, "T2", "%s had a complete result, and now shows %v", t.name, shown)
 		t.counts["relapses"]++
 	}
 	q.shown, q.result, q.relimited = shown, e, q.relimited && e.Complete
@@ -280,28 +281,18 @@ func (t *tab) judgeComplete(q *pageQuery, shown []row, hasMore bool, at view) {
 	if q.collection == drafts || q.written(shown) {
 		return
 	}
-	w, state := t.w, at.sound[q.collection]
-	if at.states[q.collection].Obsolete {
-		w.reach("a held result follows a write")
-	}
-	insist(state.Cursor != "", "T10", "%s calls a result complete that no source has vouched for", t.name)
-	server, version := w.servers[q.collection], w.versionAt(q.collection, state.Cursor)
-	truth := maps.Clone(server.states[version])
-	for _, k := range at.ahead {
-		if r, stored := at.rows[k.collection][k.id]; k.collection == q.collection {
-			truth[k.id] = r
-			if !stored {
-				delete(truth, k.id)
-			}
-		}
-	}
-	if w.electric && !state.Whole {
-		// Rows that changed since the cursor may be shown as they were or became. None of
-		// the others may be missing.
-		truth = server.steady(version)
+	w, inGroups := t.w, q.groups()
+	if w.isUnscoped(q.collection, q.question) {
+		// The partition that has a key's row can vouch for it.
+		insist(q.question.id != 0 && len(shown) == 1 || q.limit == 0, "P3", "%s calls %v complete, and %+v fixes no partition", t.name, shown, q.question)
+		inGroups = nil
 		for _, r := range shown {
-			truth[r.ID] = r
+			inGroups = append(inGroups, r.Group)
 		}
+	}
+	truth := rows{}
+	for _, shape := range w.shapesOf(q.collection, inGroups...) {
+		maps.Copy(truth, t.vouchedRows(shape, shown, at))
 	}
 	for _, e := range at.laid[q.collection] {
 		// An update shows only once its row is stored.
@@ -319,9 +310,43 @@ func (t *tab) judgeComplete(q *pageQuery, shown []row, hasMore bool, at view) {
 	insist(hasMore || !more, "T10", "%s is not told that the server has more rows for %+v", t.name, q.question)
 }
 
+// vouchedRows returns the server's rows that a complete result, which has the shown ones, must take from a shape.
+func (t *tab) vouchedRows(shape string, shown []row, at view) rows {
+	w, state, collection := t.w, at.sound[shape], collectionOf(shape)
+	if at.states[shape].Obsolete {
+		w.reach("a held result follows a write")
+	}
+	insist(state.Cursor != "", "T10", "%s calls a result complete that no source of %s has vouched for", t.name, shape)
+	server, version := w.servers[shape], w.versionAt(shape, state.Cursor)
+	truth := maps.Clone(server.states[version])
+	for _, k := range at.ahead {
+		if r, stored := at.rows[shape][k.id]; k.collection == shape {
+			truth[k.id] = r
+			if !stored {
+				delete(truth, k.id)
+			}
+		}
+	}
+	if w.electric && !state.Whole {
+		// Rows that changed since the cursor may be shown as they were or became. None of
+		// the others may be missing.
+		truth = server.steady(version)
+		for _, r := range shown {
+			truth[r.ID] = r
+		}
+	}
+	// Another partition's copy of a row may hide this one's (P1).
+	maps.DeleteFunc(truth, func(id int, r row) bool {
+		return w.shapeOfRow(collection, r) != shape || at.rows[shape][id] == r && at.rows[collection][id] != r
+	})
+	return truth
+}
+
 func (t *tab) judgeStatus(e *page.Status) {
 	before, code := t.status[e.Collection], e.Status.Error.Code
-	insist(!t.watch.peersOnly, "Q5", "a peer's commit changed the status in %s from %+v to %+v", t.name, before, e.Status)
+	// The status of a collection with partitions sums up those in use, and a commit can change which a nested query uses.
+	mayUseOthers := t.w.hasPartitions(e.Collection) && slices.ContainsFunc(t.views, func(v *pageView) bool { return v.tree != nil })
+	insist(!t.watch.peersOnly || mayUseOthers, "Q5", "a peer's commit changed the status in %s from %+v to %+v", t.name, before, e.Status)
 	insist(code != fault.Stale && code != fault.Aborted, "D4", "%s reports being behind as an error", t.name)
 	if code != "" {
 		t.w.reach("a source reports " + string(code))

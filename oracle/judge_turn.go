@@ -54,6 +54,6 @@ func (t *tab) hasStopped(collection string) bool {
 	status := t.status[collection]
 	// A source that runs also reports the failure of another in its atomic group.
 	isOwnFailure := !strings.HasPrefix(status.Error.Message, collection+" waits for ")
-	failed := t.watch.responseOnly && status.Connection == wire.Stopped && isOwnFailure
+	failed := t.watch.responseOnly && status.Connection == wire.Stopped && isOwnFailure && !t.w.hasPartitions(collection)
 	return resigned || failed || t.closed != ""
 }

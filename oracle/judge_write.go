@@ -51,6 +51,13 @@ func (w *World) foresee(request wire.Body) {
 		x := w.write(m.ID)
 		x.refusals = append(x.refusals, x.refusal(w.books.last.shown))
 	}
+	if m, ok := request.(*wire.ConfirmUnseen); ok {
+		insist(w.wasForbidden[shapeOfTarget(m.Target)], "D7", "%s is to confirm writes unseen, and the server has never forbidden it", m.Partition)
+		for _, x := range w.stored("accepted") {
+			w.reach("a forbidden partition confirms a write")
+			x.wasUnseen = x.wasUnseen || w.books.last.accepted[x.id] <= m.Through
+		}
+	}
 }
 
 // judgeWritten requires a write that resolves to be stored, and a refusal to be true (D6).
@@ -91,7 +98,7 @@ func (w *World) judgeWrites(request wire.Body, now *view) {
 		x.commits = append(x.commits, now.Position)
 		x.leaveStore()
 		x.store, x.state, x.cause, x.attempts = now.Store, "pending", "", 0
-		x.lifted, x.excused = map[string]bool{}, map[string]bool{}
+		x.lifted, x.excused, x.confirmedIn = map[string]bool{}, map[string]bool{}, map[key]bool{}
 		b.taken = append(slices.DeleteFunc(b.taken, func(other *write) bool { return other == x }), x)
 		if x.local() {
 			x.state = "local"
@@ -185,33 +192,53 @@ func (w *World) judgeOverlay(name string, request wire.Body, now *view) {
 			insist(!x.lifted[name], "D7", "%s has confirmed %s, and waits for it again", name, x.id)
 			unconfirmed = append(unconfirmed, x)
 		case !x.lifted[name]:
-			insist(len(unconfirmed) == 0, "D7", "%s confirms %s ahead of an earlier write", name, x.id)
-			before, _ := overlaid(now.rows[name], name, writes[i:])
+			// Partitions confirm by themselves, so there only the writes to one row keep their order.
+			isAhead := func(earlier *write) bool { return !w.hasPartitions(name) || earlier.sharesRowWith(x, name) }
+			insist(!slices.ContainsFunc(unconfirmed, isAhead), "D7", "%s confirms %s ahead of an earlier write", name, x.id)
+			before, _ := overlaid(now.rows[name], name, slices.DeleteFunc(slices.Clone(writes[i:]), func(x *write) bool { return x.lifted[name] }))
 			w.judgeLifting(x, name, request, before, now)
 		}
 	}
-	shown, laid := overlaid(now.rows[name], name, unconfirmed)
+	bases := now.rows[name]
+	if w.hasPartitions(name) {
+		bases = w.withMovingRows(bases, unconfirmed, now)
+	}
+	shown, laid := overlaid(bases, name, unconfirmed)
 	insist(maps.Equal(shown, now.shown[name]), "D6", "%s shows %v, not %v", name, now.shown[name].list(), shown.list())
 	now.laid[name] = laid
 
 	// No row is ever older than a write that was taken off it (D7).
 	for _, x := range writes {
 		for _, e := range x.in(name) {
-			if r, stored := now.rows[name][e.row.ID]; x.lifted[name] && !x.excused[name] && (stored || now.sound[name].Whole) {
-				insist(w.hadSince(x, name, e.row.ID, r), "D7", "row %d of %s blinks: it is %v, from before %s, which is confirmed", e.row.ID, name, r, x.id)
+			for _, shape := range w.shapesOf(name, groups...) {
+				if r, stored := now.rows[shape][e.row.ID]; x.confirmedIn[key{shape, e.row.ID}] && !x.excused[name] && (stored || now.sound[shape].Whole) {
+					insist(w.hadSince(x, shape, e.row.ID, r), "D7", "row %d of %s blinks: it is %v, from before %s, which is confirmed", e.row.ID, shape, r, x.id)
+				}
 			}
 		}
 	}
 }
 
-// hadSince reports whether the server has had a version of a row, or none, since it applied a write.
-func (w *World) hadSince(x *write, name string, id int, r row) bool {
-	return slices.ContainsFunc(w.servers[name].states[x.receipt.versions[name]:], func(state rows) bool { return state[id] == r })
+func (x *write) sharesRowWith(other *write, collection string) bool {
+	return slices.ContainsFunc(x.in(collection), func(e edit) bool {
+		return slices.ContainsFunc(other.in(collection), func(o edit) bool { return o.row.ID == e.row.ID })
+	})
+}
+
+// hadSince reports whether a shape has had a version of a row, or none, since the server applied a write.
+func (w *World) hadSince(x *write, shape string, id int, r row) bool {
+	return slices.ContainsFunc(w.servers[shape].states[x.receipt.versions[collectionOf(shape)]:], func(state rows) bool { return state[id] == r })
 }
 
 // judgeLifting follows a collection's confirming of a write, without which it would show before.
 func (w *World) judgeLifting(x *write, name string, request wire.Body, before rows, now *view) {
 	x.lifted[name] = true
+	for _, e := range x.in(name) {
+		for _, shape := range w.shapesOf(name, groups...) {
+			// A partition that had no copy of the row may yet replay what came before the write.
+			x.confirmedIn[key{shape, e.row.ID}] = shape == name || now.rows[shape][e.row.ID].ID != 0
+		}
+	}
 	var commit wire.SourceRequest
 	for _, m := range wire.SourceRequestsIn(request) {
 		if m.About().Collection == name {
@@ -245,14 +272,17 @@ func (w *World) judgeLifting(x *write, name string, request wire.Body, before ro
 		failing := owner == nil || owner.unserved[name] >= maxFetches
 		x.excused[name] = believed && (behind || failing)
 	}
+	if x.wasUnseen {
+		x.excused[name] = true
+	}
 	if x.lacksTxid && w.wasOvertaken(x) {
 		// Only txids can show the store that a later write's echo does not speak for this one.
 		x.excused[name] = true
 	}
 	for _, c := range x.receipt.changes[name] {
-		_, was := before[c.row.ID]
+		old, was := before[c.row.ID]
 		_, is := now.shown[name][c.row.ID]
-		insist(!was || is || x.excused[name] || w.hadSince(x, name, c.row.ID, row{}), "D7", "row %d of %s blinks: it goes as %s is confirmed", c.row.ID, name, x.id)
+		insist(!was || is || x.excused[name] || w.hadSince(x, w.shapeOfRow(name, old), c.row.ID, row{}), "D7", "row %d of %s blinks: it goes as %s is confirmed", c.row.ID, name, x.id)
 	}
 }
 

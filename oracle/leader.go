@@ -20,6 +20,9 @@ type leader struct {
 	store *store.Store
 	// states has every collection's at the last look.
 	states map[string]wire.State
+	// newTabs names those that have opened in this term, and hasOlderTab is true once another has made a request.
+	newTabs     []string
+	hasOlderTab bool
 	// passedOver counts the steps in a row that have gone ahead of each rank's requests.
 	passedOver [rerun + 1]int
 }
@@ -29,7 +32,7 @@ func (w *World) startLeader(host *tab) {
 	l := &leader{w: w, host: host, term: fmt.Sprint("term", w.terms), mount: &mount{disk: w.disk}}
 	troubled := w.disk.mishap != "" || w.disk.full
 	var err error
-	l.store, err = store.Open(store.Config{Disk: l.mount.open(), Term: l.term, Limits: w.limitsOfStore()})
+	l.store, err = store.Open(store.Config{Disk: l.mount.open(), Term: l.term, Limits: w.limitsOfStore(), Date: w.date, OnMadeRoom: l.onMadeRoom})
 	if err != nil {
 		insist(troubled, "D1", "the store does not open: %v", err)
 		w.afterStop(l.mount.stopped)
@@ -62,6 +65,12 @@ func (w *World) afterStop(mishap string) {
 
 func (l *leader) handle(in letter) {
 	request, _ := in.message.(*wire.Request)
+	if request != nil && request.Term == l.term {
+		if _, declares := request.Body.(*wire.Declare); declares {
+			l.newTabs = append(l.newTabs, request.Tab)
+		}
+		l.hasOlderTab = l.hasOlderTab || !slices.Contains(l.newTabs, request.Tab)
+	}
 	sent, alive := l.work(request, func() ([]wire.Packet, error) { return l.store.Handle(in.data) })
 	if alive && request != nil {
 		l.judgeArrival(request, sent)
@@ -90,7 +99,7 @@ func (l *leader) work(request *wire.Request, act func() ([]wire.Packet, error)) 
 	if changing {
 		w.foresee(request.Body)
 	}
-	operations := w.disk.operations
+	operations, seq := w.disk.operations, w.books.last.Seq
 	packets, err := act()
 	if l.mount.stopped != "" || err != nil {
 		w.books.interrupted = request
@@ -102,21 +111,34 @@ func (l *leader) work(request *wire.Request, act func() ([]wire.Packet, error)) 
 	}
 	idle := len(sent) == 0 && w.disk.operations == operations
 	if changing && !idle {
-		w.judgeChange(request, l.look(l.untouched(request.Body)), sent)
+		w.judgeChange(request, seq, l.look(l.untouched(request.Body)), sent)
 	}
 	return sent, true
+}
+
+// onMadeRoom follows an eviction that the store has made by itself, because the disk is full.
+func (l *leader) onMadeRoom() {
+	l.w.reach("a full disk has rows evicted")
+	if !l.hasOlderTab && len(l.newTabs) < len(l.w.tabs) {
+		// The store cannot know of a tab from an earlier term that has yet to ask it anything.
+		l.w.troubledAt = l.w.now
+	}
+	l.w.judgeEffect(&wire.Sweep{}, l.look(nil))
 }
 
 // A view is all that a store holds at one moment.
 type view struct {
 	wire.Position
+	// states and rows have each collection and each partition.
 	states map[string]wire.State
-	// rows has the server's versions, and shown has them with the writes on top.
+	// rows has the server's versions, and shown has them with the writes on top. A partition has its hidden copies too.
 	rows, shown map[string]rows
 	entries     []listing
 	// accepted has the number of each accepted write, by its id. awaited has, for each
 	// collection, the number of the first of them that it has yet to confirm, or 0.
 	accepted, awaited map[string]uint64
+	// onItems is nil unless items has partitions. It numbers the writes that they have yet to confirm.
+	onItems map[uint64]bool
 
 	// The books add these. laid holds the edits that are on top, sound each collection's
 	// last state in which its rows were not obsolete, and ahead the rows that a probe keeps
@@ -124,12 +146,17 @@ type view struct {
 	ahead []key
 	laid  map[string][]edit
 	sound map[string]wire.State
+	// moving has the items that have left their partition, and that are shown because a write moves them.
+	moving rows
 }
 
 // waitsFor reports whether a collection that a write touches has yet to confirm it.
 func (v *view) waitsFor(x *write, collection string) bool {
 	if x.state != "accepted" {
 		return x.state == "pending"
+	}
+	if collection == "items" && v.onItems != nil {
+		return v.onItems[v.accepted[x.id]]
 	}
 	first := v.awaited[collection]
 	return first != 0 && v.accepted[x.id] >= first
@@ -187,7 +214,7 @@ func (l *leader) look(known map[string]wire.State) view {
 		stored := rows{}
 		read(target, serverRowsOnly, len(columns), func(op table.Op) {
 			insist(!slices.ContainsFunc(op.Row, func(v table.Value) bool { return v.Class != table.Integer }), "D5", "the store has a partial row: %v", op.Row)
-			r := rowOf([]int{int(op.Row[0].Int), int(op.Row[1].Int), int(op.Row[2].Int), int(op.Row[3].Int)})
+			r := storedRow(op.Row)
 			r.Pending = op.Pending
 			stored[r.ID] = r
 		})
@@ -208,7 +235,9 @@ func (l *leader) look(known map[string]wire.State) view {
 		case known[name] == state:
 			v.shown[name] = last.shown[name]
 			if name != drafts {
-				v.states[name], v.rows[name] = last.states[name], last.rows[name]
+				for _, shape := range append(l.w.shapesOf(name, groups...), name) {
+					v.states[shape], v.rows[shape] = last.states[shape], last.rows[shape]
+				}
 			}
 		case name == outboxName && written:
 			read(state.Target, false, len(outbox.Declaration.Columns), func(op table.Op) {
@@ -226,11 +255,50 @@ func (l *leader) look(known map[string]wire.State) view {
 			if slices.ContainsFunc(v.entries, unsettled) {
 				v.rows[name] = readRows(state.Target, true)
 			}
+			if l.w.hasPartitions(name) {
+				l.lookAtPartitions(&v, ask)
+			}
 		}
 		// A collection can confirm a write with no change to its state or to the outbox.
-		if len(v.accepted) > 0 && slices.Contains(collections, state.Collection) {
+		if len(v.accepted) > 0 && l.w.hasPartitions(state.Collection) {
+			v.onItems = l.writesOnItems()
+		} else if len(v.accepted) > 0 && slices.Contains(collections, state.Collection) {
 			v.awaited[state.Collection] = ask(&wire.FindUnconfirmed{Target: state.Target, Through: v.Seq}).Unconfirmed.First
 		}
 	}
 	return v
+}
+
+func storedRow(cells table.Row) row {
+	return rowOf([]int{int(cells[0].Int), int(cells[1].Int), int(cells[2].Int), int(cells[3].Int)})
+}
+
+// lookAtPartitions adds each one's state and copies to a view that has the items.
+func (l *leader) lookAtPartitions(v *view, ask func(wire.Body) *wire.Reply) {
+	for _, group := range groups {
+		target := v.states["items"].Target
+		target.Partition = fmt.Sprintf(`{"group":%d}`, group)
+		v.states[partitionShape(group)], v.rows[partitionShape(group)] = ask(&wire.Read{Target: target}).States[0], rows{}
+	}
+	copies := v.rows["items"].list()
+	hidden, err := l.store.HiddenCopies("items")
+	must(err)
+	for _, cells := range hidden {
+		copies = append(copies, storedRow(cells))
+	}
+	for _, r := range copies {
+		own := v.rows[partitionShape(r.Group)]
+		insist(own[r.ID].ID == 0, "P1", "a partition has two copies of %v", r)
+		own[r.ID] = r
+	}
+}
+
+func (l *leader) writesOnItems() map[uint64]bool {
+	numbers, err := l.store.WritesOnRows("items")
+	must(err)
+	set := map[uint64]bool{}
+	for _, n := range numbers {
+		set[n] = true
+	}
+	return set
 }

@@ -177,6 +177,7 @@ func (w *World) shuffle(count int, seed uint64) {
 		case 0:
 			w.reach("a message is lost")
 			w.take(i)
+			w.troubledAt = w.now
 		case 1:
 			w.reach("a message is repeated")
 			w.deliver(l)

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tabstep/tabstep/internal/page"
 	"github.com/tabstep/tabstep/internal/wire"
@@ -35,6 +36,7 @@ func (w *World) save() {
 		if x.store == b.last.Store {
 			then := *x
 			then.lifted, then.excused = maps.Clone(x.lifted), maps.Clone(x.excused)
+			then.confirmedIn = maps.Clone(x.confirmedIn)
 			p.writes[x] = then
 		}
 	}
@@ -59,7 +61,7 @@ func (w *World) restore() {
 	b.origins[b.last.Store] = p.view.Position
 	b.views[b.last.Store] = maps.Clone(b.views[p.view.Store])
 	maps.DeleteFunc(b.views[b.last.Store], func(seq uint64, _ view) bool { return seq > b.last.Seq })
-	b.effects = p.effects
+	b.effects, b.committedAt = p.effects, map[string]time.Duration{}
 	w.reach("a file goes back")
 	for x, then := range p.writes {
 		x.leaveStore()
@@ -81,7 +83,7 @@ type lostCursor struct {
 
 func (b *books) noteLostCursors(restored view) {
 	lost := map[string]lostCursor{}
-	for _, name := range collections {
+	for name := range b.last.states {
 		if then := restored.states[name]; then.Seq == b.last.states[name].Seq {
 			lost[name] = lostCursor{cursor: b.cursorOf(name), restored: then.Revision}
 		}

@@ -134,10 +134,18 @@ func (s step) has(word string) bool { return slices.Contains(s.args, word) }
 
 // option returns the number after a word, or otherwise if the step lacks the word.
 func (s step) option(word string, otherwise int) int {
-	if i := slices.Index(s.args, word); i >= 0 {
-		return amount(s.args[i+1])
+	if s.has(word) {
+		return amount(s.wordAfter(word))
 	}
 	return otherwise
+}
+
+// wordAfter is empty if the step lacks the word.
+func (s step) wordAfter(word string) string {
+	if i := slices.Index(s.args, word); i >= 0 {
+		return s.args[i+1]
+	}
+	return ""
 }
 
 func amount(word string) int {

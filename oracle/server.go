@@ -48,6 +48,11 @@ type server struct {
 	// announcedEarly is the highest lsn that an up-to-date has named while it held changes back.
 	announcedEarly int
 	reach          func(premise string)
+	// partitions has a server for each group, if the collection has partitions. Those know that they are one.
+	partitions  []*server
+	isPartition bool
+	// isForbidden has every request answered with 403.
+	isForbidden bool
 }
 
 func newServer(nextTxid *uint64) *server {
@@ -82,6 +87,7 @@ func (s *server) commit(txid uint64, changes ...change) bool {
 	}
 	if len(done) > 0 {
 		s.states, s.log, s.txids = append(s.states, state), append(s.log, done), append(s.txids, txid)
+		s.updatePartitions()
 	}
 	return len(done) > 0
 }
@@ -99,6 +105,8 @@ func (s *server) steady(version int) rows {
 type question struct {
 	group, limit int
 	descending   bool
+	// listed, unless it is empty, has a digit for each group that a list allows.
+	listed string
 	// id, unless it is 0, asks for that row alone.
 	id int
 	// after, unless it is 0, begins the answer after the place of a row whose rank and id are both that. With backward, it ends before it.
@@ -110,7 +118,7 @@ const all = -1
 
 // answer returns the rows that q asks for, and whether there are more.
 func (q question) answer(from rows) (answer []row, more bool) {
-	answer = slices.DeleteFunc(from.list(), func(r row) bool { return q.group != all && r.Group != q.group || q.id != 0 && r.ID != q.id })
+	answer = slices.DeleteFunc(from.list(), func(r row) bool { return !q.admitsGroup(r.Group) || q.id != 0 && r.ID != q.id })
 	slices.SortStableFunc(answer, func(a, b row) int {
 		if q.descending {
 			a, b = b, a

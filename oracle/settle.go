@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tabstep/tabstep/internal/fault"
 	"github.com/tabstep/tabstep/internal/page"
 	"github.com/tabstep/tabstep/internal/wire"
 )
@@ -19,6 +20,9 @@ const patience = 2 * time.Minute
 func (w *World) settle() {
 	w.net.paused, w.net.holds, w.leaderless, w.disk.full, w.disk.mishap = false, nil, false, false, ""
 	w.pace, w.neverIdle = min(w.pace, slow), false
+	for _, server := range w.servers {
+		server.isForbidden = false
+	}
 	w.judgeResting()
 	for _, t := range slices.Clone(w.tabs) {
 		t.revoked = false
@@ -61,7 +65,10 @@ func (w *World) catchUp() {
 			w.run()
 		}
 		for _, name := range collections {
-			if t.owns[name] && t.status[name].Connection == wire.Stopped {
+			if w.hasPartitions(name) && t.hasStoppedPartition() || t.hasRefusedQuery() {
+				t.send(&page.Retry{})
+				w.run()
+			} else if t.owns[name] && t.status[name].Connection == wire.Stopped && !w.hasPartitions(name) {
 				// A source that failed is retried. One that returned runs again with the role.
 				t.send(&page.Retry{})
 				if t.status[name].Error.Code == "" {
@@ -74,6 +81,18 @@ func (w *World) catchUp() {
 			}
 		}
 	}
+}
+
+// hasStoppedPartition reports whether one that the tab uses has failed, or one that a write may wait for.
+func (t *tab) hasStoppedPartition() bool {
+	return t.status["items"].Error.Code != "" || len(t.w.stored("accepted")) > 0
+}
+
+// hasRefusedQuery reports whether the server has forbidden a subset, which the tab asks for again only when told to.
+func (t *tab) hasRefusedQuery() bool {
+	isRefused := func(e *page.Result) bool { return e != nil && e.Error.Code == fault.Unauthorized }
+	return slices.ContainsFunc(t.queries, func(q *pageQuery) bool { return isRefused(q.result) }) ||
+		slices.ContainsFunc(t.views, func(v *pageView) bool { return isRefused(v.result) })
 }
 
 // work does the next thing that a tab's source has to do, if there is any.
@@ -95,26 +114,24 @@ func (t *tab) work(collection string) bool {
 
 // unsettled returns the first thing that is not yet as it must end.
 func (w *World) unsettled() (law, problem string) {
-	for _, name := range collections {
-		server, state := w.servers[name], w.books.last.states[name]
-		head := server.states[server.head()]
-		cursor := w.books.cursorOf(name)
-		lacksRows := (!w.onDemand || state.Whole) && !maps.Equal(w.books.last.rows[name], head)
-		if cursor == "" || w.versionAt(name, cursor) < server.lastChange(server.head()) || lacksRows {
-			return "D2", "the store lacks changes to " + name
+	for _, shape := range w.usedShapes() {
+		server, state := w.servers[shape], w.books.last.states[shape]
+		cursor := w.books.cursorOf(shape)
+		lacksRows := (!w.onDemand || state.Whole) && !maps.Equal(w.books.last.rows[shape], server.states[server.head()])
+		if cursor == "" || w.versionAt(shape, cursor) < server.lastChange(server.head()) || lacksRows {
+			return "D2", "the store lacks changes to " + shape
 		}
 		if w.mode == "progressive" && !state.Whole {
-			return "D2", "the progressive load of " + name + " is not over"
+			return "D2", "the progressive load of " + shape + " is not over"
 		}
+	}
+	for _, name := range collections {
 		for _, t := range w.tabs {
 			if status := t.status[name]; status.State != wire.Ready || status.Error.Code != "" {
 				return "D4", strings.Join([]string{name, "in", t.name, "is", string(status.State), string(status.Connection), string(status.Error.Code)}, " ")
 			}
-			for _, q := range t.queries {
-				want, _ := q.answer(head)
-				if q.collection == name && (q.result == nil || !q.result.Complete || q.result.Error.Code != "" || !slices.Equal(q.shown, want)) {
-					return "D2", "the query " + q.name + " of " + t.name + " does not equal the server"
-				}
+			if q := find(t.queries, func(q *pageQuery) bool { return q.collection == name && !q.settled(w) }); q != nil {
+				return "D2", "the query " + q.name + " of " + t.name + " does not equal the server"
 			}
 		}
 	}
@@ -142,5 +159,20 @@ func (w *World) unsettled() (law, problem string) {
 			return "W4", "a call of " + t.name + " is still waiting"
 		}
 	}
+	if w.partitioned {
+		return w.unsettledPartitions()
+	}
 	return "", ""
+}
+
+// settled reports whether a query shows the server's rows or, if it fixes no partition, the store's.
+func (q *pageQuery) settled(w *World) bool {
+	isComplete := q.result != nil && q.result.Complete && q.result.Error.Code == ""
+	if w.isUnscoped(q.collection, q.question) {
+		want, _ := q.answer(w.books.last.shown[q.collection])
+		return slices.Equal(q.shown, want) && (isComplete || isRightlyIncomplete(q.result))
+	}
+	server := w.servers[q.collection]
+	want, _ := q.answer(server.states[server.head()])
+	return isComplete && slices.Equal(q.shown, want)
 }

@@ -1,6 +1,7 @@
 package oracle
 
 import (
+	"cmp"
 	"encoding/json"
 	"math/rand/v2"
 	"slices"
@@ -31,6 +32,10 @@ var steps = map[string]func(step){
 				server.membership = newMembership(count)
 			}
 		}
+		s.partitioned, s.aging, s.evictsIfForbidden = s.has("partitioned"), s.has("aging"), s.has("evicting-if-forbidden")
+		if s.partitioned {
+			s.addPartitionServers()
+		}
 		for _, mode := range []string{"on-demand", "progressive"} {
 			if s.has(mode) {
 				s.mode, s.onDemand = mode, true
@@ -47,9 +52,13 @@ var steps = map[string]func(step){
 
 	"server": changeServer,
 	"deploy": func(s step) {
-		server := s.servers[s.collection]
-		server.deploys = append(server.deploys, server.head())
+		for _, shape := range s.shapes() {
+			server := s.servers[shape]
+			server.deploys = append(server.deploys, server.head())
+		}
 	},
+	"forbid": setForbidden(true),
+	"allow":  setForbidden(false),
 
 	"open": func(s step) {
 		for _, name := range s.args {
@@ -85,7 +94,7 @@ var steps = map[string]func(step){
 		need(s.page().query(s.args[1]) == nil, "a name that is free")
 		s.page().subscribe(s.args[1], s.collection, question{
 			group: s.option("group", all), limit: s.option("limit", all), descending: s.has("descending"), id: s.option("id", 0),
-			after: s.option("past", s.option("ahead-of", 0)), backward: s.has("ahead-of"),
+			after: s.option("past", s.option("ahead-of", 0)), backward: s.has("ahead-of"), listed: s.wordAfter("groups"),
 		})
 	},
 	"limit": func(s step) {
@@ -93,6 +102,8 @@ var steps = map[string]func(step){
 		s.page().send(&page.SetLimit{ID: q.id, Query: question{limit: amount(s.args[2])}.spec()})
 	},
 	"drop":   func(s step) { s.page().unsubscribe(s.query()) },
+	"pin":    togglePin,
+	"evict":  evict,
 	"resync": func(s step) { s.page().call(&page.Resync{Collection: s.collection}, nil) },
 	"await":  func(s step) { s.page().awaitTxid(s.collection) },
 	"retry":  func(s step) { s.page().send(&page.Retry{}) },
@@ -155,7 +166,10 @@ var steps = map[string]func(step){
 			s.deliver(l)
 		}
 	},
-	"lose": func(s step) { s.letters() },
+	"lose": func(s step) {
+		s.letters()
+		s.troubledAt = s.now
+	},
 
 	"store": stepStore,
 	"idle":  stepIdle,
@@ -167,8 +181,10 @@ var steps = map[string]func(step){
 	},
 	"disk": func(s step) {
 		switch s.args[0] {
-		case "full", "free":
-			s.disk.full = s.has("full")
+		case "full":
+			s.disk.fill()
+		case "free":
+			s.disk.full = false
 		case "cleared":
 			s.Close()
 			s.disk, s.books.last = newDisk(), view{}
@@ -258,7 +274,7 @@ func deliver(s step) {
 	how := s.args[1]
 	if s.electric {
 		need(s.page().respond(s.collection, false, s.args[1:]...), "a request to answer")
-		for s.run(); how == "all" && !s.has("slowly") && s.World.tab(s.args[0]) != nil && s.tab().respond(s.collection, false, how); {
+		for s.run(); how == "all" && !s.has("slowly") && s.World.tab(s.args[0]) != nil && s.tab().respond(s.collection, false, how, "of", cmp.Or(s.wordAfter("of"), "all")); {
 			s.run()
 		}
 		return

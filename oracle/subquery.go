@@ -100,6 +100,7 @@ func (s *server) move(txid uint64, p pattern, join bool) {
 		}
 	}
 	s.states, s.log, s.txids = append(s.states, state), append(s.log, changes), append(s.txids, txid)
+	s.updatePartitions()
 }
 
 // moveMessages returns what Electric's log has for a version, if that is a move. A move-out

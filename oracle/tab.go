@@ -51,6 +51,7 @@ type tab struct {
 	fetches  []*fetch
 	awaited  []*awaited
 	views    []*pageView
+	pins     []*pagePin
 	// stores has the books' name for each store that the runtime has named.
 	stores map[string]string
 	// ownName is the tab's name for the store of the event that is being heard.
@@ -103,6 +104,7 @@ func (w *World) open(name string) {
 	for _, name := range collections {
 		spec := specOf(name)
 		spec.Group = w.groupOf(name)
+		w.declareEviction(&spec)
 		command.Collections = append(command.Collections, page.Collection{Spec: spec, Source: w.sourceOf(name)})
 	}
 	if w.writing {
@@ -296,6 +298,8 @@ func (t *tab) hearResult(e *page.Result) {
 		t.gotRows()
 	} else if v := find(t.views, func(v *pageView) bool { return v.id == e.ID }); v != nil {
 		t.judgeView(v, e)
+	} else if p := find(t.pins, func(p *pagePin) bool { return p.id == e.ID }); p != nil {
+		p.status = e.Status
 	} else if found := t.lookups[e.ID]; found != nil {
 		found(e)
 	}

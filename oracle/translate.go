@@ -51,6 +51,12 @@ func (q question) spec() query.Spec {
 	if q.group != all {
 		spec.Where = &query.FilterSpec{Op: "eq", Column: "group", Values: []json.RawMessage{cell(q.group)}}
 	}
+	if q.listed != "" {
+		spec.Where = &query.FilterSpec{Op: "in", Column: "group"}
+		for _, group := range q.groups() {
+			spec.Where.Values = append(spec.Where.Values, cell(group))
+		}
+	}
 	if q.id != 0 {
 		spec.Where = &query.FilterSpec{Op: "eq", Column: "id", Values: []json.RawMessage{cell(q.id)}}
 	}

@@ -65,8 +65,9 @@ var trees = map[string]*branch{
 	"linked": listOf("items", all, 3).including(
 		listOf("items", all, 2).on("rank", "id").with(func(b *branch) { b.junction = listOf("notes", all, all).on("group", "group") }),
 	),
-	"having":  listOf("items", all, 3).with(func(b *branch) { b.some = notesOfItem(1, all) }),
-	"lacking": listOf("items", 0, 3).with(func(b *branch) { b.none = notesOfItem(all, all) }).including(notesOfItem(all, 1)),
+	"channels": listOf("notes", all, 2).including(listOf("items", all, 2).on("group", "group"), listOf("items", all, all).on("group", "group").counted()),
+	"having":   listOf("items", all, 3).with(func(b *branch) { b.some = notesOfItem(1, all) }),
+	"lacking":  listOf("items", 0, 3).with(func(b *branch) { b.none = notesOfItem(all, all) }).including(notesOfItem(all, 1)),
 }
 
 func init() {
@@ -237,12 +238,12 @@ func (t *tab) judgeTree(v *pageView, e *page.Result) {
 // withUnstoredRows returns what a store shows, with the server's rows that it lacks and that have not changed since its cursor.
 func (w *World) withUnstoredRows(at view) map[string]rows {
 	truth := maps.Clone(at.shown)
-	for _, name := range collections {
-		server, version := w.servers[name], w.servers[name].head()
-		if cursor := at.sound[name].Cursor; cursor != "" {
-			version = w.versionAt(name, cursor)
+	for _, shape := range w.shapes() {
+		name, server, version := collectionOf(shape), w.servers[shape], w.servers[shape].head()
+		if cursor := at.sound[shape].Cursor; cursor != "" {
+			version = w.versionAt(shape, cursor)
 		}
-		truth[name] = copyOf(at.shown[name])
+		truth[name] = copyOf(truth[name])
 		for id, r := range server.steady(version) {
 			_, isStored := at.rows[name][id]
 			isWritten := slices.ContainsFunc(at.laid[name], func(e edit) bool { return e.row.ID == id })
@@ -264,6 +265,10 @@ func (w *World) hasInserted(collection string, id int) bool {
 
 // isSettledTree reports whether a view shows the server's answer, but for the notes of items that a write inserted.
 func (v *pageView) isSettledTree(w *World) bool {
+	if w.partitioned && v.name == "authors" {
+		// It finds items by their keys, which fixes no partition.
+		return v.result != nil && slices.Equal(v.shown, v.answer(w.books.last.shown)) && (v.result.Complete || isRightlyIncomplete(v.result))
+	}
 	truth := map[string]rows{}
 	for _, name := range collections {
 		truth[name] = copyOf(w.servers[name].states[w.servers[name].head()])

@@ -30,8 +30,10 @@ func (t *tab) awaitTxid(collection string) {
 		seen := w.onDemand
 		for _, views := range w.books.views {
 			for _, v := range views {
-				cursor := v.states[collection].Cursor
-				seen = seen || cursor != "" && w.versionAt(collection, cursor) >= w.servers[collection].lastChange(a.version)
+				for _, shape := range w.shapesOf(collection, groups...) {
+					cursor := v.states[shape].Cursor
+					seen = seen || cursor != "" && w.versionAt(shape, cursor) >= w.servers[shape].lastChange(a.version)
+				}
 			}
 		}
 		insist(seen, "Q4", "%s is told of version %d before any store has it", t.name, a.version)
@@ -39,7 +41,9 @@ func (t *tab) awaitTxid(collection string) {
 }
 
 // hopeless returns the awaited transactions that may never be heard of. On demand, one
-// from before the log began is vouched for only by a subset.
+// from before the log began is vouched for only by a subset. With partitions, only those in use can vouch.
 func (t *tab) hopeless() []*awaited {
-	return slices.DeleteFunc(slices.Clone(t.awaited), func(a *awaited) bool { return a.answered || t.w.mode != "on-demand" })
+	return slices.DeleteFunc(slices.Clone(t.awaited), func(a *awaited) bool {
+		return a.answered || t.w.mode != "on-demand" && !t.w.hasPartitions(a.collection)
+	})
 }

@@ -142,29 +142,48 @@ func (t *tab) judgeView(v *pageView, e *page.Result) {
 		insist(e.Store != last.Store || e.Seq >= last.Seq, "Q4", "a view of %s went back from seq %d to %d", t.name, last.Seq, e.Seq)
 		news := !slices.Equal(v.shown, before) || e.Complete != last.Complete || e.Partial != last.Partial || e.Error != last.Error || e.Retried != last.Retried
 		insist(news || v.restarted, "Q4", "%s is given the same %s again", t.name, v.name)
-		insist(e.Complete || !last.Complete || v.restarted || e.Error.Code != "" || w.onDemand && w.mode != "progressive", "T2", "%s had a complete %s, and now views %v", t.name, v.name, v.shown)
+		wasEvicted := w.mayHaveLostRows(last, e, "items", question{group: v.group}.groups())
+		insist(e.Complete || !last.Complete || v.restarted || wasEvicted || e.Error.Code != "" || w.onDemand && w.mode != "progressive", "T2", "%s had a complete %s, and now views %v", t.name, v.name, v.shown)
 	}
 	v.restarted = false
 	for _, name := range v.reads {
 		if !e.Complete || name == drafts {
 			continue
 		}
-		if at.states[name].Obsolete {
-			w.reach("a view is held through a refetch")
-		}
-		cursor := at.sound[name].Cursor
-		insist(cursor != "", "T2", "%s calls %s complete, and no source has vouched for %s", t.name, v.name, name)
-		for _, r := range w.servers[name].steady(w.versionAt(name, cursor)) {
-			_, stored := at.rows[name][r.ID]
-			insist(stored || v.sql == "" && v.group != all && r.Group != v.group, "T2", "%s calls %s complete, and %s lacks a row", t.name, v.name, name)
+		insist(!v.isUnscoped(w), "P3", "%s calls %s complete, which fixes no partition", t.name, v.name)
+		for _, shape := range w.shapesOf(name, v.group) {
+			t.judgeCompleteView(v, shape, at)
 		}
 	}
 }
+
+// judgeCompleteView requires the store to have all that a complete view reads of a shape.
+func (t *tab) judgeCompleteView(v *pageView, shape string, at view) {
+	w := t.w
+	if at.states[shape].Obsolete {
+		w.reach("a view is held through a refetch")
+	}
+	cursor := at.sound[shape].Cursor
+	insist(cursor != "", "T2", "%s calls %s complete, and no source has vouched for %s", t.name, v.name, shape)
+	for _, r := range w.servers[shape].steady(w.versionAt(shape, cursor)) {
+		_, stored := at.rows[shape][r.ID]
+		insist(stored || v.sql == "" && v.group != all && r.Group != v.group, "T2", "%s calls %s complete, and %s lacks a row", t.name, v.name, shape)
+	}
+}
+
+// isUnscoped reports whether SQL or a count fixes no partition.
+func (v *pageView) isUnscoped(w *World) bool { return w.partitioned && (v.sql != "" || v.group == all) }
 
 func (v *pageView) settled(w *World) bool {
 	if v.tree != nil {
 		return v.isSettledTree(w)
 	}
-	return v.result != nil && v.result.Error.Code == "" && slices.Equal(v.shown, v.answer(w.books.last.shown)) &&
-		(v.result.Complete || v.result.Partial && w.onDemand && w.mode != "progressive")
+	if v.result == nil || !slices.Equal(v.shown, v.answer(w.books.last.shown)) {
+		return false
+	}
+	if v.isUnscoped(w) && v.sql == "" {
+		return isRightlyIncomplete(v.result)
+	}
+	mayBePartial := w.onDemand && w.mode != "progressive" || v.isUnscoped(w)
+	return v.result.Error.Code == "" && (v.result.Complete || v.result.Partial && mayBePartial)
 }

@@ -31,7 +31,7 @@ func insist(ok bool, law, format string, args ...any) {
 var (
 	storeLimits = store.Limits{
 		Notice: store.Size{Rows: 4, Bytes: 1 << 20}, Piece: store.Size{Rows: 1000, Bytes: 1 << 20}, WindowBytes: 1 << 20,
-		RebuildRatio: 1, RingNotices: 4, RingBytes: 1 << 20, Coverages: 6,
+		RebuildRatio: 1, RingNotices: 4, RingBytes: 1 << 20, Coverages: 6, SetAside: 384 << 10,
 	}
 	sourceLimits = source.Limits{
 		Slice: source.Size{Ops: 12, Bytes: 1 << 20}, ReplacingSlice: source.Size{Ops: 12, Bytes: 1 << 20}, ReadBytes: 1 << 20,
@@ -74,6 +74,12 @@ type World struct {
 	writing, allUpload bool
 	// atomic makes the two collections one group.
 	atomic bool
+	// partitioned gives items partitions. aging and evictsIfForbidden apply to each collection whose rows can be evicted.
+	partitioned, aging, evictsIfForbidden bool
+	// askedToEvict names the shapes that a page has asked to evict, and wasForbidden those whose log has been refused with 403.
+	askedToEvict, wasForbidden map[string]bool
+	// troubledAt is when a tab was last unable to reach the others.
+	troubledAt time.Duration
 	// pieces makes the store's so small that windows are read in several.
 	pieces bool
 	// pace says when the store takes its steps.
@@ -115,7 +121,7 @@ type World struct {
 func NewWorld() *World {
 	w := &World{
 		now: 1_800_000_000 * time.Second, servers: map[string]*server{}, disk: newDisk(),
-		Premises: map[string]int{}, books: newBooks(), txid: 1<<32 - 5,
+		Premises: map[string]int{}, askedToEvict: map[string]bool{}, wasForbidden: map[string]bool{}, books: newBooks(), txid: 1<<32 - 5,
 	}
 	for _, name := range collections {
 		w.servers[name] = newServer(&w.txid)
@@ -201,9 +207,11 @@ func (w *World) wait(d time.Duration) {
 		}
 		if due == nil {
 			w.now = end
+			w.noteTrouble()
 			return
 		}
 		w.now = max(w.now, due.wake)
+		w.noteTrouble()
 		due.step(func() {})
 		w.run()
 	}

@@ -17,7 +17,7 @@ const drafts = "drafts"
 
 // An edit is one op of a write.
 type edit struct {
-	// verb is insert, delete, update, which sets V, or move, which sets Rank too. No store
+	// verb is insert, delete, update, which sets V, move, which sets Rank too, or regroup, which sets Group too. No store
 	// may take a garble, which has a value of the wrong type, or a stint, which lacks one.
 	collection, verb string
 	row              row
@@ -29,6 +29,7 @@ var editVerbs = map[string]struct {
 }{
 	"insert": {"insert", columns}, "update": {"update", []string{"v"}}, "move": {"update", []string{"rank", "v"}},
 	"delete": {"delete", nil}, "garble": {"insert", columns}, "stint": {"insert", []string{"v"}},
+	"regroup": {"update", []string{"group", "v"}},
 }
 
 // A write is all that the oracle knows of one call of db.write.
@@ -53,6 +54,10 @@ type write struct {
 	lacksTxid bool
 	// lifted names the collections that have confirmed it, and excused those where D7 lets it blink.
 	lifted, excused map[string]bool
+	// confirmedIn has, for each shape, the rows that must from then on be no older than the write.
+	confirmedIn map[key]bool
+	// wasUnseen is true if a partition that the server forbids may have confirmed it.
+	wasUnseen bool
 
 	// receipt is nil until the server has decided.
 	receipt *receipt
@@ -93,6 +98,8 @@ func (e edit) apply(to rows, pending bool) {
 		return
 	case e.verb == "move":
 		r.Rank = e.row.Rank
+	case e.verb == "regroup":
+		r.Group = e.row.Group
 	}
 	r.V, r.Pending = e.row.V, pending
 	to[r.ID] = r
@@ -197,6 +204,8 @@ func (s step) churn(count int, seed uint64) (edits []edit) {
 		switch {
 		case random.IntN(12*count) == 0:
 			e.verb = pick("insert", "update", "garble", "stint")
+		case exists && s.partitioned:
+			e.verb = pick("update", "move", "delete", "regroup")
 		case exists:
 			e.verb = pick("update", "move", "delete")
 		default:
