@@ -15,7 +15,7 @@ const MaxPartitions = 256
 // Partitions names the partitions that f fixes, by equalities and lists. It is false if f's rows may be in any.
 func (f Filter) Partitions(d *table.Declaration) (names []string, areFixed bool, err error) {
 	search := partitionSearch{d: d}
-	for _, values := range search.narrow(make(table.Row, len(d.Columns)), f) {
+	for _, values := range search.narrowEach([]table.Row{make(table.Row, len(d.Columns))}, []Filter{f}) {
 		name := d.PartitionOf(values)
 		if name == "" && search.hasTooMany {
 			const message = "a query of %s names over %d partitions, which is more than can be synced at once; ask for fewer"
