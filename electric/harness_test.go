@@ -57,6 +57,13 @@ type request struct {
 const address = "https://shapes.test/v1/shape"
 
 func start(t *testing.T, stored wire.State, options ...func(*Settings)) *rig {
+	r := prepare(t, stored, options...)
+	r.run.Start(r.source)
+	return r
+}
+
+// prepare returns a rig whose source has yet to be started.
+func prepare(t *testing.T, stored wire.State, options ...func(*Settings)) *rig {
 	settings := Settings{URL: address, Params: map[string]string{"table": "todos"}}
 	for _, option := range options {
 		option(&settings)
@@ -68,7 +75,6 @@ func start(t *testing.T, stored wire.State, options ...func(*Settings)) *rig {
 		Send: r.send, OnSubsetsStopped: func() {}, OnInterrupted: func(error) {},
 		ReserveForCommit: r.reserve, OnRow: func(table.Row) {},
 	}, "run", stored)
-	r.run.Start(r.source)
 	return r
 }
 

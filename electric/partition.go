@@ -24,8 +24,9 @@ func (s *Source) narrowToPartition() {
 	}
 	number := 0
 	for name := range params {
-		if strings.HasPrefix(name, "params[") {
-			number++
+		if rest, isParam := strings.CutPrefix(name, "params["); isParam {
+			used, _ := strconv.Atoi(strings.TrimSuffix(rest, "]"))
+			number = max(number, used)
 		}
 	}
 	for _, i := range s.run.Declaration.PartitionBy {
