@@ -116,6 +116,7 @@ func TestDamageToTheWholeFile(t *testing.T) {
 	}{
 		"its header":     {junk(100), precious, precious},
 		"its first page": {junk(sqlite.PageSize), precious, 0},
+		"its first two":  {junk(2 * sqlite.PageSize), precious, 0},
 		"all of it":      {junk(len(file)), 0, 0},
 		"cut short":      {file[:len(file)*3/4+100], some, some},
 		"cut to a page":  {file[:sqlite.PageSize], 0, 0},

@@ -27,10 +27,23 @@ const headerBytes = 100
 // CanShrink reports whether the file's second page is a map of its pages, whose first entry is that of a table's root.
 // https://sqlite.org/fileformat.html#pointer_map_or_ptrmap_pages
 func (r *Remains) CanShrink() bool {
-	const rootPage = 1
+	const rootEntry, tableInterior, tableLeaf = 1, 5, 13
+	switch r.firstByteOf(2) {
+	case rootEntry:
+		return true
+	case tableLeaf:
+		return false
+	}
+	// The second page is damaged. A map moves the first index from the fourth page to the fifth.
+	fourth := r.firstByteOf(4)
+	return fourth == tableInterior || fourth == tableLeaf
+}
+
+// firstByteOf returns what kind a page is of, or 0 if it cannot be read.
+func (r *Remains) firstByteOf(page int64) byte {
 	var first [1]byte
-	_, err := r.Database.Read(first[:], sqlite.PageSize)
-	return err == nil && first[0] == rootPage
+	_, _ = r.Database.Read(first[:], (page-1)*sqlite.PageSize)
+	return first[0]
 }
 
 // open puts a sound header on the file and, if the schema is lost too, a whole sound first page:
