@@ -65,12 +65,11 @@ func (d *Disk) HasRoom(bytes int64) bool {
 	return errors.Join(grown, d.scratch.handle.Truncate(size)) == nil
 }
 
-// SetAside keeps so many bytes of the quota from other uses, if it has them, in place of any that were kept
+// SetAside keeps so many bytes of the quota from other uses, as far as it has them, in place of any that were kept
 // before. No temporary file may be open.
 func (d *Disk) SetAside(bytes int64) {
 	d.scratch.setAside = bytes
-	// Without the room, only an eviction on a full disk is the less likely to work.
-	_ = d.scratch.handle.Truncate(bytes)
+	d.scratch.growTo(bytes)
 }
 
 // Prepare makes the files safe to open.

@@ -88,5 +88,20 @@ func (f temporaryFile) Close() error {
 	if err != nil {
 		return err
 	}
-	return s.handle.Truncate(min(s.setAside, size))
+	// The room that is set aside must not keep rows, which may be evicted later.
+	if err := s.handle.Truncate(0); err != nil {
+		return err
+	}
+	s.growTo(min(s.setAside, size))
+	return nil
+}
+
+// growTo sizes a scratch file that holds nothing. If the quota lacks the room, it takes about as much as there is.
+func (s *scratch) growTo(bytes int64) {
+	const tries = 8
+	for share := int64(tries); share > 0; share-- {
+		if s.handle.Truncate(bytes*share/tries) == nil {
+			return
+		}
+	}
 }
