@@ -106,8 +106,8 @@ func (s *Store) prepareForEviction(body wire.Body) {
 	if slices.ContainsFunc(all, func(c *catalog.Collection) bool { return ages(c) || c.Declaration.IsPartitioned() }) {
 		s.noteFailureOfUpkeep(s.space.shrinker.PrepareIfSmall(s.db, s.catalog))
 	}
-	if slices.ContainsFunc(all, ages) && !s.info.Memory {
-		s.disk.SetAside(s.limits.SetAside)
+	if slices.ContainsFunc(all, ages) {
+		s.setRoomAside()
 	}
 }
 
@@ -116,29 +116,53 @@ func ages(c *catalog.Collection) bool {
 	return ages
 }
 
-// makeRoom evicts all that is past its keepFor, and shrinks the file at once. It returns the notices of those commits.
-func (s *Store) makeRoom() (notices []*wire.Notice) {
+// makeRoom follows a request that has failed on a full quota. It evicts all that is past its keepFor, and returns the
+// notices of those commits. If the request may work now, the room that was set aside is left to it.
+func (s *Store) makeRoom(failed wire.Body) (notices []*wire.Notice, mayWorkNow bool) {
 	all, err := s.catalog.All()
 	s.noteDamage(err)
 	all = slices.DeleteFunc(all, func(c *catalog.Collection) bool { return !ages(c) })
 	if len(all) == 0 || s.sealed {
-		return nil
+		return nil, false
 	}
 	s.disk.SetAside(0)
 	s.db.TruncateWAL()
 	for _, c := range all {
 		for notice := s.sweepForRoom(c); notice != nil; notice = s.sweepForRoom(c) {
 			notices = append(notices, notice)
-			for s.shrinkOnePiece() {
-				s.db.TruncateWAL()
-			}
+			s.shrinkAtOnce()
 		}
 	}
-	s.space.hasLookedAtCollections = false
-	if len(notices) == 0 && !s.info.Memory {
+	// A sweep that evicts nothing still records what is in use.
+	s.db.TruncateWAL()
+	_, evicts := failed.(*wire.Evict)
+	mayWorkNow = evicts || len(notices) > 0
+	if !mayWorkNow {
+		s.setRoomAside()
+	}
+	return notices, mayWorkNow
+}
+
+// commitInRoomMade tries a request again after [Store.makeRoom], and then sets room aside for the next time.
+func (s *Store) commitInRoomMade(body wire.Body, l *ledger) (*wire.Notice, error) {
+	notice, err := s.commit(body, l)
+	s.db.TruncateWAL()
+	s.shrinkAtOnce()
+	s.setRoomAside()
+	return notice, err
+}
+
+// shrinkAtOnce keeps the WAL to one piece, since the quota has little room for it.
+func (s *Store) shrinkAtOnce() {
+	for s.shrinkOnePiece() {
+		s.db.TruncateWAL()
+	}
+}
+
+func (s *Store) setRoomAside() {
+	if !s.info.Memory {
 		s.disk.SetAside(s.limits.SetAside)
 	}
-	return notices
 }
 
 // sweepForRoom repeats the owner's last sweep, and returns nil if that evicts nothing.

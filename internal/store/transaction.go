@@ -50,10 +50,11 @@ func (s *Store) changeOnce(m *wire.Request) (result changeResult, isTaken bool) 
 func (s *Store) commitMakingRoom(body wire.Body, l *ledger) (result changeResult) {
 	notice, err := s.commit(body, l)
 	if sqlite.Explain(err).Code == fault.StorageFull {
-		result.notices = s.makeRoom()
-	}
-	if len(result.notices) > 0 {
-		notice, err = s.commit(body, l)
+		var mayWorkNow bool
+		result.notices, mayWorkNow = s.makeRoom(body)
+		if mayWorkNow {
+			notice, err = s.commitInRoomMade(body, l)
+		}
 	}
 	if notice != nil {
 		result.notices = append(result.notices, notice)
