@@ -1,0 +1,466 @@
+package store
+
+import (
+	"archive/zip"
+	"bytes"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/store/disk"
+	"github.com/tabstep/tabstep/internal/store/evict"
+	"github.com/tabstep/tabstep/internal/store/sqlite"
+	"github.com/tabstep/tabstep/internal/table"
+	"github.com/tabstep/tabstep/internal/wire"
+)
+
+// smallPieces is a little more than a new file, which is therefore still rewritten when it is declared.
+var smallPieces = limitsWith(func(l *Limits) { l.Piece.Bytes, l.SetAside = 32*sqlite.PageSize, 2<<20 })
+
+func (c *client) settle() {
+	for c.store.Busy() {
+		c.hear(c.step())
+	}
+}
+
+func (c *client) canShrink() bool { return c.sql(0, "pragma auto_vacuum")[0] != "0" }
+
+func (c *client) checkpoint() { c.sql(0, "pragma wal_checkpoint(truncate)") }
+
+// longPosts returns posts of about a page each, whose ids begin at a thousand times the room's.
+func longPosts(room, count int) (ops table.Batch) {
+	for i := range count {
+		ops = append(ops, upserts(post(1000*room+i, room, fmt.Sprint("room", room, strings.Repeat(" ", sqlite.PageSize))))...)
+	}
+	return ops
+}
+
+func withoutIndexes(spec table.Spec) table.Spec {
+	spec.Indexes = nil
+	return spec
+}
+
+func (q *quota) newDisk() *disk.Disk { return disk.New(q.newFile(), q.newFile(), q.newFile()) }
+
+// filesWith names those of a disk's files that have a text in their bytes.
+func (q *quota) filesWith(text string) (names []string) {
+	for i, name := range []string{"database", "wal", "scratch"} {
+		if bytes.Contains(q.files[i].Data, []byte(text)) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func TestTheTextOfEvictedRowsLeavesTheDisk(t *testing.T) {
+	// The index leaves out what a word shares with the one before it, so each begins differently.
+	title := func(id int, word string) string {
+		return fmt.Sprintf("%x%s %s", uint32(id)*2654435761, word, strings.Repeat("-", id*37%200))
+	}
+	for name, load := range map[string]func(c *chat){
+		"a few rows": func(c *chat) {
+			c.follow(1, 5, upserts(post(1, 1, title(1, "secret"))))
+			c.follow(2, 5, upserts(post(2, 2, title(2, "public"))))
+		},
+		"rows that share pages with others": func(c *chat) {
+			for round := range 6 {
+				for room, word := range []string{1: "secret", 2: "public"}[1:] {
+					var ops table.Batch
+					for i := range 150 {
+						id := 2*((round*150+i)*7919%900) + room
+						ops = append(ops, upserts(post(id, room+1, title(id, word)))...)
+					}
+					c.follow(room+1, 5, ops)
+				}
+			}
+		},
+		"a stage, a hidden copy and a deleted row": func(c *chat) {
+			c.follow(2, 50, upserts(post(1, 2, title(1, "public"))))
+			c.follow(1, 5, upserts(post(1, 1, title(1, "secret")), post(2, 1, title(2, "secret"))))
+			c.follow(1, 6, c.batchOf(`delete {"id":2}`))
+			c.sendIn(1, &wire.StageSlice{First: true, Ops: upserts(post(3, 1, strings.Repeat("secret ", 10_000)))})
+		},
+		"rows that have been in the scratch file": func(c *chat) {
+			c.follow(2, 5, upserts(post(1, 2, title(1, "public"))))
+			var ops table.Batch
+			for id := range 20 {
+				ops = append(ops, upserts(post(10+id, 1, strings.Repeat("secret"+strings.Repeat(" ", 994), 100)))...)
+			}
+			c.follow(1, 5, ops)
+			c.sql(0, "pragma cache_size = 10")
+			require.NoError(c.t, evict.Rewrite(c.store.db))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var q quota
+			c := chatOn(t, q.newDisk(), smallPieces, postsByRoom())
+			load(c)
+			require.NotEmpty(t, q.filesWith("secret"))
+			c.evict(inRoom(1))
+			c.settle()
+			assert.Empty(t, q.filesWith("secret"))
+			assert.Equal(t, []string{"database"}, q.filesWith("public"))
+			assert.Equal(t, []string{"ok"}, c.sql(0, "pragma integrity_check"))
+		})
+	}
+}
+
+func TestTheFileShrinksInPiecesWithOtherWorkBetweenThem(t *testing.T) {
+	var q quota
+	c := chatOn(t, q.newDisk(), smallPieces, withoutIndexes(postsByRoom()))
+	c.follow(1, 5, longPosts(1, 150))
+	c.follow(2, 5, longPosts(2, 10))
+	c.checkpoint()
+	full := len(q.files[0].Data)
+	c.evict(inRoom(1))
+
+	pages := func() int64 {
+		count, err := c.store.db.Int("pragma page_count")
+		require.NoError(t, err)
+		return count
+	}
+	shrinks := 0
+	for lsn := uint64(6); c.store.Busy(); lsn++ {
+		require.Less(t, lsn, uint64(100), "the shrinking does not end")
+		before := pages()
+		c.step()
+		assert.LessOrEqual(t, before-pages(), int64(32))
+		if pages() < before {
+			shrinks++
+		}
+		c.post(c.nextIn(2, committing(wire.Changes{LSN: lsn})))
+		require.NotNil(t, c.hear(c.step()), "a commit waited for the shrinking")
+	}
+	assert.GreaterOrEqual(t, shrinks, 4)
+	assert.Less(t, len(q.files[0].Data), full-140*sqlite.PageSize)
+	assert.Len(t, c.found("room2"), 10)
+}
+
+func TestASweepFinishesTheShrinkingThatAnEarlierTermBegan(t *testing.T) {
+	var q quota
+	first := chatOn(t, q.newDisk(), smallPieces, withoutIndexes(postsByRoom()))
+	first.follow(1, 5, longPosts(1, 60))
+	first.evict(inRoom(1))
+
+	c := connect(t, disk.New(copyOf(q.files[0].Memory), copyOf(q.files[1].Memory), &disk.Memory{}), smallPieces)
+	c.d, c.numbers = first.d, first.numbers
+	require.NotEqual(t, []string{"0"}, c.sql(0, "pragma freelist_count"))
+	c.sweep()
+	c.settle()
+	assert.Equal(t, []string{"0"}, c.sql(0, "pragma freelist_count"))
+}
+
+// withOldFile has two rooms in a file that was already too large to be rewritten when they were declared.
+func withOldFile(t *testing.T, d *disk.Disk, inFirstRoom int) *chat {
+	c := chatOn(t, d, smallPieces, withoutIndexes(drafts()))
+	c.must(inserting("draft", drafts(), note(1, strings.Repeat("x", smallPieces.Piece.Bytes))))
+	c.declare(withoutIndexes(postsByRoom()))
+	c.follow(1, 5, longPosts(1, inFirstRoom))
+	c.follow(2, 5, longPosts(2, 2))
+	require.False(t, c.canShrink())
+	return c
+}
+
+func TestALargeFileIsRewrittenOnlyIfThatIsWorthItAndThereIsRoom(t *testing.T) {
+	for name, want := range map[string]struct {
+		evicted     int
+		room        int64
+		isRewritten bool
+	}{
+		"much is evicted":   {30, 1 << 30, true},
+		"little is evicted": {2, 1 << 30, false},
+		"there is no room":  {30, 2 << 20, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var q quota
+			c := withOldFile(t, q.newDisk(), want.evicted)
+			c.evict(inRoom(1))
+			c.checkpoint()
+			before := len(q.files[0].Data)
+			q.most = q.used() + want.room
+			c.settle()
+			assert.Equal(t, want.isRewritten, c.canShrink())
+			assert.Equal(t, want.isRewritten, len(q.files[0].Data) < before)
+			assert.Equal(t, []string{"2000", "2001"}, c.found("room2"))
+		})
+	}
+}
+
+func TestAFileWithNothingToEvictIsLeftAsItIs(t *testing.T) {
+	var q quota
+	c := chatOn(t, q.newDisk(), smallPieces, posts())
+	assert.False(t, c.canShrink())
+	assert.Empty(t, q.files[2].Data)
+}
+
+// A tape records what is done to the database and the WAL.
+type tape struct {
+	files      [2]tapedFile
+	operations []operation
+	// start has the files as they were when the recording began.
+	start [2]disk.Memory
+}
+
+// An operation changes one file, or with a nil change flushes it.
+type operation struct {
+	file   int
+	change func(*disk.Memory)
+}
+
+type tapedFile struct {
+	disk.Memory
+	tape   *tape
+	number int
+}
+
+func newTape(database, wal []byte) *tape {
+	recorded := &tape{}
+	for i, data := range [][]byte{database, wal} {
+		recorded.files[i] = tapedFile{Memory: disk.Memory{Data: data}, tape: recorded, number: i}
+	}
+	return recorded
+}
+
+func (p *tape) disk() *disk.Disk { return disk.New(&p.files[0], &p.files[1], &disk.Memory{}) }
+
+func (p *tape) begin() {
+	p.operations = nil
+	p.start = [2]disk.Memory{*copyOf(p.files[0].Memory), *copyOf(p.files[1].Memory)}
+}
+
+func (f *tapedFile) record(change func(*disk.Memory)) {
+	f.tape.operations = append(f.tape.operations, operation{file: f.number, change: change})
+}
+
+func (f *tapedFile) Write(p []byte, at int64) (int, error) {
+	data := slices.Clone(p)
+	f.record(func(m *disk.Memory) { _, _ = m.Write(data, at) })
+	return f.Memory.Write(p, at)
+}
+
+func (f *tapedFile) Truncate(size int64) error {
+	f.record(func(m *disk.Memory) { _ = m.Truncate(size) })
+	return f.Memory.Truncate(size)
+}
+
+func (f *tapedFile) Flush() error {
+	f.record(nil)
+	return nil
+}
+
+// eachCrash opens what a crash after each operation leaves. The file that was last changed keeps all
+// of its changes, and the other only those that were flushed.
+func (p *tape) eachCrash(t *testing.T, check func(*client)) {
+	require.Greater(t, len(p.operations), 10)
+	written := [2]*disk.Memory{copyOf(p.start[0]), copyOf(p.start[1])}
+	flushed := p.start
+	for _, op := range p.operations {
+		if op.change == nil {
+			flushed[op.file] = *copyOf(*written[op.file])
+			continue
+		}
+		op.change(written[op.file])
+		left := flushed
+		left[op.file] = *written[op.file]
+		s, err := Open(Config{Disk: disk.New(copyOf(left[0]), copyOf(left[1]), &disk.Memory{}), Term: "term", Limits: smallPieces, Established: true})
+		require.NoError(t, err)
+		c := &client{t: t, store: s}
+		check(c)
+		require.Equal(t, []string{"ok"}, c.sql(0, "pragma integrity_check"))
+		s.Close()
+	}
+}
+
+func tapeOfFixture(t *testing.T) *tape {
+	archive, err := zip.OpenReader(fixturePath(1))
+	require.NoError(t, err)
+	defer archive.Close()
+	database, err := fs.ReadFile(archive, "database.sqlite")
+	require.NoError(t, err)
+	wal, err := fs.ReadFile(archive, "database.sqlite-wal")
+	require.NoError(t, err)
+	return newTape(database, wal)
+}
+
+// fixtureContents describes what a user has in the file of format 1.
+func (c *client) fixtureContents() string {
+	spec, _ := kinds()
+	c.d, _ = table.Declare(spec)
+	synced := fmt.Sprint(c.cells(trueFlags), c.isCovered(trueFlags))
+	c.d, _ = table.Declare(searchedNotes())
+	return fmt.Sprint(synced, c.shown(), c.found("edit"), c.found("three"), c.localTitles(), c.outbox())
+}
+
+func TestAReleasedFileIsRewrittenOnceAndSurvivesACrashAtAnyPoint(t *testing.T) {
+	recorded := tapeOfFixture(t)
+	c := connect(t, recorded.disk(), withLittleSetAside)
+	c.numbers = [wire.Lanes]uint64{1000, 1000}
+	c.d, _ = table.Declare(searchedNotes())
+	declare := func() { c.must(&wire.Declare{Version: 7, Specs: declaring(postsByRoom()).Specs}) }
+	declare()
+	require.False(t, c.canShrink(), "a rewrite could give a searchable stage's rows other rowids")
+	c.state = c.stateOf(c.root())
+	c.send(publishing(wire.Changes{Replace: true, Whole: true, Ops: upserts(note(2, "two again"))}))
+	want := c.fixtureContents()
+	require.Contains(t, want, `[1,"edited",1] [3,"three",1][1] [3] [half a thought]`)
+
+	recorded.begin()
+	declare()
+	require.True(t, c.canShrink())
+	assert.Equal(t, want, c.fixtureContents())
+	assert.Equal(t, []string{"1"}, c.sql(0, "pragma user_version"))
+	recorded.eachCrash(t, func(next *client) { require.Equal(t, want, next.fixtureContents()) })
+
+	recorded.begin()
+	declare()
+	assert.Empty(t, recorded.operations, "the file was rewritten again")
+	c.must(&wire.RecordOutcome{ID: "unsent", Outcome: wire.Discarded})
+	assert.Equal(t, `[1,"one again"] [2,"two again"] [3,"three",1]`, c.shown())
+}
+
+func TestARewriteKeepsTheRowsThatSearchesAndWritesPointTo(t *testing.T) {
+	c := connect(t, memoryDisk(), withLittleSetAside)
+	spec := tableOf("words", "id text, title text")
+	spec.Search = []string{"title"}
+	c.declare(spec)
+	for _, id := range []string{"c", "a", "d", "b"} {
+		c.commit(wire.Changes{Ops: upserts(c.rowOf(id, "word"+id))})
+		c.must(c.writing(id, `update {"id":"`+id+`","title":"mine`+id+`"}`))
+	}
+	// Each of these leaves a gap among the rowids.
+	c.must(&wire.RecordOutcome{ID: "c", Outcome: wire.Discarded})
+	c.commit(wire.Changes{Ops: c.batchOf(`delete {"id":"c"}`)})
+
+	c.must(declaring(postsByRoom()))
+	require.True(t, c.canShrink())
+	assert.Equal(t, []string{"d"}, c.found("mined"))
+	c.must(&wire.RecordOutcome{ID: "d", Outcome: wire.Discarded})
+	assert.Equal(t, `["a","minea",1] ["b","mineb",1] ["d","wordd"]`, c.shown())
+}
+
+func TestACrashAtAnyPointOfAnEvictionOrItsShrinkingLosesNothing(t *testing.T) {
+	recorded := newTape(nil, nil)
+	c := chatOn(t, recorded.disk(), smallPieces, withoutIndexes(postsByRoom()))
+	c.follow(1, 5, longPosts(1, 36))
+	c.follow(2, 5, longPosts(2, 3))
+	c.must(c.writing("unsent", `insert {"id":1,"room":1,"title":"mine"}`))
+	c.checkpoint()
+	kept := c.rows(inRoom(2))
+
+	recorded.begin()
+	c.evict(inRoom(1))
+	c.settle()
+	outcomes := map[string]bool{}
+	recorded.eachCrash(t, func(next *client) {
+		next.d = c.d
+		require.Equal(t, kept, next.rows(inRoom(2)))
+		require.Equal(t, []string{"unsent"}, next.unsentIDs())
+		outcomes[fmt.Sprint(len(next.rows(inRoom(1))), len(next.found("room1")), next.isCovered(inRoom(1)))] = true
+	})
+	assert.Equal(t, map[string]bool{"37 36 true": true, "1 0 false": true}, outcomes)
+}
+
+// withFullQuota has a large room 1, a small room 2, and an unsent write.
+func withFullQuota(t *testing.T) (*chat, *quota) {
+	q := &quota{}
+	c := chatOn(t, q.newDisk(), smallPieces, withoutIndexes(postsByRoom()))
+	c.follow(1, 5, longPosts(1, 120))
+	c.follow(2, 5, longPosts(2, 2))
+	c.must(c.writing("unsent", `insert {"id":1,"room":2,"title":"mine"}`))
+	c.checkpoint()
+	q.most = q.used()
+	return c, q
+}
+
+func TestAFullQuotaEvictsWhatIsPastItsTime(t *testing.T) {
+	c, q := withFullQuota(t)
+	c.pass(2 * keepFor)
+	c.notices = nil
+	c.follow(3, 5, longPosts(3, 10))
+	assert.Equal(t, []string{"2", "3"}, c.storedRooms())
+	assert.Equal(t, []string{"unsent"}, c.unsentIDs())
+	require.Len(t, c.notices, 2)
+	assert.Equal(t, c.notices[0].Seq+1, c.notices[1].Seq)
+	assert.Len(t, q.files[2].Data, int(smallPieces.SetAside), "no room is kept for the next time")
+}
+
+func TestAFullQuotaEvictsNothingThatMayBeInUse(t *testing.T) {
+	for name, use := range map[string]func(*chat){
+		"it is not old": func(*chat) {},
+		"a live query has read it": func(c *chat) {
+			c.pass(2 * keepFor)
+			c.readLive(inRoom(1))
+		},
+		"a statement has read it": func(c *chat) {
+			c.readBySQL()
+			c.pass(2 * keepFor)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c, q := withFullQuota(t)
+			use(c)
+			for range 2 {
+				assert.Equal(t, fault.StorageFull, c.ask(c.nextIn(3, committing(wire.Changes{Ops: longPosts(3, 10)}))).Error.Code)
+			}
+			assert.Equal(t, []string{"1", "2"}, c.storedRooms())
+			assert.Len(t, c.found("room1"), 120)
+			assert.Equal(t, []string{"unsent"}, c.unsentIDs())
+			assert.Len(t, q.files[2].Data, int(smallPieces.SetAside), "no room is kept for the next time")
+		})
+	}
+}
+
+func TestAnAppCanEvictWhenTheQuotaIsFull(t *testing.T) {
+	c, q := withFullQuota(t)
+	c.evict(inRoom(1))
+	c.settle()
+	c.follow(3, 5, longPosts(3, 10))
+	assert.Equal(t, []string{"2", "3"}, c.storedRooms())
+	assert.Len(t, q.files[2].Data, int(smallPieces.SetAside), "no room is kept for the next time")
+}
+
+func TestARewrittenFileIsSalvaged(t *testing.T) {
+	database := &disk.Memory{Data: fullFile(t)}
+	c := connect(t, disk.New(database, &disk.Memory{}, &disk.Memory{}), withLittleSetAside)
+	c.numbers = [wire.Lanes]uint64{10 * precious, 10 * precious}
+	c.declare(postsByRoom())
+	require.True(t, c.canShrink())
+	c.follow(1, 5, upserts(post(1, 1, "synced post")))
+	c.must(c.writing("x", `insert {"id":2,"room":1,"title":"mine"}`))
+	c.checkpoint()
+	file := database.Data
+
+	for name, want := range map[string]struct{ from, size, local int }{
+		"its header":       {0, 100, precious},
+		"its first page":   {0, sqlite.PageSize, 0},
+		"its map of pages": {sqlite.PageSize, sqlite.PageSize, precious},
+		"both":             {0, 2 * sqlite.PageSize, 0},
+		"a synced row":     {bytes.Index(file, []byte("synced 060")), 1, precious},
+	} {
+		t.Run(name, func(t *testing.T) {
+			damaged := slices.Clone(file)
+			copy(damaged[want.from:], bytes.Repeat([]byte{0xA5}, want.size))
+			require.True(t, meetsDamage(t, damaged))
+			next := salvaged(t, damaged, nil)
+			assert.Len(t, next.unsentIDs(), precious+1)
+			assert.Len(t, next.localTitles(), want.local)
+
+			next.declare(postsByRoom())
+			assert.Empty(t, next.stateOf(next.room(1)).Cursor)
+			next.follow(1, 6, upserts(post(1, 1, "again")))
+			assert.Equal(t, []string{"1"}, next.found("again"))
+		})
+	}
+}
+
+func TestAsMuchRoomIsSetAsideAsTheQuotaHas(t *testing.T) {
+	q := quota{most: 7 << 19}
+	q.newDisk().SetAside(8 << 20)
+	assert.Len(t, q.files[2].Data, 3<<20)
+}
