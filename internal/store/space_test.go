@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"fmt"
 	"io/fs"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -61,7 +62,7 @@ func (q *quota) filesWith(text string) (names []string) {
 func TestTheTextOfEvictedRowsLeavesTheDisk(t *testing.T) {
 	// The index leaves out what a word shares with the one before it, so each begins differently.
 	title := func(id int, word string) string {
-		return fmt.Sprintf("%x%s %s", uint32(id)*2654435761, word, strings.Repeat("-", id*37%200))
+		return fmt.Sprintf("%x%s %s", uint32(id)*2654435761, word, strings.Repeat("-", id*37%400))
 	}
 	for name, load := range map[string]func(c *chat){
 		"a few rows": func(c *chat) {
@@ -69,15 +70,18 @@ func TestTheTextOfEvictedRowsLeavesTheDisk(t *testing.T) {
 			c.follow(2, 5, upserts(post(2, 2, title(2, "public"))))
 		},
 		"rows that share pages with others": func(c *chat) {
-			for round := range 6 {
-				for room, word := range []string{1: "secret", 2: "public"}[1:] {
-					var ops table.Batch
-					for i := range 150 {
-						id := 2*((round*150+i)*7919%900) + room
-						ops = append(ops, upserts(post(id, room+1, title(id, word)))...)
-					}
-					c.follow(room+1, 5, ops)
+			// Rows that come in no order, and change their size, have SQLite move them between pages.
+			random := rand.New(rand.NewPCG(1, 2))
+			for range 60 {
+				room, word := 1+random.IntN(4), "public"
+				if room == 1 {
+					word = "secret"
 				}
+				var ops table.Batch
+				for range random.IntN(150) {
+					ops = append(ops, upserts(post(4*random.IntN(5000)+room, room, title(random.IntN(1<<20), word)))...)
+				}
+				c.follow(room, 5, ops)
 			}
 		},
 		"a stage, a hidden copy and a deleted row": func(c *chat) {
@@ -463,4 +467,16 @@ func TestAsMuchRoomIsSetAsideAsTheQuotaHas(t *testing.T) {
 	q := quota{most: 7 << 19}
 	q.newDisk().SetAside(8 << 20)
 	assert.Len(t, q.files[2].Data, 3<<20)
+}
+
+// A map of pages can look like a table's page, which the disk clears a part of. The second lies 51 MB into the file.
+func TestAFileWithSeveralMapsOfPagesStaysSound(t *testing.T) {
+	c := chatOn(t, memoryDisk(), smallPieces, withoutIndexes(postsByRoom()))
+	require.NoError(t, c.store.db.Exec(`
+		create table filler (data);
+		insert into filler values (zeroblob(1e7)), (zeroblob(1e7)), (zeroblob(1e7)), (zeroblob(1e7)), (zeroblob(1e7));
+		with recursive n (i) as (select 1 union all select i + 1 from n where i < 600) insert into filler select zeroblob(9000) from n;
+		pragma wal_checkpoint(truncate);
+		pragma shrink_memory`))
+	assert.Equal(t, []string{"ok"}, c.sql(0, "pragma integrity_check"))
 }

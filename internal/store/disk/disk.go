@@ -29,7 +29,7 @@ type Handle interface {
 
 // A Disk holds one database. It implements [vfs.VFS].
 type Disk struct {
-	database file
+	database scrubber
 	wal      gatherer
 	scratch  scratch
 	// unsure is set by a failed flush. What the disk holds is unknown from then on.
@@ -39,7 +39,7 @@ type Disk struct {
 // New returns a disk on the given handles. What scratch holds is of no value.
 func New(database, wal, scratch Handle) *Disk {
 	d := &Disk{}
-	d.database, d.wal.file = file{d, database}, file{d, wal}
+	d.database.file, d.wal.file = file{d, database}, file{d, wal}
 	d.scratch.handle = scratch
 	return d
 }
@@ -99,7 +99,7 @@ func (d *Disk) Prepare(pageSize int64) error {
 func (d *Disk) Open(_ string, flags vfs.OpenFlag) (vfs.File, vfs.OpenFlag, error) {
 	switch {
 	case flags&vfs.OPEN_MAIN_DB != 0:
-		return d.database, flags, nil
+		return &d.database, flags, nil
 	case flags&vfs.OPEN_WAL != 0:
 		return &d.wal, flags, nil
 	}
