@@ -56,7 +56,12 @@ func (s *Store) sweep(ch *change.Change, m *wire.Sweep) error {
 	if err != nil {
 		return err
 	}
-	if isMostlyFree {
+	c, err := s.catalog.Target(m.Root())
+	if err != nil {
+		return err
+	}
+	awaitsMerge := s.space.shrinker.ResumeMerge(c)
+	if isMostlyFree || awaitsMerge {
 		s.shrinkSoon()
 	}
 	if m.MadeIn != "" && m.MadeIn != s.position.Term {

@@ -480,3 +480,19 @@ func TestAFileWithSeveralMapsOfPagesStaysSound(t *testing.T) {
 		pragma shrink_memory`))
 	assert.Equal(t, []string{"ok"}, c.sql(0, "pragma integrity_check"))
 }
+
+func TestEvictedWordsLeaveTheSearchIndexThoughTheirTermEndsFirst(t *testing.T) {
+	var q quota
+	first := chatOn(t, q.newDisk(), smallPieces, postsByRoom())
+	first.follow(2, 5, upserts(post(2, 2, "public"), post(3, 2, "public"), post(4, 2, "public")))
+	first.follow(1, 5, upserts(post(1, 1, "secret")))
+	first.evict(inRoom(1))
+
+	c := connect(t, disk.New(q.files[0], q.files[1], q.files[2]), smallPieces)
+	c.d, c.numbers = first.d, first.numbers
+	c.sweep(2)
+	c.settle()
+	assert.Empty(t, q.filesWith("secret"))
+	c.sweep(2)
+	assert.False(t, c.store.Busy(), "the index is merged at every sweep")
+}

@@ -34,6 +34,8 @@ type Collection struct {
 	// shadow's indexes apart from the table's, since an index cannot be renamed.
 	Swaps     int
 	Evictions wire.Evictions
+	// AwaitsMerge is true while the search index may still hold the words of evicted rows.
+	AwaitsMerge bool
 	// Partition is nil unless this is one partition of a collection.
 	Partition *Partition
 }

@@ -30,6 +30,7 @@ type record struct {
 	Counts         wire.OutboxCounts `json:"tally,omitzero"`
 	FollowedSince  uint64            `json:"followedSince,omitempty"`
 	Evictions      wire.Evictions    `json:"evictions,omitzero"`
+	AwaitsMerge    bool              `json:"awaitsMerge,omitempty"`
 	// These are a partition's.
 	LSN              uint64 `json:"lsn,omitempty"`
 	ConfirmedThrough uint64 `json:"confirmedThrough,omitempty"`
@@ -58,6 +59,7 @@ func recordOf(c *Collection) record {
 		Counts:         c.Counts,
 		FollowedSince:  c.FollowedSince,
 		Evictions:      c.Evictions,
+		AwaitsMerge:    c.AwaitsMerge,
 	}
 }
 
@@ -80,6 +82,7 @@ func (r record) collection(db *sqlite.Conn, d *table.Declaration, spec string) *
 		Swaps:         r.Swaps,
 		FollowedSince: r.FollowedSince,
 		Evictions:     r.Evictions,
+		AwaitsMerge:   r.AwaitsMerge,
 	}
 }
 

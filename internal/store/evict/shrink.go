@@ -3,6 +3,7 @@ package evict
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/tabstep/tabstep/internal/store/catalog"
 	"github.com/tabstep/tabstep/internal/store/sqlite"
@@ -37,6 +38,16 @@ func (s *Shrinker) NoteEviction(collection string) {
 		}
 	}
 	s.merges = append(s.merges, merge{collection: collection})
+}
+
+// ResumeMerge takes up the merge of a collection that an earlier term left, and reports whether there is one.
+func (s *Shrinker) ResumeMerge(c *catalog.Collection) bool {
+	isUnderWay := slices.ContainsFunc(s.merges, func(m merge) bool { return m.collection == c.Name() })
+	awaitsMerge := c.AwaitsMerge && c.Table().Search().IsDeclared()
+	if awaitsMerge && !isUnderWay {
+		s.NoteEviction(c.Name())
+	}
+	return awaitsMerge
 }
 
 // IsMostlyFree reports whether so much of the file is free that it should shrink, though nothing has been evicted in this term.
@@ -92,8 +103,10 @@ func (s *Shrinker) mergeNext(db *sqlite.Conn, collections *catalog.Catalog, page
 	}
 	if hasWorked := db.Raw.TotalChanges()-changesBefore >= 2; hasWorked {
 		s.merges = append(s.merges, merge{collection: next.collection, hasBegun: true})
+		return nil
 	}
-	return nil
+	c.AwaitsMerge = false
+	return c.Save()
 }
 
 // canShrink reports whether the file keeps the map of its pages that lets them be moved.
