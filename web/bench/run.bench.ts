@@ -10,6 +10,7 @@ import { hardware, versions } from './machine.js'
 import { cliffCosts } from './measure/cliffs.js'
 import { downloads } from './measure/download.js'
 import { busyWrites, firstSyncs, searchCosts, warmStarts } from './measure/loading.js'
+import { partitionCosts } from './measure/partitions.js'
 import { groupDelay, relatedRows } from './measure/related.js'
 import { severalTabs } from './measure/tabs.js'
 import { demoViews } from './measure/views.js'
@@ -28,6 +29,7 @@ async function measure(run: Run, backends: Backend[]): Promise<void> {
     return backend
   }
   const withViews = wanted('views') && CONTENDERS.includes('tabstep')
+  const withPartitions = wanted('partitions') && CONTENDERS.includes('tabstep')
   const withCliffs = wanted('cliffs', ...CLIFF_PARTS) && CONTENDERS.includes('tabstep')
   const apps: App[] = CONTENDERS.map((name) => FIELD[name].app)
   if (withViews) apps.push('views')
@@ -35,6 +37,7 @@ async function measure(run: Run, backends: Backend[]): Promise<void> {
     (name) => wanted('related') && CONTENDERS.includes(name),
   )
   apps.push(...nesting.map((name): App => (name === 'tabstep' ? 'related' : 'tanstack-related')))
+  if (withPartitions) apps.push('partitions')
   if (withCliffs) apps.push('cliffs')
   await buildSite(site, new Set(apps))
 
@@ -74,6 +77,7 @@ async function measure(run: Run, backends: Backend[]): Promise<void> {
   }
   if (nesting.includes('tabstep'))
     await groupDelay(new Trial(run, 'tabstep', await serve(1000, true), 'group'))
+  if (withPartitions) await partitionCosts(run, await serve(1000))
   if (withCliffs) await cliffCosts(run, serve)
 }
 

@@ -17,6 +17,7 @@ const USUAL = [
   'busy-write',
   'views',
   'related',
+  'partitions',
   'cliffs',
 ] as const
 

@@ -8,6 +8,7 @@ const PAGES = {
   tabstep: 'pages/tabstep',
   views: 'pages/views',
   related: 'pages/related',
+  partitions: 'pages/partitions',
   cliffs: 'pages/cliffs',
   indexeddb: 'pages/indexeddb',
   tanstack: 'contenders/tanstack',

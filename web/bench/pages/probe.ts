@@ -149,6 +149,12 @@ const answers = {
       frame.lines.length === lines.length && frame.lines.every((line, i) => line === lines[i])
     return until(() => frames.find((frame) => counts(frame) && same(frame))?.at)
   },
+  /** Resolves once the screen has changed since a time, to whatever rows. */
+  nextFrame: (since: number) => until(() => frames.find(({ at }) => at >= since)?.at),
+  /** Drops the record of past screens, which would count as the page's memory. */
+  forgetFrames(): void {
+    frames.length = 0
+  },
   stored: (title: string) => until(() => storedAt.get(title)),
   whole: () => until(() => wholeAt),
   count: async () => (await until(() => app)).count(),

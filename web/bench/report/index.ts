@@ -1,24 +1,39 @@
 import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { REPOSITORY } from '../../test/fixture/project.js'
-import type { Results } from '../results.js'
+import type { Cell, Results } from '../results.js'
 import { chart } from './chart.js'
+import { PARTITIONS } from './partitions.js'
 import { tables } from './tables.js'
 import { targetTable } from './targets.js'
 
 const BEGIN = '<!-- `make bench DOCS=1` writes from here -->'
+const BEGIN_PARTITIONS = '<!-- `make bench ONLY=partitions DOCS=1` writes from here -->'
 const END = '<!-- to here -->'
 
-/** Prints the tables and the targets. With `docs`, it puts the tables and the chart in the manual. */
+/** Replaces the part of the manual's page that follows the line `begin`. */
+function rewrite(begin: string, ...paragraphs: string[]): void {
+  const page = join(REPOSITORY, 'docs/reference/performance.md')
+  const old = readFileSync(page, 'utf8')
+  const from = old.indexOf(begin)
+  const to = old.indexOf(END, from)
+  if (from < 0 || to < 0) throw new Error(`docs/reference/performance.md needs the lines ${begin} and ${END}`)
+  writeFileSync(page, [old.slice(0, from) + begin, ...paragraphs, old.slice(to)].join('\n\n'))
+}
+
+/**
+ * Prints the tables and the targets. With `docs`, it puts the tables and the chart in the manual. Partitions
+ * have a part of the page to themselves, and a part of which the run measured nothing stays as it is.
+ */
 export function report(results: Results, docs: boolean): void {
   console.log(`\n${tables(results, true)}\n\n${targetTable(results)}\n`)
   if (!docs) return
-  const page = join(REPOSITORY, 'docs/reference/performance.md')
-  const old = readFileSync(page, 'utf8')
-  const [from, to] = [old.indexOf(BEGIN), old.indexOf(END)]
-  if (from < 0 || to < from)
-    throw new Error(`docs/reference/performance.md needs the lines ${BEGIN} and ${END}`)
+  const isOfPartitions = ({ metric }: Cell) => metric in PARTITIONS
+  const partitions = { ...results, cells: results.cells.filter(isOfPartitions) }
+  const others = { ...results, cells: results.cells.filter((cell) => !isOfPartitions(cell)) }
+  if (partitions.cells.length > 0) rewrite(BEGIN_PARTITIONS, tables(partitions, false))
+  if (others.cells.length === 0) return
   const image = '![Wins and losses beside TanStack DB, as in the tables below](performance.svg)'
-  writeFileSync(page, [old.slice(0, from) + BEGIN, image, tables(results, false), old.slice(to)].join('\n\n'))
-  writeFileSync(join(REPOSITORY, 'docs/reference/performance.svg'), chart(results))
+  rewrite(BEGIN, image, tables(others, false))
+  writeFileSync(join(REPOSITORY, 'docs/reference/performance.svg'), chart(others))
 }

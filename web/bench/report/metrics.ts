@@ -1,5 +1,7 @@
 // What is measured, in the order of the tables. Less is better in all of them.
 
+import { PARTITIONS } from './partitions.js'
+
 export type Unit = 'ms' | 'bytes' | 'count'
 
 export const VIEWS = {
@@ -91,7 +93,7 @@ export const CLIFFS = {
   'cliff.refusal': time('`query({})` on too many of them, until `too-large`'),
 }
 
-export const METRICS = { ...SHARED, ...OWN, ...CLIFFS }
+export const METRICS = { ...SHARED, ...OWN, ...CLIFFS, ...PARTITIONS }
 
 export type Metric = keyof typeof METRICS
 

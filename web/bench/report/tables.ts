@@ -3,7 +3,8 @@
 import { FIELD } from '../field.js'
 import { type Cell, median, type Results } from '../results.js'
 import { comparisons, verdict } from './comparisons.js'
-import { CLIFFS, formatter, METRICS, OWN, thousands } from './metrics.js'
+import { CLIFFS, digits, formatter, METRICS, OWN, thousands } from './metrics.js'
+import { PARTITION_COMPARISONS } from './partitions.js'
 
 /** A median, with the lowest and the highest sample. */
 function figure(cell: Cell | undefined): string {
@@ -24,6 +25,20 @@ export function table(head: string[], body: string[][], aligned: boolean): strin
   const line = (row: string[]) => `| ${columns.map((i) => (row[i] ?? '').padEnd(width(i))).join(' | ')} |`
   const rule = `|${columns.map((i) => '-'.repeat(Math.max(3, width(i) + 2))).join('|')}|`
   return [[line(head), rule, ...body.map(line)].join('\n')]
+}
+
+function partitionTables({ cells }: Results, aligned: boolean): string[] {
+  const capitalised = (text: string) => text.charAt(0).toUpperCase() + text.slice(1)
+  return PARTITION_COMPARISONS.flatMap(({ title, sides, figures }) => {
+    const body = figures.flatMap((names) => {
+      const baseline = cells.find(({ metric }) => metric === names.baseline)
+      const measured = cells.find(({ metric }) => metric === names.measured)
+      if (!baseline && !measured) return []
+      const ratio = median(measured) / median(baseline)
+      return [[names.label, figure(baseline), figure(measured), Number.isFinite(ratio) ? digits(ratio) : '']]
+    })
+    return table([title, capitalised(sides.baseline), capitalised(sides.measured), 'Ratio'], body, aligned)
+  })
 }
 
 export function tables(results: Results, aligned: boolean): string {
@@ -76,6 +91,7 @@ export function tables(results: Results, aligned: boolean): string {
     ...compared(false),
     ...table(['tabstep alone', 'Rows', 'Figure'], own, aligned),
     ...table(['Long work', 'Rows', 'Figure', 'Rows', 'Figure'], cliffs, aligned),
+    ...partitionTables(results, aligned),
     ...(failures.length > 0 ? [failures.join('\n')] : []),
     `One run of ${results.minutes.toFixed(0)} min on ${results.date.slice(0, 10)}, on ${results.hardware}.\nVersions: ${versions.join(', ')}.`,
   ].join('\n\n')

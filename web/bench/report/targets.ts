@@ -4,6 +4,7 @@ import type { Name } from '../field.js'
 import { find, median, type Results } from '../results.js'
 import { ROUND_TRIP_MS } from '../slow-link.js'
 import { digits, type Metric, thousands } from './metrics.js'
+import { PARTITION_COMPARISONS, PARTITIONS } from './partitions.js'
 import { table } from './tables.js'
 
 interface Target {
@@ -62,6 +63,16 @@ function targets(results: Results): Target[] {
       Math.min(of('tanstack', metric), of('tanstack-on-demand', metric)) / ours(metric),
     ),
   ]
+  const partitionRows = results.cells.find(({ metric }) => metric in PARTITIONS)?.rows ?? 0
+  const partitions = PARTITION_COMPARISONS.flatMap(({ title, sides, figures }) =>
+    figures.map(({ label, limit, baseline, measured }) =>
+      most(
+        limit,
+        `${title} at ${thousands(partitionRows)} rows, ${sides.measured} against ${sides.baseline}: ${label}`,
+        ours(measured, partitionRows) / ours(baseline, partitionRows),
+      ),
+    ),
+  )
   return [
     ...toFirstRows('Warm start to first rows', 'start.rows'),
     ...toFirstRows('A second tab to first rows', 'tab.rows'),
@@ -102,6 +113,7 @@ function targets(results: Results): Target[] {
       "A group's change with an idle shape, round trips more than a lone shape's",
       (ours('group.idle', 1000) - ours('group.lone', 1000)) / ROUND_TRIP_MS,
     ),
+    ...partitions,
     most(1, 'Requests per change with five tabs', ours('requests')),
     most(
       10,

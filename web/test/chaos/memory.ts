@@ -43,7 +43,7 @@ async function wasm(send: Send): Promise<number> {
 }
 
 /** The bytes of each module's memory, and of the JavaScript heaps of the page and its workers together. */
-export async function weigh({ page }: Tab): Promise<Record<string, number>> {
+export async function weigh({ page }: Pick<Tab, 'page'>): Promise<Record<string, number>> {
   const devtools = await page.context().newCDPSession(page)
   const workers = new Map<string, Send>()
   devtools.on('Target.attachedToTarget', ({ sessionId, targetInfo }) => {
