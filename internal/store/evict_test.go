@@ -16,7 +16,7 @@ func (c *client) evict(text string) { c.must(&wire.Evict{Target: c.root(), Query
 
 // sweep says which rooms are being synced.
 func (c *client) sweep(rooms ...int) {
-	m := &wire.Sweep{Target: c.root()}
+	m := &wire.Sweep{Target: c.root(), MadeIn: c.store.position.Term}
 	for _, room := range rooms {
 		m.Partitions = append(m.Partitions, c.room(room).Partition)
 	}
@@ -156,7 +156,7 @@ func TestSQLHoldsUpEvictionByAge(t *testing.T) {
 	assert.NotEmpty(t, c.shown(), "the owner may not have heard of the statement yet")
 
 	c.pass(time.Minute)
-	c.must(&wire.Sweep{Target: c.root(), ShowsAnyRow: true})
+	c.must(&wire.Sweep{Target: c.root(), ShowsAnyRow: true, MadeIn: c.store.position.Term})
 	assert.NotEmpty(t, c.shown())
 	c.sweep()
 	assert.Empty(t, c.shown())

@@ -49,6 +49,7 @@ type Sweep struct {
 	// ShowsAnyRow is true if it is so of any tab. Then nothing is evicted.
 	ShowsAnyRow bool
 	// MadeIn is the term that the owner knew of. A later one evicts nothing, since tabs have yet to read their rows in it.
+	// It is empty in a sweep that the store makes by itself.
 	MadeIn string
 }
 

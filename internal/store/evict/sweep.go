@@ -33,7 +33,10 @@ func (e *Evictor) Sweep(m *wire.Sweep) error {
 	if !ages {
 		return nil
 	}
-	e.change.AfterCommit(marks.Clear)
+	if m.MadeIn != "" {
+		// Only an owner's sweep knows which of the readers are still there.
+		e.change.AfterCommit(marks.Clear)
+	}
 	mayBeUnreported := marks.AnyRowAt != 0 && now-marks.AnyRowAt < reportDelay
 	if m.ShowsAnyRow || mayBeUnreported {
 		return nil

@@ -57,7 +57,7 @@ interface Change<R> {
 }
 
 const INCOMPLETE =
-  'a collection that is on demand has only the rows that queries have loaded, so this answer will not become complete; subscribe to see it for those rows'
+  'a collection that is on demand, or that has partitions, has only the rows that queries have loaded, so this answer will not become complete; subscribe to see it for those rows'
 
 /** Rows that are kept current. They cost nothing until they have a subscriber. */
 export class Live<R> extends Opaque implements Watchable<Result<R>> {
