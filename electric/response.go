@@ -118,6 +118,7 @@ func (st *stream) onResponse(r response, took time.Duration) {
 		st.requestAfter(0)
 	case err != nil:
 		st.run.WasForbidden = r.Status == 403 && st.isMain()
+		st.run.WasRefused = fault.Is(err, fault.ShapeRefused) && st.isMain()
 		st.reject(retryable, err, retryAfter(r.Header["retry-after"], st.run.Clock.Now()))
 	default:
 		st.accept(r, took)

@@ -106,9 +106,12 @@ func (t *tab) arrive(f *fetch) {
 	if server := t.w.servers[shapeOfParams(f.params)]; f.params.Has("subset__where") && f.response.Status == 200 {
 		t.w.reach(map[bool]string{true: "a subset is up to date", false: "a subset is behind the server"}[f.response.Header["electric-offset"] == server.lastOffset()])
 	}
-	if f.response.Status == 403 && !f.params.Has("subset__where") {
+	if shape := shapeOfParams(f.params); !f.params.Has("subset__where") {
+		t.w.wasForbidden[shape] = t.w.wasForbidden[shape] || f.response.Status == 403
+		t.w.wasRefused[shape] = t.w.wasRefused[shape] || f.response.Status == 403 || f.response.Status == 400
+	}
+	if f.response.Status == 403 && t.w.evictsIfForbidden {
 		t.w.reach("a shape is forbidden")
-		t.w.wasForbidden[shapeOfParams(f.params)] = true
 	}
 	if f.response.NoConnection {
 		t.w.reach("a shape finds no connection")

@@ -76,7 +76,7 @@ func TestHistoriesWithRelatedRows(t *testing.T) {
 var partialPremises = []string{
 	"two partitions have one row", "a hidden copy is shown", "a moved row waits for its new partition",
 	"rows are evicted on request", "rows are evicted by age", "an eviction by age passes a live query", "an eviction passes an unsent write",
-	"a shape is forbidden", "a forbidden partition confirms a write",
+	"a shape is forbidden", "a refused partition confirms a write",
 }
 
 func TestHistoriesWithPartitions(t *testing.T) {

@@ -73,8 +73,8 @@ func (w *World) judgeEviction(shape string, request wire.Body, now *view) {
 		return
 	}
 	w.reach("rows are evicted by age")
-	insist(w.aging && (shape == collection || w.now-b.committedAt[shape] >= keepFor), "P3", "%s is evicted before its time", shape)
-	if w.now-w.troubledAt < keepFor {
+	insist(w.keepFor > 0 && (shape == collection || w.now-b.committedAt[shape] >= w.keepFor), "P3", "%s is evicted before its time", shape)
+	if w.now-w.troubledAt < keepFors["aging"] {
 		return
 	}
 	for _, t := range w.tabs {

@@ -52,9 +52,9 @@ func (w *World) foresee(request wire.Body) {
 		x.refusals = append(x.refusals, x.refusal(w.books.last.shown))
 	}
 	if m, ok := request.(*wire.ConfirmUnseen); ok {
-		insist(w.wasForbidden[shapeOfTarget(m.Target)], "D7", "%s is to confirm writes unseen, and the server has never forbidden it", m.Partition)
+		insist(w.wasRefused[shapeOfTarget(m.Target)], "D7", "%s is to confirm writes unseen, and the server has never refused it", m.Partition)
 		for _, x := range w.stored("accepted") {
-			w.reach("a forbidden partition confirms a write")
+			w.reach("a refused partition confirms a write")
 			x.wasUnseen = x.wasUnseen || w.books.last.accepted[x.id] <= m.Through
 		}
 	}

@@ -19,8 +19,8 @@ import (
 
 var groups = []int{0, 1, 2}
 
-// keepFor is that of a world that is "aging".
-const keepFor = 40 * time.Second
+// keepFors has the settings that make rows age. With the longer, several sweeps come between two readings of a live query.
+var keepFors = map[string]time.Duration{"aging": 40 * time.Second, "aging-slowly": 4 * time.Hour}
 
 func partitionShape(group int) string { return fmt.Sprint("items/", group) }
 
@@ -96,8 +96,8 @@ func (w *World) declareEviction(spec *table.Spec) {
 	if w.hasPartitions(spec.Name) {
 		spec.PartitionBy = []string{"group"}
 	}
-	if w.aging && w.canEvict(spec.Name) {
-		spec.KeepFor = new(keepFor.Milliseconds())
+	if w.keepFor > 0 && w.canEvict(spec.Name) {
+		spec.KeepFor = new(w.keepFor.Milliseconds())
 	}
 }
 

@@ -32,7 +32,10 @@ var steps = map[string]func(step){
 				server.membership = newMembership(count)
 			}
 		}
-		s.partitioned, s.aging, s.evictsIfForbidden = s.has("partitioned"), s.has("aging"), s.has("evicting-if-forbidden")
+		s.partitioned, s.evictsIfForbidden = s.has("partitioned"), s.has("evicting-if-forbidden")
+		for _, word := range s.args {
+			s.keepFor += keepFors[word]
+		}
 		if s.partitioned {
 			s.addPartitionServers()
 		}

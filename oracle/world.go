@@ -74,10 +74,12 @@ type World struct {
 	writing, allUpload bool
 	// atomic makes the two collections one group.
 	atomic bool
-	// partitioned gives items partitions. aging and evictsIfForbidden apply to each collection whose rows can be evicted.
-	partitioned, aging, evictsIfForbidden bool
-	// askedToEvict names the shapes that a page has asked to evict, and wasForbidden those whose log has been refused with 403.
-	askedToEvict, wasForbidden map[string]bool
+	// partitioned gives items partitions. evictsIfForbidden, and keepFor unless it is 0, apply to each collection whose rows can be evicted.
+	partitioned, evictsIfForbidden bool
+	keepFor                        time.Duration
+	// askedToEvict names the shapes that a page has asked to evict, wasForbidden those whose log has been refused
+	// with 403, and wasRefused with that or 400.
+	askedToEvict, wasForbidden, wasRefused map[string]bool
 	// troubledAt is when a tab was last unable to reach the others.
 	troubledAt time.Duration
 	// pieces makes the store's so small that windows are read in several.
@@ -121,7 +123,7 @@ type World struct {
 func NewWorld() *World {
 	w := &World{
 		now: 1_800_000_000 * time.Second, servers: map[string]*server{}, disk: newDisk(),
-		Premises: map[string]int{}, askedToEvict: map[string]bool{}, wasForbidden: map[string]bool{}, books: newBooks(), txid: 1<<32 - 5,
+		Premises: map[string]int{}, askedToEvict: map[string]bool{}, wasForbidden: map[string]bool{}, wasRefused: map[string]bool{}, books: newBooks(), txid: 1<<32 - 5,
 	}
 	for _, name := range collections {
 		w.servers[name] = newServer(&w.txid)

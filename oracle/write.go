@@ -56,7 +56,7 @@ type write struct {
 	lifted, excused map[string]bool
 	// confirmedIn has, for each shape, the rows that must from then on be no older than the write.
 	confirmedIn map[key]bool
-	// wasUnseen is true if a partition that the server forbids may have confirmed it.
+	// wasUnseen is true if a partition that the server refuses may have confirmed it.
 	wasUnseen bool
 
 	// receipt is nil until the server has decided.

@@ -83,8 +83,8 @@ type Run struct {
 	// ConfirmThrough is 0, unless the run was started to confirm writes whose echo has not come. Then it numbers
 	// the last of them. The source confirms them once it is in step, and sets this to 0.
 	ConfirmThrough uint64
-	// WasForbidden is set by a source that fails because its server forbids this user the rows.
-	WasForbidden bool
+	// WasForbidden is set by a source that fails because its server forbids this user the rows, and WasRefused if it serves them to nobody.
+	WasForbidden, WasRefused bool
 
 	source Source
 	// revision is the revision that the collection will have once all that was sent lands.

@@ -405,3 +405,23 @@ func TestPartitionsAreListedWithTheirSizeAndAge(t *testing.T) {
 	c.sendIn(2, &wire.StageSlice{First: true, Replace: true, Ops: upserts(post(3, 2, "staged"))})
 	assert.Equal(t, []string{`[{"room":1},true,2,54,1000000000]`, `[{"room":2},false,0,0,1000001000]`}, list())
 }
+
+// After a time offline, uploads can outrun their echoes by thousands.
+func TestTheWorkForOneWriteOrCommitDoesNotGrowWithThoseAccepted(t *testing.T) {
+	const count = 300
+	c := newChat(t)
+	for i := range count {
+		c.must(c.writing(fmt.Sprint("w", i), fmt.Sprintf(`insert {"id":%d,"room":1,"title":"mine"}`, i)))
+	}
+	accepted := 0
+	acceptAndCommit := func() {
+		c.must(&wire.RecordOutcome{ID: fmt.Sprint("w", accepted), Outcome: wire.Accepted, Txid: fmt.Sprint(100 + accepted)})
+		accepted++
+		c.follow(2, uint64(accepted), upserts(post(1000, 2, fmt.Sprint("version ", accepted))))
+	}
+	atFirst := testing.AllocsPerRun(4, acceptAndCommit)
+	for accepted < count-5 {
+		acceptAndCommit()
+	}
+	assert.Less(t, testing.AllocsPerRun(4, acceptAndCommit), 2*atFirst)
+}

@@ -16,8 +16,8 @@ type space struct {
 	shrinker evict.Shrinker
 	// lastSweeps has each collection's last that its owner made in this term, by its name.
 	lastSweeps map[string]*wire.Sweep
-	// hasLookedAtCollections is true once the term has seen whether any can be evicted.
-	hasLookedAtCollections bool
+	// hasLookedAtCollections is true once the term has seen whether any has partitions or ages, which expectsEvictions says.
+	hasLookedAtCollections, expectsEvictions bool
 	// newTabs has those that have opened in this term. hasOlderTab is true once any other has made a
 	// request. Its live queries may have been read in an earlier term, and so have left no marks.
 	newTabs     map[string]bool
@@ -108,10 +108,9 @@ func (s *Store) prepareForEviction(body wire.Body) {
 	s.space.hasLookedAtCollections = true
 	all, err := s.catalog.All()
 	s.noteDamage(err)
-	if slices.ContainsFunc(all, func(c *catalog.Collection) bool { return ages(c) || c.Declaration.IsPartitioned() }) {
+	s.space.expectsEvictions = slices.ContainsFunc(all, func(c *catalog.Collection) bool { return ages(c) || c.Declaration.IsPartitioned() })
+	if s.space.expectsEvictions {
 		s.noteFailureOfUpkeep(s.space.shrinker.PrepareIfSmall(s.db, s.catalog))
-	}
-	if slices.ContainsFunc(all, ages) {
 		s.setRoomAside()
 	}
 }
@@ -127,7 +126,10 @@ func (s *Store) makeRoom(failed wire.Body) (notices []*wire.Notice, mayWorkNow b
 	all, err := s.catalog.All()
 	s.noteDamage(err)
 	all = slices.DeleteFunc(all, func(c *catalog.Collection) bool { return !ages(c) })
-	if len(all) == 0 || s.sealed {
+	// A term can find the quota full at its first request.
+	s.space.expectsEvictions = s.space.expectsEvictions || len(all) > 0
+	_, evicts := failed.(*wire.Evict)
+	if len(all) == 0 && !evicts || s.sealed {
 		return nil, false
 	}
 	s.disk.SetAside(0)
@@ -140,7 +142,6 @@ func (s *Store) makeRoom(failed wire.Body) (notices []*wire.Notice, mayWorkNow b
 	}
 	// A sweep that evicts nothing still records what is in use.
 	s.db.TruncateWAL()
-	_, evicts := failed.(*wire.Evict)
 	mayWorkNow = evicts || len(notices) > 0
 	if !mayWorkNow {
 		s.setRoomAside()
@@ -165,7 +166,7 @@ func (s *Store) shrinkAtOnce() {
 }
 
 func (s *Store) setRoomAside() {
-	if !s.info.Memory {
+	if s.space.expectsEvictions && !s.info.Memory {
 		s.disk.SetAside(s.limits.SetAside)
 	}
 }

@@ -173,18 +173,26 @@ func withOldFile(t *testing.T, d *disk.Disk, inFirstRoom int) *chat {
 
 func TestALargeFileIsRewrittenOnlyIfThatIsWorthItAndThereIsRoom(t *testing.T) {
 	for name, want := range map[string]struct {
-		evicted     int
-		room        int64
-		isRewritten bool
+		evicted              int
+		room                 int64
+		isAsked, isRewritten bool
 	}{
-		"much is evicted":   {30, 1 << 30, true},
-		"little is evicted": {2, 1 << 30, false},
-		"there is no room":  {30, 2 << 20, false},
+		"much grows old":   {30, 1 << 30, false, true},
+		"little grows old": {2, 1 << 30, false, false},
+		// Their text would stay on the free pages.
+		"the app evicts little": {2, 1 << 30, true, true},
+		"there is no room":      {30, 2 << 20, true, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var q quota
 			c := withOldFile(t, q.newDisk(), want.evicted)
-			c.evict(inRoom(1))
+			if want.isAsked {
+				c.evict(inRoom(1))
+			} else {
+				c.pass(2 * keepFor)
+				c.sweep(2)
+			}
+			require.Equal(t, []string{"2"}, c.storedRooms())
 			c.checkpoint()
 			before := len(q.files[0].Data)
 			q.most = q.used() + want.room
@@ -194,6 +202,31 @@ func TestALargeFileIsRewrittenOnlyIfThatIsWorthItAndThereIsRoom(t *testing.T) {
 			assert.Equal(t, []string{"2000", "2001"}, c.found("room2"))
 		})
 	}
+}
+
+// A rewrite would take several times the memory, which a module never gives back.
+func TestAStoreInMemoryIsNotRewritten(t *testing.T) {
+	s, err := Open(Config{Disk: memoryDisk(), Term: "term", Limits: smallPieces, Memory: true})
+	require.NoError(t, err)
+	t.Cleanup(s.Close)
+	c := &client{t: t, store: s}
+	c.declare(withoutIndexes(posts()))
+	c.commit(wire.Changes{Ops: longPosts(1, 40)})
+	c.evict(inRoom(1))
+	c.settle()
+	assert.False(t, c.canShrink())
+}
+
+func TestAnAppThatKeepsRowsForEverCanEvictWhenTheQuotaIsFull(t *testing.T) {
+	var q quota
+	spec := withoutIndexes(postsByRoom())
+	spec.KeepFor = nil
+	c := chatOn(t, q.newDisk(), smallPieces, spec)
+	c.follow(1, 5, longPosts(1, 120))
+	c.checkpoint()
+	q.most = q.used()
+	c.evict(inRoom(1))
+	assert.Empty(t, c.storedRooms())
 }
 
 func TestAFileWithNothingToEvictIsLeftAsItIs(t *testing.T) {

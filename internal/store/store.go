@@ -115,7 +115,7 @@ func newStore(config Config) *Store {
 	s.budget = &reads.Budget{Now: s.now, Timeout: limits.Statement, Reconnect: s.connect}
 	hasRoom := func(bytes int64) bool { return !config.Memory && config.Disk.HasRoom(bytes) }
 	s.rebuilds = stage.NewRebuilds(stage.RebuildLimits{Piece: limits.Piece, Ratio: limits.RebuildRatio, HasRoom: hasRoom})
-	s.space = space{shrinker: evict.Shrinker{PieceBytes: limits.Piece.Bytes, HasRoom: config.Disk.HasRoom}, lastSweeps: map[string]*wire.Sweep{}, newTabs: map[string]bool{}}
+	s.space = space{shrinker: evict.Shrinker{PieceBytes: limits.Piece.Bytes, HasRoom: hasRoom}, lastSweeps: map[string]*wire.Sweep{}, newTabs: map[string]bool{}}
 	return s
 }
 

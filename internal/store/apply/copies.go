@@ -22,6 +22,8 @@ type Copies struct {
 	// LSN is the position of the ops, and LSNOf returns that of another partition.
 	LSN   uint64
 	LSNOf func(partition string) (uint64, error)
+	// OnWrittenRow is called as a row is put that an unsettled write touches.
+	OnWrittenRow func()
 }
 
 // A hiddenCopy is a row of tabstep_copies.
@@ -51,6 +53,9 @@ func (c Copies) ServerRow(base *overlay.Base, row table.Row) (table.Op, error) {
 
 // PutServerRow changes the partition's copy of a row, and no other.
 func (c Copies) PutServerRow(base *overlay.Base, op table.Op) error {
+	if base != nil {
+		c.OnWrittenRow()
+	}
 	shown, err := c.Writer.ServerRow(base, op.Row)
 	switch {
 	case err != nil:

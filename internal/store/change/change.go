@@ -34,6 +34,8 @@ type Change struct {
 	Dirty bool
 	// LeavesLongWAL is set by a change that has written much.
 	LeavesLongWAL bool
+	// HasPutWrittenRow is true once a partition has changed its copy of a row that a write touches.
+	HasPutWrittenRow bool
 	// Evicted names the collections that the change evicts rows of.
 	Evicted []string
 
@@ -202,5 +204,7 @@ func (ch *Change) Copies(c *catalog.Collection, draft *Draft) (apply.Copies, err
 		}
 		return known[name], nil
 	}
-	return apply.Copies{Writer: w, Values: c.Partition.Values, LSN: max(c.Partition.LSN, c.Partition.SubsetLSN), LSNOf: lsnOf}, err
+	copies := apply.Copies{Writer: w, Values: c.Partition.Values, LSN: max(c.Partition.LSN, c.Partition.SubsetLSN), LSNOf: lsnOf}
+	copies.OnWrittenRow = func() { ch.HasPutWrittenRow = true }
+	return copies, err
 }

@@ -73,12 +73,17 @@ func (s *Shrinker) Advance(db *sqlite.Conn, collections *catalog.Catalog) (hasMo
 		return false, err
 	}
 	used, free, err := measure(db)
+	if err != nil {
+		return false, err
+	}
+	all, err := collections.All()
+	wasAsked := slices.ContainsFunc(all, func(c *catalog.Collection) bool { return c.Evictions.Asked > 0 })
 	switch {
 	case err != nil:
 	case canShrink && free > 0:
 		return true, db.Exec(fmt.Sprintf("pragma incremental_vacuum(%d)", pages))
-	// A rewrite is one long step, which a little space is not worth.
-	case !canShrink && free > used/8:
+	// A rewrite is one long step, which a little space is not worth. But rows that were forbidden must not stay on free pages.
+	case !canShrink && (free > used/8 || wasAsked):
 		err = s.rewrite(db, collections, used)
 	}
 	db.TruncateWAL()

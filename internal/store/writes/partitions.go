@@ -44,12 +44,17 @@ func placeAccepted(parent *catalog.Collection, w *overlay.Writer) (*placedOps, e
 	if err != nil {
 		return nil, err
 	}
-	return placeOps(parent, w, last)
+	return placeOps(parent, w, opsThrough, last)
 }
 
-func placeOps(parent *catalog.Collection, w *overlay.Writer, through int64) (*placedOps, error) {
-	const find = `select write, slot, op, (select state = ?3 from tabstep_writes where n = write)
-		from tabstep_ops where write <= ?2 and +collection = ?1 order by +n`
+// These pick the ops of a collection up to a write: all, or those on that write's rows.
+const (
+	opsThrough   = "write <= ?2 and +collection = ?1"
+	opsOnItsRows = "collection = ?1 and slot in (select slot from tabstep_ops where write = ?2 and +collection = ?1) and +write <= ?2"
+)
+
+func placeOps(parent *catalog.Collection, w *overlay.Writer, which string, through int64) (*placedOps, error) {
+	find := "select write, slot, op, (select state = ?3 from tabstep_writes where n = write) from tabstep_ops where " + which + " order by +n"
 	stored, err := w.Table.DB.Rows(find, parent.NameValue(), table.IntValue(through), stateValue(outbox.Accepted))
 	if err != nil {
 		return nil, err
@@ -187,24 +192,30 @@ func Settle(ch *change.Change, parent *catalog.Collection, w *overlay.Writer) er
 // confirmInPartition is [ConfirmByCommit] for a partition, which its caller then saves.
 func confirmInPartition(ch *change.Change, committed Committed, evidence Evidence) error {
 	c := committed.Collection
+	before := c.Partition.ConfirmedThrough
+	var echoed uint64
+	if !c.Life.IsObsolete() {
+		var err error
+		echoed, err = lastEchoedIn(ch.DB, c, evidence)
+		if err != nil {
+			return err
+		}
+		c.Partition.ConfirmedThrough = max(before, evidence.ConfirmThrough)
+	}
+	if max(echoed, c.Partition.ConfirmedThrough) <= before && !ch.HasPutWrittenRow {
+		return nil
+	}
 	w, err := ch.Writer(c.Table(), committed.Draft)
 	if err != nil {
 		return err
 	}
 	placed, err := placeAccepted(c.Root(), w)
-	if err != nil || len(placed.ops) == 0 {
+	if err != nil {
 		return err
 	}
 	placed.found[c.Partition.Name] = c
-	if !c.Life.IsObsolete() {
-		echoed, err := lastEchoedIn(ch.DB, c, evidence)
-		if err != nil {
-			return err
-		}
-		c.Partition.ConfirmedThrough = max(c.Partition.ConfirmedThrough, evidence.ConfirmThrough)
-		if err := placed.confirmEchoed(c, echoed); err != nil {
-			return err
-		}
+	if err := placed.confirmEchoed(c, echoed); err != nil {
+		return err
 	}
 	return placed.settle(ch)
 }
@@ -262,37 +273,56 @@ func (p *placedOps) isShownWithoutCopy(c *catalog.Collection, slot table.Value) 
 
 // confirmInPartitionsIfEchoed is [confirmIfEchoed] for a collection that has partitions.
 func confirmInPartitionsIfEchoed(ch *change.Change, editor *change.Editor, entry outbox.Entry) error {
+	echoedIn, isAwaited, err := findEchoes(editor, entry)
+	if err != nil || isAwaited && len(echoedIn) == 0 {
+		return err
+	}
 	placed, err := placeAccepted(editor.Collection, editor.Writer)
 	if err != nil {
 		return err
 	}
-	id, hasTxid := txid.ParseID(entry.Txid)
-	for _, op := range placed.ops {
-		if op.write != entry.N || !hasTxid {
-			continue
-		}
-		awaited, err := placed.awaitedBy(op)
-		if err != nil {
+	for _, c := range echoedIn {
+		placed.found[c.Partition.Name] = c
+		if err := placed.confirmEchoed(c, entry.N); err != nil {
 			return err
 		}
-		for _, name := range awaited {
-			if err := placed.confirmIfHas(ch, placed.found[name], id, entry.N); err != nil {
-				return err
-			}
+		if err := ch.Save(c); err != nil {
+			return err
 		}
 	}
 	return placed.settle(ch)
 }
 
-func (p *placedOps) confirmIfHas(ch *change.Change, c *catalog.Collection, id txid.ID, write uint64) error {
-	echoed, err := c.Txids().Has(id, c.Life.IsWhole())
-	if err != nil || !echoed || c.Life.IsObsolete() {
-		return err
+// findEchoes returns those of the partitions that a write waits for which have its echo, and whether it waits for any.
+// It looks only at the write's own rows, since thousands of other writes may be waiting too.
+func findEchoes(editor *change.Editor, entry outbox.Entry) (echoedIn []*catalog.Collection, isAwaited bool, err error) {
+	placed, err := placeOps(editor.Collection, editor.Writer, opsOnItsRows, int64(entry.N))
+	if err != nil {
+		return nil, false, err
 	}
-	if err := p.confirmEchoed(c, write); err != nil {
-		return err
+	var awaited []string
+	for _, op := range placed.ops {
+		names, err := placed.awaitedBy(op)
+		if err != nil {
+			return nil, false, err
+		}
+		if op.write == entry.N {
+			awaited = append(awaited, names...)
+		}
 	}
-	return ch.Save(c)
+	slices.Sort(awaited)
+	id, hasTxid := txid.ParseID(entry.Txid)
+	for _, name := range slices.Compact(awaited) {
+		c := placed.found[name]
+		hasEcho, err := c.Txids().Has(id, c.Life.IsWhole())
+		if err != nil {
+			return nil, false, err
+		}
+		if hasTxid && hasEcho && !c.Life.IsObsolete() {
+			echoedIn = append(echoedIn, c)
+		}
+	}
+	return echoedIn, len(awaited) > 0, nil
 }
 
 // ConfirmUnseen has a partition confirm writes whose echoes it cannot get.
@@ -347,7 +377,7 @@ func placeForReading(parent *catalog.Collection) (*placedOps, error) {
 
 // PartitionsWithWrites names the partitions that any unsettled write touches.
 func PartitionsWithWrites(parent *catalog.Collection, w *overlay.Writer) (map[string]bool, error) {
-	placed, err := placeOps(parent, w, math.MaxInt64)
+	placed, err := placeOps(parent, w, opsThrough, math.MaxInt64)
 	if err != nil {
 		return nil, err
 	}

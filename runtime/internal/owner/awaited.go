@@ -54,7 +54,9 @@ func (a *awaitedPartitions) update(r *Role, outbox *collection.Collection) {
 		a.forget()
 		return
 	}
-	if a.asking.Waiting() || a.pause.Pending() && a.askedAt == outbox.NoticeCount {
+	// The store goes through all accepted writes, so it is not asked after each one of a long run.
+	hasNews := a.askedAt != outbox.NoticeCount && len(a.list) == 0
+	if a.asking.Waiting() || a.pause.Pending() && !hasNews {
 		return
 	}
 	a.askedAt = outbox.NoticeCount
@@ -83,13 +85,13 @@ func (a *awaitedPartitions) toSync(r *Role) (names []string) {
 	return names
 }
 
-// passRefused confirms the writes to a partition that the server forbids, since no echo of theirs can come. The partition
+// passRefused confirms the writes to a partition that the server refuses, since no echo of theirs can come. The partition
 // is tried once more first, because a write may have been what gives the user access.
 func (a *awaitedPartitions) passRefused(r *Role) {
 	for i, one := range a.list {
 		o := r.ownerOfPartition(one.Partition)
 		switch {
-		case o == nil || !o.isForbidden() || a.passing.Waiting():
+		case o == nil || !o.isRefused() || a.passing.Waiting():
 		case o.triedForWrite < one.Last:
 			o.triedForWrite = one.Last
 			o.Restart(fault.New(fault.Aborted, "the source of %s starts again, to confirm a write", r.collection.Name()))

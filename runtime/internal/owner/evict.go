@@ -96,6 +96,9 @@ func (o *Owner) checkNotEvicted() {
 // isForbidden reports whether the server has refused the latest run's log to this user.
 func (o *Owner) isForbidden() bool { return o.phase == started && o.run.WasForbidden }
 
+// isRefused reports whether it has refused that log for any reason but the user's credentials.
+func (o *Owner) isRefused() bool { return o.isForbidden() || o.phase == started && o.run.WasRefused }
+
 // evictIfForbidden takes the rows away once for each refusal, if the app has asked for that.
 func (o *Owner) evictIfForbidden() {
 	c := o.collection

@@ -68,13 +68,18 @@ func (p *PollPacer) OnWhoWatches(m *wire.WhoWatches) {
 	}
 }
 
+// maxHurried is how many partitions of a collection are hurried: those that were opened last. Hundreds
+// would keep every connection busy.
+const maxHurried = 8
+
 // Hurry hurries the sources of some collections.
 func (p *PollPacer) Hurry(names []string) {
 	for _, r := range p.roles {
 		if !slices.Contains(names, r.collection.Name()) {
 			continue
 		}
-		for _, poller := range r.pollers() {
+		pollers := r.pollers()
+		for _, poller := range pollers[max(0, len(pollers)-maxHurried):] {
 			poller.Hurry()
 		}
 	}
