@@ -108,6 +108,13 @@ func (k *partitionKeeper) setLingering(o *Owner, lingers bool) {
 	}
 }
 
+// stopLingering follows an eviction. A partition that nothing needs would otherwise load its evicted rows again.
+func (k *partitionKeeper) stopLingering() {
+	for len(k.lingering) > 0 {
+		k.stop(k.lingering[0].owner)
+	}
+}
+
 func (k *partitionKeeper) start(name string) {
 	config := k.config
 	config.Collection = config.Collection.NewPartition(name)

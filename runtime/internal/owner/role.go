@@ -100,6 +100,9 @@ func (r *Role) Update() {
 	}
 	if evictions := r.collection.Evictions.All; evictions != r.evictions {
 		r.evictions = evictions
+		if r.partitions != nil {
+			r.partitions.stopLingering()
+		}
 		r.Each((*Owner).checkNotEvicted)
 	}
 	r.Each((*Owner).Update)
