@@ -86,10 +86,18 @@ export async function polledChannels(server: DevServer): Promise<number[]> {
 
 /** The channels that have rows in the store. Reading them with SQL starts no partition. */
 export function storedChannels(tab: Tab): Promise<unknown[]> {
-  return tab.run(async () => {
-    const query = db.sql`select distinct channel_id from messages order by 1`
-    return (await query.once()).map(({ channel_id }) => channel_id)
-  })
+  return tab.run(
+    () =>
+      new Promise<unknown[]>((resolve, reject) => {
+        const query = db.sql`select distinct channel_id from messages order by 1`
+        const stop = query.subscribe(({ rows, provisional, error }) => {
+          if (provisional) return
+          stop()
+          if (error) reject(error)
+          else resolve(rows.map(({ channel_id }) => channel_id))
+        })
+      }),
+  )
 }
 
 /** Waits for a whole channel, and leaves no query open. */

@@ -24,7 +24,7 @@ test('wrong options are refused by name', async ({ visit }) => {
     [{ partitionBy: [] }, /partitionBy as a list of one or more/],
     [{ partitionBy: null }, /partitionBy as a list .* not null/],
     [{ partitionBy: ['id', 'id'] }, /partitionBy as a list of one or more different/],
-    [{ partitionBy: ['chanel_id'] }, /partitionBy .*"chanel_id".*channel_id/],
+    [{ partitionBy: ['chanel_id'] }, /^unknown-column: .*"chanel_id" \(did you mean "channel_id"/],
     [{ partitionBy: ['at'] }, /partitionBy cannot have "at", which is timestamptz/],
     [{ partitionBy: ['tags'] }, /partitionBy cannot have "tags", which is text\[\]/],
     [{ ...by, partitionParams: {} }, /partitionParams as a function/],
@@ -46,7 +46,7 @@ test('wrong options are refused by name', async ({ visit }) => {
         }),
       { options, columns },
     )
-    expect.soft(error).toMatch(/^invalid-declaration: /)
+    expect.soft(error).toMatch(/^(invalid-declaration|unknown-column): /)
     expect.soft(error).toMatch(cause)
   }
   await expect(tab.open(chat({}, { others: { items: {} }, atomic: [['items', 'messages']] }))).rejects.toThrow(

@@ -1,6 +1,7 @@
 // What starts a partition, and what stops it.
 
 import { reload } from '../electric/fixture/index.js'
+import { awaitWriteStates, makeWrite } from '../fixture/writes.js'
 import {
   CHANNELS,
   Counter,
@@ -54,8 +55,11 @@ for (const mode of MODES) {
     const setup = chat({ mode }, { others: { channels: CHANNELS } })
     const tab = await open(setup)
     const unread = await Counter.in(tab, { where: { channel_id: 1, unread: true } })
-    await unread.shows(2)
     const found = await tab.watch({ ...inChannel(2), search: wordOf(2), orderBy: { id: 'asc' } })
+    await eventually(() => polledChannels(server)).toEqual([1, 2])
+    // On demand, a count or a search has only the rows that queries have loaded.
+    if (mode === 'on-demand') await load(tab, [1, 2])
+    await unread.shows(2)
     await found.shows(messagesOf(2))
     expect(await storedChannels(tab)).toEqual([1, 2])
 
@@ -101,7 +105,8 @@ test('a pin syncs a partition with no query, until it is stopped', async ({ serv
 
   await owner.close()
   await server.change('messages', added(104))
-  await eventually(() => tab.run(() => db.sql`select id from messages where id = 104`.once())).toHaveLength(1)
+  const stored = await tab.watch()
+  await eventually(() => stored.last?.rows).toEqual([...messagesOf(1), message(104)])
   await kept.stop()
   expect(await kept.status()).toMatchObject({ state: 'ready', connection: 'stopped' })
   await eventually(() => polledChannels(server)).toEqual([])
@@ -112,6 +117,15 @@ test('a pin syncs a partition with no query, until it is stopped', async ({ serv
   const waiting = await pin(tab, 3)
   await tab.run(() => db.close())
   expect(await waiting.ready()).toMatch(/^closed: /)
+})
+
+test('a partition that is not open is synced only until it has confirmed a write', async ({ server, open }) => {
+  const [, tab] = [await open(chat()), await open(chat())]
+  const write = await makeWrite(tab, (row) => items.insert(row as never), message(304))
+  expect(await write.confirmed()).toBe('resolved')
+  await awaitWriteStates(tab)
+  expect(new Set((await channelRequests(server)).map(({ channel }) => channel))).toEqual(new Set([3]))
+  await eventually(() => polledChannels(server)).toEqual([])
 })
 
 test('a refusal rejects a pin, and by default keeps the rows', async ({ server, open }) => {
@@ -145,6 +159,7 @@ test('a query that fixes no partition has what is stored, and says why that is n
   const count = await Counter.in(tab, { where: { channel_id: { gt: 0 } } })
   await eventually(() => count.current()).toEqual({ count: 3, complete: false, error })
   expect(await tab.run(() => failure(() => items.query().once()))).toEqual(error)
+  expect(await tab.run(() => failure(() => db.sql`select id from messages`.once()))).toMatch(/^incomplete: .*has partitions/)
   expect(await tab.run(() => items.get(201))).toEqual(message(201))
   expect(await tab.run(() => failure(() => items.get(101)))).toEqual(error)
   await (await tab.watch(inChannel([]))).shows([])
