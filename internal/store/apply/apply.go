@@ -29,13 +29,19 @@ type Applier struct {
 	// mayHaveTags spares the deletes of an ordinary shape the search for tags.
 	mayHaveTags bool
 	hasArrivals bool
+	// onMovedOut, if it is set, is called when a move takes rows out of the shape.
+	onMovedOut func()
 }
 
 // New returns an applier that changes rows through a writer.
 func New(w *overlay.Writer) (*Applier, error) { return newApplier(w, w) }
 
-// ForPartition returns an applier that changes one partition's copies of rows.
-func ForPartition(copies Copies) (*Applier, error) { return newApplier(copies.Writer, copies) }
+// ForPartition returns an applier that changes one partition's copies of rows. It calls onMovedOut when a move takes any away.
+func ForPartition(copies Copies, onMovedOut func()) (*Applier, error) {
+	a, err := newApplier(copies.Writer, copies)
+	a.onMovedOut = onMovedOut
+	return a, err
+}
 
 func newApplier(w *overlay.Writer, server serverRows) (*Applier, error) {
 	mayHaveTags, err := w.Table.Tags().Any()
@@ -89,6 +95,9 @@ func (a *Applier) move(note string) error {
 	deletes, err := a.tags.Move(move)
 	if err != nil {
 		return err
+	}
+	if len(deletes) > 0 && a.onMovedOut != nil {
+		a.onMovedOut()
 	}
 	return a.Batch(deletes)
 }

@@ -187,7 +187,14 @@ func (ch *Change) partitionApplier(c *catalog.Collection, fromEmpty bool, draft 
 	if err != nil {
 		return nil, err
 	}
-	return apply.ForPartition(copies)
+	// Rows move out when a membership ends, so they must leave the file as evicted ones do.
+	return apply.ForPartition(copies, func() { ch.NoteEvicted(c.Root()) })
+}
+
+// NoteEvicted has what is left of some of a collection's rows cleared from the file, after the commit.
+func (ch *Change) NoteEvicted(c *catalog.Collection) {
+	c.AwaitsMerge = c.Table().Search().IsDeclared()
+	ch.Evicted = append(ch.Evicted, c.Name())
 }
 
 // Copies returns a partition's versions of the server's rows, whose changes are listed in a draft.

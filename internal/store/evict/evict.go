@@ -66,9 +66,8 @@ func (e *Evictor) announceAsked() {
 // announce has tabs read their rows again, since a notice cannot take coverage away.
 func (e *Evictor) announce() {
 	e.collection.Evictions.All++
-	e.collection.AwaitsMerge = e.collection.Table().Search().IsDeclared()
 	e.editor.Reload()
-	e.change.Evicted = append(e.change.Evicted, e.collection.Name())
+	e.change.NoteEvicted(e.collection)
 }
 
 func (e *Evictor) evictPartitions(filter query.Filter) error {
