@@ -77,7 +77,9 @@ test('an unsent write in one database keeps them all, unless it is discarded', a
   await allLetGo(tab)
 })
 
-test('it finds a long name, even where the directory is named by a hash', async ({ visit }) => {
+test('it finds a long name, even where the directory is named by a hash', { tag: '@long' }, async ({
+  visit,
+}) => {
   const refuseLongNames = () => {
     const { getDirectoryHandle } = FileSystemDirectoryHandle.prototype
     FileSystemDirectoryHandle.prototype.getDirectoryHandle = function (name, options) {

@@ -14,12 +14,11 @@ test('it lists partitions, with their state, size and age', async ({ server, ope
   await load(tab, 2)
   for (const channel of [2, 4]) await tab.watch(inChannel(channel))
   await expect(panel.rows.getByRole('cell')).toHaveText([
-    ...['messages', 'channel_id = 2', 'live', '4 rows', /^2\d(\.\d)? kB$/i, 'Now'],
-    ...['messages', 'channel_id = 3', 'used by another tab', '3 rows', /^\d+ B/i, 'Now'],
+    ...['messages', 'channel_id = 2', 'live', '4 rows', '21 kB', 'Now'],
+    ...['messages', 'channel_id = 3', 'used by another tab', '3 rows', '1 kB', 'Now'],
     ...['messages', 'channel_id = 4', /^stopped.*403/, 'Nothing yet', '', 'Now'],
-    ...['messages', 'channel_id = 1', 'stored', '3 rows', /^\d+ B/i, /^\d+ s\w* ago$/],
+    ...['messages', 'channel_id = 1', 'stored', '3 rows', '1 kB', /^\d+ seconds? ago$/],
   ])
-  await tab.page.screenshot({ path: '/tmp/h2-partitions.png' })
 
   await tab.run((options) => items.evict(options as never), inChannel(1))
   await expect(panel.rows).toHaveCount(3)

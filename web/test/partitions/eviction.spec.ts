@@ -60,7 +60,9 @@ for (const mode of MODES) {
     await server.fault('messages', 'drop', { times: 0 })
     await tab.reaches({ connection: 'offline' })
     await evict(tab)
-    await eventually(() => stored.last?.rows.filter(({ channel_id }) => channel_id === 3)).toEqual([message(304)])
+    await eventually(() => stored.last?.rows.filter(({ channel_id }) => channel_id === 3)).toEqual([
+      message(304),
+    ])
 
     await server.release()
     await tab.run(() => db.retry())
@@ -90,7 +92,10 @@ test('keepFor evicts a partition that is not used, and none that is', async ({ o
   expect(await load(owner, 2)).toEqual(messagesOf(2))
 })
 
-test('an eviction by any tab makes every tab forget the results that had those rows', async ({ open, visit }) => {
+test('an eviction by any tab makes every tab forget the results that had those rows', async ({
+  open,
+  visit,
+}) => {
   const setup = chat({}, { others: { channels: CHANNELS } })
   const evicter = await open(setup)
   const tab = await open({ ...setup, created: true })
@@ -106,7 +111,11 @@ test('an eviction by any tab makes every tab forget the results that had those r
   expect(await provisionalRows(await visit(), setup, inChannel(2))).toEqual([])
 })
 
-test('a 403 that evicts makes tabs forget too, even if none that saw it could', async ({ server, open, visit }) => {
+test('a 403 that evicts makes tabs forget too, even if none that saw it could', async ({
+  server,
+  open,
+  visit,
+}) => {
   const setup = chat({ onForbidden: 'evict' })
   const tab = await open({ ...setup, created: true })
   const remembered = async () => (await cacheRecords(tab)).join()
@@ -139,7 +148,10 @@ test('a 403 that evicts makes tabs forget too, even if none that saw it could', 
 })
 
 test('the file gets smaller after a large eviction', async ({ server, open }) => {
-  const body = (id: number) => range(1, 200).map((n) => `w${(id * n) % 5003}`).join(' ')
+  const body = (id: number) =>
+    range(1, 200)
+      .map((n) => `w${(id * n) % 5003}`)
+      .join(' ')
   const large = range(1000, 3999).map((id) => message(id, { channel_id: 2, body: body(id) }))
   await seed(server, [...messagesOf(1), ...large])
   const tab = await open(chat())
@@ -156,7 +168,9 @@ test('the file gets smaller after a large eviction', async ({ server, open }) =>
   await eventually(bytes).toBeLessThan(1_000_000)
   await reload(tab, chat())
   expect(await storedChannels(tab)).toEqual([1])
-  expect(await tab.once({ ...inChannel(1), search: wordOf(1), orderBy: { id: 'asc' } })).toEqual(messagesOf(1))
+  expect(await tab.once({ ...inChannel(1), search: wordOf(1), orderBy: { id: 'asc' } })).toEqual(
+    messagesOf(1),
+  )
 })
 
 test('on demand with no partitions, evict() takes the rows that match', async ({ open }) => {

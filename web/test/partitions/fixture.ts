@@ -3,7 +3,7 @@
 import type { JSHandle } from '@playwright/test'
 import type { ElectricOptions } from 'tabstep'
 import { type Request, requests } from '../electric/fixture/requests.js'
-import { eventually, test as base } from '../fixture/index.js'
+import { test as base, eventually } from '../fixture/index.js'
 import type { DevServer } from '../fixture/server.js'
 import type { Setup, Tab } from '../fixture/tab.js'
 
@@ -80,7 +80,9 @@ export async function channelRequests(server: DevServer): Promise<(Request & { c
 
 /** The channel of each long poll that is waiting, in order. */
 export async function polledChannels(server: DevServer): Promise<number[]> {
-  const polls = (await channelRequests(server)).filter(({ live, status, closed }) => live && !status && !closed)
+  const polls = (await channelRequests(server)).filter(
+    ({ live, status, closed }) => live && !status && !closed,
+  )
   return polls.map(({ channel }) => channel).sort((a, b) => a - b)
 }
 

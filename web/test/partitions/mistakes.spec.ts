@@ -6,6 +6,7 @@ import {
   eventually,
   expect,
   inChannel,
+  load,
   MESSAGE_COLUMNS,
   message,
   messagesOf,
@@ -49,14 +50,16 @@ test('wrong options are refused by name', async ({ visit }) => {
     expect.soft(error).toMatch(/^(invalid-declaration|unknown-column): /)
     expect.soft(error).toMatch(cause)
   }
-  await expect(tab.open(chat({}, { others: { items: {} }, atomic: [['items', 'messages']] }))).rejects.toThrow(
-    /messages cannot be in an atomic group, since it has partitions/,
-  )
+  await expect(
+    tab.open(chat({}, { others: { items: {} }, atomic: [['items', 'messages']] })),
+  ).rejects.toThrow(/messages cannot be in an atomic group, since it has partitions/)
 })
 
 test('wrong values and wrong calls are refused by name', async ({ server, open }) => {
   await server.table('tasks', ['id'], { id: 'int4' })
-  const tab = await open(chat({}, { others: { tasks: { columns: { id: 'int4' } }, drafts: { source: 'local' } } }))
+  const tab = await open(
+    chat({}, { others: { tasks: { columns: { id: 'int4' } }, drafts: { source: 'local' } } }),
+  )
   type Call = [method: 'sync' | 'query' | 'evict', argument: unknown, error: RegExp, collection?: string]
   const cases: Call[] = [
     ['sync', { channel_id: '7' }, /^invalid-value: .*channel_id.*"7"/],
@@ -121,19 +124,29 @@ test('a partitionParams that fails, or does not narrow, stops only its own parti
   await (await tab.watch(inChannel(1))).shows(messagesOf(1))
 })
 
-test('256 partitions are synced at once, and one more waits for room', async ({ server, open }) => {
+test('a query that names over 256 partitions is refused', async ({ server, open }) => {
+  const tooMany = await (await open(chat())).watch(inChannel(range(1, 257)))
+  await eventually(() => tooMany.last?.error).toMatch(
+    /^too-large: a query of messages names over 256 partitions/,
+  )
+  expect(await server.requests()).toEqual([])
+})
+
+test('256 partitions are synced at once, and one more waits for room', { tag: '@long' }, async ({
+  server,
+  open,
+}) => {
   const firstOf = (channel: number) => message(channel * 100 + 1)
   await seed(server, range(1, 257).map(firstOf))
   const [owner, other] = [await open(chat()), await open(chat())]
-  const tooMany = await owner.watch(inChannel(range(1, 257)))
-  await eventually(() => tooMany.last?.error).toMatch(/^too-large: a query of messages names over 256 partitions/)
-
   const most = await owner.watch(inChannel(range(1, 255)))
   const last = await pin(owner, 256)
-  await most.shows(range(1, 255).map(firstOf))
   expect(await last.ready()).toBe('no failure')
+  expect(await load(owner, range(1, 255))).toEqual(range(1, 255).map(firstOf))
   const extra = await other.watch(inChannel(257))
-  await eventually(() => extra.last?.error).toMatch(/^too-large: .*{"channel_id":257}.* 256 others.*stop some pins/)
+  await eventually(() => extra.last?.error).toMatch(
+    /^too-large: .*{"channel_id":257}.* 256 others.*stop some pins/,
+  )
 
   await last.stop()
   await extra.shows([firstOf(257)])

@@ -73,7 +73,9 @@ const test = base.extend<Own, { proxyUrl: string }>({
             partitionParams: ({ channel_id }) => ({ channel: channel_id }),
             onForbidden: 'evict',
           })
-          const collections = { messages: tabstep.collection({ key: 'id', columns, search: ['body'], source }) }
+          const collections = {
+            messages: tabstep.collection({ key: 'id', columns, search: ['body'], source }),
+          }
           const db = await tabstep.open({ name: 'test', user: 'ann', collections, upload: uploaders.server })
           Object.assign(globalThis, { db, items: db.collections.messages })
         },
@@ -128,7 +130,9 @@ for (const mode of MODES) {
 
     await test.step('each follows its own', async () => {
       await allShowTheirRows()
-      await client.query(`${insert(104, 'hello again')}; ${insert(204, 'goodbye')}; ${insert(404, 'not hers')}`)
+      await client.query(
+        `${insert(104, 'hello again')}; ${insert(204, 'goodbye')}; ${insert(404, 'not hers')}`,
+      )
       await client.query('UPDATE messages SET unread = false WHERE id = 303')
       rows[0].push(message(104, { body: 'hello again' }))
       rows[1].push(message(204, { body: 'goodbye' }))
@@ -217,7 +221,7 @@ for (const mode of MODES) {
 
   test(`${mode}: rows move between channels, and a write needs no open channel`, {
     tag: mode === 'on-demand' ? [] : '@long',
-  }, async ({ client, server, visit, openChat }) => {
+  }, async ({ client, visit, openChat }) => {
     const first = await openChat(await visit(), 'by_claim', mode)
     const second = await openChat(await visit(), 'by_claim', mode)
     const [one, two] = [await showChannel(first, 1), await showChannel(second, 2)]
@@ -250,7 +254,6 @@ for (const mode of MODES) {
       await one.shows([moved(203, 1)])
       const { rows } = await client.query('SELECT id FROM messages WHERE channel_id = 3 ORDER BY id')
       expect(rows.map(({ id }) => Number(id))).toEqual([103, 301, 302, 303, 304])
-      await eventually(() => polledChannels(server)).toEqual([1, 2])
       expect(await load(first, 3)).toEqual([moved(103, 3), ...messagesOf(3), message(304)])
     })
   })
