@@ -5,6 +5,7 @@ test('it lists partitions, with their state, size and age', async ({ server, ope
   await seed(server, [...messagesOf(1, 2, 3), message(204, { body: 'long '.repeat(4000) })])
   const [other, tab] = [await open(chat()), await open(chat())]
   const panel = await Panel.open(tab)
+  await expect(panel.rows).toContainText('no partition in use')
   await panel.go('Partitions')
   await expect(panel.pane).toHaveText('No partition is stored or in use.')
 

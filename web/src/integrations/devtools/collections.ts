@@ -25,6 +25,11 @@ function sourceCell({ source, local }: CollectionSpec) {
   return [code(`${electric.url}\n${params.join(' ')}`), ' ', badge(electric.mode)]
 }
 
+function connectionBadge({ partitionBy }: CollectionSpec, { connection, error }: CollectionStatus) {
+  const usesNoPartition = partitionBy && connection === 'stopped' && !error
+  return usesNoPartition ? badge('no partition in use') : badge(connection, TONES[connection])
+}
+
 function progressCell({ replacing, received, connection }: CollectionStatus) {
   if (connection === 'local') return ''
   return [
@@ -39,7 +44,7 @@ export const collectionsPane: Pane = (container, { db, session }, signal) =>
       [h('strong', {}, name), errorBox(status.error?.message)],
       [
         status.connection !== 'local' && badge(status.state, status.state === 'error' ? 'bad' : 'plain'),
-        badge(status.connection, TONES[status.connection]),
+        connectionBadge(declared.spec, status),
       ],
       progressCell(status),
       code(status.position ?? ''),

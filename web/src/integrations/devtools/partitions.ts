@@ -54,16 +54,19 @@ function stateCell({ status, stored }: Partition): Child[] {
   return [stored?.isLoaded ? badge('stored') : badge('not loaded', 'warn')]
 }
 
+/** A long error in the same table would otherwise squeeze a short text onto two lines. */
+const unbroken = (child: Child) => h('span', { class: 'unbroken' }, child)
+
 function toRow(partition: Partition): Child[][] {
   const { collection, name, stored, status } = partition
   const age = stored && `${durationText(Date.now() - stored.usedAt)} ago`
   return [
     [h('strong', {}, collection)],
-    [code(clip(name))],
+    [h('div', { class: 'partition' }, code(clip(name)))],
     stateCell(partition),
-    [stored ? countText(stored.rows, 'row') : muted('Nothing yet')],
-    [stored && bytesText(stored.bytes)],
-    [status === undefined ? age : 'Now'],
+    [unbroken(stored ? countText(stored.rows, 'row') : muted('Nothing yet'))],
+    [unbroken(stored && bytesText(stored.bytes))],
+    [unbroken(status === undefined ? age : 'Now')],
   ]
 }
 

@@ -69,6 +69,8 @@ code { font: var(--mono); white-space: pre-wrap }
 .grid code { display: block; width: max-content; max-width: 48ch; overflow-wrap: anywhere }
 progress { display: block; width: 96px; height: 8px; accent-color: var(--busy) }
 .muted, .note, ::placeholder { color: var(--muted) }
+.unbroken { white-space: nowrap }
+.partition { width: max-content; max-width: 30vw }
 .note { padding: 10px 16px }
 
 .badge, .advice, .problem { background: color-mix(in srgb, currentColor 11%, transparent) }
