@@ -309,3 +309,26 @@ test('a database, a collection, a query, a count and a write all work from insid
   })
   expect(seen).toEqual(['open', [], 'z', 1, 4, [{ one: 1 }]])
 })
+
+test('React syncs the partition that a component shows', async ({ app }) => {
+  const post = (route: string, data: object) => app.request.post(`${app.url()}dev/${route}`, { data })
+  const columns = { id: 'int4', title: 'text', big: 'int8?', at: 'timestamptz?', bytes: 'bytea?' }
+  await post('tables', { name: 'items', key: ['id'], columns })
+  const changes = [...'xxy'].map((title, id) => ({ table: 'items', op: 'insert', row: { id, title } }))
+  await post('changes', { changes })
+
+  const db = await app.evaluateHandle(() => stage.openPartitioned())
+  await db.evaluate((db) =>
+    stage.mount('react', { db, ask: (db) => db.collections.items.query({ where: { title: 'x' } }) }),
+  )
+  await shows(app, 'x x')
+  await app.evaluate(() =>
+    stage.update({ ask: (db) => db.collections.items.query({ where: { title: 'y' } }) }),
+  )
+  await shows(app, 'y')
+  await app.evaluate(() => stage.update({ ask: (db) => db.collections.items.query() }))
+  await shows(app, 'x x y !incomplete')
+  await app.evaluate(() => stage.unmount())
+  await expectWindows(app, 0)
+  await db.evaluate((db) => db.close())
+})

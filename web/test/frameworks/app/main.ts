@@ -1,6 +1,6 @@
 // Gives the tests the three components, and a view of what the page asks of its runtime.
 
-import { createDatabase, open, wipe } from 'tabstep'
+import { createDatabase, electric, open, wipe } from 'tabstep'
 import { ref } from 'vue'
 import * as react from './react'
 import { type Db, late, type Mounted, schema } from './scene'
@@ -50,6 +50,15 @@ const own = {
   create: (user = 'first', assets?: string): Db =>
     createDatabase({ name: 'test', user, collections: schema, upload, assets, remember: false }),
   createRemembering: (): Db => createDatabase({ name: 'test', user: 'first', collections: schema, upload }),
+  /** Its items are the server's, and each title is a partition. */
+  openPartitioned(): Promise<Db> {
+    const source = electric({ url: '/v1/shape', params: { table: 'items' }, partitionBy: ['title'] })
+    return open({
+      name: 'partitioned',
+      collections: { ...schema, items: { ...schema.items, source } },
+      upload,
+    })
+  },
   /** With `html`, the framework hydrates. */
   mount(framework: Framework, scene: react.ReactScene, html = '') {
     const target = document.createElement('main')
