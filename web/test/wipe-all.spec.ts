@@ -63,7 +63,7 @@ test('an unsent write in one database keeps them all, unless it is discarded', a
   const setup = { name: 'Z é', user: 'alice', upload: 'manual' } as const
   const tab = await open(setup)
   await makeWrite(tab, (row) => items.insert(row), item(2))
-  const refusal = /^unsent-writes: the database "Z é" has 1 unsent write.* none was wiped/
+  const refusal = /^unsent-writes: the database "Z é" has unsent writes \(1\), so no database was wiped/
 
   expect(await wipeAll(tab, 'alice')).toMatch(refusal)
   await close(tab)

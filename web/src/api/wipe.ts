@@ -22,10 +22,12 @@ import { closeInThisPage } from './shared-sessions.js'
 export interface WipeOptions extends DatabaseName, AssetOptions {
   /** Wipes even if writes are unsent, or if the file cannot be opened to see whether any are. */
   discardWrites?: boolean | undefined
+  all?: false | undefined
 }
 
 /** Names every database of one user. */
-export interface WipeAllOptions extends Omit<WipeOptions, 'name' | 'user'> {
+export interface WipeAllOptions extends Omit<WipeOptions, 'name' | 'user' | 'all'> {
+  name?: undefined
   user: string
   all: true
 }
@@ -92,7 +94,7 @@ function throwIfUnsent(
       await session.close(wipedError())
     }
     if (session.pendingWrites === 0) return
-    const message = `the database "${nameInScope(scope)}" has ${session.pendingWrites} unsent writes, and none was wiped; wait until they are uploaded, or pass discardWrites: true`
+    const message = `the database "${nameInScope(scope)}" has unsent writes (${session.pendingWrites}), so no database was wiped; wait until they are uploaded, or pass discardWrites: true`
     throw new TabstepError('unsent-writes', message)
   })
 }
