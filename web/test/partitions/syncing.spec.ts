@@ -53,8 +53,15 @@ for (const mode of MODES) {
   test(`${mode}: a count, a search and an include each start their partitions`, {
     tag: mode === 'eager' ? [] : '@long',
   }, async ({ server, open }) => {
-    const setup = chat({ mode }, { others: { channels: CHANNELS } })
-    const tab = await open(setup)
+    // Over HTTP/1.1 only three shapes have long polls, so the list of channels is local.
+    const tab = await open(chat({ mode }, { others: { channels: { ...CHANNELS, source: 'local' } } }))
+    const channels = await tab.page.evaluateHandle(() => db.collections['channels' as 'items'])
+    for (const id of [1, 2, 3]) {
+      await channels.evaluate(async (list, row) => void (await list.insert(row as never)), {
+        id,
+        name: `channel ${id}`,
+      })
+    }
     const unread = await Counter.in(tab, { where: { channel_id: 1, unread: true } })
     const found = await tab.watch({ ...inChannel(2), search: wordOf(2), orderBy: { id: 'asc' } })
     await eventually(() => polledChannels(server)).toEqual([1, 2])
@@ -82,9 +89,10 @@ for (const mode of MODES) {
     await found.shows([...messagesOf(2), message(204)])
 
     // A channel that leaves the list lets its partition go.
-    await server.change('channels', { op: 'delete', row: { id: 3 } })
+    await eventually(() => polledChannels(server)).toEqual([1, 2, 3])
+    await channels.evaluate(async (list) => void (await list.delete(3)))
     await sidebar.shows([entry(1, 4), entry(2, 4)])
-    await eventually(async () => (await polledChannels(server)).includes(3)).toBe(false)
+    await eventually(() => polledChannels(server)).toEqual([1, 2])
   })
 }
 
@@ -188,7 +196,7 @@ test("a partition of several columns narrows the shape's own filter", async ({ s
   }
   const rows = [1, 2, 3].map((id) => ({ id, ...values }))
   await server.table('items', ['id'], columns, [...rows, { ...values, id: 4, big: '9007199254740992' }])
-  const params = { table: 'items', where: 'id = $1 OR id > $2', params: [1, 2] }
+  const params = { table: 'items', where: 'id > $2 OR id = $1', params: [1, 2] }
   const tab = await open({ columns, source: { params, partitionBy: Object.keys(values) } })
   const where = { ...values, big: BigInt(values.big), owner: values.owner.toUpperCase() }
   expect((await tab.once({ where })).map(({ id }) => id)).toEqual([1, 3])
