@@ -210,7 +210,7 @@ test.describe('Suspense', () => {
 
     for (const name of ['items', 'late'] as const) {
       await app.evaluate(
-        (name) => stage.update({ suspended: 1, ask: (db) => db.collections[name].query() }),
+        (name) => stage.update({ suspended: 1, ask: (db) => db.collections[name as 'items'].query() }),
         name,
       )
       await expectWindows(app, name === 'items' ? 1 : 2)
