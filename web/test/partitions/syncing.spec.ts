@@ -131,7 +131,7 @@ test('a pin syncs a partition with no query, until it is stopped', async ({ serv
   expect(await waiting.ready()).toMatch(/^closed: /)
 })
 
-test('a partition that is not open is synced only until it has confirmed a write', async ({
+test('a partition that is not open is synced only until it has confirmed a write', { tag: '@long' }, async ({
   server,
   open,
 }) => {
