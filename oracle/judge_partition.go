@@ -144,11 +144,11 @@ func (w *World) withMovingRows(stored rows, unconfirmed []*write, now *view) row
 				continue
 			}
 			shown, isShown := now.shown["items"][e.row.ID]
-			moved, _ := overlaid(rows{base.ID: base}, "items", unconfirmed)
+			moved, laid := overlaid(rows{base.ID: base}, "items", unconfirmed)
 			moves := wasStored && moved[base.ID].ID != 0 && moved[base.ID].Group != base.Group
-			// In one commit of its new partition, the row may have come and gone.
+			// In one commit of its new partition, the row may have come and gone. Or it went with an earlier write.
 			target := partitionShape(moved[base.ID].Group)
-			mayHaveGone := before.states[target].Revision != now.states[target].Revision || !slices.Equal(before.entries, now.entries)
+			mayHaveGone := before.states[target].Revision != now.states[target].Revision || !slices.Equal(before.laid["items"], laid)
 			insist(isShown || !moves || mayHaveGone, "P1", "row %d goes while %s moves it", e.row.ID, x.id)
 			if isShown {
 				w.reach("a moved row waits for its new partition")

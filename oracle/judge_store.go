@@ -81,6 +81,8 @@ func (w *World) judgeOpening(now view) {
 		} else {
 			w.record(request, now)
 		}
+		// That commit was made some time ago.
+		clear(b.committedAt)
 	case request != nil:
 		w.reach("a crash undoes a commit")
 	}

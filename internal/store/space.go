@@ -142,7 +142,7 @@ func (s *Store) makeRoom(failed wire.Body) (notices []*wire.Notice, mayWorkNow b
 	}
 	// A sweep that evicts nothing still records what is in use.
 	s.db.TruncateWAL()
-	mayWorkNow = evicts || len(notices) > 0
+	mayWorkNow = (evicts || len(notices) > 0) && s.isSound()
 	if !mayWorkNow {
 		s.setRoomAside()
 	}
@@ -173,6 +173,9 @@ func (s *Store) setRoomAside() {
 
 // sweepForRoom repeats the owner's last sweep, and returns nil if that evicts nothing.
 func (s *Store) sweepForRoom(c *catalog.Collection) *wire.Notice {
+	if !s.isSound() {
+		return nil
+	}
 	sweep := wire.Sweep{Target: wire.TargetOf(c.Declaration)}
 	if last := s.space.lastSweeps[c.Name()]; last != nil {
 		sweep.Partitions, sweep.ShowsAnyRow = last.Partitions, last.ShowsAnyRow

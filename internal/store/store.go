@@ -219,6 +219,9 @@ func (s *Store) isCurrent(m *wire.Request) bool {
 	return m.Term == s.position.Term && !s.crashed[m.Tab]
 }
 
+// isSound reports whether the file can still be trusted.
+func (s *Store) isSound() bool { return s.damage == nil && !s.disk.Unsure() }
+
 // ifSound returns the packets, unless the file can no longer be trusted.
 func (s *Store) ifSound(out ...wire.Packet) ([]wire.Packet, error) {
 	if s.damage != nil {

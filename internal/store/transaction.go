@@ -105,7 +105,7 @@ func (s *Store) commit(body wire.Body, l *ledger) (*wire.Notice, error) {
 	s.terms = terms
 	ch.Committed()
 	s.noteEvictions(ch.Evicted)
-	if l == nil && len(ch.Evicted) > 0 && s.onMadeRoom != nil {
+	if l == nil && len(ch.Evicted) > 0 && s.onMadeRoom != nil && s.isSound() {
 		s.onMadeRoom()
 	}
 	if ch.LeavesLongWAL {
