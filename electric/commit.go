@@ -94,7 +94,9 @@ func (st *stream) onUpToDate(moved bool) {
 		st.beginTx()
 		st.tx.ConfirmRunWrites()
 	}
-	if moved || st.tx != nil {
+	// A partition's copy of a row outranks another's by its lsn, and a log of changes can begin with none (P1).
+	lacksLSN := st.run.Partition != nil && st.forSubsets != nil && st.lsn > 0 && !st.hasStoredLSN
+	if moved || st.tx != nil || lacksLSN {
 		st.commit()
 	}
 	st.report(wire.Live, nil)
@@ -133,7 +135,7 @@ func (st *stream) add(log chunk, offset string, mayCommit bool) {
 			if last {
 				st.at.Offset = offset
 			}
-			st.commit()
+			st.commitAt(part.lsn)
 		}
 	}
 }
@@ -165,11 +167,15 @@ func (st *stream) beginTx() {
 	}
 }
 
-// commit sends the open transaction. For a whole log it claims that the collection is whole, since such a log
+// commit sends the open transaction, which has all that the stream has read.
+func (st *stream) commit() { st.commitAt(st.lsn) }
+
+// commitAt sends one that reaches an lsn. For a whole log it claims that the collection is whole, since such a log
 // has a published cursor only after a replacement.
-func (st *stream) commit() {
+func (st *stream) commitAt(lsn uint64) {
+	st.hasStoredLSN = st.hasStoredLSN || lsn > 0
 	st.beginTx()
-	st.tx.Claim(source.Claims{Loaded: st.isMain(), Whole: st.forSubsets == nil, FollowsAll: st.forSubsets != nil, LSN: st.lsn})
+	st.tx.Claim(source.Claims{Loaded: st.isMain(), Whole: st.forSubsets == nil, FollowsAll: st.forSubsets != nil, LSN: lsn})
 	done := ignore
 	if st.tx.Replacing() {
 		done = st.published

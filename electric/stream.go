@@ -50,6 +50,8 @@ type stream struct {
 	askedAt time.Duration
 	// lsn is how far the server's database is known to have been followed.
 	lsn uint64
+	// hasStoredLSN is true once a commit has named an lsn of this log.
+	hasStoredLSN bool
 	// subsetsLSN is the lsn that a progressive load must reach before it is published. overdue counts its waits
 	// for that.
 	subsetsLSN uint64
@@ -131,7 +133,7 @@ func (st *stream) restart(expired string) {
 	st.abandon()
 	st.dropPrefetch()
 	st.probe.end(nil)
-	st.lsn = 0
+	st.lsn, st.hasStoredLSN = 0, false
 	st.confirmPoint = confirmPoint{}
 	st.live = false
 	st.liveCursor = ""

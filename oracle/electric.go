@@ -172,7 +172,8 @@ func (s *server) respond(params url.Values, amount string) (source.Response, boo
 	}
 	entries := s.after(offset, params.Get("replica") == "full")
 	if len(entries) == 0 && params.Get("live") == "true" {
-		return source.Response{}, false
+		// A poll that times out names the database's position.
+		return shapeResponse(handle, offset, []string{upToDateAt(s.head())}), amount == "timeout"
 	}
 	isEarly := amount == "early" && isNudge(params) && len(entries) > 0
 	if isEarly {

@@ -212,6 +212,7 @@ var partitionMoves = []move{
 	{weight: 14, text: "server churn {1|2|6|20} #; deliver {A|TAB} {all|all|1} of GROUP"},
 	{weight: 10, text: "server set {1|2|9} VALUE group GROUP; deliver A {all|1} of GROUP {|||slowly}"},
 	{weight: 3, text: "deploy of GROUP"},
+	{weight: 3, text: "deliver {A|TAB} timeout of GROUP"},
 	{weight: 4, text: "pin TAB GROUP"},
 	{weight: 6, text: "drop TAB NAME; query TAB NAME group GROUP limit {3|all}"},
 	{weight: 5, text: "view TAB {channels|channels|lacking|authors|count-1|count|totals}"},

@@ -1,6 +1,7 @@
 package oracle
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -79,6 +80,19 @@ func (w *World) catchUp() {
 			for rounds := 0; rounds < 100 && t.work(name); rounds++ {
 				w.run()
 			}
+		}
+		t.timeOutPartitions()
+	}
+}
+
+// timeOutPartitions ends the idle polls of those that have hidden copies, as Electric does after a while.
+func (t *tab) timeOutPartitions() {
+	for _, group := range groups {
+		stored := t.w.books.last.rows
+		isHidden := func(r row) bool { return stored["items"][r.ID] != r }
+		if slices.ContainsFunc(stored[partitionShape(group)].list(), isHidden) {
+			t.respond("items", false, "timeout", "of", fmt.Sprint(group))
+			t.w.run()
 		}
 	}
 }
