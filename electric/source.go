@@ -65,7 +65,7 @@ func (s *Source) Start(run *source.Run) {
 	}
 	if s.wholeLog == nil || s.headStart {
 		s.subsets = &subsets{Source: s}
-		s.subsets.log = &stream{Source: s, forSubsets: s.subsets}
+		s.subsets.log = &stream{Source: s, forSubsets: s.subsets, hasStoredLSN: run.Stored.LSN > 0}
 		s.subsets.log.start(0)
 	}
 }

@@ -344,8 +344,10 @@ func (t *tab) vouchedRows(shape string, shown []row, at view) rows {
 
 func (t *tab) judgeStatus(e *page.Status) {
 	before, code := t.status[e.Collection], e.Status.Error.Code
-	// The status of a collection with partitions sums up those in use, and a commit can change which a nested query uses.
-	mayUseOthers := t.w.hasPartitions(e.Collection) && slices.ContainsFunc(t.views, func(v *pageView) bool { return v.tree != nil })
+	// The status of a collection with partitions sums up those in use, and a commit can change which a nested query or a look-up uses.
+	hasTree := slices.ContainsFunc(t.views, func(v *pageView) bool { return v.tree != nil })
+	hasLookUp := slices.ContainsFunc(t.queries, func(q *pageQuery) bool { return q.question.id != 0 })
+	mayUseOthers := t.w.hasPartitions(e.Collection) && (hasTree || hasLookUp)
 	insist(!t.watch.peersOnly || mayUseOthers, "Q5", "a peer's commit changed the status in %s from %+v to %+v", t.name, before, e.Status)
 	insist(code != fault.Stale && code != fault.Aborted, "D4", "%s reports being behind as an error", t.name)
 	if code != "" {

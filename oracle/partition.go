@@ -183,6 +183,9 @@ func (w *World) usedShapes() []string {
 			if q.collection == "items" && !w.isUnscoped("items", q.question) {
 				used = append(used, w.shapesOf("items", q.groups()...)...)
 			}
+			if q.collection == "items" && q.question.id != 0 && len(q.shown) == 1 {
+				used = append(used, w.shapeOfRow("items", q.shown[0]))
+			}
 		}
 		for _, p := range t.pins {
 			used = append(used, partitionShape(p.group))

@@ -149,6 +149,8 @@ type State struct {
 	StageCursor string
 	Counts      OutboxCounts
 	Evictions   Evictions
+	// LSN is 0 unless this is a partition, and a commit has said how far its log reaches.
+	LSN uint64
 }
 
 func (m *State) code(c *codec) {
@@ -156,7 +158,7 @@ func (m *State) code(c *codec) {
 	m.Revision.code(c)
 	m.Counts.code(c)
 	m.Evictions.code(c)
-	number(c, &m.Generation, &m.Seq, &m.Epoch, &m.RowsEpoch)
+	number(c, &m.Generation, &m.Seq, &m.Epoch, &m.RowsEpoch, &m.LSN)
 	number(c, &m.SyncedAt)
 	number(c, &m.Stage)
 	c.flags(&m.Obsolete, &m.Loaded, &m.Whole, &m.OnDemandCursor)

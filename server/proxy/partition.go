@@ -68,7 +68,7 @@ func (p partitions) valuesIn(rawQuery string, claims map[string]any) (values []s
 			return nil, refused
 		}
 		if claim := p[name].Claim; claim != nil && !claim.lists(claims, value) {
-			return nil, refuse(http.StatusForbidden, "the claim %q does not have this value of %q, spelt as it is here", claim, name)
+			return nil, refuse(http.StatusForbidden, "the token's claim %q does not list the partition that the parameter %q names", claim, name)
 		}
 		values = append(values, value)
 	}

@@ -66,7 +66,12 @@ func (c *Collection) Shadow() rows.Table { return c.Table().Shadow() }
 
 // State returns what tabs are told of the collection, but for its cursors.
 func (c *Collection) State() wire.State {
+	var lsn uint64
+	if c.Partition != nil {
+		lsn = c.Partition.LSN
+	}
 	return wire.State{
+		LSN:            lsn,
 		Target:         c.target(),
 		Generation:     c.Generation,
 		Revision:       c.Revision,

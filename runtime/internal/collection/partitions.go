@@ -3,6 +3,7 @@ package collection
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/tabstep/tabstep/internal/fault"
 	"github.com/tabstep/tabstep/internal/query"
@@ -105,8 +106,8 @@ func (s Sources) RetriedError() (err fault.Error) {
 
 // NoPartitionError says why a query that fixes no partition of the collection is not complete.
 func NoPartitionError(d *table.Declaration) fault.Error {
-	const message = "%s is synced a partition at a time, so this query has only the rows that are stored; to be complete it must give %q by a value, a list or a relation"
-	return fault.From(fault.New(fault.Incomplete, message, d.Name, d.Spec.PartitionBy))
+	const message = "%s is synced a partition at a time, so this query or look-up has only the rows that are stored; to be complete, its where needs a value or a list for %s, or it must be included by that"
+	return fault.From(fault.New(fault.Incomplete, message, d.Name, strings.Join(d.Spec.PartitionBy, " and ")))
 }
 
 // connectionsByConcern begins with the one that an app should hear of first.

@@ -102,6 +102,24 @@ func (q *WindowQuery) updateDemand() {
 	}
 }
 
+// followRow has a query for a key alone sync the partition that its row is in.
+func (q *WindowQuery) followRow() {
+	d := q.collection.Declaration
+	if !q.sources.FixesNoPartition || !q.window.Ready() || q.window.Query().Key(d) == nil {
+		return
+	}
+	var name string
+	if rows, _, _ := q.window.Result(); len(rows) > 0 {
+		name = d.PartitionOf(rows[0].Row)
+	}
+	if len(q.sources.List) > 0 && q.sources.List[0].Target.Partition != name {
+		q.sources.Release()
+	}
+	if len(q.sources.List) == 0 && name != "" {
+		q.sources.List = collection.List{q.collection.UsePartition(name)}
+	}
+}
+
 // onDemandArrived has the window read again if it still lacks coverage, which the store can know of
 // though no notice showed it. Were the query to demand again without looking, the owner would go
 // on answering that all is there.

@@ -53,6 +53,7 @@ func (w *Windows) Update() {
 		w.atGate = w.collection.Gate.Admit(w.hydrate)
 	}
 	for _, q := range w.queries {
+		q.followRow()
 		q.updateDemand()
 	}
 }
