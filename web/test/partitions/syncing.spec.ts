@@ -168,7 +168,9 @@ test('a query that fixes no partition has what is stored, and says why that is n
 }) => {
   const tab = await open(chat())
   const all = await tab.watch()
-  const error = expect.stringMatching(/^incomplete: messages is synced a partition at a time.*"channel_id"/)
+  const error = expect.stringMatching(
+    /^incomplete: messages is synced a partition at a time.* for channel_id,/,
+  )
   await eventually(() => all.last).toMatchObject({ rows: [], complete: false, error })
   expect(await channelRequests(server)).toEqual([])
 
