@@ -1,11 +1,10 @@
 // Membership decides who sees a message, all the way from real Postgres through the proxy in workerd.
 
 import { expect } from '../fixture/index.js'
-import { test as base } from '../fixture/postgres.js'
 import type { DevServer } from '../fixture/server.js'
 import type { Setup, Tab } from '../fixture/tab.js'
-import { bearer, SETTINGS } from '../proxy/settings.js'
-import { startWorkerd } from '../proxy/workerd.js'
+import { behindProxy } from '../proxy/postgres.js'
+import { bearer } from '../proxy/settings.js'
 import { reload } from './fixture/index.js'
 
 const SHAPES = JSON.stringify({
@@ -37,15 +36,7 @@ interface Own {
   setupOf(user: string, mode: Mode): Setup
 }
 
-const test = base.extend<Own, { proxyUrl: string }>({
-  proxyUrl: [
-    async ({ server }, use) => {
-      const workerd = await startWorkerd(server.url, { ...SETTINGS, SHAPES, ALLOWED_ORIGINS: server.url })
-      await use(workerd.url)
-      await workerd.stop()
-    },
-    { scope: 'worker' },
-  ],
+const test = behindProxy(SHAPES).extend<Own>({
   setupOf: async ({ client, proxyUrl }, use) => {
     await client.query(`
       DROP TABLE IF EXISTS members, mentions, messages;

@@ -1,12 +1,11 @@
 // Channels all the way from real Postgres, through the proxy in workerd.
 
 import { expect } from '../fixture/index.js'
-import { test as base } from '../fixture/postgres.js'
 import { mentions } from '../fixture/stored.js'
 import type { Tab } from '../fixture/tab.js'
 import { awaitWriteStates, makeWrite } from '../fixture/writes.js'
-import { SETTINGS, token } from '../proxy/settings.js'
-import { startWorkerd } from '../proxy/workerd.js'
+import { behindProxy } from '../proxy/postgres.js'
+import { token } from '../proxy/settings.js'
 import {
   Counter,
   eventually,
@@ -43,15 +42,7 @@ interface Own {
   openChat(tab: Tab, shape: Shape, mode: (typeof MODES)[number]): Promise<Tab>
 }
 
-const test = base.extend<Own, { proxyUrl: string }>({
-  proxyUrl: [
-    async ({ server }, use) => {
-      const workerd = await startWorkerd(server.url, { ...SETTINGS, SHAPES, ALLOWED_ORIGINS: server.url })
-      await use(workerd.url)
-      await workerd.stop()
-    },
-    { scope: 'worker' },
-  ],
+const test = behindProxy(SHAPES).extend<Own>({
   openChat: async ({ client, proxyUrl }, use) => {
     await client.query(`
       DROP TABLE IF EXISTS members, messages;
