@@ -247,15 +247,16 @@ test.describe('Suspense', () => {
     })
   }
 
-  // No later test may need `late` to be loading.
   test('a first sync may take longer than a lease, with one subscription throughout', async ({ app }) => {
-    const renders = await app.evaluateHandle(() => {
+    // Other tests need the shared database's `late` to stay loading.
+    const db = await app.evaluateHandle(() => stage.open('syncing'))
+    const renders = await db.evaluateHandle((db) => {
       const renders = { count: 0 }
       const ask = (db: Db) => {
         renders.count++
         return db.collections.late.query()
       }
-      stage.mount('react', { db: shared, suspended: 1, ask })
+      stage.mount('react', { db, suspended: 1, ask })
       return renders
     })
     const count = () => renders.evaluate(({ count }) => count)
@@ -276,6 +277,10 @@ test.describe('Suspense', () => {
     await expectText(app, 'p', 'open ready true')
     expect(await seen(app)).toEqual(['waiting', 'synced'])
     expect(await sent(app)).toEqual(['subscribe'])
+    await db.evaluate((db) => {
+      stage.unmount()
+      return db.close()
+    })
   })
 })
 

@@ -5,7 +5,7 @@ import type { DatabaseSource } from 'tabstep/react'
 
 const columns = { id: 'int4', title: 'text', big: 'int8?', at: 'timestamptz?', bytes: 'bytea?' } as const
 
-/** The source of `late`, which has no rows until a test commits them. */
+/** The source of `late` in the database that was opened last. It has no rows until a test commits them. */
 export const late: { source?: SourceContext<typeof columns, 'id'> } = {}
 
 export const schema = {
@@ -19,8 +19,7 @@ export const schema = {
     key: 'id',
     columns,
     source(context) {
-      // The first database is the shared one. Another user's, which a test may open, must not take its place.
-      late.source ??= context
+      late.source = context
       return new Promise(() => {})
     },
   }),
