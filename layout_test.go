@@ -22,7 +22,7 @@ const module = "github.com/tabstep/tabstep/"
 // layers lists the folders in order. Each may import itself and those before it.
 var layers = []string{
 	"internal/fault", "internal/scan", "internal/sorting", "internal/tags", "internal/txid",
-	"internal/table", "internal/query", "internal/outbox", "internal/wire", "internal/nested", "internal/page", "internal/wait", "internal/source",
+	"internal/table", "internal/relative", "internal/query", "internal/outbox", "internal/wire", "internal/nested", "internal/page", "internal/wait", "internal/source",
 
 	"internal/store/disk", "internal/store/sqlite", "internal/store/rows", "internal/store/overlay", "internal/store/apply",
 	"internal/store/catalog", "internal/store/change", "internal/store/stage", "internal/store/writes", "internal/store/evict",

@@ -86,6 +86,26 @@ var writingMoves = []move{
 	{weight: 5, text: "view TAB {join|join|totals|mixed|count|count-1}"},
 }
 
+// richWritingMoves join those in a history with writes of version 2.
+var richWritingMoves = []move{
+	{weight: 24, text: "write TAB churn {1|1|1|2|3|4} # richly {followed||} {|||action} IN"},
+	{weight: 12, text: "write TAB bump {1|1|2} STEP; write TAB bump {1|2} STEP {|followed}; server update {1|2} VALUE; deliver A all"},
+	{weight: 12, text: "write TAB bump 1 STEP; upload uploader FATE {slowly|lost|lost|} {|short}; {deliver A all|deliver A all|kill uploader|leader killed}; {deploy|resync A|wait 1s|write TAB bump 1 STEP}; deliver A all"},
+	{weight: 4, text: "write TAB bump 2 STEP; write TAB bump 2 STEP; {deploy|resync A|evict A}; deliver A 1; upload uploader FATE {|lost}; {deliver A all|answer A}; upload uploader slowly"},
+	{weight: 8, text: "write TAB {update|bump|upsert} {1|2} STEP coalesced; write TAB {update|bump} {1|1|2} STEP coalesced {|followed}; {upload uploader failing|leader killed|wait 1s|crash TAB|wait 50ms}; write TAB {update|bump} 1 STEP coalesced"},
+	{weight: 3, text: "write TAB nothing action {|followed}; upload uploader FATE"},
+	{weight: 3, text: "write TAB {update|delete} {1|2} VALUE guarded {|followed}; server update {1|2} VALUE; upload uploader"},
+	{weight: 8, text: "upload uploader FATE {|at-last} {||short} {|||no-txid} {||||lost|slowly}"},
+}
+
+// keyMoves join those in a history where the server sets the keys of items.
+var keyMoves = []move{
+	{weight: 10, text: "write TAB insert 1 VALUE {|||action} {|coalesced}; write TAB {update|bump} new STEP {|coalesced}; write TAB insert {notes|notes|drafts} {new|55|56} VALUE rank new {|followed}"},
+	{weight: 5, text: "write TAB insert 1 VALUE and insert notes {new|57} VALUE rank new and bump new STEP; write TAB insert 2 VALUE and move notes 57 VALUE rank new"},
+	{weight: 12, text: "write TAB insert 1 VALUE; upload uploader {slowly|slowly|lost}; deliver A all {||in notes}; {wait 1s|wait 1s|wait 7s|kill uploader|leader killed|deploy|resync A}; deliver A all; upload uploader {||lost|keyless}"},
+	{weight: 6, text: "upload uploader {|||rejected|keyless}; write TAB {update|delete} new VALUE; upload uploader"},
+}
+
 // suspendingMoves join the others in a browser that suspends hidden tabs without warning.
 var suspendingMoves = []move{
 	{weight: 6, text: "rest TAB; {wait 50ms|wait 200ms|wait 1s}; {stall TAB|retry TAB|resync TAB|query TAB NAME limit 3}"},
@@ -138,8 +158,8 @@ var pagingMoves = []move{
 }
 
 // Generate returns the history for a seed. Each draws its own weights for the moves,
-// so that some histories dwell on what is rare in most. Every fourth has writes and views,
-// in every fifth hidden tabs rest, in every third runtimes crash and files go back, in two of seven
+// so that some histories dwell on what is rare in most. Every fourth has writes and views. Half of
+// those have writes of version 2, and in half of these the server sets keys. In every fifth hidden tabs rest, in every third runtimes crash and files go back, in two of seven
 // the store is busy, and a quarter of Electric's have subqueries. Of every four thousands of seeds, the third has
 // nested queries and paging, and two in five of those an atomic group. The fourth has evictions, and mostly partitions.
 func Generate(seed uint64) Script {
@@ -167,6 +187,12 @@ func Generate(seed uint64) Script {
 		setting, drawn = setting+" writes {||uploaders-everywhere}", slices.Concat(moves, writingMoves)
 		if kind == "electric" && mode != "on-demand" {
 			setting += " {|no-subsets}"
+		}
+	}
+	if writing && seed/4%2 == 1 {
+		setting, drawn = setting+" {|batches}", slices.Concat(drawn, richWritingMoves)
+		if seed/8%2 == 1 {
+			setting, drawn = setting+" server-keys", slices.Concat(drawn, keyMoves)
 		}
 	}
 	if kind == "electric" && seed%4 == 1 && !isAtomic {
@@ -281,6 +307,8 @@ func (g generator) expand(text string) string {
 			words[i] = g.tab
 		case "VALUE":
 			words[i] = fmt.Sprint("v", 5_000_000+g.IntN(1_000_000))
+		case "STEP":
+			words[i] = fmt.Sprint("v", 1_000_000+g.IntN(1_000_000))
 		case "FATE":
 			words[i] = g.expand("{|||||rejected|rejected|ignored|ignored-in-items|altered}")
 		case "GROUP":

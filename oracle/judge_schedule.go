@@ -21,7 +21,7 @@ const (
 var paces = map[string]pace{"prompt": prompt, "slow": slow, "held": held}
 
 func (w *World) canStep() bool {
-	return w.leader != nil && !w.leader.host.frozen && w.leader.store.Busy()
+	return w.leader != nil && !w.leader.host.frozen && w.leader.store.Busy() && w.leader.store.Rest() == 0
 }
 
 // stepStore is the script's "store slow", "store held", "store prompt" or "store steps 3".
@@ -107,5 +107,7 @@ func (l *leader) judgeStep(request *wire.Request, sent []wire.Message) {
 }
 
 func (l *leader) hasQueued(r rank) bool {
-	return slices.ContainsFunc(l.store.Queued(), func(request *wire.Request) bool { return rankOf(request) == r })
+	return slices.ContainsFunc(l.store.Queued(), func(request *wire.Request) bool {
+		return rankOf(request) == r && !slices.Contains(l.store.Held(), request)
+	})
 }

@@ -101,7 +101,7 @@ func isMakingRoom(request wire.Body, before, now *view) bool {
 // mayChangeNothing reports whether a request can succeed with no effect, as when a write's outcome is old news.
 func mayChangeNothing(request wire.Body) bool {
 	switch request.(type) {
-	case *wire.RecordOutcome, *wire.Sweep, *wire.Evict, *wire.ConfirmUnseen:
+	case *wire.RecordOutcome, *wire.RecordOutcomes, *wire.BeginUpload, *wire.Sweep, *wire.Evict, *wire.ConfirmUnseen:
 		return true
 	}
 	return false

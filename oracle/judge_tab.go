@@ -296,7 +296,7 @@ func (t *tab) judgeComplete(q *pageQuery, shown []row, hasMore bool, at view) {
 	}
 	for _, e := range at.laid[q.collection] {
 		// An update shows only once its row is stored.
-		if _, stored := at.rows[q.collection][e.row.ID]; stored || e.verb == "insert" || e.verb == "delete" {
+		if _, stored := at.rows[q.collection][e.row.ID]; stored || e.verb == "insert" || e.verb == "upsert" || e.verb == "delete" {
 			delete(truth, e.row.ID)
 		}
 	}

@@ -17,14 +17,18 @@ const lastWait = 30 * time.Second
 // maxFetches is how many subsets an app's source may fail to bring, before D7 lets a row blink.
 const maxFetches = 3
 
-// refusal returns why a store that shows these rows must refuse the write, if it must.
-func (x *write) refusal(shown map[string]rows) fault.Code {
+// refusal returns why the store must refuse a write, if it must.
+func (w *World) refusal(x *write) fault.Code {
 	after := map[string]rows{}
-	for _, e := range x.edits {
+	for _, e := range w.withRealKeys(x.given) {
 		if after[e.collection] == nil {
-			after[e.collection] = copyOf(shown[e.collection])
+			after[e.collection] = copyOf(w.books.last.shown[e.collection])
 		}
-		switch _, exists := after[e.collection][e.row.ID]; {
+		switch r, exists := after[e.collection][e.row.ID]; {
+		case w.holdsFailedKey(x, e):
+			return fault.MissingRow
+		case e.expected != 0 && e.expected != r.V:
+			return fault.WriteRejected
 		case exists && e.verb == "insert":
 			return fault.DuplicateKey
 		case !exists && editVerbs[e.verb].op == "update":
@@ -49,7 +53,7 @@ func copyOf(from rows) rows {
 func (w *World) foresee(request wire.Body) {
 	if m, ok := request.(*wire.Write); ok {
 		x := w.write(m.ID)
-		x.refusals = append(x.refusals, x.refusal(w.books.last.shown))
+		x.refusals = append(x.refusals, w.refusal(x))
 	}
 	if m, ok := request.(*wire.ConfirmUnseen); ok {
 		insist(w.wasRefused[shapeOfTarget(m.Target)], "D7", "%s is to confirm writes unseen, and the server has never refused it", m.Partition)
@@ -67,7 +71,8 @@ func (t *tab) judgeWritten(x *write, e *page.Done) {
 	switch code := e.Error.Code; code {
 	case "":
 		insist(x.isIn(&t.w.books, e.Store), "D6", "%s has resolved in %q, and is stored in %q", x.id, e.Store, x.store)
-	case fault.InvalidValue, fault.DuplicateKey, fault.MissingRow:
+		insist(t.w.write(e.JoinedWrite) == x.joined, "R3", "%s is told that it has joined %q", x.id, e.JoinedWrite)
+	case fault.InvalidValue, fault.DuplicateKey, fault.MissingRow, fault.WriteRejected:
 		t.w.reach("a write is refused as " + string(code))
 		insist(!stored && (slices.Contains(x.refusals, code) || code == fault.InvalidValue && x.malformed()), "D6", "%s is refused with %v", x.id, e.Error)
 	case fault.StorageFull, fault.StorageFailed:
@@ -92,22 +97,15 @@ func (w *World) judgeWrites(request wire.Body, now *view) {
 	local := copyOf(b.last.shown[drafts])
 	switch m := request.(type) {
 	case *wire.Write:
-		x := w.write(m.ID)
-		insist(!x.isIn(b, now.Store), "D6", "%s is stored twice", x.id)
-		insist(!x.malformed() && x.refusal(b.last.shown) == "", "D6", "%s is stored, and should have been refused", x.id)
-		x.commits = append(x.commits, now.Position)
-		x.leaveStore()
-		x.store, x.state, x.cause, x.attempts = now.Store, "pending", "", 0
-		x.lifted, x.excused, x.confirmedIn = map[string]bool{}, map[string]bool{}, map[key]bool{}
-		b.taken = append(slices.DeleteFunc(b.taken, func(other *write) bool { return other == x }), x)
-		if x.local() {
-			x.state = "local"
-		}
-		for _, e := range x.in(drafts) {
-			e.apply(local, false)
-		}
+		w.storeWrite(w.write(m.ID), now, local)
 	case *wire.RecordOutcome:
-		w.settleWrite(w.write(m.ID), m)
+		insist(w.settleWrite(w.write(m.ID), *m, local), "D6", "outcome %d of %s changed the store, though it was old news", m.Outcome, m.ID)
+	case *wire.RecordOutcomes:
+		isNews := false
+		for _, outcome := range m.List {
+			isNews = w.settleWrite(w.write(outcome.ID), outcome, local) || isNews
+		}
+		insist(isNews, "D6", "the outcomes %v changed the store, though they were old news", m.List)
 	}
 	insist(maps.Equal(local, now.shown[drafts]), "D6", "the local rows are %v, not %v", now.shown[drafts].list(), local.list())
 
@@ -122,18 +120,57 @@ func (w *World) judgeWrites(request wire.Body, now *view) {
 	insist(slices.Equal(now.entries, want), "D6", "the outbox has %v, not %v", now.entries, want)
 	b.unsent = append(b.unsent, len(w.stored("pending")))
 
-	now.laid = map[string][]edit{}
+	now.laid, now.anchors = map[string][]edit{}, map[key][]anchor{}
+	w.judgeEchoesOfKeys(now)
 	for _, name := range collections {
 		w.judgeOverlay(name, request, now)
 	}
 }
 
-func (w *World) settleWrite(x *write, m *wire.RecordOutcome) {
+// storeWrite follows the store's taking of a write, and lays its edits on the local rows.
+func (w *World) storeWrite(x *write, now *view, local rows) {
+	b := &w.books
+	insist(!x.isIn(b, now.Store), "D6", "%s is stored twice", x.id)
+	insist(!x.malformed() && w.refusal(x) == "", "D6", "%s is stored, and should have been refused", x.id)
+	x.commits = append(x.commits, now.Position)
+	x.leaveStore()
+	x.edits = w.withRealKeys(x.given)
+	b.taken = slices.DeleteFunc(b.taken, func(other *write) bool { return other == x })
+	x.joined = w.coalesce(x)
+	x.store, x.state, x.cause, x.attempts = now.Store, "pending", "", 0
+	x.lifted, x.excused, x.confirmedIn = map[string]bool{}, map[string]bool{}, map[key]bool{}
+	x.sending = sending{term: b.last.Term, bodies: x.bodies, wasSentElsewhere: len(x.bodies) > 0}
+	if x.joined != nil {
+		x.state = "joined"
+		return
+	}
+	b.taken = append(b.taken, x)
+	if x.local() {
+		x.state = "local"
+	}
+	if len(x.edits) == 0 {
+		w.reach("an action has no ops")
+	}
+	for _, e := range x.in(drafts) {
+		e.apply(local, false)
+	}
+}
+
+// settleWrite follows an outcome, and reports whether it was news to the store.
+func (w *World) settleWrite(x *write, m wire.RecordOutcome, local rows) bool {
+	lacksKeys := m.Outcome == wire.Accepted && m.Keys == "" && len(w.createdBy(x)) > 0
 	switch pending := x.state == "pending"; {
+	case x.store != w.books.last.Store:
+		return false
+	case pending && lacksKeys && !x.hasAction:
+		w.reach("an upload names no keys")
+		x.attempts++
 	case pending && m.Outcome == wire.Accepted:
 		insist(x.receipt != nil && !x.receipt.rejected, "D6", "%s is accepted, and the server has not applied it", x.id)
 		x.state, x.acceptedAt = "accepted", time.Duration(m.At)*time.Millisecond
 		x.lacksTxid = m.Txid == ""
+		x.lacksKeys = lacksKeys
+		w.replaceKeys(x, local)
 	case pending && m.Outcome == wire.UploadFailed:
 		x.attempts++
 	case pending && m.Outcome == wire.Rejected:
@@ -150,8 +187,9 @@ func (w *World) settleWrite(x *write, m *wire.RecordOutcome) {
 		w.reach("a rejection is dismissed")
 		x.state = "dismissed"
 	default:
-		insist(false, "D6", "outcome %d changed the store, though %s was %s", m.Outcome, x.id, x.state)
+		return false
 	}
+	return true
 }
 
 // rollBack gives a write up, and with it the later ones to the rows that it inserted.
@@ -159,14 +197,12 @@ func (w *World) rollBack(x *write, state string, cause fault.Code) {
 	pending := w.stored("pending")
 	x.state, x.cause = state, cause
 	for _, later := range pending[slices.Index(pending, x)+1:] {
-		for _, e := range x.edits {
-			same := func(other edit) bool { return other.row.ID == e.row.ID }
-			if later.state == "pending" && e.verb == "insert" && e.collection != drafts && slices.ContainsFunc(later.in(e.collection), same) {
-				w.reach("a write fails with an insert before it")
-				w.rollBack(later, "rejected", fault.WriteRejected)
-			}
+		if later.state == "pending" && x.insertsRowOf(later) {
+			w.reach("a write fails with an insert before it")
+			w.rollBack(later, "rejected", fault.WriteRejected)
 		}
 	}
+	w.rejectReferrers(x)
 }
 
 func overlaid(base rows, collection string, writes []*write) (shown rows, laid []edit) {
@@ -204,6 +240,7 @@ func (w *World) judgeOverlay(name string, request wire.Body, now *view) {
 		bases = w.withMovingRows(bases, unconfirmed, now)
 	}
 	shown, laid := overlaid(bases, name, unconfirmed)
+	w.judgeBumps(name, bases, writes, shown, now)
 	insist(maps.Equal(shown, now.shown[name]), "D6", "%s shows %v, not %v", name, now.shown[name].list(), shown.list())
 	now.laid[name] = laid
 

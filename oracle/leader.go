@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/tabstep/tabstep/internal/outbox"
 	"github.com/tabstep/tabstep/internal/store"
@@ -32,7 +33,7 @@ func (w *World) startLeader(host *tab) {
 	l := &leader{w: w, host: host, term: fmt.Sprint("term", w.terms), mount: &mount{disk: w.disk}}
 	troubled := w.disk.mishap != "" || w.disk.full
 	var err error
-	l.store, err = store.Open(store.Config{Disk: l.mount.open(), Term: l.term, Limits: w.limitsOfStore(), Date: w.date, OnMadeRoom: l.onMadeRoom})
+	l.store, err = store.Open(store.Config{Disk: l.mount.open(), Term: l.term, Limits: w.limitsOfStore(), Now: func() time.Duration { return w.now }, Date: w.date, OnMadeRoom: l.onMadeRoom})
 	if err != nil {
 		insist(troubled, "D1", "the store does not open: %v", err)
 		w.afterStop(l.mount.stopped)
@@ -103,12 +104,14 @@ func (l *leader) work(request *wire.Request, act func() ([]wire.Packet, error)) 
 	packets, err := act()
 	if l.mount.stopped != "" || err != nil {
 		w.books.interrupted = request
+		w.noteInterrupted(request)
 		w.afterStop(l.mount.stopped)
 		return nil, false
 	}
 	for _, p := range packets {
 		sent = append(sent, w.post(nil, p))
 	}
+	w.judgeGivenOut(request, sent)
 	idle := len(sent) == 0 && w.disk.operations == operations
 	if changing && !idle {
 		w.judgeChange(request, seq, l.look(l.untouched(request.Body)), sent)
@@ -148,6 +151,8 @@ type view struct {
 	sound map[string]wire.State
 	// moving has the items that have left their partition, and that are shown because a write moves them.
 	moving rows
+	// anchors has, for each row with an unconfirmed bump, what that may be added to.
+	anchors map[key][]anchor
 }
 
 // waitsFor reports whether a collection that a write touches has yet to confirm it.
@@ -230,6 +235,7 @@ func (l *leader) look(known map[string]wire.State) view {
 	for _, state := range slices.Backward(overview.States) {
 		l.states[state.Collection] = state
 		switch name, last := state.Collection, l.w.books.last; {
+		case name == outbox.KeysName:
 		case known[name] == state && name == outboxName:
 			v.entries, v.accepted = last.entries, last.accepted
 		case known[name] == state:

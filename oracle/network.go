@@ -63,7 +63,7 @@ func requestKind(body wire.Body) string {
 		if !b.Plan {
 			return "reads"
 		}
-	case *wire.Write, *wire.RecordOutcome:
+	case *wire.Write, *wire.RecordOutcome, *wire.RecordOutcomes, *wire.BeginUpload:
 		return "writes"
 	}
 	return "requests"

@@ -68,6 +68,7 @@ func (w *World) restore() {
 		then.formerOutcomes = x.formerOutcomes
 		// The server forgets nothing.
 		then.store, then.receipt, then.commits = b.last.Store, x.receipt, x.commits
+		then.bodies, then.wasSentElsewhere = x.bodies, len(x.bodies) > 0
 		*x = then
 	}
 	b.unsent = append(b.unsent, len(w.stored("pending")))

@@ -22,6 +22,7 @@ var steps = map[string]func(step){
 		s.everywhere, s.electric = s.has("sources-everywhere"), s.has("electric")
 		s.pieces, s.atomic = s.has("pieces"), s.has("atomic")
 		s.allUpload = s.has("uploaders-everywhere")
+		s.inBatches, s.serverKeys = s.has("batches"), s.has("server-keys")
 		s.writing = s.has("writes") || s.allUpload
 		for _, server := range s.servers {
 			server.noSubsets = s.has("no-subsets")

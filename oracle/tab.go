@@ -105,11 +105,13 @@ func (w *World) open(name string) {
 		spec := specOf(name)
 		spec.Group = w.groupOf(name)
 		w.declareEviction(&spec)
+		w.declareKeys(&spec)
 		command.Collections = append(command.Collections, page.Collection{Spec: spec, Source: w.sourceOf(name)})
 	}
 	if w.writing {
 		local := specOf(drafts)
 		local.Local, local.Shape = true, ""
+		w.declareKeys(&local)
 		command.Collections = append(command.Collections, page.Collection{Spec: local})
 	}
 	t.call(command, nil)
@@ -142,7 +144,7 @@ func (t *tab) resign() {
 func (t *tab) setRole(collection string, on bool) {
 	t.owns[collection] = on
 	if collection == uploads {
-		t.send(&page.SetUploaderRole{On: on})
+		t.send(&page.SetUploaderRole{On: on, InBatches: t.w.inBatches})
 		if !on {
 			t.hangUp()
 		}

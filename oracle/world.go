@@ -72,6 +72,8 @@ type World struct {
 	onDemand bool
 	// writing gives the tabs a local collection and an uploader, or with allUpload one each.
 	writing, allUpload bool
+	// inBatches has the uploaders send several writes at once. serverKeys has the server set the ids of new items.
+	inBatches, serverKeys bool
 	// atomic makes the two collections one group.
 	atomic bool
 	// partitioned gives items partitions. evictsIfForbidden, and keepFor unless it is 0, apply to each collection whose rows can be evicted.
@@ -206,6 +208,11 @@ func (w *World) wait(d time.Duration) {
 			if !t.frozen && t.wake != 0 && t.wake <= end && (due == nil || t.wake < due.wake) {
 				due = t
 			}
+		}
+		if at, holds := w.endOfKeyWait(); holds && at <= end && (due == nil || at < due.wake) {
+			w.now = at
+			w.run()
+			continue
 		}
 		if due == nil {
 			w.now = end

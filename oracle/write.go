@@ -1,6 +1,7 @@
 package oracle
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -17,10 +18,12 @@ const drafts = "drafts"
 
 // An edit is one op of a write.
 type edit struct {
-	// verb is insert, delete, update, which sets V, move, which sets Rank too, or regroup, which sets Group too. No store
-	// may take a garble, which has a value of the wrong type, or a stint, which lacks one.
+	// verb is insert, upsert, delete, update, which sets V, bump, which adds to V, move, which sets Rank too, or regroup,
+	// which sets Group too. No store may take a garble, which has a value of the wrong type, or a stint, which lacks one.
 	collection, verb string
 	row              row
+	// expected, unless it is 0, is the V that the row must have.
+	expected int
 }
 
 var editVerbs = map[string]struct {
@@ -29,14 +32,20 @@ var editVerbs = map[string]struct {
 }{
 	"insert": {"insert", columns}, "update": {"update", []string{"v"}}, "move": {"update", []string{"rank", "v"}},
 	"delete": {"delete", nil}, "garble": {"insert", columns}, "stint": {"insert", []string{"v"}},
-	"regroup": {"update", []string{"group", "v"}},
+	"regroup": {"update", []string{"group", "v"}}, "bump": {"update", nil}, "upsert": {"upsert", columns},
 }
 
 // A write is all that the oracle knows of one call of db.write.
 type write struct {
-	id    string
-	edits []edit
-	maker *tab
+	id string
+	// given has the edits as the page made them, and edits as the store has them, with real keys and whatever was coalesced.
+	given, edits []edit
+	// hasAction and coalesces are the page's options.
+	hasAction, coalesces bool
+	maker                *tab
+	// joined is the write that the store has coalesced this one with, if any.
+	joined *write
+	sending
 	// resolvedIn is the maker's name for the store that its call was answered with.
 	resolvedIn string
 	// refusals holds what the model said each time that a store was asked to take it.
@@ -91,11 +100,13 @@ func (x *write) outcomeIn(store string) writeOutcome {
 func (e edit) apply(to rows, pending bool) {
 	r, exists := to[e.row.ID]
 	switch {
-	case e.verb == "insert":
+	case e.verb == "insert" || e.verb == "upsert":
 		r = e.row
 	case e.verb == "delete" || !exists:
 		delete(to, e.row.ID)
 		return
+	case e.verb == "bump":
+		e.row.V += r.V
 	case e.verb == "move":
 		r.Rank = e.row.Rank
 	case e.verb == "regroup":
@@ -110,23 +121,59 @@ func (x *write) in(collection string) []edit {
 	return slices.DeleteFunc(slices.Clone(x.edits), func(e edit) bool { return e.collection != collection })
 }
 
-func (x *write) local() bool { return len(x.in(drafts)) == len(x.edits) }
+func (x *write) local() bool { return len(x.in(drafts)) == len(x.edits) && !x.hasAction }
 
-func (x *write) meta() string { return `{"of":"` + x.id + `"}` }
+// meta is the same for the writes that may be coalesced.
+func (x *write) meta() string {
+	if x.coalesces {
+		return `{"of":"typing"}`
+	}
+	return `{"of":"` + x.id + `"}`
+}
 
-// body is what every upload of the write must be.
-func (x *write) body() string {
+// body is what an upload of the write must be.
+func (w *World) body(x *write) string {
 	var ops []string
 	for _, e := range x.edits {
-		var values []string
-		for _, column := range editVerbs[e.verb].sent {
-			values = append(values, fmt.Sprintf(`"%s":%d`, column, e.row.value(column)))
-		}
 		if e.collection != drafts {
-			ops = append(ops, fmt.Sprintf(`{"collection":%q,"op":%q,"key":{"id":%d},"values":{%s}}`, e.collection, editVerbs[e.verb].op, e.row.ID, strings.Join(values, ",")))
+			ops = append(ops, w.uploadedOp(x, e))
 		}
 	}
-	return fmt.Sprintf(`{"v":1,"id":%q,"meta":%s,"ops":[%s]}`, x.id, x.meta(), strings.Join(ops, ","))
+	list := strings.Join(ops, ",")
+	version, action := 1, ""
+	isPlain := func(word string) bool { return !strings.Contains(list, word) }
+	if x.hasAction || len(w.createdBy(x)) > 0 || !isPlain("upsert") || !isPlain("changes") || !isPlain("expect") {
+		version = 2
+	}
+	if x.hasAction {
+		action = `"action":"act","args":[1],`
+	}
+	return fmt.Sprintf(`{"v":%d,"id":%q,"meta":%s,%s"ops":[%s]}`, version, x.id, x.meta(), action, list)
+}
+
+func (w *World) uploadedOp(x *write, e edit) string {
+	var values, refs []string
+	for _, column := range editVerbs[e.verb].sent {
+		if column != "id" || !w.creates(e) {
+			values = append(values, fmt.Sprintf(`"%s":%d`, column, e.row.value(column)))
+		}
+	}
+	op := fmt.Sprintf(`{"collection":%q,"op":%q,"key":{"id":%d},"values":{%s}`, e.collection, editVerbs[e.verb].op, e.row.ID, strings.Join(values, ","))
+	if e.verb == "bump" {
+		op += fmt.Sprintf(`,"changes":{"v":{"increment":%d}}`, e.row.V)
+	}
+	if e.expected != 0 {
+		op += fmt.Sprintf(`,"expect":{"v":%d}`, e.expected)
+	}
+	for _, column := range e.keyColumns() {
+		if e.collection != "items" && slices.Contains(w.createdBy(x), e.row.value(column)) {
+			refs = append(refs, fmt.Sprintf(`%q:{"collection":"items","column":"id"}`, column))
+		}
+	}
+	if len(refs) > 0 {
+		op += `,"refs":{` + strings.Join(refs, ",") + `}`
+	}
+	return op + "}"
 }
 
 func (e edit) forPage() page.Edit {
@@ -134,10 +181,21 @@ func (e edit) forPage() page.Edit {
 	for _, column := range editVerbs[e.verb].sent {
 		cells[column] = cell(e.row.value(column))
 	}
-	if e.verb == "garble" {
-		cells["v"] = []byte(`"x"`)
+	sent := page.Edit{Collection: e.collection, Op: page.Verb(editVerbs[e.verb].op), Row: cells, Terms: &wire.OpTerms{}}
+	if e.expected != 0 {
+		sent.Terms.Expect = page.Cells{"v": cell(e.expected)}
 	}
-	return page.Edit{Collection: e.collection, Op: page.Verb(editVerbs[e.verb].op), Row: cells}
+	switch {
+	case e.verb == "garble":
+		cells["v"] = []byte(`"x"`)
+	case e.verb == "bump":
+		sent.Terms.Changes = []wire.RelativeChange{{Column: "v", Kind: "increment", Operand: cell(e.row.V)}}
+	case e.verb == "upsert":
+		sent.Op, sent.Terms.Upsert = page.InsertVerb, true
+	case e.expected == 0:
+		sent.Terms = nil
+	}
+	return sent
 }
 
 func (w *World) write(id string) *write {
@@ -151,19 +209,28 @@ func makeWrite(s step) {
 	t := s.page()
 	need(t.receipts["open"] == "ok", "a database that has opened")
 	x := &write{id: fmt.Sprint("w", len(s.writes)+1), maker: t, lifted: map[string]bool{}, excused: map[string]bool{}}
-	if s.args[1] == "churn" {
+	x.hasAction, x.coalesces = s.has("action"), s.has("coalesced")
+	switch s.args[1] {
+	case "nothing":
+		need(x.hasAction, "an action")
+	case "churn":
 		x.edits = s.churn(number(s.args[2]), uint64(number(s.args[3])))
-	} else {
+	default:
 		for text := range strings.SplitSeq(strings.Join(s.args[1:], " "), " and ") {
 			part := step{args: strings.Fields(text), collection: s.collection}
-			e := readEdit(part)
+			e := s.readEdit(part)
 			for last := part.option("to", e.row.ID); e.row.ID <= last; e.row.ID++ {
 				x.edits = append(x.edits, e)
 			}
 		}
 	}
+	s.giveTemporaryKeys(x)
+	x.given = x.edits
 	s.writes = append(s.writes, x)
-	command := &page.Write{Write: x.id, Meta: x.meta()}
+	command := &page.Write{Write: x.id, Meta: x.meta(), Coalesce: x.coalesces}
+	if x.hasAction {
+		command.Action, command.Args = "act", "[1]"
+	}
 	for _, e := range x.edits {
 		command.Edits = append(command.Edits, e.forPage())
 	}
@@ -176,13 +243,23 @@ func makeWrite(s step) {
 	})
 }
 
-func readEdit(s step) edit {
-	e, words := edit{collection: s.collection, verb: s.args[0]}, s.args[1:]
+// readEdit reads one part of a write. Its id or rank may be "new", which stands for the last temporary key.
+func (s step) readEdit(part step) edit {
+	for i, word := range part.args {
+		if word == "new" {
+			part.args[i] = fmt.Sprint(newestKey)
+		}
+	}
+	e, words := edit{collection: part.collection, verb: part.args[0]}, part.args[1:]
 	if words[0] == drafts || slices.Contains(collections, words[0]) {
 		e.collection, words = words[0], words[1:]
 	}
 	id := number(words[0])
-	e.row = (row{ID: id, Group: s.option("group", id%3), Rank: s.option("rank", id)})
+	e.row = (row{ID: id, Group: part.option("group", max(0, id%3)), Rank: part.option("rank", max(0, id))})
+	e.expected = part.option("expecting", 0)
+	if part.has("guarded") {
+		e.expected = s.books.last.shown[e.collection][id].V
+	}
 	if e.verb != "delete" {
 		e.row.V = amount(words[1])
 	}
@@ -211,9 +288,32 @@ func (s step) churn(count int, seed uint64) (edits []edit) {
 		default:
 			e.verb = pick("insert", "insert", "insert", "insert", "delete")
 		}
+		if s.has("richly") {
+			e = s.enrich(e, random)
+		}
 		edits = append(edits, e)
 	}
 	return edits
+}
+
+// enrich turns some edits into those of version 2.
+func (s step) enrich(e edit, random *rand.Rand) edit {
+	switch {
+	case e.verb == "update" && random.IntN(3) > 0:
+		e.verb, e.row.V = "bump", e.row.V-9_000_003
+	case (e.verb == "insert" || e.verb == "move") && random.IntN(4) == 0:
+		e.verb = "upsert"
+	}
+	if op := editVerbs[e.verb].op; (op == "update" || op == "delete") && random.IntN(6) == 0 {
+		e.expected = s.books.last.shown[e.collection][e.row.ID].V + random.IntN(8)/7
+	}
+	switch random.IntN(8) {
+	case 0:
+		e.row.Rank = newestKey
+	case 1:
+		e.row.ID = newestKey
+	}
+	return e
 }
 
 // write returns the write that a step names second, by its id, as the tab's "last", or by any
@@ -259,6 +359,7 @@ func (x *write) isIn(b *books, store string) bool {
 
 // follow awaits a write's accepted and confirmed, given the tab's name for the store that had it.
 func (t *tab) follow(x *write, store string) {
+	x = cmp.Or(x.joined, x)
 	t.call(&page.AwaitAccepted{Write: x.id, Store: store}, func(e *page.Done) { t.judgeOutcome(x, "accepted", e.Error.Code) })
 	t.call(&page.AwaitConfirmed{Write: x.id, Store: store}, func(e *page.Done) { t.judgeOutcome(x, "confirmed", e.Error.Code) })
 }

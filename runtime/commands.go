@@ -75,7 +75,7 @@ func (db *database) onCommand(command page.Command) error {
 	case *page.AwaitConfirmed:
 		db.outcomes.AwaitConfirmed(c)
 	case *page.SetUploaderRole:
-		db.uploader.SetRole(c.On)
+		db.uploader.SetRole(c)
 
 	case *page.FollowTimeline:
 		db.timeline.Follow(c.ID)

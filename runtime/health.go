@@ -36,7 +36,7 @@ type storeHealth struct {
 }
 
 func newStoreHealth(e *env.Env, collections collection.List, opening *page.Open, forgetUnsent func()) *storeHealth {
-	isLocal := func(c *collection.Collection) bool { return c.Declaration.Spec.Local }
+	isLocal := func(c *collection.Collection) bool { return c.Declaration.Spec.Local && !c.IsOwn() }
 	return &storeHealth{
 		env:          e,
 		opening:      opening,

@@ -111,9 +111,13 @@ func checkEviction(d *table.Declaration, definition *source.Definition) error {
 	return nil
 }
 
-// parseCollections checks the page's declarations, and adds the outbox to them.
+// parseCollections checks the page's declarations, and adds the outbox to them. If any can hold a temporary key, it
+// puts the collection of those first, so that the page hears of a real key before it is shown a row with that.
 func parseCollections(e *env.Env, timeline *collection.Timeline, kinds source.Kinds, declared []page.Collection) (collection.List, error) {
 	var all collection.List
+	if slices.ContainsFunc(declared, func(one page.Collection) bool { return len(one.KeyRefs) > 0 }) {
+		all = append(all, collection.New(e, timeline, outbox.KeysDeclaration, nil))
+	}
 	for _, one := range declared {
 		d, err := table.Declare(one.Spec)
 		if err != nil {

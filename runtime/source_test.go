@@ -105,7 +105,7 @@ func TestASourceThatCannotProbeConfirmsAWriteInItsNextRun(t *testing.T) {
 	p.command(&page.SetUploaderRole{On: true})
 	p.command(inserting(3, "w", "1"))
 	p.command(&page.AwaitConfirmed{Call: page.Call{ID: confirmed}, Write: "w"})
-	p.command(&page.Answer{ID: last[*page.Upload](p).ID})
+	p.command(&page.Answer{ID: last[*page.Upload](p).ID, Outcomes: []page.UploadOutcome{{}}})
 
 	for now := time.Second; len(p.fetches) == 0; now += time.Second {
 		require.Less(t, now, time.Minute, "the source was not started again")

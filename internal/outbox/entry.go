@@ -44,8 +44,9 @@ type Entry struct {
 	State State
 	// Created and Accepted are in Unix milliseconds.
 	Created, Accepted int64
-	// Meta and Ops are JSON, fixed when the write is made, so that every upload of it is alike.
-	Meta, Ops string
+	// Meta and Content are JSON. Neither changes once the write has been sent, so that every upload of it is alike.
+	// The file has the content in the column ops.
+	Meta, Content string
 	// Txid is the server's transaction, if the upload returned one.
 	Txid string
 	// Attempts counts the uploads that failed. Error is why the last did, or why the write was given up.
@@ -62,7 +63,7 @@ func (e Entry) Row() table.Row {
 	number, text := table.IntValue, table.TextValue
 	return table.Row{
 		number(e.Accepted), number(e.Attempts), number(e.Created), text(string(failure)), text(e.ID),
-		text(e.Meta), number(int64(e.N)), text(e.Ops), text(string(e.State)), text(e.Txid),
+		text(e.Meta), number(int64(e.N)), text(e.Content), text(string(e.State)), text(e.Txid),
 	}
 }
 
@@ -70,7 +71,7 @@ func (e Entry) Row() table.Row {
 func Read(row table.Row) Entry {
 	e := Entry{
 		Accepted: row[0].Int, Attempts: row[1].Int, Created: row[2].Int, ID: row[4].Bytes, Meta: row[5].Bytes,
-		N: uint64(row[6].Int), Ops: row[7].Bytes, State: State(row[8].Bytes), Txid: row[9].Bytes,
+		N: uint64(row[6].Int), Content: row[7].Bytes, State: State(row[8].Bytes), Txid: row[9].Bytes,
 	}
 	if failure := row[3].Bytes; failure != "null" && json.Unmarshal([]byte(failure), &e.Error) != nil {
 		e.Error = fault.Error{Code: fault.StorageDamaged, Message: "the reason that was stored with this write cannot be read"}

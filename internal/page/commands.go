@@ -121,10 +121,19 @@ type Answer struct {
 	Headers map[string]string `json:"headers,omitempty"`
 	// Params answers [AskPartitionParams].
 	Params map[string]string `json:"params,omitempty"`
-	// Txid answers [Upload] with the server's transaction, in digits.
-	Txid string `json:"txid,omitempty"`
+	// Outcomes answers [Upload], for all of its writes or for the first few.
+	Outcomes []UploadOutcome `json:"outcomes,omitempty"`
 	// Edits answers [Migrate] with the new rows.
 	Edits []Edit `json:"edits,omitempty"`
+}
+
+// An UploadOutcome is what has become of the upload of one write.
+type UploadOutcome struct {
+	// Txid is the server's transaction, in digits, and Keys the JSON of the keys that it has set.
+	Txid string `json:"txid,omitempty"`
+	Keys string `json:"keys,omitempty"`
+	// Error is absent if the server has accepted the write.
+	Error fault.Error `json:"error,omitzero"`
 }
 
 // Cancel ends an [AwaitTxid] or a [FollowTimeline].
@@ -141,6 +150,8 @@ type SetOwnerRole struct {
 // SetUploaderRole says whether this tab is to upload the outbox.
 type SetUploaderRole struct {
 	On bool `json:"on"`
+	// InBatches is true if the app takes several writes at once.
+	InBatches bool `json:"inBatches,omitempty"`
 }
 
 // Resync has a collection loaded again.
@@ -230,6 +241,11 @@ type Write struct {
 	// Meta is JSON.
 	Meta  string `json:"meta"`
 	Edits []Edit `json:"edits"`
+	// Action names the server's function that the edits only predict. Args is JSON.
+	Action string `json:"action,omitempty"`
+	Args   string `json:"args,omitempty"`
+	// Coalesce lets a lone update join the outbox's last write.
+	Coalesce bool `json:"coalesce,omitempty"`
 	// Repeated is true if a runtime that has crashed may have made the write already.
 	Repeated bool `json:"repeated,omitempty"`
 }
@@ -249,6 +265,8 @@ type Edit struct {
 	Collection string `json:"collection"`
 	Op         Verb   `json:"op"`
 	Row        Cells  `json:"row"`
+	// Terms is absent if the edit only sets values.
+	Terms *wire.OpTerms `json:"terms,omitempty"`
 }
 
 // Cells holds a row's values by column name.

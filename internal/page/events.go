@@ -24,6 +24,8 @@ type Done struct {
 	Rows  json.RawMessage `json:"rows,omitempty" ts:"Cell[][]"`
 	// Store is the one that a write was made in.
 	Store string `json:"store,omitempty"`
+	// JoinedWrite is the id of the write that it was coalesced with.
+	JoinedWrite string `json:"joinedWrite,omitempty"`
 }
 
 // Result is what a subscription now shows.
@@ -143,10 +145,11 @@ type Asker interface {
 // AsQuestion implements [Asker].
 func (q *Question) AsQuestion() *Question { return q }
 
-// Upload asks the app to send a write to its server.
+// Upload asks the app to send a write to its server, or a batch of them.
 type Upload struct {
 	Question
-	Body json.RawMessage `json:"body" ts:"UploadBody"`
+	// Bodies has each write's, as JSON.
+	Bodies []string `json:"bodies"`
 }
 
 // AskHeaders asks the app for the headers of a source's next request.

@@ -44,7 +44,7 @@ func TestEachEventIsEncoded(t *testing.T) {
 		{&Failing{Failing: wire.FailingWrite{ID: "w", Attempts: 3, Error: failure}}, `"failing","failing":{"id":"w","attempts":3,"error":` + failureJSON + `}`},
 		{&StartSource{Collection: "todos", Run: "r", Cursor: "c"}, `"start","collection":"todos","run":"r","cursor":"c"`},
 		{&StopSource{Collection: "todos", Run: "r", Error: failure}, `"stop","collection":"todos","run":"r","error":` + failureJSON},
-		{&Upload{Question: question, Body: json.RawMessage(`{"v":1}`)}, `"upload","id":1,"body":{"v":1}`},
+		{&Upload{Question: question, Bodies: []string{"{}"}}, `"upload","id":1,"bodies":["{}"]`},
 		{&AskHeaders{Question: question, Collection: "todos"}, `"headers","id":1,"collection":"todos"`},
 		{&AskPartitionParams{Question: question, Collection: "todos", Values: json.RawMessage(`{"list":7}`)},
 			`"partitionParams","id":1,"collection":"todos","values":{"list":7}`},

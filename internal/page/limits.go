@@ -60,9 +60,9 @@ func measure(filter query.FilterSpec) (conditions, values int) {
 	return conditions, values
 }
 
-// CheckEditCount refuses a write of too many ops. The page sends an upsert as two edits.
+// CheckEditCount refuses a write of too many ops.
 func CheckEditCount(edits []Edit) error {
-	if len(edits) > 2*MaxWriteOps {
+	if len(edits) > MaxWriteOps {
 		return fault.New(fault.TooLarge, "a write can have at most %d ops; split it", MaxWriteOps)
 	}
 	return nil

@@ -35,7 +35,7 @@ func TestAFiltersConditionsAndValuesAreCountedAtEveryDepth(t *testing.T) {
 	assert.EqualError(t, parseAll(in(9_999), anyOf(2)), "invalid-query: a filter can have at most 10000 values; split the query")
 }
 
-func TestAWriteHasRoomForTwoEditsForEachOp(t *testing.T) {
-	assert.NoError(t, CheckEditCount(make([]Edit, 20_000)))
-	assert.EqualError(t, CheckEditCount(make([]Edit, 20_001)), "too-large: a write can have at most 10000 ops; split it")
+func TestAWriteHasABoundedNumberOfOps(t *testing.T) {
+	assert.NoError(t, CheckEditCount(make([]Edit, 10_000)))
+	assert.EqualError(t, CheckEditCount(make([]Edit, 10_001)), "too-large: a write can have at most 10000 ops; split it")
 }

@@ -46,6 +46,8 @@ func (s *Store) answer(m *wire.Request) (out []wire.Packet) {
 			return out
 		}
 		reply.Error = s.explain(result.err)
+		reply.Uploads, s.uploads.begun = s.uploads.begun, nil
+		s.endKeyWaitIfAnswered()
 	} else {
 		reply.Error = s.explain(s.read(m.Body, reply))
 	}
@@ -54,6 +56,9 @@ func (s *Store) answer(m *wire.Request) (out []wire.Packet) {
 	if reply.Error.Code == "" || reply.Error.Code == fault.Aborted {
 		var err error
 		reply.States, err = s.states(m.Body)
+		if write, isWrite := m.Body.(*wire.Write); isWrite && write.Coalesce && err == nil {
+			reply.JoinedWrite, _, err = writes.FindMade(s.db, write.ID)
+		}
 		if err != nil {
 			reply.Error = s.explain(err)
 		}
@@ -200,9 +205,13 @@ func (s *Store) apply(ch *change.Change, body wire.Body) error {
 	case *wire.Reset:
 		return declarer{change: ch, rebuilds: s.rebuilds}.resetTarget(m.Target)
 	case *wire.Write:
-		return writes.Make(ch, m)
+		return writes.Make(ch, m, s.uploads.sentThrough)
+	case *wire.BeginUpload:
+		return s.beginUpload(ch, m)
 	case *wire.RecordOutcome:
-		return writes.RecordOutcome(ch, m)
+		return writes.RecordOutcomes(ch, *m)
+	case *wire.RecordOutcomes:
+		return writes.RecordOutcomes(ch, m.List...)
 	case *wire.ConfirmUnseen:
 		return writes.ConfirmUnseen(ch, m)
 	case *wire.Evict:

@@ -1,8 +1,6 @@
 package store
 
 import (
-	"fmt"
-
 	"github.com/tabstep/tabstep/internal/fault"
 	"github.com/tabstep/tabstep/internal/outbox"
 	"github.com/tabstep/tabstep/internal/store/catalog"
@@ -14,8 +12,9 @@ import (
 	"github.com/tabstep/tabstep/internal/table"
 )
 
-// Format is the version of the file's layout, kept as SQLite's user_version.
-const Format = 1
+// Format is the latest version of the file's layout, which is kept as SQLite's user_version. Format 2 only adds to
+// format 1: temporary keys, and writes of version 2. So a file begins in format 1, and stays there until it needs more.
+const Format = 2
 
 // Besides these, the file has a table for each collection, the outbox among them, under its own name.
 const schema = `
@@ -69,7 +68,7 @@ func (s *Store) load(config Config) error {
 
 // create is one transaction with any salvage, so one that is cut short is begun again.
 func create(ch *change.Change, config Config) error {
-	if err := ch.DB.Exec(schema + fmt.Sprintf("pragma user_version = %d;", Format)); err != nil {
+	if err := ch.DB.Exec(schema + "pragma user_version = 1;"); err != nil {
 		return err
 	}
 	if err := ch.DB.Run("insert into tabstep_store values (?, 0, 0, '')", table.TextValue(config.Term)); err != nil {

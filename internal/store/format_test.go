@@ -137,7 +137,7 @@ func TestAFileOfEachFormatOpensWhole(t *testing.T) {
 		assert.Equal(t, []any{outbox.Accepted, "42", outbox.Rejected, "no", outbox.Pending}, []any{entries[0].State, entries[0].Txid, entries[1].State, entries[1].Error.Message, entries[2].State})
 		assert.JSONEq(t, `{"v": 1, "id": "unsent", "meta": {"why": "because"}, "ops": [
 			{"collection": "notes", "op": "update", "key": {"id": 1}, "values": {"title": "edited"}},
-			{"collection": "notes", "op": "delete", "key": {"id": 2}, "values": {}}]}`, string(entries[2].Body()))
+			{"collection": "notes", "op": "delete", "key": {"id": 2}, "values": {}}]}`, entries[2].Body())
 
 		// What was under way carries on: the stage is published, and the writes are settled.
 		c.send(publishing(wire.Changes{Replace: true, Whole: true, Ops: upserts(note(2, "two again")), Txids: []string{"42"}}))

@@ -67,6 +67,7 @@ type Store struct {
 	rebuilds     *stage.Rebuilds
 	noticeLimits *change.NoticeLimits
 	space        space
+	uploads      uploads
 	// crashed has the ids of the runtimes that are known to have been replaced.
 	crashed map[string]bool
 	// sealed is true once the file is about to be wiped.
@@ -85,7 +86,11 @@ func Open(config Config) (*Store, error) {
 	if err := s.connect(); err != nil {
 		return nil, sqlite.Explain(err)
 	}
-	if err := s.load(config); err != nil {
+	err := s.load(config)
+	if err == nil {
+		err = s.resumeUploads()
+	}
+	if err != nil {
 		s.db.Abandon()
 		return nil, sqlite.Explain(err)
 	}
@@ -167,7 +172,9 @@ func (s *Store) Handle(data []byte) ([]wire.Packet, error) {
 		if priorityOf(m.Body) == atOnce {
 			return s.ifSound(s.serve(m)...)
 		}
-		s.schedule.add(m)
+		if !s.holdsBack(m) {
+			s.schedule.add(m)
+		}
 	}
 	return s.ifSound()
 }
@@ -183,16 +190,33 @@ func (s *Store) answerPing(m *wire.Ping) wire.Packet {
 }
 
 // Busy reports whether there is work for [Store.Step].
-func (s *Store) Busy() bool { return !s.schedule.empty() }
+func (s *Store) Busy() bool { return !s.schedule.empty() || len(s.uploads.keyWait.held) > 0 }
 
 // Rest returns how long a busy store should wait before its next step, unless a message comes.
-func (s *Store) Rest() time.Duration { return s.schedule.rest(s.now()) }
+func (s *Store) Rest() time.Duration {
+	rest, held := s.schedule.rest(s.now()), s.uploads.keyWait.held
+	if len(held) == 0 {
+		return rest
+	}
+	left := max(0, held[0].until-s.now())
+	if s.schedule.empty() {
+		return left
+	}
+	return min(rest, left)
+}
 
 // Queued returns the requests that wait for a step.
-func (s *Store) Queued() []*wire.Request { return s.schedule.all() }
+func (s *Store) Queued() []*wire.Request { return append(s.schedule.all(), s.Held()...) }
 
 // Next takes the request that a busy store works on next. It must be given to [Store.Step].
-func (s *Store) Next() *wire.Request { return s.schedule.take(s.now()) }
+func (s *Store) Next() *wire.Request {
+	s.releaseHeld(s.now())
+	if s.schedule.empty() {
+		// The caller's timer has ended a little early.
+		s.releaseHeld(s.uploads.keyWait.held[0].until)
+	}
+	return s.schedule.take(s.now())
+}
 
 // Step serves a request from [Store.Next], or does one piece of the work that it needs and
 // queues it again. Between steps the caller hands over the messages that have come.

@@ -157,7 +157,7 @@ func TestOnlyTheLatestDismissedWritesAreKept(t *testing.T) {
 	fates := c.fates()
 	require.Len(t, fates, 2+writes.KeptDismissed)
 	assert.Equal(t, []string{"rejected rejected", "pending pending", "2 dismissed"}, fates[:3])
-	assert.Equal(t, "[]", c.outbox()[2].Ops, "a dismissed write keeps none of its values")
+	assert.Equal(t, "[]", c.outbox()[2].Content, "a dismissed write keeps none of its values")
 }
 
 func TestNothingIsConfirmedWhileRowsAreObsolete(t *testing.T) {

@@ -31,7 +31,7 @@ const (
 type Op struct {
 	Verb Verb
 	Row  Row
-	// Note comes from a source. It is JSON: a tags.Move for that verb, and otherwise a wire.Note or nothing.
+	// Note is JSON, or empty. From a source it is a tags.Move for that verb, and otherwise a wire.Note. In a write it is a wire.OpTerms.
 	Note string
 	// Pending comes from the store. It is true of a row that an unsettled write has changed.
 	Pending bool

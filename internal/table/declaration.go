@@ -31,6 +31,18 @@ type Spec struct {
 	PartitionBy []string `json:"partitionBy,omitempty"`
 	// KeepFor is how many milliseconds unused rows are kept. Without it they are kept for ever.
 	KeepFor *int64 `json:"keepFor,omitempty"`
+	// ServerSet lists the columns whose values are never uploaded. Those of the key are temporary until the server has set them.
+	ServerSet []string `json:"serverSet,omitempty"`
+	// KeyRefs lists the columns that can hold a temporary key: the collection's own, and those that relations tie to any.
+	KeyRefs []KeyRef `json:"keyRefs,omitempty"`
+}
+
+// A KeyRef says that a column can hold the values of a key column that the server sets.
+type KeyRef struct {
+	Column string `json:"column"`
+	// Collection and KeyColumn name that key column.
+	Collection string `json:"collection"`
+	KeyColumn  string `json:"keyColumn"`
 }
 
 // A ColumnSpec is one column of a declaration.
@@ -219,6 +231,11 @@ func (d *Declaration) Column(name string) (int, error) {
 		return i, nil
 	}
 	return 0, fault.New(fault.UnknownColumn, "%s has no column %q", d.Name, name)
+}
+
+// IsServerSet reports whether the server sets a column.
+func (d *Declaration) IsServerSet(column int) bool {
+	return slices.Contains(d.Spec.ServerSet, d.Columns[column].Name)
 }
 
 // RowID returns a name for SQLite's row number that no column has taken, if there is one.

@@ -175,4 +175,5 @@ var bodyKinds = []kind{
 	kindOf[FindRowsToMigrate](), kindOf[SealForWipe](), kindOf[AcknowledgeLoss](), kindOf[Explain](),
 	kindOf[StageSlice](), kindOf[IndexStage](), kindOf[PublishStage](), kindOf[ReadNested](), kindOf[CommitGroup](),
 	kindOf[Sweep](), kindOf[Evict](), kindOf[ConfirmUnseen](), kindOf[FindAwaited](), kindOf[ListPartitions](),
+	kindOf[BeginUpload](), kindOf[RecordOutcomes](),
 }

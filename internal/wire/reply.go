@@ -79,6 +79,10 @@ type Reply struct {
 	RowsToMigrate []RowsToMigrate
 	// Awaited answers a [FindAwaited].
 	Awaited []AwaitedPartition
+	// Uploads answers a [BeginUpload], but not a repeat of one.
+	Uploads []Upload
+	// JoinedWrite is the id of the write that a [Write] was coalesced with, if any.
+	JoinedWrite string
 }
 
 func (m *Reply) code(c *codec) {
@@ -94,6 +98,8 @@ func (m *Reply) code(c *codec) {
 	m.Result.code(c)
 	list(c, &m.RowsToMigrate, (*RowsToMigrate).code)
 	list(c, &m.Awaited, (*AwaitedPartition).code)
+	list(c, &m.Uploads, func(upload *Upload, c *codec) { text(c, &upload.ID, &upload.Body) })
+	text(c, &m.JoinedWrite)
 }
 
 // An Answer holds the rows of one query, and the coverage that serves it.

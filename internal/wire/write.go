@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"encoding/json"
+
 	"github.com/tabstep/tabstep/internal/fault"
 	"github.com/tabstep/tabstep/internal/table"
 )
@@ -14,8 +16,30 @@ type Write struct {
 	Edits []CollectionOps
 	// Cascades has those that the write's deletes can set off. They are the writing tab's, since another may declare others.
 	Cascades []Cascade
+	// Action names the server's function that the edits only predict, if there is one. Args is JSON.
+	Action, Args string
+	// Coalesce lets a lone update join the outbox's last write.
+	Coalesce bool
 	// Repeated is true if a runtime that has crashed may have made the write already.
 	Repeated bool
+}
+
+// OpTerms is what an op of a write has besides its values. As the op's note, it is part of the file format.
+type OpTerms struct {
+	Changes []RelativeChange `json:"changes,omitempty"`
+	// Expect has the cells that the row must have.
+	Expect map[string]json.RawMessage `json:"expect,omitempty" ts:"Record<string, Cell>"`
+	// Upsert lets an insert replace the row that has its key.
+	Upsert bool `json:"upsert,omitempty"`
+	// Sent is the store's own mark on changes that the server may have applied.
+	Sent bool `json:"sent,omitempty"`
+}
+
+// A RelativeChange makes a column's new value from its old one. Its operand is a cell of the column's type.
+type RelativeChange struct {
+	Column  string          `json:"column"`
+	Kind    string          `json:"kind"`
+	Operand json.RawMessage `json:"operand" ts:"Cell"`
 }
 
 // A Cascade is a relation along which the delete of a row of one collection takes away rows of another.
@@ -41,7 +65,7 @@ func (m *Write) Add(target Target, op table.Op) {
 
 // Size returns how many bytes the write's ops and meta have.
 func (m *Write) Size() int {
-	size := len(m.Meta)
+	size := len(m.Meta) + len(m.Args)
 	for _, edit := range m.Edits {
 		size += len(edit.Ops)
 	}
@@ -52,9 +76,9 @@ func (m *Write) Size() int {
 func (*Write) ChangesStore() bool { return true }
 
 func (m *Write) code(c *codec) {
-	text(c, &m.ID, &m.Meta)
+	text(c, &m.ID, &m.Meta, &m.Action, &m.Args)
 	number(c, &m.At)
-	c.flags(&m.Repeated)
+	c.flags(&m.Repeated, &m.Coalesce)
 	list(c, &m.Edits, func(e *CollectionOps, c *codec) {
 		e.code(c)
 		text(c, &e.Ops)
@@ -64,6 +88,17 @@ func (m *Write) code(c *codec) {
 		list(c, &cascade.Join, func(pair *table.ColumnPair, c *codec) { text(c, &pair.From, &pair.To) })
 	})
 }
+
+// BeginUpload asks for the body of the oldest pending write, or for a batch that begins with it. From then on they count as sent.
+type BeginUpload struct{ AsBatch bool }
+
+// ChangesStore implements [Body].
+func (*BeginUpload) ChangesStore() bool { return true }
+
+func (m *BeginUpload) code(c *codec) { c.flags(&m.AsBatch) }
+
+// An Upload is a write's id, and its body as JSON.
+type Upload struct{ ID, Body string }
 
 // A WriteOutcome is what has become of a write.
 type WriteOutcome uint8
@@ -86,21 +121,29 @@ const (
 type RecordOutcome struct {
 	ID      string
 	Outcome WriteOutcome
-	// Txid and At go with Accepted, and Error with Rejected and UploadFailed.
-	Txid  string
-	At    int64
-	Error fault.Error
+	// Txid, Keys and At go with Accepted, and Error with Rejected and UploadFailed. Keys is the JSON that the upload returned, if any.
+	Txid, Keys string
+	At         int64
+	Error      fault.Error
 }
 
 // ChangesStore implements [Body].
 func (*RecordOutcome) ChangesStore() bool { return true }
 
 func (m *RecordOutcome) code(c *codec) {
-	text(c, &m.ID, &m.Txid)
+	text(c, &m.ID, &m.Txid, &m.Keys)
 	number(c, &m.Outcome)
 	number(c, &m.At)
 	c.fault(&m.Error)
 }
+
+// RecordOutcomes records those of one upload, in one commit.
+type RecordOutcomes struct{ List []RecordOutcome }
+
+// ChangesStore implements [Body].
+func (*RecordOutcomes) ChangesStore() bool { return true }
+
+func (m *RecordOutcomes) code(c *codec) { list(c, &m.List, (*RecordOutcome).code) }
 
 // FindUnconfirmed asks for the accepted writes, up to a number, that a collection has yet to confirm.
 type FindUnconfirmed struct {

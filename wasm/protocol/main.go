@@ -26,8 +26,6 @@ const outputPath = "web/src/bridge/protocol.ts"
 
 const header = `// Generated from internal/page by "make generate". Do not edit.
 
-import type { UploadBody } from '../api/upload-body.js'
-
 /** A value as JSON. What JSON would round or cannot say is a string. */
 export type Cell = string | number | boolean | null | Cell[]
 `
@@ -37,17 +35,18 @@ var sourceSettings = []reflect.Type{reflect.TypeFor[electric.Settings]()}
 
 // names has the TypeScript name of each type whose Go name would be unclear without its package.
 var names = map[reflect.Type]string{
-	reflect.TypeFor[fault.Code]():        "ErrorCode",
-	reflect.TypeFor[fault.Error]():       "Fault",
-	reflect.TypeFor[query.Spec]():        "QuerySpec",
-	reflect.TypeFor[nested.Spec]():       "NestedSpec",
-	reflect.TypeFor[page.Collection]():   "CollectionSpec",
-	reflect.TypeFor[page.Source]():       "SourceSpec",
-	reflect.TypeFor[wire.Status]():       "StatusSpec",
-	reflect.TypeFor[source.Request]():    "HttpRequest",
-	reflect.TypeFor[source.Response]():   "HttpResponse",
-	reflect.TypeFor[electric.Settings](): "ElectricSettings",
-	reflect.TypeFor[electric.Mode]():     "ElectricMode",
+	reflect.TypeFor[fault.Code]():          "ErrorCode",
+	reflect.TypeFor[fault.Error]():         "Fault",
+	reflect.TypeFor[query.Spec]():          "QuerySpec",
+	reflect.TypeFor[nested.Spec]():         "NestedSpec",
+	reflect.TypeFor[page.Collection]():     "CollectionSpec",
+	reflect.TypeFor[page.Source]():         "SourceSpec",
+	reflect.TypeFor[wire.RelativeChange](): "ChangeSpec",
+	reflect.TypeFor[wire.Status]():         "StatusSpec",
+	reflect.TypeFor[source.Request]():      "HttpRequest",
+	reflect.TypeFor[source.Response]():     "HttpResponse",
+	reflect.TypeFor[electric.Settings]():   "ElectricSettings",
+	reflect.TypeFor[electric.Mode]():       "ElectricMode",
 }
 
 var constants = []struct {
@@ -79,7 +78,8 @@ func generate(root string) string {
 	for _, constant := range constants {
 		fmt.Fprintf(&w.text, "export const %s = %d\n", constant.name, constant.value)
 	}
-	w.writeOutbox()
+	w.writeOwnCollection("OUTBOX", outbox.Declaration)
+	w.writeOwnCollection("KEYS", outbox.KeysDeclaration)
 
 	var commands, events, settings []string
 	for _, command := range page.Commands {
@@ -96,6 +96,7 @@ func generate(root string) string {
 	w.writeUnion("SourceSettings", settings)
 
 	// No message has a field of these types.
+	w.typeOf(reflect.TypeFor[outbox.KeyState]())
 	w.typeOf(reflect.TypeFor[page.Kept]())
 	w.typeOf(reflect.TypeFor[page.Revised]())
 	w.typeOf(reflect.TypeFor[source.Request]())
@@ -104,10 +105,10 @@ func generate(root string) string {
 	return strings.TrimSpace(w.text.String()) + "\n"
 }
 
-// writeOutbox writes the outbox's name as a collection, and its columns in the order of a row.
-func (w *writer) writeOutbox() {
-	fmt.Fprintf(&w.text, "\nexport const OUTBOX = '%s'\nexport const OUTBOX_COLUMNS = [\n", outbox.Name)
-	for _, column := range outbox.Declaration.Columns {
+// writeOwnCollection writes the name of a collection of tabstep's own, and its columns in the order of a row.
+func (w *writer) writeOwnCollection(constant string, d *table.Declaration) {
+	fmt.Fprintf(&w.text, "\nexport const %s = '%s'\nexport const %[1]s_COLUMNS = [\n", constant, d.Name)
+	for _, column := range d.Columns {
 		fmt.Fprintf(&w.text, "  '%s',\n", column.Name)
 	}
 	w.text.WriteString("] as const\n")

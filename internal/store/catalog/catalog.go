@@ -123,6 +123,9 @@ func (c *Catalog) Parse(text string) (*table.Declaration, error) {
 	if err := json.Unmarshal([]byte(text), &spec); err != nil {
 		return nil, err
 	}
+	if spec.Name == outbox.KeysName {
+		return outbox.KeysDeclaration, nil
+	}
 	d, err := table.Declare(spec)
 	if err != nil {
 		return nil, err

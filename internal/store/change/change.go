@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/tabstep/tabstep/internal/outbox"
 	"github.com/tabstep/tabstep/internal/store/apply"
 	"github.com/tabstep/tabstep/internal/store/catalog"
 	"github.com/tabstep/tabstep/internal/store/overlay"
@@ -111,10 +112,24 @@ func (ch *Change) Save(c *catalog.Collection) error {
 
 // Add gives a new collection its tables, and saves it.
 func (ch *Change) Add(c *catalog.Collection) error {
+	if c.Declaration == outbox.KeysDeclaration {
+		if err := ch.NeedFormat2(); err != nil {
+			return err
+		}
+	}
 	if err := CreateTables(c); err != nil {
 		return err
 	}
 	return ch.Save(c)
+}
+
+// NeedFormat2 is called before the file gets something that a release which reads only format 1 would misread.
+func (ch *Change) NeedFormat2() error {
+	format, err := ch.DB.Int("pragma user_version")
+	if err != nil || format >= 2 {
+		return err
+	}
+	return ch.DB.Exec("pragma user_version = 2")
 }
 
 // CreateTables makes a collection's tables anew, empty and with their indexes.

@@ -22,6 +22,8 @@ type Base struct {
 	Slot table.Value
 	// Op is what the ops are applied to: an upsert, or a delete if the server has no such row.
 	Op table.Op
+	// Pinned is nil unless an op has a relative change. It has some columns as they were before any such was sent.
+	Pinned table.Row
 }
 
 // departed is the note of a base that its partition has deleted, and that is kept because a write moves the
@@ -108,7 +110,7 @@ func (b *Bases) IsInserted(row table.Row) (bool, error) {
 	if base == nil {
 		return false, err
 	}
-	const find = "select 1 from tabstep_ops where collection = ? and slot = ? and inserts"
+	const find = "select 1 from tabstep_ops where collection = ? and slot = ? and inserts = 1"
 	return b.table.DB.Exists(find, table.TextValue(b.table.Declaration.Name), base.Slot)
 }
 
@@ -151,7 +153,11 @@ func (b *Bases) add(serverRow table.Op, key table.Row) (*Base, error) {
 }
 
 func (b *Bases) save(base *Base) error {
-	return b.table.DB.Run("update "+basesTable(b.table)+" set base = ? where slot = ?", sqlite.OpBlob(base.Op), base.Slot)
+	stored := sqlite.OpBlob(base.Op)
+	if base.Pinned != nil {
+		stored.Bytes += sqlite.OpBlob(table.Op{Verb: table.Update, Row: base.Pinned}).Bytes
+	}
+	return b.table.DB.Run("update "+basesTable(b.table)+" set base = ? where slot = ?", stored, base.Slot)
 }
 
 func (b *Bases) remove(base *Base) error {
@@ -159,14 +165,21 @@ func (b *Bases) remove(base *Base) error {
 }
 
 func (b *Bases) decode(row table.Row) (*Base, error) {
-	op, err := DecodeOp(b.table.Declaration, row[1])
-	return &Base{Slot: row[0], Op: op}, err
+	ops, err := table.Batch(row[1].Bytes).Ops(len(b.table.Declaration.Columns))
+	if err != nil || len(ops) == 0 {
+		return nil, errors.Join(errDamaged, err)
+	}
+	base := &Base{Slot: row[0], Op: ops[0]}
+	if len(ops) > 1 {
+		base.Pinned = ops[1].Row
+	}
+	return base, nil
 }
 
-// DecodeOp reads a base or a write's op as the file keeps it.
+// DecodeOp reads the first op of a blob: a row's copy, a base without its pinned values, or a write's op with its note.
 func DecodeOp(d *table.Declaration, stored table.Value) (table.Op, error) {
 	ops, err := table.Batch(stored.Bytes).Ops(len(d.Columns))
-	if len(ops) != 1 {
+	if len(ops) == 0 {
 		return table.Op{}, errors.Join(errDamaged, err)
 	}
 	return ops[0], err

@@ -1,6 +1,7 @@
 package overlay
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/tabstep/tabstep/internal/store/rows"
@@ -28,16 +29,36 @@ func NewWriter(t rows.Table, onPut func(table.Op)) (*Writer, error) {
 
 func (w *Writer) collectionName() table.Value { return table.TextValue(w.Table.Declaration.Name) }
 
-// WithOp returns a row with an op applied. It never fails: an update skips a row that is gone.
-func WithOp(row, op table.Op) table.Op {
-	if op.Verb != table.Update {
-		return op
+// A storedOp is a row of tabstep_ops.
+type storedOp struct {
+	Op
+	n     table.Value
+	write uint64
+}
+
+// readOps returns the collection's ops that a condition picks, in their order. The collection is its first parameter.
+func (w *Writer) readOps(d *table.Declaration, condition string, args ...table.Value) ([]storedOp, error) {
+	found, err := w.Table.DB.Rows("select n, write, op from tabstep_ops where "+condition+" order by n", append([]table.Value{w.collectionName()}, args...)...)
+	if err != nil {
+		return nil, err
 	}
-	if row.Verb == table.Upsert {
-		row.Row = slices.Clone(row.Row)
-		row.Row.Merge(op.Row)
+	ops := make([]storedOp, len(found))
+	for i, row := range found {
+		ops[i] = storedOp{n: row[0], write: uint64(row[1].Int)}
+		ops[i].Op, err = DecodeWriteOp(d, row[2])
+		if err != nil {
+			return nil, err
+		}
 	}
-	return row
+	return ops, nil
+}
+
+func (w *Writer) opsOn(slot table.Value) ([]storedOp, error) {
+	return w.readOps(w.Table.Declaration, "collection = ? and slot = ?", slot)
+}
+
+func (w *Writer) saveOp(op storedOp, slot table.Value) error {
+	return w.Table.DB.Run("update tabstep_ops set slot = ?, op = ? where n = ?", slot, op.encode(w.Table.Declaration), op.n)
 }
 
 func markPending(row table.Op) table.Op {
@@ -58,107 +79,250 @@ func (w *Writer) PutServerRow(base *Base, op table.Op) error {
 	if base == nil {
 		return w.Rows.Put(op)
 	}
-	if w.Table.Declaration.IsPartitioned() && op.Verb == table.Delete && base.Op.Verb == table.Upsert {
-		op = table.Op{Verb: table.Upsert, Row: base.Op.Row, Note: departed}
+	ops, err := w.opsOn(base.Slot)
+	if err != nil {
+		return err
+	}
+	if op.Verb == table.Delete && base.Op.Verb == table.Upsert {
+		if slices.ContainsFunc(ops, func(op storedOp) bool { return len(op.Changes) > 0 }) {
+			base.notePinnable(ops)
+		}
+		if w.Table.Declaration.IsPartitioned() {
+			op = table.Op{Verb: table.Upsert, Row: base.Op.Row, Note: departed}
+		}
 	}
 	base.Op = op
 	if err := w.Bases.save(base); err != nil {
 		return err
 	}
-	return w.recompute(base)
+	return w.show(base, ops)
 }
+
+// The values of inserts in tabstep_ops. It is NULL for a cascade.
+const (
+	updatesOrDeletes = iota
+	inserts
+	upserts
+)
 
 // AddOp puts an op of a write on top of a row as it is shown, until that write is removed.
-func (w *Writer) AddOp(write uint64, shown, op table.Op) error {
-	return w.addOp(write, shown, op, sqlite.Bool(op.Verb == table.Upsert))
+func (w *Writer) AddOp(write uint64, shown table.Op, op Op) error {
+	kind := int64(updatesOrDeletes)
+	if op.Replaces {
+		kind = upserts
+	} else if op.Inserts() {
+		kind = inserts
+	}
+	return w.addOp(write, shown, op, table.IntValue(kind))
 }
 
-// AddCascade is [Writer.AddOp] for a delete that is not uploaded. In tabstep_ops, its inserts is NULL.
-func (w *Writer) AddCascade(write uint64, shown, op table.Op) error {
+// AddCascade is [Writer.AddOp] for a delete that is not uploaded.
+func (w *Writer) AddCascade(write uint64, shown table.Op, op Op) error {
 	return w.addOp(write, shown, op, table.NullValue)
 }
 
-func (w *Writer) addOp(write uint64, shown, op table.Op, inserts table.Value) error {
+func (w *Writer) addOp(write uint64, shown table.Op, op Op, kind table.Value) error {
 	slot, err := w.showOp(shown, op)
 	if err != nil {
 		return err
 	}
 	return w.Table.DB.Run("insert into tabstep_ops (write, collection, slot, inserts, op) values (?, ?, ?, ?, ?)",
-		sqlite.Uint(write), w.collectionName(), slot, inserts, sqlite.OpBlob(op))
+		sqlite.Uint(write), w.collectionName(), slot, kind, op.encode(w.Table.Declaration))
 }
 
 // showOp applies an op to a row as it is shown, and returns the slot of the row's base.
-func (w *Writer) showOp(shown, op table.Op) (slot table.Value, err error) {
-	base, err := w.Bases.Of(op.Row)
-	if err == nil && base == nil {
-		base, err = w.Bases.add(shown, op.Row)
-	}
+func (w *Writer) showOp(shown table.Op, op Op) (slot table.Value, err error) {
+	base, err := w.baseFor(shown, op.Row)
 	if err != nil {
 		return slot, err
 	}
-	return base.Slot, w.Rows.Put(markPending(WithOp(shown, op)))
+	return base.Slot, w.Rows.Put(markPending(op.On(w.Table.Declaration, shown)))
 }
 
-// RemoveWrites takes the ops of some writes off the rows.
+// baseFor returns the base of a row, and makes one of the row as it is shown if there is none.
+func (w *Writer) baseFor(shown table.Op, key table.Row) (*Base, error) {
+	base, err := w.Bases.Of(key)
+	if err == nil && base == nil {
+		return w.Bases.add(shown, key)
+	}
+	return base, err
+}
+
+// OpsOf returns those that a write has on the table.
+func (w *Writer) OpsOf(write uint64) ([]Op, error) {
+	stored, err := w.readOps(w.Table.Declaration, "+collection = ? and write = ?", sqlite.Uint(write))
+	ops := make([]Op, len(stored))
+	for i, op := range stored {
+		ops[i] = op.Op
+	}
+	return ops, err
+}
+
+// ReplaceOnlyOp puts an op in the place of the only one of a write, which is on the same row.
+func (w *Writer) ReplaceOnlyOp(write uint64, op Op) error {
+	err := w.Table.DB.Run("update tabstep_ops set op = ? where write = ?", op.encode(w.Table.Declaration), sqlite.Uint(write))
+	if err != nil {
+		return err
+	}
+	base, err := w.Bases.Of(op.Row)
+	if err != nil {
+		return err
+	}
+	return w.recompute(base)
+}
+
+// RemoveWrites takes the ops of some writes off the rows, as if they had never been made.
 func (w *Writer) RemoveWrites(numbers ...table.Value) error {
-	var slots []table.Value
-	listed := map[table.Value]bool{NoSlot: true}
-	for _, write := range numbers {
-		removed, err := w.Table.DB.Rows("delete from tabstep_ops where write = ? and +collection = ? returning slot", write, w.collectionName())
-		if err != nil {
+	slots, err := w.slotsOf(numbers)
+	if err != nil {
+		return err
+	}
+	return w.removeFrom(slots, numbers)
+}
+
+// RemoveConfirmed takes the ops of some writes off the rows, whose server's versions now have their effect. The numbers must be in order.
+func (w *Writer) RemoveConfirmed(numbers ...table.Value) error {
+	slots, err := w.slotsOf(numbers)
+	if err != nil {
+		return err
+	}
+	for _, slot := range slots {
+		if err := w.absorbWrites(slot, numbers); err != nil {
 			return err
 		}
-		for _, row := range removed {
+	}
+	return w.removeFrom(slots, numbers)
+}
+
+func (w *Writer) absorbWrites(slot table.Value, numbers []table.Value) error {
+	base, err := w.Bases.At(slot)
+	if err != nil || base.Pinned == nil {
+		return err
+	}
+	last := numbers[len(numbers)-1]
+	ops, err := w.readOps(w.Table.Declaration, "collection = ? and slot = ? and +write <= ?", slot, last)
+	if err != nil {
+		return err
+	}
+	for _, op := range ops {
+		// A partition may confirm a later write to another row first.
+		if _, isConfirmed := slices.BinarySearchFunc(numbers, op.write, compareNumber); isConfirmed {
+			base.absorb(w.Table.Declaration, op.Op)
+		}
+	}
+	return w.Bases.save(base)
+}
+
+func compareNumber(number table.Value, write uint64) int {
+	return cmp.Compare(uint64(number.Int), write)
+}
+
+// slotsOf returns the slots of the rows that some writes touch.
+func (w *Writer) slotsOf(numbers []table.Value) (slots []table.Value, err error) {
+	listed := map[table.Value]bool{NoSlot: true}
+	for _, write := range numbers {
+		found, err := w.Table.DB.Rows("select slot from tabstep_ops where write = ? and +collection = ?", write, w.collectionName())
+		if err != nil {
+			return nil, err
+		}
+		for _, row := range found {
 			if slot := row[0]; !listed[slot] {
 				listed[slot] = true
 				slots = append(slots, slot)
 			}
 		}
 	}
-	for _, slot := range slots {
-		base, err := w.Bases.At(slot)
-		if err != nil {
+	return slots, nil
+}
+
+func (w *Writer) removeFrom(slots, numbers []table.Value) error {
+	for _, write := range numbers {
+		if err := w.Table.DB.Run("delete from tabstep_ops where write = ? and +collection = ?", write, w.collectionName()); err != nil {
 			return err
 		}
-		if err := w.recompute(base); err != nil {
+	}
+	for _, slot := range slots {
+		if err := w.recomputeAt(slot); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// recompute shows a row as its base and its ops make it. With no op left, the base goes.
-func (w *Writer) recompute(base *Base) error {
-	row := table.Op{Verb: base.Op.Verb, Row: base.Op.Row}
-	hasOps := false
-	const findOps = "select op from tabstep_ops where collection = ? and slot = ? order by n"
-	err := w.Table.DB.Query(findOps, []table.Value{w.collectionName(), base.Slot}, func(found table.Row) error {
-		op, err := DecodeOp(w.Table.Declaration, found[0])
-		if err != nil {
-			return err
-		}
-		row = WithOp(row, op)
-		hasOps = true
-		return nil
-	})
+func (w *Writer) recomputeAt(slot table.Value) error {
+	base, err := w.Bases.At(slot)
 	if err != nil {
 		return err
 	}
+	return w.recompute(base)
+}
+
+func (w *Writer) recompute(base *Base) error {
+	ops, err := w.opsOn(base.Slot)
+	if err != nil {
+		return err
+	}
+	return w.show(base, ops)
+}
+
+// show puts a row as its base and its ops make it. With no op left, the base goes.
+func (w *Writer) show(base *Base, ops []storedOp) error {
 	d := w.Table.Declaration
+	row := base.withOps(d, ops)
 	if base.Op.Note == departed && (row.Verb == table.Delete || d.InSamePartition(row.Row, base.Op.Row)) {
 		base.Op = base.ServerVersion(d)
 		if err := w.Bases.save(base); err != nil {
 			return err
 		}
-		return w.recompute(base)
+		return w.show(base, ops)
 	}
-	if hasOps {
+	if len(ops) > 0 {
 		return w.Rows.Put(markPending(row))
 	}
 	if err := w.Bases.remove(base); err != nil {
 		return err
 	}
 	return w.Rows.Put(row)
+}
+
+// Rewrite changes values in all ops on the rows that some writes touch. rewrite reports whether it has
+// changed the row that it is given. If it changes a key, the ops move to the row of the new one.
+func (w *Writer) Rewrite(numbers []table.Value, rewrite func(table.Row) bool) error {
+	slots, err := w.slotsOf(numbers)
+	if err != nil {
+		return err
+	}
+	for _, slot := range slots {
+		if err := w.rewriteRow(slot, rewrite); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Writer) rewriteRow(slot table.Value, rewrite func(table.Row) bool) error {
+	ops, err := w.opsOn(slot)
+	changed := slices.DeleteFunc(ops, func(op storedOp) bool { return !rewrite(op.Row) })
+	if len(changed) == 0 {
+		return err
+	}
+	shown, err := w.Rows.Get(changed[0].Row)
+	if err != nil {
+		return err
+	}
+	base, err := w.baseFor(shown, changed[0].Row)
+	if err != nil {
+		return err
+	}
+	for _, op := range changed {
+		if err := w.saveOp(op, base.Slot); err != nil {
+			return err
+		}
+	}
+	if err := w.recompute(base); err != nil || base.Slot == slot {
+		return err
+	}
+	return w.recomputeAt(slot)
 }
 
 // Reapply puts the unsettled writes on a table that has just been left with the server's rows alone.
@@ -177,37 +341,32 @@ func (w *Writer) Reapply() error {
 
 // Refit puts the ops that were written under an old declaration on the new, empty table.
 func (w *Writer) Refit(old *table.Declaration) error {
-	db := w.Table.DB
-	stored, err := db.Rows("select n, op from tabstep_ops where collection = ? and slot != ? order by n", w.collectionName(), NoSlot)
+	ops, err := w.readOps(old, "collection = ? and slot != ?", NoSlot)
 	if err != nil {
 		return err
 	}
-	for _, row := range stored {
-		op, slot, err := w.refitOp(old, row[1])
-		if err != nil {
-			return err
-		}
-		if err := db.Run("update tabstep_ops set slot = ?, op = ? where n = ?", slot, sqlite.OpBlob(op), row[0]); err != nil {
+	for _, op := range ops {
+		if err := w.refitOp(old, op); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// refitOp returns a stored op as the new declaration has it, and shows it if enough of it is left.
-func (w *Writer) refitOp(old *table.Declaration, stored table.Value) (op table.Op, slot table.Value, err error) {
-	op, err = DecodeOp(old, stored)
-	if err != nil {
-		return op, slot, err
-	}
-	op, fits := w.Table.Declaration.Refit(old, op)
+// refitOp stores an op as the new declaration has it, and shows it if enough of it is left.
+func (w *Writer) refitOp(old *table.Declaration, op storedOp) error {
+	var fits bool
+	op.Op, fits = op.refit(w.Table.Declaration, old)
 	if !fits {
-		return op, NoSlot, nil
+		return w.saveOp(op, NoSlot)
 	}
 	shown, err := w.Rows.Get(op.Row)
 	if err != nil {
-		return op, slot, err
+		return err
 	}
-	slot, err = w.showOp(shown, op)
-	return op, slot, err
+	slot, err := w.showOp(shown, op.Op)
+	if err != nil {
+		return err
+	}
+	return w.saveOp(op, slot)
 }

@@ -177,7 +177,7 @@ func (s *salvage) copyOp(write uint64, collection string, stored table.Value, is
 		return err
 	}
 	d := edit.Collection.Declaration
-	op, unreadable := overlay.DecodeOp(d, stored)
+	op, unreadable := overlay.DecodeWriteOp(d, stored)
 	if unreadable != nil || d.Spec.Local {
 		return nil
 	}

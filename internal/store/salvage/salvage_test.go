@@ -31,7 +31,7 @@ const reportStart = "the database file was damaged, and is kept beside a new one
 func write(f *storetest.File, id, name string, ops ...table.Op) {
 	edit := wire.CollectionOps{Target: wire.TargetOf(f.Collection(name).Declaration), Ops: storetest.Batch(ops...)}
 	f.Commit(func(ch *change.Change) error {
-		return writes.Make(ch, &wire.Write{ID: id, Meta: "null", Edits: []wire.CollectionOps{edit}})
+		return writes.Make(ch, &wire.Write{ID: id, Meta: "null", Edits: []wire.CollectionOps{edit}}, 0)
 	})
 }
 
@@ -124,7 +124,7 @@ func TestALostRejectionIsReported(t *testing.T) {
 	old := oldFile(t)
 	old.Commit(func(ch *change.Change) error {
 		refusal := fault.Error{Code: fault.WriteRejected, Message: "not allowed"}
-		return writes.RecordOutcome(ch, &wire.RecordOutcome{ID: "unsent", Outcome: wire.Rejected, Error: refusal})
+		return writes.RecordOutcomes(ch, wire.RecordOutcome{ID: "unsent", Outcome: wire.Rejected, Error: refusal})
 	})
 	file := bytesOf(old)
 	damagePageWith(t, file, "not allowed")

@@ -137,7 +137,7 @@ func (f *File) AddWrite(name string, number uint64, ops ...table.Op) {
 	for _, op := range ops {
 		shown, err := w.Rows.Get(op.Row)
 		require.NoError(f.t, err)
-		require.NoError(f.t, w.AddOp(number, shown, op))
+		require.NoError(f.t, w.AddOp(number, shown, overlay.Op{Verb: op.Verb, Row: op.Row}))
 	}
 }
 

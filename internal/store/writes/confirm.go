@@ -260,7 +260,7 @@ func takeOff(ch *change.Change, w *overlay.Writer, numbers []table.Value) error 
 	if err := coverNewRows(ch, w.Table.Declaration, uint64(numbers[len(numbers)-1].Int)); err != nil {
 		return err
 	}
-	if err := w.RemoveWrites(numbers...); err != nil {
+	if err := w.RemoveConfirmed(numbers...); err != nil {
 		return err
 	}
 	return OutboxOf(ch).RemoveConfirmed(numbers...)

@@ -48,6 +48,11 @@ func (o Outbox) put(entry outbox.Entry, was outbox.State) error {
 	if err != nil {
 		return err
 	}
+	if entry.IsVersion2() {
+		if err := o.change.NeedFormat2(); err != nil {
+			return err
+		}
+	}
 	updateCounts(&editor.Collection.Counts, entry, was)
 	if entry.State == absent {
 		return editor.Writer.Rows.Put(table.Op{Verb: table.Delete, Row: outbox.Declaration.KeyOf(entry.Row())})

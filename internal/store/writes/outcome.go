@@ -12,13 +12,59 @@ import (
 	"github.com/tabstep/tabstep/internal/wire"
 )
 
-// RecordOutcome takes what has become of a write. Two uploaders may both report an outcome, and the first stands.
-func RecordOutcome(ch *change.Change, m *wire.RecordOutcome) error {
-	found, err := Entries(ch.DB, "where id = ?", table.TextValue(m.ID))
-	if len(found) == 0 {
-		return err
+// RecordOutcomes takes what has become of some writes, in their order. Two uploaders may both report an outcome, and the first stands.
+func RecordOutcomes(ch *change.Change, outcomes ...wire.RecordOutcome) error {
+	var accepted []outbox.Entry
+	for _, m := range outcomes {
+		found, err := Entries(ch.DB, "where id = ?", table.TextValue(m.ID))
+		if err != nil {
+			return err
+		}
+		switch {
+		case len(found) == 0:
+		case found[0].State == outbox.Pending && m.Outcome == wire.Accepted:
+			var entry outbox.Entry
+			entry, err = accept(ch, found[0], m)
+			if entry.State == outbox.Accepted {
+				accepted = append(accepted, entry)
+			}
+		default:
+			err = record(ch, found[0], m)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	entry := found[0]
+	// The last echo that has come confirms all writes before it at once.
+	for _, entry := range slices.Backward(accepted) {
+		if err := confirmIfEchoed(ch, entry); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// accept returns the entry as it then is. It stays pending if the upload has not named its keys.
+func accept(ch *change.Change, entry outbox.Entry, m wire.RecordOutcome) (outbox.Entry, error) {
+	keys, err := readRealKeys(ch, entry, m.Keys)
+	if fault.Is(err, fault.UploadFailed) {
+		return entry, record(ch, entry, wire.RecordOutcome{Outcome: wire.UploadFailed, Error: fault.From(err)})
+	}
+	if err != nil {
+		return entry, err
+	}
+	entry.State = outbox.Accepted
+	entry.Txid = m.Txid
+	entry.Accepted = m.At
+	entry.Error = fault.Error{}
+	if err := OutboxOf(ch).put(entry, outbox.Pending); err != nil {
+		return entry, err
+	}
+	return entry, replaceKeys(ch, entry, keys)
+}
+
+// record takes any outcome but an acceptance.
+func record(ch *change.Change, entry outbox.Entry, m wire.RecordOutcome) error {
 	switch {
 	case entry.State == outbox.Pending:
 		return recordForPending(ch, entry, m)
@@ -36,17 +82,8 @@ func RecordOutcome(ch *change.Change, m *wire.RecordOutcome) error {
 	return nil
 }
 
-func recordForPending(ch *change.Change, entry outbox.Entry, m *wire.RecordOutcome) error {
+func recordForPending(ch *change.Change, entry outbox.Entry, m wire.RecordOutcome) error {
 	switch m.Outcome {
-	case wire.Accepted:
-		entry.State = outbox.Accepted
-		entry.Txid = m.Txid
-		entry.Accepted = m.At
-		entry.Error = fault.Error{}
-		if err := OutboxOf(ch).put(entry, outbox.Pending); err != nil {
-			return err
-		}
-		return confirmIfEchoed(ch, entry)
 	case wire.UploadFailed:
 		entry.Attempts++
 		entry.Error = m.Error
@@ -69,7 +106,7 @@ func recordForPending(ch *change.Change, entry outbox.Entry, m *wire.RecordOutco
 func dismissed(entry outbox.Entry) outbox.Entry {
 	entry.State = outbox.Dismissed
 	entry.Meta = "null"
-	entry.Ops = "[]"
+	entry.Content = "[]"
 	return entry
 }
 
@@ -84,14 +121,15 @@ func undo(ch *change.Change, write uint64) error {
 	})
 }
 
-// rollBack undoes a pending write that is given up. The later writes to rows that it
-// inserted would go to the server as writes to other people's rows, so they fail with it.
-func rollBack(ch *change.Change, first outbox.Entry) error {
+// rollBack undoes pending writes that are given up. The later writes to rows that they inserted would go to the server as writes
+// to other people's rows, so they fail too. So do those that have their temporary keys.
+func rollBack(ch *change.Change, givenUp ...outbox.Entry) error {
+	first := givenUp[0]
 	cause := fault.Error{
 		Code:    fault.WriteRejected,
-		Message: "it changes a row that the write " + first.ID + " was to insert, and that write failed: " + first.Error.Message,
+		Message: "it changes or refers to a row that the write " + first.ID + " was to insert, and that write failed: " + first.Error.Message,
 	}
-	for queue := []outbox.Entry{first}; len(queue) > 0; queue = queue[1:] {
+	for queue := givenUp; len(queue) > 0; queue = queue[1:] {
 		entry := queue[0]
 		if err := OutboxOf(ch).put(entry, outbox.Pending); err != nil {
 			return err
@@ -99,6 +137,13 @@ func rollBack(ch *change.Change, first outbox.Entry) error {
 		dependents, err := findDependents(ch.DB, entry.N)
 		if err != nil {
 			return err
+		}
+		referrers, err := failKeys(ch, entry)
+		if err != nil {
+			return err
+		}
+		for _, one := range referrers {
+			dependents = append(dependents, one.entry)
 		}
 		for _, dependent := range dependents {
 			dependent.State = outbox.Rejected
@@ -115,11 +160,26 @@ func rollBack(ch *change.Change, first outbox.Entry) error {
 	return nil
 }
 
+// failKeys records that the temporary keys of a write never get real ones, and returns the later writes that have them.
+func failKeys(ch *change.Change, entry outbox.Entry) ([]referrer, error) {
+	keys, err := waitingKeys(ch.DB, entry.N)
+	if err != nil {
+		return nil, err
+	}
+	for i := range keys {
+		keys[i].State, keys[i].Outcome = outbox.KeyFailed, fault.Excerpt(entry.Error.Message)
+	}
+	if err := keysOf(ch).settle(keys); err != nil {
+		return nil, err
+	}
+	return keysOf(ch).findReferrers(keys)
+}
+
 // findDependents returns the later pending writes to rows that a write inserts. A cascade does not count, since it is not uploaded.
 func findDependents(db *sqlite.Conn, write uint64) ([]outbox.Entry, error) {
 	const clause = `where +state = ?2 and n in (
 		select later.write from tabstep_ops own join tabstep_ops later using (collection, slot)
-		where own.write = ?1 and own.inserts and own.slot != ?3 and later.write > ?1 and later.inserts is not null
+		where own.write = ?1 and own.inserts = 1 and own.slot != ?3 and later.write > ?1 and later.inserts is not null
 	) order by n`
 	return Entries(db, clause, sqlite.Uint(write), stateValue(outbox.Pending), overlay.NoSlot)
 }

@@ -76,7 +76,7 @@ func placeOps(parent *catalog.Collection, w *overlay.Writer, which string, throu
 
 func (p *placedOps) place(placed *placedOp, stored table.Value, versions map[table.Value]table.Op) error {
 	d := p.parent.Declaration
-	op, err := overlay.DecodeOp(d, stored)
+	op, err := overlay.DecodeWriteOp(d, stored)
 	if err != nil {
 		return err
 	}
@@ -88,7 +88,7 @@ func (p *placedOps) place(placed *placedOp, stored table.Value, versions map[tab
 	if !isKnown {
 		before = base.Op
 	}
-	after := overlay.WithOp(before, op)
+	after := op.On(d, before)
 	versions[placed.slot] = after
 	from, to := d.PartitionOf(before.Row), d.PartitionOf(after.Row)
 	if after.Verb == table.Delete && op.Verb == table.Update {

@@ -116,12 +116,11 @@ func (c *cascade) takeAwayRow(editor *change.Editor, key table.Row) error {
 		return err
 	}
 	c.noteDeleted(editor, shown.Row)
-	op := table.Op{Verb: table.Delete, Row: key}
 	if editor.Collection.Declaration.Spec.Local {
-		return editor.Writer.Rows.Put(op)
+		return editor.Writer.Rows.Put(table.Op{Verb: table.Delete, Row: key})
 	}
 	c.hidden++
-	return editor.Writer.AddCascade(c.write, shown, op)
+	return editor.Writer.AddCascade(c.write, shown, overlay.Op{Verb: table.Delete, Row: key})
 }
 
 // coverNewRows records that the store has every row which refers to those that some confirmed writes have
@@ -135,7 +134,7 @@ func coverNewRows(ch *change.Change, d *table.Declaration, through uint64) error
 		if related == nil || related.FollowedSince == 0 {
 			continue
 		}
-		const findInserts = "select op" + fromAcceptedOps + "and inserts and slot != ? and write >= ?"
+		const findInserts = "select op" + fromAcceptedOps + "and inserts = 1 and slot != ? and write >= ?"
 		inserts, err := ch.DB.Rows(findInserts, table.TextValue(d.Name), sqlite.Uint(through), overlay.NoSlot, sqlite.Uint(related.FollowedSince))
 		if err != nil {
 			return err

@@ -36,11 +36,13 @@ func (f fixture) edit(name string, ops ...table.Op) wire.CollectionOps {
 }
 
 func (f fixture) write(id string, edits ...wire.CollectionOps) {
-	f.Commit(func(ch *change.Change) error { return writes.Make(ch, &wire.Write{ID: id, Meta: "null", Edits: edits}) })
+	f.Commit(func(ch *change.Change) error {
+		return writes.Make(ch, &wire.Write{ID: id, Meta: "null", Edits: edits}, 0)
+	})
 }
 
 func (f fixture) record(outcome wire.RecordOutcome) {
-	f.Commit(func(ch *change.Change) error { return writes.RecordOutcome(ch, &outcome) })
+	f.Commit(func(ch *change.Change) error { return writes.RecordOutcomes(ch, outcome) })
 }
 
 func (f fixture) accept(id, inTransaction string) {
@@ -71,12 +73,12 @@ func TestOnlyTheSyncedOpsOfAWriteGoToTheOutboxAndOnlyOnce(t *testing.T) {
 		f.edit("drafts", storetest.Update("d", "sent")), f.edit("notes", storetest.Update("a", "mine")),
 	}}
 	for range 2 {
-		f.Commit(func(ch *change.Change) error { return writes.Make(ch, mixed) })
+		f.Commit(func(ch *change.Change) error { return writes.Make(ch, mixed, 0) })
 	}
 	entries, err := writes.Entries(f.DB, "")
 	require.NoError(t, err)
 	const ops = `[{"collection":"notes","op":"update","key":{"id":"a"},"values":{"title":"mine"}}]`
-	assert.Equal(t, []outbox.Entry{{N: 2, ID: "mixed", State: outbox.Pending, Created: 5, Meta: "{}", Ops: ops}}, entries)
+	assert.Equal(t, []outbox.Entry{{N: 2, ID: "mixed", State: outbox.Pending, Created: 5, Meta: "{}", Content: ops}}, entries)
 	assert.Equal(t, []string{"d sent"}, f.Shown("drafts"))
 	assert.Equal(t, []string{"a mine"}, f.Shown("notes"))
 }
@@ -91,7 +93,7 @@ func TestAWriteIsCheckedAgainstTheRowsAsTheyAreShown(t *testing.T) {
 		fault.Outdated:     f.edit(outbox.Name),
 	} {
 		_, err := f.TryCommit(func(ch *change.Change) error {
-			return writes.Make(ch, &wire.Write{ID: "w", Edits: []wire.CollectionOps{edit}})
+			return writes.Make(ch, &wire.Write{ID: "w", Edits: []wire.CollectionOps{edit}}, 0)
 		})
 		assert.Equal(t, want, fault.From(err).Code)
 	}

@@ -64,6 +64,9 @@ func (c *Collection) Name() string { return c.Declaration.Name }
 // IsOutbox reports whether the collection is the list of writes, and not one of the app's.
 func (c *Collection) IsOutbox() bool { return c.Declaration == outbox.Declaration }
 
+// IsOwn reports whether the collection is the outbox, or that of the temporary keys.
+func (c *Collection) IsOwn() bool { return c.IsOutbox() || c.Declaration == outbox.KeysDeclaration }
+
 // IsInGroup reports whether the collection is in an atomic group.
 func (c *Collection) IsInGroup() bool { return len(c.Declaration.Spec.Group) > 0 }
 
@@ -113,7 +116,7 @@ func (c *Collection) PublishStatus() {
 	if c.Declaration.IsPartitioned() {
 		status = c.statusOfPartitions()
 	}
-	if status != c.shownStatus && !c.IsOutbox() {
+	if status != c.shownStatus && !c.IsOwn() {
 		c.shownStatus = status
 		c.env.Page.Emit(&page.Status{Collection: c.Name(), Status: status})
 	}
@@ -162,7 +165,7 @@ type List []*Collection
 // Outbox returns the list of writes.
 func (l List) Outbox() *Collection { return l[len(l)-1] }
 
-// OfApp returns the collections that the app has declared.
+// OfApp returns the collections that the app has declared, and that of their temporary keys.
 func (l List) OfApp() List { return l[:len(l)-1] }
 
 // Named returns the collection of a name, or nil.

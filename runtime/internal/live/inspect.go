@@ -15,7 +15,7 @@ func (qs *Queries) Survey(command *page.Survey) {
 	all := [][]any{}
 	for _, s := range qs.subscriptions() {
 		q, isWindow := s.feed.(*WindowQuery)
-		if s.shown == nil || isWindow && q.collection.IsOutbox() {
+		if s.shown == nil || isWindow && q.collection.IsOwn() {
 			continue
 		}
 		all = append(all, []any{s.id, s.shown.rowCount(), s.shown.complete, s.shown.err.Message})

@@ -29,7 +29,7 @@ func newHarness(t *testing.T) *harness {
 
 // entry returns the upsert of write number n, whose id is "w" and that number.
 func entry(n uint64, state outbox.State) table.Op {
-	e := outbox.Entry{N: n, ID: fmt.Sprint("w", n), State: state, Meta: "null", Ops: "[]"}
+	e := outbox.Entry{N: n, ID: fmt.Sprint("w", n), State: state, Meta: "null", Content: "[]"}
 	if state == outbox.Rejected || state == outbox.Dismissed {
 		e.Error = rejected
 	}

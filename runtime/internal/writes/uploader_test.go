@@ -26,65 +26,66 @@ func uploading(t *testing.T) (*harness, *writes.Uploader) {
 		h.windows.Update()
 	}
 	require.Empty(t, h.Requests())
-	uploader.SetRole(true)
+	uploader.SetRole(&page.SetUploaderRole{On: true})
 	h.answerRead(entry(1, outbox.Pending), entry(2, outbox.Pending))
 	return h, uploader
 }
 
-// takeUpload requires that the page's only new event is the upload of a write, and returns the question's id.
+// takeUpload has the store give out a write. It requires that the page's only new event is its upload, and returns the question's id.
 func (h *harness) takeUpload(writeID string) uint64 {
 	h.t.Helper()
+	tabtest.Take[*wire.BeginUpload](h.Tab).Answer(wire.Reply{Uploads: []wire.Upload{{ID: writeID, Body: "body of " + writeID}}})
 	events := h.Events()
 	require.Len(h.t, events, 1)
 	upload := events[0].(*page.Upload)
-	require.Equal(h.t, `{"v":1,"id":"`+writeID+`","meta":null,"ops":[]}`, string(upload.Body))
+	require.Equal(h.t, []string{"body of " + writeID}, upload.Bodies)
 	return upload.ID
 }
 
 // upload answers the upload of a write, and returns the request that records its outcome.
-func (h *harness) upload(writeID string, answer page.Answer) tabtest.Request[*wire.RecordOutcome] {
+func (h *harness) upload(writeID string, answer page.UploadOutcome) tabtest.Request[*wire.RecordOutcomes] {
 	h.t.Helper()
-	answer.ID = h.takeUpload(writeID)
-	h.Page.OnAnswer(&answer)
-	return tabtest.Take[*wire.RecordOutcome](h.Tab)
+	h.Page.OnAnswer(&page.Answer{ID: h.takeUpload(writeID), Outcomes: []page.UploadOutcome{answer}})
+	return tabtest.Take[*wire.RecordOutcomes](h.Tab)
 }
 
 func TestAnUploadsAnswerIsRecordedAsItsOutcome(t *testing.T) {
 	for _, c := range []struct {
-		answer page.Answer
+		answer page.UploadOutcome
 		want   wire.RecordOutcome
 	}{
-		{page.Answer{}, wire.RecordOutcome{Outcome: wire.Accepted}},
-		{page.Answer{Txid: "4294967301"}, wire.RecordOutcome{Outcome: wire.Accepted, Txid: "5"}},
-		{page.Answer{Txid: "five"}, wire.RecordOutcome{Outcome: wire.Accepted}},
-		{page.Answer{Error: rejected}, wire.RecordOutcome{Outcome: wire.Rejected, Error: rejected}},
-		{page.Answer{Error: unreachable}, wire.RecordOutcome{Outcome: wire.UploadFailed, Error: unreachable}},
+		{page.UploadOutcome{}, wire.RecordOutcome{Outcome: wire.Accepted}},
+		{page.UploadOutcome{Txid: "4294967301"}, wire.RecordOutcome{Outcome: wire.Accepted, Txid: "5"}},
+		{page.UploadOutcome{Txid: "five"}, wire.RecordOutcome{Outcome: wire.Accepted}},
+		{page.UploadOutcome{Error: rejected}, wire.RecordOutcome{Outcome: wire.Rejected, Error: rejected}},
+		{page.UploadOutcome{Error: unreachable}, wire.RecordOutcome{Outcome: wire.UploadFailed, Error: unreachable}},
 	} {
 		h, _ := uploading(t)
 		h.Elapse(time.Second)
 		c.want.ID, c.want.At = "w1", 1000
-		assert.Equal(t, &c.want, h.upload("w1", c.answer).Body)
+		assert.Equal(t, []wire.RecordOutcome{c.want}, h.upload("w1", c.answer).Body.List)
 	}
 }
 
 // D6
 func TestTheNextWriteIsSentAsSoonAsTheLastOutcomeIsStored(t *testing.T) {
 	h, _ := uploading(t)
-	outcome := h.upload("w1", page.Answer{})
+	outcome := h.upload("w1", page.UploadOutcome{})
 	h.changeOutbox(entry(1, outbox.Accepted))
-	assert.Empty(t, h.Events())
+	assert.Empty(t, h.Requests())
 	outcome.Answer(wire.Reply{})
 	h.takeUpload("w2")
 }
 
 func TestAnAcceptedWriteIsNotSentAgainWhileItsNoticeIsLate(t *testing.T) {
 	h, uploader := uploading(t)
-	outcome := h.upload("w1", page.Answer{})
+	outcome := h.upload("w1", page.UploadOutcome{})
 	deliver := h.CommitUnheard(tabtest.Changed(h.Outbox, entry(1, outbox.Accepted)))
 	outcome.Answer(wire.Reply{})
 	uploader.Retry()
 	h.Elapse(time.Minute)
-	assert.Empty(t, h.Events())
+	tabtest.Take[*wire.FetchNotices](h.Tab)
+	assert.Empty(t, h.Requests())
 	deliver()
 	h.takeUpload("w2")
 }
@@ -92,12 +93,12 @@ func TestAnAcceptedWriteIsNotSentAgainWhileItsNoticeIsLate(t *testing.T) {
 func TestAFailedWriteIsSentAgainAfterAGrowingPauseThatARetryCutsShort(t *testing.T) {
 	h, uploader := uploading(t)
 	for _, longest := range []time.Duration{time.Second, 2 * time.Second, 4 * time.Second} {
-		h.upload("w1", page.Answer{Error: unreachable}).Answer(wire.Reply{})
+		h.upload("w1", page.UploadOutcome{Error: unreachable}).Answer(wire.Reply{})
 		h.Elapse(longest/2 - 1)
-		require.Empty(t, h.Events())
+		require.Empty(t, h.Requests())
 		h.Elapse(longest/2 + 1)
 	}
-	h.upload("w1", page.Answer{Error: unreachable}).Answer(wire.Reply{})
+	h.upload("w1", page.UploadOutcome{Error: unreachable}).Answer(wire.Reply{})
 	uploader.Retry()
 	h.takeUpload("w1")
 }
@@ -110,8 +111,8 @@ func TestAnUploadThatDoesNotSettleIsGivenTwiceAsLongTheNextTime(t *testing.T) {
 		require.Empty(t, h.Events())
 		h.Elapse(1)
 		require.Equal(t, []page.Event{&page.CancelQuestion{ID: id}}, h.Events())
-		outcome := tabtest.Take[*wire.RecordOutcome](h.Tab)
-		assert.EqualError(t, outcome.Body.Error, "upload-failed: upload() did not settle in "+allowed.String()+"; trying again")
+		outcome := tabtest.Take[*wire.RecordOutcomes](h.Tab)
+		assert.EqualError(t, outcome.Body.List[0].Error, "upload-failed: upload() did not settle in "+allowed.String()+"; trying again")
 		outcome.Answer(wire.Reply{})
 		uploader.Retry()
 	}
@@ -121,12 +122,10 @@ func TestAnUploadIsCancelledWhenItsWriteOrTheRoleIsGivenUp(t *testing.T) {
 	h, uploader := uploading(t)
 	first := h.takeUpload("w1")
 	h.changeOutbox(entry(1, outbox.Dismissed))
-	events := h.Events()
-	require.Len(t, events, 2)
-	assert.Equal(t, &page.CancelQuestion{ID: first}, events[0])
+	assert.Equal(t, []page.Event{&page.CancelQuestion{ID: first}}, h.Events())
 
-	second := events[1].(*page.Upload).ID
-	uploader.SetRole(false)
+	second := h.takeUpload("w2")
+	uploader.SetRole(&page.SetUploaderRole{})
 	h.Page.OnAnswer(&page.Answer{ID: second})
 	h.Elapse(2 * time.Minute)
 	assert.Equal(t, []page.Event{&page.CancelQuestion{ID: second}}, h.Events())

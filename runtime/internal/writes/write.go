@@ -4,9 +4,11 @@ package writes
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 
 	"github.com/tabstep/tabstep/internal/fault"
+	"github.com/tabstep/tabstep/internal/outbox"
 	"github.com/tabstep/tabstep/internal/page"
 	"github.com/tabstep/tabstep/internal/table"
 	"github.com/tabstep/tabstep/internal/wire"
@@ -28,6 +30,10 @@ func ParseEdit(collections collection.List, edit page.Edit) (*collection.Collect
 		return nil, table.Op{}, fault.New(fault.InvalidValue, "there is no %q of a collection %q", edit.Op, edit.Collection)
 	}
 	op, err := c.Declaration.ParseOp(verb, edit.Row)
+	if edit.Terms != nil {
+		note, _ := json.Marshal(edit.Terms)
+		op.Note = string(note)
+	}
 	return c, op, err
 }
 
@@ -49,6 +55,8 @@ func (m *Maker) Write(command *page.Write) error {
 		return err
 	}
 	request := &wire.Write{ID: command.Write, Meta: cmp.Or(command.Meta, "null"), At: m.env.Clock.Now().Milliseconds(), Repeated: command.Repeated}
+	request.Action, request.Args = command.Action, command.Args
+	request.Coalesce = command.Coalesce && len(command.Edits) == 1 && command.Action == ""
 	var touched, deletedFrom collection.List
 	for _, edit := range command.Edits {
 		c, op, err := ParseEdit(m.collections, edit)
@@ -60,6 +68,10 @@ func (m *Maker) Write(command *page.Write) error {
 		if op.Verb == table.Delete {
 			deletedFrom = withCollection(deletedFrom, c)
 		}
+	}
+	if keys := m.collections.Named(outbox.KeysName); keys != nil {
+		// The page must know the write's temporary keys by the time that it resolves.
+		touched = append(touched, keys)
 	}
 	request.Cascades = m.cascadesFrom(deletedFrom)
 	for _, cascade := range request.Cascades {
@@ -98,16 +110,16 @@ func (m *Maker) cascadesFrom(reached collection.List) (cascades []wire.Cascade) 
 // That may take a hydration of the collections that it touches.
 func (m *Maker) Request(callID uint64, request wire.Body, touched ...*collection.Collection) {
 	link := m.env.Link
-	var storeName string
+	var storeName, joinedWrite string
 	call := m.env.Waits.New(func(err error) {
-		m.env.Page.Emit(&page.Done{ID: callID, Store: storeName, Error: fault.From(err)})
+		m.env.Page.Emit(&page.Done{ID: callID, Store: storeName, JoinedWrite: joinedWrite, Error: fault.From(err)})
 	})
 	m.env.CallWhenDeclared(request, func(reply *wire.Reply, err error) {
 		if err != nil {
 			call.Settle(err)
 			return
 		}
-		storeName = reply.Store
+		storeName, joinedWrite = reply.Store, reply.JoinedWrite
 		isShown := m.queries.AreShowing(reply.Seq, touched)
 		m.env.Waits.Until(func() bool {
 			isLost := link.StoreName() != storeName

@@ -1,13 +1,16 @@
 import { checkOptions } from '../base/check.js'
+import { WriteRejected } from '../base/errors.js'
 import { Listeners } from '../base/listeners.js'
 import { type CollectionHost, type CollectionStatus, FIRST_STATUS } from '../bridge/collection-host.js'
 import { SQL_GROUP } from '../remembered/cache.js'
 import { Forgetter } from '../remembered/forgetter.js'
+import type { Update } from '../schema/changes.js'
 import type { DeclaredCollection } from '../schema/declaration.js'
 import { invalidQuery, toSearch } from '../schema/filter.js'
 import { toTopLevel, usesRelations } from '../schema/levels.js'
 import { toPartitionCells } from '../schema/partitions.js'
 import type { Include, NestedRow, Nothing } from '../schema/relation-types.js'
+import { serverSetKey } from '../schema/server-set.js'
 import type { Table } from '../schema/table.js'
 import type {
   Columns,
@@ -31,10 +34,31 @@ import type { WaitOptions } from './live.js'
 import { Opaque } from './opaque.js'
 import { Pin } from './pin.js'
 import { Query } from './query.js'
-import { makeWrite, type OnSent, type Write, type WriteOptions } from './write.js'
+import { awaitRealKey } from './real-key.js'
+import {
+  type DeleteOptions,
+  makeWrite,
+  type UpdateOptions,
+  type Write,
+  type WriteHooks,
+  type WriteOptions,
+} from './write.js'
 
-/** One collection of a database. `D` names the columns that have defaults, and `L` has its relations. */
-export class Collection<C extends Columns, K, D = never, L = Nothing> extends Opaque {
+type KeyName<K> = K extends readonly (infer Name)[] ? Name : K
+
+/**
+ * What `accepted` resolves with for an insert. `S` names the columns that the server sets. It is a
+ * kind of void, so that any insert's write fits where a `Write` is wanted.
+ */
+// biome-ignore lint/suspicious/noConfusingVoidType: see above.
+type AcceptedInsert<C extends Columns, K, S> = void &
+  ([S & KeyName<K>] extends [never] ? unknown : { readonly key: Key<C, K> })
+
+/**
+ * One collection of a database. `D` names the columns that an insert may leave out, `L` has its relations,
+ * and `S` names the columns that the server sets.
+ */
+export class Collection<C extends Columns, K, D = never, L = Nothing, S = never> extends Opaque {
   readonly #context: DatabaseContext
   readonly #declared: DeclaredCollection
   readonly #listeners = new Listeners<CollectionStatus>()
@@ -128,46 +152,86 @@ export class Collection<C extends Columns, K, D = never, L = Nothing> extends Op
     return new Count(this.#context, toTopLevel(this.#declared, given).spec, toSearch(spec, given.search))
   }
 
-  /** Resolves once the row is on disk and shown, with a write that also has the row's key. */
-  insert(row: NewRow<C, D>, options?: WriteOptions): Promise<Write & { readonly key: Key<C, K> }> {
+  /**
+   * Resolves once the row is on disk and shown, with a write that also has the row's key. If the server sets
+   * that, it is a temporary one, and `accepted` resolves with the real one.
+   */
+  insert(
+    row: NewRow<C, D>,
+    options?: WriteOptions,
+  ): Promise<Write<AcceptedInsert<C, K, S>> & { readonly key: Key<C, K> }> {
     return this.#put('insert', row, options)
   }
 
-  /** Inserts or replaces a row of a local collection. */
+  /** Inserts a row, or replaces the one that has its key. */
   upsert(row: NewRow<C, D>, options?: WriteOptions): Promise<Write & { readonly key: Key<C, K> }> {
     return this.#put('upsert', row, options)
   }
 
-  async #put(verb: 'insert' | 'upsert', row: NewRow<C, D>, options: WriteOptions | undefined) {
+  async #put<Accepted>(verb: 'insert' | 'upsert', row: NewRow<C, D>, options: WriteOptions | undefined) {
     let key: unknown
-    const write = await this.#write(options, (editor) => {
+    const edit = (editor: Editor<C, K, D>) => {
       key = editor[verb](row)
+    }
+    const hasTemporaryKey = serverSetKey(this.#declared).length > 0
+    const readAccepted = async () => ({ key: await this.#acceptedKey(key as Key<C, K>) })
+    const write = await this.#write(options, edit, hasTemporaryKey ? { readAccepted } : {})
+    return Object.assign(write as Write<unknown> as Write<Accepted>, { key: key as Key<C, K> })
+  }
+
+  /** An action need not return a key. Its write is accepted all the same, and keeps the temporary one. */
+  #acceptedKey(temporary: Key<C, K>): Promise<Key<C, K>> {
+    return this.realKey(temporary).catch((error) => {
+      if (error instanceof WriteRejected) return temporary
+      throw error
     })
-    return Object.assign(write, { key: key as Key<C, K> })
   }
 
   /**
    * Changes some columns of a stored row. It resolves once that is on disk and shown. In a database from
-   * `createDatabase`, this tab's queries show the new values before it returns.
+   * `createDatabase`, this tab's queries show plain values before it returns.
    */
-  update(key: Key<C, K>, patch: Patch<C>, options?: WriteOptions): Promise<Write> {
+  update(key: Key<C, K>, patch: Update<C>, options?: UpdateOptions<C>): Promise<Write> {
     const earlyUpdates = this.#context.earlyUpdates?.get(this.table.name)
-    // An empty patch makes no edit.
-    const showEarly: OnSent = ([edit], answered) => edit && earlyUpdates?.show(edit.row, answered)
-    return this.#write(options, (editor) => editor.update(key, patch), showEarly)
+    return this.#write(options, (editor) => editor.update(key, patch, { expect: options?.expect }), {
+      ownOptions: ['expect', 'coalesce'],
+      // An empty patch makes no edit.
+      onSent: ([edit], answered) => {
+        if (!edit || edit.terms?.changes?.length) return
+        earlyUpdates?.show(edit.row, answered, this.#context.client.session?.temporaryKeys)
+      },
+    })
   }
 
   /** Deletes a row, whether or not it is stored. It resolves once that is on disk and shown. */
-  delete(key: Key<C, K>, options?: WriteOptions): Promise<Write> {
-    return this.#write(options, (editor) => editor.delete(key))
+  delete(key: Key<C, K>, options?: DeleteOptions<C>): Promise<Write> {
+    const edit = (editor: Editor<C, K, D>) => editor.delete(key, { expect: options?.expect })
+    return this.#write(options, edit, { ownOptions: ['expect'] })
   }
 
   #write(
     options: WriteOptions | undefined,
     edit: (editor: Editor<C, K, D>) => void,
-    onSent?: OnSent,
+    hooks: WriteHooks,
   ): Promise<Write> {
-    return makeWrite(this.#context, options ?? {}, (edits) => edit(edits.editor(this.#declared)), onSent)
+    return makeWrite(this.#context, options ?? {}, (edits) => edit(edits.editor(this.#declared)), hooks)
+  }
+
+  /**
+   * Resolves with the server's key for a temporary one, as soon as there is one, and with any other key as it
+   * is. It rejects with `WriteRejected` if the row never gets one.
+   */
+  async realKey(key: Key<C, K>, { signal }: WaitOptions = {}): Promise<Key<C, K>> {
+    const cells = await awaitRealKey(this.#context, this.table.name, this.table.encodeKey(key), signal)
+    return this.table.decodeKey(cells) as Key<C, K>
+  }
+
+  /** Returns a text that tells a row from the collection's others. It stays the same when the server's key replaces a temporary one. */
+  renderKey(row: Pick<Row<C>, KeyName<K> & keyof C>): string {
+    const { table } = this
+    const cells = table.encodeKey(row)
+    const first = this.#context.client.session?.temporaryKeys?.withFirstKeys(table.name, cells) ?? cells
+    return table.keyText(table.decodeCells(first))
   }
 
   /** Resolves with the row that has this key, or undefined if the server has none. */

@@ -20,8 +20,15 @@ import { makeWrite, type Write, type WriteOptions } from './write.js'
 import { WriteGate } from './write-gate.js'
 import { Writes } from './writes.js'
 
-/** The names of a declaration's columns that have defaults. */
-type Defaulted<T> = T extends { defaults?: infer D } ? keyof D : never
+/** The names of a declaration's columns that the server sets. */
+type ServerSet<T> = 'serverSet' extends keyof T
+  ? NonNullable<T['serverSet']> extends readonly (infer Name)[]
+    ? Name
+    : never
+  : never
+
+/** The names of a declaration's columns that an insert may leave out, though they cannot be null. */
+type Defaulted<T> = (T extends { defaults?: infer D } ? keyof D : never) | ServerSet<T>
 
 /** What `db.write` gives its function: each collection, to change as part of that write. */
 export type WriteTransaction<S extends Schema> = {
@@ -46,7 +53,13 @@ export interface DatabaseStatus {
 /** What `createDatabase` returns, and `open` resolves with. */
 export class Database<S extends Schema> extends Opaque {
   readonly collections: {
-    readonly [N in keyof S]: Collection<S[N]['columns'], S[N]['key'], Defaulted<S[N]>, LinksOf<S, N>>
+    readonly [N in keyof S]: Collection<
+      S[N]['columns'],
+      S[N]['key'],
+      Defaulted<S[N]>,
+      LinksOf<S, N>,
+      ServerSet<S[N]>
+    >
   }
   readonly writes: Writes
   /** Resolves once stored rows can be read, or rejects with why they cannot. Nothing needs to await it. */

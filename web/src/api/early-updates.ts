@@ -1,5 +1,6 @@
 import type { Cell } from '../bridge/protocol.js'
 import type { NotifyApp } from '../bridge/runtime-client.js'
+import type { TemporaryKeys } from '../bridge/temporary-keys.js'
 import type { DeclaredCollection } from '../schema/declaration.js'
 import type { Table } from '../schema/table.js'
 
@@ -69,25 +70,37 @@ export class EarlyUpdates {
    * Shows an update's cells, which include its key, until `answered` settles. By then the store's rows
    * have the update, or the store has refused it.
    */
-  show(cells: Record<string, Cell>, answered: Promise<unknown>): void {
+  show(
+    cells: Record<string, Cell>,
+    answered: Promise<unknown>,
+    temporaryKeys: TemporaryKeys | undefined,
+  ): void {
     const table = this.#table
-    const decoded = Object.entries(cells).map(
-      ([name, cell]) => [name, table.decodeValue(table.column(name), cell)] as const,
-    )
-    const key = table.keyText(Object.fromEntries(decoded))
-    // The row keeps its own spelling of its key.
-    const values = Object.fromEntries(decoded.filter(([name]) => !table.key.includes(name)))
-
-    const updates = this.#updatesByKey.get(key) ?? new Set()
-    this.#updatesByKey.set(key, updates)
-    updates.add(values)
+    const values: Values = {}
+    /** The row's keys. It has a second if the server's replaces a temporary one meanwhile. */
+    const keys = new Set<string>()
+    const addToRow = () => {
+      const decoded = table.decodeCells(temporaryKeys?.withRealKeys(table.name, cells) ?? cells)
+      const key = table.keyText(decoded)
+      // The row keeps its own spelling of its key.
+      for (const name of table.key) delete decoded[name]
+      Object.assign(values, decoded)
+      keys.add(key)
+      this.#updatesByKey.set(key, (this.#updatesByKey.get(key) ?? new Set()).add(values))
+    }
+    addToRow()
+    const stopFollowingKeys = temporaryKeys?.changes.add(addToRow)
     const remove = () => {
-      updates.delete(values)
-      if (updates.size === 0) this.#updatesByKey.delete(key)
-      this.#tellWatchers(key)
+      stopFollowingKeys?.()
+      for (const key of keys) {
+        const updates = this.#updatesByKey.get(key)
+        updates?.delete(values)
+        if (updates?.size === 0) this.#updatesByKey.delete(key)
+        this.#tellWatchers(key)
+      }
     }
     answered.then(remove, remove)
-    this.#tellWatchers(key)
+    for (const key of keys) this.#tellWatchers(key)
   }
 
   /** Every query gets its new result before any of the app's code runs, as it does for a commit. */

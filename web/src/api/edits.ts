@@ -1,33 +1,40 @@
 // The ops of one write, checked as the app makes them.
 
-import { isPlainObject } from '../base/check.js'
+import { checkOptions, isPlainObject } from '../base/check.js'
 import { showValue, TabstepError } from '../base/errors.js'
-import type { Edit } from '../bridge/protocol.js'
+import type { Cell, ChangeSpec, Edit, OpTerms } from '../bridge/protocol.js'
 import { MAX_WRITE_OPS } from '../bridge/protocol.js'
+import { encodeChange, RelativeChange, type Update } from '../schema/changes.js'
 import { type DeclaredCollection, fillDefaults } from '../schema/declaration.js'
+import { checkTemporaryKey, serverSetKey } from '../schema/server-set.js'
 import type { Columns, Key, NewRow, Patch } from '../schema/types.js'
+
+export interface ExpectOptions<C extends Columns> {
+  /** Values that the row must have. Otherwise the write is rejected, here or on the server. */
+  expect?: Patch<C> | undefined
+}
 
 /** One collection within a write. `D` names the columns that have defaults. */
 export interface Editor<C extends Columns, K, D = never> {
-  /** Returns the row's key, which a default may have made. */
+  /** Returns the row's key, which a default may have made. It is a temporary one if the server sets it. */
   insert(row: NewRow<C, D>): Key<C, K>
-  /** Inserts or replaces a row of a local collection. */
+  /** Inserts a row, or replaces the one that has its key. */
   upsert(row: NewRow<C, D>): Key<C, K>
-  update(key: Key<C, K>, patch: Patch<C>): void
-  delete(key: Key<C, K>): void
+  update(key: Key<C, K>, patch: Update<C>, options?: ExpectOptions<C>): void
+  delete(key: Key<C, K>, options?: ExpectOptions<C>): void
 }
 
 /** Collects the ops of one write. */
 export class Edits {
   readonly list: Edit[] = []
   readonly #canUpload: boolean
-  /** How many ops the app has made. An upsert is one op, though it adds two edits to the list. */
-  #opCount = 0
+  readonly #isPrediction: boolean
   #closed = false
 
-  /** `canUpload` is whether the database was opened with `upload`. */
-  constructor(canUpload: boolean) {
+  /** `canUpload` is whether the database can upload at all, and `isPrediction` whether the write has an action. */
+  constructor({ canUpload, isPrediction }: { canUpload: boolean; isPrediction: boolean }) {
     this.#canUpload = canUpload
+    this.#isPrediction = isPrediction
   }
 
   /** Makes every later op throw. The app may have kept an editor beyond its write. */
@@ -36,46 +43,85 @@ export class Edits {
   }
 
   editor<C extends Columns, K, D>(declared: DeclaredCollection): Editor<C, K, D> {
-    const { table, source, defaults } = declared
-    const add = (op: Edit['op'], row: Edit['row'], { counted } = { counted: true }) => {
-      if (this.#closed) throw new TabstepError('aborted', 'this write has been made already; begin another')
-      if (source && !this.#canUpload) {
-        const message = `${table.name} is synced, so a write to it must be uploaded; give the database an upload function`
-        throw new TabstepError('read-only', message)
-      }
-      if (counted) this.#countOp()
-      this.list.push({ collection: table.name, op, row })
-    }
-    const put = (given: unknown, { replace }: { replace: boolean }) => {
-      const row = fillDefaults(checkedCopy(declared, given), defaults)
-      const cells = table.encodeRow(row)
-      // An upsert is counted before its delete, so that one which is refused leaves nothing.
-      if (replace) add('delete', table.encodeKey(row))
-      add('insert', cells, { counted: !replace })
-      return table.decodeKey(cells) as Key<C, K>
-    }
+    const { table } = declared
     return {
-      insert: (row) => put(row, { replace: false }),
-      upsert(row) {
-        if (!source) return put(row, { replace: true })
-        const message = `${table.name} is synced, and only its server knows whether a row exists; use insert() or update()`
-        throw new TabstepError('unsupported', message)
+      insert: (row) => table.decodeKey(this.#insert(declared, row)) as Key<C, K>,
+      upsert: (row) => table.decodeKey(this.#upsert(declared, row)) as Key<C, K>,
+      update: (key, patch, options) => this.#update(declared, key, patch, options),
+      delete: (key, options) => {
+        const expect = encodeExpect(declared, options)
+        this.#add(declared, 'delete', table.encodeKey(key), expect && { expect })
       },
-      update(key, patch) {
-        const cells = table.encodeUpdate(key, checkedCopy(declared, patch))
-        const setsMoreThanKey = Object.keys(cells).length > table.key.length
-        if (setsMoreThanKey) add('update', cells)
-      },
-      delete: (key) => add('delete', table.encodeKey(key)),
     }
   }
 
-  #countOp(): void {
-    this.#opCount++
-    if (this.#opCount > MAX_WRITE_OPS) {
+  #insert(declared: DeclaredCollection, row: unknown): Edit['row'] {
+    const cells = encodeNewRow(declared, row)
+    checkTemporaryKey(declared, cells)
+    this.#add(declared, 'insert', cells)
+    return cells
+  }
+
+  #upsert(declared: DeclaredCollection, row: unknown): Edit['row'] {
+    const { table } = declared
+    if (serverSetKey(declared).length > 0) {
+      const message = `the server sets the key of ${table.name}, so upsert() cannot name a row; use insert() or update()`
+      throw new TabstepError('unsupported', message)
+    }
+    const cells = encodeNewRow(declared, row)
+    this.#add(declared, 'insert', cells, { upsert: true })
+    return cells
+  }
+
+  #update(declared: DeclaredCollection, key: unknown, patch: unknown, options: unknown): void {
+    const { table, spec } = declared
+    const values = checkedCopy(declared, patch)
+    const changes: ChangeSpec[] = []
+    for (const [name, value] of Object.entries(values)) {
+      if (!(value instanceof RelativeChange)) continue
+      changes.push(encodeChange(table, name, value))
+      delete values[name]
+    }
+    const cells = table.encodeUpdate(key, values)
+    const expect = encodeExpect(declared, options)
+    const setNames = Object.keys(cells).filter((name) => !table.key.includes(name))
+    const isLost = setNames.length > 0 && setNames.every((name) => spec.serverSet?.includes(name))
+    if (isLost && changes.length === 0 && !this.#isPrediction) {
+      const message = `the server sets ${table.name}.${setNames[0]}, so this update would upload nothing; to write that column, take it out of serverSet`
+      throw new TabstepError('invalid-value', message)
+    }
+    if (changes.length > 0 || expect) this.#add(declared, 'update', cells, { changes, expect })
+    else if (setNames.length > 0) this.#add(declared, 'update', cells)
+  }
+
+  #add({ table, source }: DeclaredCollection, op: Edit['op'], row: Edit['row'], terms?: OpTerms): void {
+    if (this.#closed) throw new TabstepError('aborted', 'this write has been made already; begin another')
+    if (source && !this.#canUpload) {
+      const message = `${table.name} is synced, so a write to it must be uploaded; give the database an upload function`
+      throw new TabstepError('read-only', message)
+    }
+    if (this.list.length === MAX_WRITE_OPS) {
       throw new TabstepError('too-large', `a write can have at most ${MAX_WRITE_OPS} ops; split it`)
     }
+    this.list.push({ collection: table.name, op, row, terms })
   }
+}
+
+function encodeNewRow(declared: DeclaredCollection, row: unknown): Edit['row'] {
+  return declared.table.encodeRow(fillDefaults(checkedCopy(declared, row), declared.defaults))
+}
+
+/** It returns undefined if the options expect nothing. */
+function encodeExpect(declared: DeclaredCollection, options: unknown = {}): Record<string, Cell> | undefined {
+  const { expect } = checkOptions(options, ['expect'], 'invalid-value', 'an op of a write')
+  if (expect === undefined) return undefined
+  const values = checkedCopy(declared, expect)
+  // To skip it, as a patch does, would drop a guard in silence.
+  const undefinedName = Object.keys(values).find((name) => values[name] === undefined)
+  if (undefinedName) {
+    throw new TabstepError('invalid-value', `expect.${undefinedName} is undefined; give a value, or null`)
+  }
+  return Object.keys(values).length > 0 ? declared.table.encodePatch(values) : undefined
 }
 
 /** Copies a row or a patch. It throws if that is not an object, or names a column that is not declared. */

@@ -1,7 +1,7 @@
 import { checkOptions } from '../base/check.js'
 import { showValue, TabstepError } from '../base/errors.js'
 import type { AssetOptions } from '../bridge/assets.js'
-import type { Upload } from '../bridge/uploader.js'
+import type { Upload, UploadBatch, UploadFunction } from '../bridge/uploader.js'
 import { joinAtomicGroups } from '../schema/atomic.js'
 import { checkCollections, type Schema } from '../schema/declaration.js'
 import { type DatabaseName, toScope } from '../tabs/scope.js'
@@ -14,6 +14,8 @@ export interface OpenOptions<S extends Schema> extends DatabaseName, AssetOption
   atomic?: readonly (readonly (keyof NoInfer<S> & string)[])[] | undefined
   /** Sends a write to the app's server. Without it, only local collections can be written. */
   upload?: Upload | undefined
+  /** Takes the place of `upload`, and sends many writes at once. */
+  uploadBatch?: UploadBatch | undefined
   /** Raise it with each change of the declarations. A page with a lower one is then `outdated`. */
   version?: number | undefined
   /** Collections that the app no longer has. Their stored rows are deleted, local ones too. */
@@ -37,6 +39,17 @@ export interface CheckedOptions {
   remember: boolean
 }
 
+function checkUploadFunction({ upload, uploadBatch }: Record<string, unknown>): UploadFunction | undefined {
+  const invalid = (message: string) => new TabstepError('invalid-declaration', message)
+  for (const [name, given] of Object.entries({ upload, uploadBatch })) {
+    if (given !== undefined && typeof given !== 'function') {
+      throw invalid(`${name} is a function, not ${showValue(given)}`)
+    }
+  }
+  if (upload && uploadBatch) throw invalid('uploadBatch takes the place of upload; give only one of them')
+  return upload || uploadBatch ? ({ upload, uploadBatch } as UploadFunction) : undefined
+}
+
 export function checkOpenOptions(options: unknown, caller: string): CheckedOptions {
   const known = [
     'name',
@@ -44,6 +57,7 @@ export function checkOpenOptions(options: unknown, caller: string): CheckedOptio
     'collections',
     'atomic',
     'upload',
+    'uploadBatch',
     'version',
     'drop',
     'fallback',
@@ -52,11 +66,10 @@ export function checkOpenOptions(options: unknown, caller: string): CheckedOptio
     'signal',
   ]
   const given = checkOptions(options, known, 'invalid-declaration', caller)
-  const { collections, upload, version = 0, drop = [], fallback, remember = true, assets, signal } = given
+  const { collections, version = 0, drop = [], fallback, remember = true, assets, signal } = given
   const invalid = (message: string) => new TabstepError('invalid-declaration', message)
   const scope = toScope(given, caller)
-  if (upload !== undefined && typeof upload !== 'function')
-    throw invalid(`upload is a function, not ${showValue(upload)}`)
+  const upload = checkUploadFunction(given)
   if (typeof version !== 'number' || !Number.isSafeInteger(version) || version < 0) {
     throw invalid(`version is a whole number from 0 up, not ${showValue(version)}`)
   }
@@ -81,7 +94,7 @@ export function checkOpenOptions(options: unknown, caller: string): CheckedOptio
   const settings = {
     scope,
     declared,
-    upload: upload as Upload | undefined,
+    upload,
     version,
     drop: [...drop],
     allowsMemory: !!fallback,

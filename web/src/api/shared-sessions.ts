@@ -55,7 +55,12 @@ function startSession(settings: SessionSettings, fingerprint: unknown[]): Shared
 
 /** Lists the settings so that `===` can compare them: data as JSON, and the app's functions as they are. */
 function fingerprintOf({ declared, upload, ...data }: SessionSettings): unknown[] {
-  return [JSON.stringify(data), upload, ...declared.flatMap(collectionFingerprint)]
+  return [
+    JSON.stringify(data),
+    upload?.upload,
+    upload?.uploadBatch,
+    ...declared.flatMap(collectionFingerprint),
+  ]
 }
 
 function collectionFingerprint({ spec, source, defaults }: DeclaredCollection): unknown[] {

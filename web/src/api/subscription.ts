@@ -4,6 +4,7 @@ import { TabstepError, toError } from '../base/errors.js'
 import type { Command, ResultEvent } from '../bridge/protocol.js'
 import type { NotifyApp } from '../bridge/runtime-client.js'
 import { decodeRows, type RowDecoder } from '../schema/row-shape.js'
+import type { Session } from '../tabs/session.js'
 import type { DatabaseContext } from './context.js'
 import type { Result } from './live.js'
 
@@ -31,6 +32,12 @@ export const EMPTY_RESULT: Result<never> = Object.freeze({
   hasMore: false,
 })
 
+type QueryCommand = Extract<Command, { type: 'subscribe' | 'select' | 'nest' }>
+
+function isQuery(command: Command): command is QueryCommand {
+  return ['subscribe', 'select', 'nest'].includes(command.type)
+}
+
 /** It subscribes as it is made, or as soon as there is a runtime. If the database has ended, its result comes at once. */
 export class Subscription<R> {
   /** It is undefined until the runtime has been asked. */
@@ -43,6 +50,8 @@ export class Subscription<R> {
   readonly #onResult: OnResult<R>
   #lastResult: Result<R> = EMPTY_RESULT
   #removeEndListener = () => {}
+  #stopFollowingKeys = () => {}
+  #shownResult: (() => Result<R>) | undefined
   #closed = false
 
   constructor(context: DatabaseContext, spec: SubscriptionSpec<R>, onResult: OnResult<R>) {
@@ -54,27 +63,58 @@ export class Subscription<R> {
       return
     }
     this.#removeEndListener = context.lifetime.onEnd((reason) => this.#onDatabaseEnd(reason))
-    context.client.withSession(({ runtime }) => {
-      if (this.#closed) return
-      this.id = runtime.addResultHandler((event) => this.#onEvent(event))
-      runtime.send(spec.subscribeCommand(this.id))
+    context.client.withSession((session) => {
+      if (!this.#closed) this.#start(session)
     })
+  }
+
+  #start(session: Session): void {
+    const keys = session.temporaryKeys
+    const command = this.#spec.subscribeCommand(0)
+    if (!keys || !isQuery(command) || !keys.mayBeIn(command)) {
+      this.#subscribe(session, (id) => this.#spec.subscribeCommand(id))
+      return
+    }
+    // A query that names a temporary key asks again with the real one, and keeps its rows meanwhile (law R2).
+    let asked = command
+    const followKeys = () => {
+      const wanted = keys.queryWithRealKeys(asked)
+      if (this.id !== undefined && JSON.stringify(wanted) === JSON.stringify(asked)) return
+      asked = wanted
+      // The app may have set another limit since.
+      const { limit } = command.query
+      this.#unsubscribe()
+      this.#subscribe(session, (id) => ({ ...wanted, id, query: { ...wanted.query, limit } }))
+    }
+    this.#stopFollowingKeys = keys.changes.add(followKeys)
+    if (keys.hasLoaded) followKeys()
+  }
+
+  #subscribe({ runtime, shownResults }: Session, makeCommand: (id: number) => Command): void {
+    this.id = runtime.addResultHandler((event) => this.#onEvent(event))
+    runtime.send(makeCommand(this.id))
+    if (this.#shownResult) shownResults.set(this.id, this.#shownResult)
+  }
+
+  #unsubscribe(): void {
+    if (this.id === undefined) return
+    this.#stopResults()
+    this.#context.client.session?.shownResults.delete(this.id)
+    this.#context.client.send({ type: 'unsubscribe', id: this.id })
   }
 
   /** The runtime does not know of provisional rows, so the inspector asks the page for what is shown. */
   showToInspector(shownResult: () => Result<R>): void {
-    this.#context.client.withSession(({ shownResults }) => {
-      if (!this.#closed && this.id !== undefined) shownResults.set(this.id, shownResult)
-    })
+    this.#shownResult = shownResult
+    if (!this.#closed && this.id !== undefined)
+      this.#context.client.session?.shownResults.set(this.id, shownResult)
   }
 
   close(): void {
     this.#closed = true
     this.#removeEndListener()
-    this.#stopResults()
-    if (this.id === undefined) return
-    this.#context.client.session?.shownResults.delete(this.id)
-    this.#context.client.send({ type: 'unsubscribe', id: this.id })
+    this.#stopFollowingKeys()
+    this.#unsubscribe()
   }
 
   #stopResults(): void {

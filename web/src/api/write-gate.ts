@@ -81,8 +81,7 @@ export class WriteGate {
 
 function changesRowOf({ table, keys }: PreviewedRows, { collection, op, row }: Edit): boolean {
   if (collection !== table.name || op === 'insert') return false
-  const key = table.key.map((name) => [name, table.decodeValue(table.column(name), row[name] ?? null)])
-  return keys.has(table.keyText(Object.fromEntries(key)))
+  return keys.has(table.keyText(table.decodeCells(row)))
 }
 
 /**

@@ -16,6 +16,9 @@ export interface WriteEntry {
   readonly state: 'pending' | 'accepted' | 'rejected'
   readonly createdAt: Date
   readonly meta: Json
+  /** The server's function that the write is for, if it names one. */
+  readonly action?: string | undefined
+  readonly args?: Json | undefined
   /** As they are uploaded. */
   readonly ops: readonly UploadOp[]
   /** How many uploads have failed. */
@@ -27,12 +30,14 @@ export interface WriteEntry {
 function toEntry(cells: Cell[]): WriteEntry {
   const cell = (column: (typeof OUTBOX_COLUMNS)[number]) => `${cells[OUTBOX_COLUMNS.indexOf(column)]}`
   const fault = JSON.parse(cell('error'))
+  // A write of version 2 has an object in this column, with its ops and any action.
+  const content = JSON.parse(cell('ops'))
   return Object.freeze({
     id: cell('id'),
     state: cell('state') as WriteEntry['state'],
     createdAt: new Date(Number(cell('created'))),
     meta: JSON.parse(cell('meta')),
-    ops: JSON.parse(cell('ops')),
+    ...(Array.isArray(content) ? { ops: content } : content),
     attempts: Number(cell('attempts')),
     ...(fault && { error: toError(fault) }),
   })

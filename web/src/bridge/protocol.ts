@@ -1,7 +1,5 @@
 // Generated from internal/page by "make generate". Do not edit.
 
-import type { UploadBody } from '../api/upload-body.js'
-
 /** A value as JSON. What JSON would round or cannot say is a string. */
 export type Cell = string | number | boolean | null | Cell[]
 
@@ -28,6 +26,16 @@ export const OUTBOX_COLUMNS = [
   'ops',
   'state',
   'txid',
+] as const
+
+export const KEYS = 'tabstep_keys'
+export const KEYS_COLUMNS = [
+  'collection',
+  'column',
+  'outcome',
+  'state',
+  'temporary',
+  'write',
 ] as const
 
 /** OpenCommand is the first command. It is answered once the store has the collections. */
@@ -101,8 +109,8 @@ export interface AnswerCommand {
   headers?: Record<string, string> | undefined
   /** Params answers AskPartitionParams. */
   params?: Record<string, string> | undefined
-  /** Txid answers Upload with the server's transaction, in digits. */
-  txid?: string | undefined
+  /** Outcomes answers Upload, for all of its writes or for the first few. */
+  outcomes?: UploadOutcome[] | undefined
   /** Edits answers Migrate with the new rows. */
   edits?: Edit[] | undefined
 }
@@ -124,6 +132,8 @@ export interface SetOwnerRoleCommand {
 export interface SetUploaderRoleCommand {
   type: 'uploader'
   on: boolean
+  /** InBatches is true if the app takes several writes at once. */
+  inBatches?: boolean | undefined
 }
 
 /** ResyncCommand has a collection loaded again. */
@@ -224,6 +234,11 @@ export interface WriteCommand {
   /** Meta is JSON. */
   meta: string
   edits: Edit[]
+  /** Action names the server's function that the edits only predict. Args is JSON. */
+  action?: string | undefined
+  args?: string | undefined
+  /** Coalesce lets a lone update join the outbox's last write. */
+  coalesce?: boolean | undefined
   /** Repeated is true if a runtime that has crashed may have made the write already. */
   repeated?: boolean | undefined
 }
@@ -489,6 +504,8 @@ export interface DoneEvent {
   rows?: Cell[][] | undefined
   /** Store is the one that a write was made in. */
   store?: string | undefined
+  /** JoinedWrite is the id of the write that it was coalesced with. */
+  joinedWrite?: string | undefined
 }
 
 /** ResultEvent is what a subscription now shows. */
@@ -595,11 +612,12 @@ export interface StopSourceEvent {
   error: Fault
 }
 
-/** UploadEvent asks the app to send a write to its server. */
+/** UploadEvent asks the app to send a write to its server, or a batch of them. */
 export interface UploadEvent {
   type: 'upload'
   id: number
-  body: UploadBody
+  /** Bodies has each write's, as JSON. */
+  bodies: string[]
 }
 
 /** AskHeadersEvent asks the app for the headers of a source's next request. */
@@ -689,6 +707,10 @@ export interface CollectionSpec {
   partitionBy?: string[] | undefined
   /** KeepFor is how many milliseconds unused rows are kept. Without it they are kept for ever. */
   keepFor?: number | undefined
+  /** ServerSet lists the columns whose values are never uploaded. Those of the key are temporary until the server has set them. */
+  serverSet?: string[] | undefined
+  /** KeyRefs lists the columns that can hold a temporary key: the collection's own, and those that relations tie to any. */
+  keyRefs?: KeyRef[] | undefined
   /** Source is absent if the source is a function in the page, or the collection is local. */
   source?: SourceSpec | undefined
 }
@@ -706,11 +728,22 @@ export interface Fault {
   message: string
 }
 
+/** UploadOutcome is what has become of the upload of one write. */
+export interface UploadOutcome {
+  /** Txid is the server's transaction, in digits, and Keys the JSON of the keys that it has set. */
+  txid?: string | undefined
+  keys?: string | undefined
+  /** Error is absent if the server has accepted the write. */
+  error?: Fault | undefined
+}
+
 /** Edit is one insert, update or delete. */
 export interface Edit {
   collection: string
   op: Verb
   row: Record<string, Cell>
+  /** Terms is absent if the edit only sets values. */
+  terms?: OpTerms | undefined
 }
 
 /** QuerySpec is a query as JSON: how it travels between the page, the runtime and the
@@ -802,6 +835,11 @@ export interface ElectricSettings {
   evictIfForbidden?: boolean | undefined
 }
 
+export type KeyState =
+  | 'waiting'
+  | 'replaced'
+  | 'failed'
+
 /** Kept stands for rows of a subscription's last result, which so keep their identity. */
 export interface Kept {
   from: number
@@ -849,6 +887,14 @@ export interface RelationSpec {
   cascade?: boolean | undefined
   /** NoForeignKey is true if the server may have related rows before a row is inserted. */
   noForeignKey?: boolean | undefined
+}
+
+/** KeyRef says that a column can hold the values of a key column that the server sets. */
+export interface KeyRef {
+  column: string
+  /** Collection and KeyColumn name that key column. */
+  collection: string
+  keyColumn: string
 }
 
 /** SourceSpec names a kind of source in Go, and has its settings. */
@@ -903,6 +949,17 @@ export type Verb =
   | 'update'
   | 'delete'
 
+/** OpTerms is what an op of a write has besides its values. As the op's note, it is part of the file format. */
+export interface OpTerms {
+  changes?: ChangeSpec[] | undefined
+  /** Expect has the cells that the row must have. */
+  expect?: Record<string, Cell> | undefined
+  /** Upsert lets an insert replace the row that has its key. */
+  upsert?: boolean | undefined
+  /** Sent is the store's own mark on changes that the server may have applied. */
+  sent?: boolean | undefined
+}
+
 /** FilterSpec is a filter as JSON. Its values are cells. */
 export interface FilterSpec {
   op: Operator
@@ -936,6 +993,13 @@ export type ElectricMode =
   | 'eager'
   | 'on-demand'
   | 'progressive'
+
+/** ChangeSpec makes a column's new value from its old one. Its operand is a cell of the column's type. */
+export interface ChangeSpec {
+  column: string
+  kind: string
+  operand: Cell
+}
 
 export type Operator =
   | 'and'

@@ -1,10 +1,9 @@
-import type { UploadBody } from '../api/upload-body.js'
+import type { UploadBody, UploadResult } from '../api/upload-body.js'
 import { isPlainObject } from '../base/check.js'
 import { showValue, TabstepError, toFault, WriteRejected } from '../base/errors.js'
-import type { Txid } from '../schema/types.js'
 import { toTxid } from '../schema/values.js'
 import { whenAborted } from '../tabs/signals.js'
-import type { Fault } from './protocol.js'
+import type { UploadOutcome } from './protocol.js'
 import type { RuntimeClient } from './runtime-client.js'
 
 /** Resolves once the server has committed the write. Any throw but `WriteRejected` is tried again. */
@@ -12,7 +11,17 @@ export type Upload = (
   write: UploadBody,
   options: { signal: AbortSignal },
   // biome-ignore lint/suspicious/noConfusingVoidType: a function with no return statement must fit.
-) => Promise<{ txid: Txid | null | undefined } | undefined | void>
+) => Promise<UploadResult | undefined | void>
+
+/** Resolves with an outcome for each write, in order. A shorter list leaves the rest to be sent again, and a throw all. */
+export type UploadBatch = (
+  writes: UploadBody[],
+  options: { signal: AbortSignal },
+) => Promise<readonly (UploadResult | WriteRejected | undefined)[]>
+
+/** The app's function, of whichever kind. */
+export type UploadFunction =
+  { upload: Upload; uploadBatch?: undefined } | { upload?: undefined; uploadBatch: UploadBatch }
 
 /** A write whose uploads keep failing. All later writes wait behind it. */
 export interface FailingWrite {
@@ -26,24 +35,30 @@ export interface FailingWrite {
 /** A server's whole error page would otherwise be stored, and sent to every tab. */
 const MAX_REASON_LENGTH = 10_000
 
-/** Calls the app's `upload` for the runtime, which decides what to send and when. */
+/** The handlers and the development server that read only version 1 say so when they refuse another. */
+const READS_VERSION_1 = /\bversion 1\b/
+
+const UPGRADE_ADVICE =
+  "this write needs version 2 of the upload body, so upgrade the server: use createUploadHandler from 'tabstep/server' or Go's server/upload in the place of a pasted handler, or a newer tabstep-dev"
+
+/** Calls the app's `upload` or `uploadBatch` for the runtime, which decides what to send and when. */
 export class Uploader {
   readonly #runtime: RuntimeClient
-  readonly #uploadFunction: Upload
+  readonly #app: UploadFunction
   readonly #onUploadEnded: (failed: boolean) => void
   readonly #running = new Map<number, AbortController>()
 
   /** `onUploadEnded` is told of each upload that the runtime still waited for, and whether it must be tried again. */
-  constructor(runtime: RuntimeClient, upload: Upload, onUploadEnded: (failed: boolean) => void) {
+  constructor(runtime: RuntimeClient, app: UploadFunction, onUploadEnded: (failed: boolean) => void) {
     this.#runtime = runtime
-    this.#uploadFunction = upload
+    this.#app = app
     this.#onUploadEnded = onUploadEnded
   }
 
   /** Has the runtime drain the outbox until `released` aborts. */
   async actAsUploader(released: AbortSignal): Promise<undefined> {
     const whenReleased = whenAborted(released)
-    this.#runtime.send({ type: 'uploader', on: true })
+    this.#runtime.send({ type: 'uploader', on: true, inBatches: !!this.#app.uploadBatch })
     await whenReleased
     this.#runtime.send({ type: 'uploader', on: false })
     this.cancelAll()
@@ -53,22 +68,25 @@ export class Uploader {
     for (const id of this.#running.keys()) this.cancel(id)
   }
 
-  async upload(id: number, body: UploadBody): Promise<void> {
+  /** Each of `bodies` is JSON. */
+  async upload(id: number, bodies: string[]): Promise<void> {
     const controller = new AbortController()
-    // Called as a method, the app's function would get this object as its `this`.
-    const upload = this.#uploadFunction
+    const { signal } = controller
+    const writes: UploadBody[] = bodies.map((body) => JSON.parse(body))
+    // The app's function may change what it is given.
+    const versions = writes.map(({ v }) => v)
+    const { upload, uploadBatch } = this.#app
     this.#running.set(id, controller)
-    let failure: Fault | undefined
-    try {
-      const result = await upload(body, { signal: controller.signal })
-      const txid = readTxid(result)
-      this.#runtime.send({ type: 'answer', id, ...(txid && { txid }) })
-    } catch (thrown) {
-      failure = toUploadFault(thrown)
-      this.#runtime.send({ type: 'answer', id, error: failure })
-    }
+    const outcomes = upload
+      ? [await sendOne(upload, writes[0] as UploadBody, signal)]
+      : await sendBatch(uploadBatch, writes, signal)
+    this.#runtime.send({
+      type: 'answer',
+      id,
+      outcomes: outcomes.map((one, i) => withAdvice(one, versions[i])),
+    })
     this.#running.delete(id)
-    if (!controller.signal.aborted) this.#onUploadEnded(failure?.code === 'upload-failed')
+    if (!signal.aborted) this.#onUploadEnded(outcomes.some(hasFailed))
   }
 
   cancel(id: number): void {
@@ -76,20 +94,67 @@ export class Uploader {
   }
 }
 
-/**
- * Returns the txid by which the write's echo will be known, if `upload` gave one. It throws if the result
- * is no success.
- */
-function readTxid(result: unknown): string | undefined {
-  if (result === undefined || result === null) return undefined
+async function sendOne(upload: Upload, write: UploadBody, signal: AbortSignal): Promise<UploadOutcome> {
+  try {
+    return readResult(await upload(write, { signal }), 'upload() must resolve with { txid } or nothing')
+  } catch (thrown) {
+    return outcomeOfError(thrown, 'upload()')
+  }
+}
+
+/** The list ends with any outcome that is a failure. */
+async function sendBatch(
+  uploadBatch: UploadBatch,
+  writes: UploadBody[],
+  signal: AbortSignal,
+): Promise<UploadOutcome[]> {
+  const count = writes.length
+  const outcomes: UploadOutcome[] = []
+  try {
+    const results: unknown = await uploadBatch(writes, { signal })
+    if (!Array.isArray(results) || results.length === 0 || results.length > count) {
+      const got = Array.isArray(results) ? `a list of ${results.length}` : describeBadResult(results)
+      throw uploadFailed(`uploadBatch() must resolve with a list of 1 to ${count} outcomes, not ${got}`)
+    }
+    for (const result of results) {
+      const rule = 'an outcome of uploadBatch() must be { txid }, a WriteRejected or nothing'
+      const isRejection = result instanceof WriteRejected
+      outcomes.push(isRejection ? outcomeOfError(result, 'uploadBatch()') : readResult(result, rule))
+    }
+  } catch (thrown) {
+    // A thrown rejection does not say which write it is for, so it must reject none.
+    const misplaced =
+      thrown instanceof WriteRejected &&
+      uploadFailed(`uploadBatch() must put a WriteRejected in its list, and not throw it (${thrown.reason})`)
+    outcomes.push(outcomeOfError(misplaced || thrown, 'uploadBatch()'))
+  }
+  return outcomes
+}
+
+function uploadFailed(message: string): TabstepError {
+  return new TabstepError('upload-failed', message)
+}
+
+function hasFailed({ error }: UploadOutcome): boolean {
+  return error?.code === 'upload-failed'
+}
+
+/** It throws, and states the `rule`, if the result is no success. */
+function readResult(result: unknown, rule: string): UploadOutcome {
+  if (result === undefined || result === null) return {}
   // Refuse a Response, `false` or an error's body. To take one for success would lose the write at a server's error.
   if (!isPlainObject(result) || !('txid' in result)) {
-    const got = describeBadResult(result)
-    throw new TabstepError('upload-failed', `upload() must resolve with { txid } or nothing, not ${got}`)
+    throw uploadFailed(`${rule}, not ${describeBadResult(result)}`)
   }
-  if (result.txid === undefined || result.txid === null) return undefined
+  const keys = JSON.stringify(result.keys, (_, value) => (typeof value === 'bigint' ? `${value}` : value))
+  return { txid: readTxid(result.txid), keys }
+}
+
+/** Returns the txid by which the write's echo will be known, if the server gave one. */
+function readTxid(txid: unknown): string | undefined {
+  if (txid === undefined || txid === null) return undefined
   try {
-    return `${toTxid(result.txid)}`
+    return `${toTxid(txid)}`
   } catch (error) {
     // The server has the write all the same, and it is confirmed without a txid.
     console.warn('tabstep cannot use what upload() returned.', error)
@@ -102,7 +167,13 @@ function describeBadResult(result: unknown): string {
   return isPlainObject(result) ? 'an object with no txid' : showValue(result)
 }
 
-function toUploadFault(thrown: unknown): Fault {
+function outcomeOfError(thrown: unknown, who: string): UploadOutcome {
   const code = thrown instanceof WriteRejected ? 'write-rejected' : 'upload-failed'
-  return { code, message: toFault(thrown, 'upload()').message.slice(0, MAX_REASON_LENGTH) }
+  return { error: { code, message: toFault(thrown, who).message.slice(0, MAX_REASON_LENGTH) } }
+}
+
+function withAdvice(outcome: UploadOutcome, version: number | undefined): UploadOutcome {
+  const { error } = outcome
+  if (!error || version !== 2 || !READS_VERSION_1.test(error.message)) return outcome
+  return { error: { ...error, message: `${error.message.trim()}; ${UPGRADE_ADVICE}` } }
 }

@@ -12,6 +12,7 @@ import {
   resolveRelation,
   toRelationSpec,
 } from './relations.js'
+import { checkServerSet, linkKeyRefs } from './server-set.js'
 import { type Column, isOrdered, isTextual, Table } from './table.js'
 import type { Columns, Input, KeyColumns, Name, NewRow, OrderedName, ScalarType, TextName } from './types.js'
 import { codecs } from './values.js'
@@ -21,6 +22,7 @@ export interface Declaration<
   K extends KeyColumns<C>,
   D extends Name<C> = never,
   R = Nothing,
+  S extends Name<C> = never,
 > {
   /** The primary key: one column, or several. */
   key: K
@@ -35,6 +37,8 @@ export interface Declaration<
   relations?: R
   /** What an insert gives the columns that it leaves out: a value, or a function such as `uuid`. */
   defaults?: { [N in D]: Input<NoInfer<C>[N]> | (() => Input<NoInfer<C>[N]>) }
+  /** The columns that the server sets, such as a serial key. They show their defaults, and are never uploaded. */
+  serverSet?: readonly S[]
   /**
    * For a local collection: makes a row of these columns from a stored one that no longer fits, or
    * returns null to delete it. `from.version` is the app's when the old columns were declared.
@@ -55,7 +59,8 @@ export function collection<
   const K extends KeyColumns<C>,
   D extends Name<C> = never,
   const R extends Relations<NoInfer<C>> = Nothing,
->(declaration: Declaration<C, K, D, R>): Declaration<C, K, D, R> {
+  S extends Name<C> = never,
+>(declaration: Declaration<C, K, D, R, S>): Declaration<C, K, D, R, S> {
   checkDeclaration('the collection', declaration)
   return declaration
 }
@@ -88,12 +93,13 @@ export function checkCollections(collections: unknown): DeclaredCollection[] {
     declared.relations.forEach(indexForCascade)
     declared.spec.relations = Array.from(declared.relations.values(), toRelationSpec)
   }
+  linkKeyRefs(all)
   return all
 }
 
 /** It leaves the relations to be resolved, which takes all of the collections. */
 function toDeclaredCollection(declaration: ReturnType<typeof checkDeclaration>): DeclaredCollection {
-  const { table, indexes, collate, search, defaults, migrate, source } = declaration
+  const { table, indexes, collate, search, defaults, serverSet, migrate, source } = declaration
   const electric = source instanceof ElectricSource ? source.resolve(table) : undefined
   const columns = table.columns.map(({ name, type }) => ({
     name,
@@ -107,6 +113,7 @@ function toDeclaredCollection(declaration: ReturnType<typeof checkDeclaration>):
     indexes,
     search,
     local: !source,
+    ...(serverSet.length > 0 && { serverSet }),
     shape: storedShapeName(source, electric),
     ...(electric && { source: { kind: 'electric', settings: electric } }),
     ...(source instanceof ElectricSource && source.partialSpec(table)),
@@ -146,6 +153,7 @@ function checkDeclaration(name: string, value: unknown) {
     'search',
     'relations',
     'defaults',
+    'serverSet',
     'migrate',
     'source',
   ]
@@ -158,6 +166,7 @@ function checkDeclaration(name: string, value: unknown) {
     search = [],
     relations = {},
     defaults = {},
+    serverSet = [],
     migrate,
     source,
   } = given
@@ -203,13 +212,15 @@ function checkDeclaration(name: string, value: unknown) {
     source.serverNames(table)
     source.partialSpec(table)
   }
+  const checkedDefaults = checkDefaults(table, defaults)
   return {
     table,
     indexes: indexes.map((index) => checkSortColumns(table, index, 'an index')),
     collate: Object.keys(collate),
     search: checkSearchColumns(table, search),
     relations: checkRelations(table, relations),
-    defaults: checkDefaults(table, defaults),
+    defaults: checkedDefaults,
+    serverSet: checkServerSet(table, serverSet, checkedDefaults, { isSynced: isSource }),
     migrate: migrate as DeclaredCollection['migrate'],
     source: source as DeclaredCollection['source'],
   }

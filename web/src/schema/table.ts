@@ -172,6 +172,14 @@ export class Table {
     return decode(codecs[column.scalar], cell)
   }
 
+  /** Decodes some of a row's columns. */
+  decodeCells(cells: Record<string, Cell>): Record<string, unknown> {
+    const entries = Object.entries(cells)
+    return Object.fromEntries(
+      entries.map(([name, cell]) => [name, this.decodeValue(this.column(name), cell)]),
+    )
+  }
+
   /** Rows are frozen, because results share those that have not changed. */
   decodeRow<R>(cells: Cell[], included?: object): R {
     const row: Record<string, unknown> = {}

@@ -9,7 +9,8 @@ import type { Opening, RuntimeHooks } from '../bridge/runtime-client.js'
 import { RuntimeClient } from '../bridge/runtime-client.js'
 import { ASSET_RETRY_MS } from '../bridge/spawn.js'
 import { StoreHost } from '../bridge/store-host.js'
-import { type FailingWrite, type Upload, Uploader } from '../bridge/uploader.js'
+import { TemporaryKeys } from '../bridge/temporary-keys.js'
+import { type FailingWrite, Uploader, type UploadFunction } from '../bridge/uploader.js'
 import type { DeclaredCollection } from '../schema/declaration.js'
 import { lockNames } from './locks.js'
 import { joinPageChannel } from './page-channel.js'
@@ -25,7 +26,7 @@ export interface SessionSettings {
   scope: string
   assets: Assets
   declared: DeclaredCollection[]
-  upload: Upload | undefined
+  upload: UploadFunction | undefined
   version: number
   drop: string[]
   /** Whether the store may be in memory, where the browser denies OPFS. */
@@ -42,6 +43,8 @@ export class Session {
   readonly scope: string
   readonly runtime: RuntimeClient
   readonly previewer: Previewer
+  /** It is undefined unless the server sets some collection's key. */
+  readonly temporaryKeys: TemporaryKeys | undefined
   /** By the collection's name. */
   readonly collectionHosts = new Map<string, CollectionHost>()
   readonly opened: Promise<unknown>
@@ -90,6 +93,7 @@ export class Session {
     }
     const runtime = new RuntimeClient(scope, assets, lifetime, runtimeHooks, this.previewer.workerPort)
     this.runtime = runtime
+    this.temporaryKeys = TemporaryKeys.follow(runtime, declared)
     this.opened = runtime.opened.then(() => {
       this.#hasOpened = true
       this.previewer.stop()
@@ -285,7 +289,7 @@ export class Session {
         this.#rolePolicy.setNeedsStore(event.on)
         break
       case 'upload':
-        this.#uploader?.upload(event.id, event.body)
+        this.#uploader?.upload(event.id, event.bodies)
         break
       case 'cancel':
         // The id is that of an upload or of a subset, and only the one that has it acts.

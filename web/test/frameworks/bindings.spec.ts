@@ -277,10 +277,9 @@ test.describe('Suspense', () => {
     await expectText(app, 'p', 'open ready true')
     expect(await seen(app)).toEqual(['waiting', 'synced'])
     expect(await sent(app)).toEqual(['subscribe'])
-    await db.evaluate((db) => {
-      stage.unmount()
-      return db.close()
-    })
+    await app.evaluate(() => stage.unmount())
+    await expectWindows(app, 0)
+    await db.evaluate((db) => db.close())
   })
 })
 

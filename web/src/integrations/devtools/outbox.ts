@@ -8,17 +8,19 @@ const MAX_OPS = 10
 
 const TONES: Record<WriteEntry['state'], Tone> = { pending: 'warn', accepted: 'busy', rejected: 'bad' }
 
-function opLine({ op, collection, key, values }: UploadOp) {
-  const changed = op === 'delete' ? '' : ` ${valueText(values)}`
-  return h('div', {}, code(`${op} ${collection} ${valueText(key)}${changed}`))
+function opLine({ op, collection, key, values, changes, expect }: UploadOp) {
+  const changed = op === 'delete' ? '' : ` ${valueText({ ...values, ...changes })}`
+  const expected = expect ? ` if ${valueText(expect)}` : ''
+  return h('div', {}, code(`${op} ${collection} ${valueText(key)}${changed}${expected}`))
 }
 
-function toRow({ id, state, createdAt, ops, attempts, error }: WriteEntry) {
+function toRow({ id, state, createdAt, action, args, ops, attempts, error }: WriteEntry) {
+  const actionLine = !!action && h('div', {}, code(`action ${action} ${valueText(args)}`))
   const moreOps = ops.length > MAX_OPS && `and ${countText(ops.length - MAX_OPS, 'more op')}`
   return [
     code(timeText(createdAt)),
     badge(state, TONES[state]),
-    [...ops.slice(0, MAX_OPS).map(opLine), moreOps, errorBox(error?.message)],
+    [actionLine, ...ops.slice(0, MAX_OPS).map(opLine), moreOps, errorBox(error?.message)],
     `${attempts}`,
     code(id),
   ]

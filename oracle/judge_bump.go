@@ -1,0 +1,102 @@
+package oracle
+
+import (
+	"slices"
+)
+
+// This file judges law R1: a relative change is shown exactly once. Until a bump is sent, it must be added to the stored
+// row. After that the stored row may have it already, so it must be added to one from before the server had it.
+
+// An anchor is a stored version of a row, from when the server had none of the bumps that were on top.
+type anchor struct {
+	base   row
+	exists bool
+	// inBase has the writes that had been confirmed by then.
+	inBase []*write
+}
+
+// bumps reports whether the write has a bump of a row.
+func (x *write) bumps(k key) bool {
+	return slices.ContainsFunc(x.in(k.collection), func(e edit) bool { return e.verb == "bump" && e.row.ID == k.id })
+}
+
+// judgeBumps judges the V of each row with a bump that may have been sent, and puts that in want. writes
+// has those of the collection that are unsettled or confirmed.
+func (w *World) judgeBumps(name string, bases rows, writes []*write, want rows, now *view) {
+	confirmed := slices.DeleteFunc(slices.Clone(writes), func(x *write) bool { return !x.lifted[name] })
+	unconfirmed := slices.DeleteFunc(slices.Clone(writes), func(x *write) bool { return x.lifted[name] })
+	_, laid := overlaid(nil, name, unconfirmed)
+	for _, e := range laid {
+		k := key{name, e.row.ID}
+		if e.verb != "bump" || now.anchors[k] != nil {
+			continue
+		}
+		bumping := slices.DeleteFunc(slices.Clone(unconfirmed), func(x *write) bool { return !x.bumps(k) })
+		isSent := slices.ContainsFunc(bumping, func(x *write) bool { return x.mayBeSent })
+		isReceived := slices.ContainsFunc(bumping, func(x *write) bool { return x.receipt != nil })
+		base, exists := bases[k.id]
+		anchors := w.books.last.anchors[k]
+		if exists && !isSent {
+			anchors = nil
+		}
+		if len(anchors) == 0 || exists && !isReceived {
+			anchors = append(slices.Clip(anchors), anchor{base: base, exists: exists, inBase: confirmed})
+		}
+		now.anchors[k] = anchors
+
+		shown, isShown := now.shown[name][k.id]
+		if r, isWanted := want[k.id]; isSent && isShown && isWanted {
+			w.judgeBumpedRow(k, shown.V, bases, writes, anchors)
+			if r.V != shown.V && isReceived {
+				w.reach("a row has a bump that is not confirmed")
+			}
+			r.V = shown.V
+			want[k.id] = r
+		}
+	}
+}
+
+func (w *World) judgeBumpedRow(k key, shown int, bases rows, writes []*write, anchors []anchor) {
+	if slices.ContainsFunc(w.stored("pending", "accepted", "confirmed"), func(x *write) bool { return x.wasSentElsewhere && x.bumps(k) }) {
+		// No store can know what the server has from one that is lost.
+		return
+	}
+	var allowed []int
+	lacksAnchor := false
+	for _, a := range anchors {
+		start := rows{}
+		if a.exists {
+			start[k.id] = a.base
+		}
+		since := slices.DeleteFunc(slices.Clone(writes), func(x *write) bool { return slices.Contains(a.inBase, x) })
+		result, _ := overlaid(start, k.collection, since)
+		r, exists := result[k.id]
+		lacksAnchor = lacksAnchor || !exists || !a.exists
+		allowed = append(allowed, r.V)
+	}
+	if lacksAnchor {
+		w.reach("a bump is sent while its row is not stored")
+		allowed = append(allowed, atMostOnce(k, bases, writes)...)
+	}
+	insist(slices.Contains(allowed, shown), "R1", "row %d of %s has v%d, and with each bump once it would have one of %v", k.id, k.collection, shown, allowed)
+}
+
+// atMostOnce returns what a row may show if the store has no version from before its bumps were sent: it leaves those out.
+func atMostOnce(k key, bases rows, writes []*write) (allowed []int) {
+	unconfirmed := slices.DeleteFunc(slices.Clone(writes), func(x *write) bool { return x.lifted[k.collection] })
+	for sentCount := len(unconfirmed); sentCount >= 0; sentCount-- {
+		result := copyOf(bases)
+		for i, x := range unconfirmed {
+			for _, e := range x.in(k.collection) {
+				if e.verb != "bump" || i >= sentCount {
+					e.apply(result, true)
+				}
+			}
+		}
+		allowed = append(allowed, result[k.id].V)
+		if sentCount > 0 && unconfirmed[sentCount-1].receipt != nil && unconfirmed[sentCount-1].bumps(k) {
+			break
+		}
+	}
+	return allowed
+}
