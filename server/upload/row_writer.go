@@ -85,7 +85,7 @@ func (r opRun) exec(ctx context.Context, s *statement, sql string) error {
 	if s.err != nil {
 		return s.err
 	}
-	_, err := r.tx.Exec(ctx, sql, s.args...)
+	_, err := r.tx.Exec(ctx, sql, s.arguments()...)
 	return err
 }
 
@@ -94,7 +94,7 @@ func (r opRun) scan(ctx context.Context, s *statement, sql string, into any) err
 	if s.err != nil {
 		return s.err
 	}
-	return r.tx.QueryRow(ctx, sql, s.args...).Scan(into)
+	return r.tx.QueryRow(ctx, sql, s.arguments()...).Scan(into)
 }
 
 func (r opRun) insert(ctx context.Context) (serverSet Fields, err error) {
@@ -132,8 +132,12 @@ func (r opRun) updateOrDelete(ctx context.Context) error {
 		return s.err
 	}
 	isGone, err := r.checkRow(ctx)
-	if err != nil || isGone || sql == "" {
+	if err != nil || sql == "" {
 		return err
+	}
+	if isGone {
+		// Postgres still refuses a bad amount or element. A row that has appeared since was not checked, and stays as it is.
+		sql += ` AND false`
 	}
 	return r.exec(ctx, s, sql)
 }

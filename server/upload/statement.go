@@ -45,6 +45,15 @@ func (s *statement) bind(arg any) string {
 	return fmt.Sprint("$", len(s.args))
 }
 
+// arguments returns what to give pgx after the SQL.
+func (s *statement) arguments() []any {
+	if s.writer.Text == nil {
+		return s.args
+	}
+	// Text takes its type from its column, so a prepared statement would keep the old type after a migration.
+	return append([]any{pgx.QueryExecModeExec}, s.args...)
+}
+
 // bindText binds a value as the writer's Text function converts it.
 func (s *statement) bindText(column string, value json.RawMessage) string {
 	text, err := s.writer.Text(column, value)
@@ -151,11 +160,24 @@ func (s *statement) operand(column string, change Change) string {
 	case change.Kind == "merge":
 		return s.bind(string(change.Value)) + "::jsonb"
 	case s.writer.Text != nil:
-		return s.bindText(column, change.Value) + "::text" + cast
+		return s.bindText(column, change.Value) + cast
 	case change.Kind == "increment":
-		return s.bind(scalarText(change.Value)) + "::text" + cast
+		return s.bind(scalarText(change.Value)) + cast
 	}
-	return "ARRAY(SELECT json_array_elements_text(" + s.bind(string(change.Value)) + "::json))" + cast
+	return s.bind(arrayText(change.Value)) + cast
+}
+
+var elementEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+
+// arrayText turns a JSON array of scalars into Postgres's text.
+func arrayText(array json.RawMessage) string {
+	var elements []json.RawMessage
+	_ = json.Unmarshal(array, &elements) // ParseWrite has checked it.
+	quoted := make([]string, len(elements))
+	for i, element := range elements {
+		quoted[i] = `"` + elementEscapes.Replace(scalarText(element)) + `"`
+	}
+	return "{" + strings.Join(quoted, ",") + "}"
 }
 
 func numberedElements(array string) string {
