@@ -52,6 +52,7 @@ CREATE TABLE by_json (doc jsonb PRIMARY KEY);
 CREATE UNLOGGED TABLE cache (id int4 PRIMARY KEY);
 CREATE VIEW ranks AS SELECT rank FROM members;
 CREATE TABLE tabstep_writes (id text PRIMARY KEY);
+CREATE TABLE tabstep_keys (id text PRIMARY KEY);
 
 CREATE SCHEMA "Archive";
 CREATE TABLE "Archive".events (id int4 PRIMARY KEY) PARTITION BY RANGE (id);

@@ -13,8 +13,8 @@ type Selection struct {
 	Schemas, Tables []string
 }
 
-// uploadsTable is the table in which an app's server records its uploads.
-const uploadsTable = "tabstep_writes"
+// uploadTables are the tables in which an app's server records its uploads.
+var uploadTables = []string{"tabstep_writes", "tabstep_keys"}
 
 // pick returns the selected tables, in the order of all. A name that matches nothing is an error.
 func (s Selection) pick(all []Table) ([]Table, error) {
@@ -51,7 +51,7 @@ func tablesInSchema(all []Table, given string) ([]pg.Name, error) {
 	var names []pg.Name
 	var otherSchemas []string
 	for _, t := range all {
-		if t.Incidental || t.Table == uploadsTable || !t.isTable() {
+		if t.Incidental || slices.Contains(uploadTables, t.Table) || !t.isTable() {
 			continue
 		}
 		if wellFormed && t.Schema == schema {
