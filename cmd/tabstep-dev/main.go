@@ -39,6 +39,7 @@ func main() {
 	flag.DurationVar(&opts.PollTimeout, "poll-timeout", devserver.DefaultPollTimeout, "how long a live request waits")
 	flag.DurationVar(&opts.SSEDuration, "sse-duration", devserver.DefaultSSEDuration, "how long an SSE stream stays open")
 	flag.StringVar(&opts.Secret, "secret", "", "`value` that shape requests must give as their secret parameter")
+	flag.BoolVar(&opts.RejectMissing, "reject-missing", false, "reject an uploaded update of a row that is gone, which otherwise changes nothing")
 	flag.StringVar(&opts.Postgres, "postgres", "", "serve the tables of the database at `url`; this creates the publication "+
 		"tabstep_dev there, adds each requested table to it and sets that table's REPLICA IDENTITY to FULL")
 	flag.Usage = func() {

@@ -49,6 +49,7 @@ func (s *Server) controlRoutes() http.Handler {
 	for pattern, route := range map[string]http.Handler{
 		"POST /dev/tables":       jsonHandler(s.createTable),
 		"GET /dev/tables":        jsonHandler(s.listTables),
+		"POST /dev/actions":      jsonHandler(s.addAction),
 		"GET /dev/rows":          http.HandlerFunc(s.listRows),
 		"POST /dev/changes":      jsonHandler(s.applyChanges),
 		"POST /dev/demo/seed":    jsonHandler(s.seedDemo),

@@ -9,7 +9,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/tabstep/tabstep/server/devserver/pg"
@@ -47,6 +46,7 @@ func (s *Server) createTable(r *http.Request) (any, error) {
 		Name    string
 		Key     []string
 		Columns columnList
+		tables.Rules
 	}
 	if err := decodeBody(r, &body); err != nil {
 		return nil, err
@@ -59,7 +59,24 @@ func (s *Server) createTable(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return emptyResult{}, s.db.replaceTable(table, slices.Values([]pg.Row{}))
+	return emptyResult{}, s.db.write(func(tx *sqlfile.Tx) error {
+		created, err := createEmptyTable(tx, table)
+		if err != nil {
+			return err
+		}
+		return created.SetRules(body.Rules)
+	})
+}
+
+func (s *Server) addAction(r *http.Request) (any, error) {
+	var body struct{ Name string }
+	if err := decodeBody(r, &body); err != nil {
+		return nil, err
+	}
+	if body.Name == "" {
+		return nil, errors.New("name is missing")
+	}
+	return emptyResult{}, s.db.file.Transact(func(tx *sqlfile.Tx) error { return tables.AddAction(tx, body.Name) })
 }
 
 type tableSummary struct {
@@ -67,6 +84,7 @@ type tableSummary struct {
 	Key     []string          `json:"key"`
 	Columns map[string]string `json:"columns"`
 	Rows    int               `json:"rows"`
+	tables.Rules
 }
 
 func (s *Server) listTables(*http.Request) (any, error) {
@@ -74,7 +92,7 @@ func (s *Server) listTables(*http.Request) (any, error) {
 	err := s.db.file.Transact(func(tx *sqlfile.Tx) error {
 		all, err := tables.All(tx)
 		for _, table := range all {
-			summary := tableSummary{Name: table.Name.String(), Columns: map[string]string{}}
+			summary := tableSummary{Name: table.Name.String(), Columns: map[string]string{}, Rules: table.Rules}
 			for _, i := range table.Key {
 				summary.Key = append(summary.Key, table.Columns[i].Name)
 			}

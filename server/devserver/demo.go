@@ -34,8 +34,11 @@ func (s *Server) EnsureDemo(rows int) error {
 		return slices.ContainsFunc(existing, func(t *tables.Table) bool { return t.Name == want.Name })
 	}
 	switch {
-	case err != nil || has(issues.AuthoredIssues):
+	case err != nil:
 		return err
+	case has(issues.AuthoredIssues):
+		// The file may have been seeded by a server that had no rules.
+		return s.db.file.Transact(setDemoRules)
 	case has(issues.Users) || has(issues.Comments):
 		return errors.New("--demo would replace the table users or comments; choose another --db")
 	}
@@ -68,8 +71,43 @@ func (s *Server) seed(table string, rows int, related bool) error {
 				return err
 			}
 		}
-		return nil
+		return setDemoRules(tx)
 	})
+}
+
+// demoRules are what the demo's server does with uploads. Its reasons are shown to the demo's user.
+var demoRules = map[*pg.Table]tables.Rules{
+	issues.AuthoredIssues: {
+		Defaults:      map[string]tables.Default{"number": {Kind: "serial"}, "created_at": {Kind: "now"}, "updated_at": {Kind: "now"}},
+		RejectMissing: true,
+		MissingReason: "This issue has been deleted.",
+	},
+	issues.Comments: {
+		Defaults:      map[string]tables.Default{"created_at": {Kind: "now"}},
+		RejectMissing: true,
+		MissingReason: "This comment has been deleted.",
+		References:    map[string]tables.Reference{"issue_id": {Table: "issues", Reason: "This issue has been deleted."}},
+	},
+}
+
+// setDemoRules gives the demo's tables their rules. It passes over a table that a user has replaced with other columns
+// or rules.
+func setDemoRules(tx *sqlfile.Tx) error {
+	all, err := tables.All(tx)
+	if err != nil {
+		return err
+	}
+	for _, table := range all {
+		for definition, rules := range demoRules {
+			if !reflect.DeepEqual(table.Table, definition) || !reflect.DeepEqual(table.Rules, tables.Rules{}) {
+				continue
+			}
+			if err := table.SetRules(rules); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (s *Server) seedDemo(r *http.Request) (any, error) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -16,6 +17,9 @@ var faultKinds = []string{
 	"status", "drop", "drop-response", "cut", "truncate", "html", "no-headers", "body", "delay", "hold", "hold-response",
 	"reject", "no-txid", "early-watermark", "late-watermark", "no-last", "cached",
 }
+
+// leadingTxID matches the start of an outcome, as upload.Outcome is encoded.
+var leadingTxID = regexp.MustCompile(`\{"txid":\d+,?`)
 
 const (
 	maxDelayMs = 3_600_000
@@ -162,7 +166,7 @@ func (f *fault) corrupt(resp response) response {
 		return response{}
 	case "no-txid":
 		if resp.status == http.StatusOK {
-			resp.body = []byte("{}")
+			resp.body = withoutTxIDs(resp.body)
 		}
 	case "cut":
 		resp.cut = true
@@ -176,3 +180,6 @@ func (f *fault) corrupt(resp response) response {
 	}
 	return resp
 }
+
+// withoutTxIDs takes the txid out of the answer to a write, or out of each outcome of a batch.
+func withoutTxIDs(answer []byte) []byte { return leadingTxID.ReplaceAll(answer, []byte("{")) }

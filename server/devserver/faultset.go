@@ -86,6 +86,10 @@ func (s *faultSet) onArrival(pending *pendingRequest) *fault {
 		s.polls = append(s.polls, pending)
 	}
 	for _, f := range s.faults {
+		if f.Kind == "reject" && pending.record.isBatch {
+			// Each write of a batch meets this fault by itself, in nextRejection.
+			continue
+		}
 		hit := f.tryHit(pending.record)
 		if hit {
 			pending.fault = f
@@ -93,6 +97,22 @@ func (s *faultSet) onArrival(pending *pendingRequest) *fault {
 		}
 	}
 	return pending.fault
+}
+
+// nextRejection counts one write of a batch against the reject faults, and returns the one that hits it, or nil.
+func (s *faultSet) nextRejection(batch *requestRecord) *fault {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, f := range s.faults {
+		if f.Kind != "reject" {
+			continue
+		}
+		hit := f.tryHit(batch)
+		if hit {
+			return f
+		}
+	}
+	return nil
 }
 
 // beforeResponse returns the fault that decides the response, or nil. From then on, a new outage can reach the request

@@ -17,7 +17,9 @@ const (
 // requestRecord is one GET or POST /v1/shape, as GET /dev/requests lists it. The fields from requestProgress on change
 // under requestLog.mu.
 type requestRecord struct {
-	table         pg.Name
+	table pg.Name
+	// isBatch marks an upload of an array of writes.
+	isBatch       bool
 	Method        string `json:"method"`
 	Offset        string `json:"offset"`
 	Handle        string `json:"handle"`

@@ -37,6 +37,8 @@ type Config struct {
 	// Postgres, unless empty, is the URL of the database to serve. File then holds
 	// only logs, and must be new.
 	Postgres string
+	// RejectMissing rejects an uploaded update of a row that is gone, in every table.
+	RejectMissing bool
 	// Notices, unless nil, is told of each change that the server makes to that database's setup, and when the
 	// connection is lost.
 	Notices io.Writer

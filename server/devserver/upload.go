@@ -1,117 +1,106 @@
 package devserver
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
 	"net/http"
 
 	"github.com/tabstep/tabstep/server/devserver/postgres"
 	"github.com/tabstep/tabstep/server/devserver/writes"
+	"github.com/tabstep/tabstep/server/upload"
 )
 
+// receivedWrite is one write of an upload, on its way to the backend.
+type receivedWrite struct {
+	write upload.Write
+	// unreadable, unless nil, is the refusal of a body that is no write.
+	unreadable error
+	record     *uploadRecord
+}
+
 func (s *Server) serveUpload(w http.ResponseWriter, r *http.Request) {
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
-	var write writes.Write
-	switch {
-	case err == nil:
-		write, err = writes.Parse(body)
-	case errors.As(err, new(*http.MaxBytesError)):
-		err = fmt.Errorf("the body is over %d bytes", maxBodyBytes)
-	default:
+	bodies, isBatch, splitErr := upload.SplitBody(r.Body, maxBodyBytes)
+	if splitErr != nil && !errors.As(splitErr, new(upload.Refusal)) {
 		// Half a body says nothing about the write, so it must not be refused.
 		response{}.send(w) // Aborts the handler.
 	}
-	record := s.requests.addUpload(r, write)
-	pending := &pendingRequest{record: &record.request}
-	resp := s.withFaults(r.Context(), pending, func(ctx context.Context, f *fault) response {
+	if splitErr != nil {
+		bodies = []json.RawMessage{nil}
+	}
+	request := &requestRecord{table: uploadsPseudoTable, isBatch: isBatch, Authorization: r.Header.Get("Authorization")}
+	records := s.requests.addUploads(request, bodies)
+	received := make([]receivedWrite, len(bodies))
+	for i, body := range bodies {
+		write, parseErr := upload.ParseWrite(body)
+		received[i] = receivedWrite{write, cmp.Or(splitErr, parseErr), records[i]}
+	}
+	resp := s.withFaults(r.Context(), &pendingRequest{record: request}, func(ctx context.Context, f *fault) response {
 		if !s.hasValidSecret(r) {
 			return unauthorized()
 		}
-		if err != nil {
-			return s.recordOutcome(record, writes.Outcome{Refusal: err.Error()})
-		}
-		if f != nil && f.Kind == "reject" {
-			write.ForcedRefusal = errors.New(f.Reason)
-		}
 		// A commit that the client did not wait for must still reach /dev/writes.
-		outcome, err := s.backend.upload(context.WithoutCancel(ctx), write)
-		if errors.Is(err, postgres.ErrUnavailable) {
-			return errorResponse(err)
+		ctx = context.WithoutCancel(ctx)
+		if isBatch {
+			return s.serveBatch(ctx, received, request)
 		}
-		if err != nil {
-			return messageResponse(http.StatusInternalServerError, err.Error())
-		}
-		return s.recordOutcome(record, outcome)
+		return s.serveWrite(ctx, received[0], f)
 	}, "")
-	s.requests.recordResponse(pending.record, resp)
+	s.requests.recordResponse(request, resp)
 	resp.send(w)
 }
 
-// recordOutcome records an upload's outcome, and returns the response for it. A refusal's body is plain text, which an
-// app can pass to WriteRejected.
-func (s *Server) recordOutcome(record *uploadRecord, outcome writes.Outcome) response {
-	if outcome.Refusal != "" {
-		s.requests.update(func() {
-			record.Outcome = "refused"
-			record.Reason = outcome.Refusal
-		})
-		resp := uncachedResponse(http.StatusUnprocessableEntity, []byte(outcome.Refusal))
-		resp.header.Set("Content-Type", "text/plain; charset=utf-8")
-		resp.header.Set("X-Content-Type-Options", "nosniff")
-		return resp
+// serveWrite answers a refusal in plain text, which an app can pass to WriteRejected.
+func (s *Server) serveWrite(ctx context.Context, received receivedWrite, f *fault) response {
+	outcome, err := s.applyWrite(ctx, received, f)
+	switch {
+	case err != nil:
+		return uploadFailure(err)
+	case outcome.Rejected == "":
+		return jsonResponse(http.StatusOK, outcome)
 	}
-	txid := uint32(outcome.TxID) // The shape log has only the low 32 bits.
-	s.requests.update(func() {
-		record.TxID = txid
-		record.Outcome = "applied"
-		if outcome.Repeated {
-			record.Outcome = "repeated"
+	resp := uncachedResponse(http.StatusUnprocessableEntity, []byte(outcome.Rejected))
+	resp.header.Set("Content-Type", "text/plain; charset=utf-8")
+	resp.header.Set("X-Content-Type-Options", "nosniff")
+	return resp
+}
+
+// serveBatch answers with the outcomes up to the first failure that may pass.
+func (s *Server) serveBatch(ctx context.Context, batch []receivedWrite, request *requestRecord) response {
+	outcomes := []upload.Outcome{}
+	for _, received := range batch {
+		outcome, err := s.applyWrite(ctx, received, s.faults.nextRejection(request))
+		if err != nil && len(outcomes) == 0 {
+			return uploadFailure(err)
 		}
-	})
-	return jsonResponse(http.StatusOK, map[string]uint32{"txid": txid})
-}
-
-// uploadRecord is one POST /v1/writes, as GET /dev/writes lists it. The fields from Outcome on change under
-// requestLog.mu.
-type uploadRecord struct {
-	ID            string          `json:"id"`
-	Meta          json.RawMessage `json:"meta"`
-	Ops           []writes.Op     `json:"ops"`
-	Authorization string          `json:"authorization"`
-
-	// Outcome is empty unless the upload has reached the database, or could not be read.
-	Outcome string `json:"outcome"`
-	TxID    uint32 `json:"txid,omitempty"`
-	Reason  string `json:"reason,omitempty"`
-	// request is what faults are matched against. Its progress is listed beside the fields above.
-	request requestRecord
-}
-
-func (l *requestLog) addUpload(r *http.Request, w writes.Write) *uploadRecord {
-	record := &uploadRecord{ID: w.ID, Meta: w.Meta, Ops: w.Ops, Authorization: r.Header.Get("Authorization")}
-	record.request.table = uploadsPseudoTable
-	l.update(func() { l.uploads = appendLatest(l.uploads, record, maxUploads) })
-	return record
-}
-
-func (s *Server) listUploads(*http.Request) (any, error) {
-	type listed struct {
-		uploadRecord
-		requestProgress
+		if err != nil {
+			break
+		}
+		outcomes = append(outcomes, outcome)
 	}
-	list := []listed{}
-	s.requests.update(func() {
-		for _, record := range s.requests.uploads {
-			list = append(list, listed{*record, record.request.requestProgress})
-		}
-	})
-	return list, nil
+	return jsonResponse(http.StatusOK, outcomes)
 }
 
-func (s *Server) clearUploads(*http.Request) (any, error) {
-	s.requests.update(func() { s.requests.uploads = nil })
-	return emptyResult{}, nil
+func uploadFailure(err error) response {
+	if errors.Is(err, postgres.ErrUnavailable) {
+		return errorResponse(err)
+	}
+	return messageResponse(http.StatusInternalServerError, err.Error())
+}
+
+// applyWrite applies or refuses a write, and lists its outcome. f is the fault that has hit it, or nil.
+func (s *Server) applyWrite(ctx context.Context, received receivedWrite, f *fault) (upload.Outcome, error) {
+	if received.unreadable != nil {
+		return s.requests.recordOutcome(received.record, writes.Outcome{Refusal: received.unreadable.Error()}), nil
+	}
+	write := writes.Write{Write: received.write, RejectMissing: s.config.RejectMissing}
+	if f != nil && f.Kind == "reject" {
+		write.ForcedRefusal = errors.New(f.Reason)
+	}
+	outcome, err := s.backend.upload(ctx, write)
+	if err != nil {
+		return upload.Outcome{}, err
+	}
+	return s.requests.recordOutcome(received.record, outcome), nil
 }

@@ -130,7 +130,7 @@ func TestARefusedUploadKeepsNothing(t *testing.T) {
 			h.refused(h.upload(bad, addTodo(3), bad), want)
 		}
 		for body, want := range map[string]string{
-			`null`: "JSON object", `{`: "cannot read", `{"v":2}`: "version 1", `{"v":1,"ops":[]}`: "id must be", `{"v":1,"id":"a"}`: "ops is missing",
+			`null`: "JSON object", `{`: "cannot read", `{"v":3}`: "version 1 or 2", `{"v":1,"ops":[]}`: "id must be", `{"v":1,"id":"a"}`: "ops is missing",
 		} {
 			h.refused(h.do(http.MethodPost, "/v1/writes", body), want)
 		}

@@ -19,12 +19,17 @@ const CreateSQL = `
 	CREATE TABLE IF NOT EXISTS catalog (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, definition TEXT NOT NULL);
 	CREATE TABLE IF NOT EXISTS position (txid INTEGER NOT NULL, lsn INTEGER NOT NULL);
 	CREATE TABLE IF NOT EXISTS writes (id TEXT PRIMARY KEY, txid INTEGER NOT NULL, refusal TEXT NOT NULL) WITHOUT ROWID;
+	CREATE TABLE IF NOT EXISTS write_keys (id TEXT PRIMARY KEY, keys TEXT NOT NULL) WITHOUT ROWID;
+	CREATE TABLE IF NOT EXISTS actions (name TEXT PRIMARY KEY) WITHOUT ROWID;
+	CREATE TABLE IF NOT EXISTS rules (storage TEXT PRIMARY KEY, rules TEXT NOT NULL) WITHOUT ROWID;
+	CREATE TABLE IF NOT EXISTS serials (storage TEXT, name TEXT, last INTEGER NOT NULL, PRIMARY KEY (storage, name)) WITHOUT ROWID;
 	INSERT INTO position SELECT 700, 24000000 WHERE NOT EXISTS (SELECT 1 FROM position);`
 
 // Table is a stored table. It is valid only in the transaction that returned it.
 type Table struct {
 	*pg.Table
-	tx *sqlfile.Tx
+	Rules Rules
+	tx    *sqlfile.Tx
 	// storageName names the SQLite table that has the rows. It is made from a
 	// number, so no name that a user chose is ever part of a statement.
 	storageName string
@@ -48,6 +53,9 @@ func Create(tx *sqlfile.Tx, definition *pg.Table) (*Table, error) {
 	}
 	t, err := Find(tx, definition.Name)
 	if err != nil {
+		return nil, err
+	}
+	if err := t.SetRules(Rules{}); err != nil {
 		return nil, err
 	}
 	if err := tx.Exec(`DROP TABLE IF EXISTS ` + t.storageName); err != nil {
@@ -85,5 +93,8 @@ func All(tx *sqlfile.Tx) ([]*Table, error) {
 
 func decodeTable(tx *sqlfile.Tx, row *sqlite3.Stmt) (*Table, error) {
 	t := &Table{tx: tx, storageName: "rows_" + strconv.FormatInt(row.ColumnInt64(0), 10)}
-	return t, row.ColumnJSON(1, &t.Table)
+	if err := row.ColumnJSON(1, &t.Table); err != nil {
+		return nil, err
+	}
+	return t, t.loadRules()
 }

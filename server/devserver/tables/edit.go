@@ -123,10 +123,8 @@ func (t *Table) overlay(base pg.Row, fields Fields) (pg.Row, error) {
 
 // checkConstraints enforces NOT NULL and the primary key.
 func (t *Table) checkConstraints(before, after pg.Row) error {
-	for i, column := range t.Columns {
-		if !after[i].Valid && !column.Type.Nullable {
-			return fmt.Errorf("column %q is not nullable and needs a value", column.Name)
-		}
+	if err := t.checkNotNull(after); err != nil {
+		return err
 	}
 	if before != nil && slices.Equal(t.KeyOf(before), t.KeyOf(after)) {
 		return nil
@@ -136,6 +134,15 @@ func (t *Table) checkConstraints(before, after pg.Row) error {
 		return fmt.Errorf("table %s already has a row with %s", t.Name, t.describeKey(after))
 	}
 	return err
+}
+
+func (t *Table) checkNotNull(row pg.Row) error {
+	for i, column := range t.Columns {
+		if !row[i].Valid && !column.Type.Nullable {
+			return fmt.Errorf("column %q is not nullable and needs a value", column.Name)
+		}
+	}
+	return nil
 }
 
 func (t *Table) describeKey(row pg.Row) string {

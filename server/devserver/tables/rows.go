@@ -47,6 +47,11 @@ func (t *Table) first(clause string, arg any) (row pg.Row, err error) {
 
 // Write stores one change, unchecked: before is nil for an insert and after for a delete.
 func (t *Table) Write(before, after pg.Row) error {
+	if after != nil {
+		if err := t.advanceSerials(after); err != nil {
+			return err
+		}
+	}
 	key := func(row pg.Row) []byte { return encodeRow(t.KeyOf(row)) }
 	switch {
 	case before == nil:

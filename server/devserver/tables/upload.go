@@ -1,8 +1,10 @@
 package tables
 
 import (
+	"encoding/json"
 	"errors"
-	"slices"
+	"fmt"
+	"time"
 
 	"github.com/ncruces/go-sqlite3"
 
@@ -14,70 +16,69 @@ import (
 // Upload applies or refuses a write, unless its id is known. The caller logs the
 // commit, which has no changes unless the write was applied just now.
 func Upload(tx *sqlfile.Tx, w writes.Write) (outcome writes.Outcome, commit pg.Transaction, err error) {
-	outcome.Repeated, err = tx.First(func(row *sqlite3.Stmt) {
-		outcome.TxID = row.ColumnInt64(0)
-		outcome.Refusal = row.ColumnText(1)
-	}, `SELECT txid, refusal FROM writes WHERE id = ?`, w.ID)
+	outcome, err = recordedOutcome(tx, w.ID)
 	if err != nil || outcome.Repeated {
 		return outcome, commit, err
 	}
 	if err := tx.Exec(`SAVEPOINT ops`); err != nil {
 		return outcome, commit, err
 	}
-	var changes []pg.Change
-	err = w.EachOp(func(op writes.Op) error {
-		made, err := applyOp(tx, op)
-		changes = append(changes, made...)
-		return err
-	})
+	applier := opApplier{tx: tx, rejectMissing: w.RejectMissing, now: time.Now()}
+	err = w.Refusal()
+	if err == nil && w.Action != "" {
+		err = checkAction(tx, w.Action)
+	}
 	if err == nil {
-		commit, err = Commit(tx, changes)
+		outcome.Keys, err = w.EachOp(applier.apply)
+	}
+	if err == nil {
+		commit, err = Commit(tx, applier.changes)
 		outcome.TxID = commit.TxID
 	} else if !errors.Is(err, sqlfile.ErrStorage) {
 		outcome.Refusal = err.Error()
 		err = tx.Exec(`ROLLBACK TO ops`)
 	}
 	if err == nil {
-		err = tx.Exec(`INSERT INTO writes VALUES (?, ?, ?)`, w.ID, outcome.TxID, outcome.Refusal)
+		err = recordOutcome(tx, w.ID, outcome)
 	}
 	return outcome, commit, err
 }
 
-// applyOp returns the op's change, or none if its row is gone.
-func applyOp(tx *sqlfile.Tx, op writes.Op) ([]pg.Change, error) {
-	name, err := op.Table()
-	if err != nil {
-		return nil, err
+// recordedOutcome returns an outcome that is not Repeated if the id is new.
+func recordedOutcome(tx *sqlfile.Tx, id string) (outcome writes.Outcome, err error) {
+	var keys string
+	outcome.Repeated, err = tx.First(func(row *sqlite3.Stmt) {
+		outcome.TxID = row.ColumnInt64(0)
+		outcome.Refusal = row.ColumnText(1)
+		keys = row.ColumnText(2)
+	}, `SELECT txid, refusal, keys FROM writes LEFT JOIN write_keys USING (id) WHERE id = ?`, id)
+	if err == nil && keys != "" {
+		err = json.Unmarshal([]byte(keys), &outcome.Keys)
 	}
-	t, err := Find(tx, name)
-	if err != nil {
-		return nil, err
-	}
-	key, values, err := op.Resolve(t.Table)
-	if err != nil {
-		return nil, err
-	}
-	blank := make(pg.Row, len(t.Columns))
-	var before, after pg.Row
-	if op.Op == "insert" {
-		after = withFields(blank, values)
-	} else {
-		before, err = t.findByKey(t.KeyOf(withFields(blank, key)))
-		if before == nil {
-			return nil, err
-		}
-		if op.Op == "update" {
-			after = withFields(before, values)
-		}
-	}
-	change, err := t.checkAndWrite(before, after)
-	return []pg.Change{change}, err
+	return outcome, err
 }
 
-func withFields(base pg.Row, fields []writes.Field) pg.Row {
-	row := slices.Clone(base)
-	for _, field := range fields {
-		row[field.Column] = field.Value
+func recordOutcome(tx *sqlfile.Tx, id string, outcome writes.Outcome) error {
+	err := tx.Exec(`INSERT INTO writes VALUES (?, ?, ?)`, id, outcome.TxID, outcome.Refusal)
+	if err != nil || len(outcome.Keys) == 0 {
+		return err
 	}
-	return row
+	keys, err := json.Marshal(outcome.Keys)
+	if err != nil {
+		return err
+	}
+	return tx.Exec(`INSERT INTO write_keys VALUES (?, ?)`, id, string(keys))
+}
+
+// AddAction lets writes name an action. There is no function to run here, so such a write's predicted ops are applied.
+func AddAction(tx *sqlfile.Tx, name string) error {
+	return tx.Exec(`INSERT OR IGNORE INTO actions VALUES (?)`, name)
+}
+
+func checkAction(tx *sqlfile.Tx, name string) error {
+	found, err := tx.First(func(*sqlite3.Stmt) {}, `SELECT 1 FROM actions WHERE name = ?`, name)
+	if err == nil && !found {
+		return fmt.Errorf("there is no action %q: register it with POST /dev/actions", name)
+	}
+	return err
 }

@@ -8,15 +8,8 @@ import (
 	"slices"
 
 	"github.com/tabstep/tabstep/server/devserver/pg"
+	"github.com/tabstep/tabstep/server/upload"
 )
-
-// Op is one row's part of a write.
-type Op struct {
-	Collection string                     `json:"collection"`
-	Op         string                     `json:"op"`
-	Key        map[string]json.RawMessage `json:"key"`
-	Values     map[string]json.RawMessage `json:"values"`
-}
 
 // Field is a value for the column at an index of its table.
 type Field struct {
@@ -24,8 +17,8 @@ type Field struct {
 	Value  pg.Value
 }
 
-// Table reads the collection as a shape's table parameter is read.
-func (o Op) Table() (pg.Name, error) {
+// TableName reads an op's collection as a shape's table parameter is read.
+func TableName(o upload.Op) (pg.Name, error) {
 	name, err := pg.ParseName(o.Collection)
 	if err != nil {
 		return name, fmt.Errorf("collection: %w", err)
@@ -33,28 +26,33 @@ func (o Op) Table() (pg.Name, error) {
 	return name, nil
 }
 
-// Resolve checks the op against its table. Key is in primary-key order, so it finds at most
-// one row, and is nil for an insert. Values is nil for a delete.
-func (o Op) Resolve(t *pg.Table) (key, values []Field, err error) {
-	if !slices.Contains([]string{"insert", "update", "delete"}, o.Op) {
-		return nil, nil, fmt.Errorf("op is %q, but must be insert, update or delete", o.Op)
+// Resolve checks an op against its table, but for the types in its changes and expect. Key is in primary-key order, so
+// it finds at most one row, and is nil for an insert. Values is nil for a delete, and includes the key for an upsert.
+func Resolve(o upload.Op, t *pg.Table) (key, values []Field, err error) {
+	hasTemporaryKey := len(o.TemporaryColumns()) > 0
+	switch {
+	case o.Op != "insert":
+		key, err = primaryKey(o, t)
+	case hasTemporaryKey:
+		_, err = primaryKey(o, t)
+	case len(o.Values) == 0:
+		err = errors.New("an insert needs values")
 	}
-	if o.Op != "insert" {
-		key, err = o.primaryKey(t)
-		if err != nil {
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, name := range slices.Concat(slices.Sorted(maps.Keys(o.Changes)), slices.Sorted(maps.Keys(o.Expect))) {
+		if _, err := t.ColumnIndex(name); err != nil {
 			return nil, nil, err
 		}
 	}
 	if o.Op != "delete" {
 		values, err = resolveFields(t, o.Values, slices.Sorted(maps.Keys(o.Values)))
 	}
-	if o.Op == "insert" && len(o.Values) == 0 {
-		err = errors.New("an insert needs values")
-	}
 	return key, values, err
 }
 
-func (o Op) primaryKey(t *pg.Table) ([]Field, error) {
+func primaryKey(o upload.Op, t *pg.Table) ([]Field, error) {
 	if t.Keyless {
 		return nil, fmt.Errorf("table %s has no primary key, so it takes only inserts", t.Name)
 	}
@@ -76,15 +74,24 @@ func (o Op) primaryKey(t *pg.Table) ([]Field, error) {
 func resolveFields(t *pg.Table, given map[string]json.RawMessage, names []string) ([]Field, error) {
 	list := make([]Field, len(names))
 	for i, name := range names {
-		column, err := t.ColumnIndex(name)
+		var err error
+		list[i], err = ResolveField(t, name, given[name])
 		if err != nil {
 			return nil, err
 		}
-		value, err := toValue(t.Columns[column].Type, given[name])
-		if err != nil {
-			return nil, fmt.Errorf("column %q: %w", name, err)
-		}
-		list[i] = Field{column, value}
 	}
 	return list, nil
+}
+
+// ResolveField turns an upload's value for a column into Postgres's text.
+func ResolveField(t *pg.Table, name string, given json.RawMessage) (Field, error) {
+	column, err := t.ColumnIndex(name)
+	if err != nil {
+		return Field{}, err
+	}
+	value, err := toValue(t.Columns[column].Type, given)
+	if err != nil {
+		return Field{}, fmt.Errorf("column %q: %w", name, err)
+	}
+	return Field{column, value}, nil
 }

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/tabstep/tabstep/server/devserver/pg"
 )
@@ -24,6 +25,8 @@ func toValue(t pg.Type, raw json.RawMessage) (pg.Value, error) {
 		return pg.Text(string(raw)), nil
 	case t.Dims > 0:
 		return toArray(t, raw)
+	case t.OverflowsFloat(strings.Trim(string(raw), `"`)):
+		return pg.Value{}, fmt.Errorf("%s is out of range for %s", raw, t.Name)
 	case raw[0] != '"':
 		return t.FromJSON(raw)
 	}
@@ -75,4 +78,24 @@ func toArray(t pg.Type, raw json.RawMessage) (pg.Value, error) {
 		return pg.Text("{" + strings.Join(rows, ",") + "}"), nil
 	}
 	return pg.Text(pg.ArrayOf(values)), nil
+}
+
+// KeyJSON turns Postgres's text into the form that an op's key has.
+func KeyJSON(t pg.Type, text string) json.RawMessage {
+	switch t.Name {
+	case "int2", "int4", "float4", "float8":
+		if json.Valid([]byte(text)) {
+			return json.RawMessage(text)
+		}
+	case "bool":
+		return json.RawMessage(t.CastToText(text))
+	case "timestamp":
+		text = strings.Replace(text, " ", "T", 1)
+	case "timestamptz":
+		if at, err := time.Parse("2006-01-02 15:04:05-07", text); err == nil {
+			text = at.UTC().Format("2006-01-02T15:04:05.000000Z")
+		}
+	}
+	quoted, _ := json.Marshal(text) // Any string can be encoded.
+	return quoted
 }

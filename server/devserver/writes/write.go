@@ -1,63 +1,49 @@
-// Package writes owns the upload body: how it is read, and what its ops mean
-// for a table. It does no I/O, so both backends refuse the same things in the same words.
+// Package writes owns what the ops of an upload mean for a table. It does no I/O, so both backends refuse the same
+// things in the same words. Package upload reads the body.
 package writes
 
 import (
-	"bytes"
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
-	"strings"
-	"unicode"
+	"maps"
+
+	"github.com/tabstep/tabstep/server/upload"
 )
 
-const maxIDBytes = 200
-
-// Write is an upload's body.
+// Write is an upload's body, and how the server is to treat it.
 type Write struct {
-	V    int             `json:"v"`
-	ID   string          `json:"id"`
-	Meta json.RawMessage `json:"meta"`
-	Ops  []Op            `json:"ops"`
+	upload.Write
 	// ForcedRefusal, unless nil, refuses the write if its id is new. A reject fault sets it.
-	ForcedRefusal error `json:"-"`
+	ForcedRefusal error
+	// RejectMissing refuses an update of a row that is gone, in any table.
+	RejectMissing bool
 }
 
-// Parse reads a body, and returns what it could read even if it fails. Ops are checked by Resolve.
-func Parse(body []byte) (w Write, err error) {
-	if !bytes.HasPrefix(bytes.TrimSpace(body), []byte("{")) {
-		return w, errors.New("the body must be a JSON object: {v, id, meta, ops}")
-	}
-	err = json.Unmarshal(body, &w)
-	switch {
-	case err != nil:
-		return w, fmt.Errorf("cannot read the JSON body: %w", err)
-	case w.V != 1:
-		return w, fmt.Errorf("v is %d, but this server reads version 1", w.V)
-	case w.ID == "" || len(w.ID) > maxIDBytes || strings.ContainsFunc(w.ID, unicode.IsControl):
-		return w, fmt.Errorf("id must be printable text of 1 to %d bytes", maxIDBytes)
-	case w.Ops == nil:
-		return w, errors.New("ops is missing")
-	}
-	return w, nil
-}
+// Refusal returns the reason to refuse the write without looking at any table, or nil.
+func (w Write) Refusal() error { return cmp.Or(w.ForcedRefusal, w.Malformed) }
 
-// EachOp passes the ops to apply in order, and names the first that fails.
-func (w Write) EachOp(apply func(Op) error) error {
-	if w.ForcedRefusal != nil {
-		return w.ForcedRefusal
-	}
-	for i, op := range w.Ops {
-		if err := apply(op); err != nil {
-			return fmt.Errorf("ops[%d]: %w", i, err)
+// EachOp is upload.Write's EachOp, but it adds an upsert's key to its values, and names the op that fails. An
+// upload.Refusal is left as it is, because it may be worded for an app's user.
+func (w Write) EachOp(apply func(upload.Op) (upload.Fields, error)) ([]upload.KeyChange, error) {
+	index := -1
+	return w.Write.EachOp(func(op upload.Op) (upload.Fields, error) {
+		index++
+		if op.Op == "upsert" {
+			maps.Copy(op.Values, op.Key)
 		}
-	}
-	return nil
+		serverSet, err := apply(op)
+		if err != nil && !errors.As(err, new(upload.Refusal)) {
+			err = fmt.Errorf("ops[%d]: %w", index, err)
+		}
+		return serverSet, err
+	})
 }
 
 // Outcome is the final result of the write with some id.
 type Outcome struct {
 	TxID int64
+	Keys []upload.KeyChange
 	// Refusal is empty for a write that was applied.
 	Refusal string
 	// Repeated reports that an earlier upload with the same id decided the outcome.
