@@ -3,6 +3,7 @@
 package devserver_test
 
 import (
+	"fmt"
 	"net/http"
 	"testing"
 
@@ -72,4 +73,12 @@ func TestUploadsFollowAChangeOfType(t *testing.T) {
 	d.ok(d.upload("a", op("todos", "update", `{"id":1}`, `{"n":2}`)))
 	d.exec(`ALTER TABLE todos ALTER n TYPE text`)
 	d.ok(d.upload("b", op("todos", "update", `{"id":1}`, `{"n":"two"}`)))
+}
+
+func TestElementsCanBeAddedToADomainOverAnArray(t *testing.T) {
+	d := startPostgres(t, devserver.Config{}, `CREATE DOMAIN pair AS text[] CHECK (cardinality(VALUE) = 2);
+		CREATE TABLE todos (id int4 PRIMARY KEY, pair pair); INSERT INTO todos VALUES (1, NULL)`)
+	const add = `{"collection":"todos","op":"update","key":{"id":1},"changes":{"pair":{"add":%s}}}`
+	d.ok(d.send(version2Body("a", fmt.Sprintf(add, `["a","b","a"]`))))
+	d.refused(d.send(version2Body("b", fmt.Sprintf(add, `["c"]`))), "pair_check")
 }

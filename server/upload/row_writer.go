@@ -17,7 +17,7 @@ type RowWriter struct {
 	// Only leaves alone the tables that inherit from this one.
 	Only bool
 	// Text, unless nil, turns a column's JSON value into Postgres's text, or into nil for NULL. Otherwise Postgres
-	// converts the value, with json_populate_record.
+	// converts the value, with json_populate_record. It is not used for relative changes.
 	Text func(column string, value json.RawMessage) (*string, error)
 }
 

@@ -54,17 +54,12 @@ func (s *statement) arguments() []any {
 	return append([]any{pgx.QueryExecModeExec}, s.args...)
 }
 
-// bindText binds a value as the writer's Text function converts it.
-func (s *statement) bindText(column string, value json.RawMessage) string {
-	text, err := s.writer.Text(column, value)
-	s.fail(err)
-	return s.bind(text)
-}
-
 // value returns an expression for a JSON value, in a column's type.
 func (s *statement) value(column string, value json.RawMessage) string {
 	if s.writer.Text != nil {
-		return s.bindText(column, value)
+		text, err := s.writer.Text(column, value)
+		s.fail(err)
+		return s.bind(text)
 	}
 	name, err := json.Marshal(column)
 	s.fail(err)
@@ -156,12 +151,10 @@ func (s *statement) changed(column string, change Change) string {
 // that must be positive can be incremented by -1.
 func (s *statement) operand(column string, change Change) string {
 	cast := "::" + s.types[column].sql
-	switch {
-	case change.Kind == "merge":
+	switch change.Kind {
+	case "merge":
 		return s.bind(string(change.Value)) + "::jsonb"
-	case s.writer.Text != nil:
-		return s.bindText(column, change.Value) + cast
-	case change.Kind == "increment":
+	case "increment":
 		return s.bind(scalarText(change.Value)) + cast
 	}
 	return s.bind(arrayText(change.Value)) + cast
