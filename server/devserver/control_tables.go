@@ -83,8 +83,8 @@ type tableSummary struct {
 	Name    string            `json:"name"`
 	Key     []string          `json:"key"`
 	Columns map[string]string `json:"columns"`
-	Rows    int               `json:"rows"`
 	tables.Rules
+	Rows int `json:"rows"`
 }
 
 func (s *Server) listTables(*http.Request) (any, error) {
