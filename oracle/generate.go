@@ -103,6 +103,7 @@ var keyMoves = []move{
 	{weight: 10, text: "write TAB insert 1 VALUE {|||action} {|coalesced}; write TAB {update|bump} new STEP {|coalesced}; write TAB insert {notes|notes|drafts} {new|55|56} VALUE rank new {|followed}"},
 	{weight: 5, text: "write TAB insert 1 VALUE and insert notes {new|57} VALUE rank new and bump new STEP; write TAB insert 2 VALUE and move notes 57 VALUE rank new"},
 	{weight: 12, text: "write TAB insert 1 VALUE; upload uploader {slowly|slowly|lost}; deliver A all {||in notes}; {wait 1s|wait 1s|wait 7s|kill uploader|leader killed|deploy|resync A}; deliver A all; upload uploader {||lost|keyless}"},
+	{weight: 6, text: "upload uploader; upload uploader; write TAB insert 1 VALUE {|action}; write TAB insert notes {new|58} VALUE rank new; upload uploader {rejected|keyless} at-last; write TAB delete new"},
 	{weight: 6, text: "upload uploader {|||rejected|keyless}; write TAB {update|delete} new VALUE; upload uploader"},
 }
 

@@ -2,6 +2,7 @@ package oracle
 
 import (
 	"errors"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -41,6 +42,15 @@ var writingPremises = []string{
 	"a held result follows a write", "a view changes", "a view is held through a refetch", "SQL waits for the turn",
 }
 
+// version2Premises are those of the histories whose writes are of version 2.
+var version2Premises = []string{
+	"a row has a bump that is not confirmed", "a bump is sent while its row is not stored",
+	"a write is coalesced", "a write comes too late to be coalesced", "an action has no ops", "a batch has several writes",
+	"a write is refused as write-rejected", "the server finds other values than a write expects",
+	"a later write gets a real key", "a local row gets a real key", "a write fails with the temporary key that it has",
+	"a commit waits for keys", "a late reply lets a row show twice", "an upload names no keys",
+}
+
 func TestGeneratedHistories(t *testing.T) {
 	report := Campaign(1, 2000)
 	if report.Failure != nil {
@@ -50,7 +60,7 @@ func TestGeneratedHistories(t *testing.T) {
 	for _, premise := range premises {
 		assert.GreaterOrEqual(t, report.Premises[premise], 20, premise)
 	}
-	for _, premise := range writingPremises {
+	for _, premise := range slices.Concat(writingPremises, version2Premises) {
 		assert.GreaterOrEqual(t, report.Premises[premise], 5, premise)
 	}
 }

@@ -36,7 +36,9 @@ func (w *World) judgeBumps(name string, bases rows, writes []*write, want rows, 
 		isReceived := slices.ContainsFunc(bumping, func(x *write) bool { return x.receipt != nil })
 		base, exists := bases[k.id]
 		anchors := w.books.last.anchors[k]
-		if exists && !isSent {
+		// The store may have lost the row since, and then goes by the last version that it had.
+		hadRow := slices.ContainsFunc(anchors, func(a anchor) bool { return a.exists })
+		if !isSent && (exists || !hadRow) {
 			anchors = nil
 		}
 		if len(anchors) == 0 || exists && !isReceived {
@@ -71,7 +73,7 @@ func (w *World) judgeBumpedRow(k key, shown int, bases rows, writes []*write, an
 		since := slices.DeleteFunc(slices.Clone(writes), func(x *write) bool { return slices.Contains(a.inBase, x) })
 		result, _ := overlaid(start, k.collection, since)
 		r, exists := result[k.id]
-		lacksAnchor = lacksAnchor || !exists || !a.exists
+		lacksAnchor = lacksAnchor || !exists
 		allowed = append(allowed, r.V)
 	}
 	if lacksAnchor {

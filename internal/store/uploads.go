@@ -46,16 +46,15 @@ type heldRequest struct {
 	until   time.Duration
 }
 
-// resumeUploads is called as the store opens. An earlier term may have sent the oldest pending write just now.
+// resumeUploads is called as the store opens. An earlier term may have sent the first write with temporary keys just now.
 func (s *Store) resumeUploads() error {
 	s.uploads.sentThrough = s.position.Seq
-	oldest, err := s.db.Rows("select n, attempts from tabstep_writes where state = ? order by n limit 1", table.TextValue(string(outbox.Pending)))
-	if len(oldest) == 0 {
+	first, err := writes.FirstWithKeys(s.db)
+	if len(first) == 0 {
 		return err
 	}
-	write := uint64(oldest[0][0].Int)
-	collections, err := writes.AwaitingKeys(s.db, write)
-	s.awaitKeys(write, oldest[0][1].Int, collections)
+	collections, err := writes.AwaitingKeys(s.db, first[0].N)
+	s.awaitKeys(first[0].N, first[0].Attempts, collections)
 	return err
 }
 

@@ -22,14 +22,23 @@ func keysOf(ch *change.Change) temporaryKeys { return temporaryKeys{change: ch} 
 
 // waitingKeys returns those that a pending write has inserted.
 func waitingKeys(db *sqlite.Conn, write uint64) ([]outbox.Key, error) {
+	return readKeys(db, "where write = ? and state = ?", sqlite.Uint(write), table.TextValue(string(outbox.KeyWaiting)))
+}
+
+// FirstWithKeys returns the oldest pending write that inserts a temporary key, or no entry.
+func FirstWithKeys(db *sqlite.Conn) ([]outbox.Entry, error) {
+	keys, err := readKeys(db, "where state = ? order by write limit 1", table.TextValue(string(outbox.KeyWaiting)))
+	if len(keys) == 0 {
+		return nil, err
+	}
+	return Entries(db, "where n = ?", sqlite.Uint(keys[0].Write))
+}
+
+func readKeys(db *sqlite.Conn, clause string, args ...table.Value) ([]outbox.Key, error) {
 	hasKeys, err := db.Exists("select 1 from tabstep_collections where name = ?", table.TextValue(outbox.KeysName))
 	if !hasKeys {
 		return nil, err
 	}
-	return readKeys(db, "where write = ? and state = ?", sqlite.Uint(write), table.TextValue(string(outbox.KeyWaiting)))
-}
-
-func readKeys(db *sqlite.Conn, clause string, args ...table.Value) ([]outbox.Key, error) {
 	found, err := db.Rows("select * from tabstep_keys "+clause, args...)
 	keys := make([]outbox.Key, len(found))
 	for i, row := range found {
