@@ -33,6 +33,7 @@ await build({
   entryPoints: {
     index: 'web/src/index.ts',
     ...Object.fromEntries(integrations.map((name) => [`${name}/index`, entryOf(name)])),
+    'server/index': 'web/src/server/index.ts',
     'runtime.worker': 'web/src/workers/runtime.worker.ts',
     'store.worker': 'web/src/workers/store.worker.ts',
   },

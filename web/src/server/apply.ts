@@ -1,0 +1,114 @@
+// Does the work of one write inside its transaction: either its action, or each of its ops.
+
+import type { Write } from './body.js'
+import { isObject, ownField } from './json.js'
+import { type Op, parseOp, requireVersion2, temporaryColumns } from './op.js'
+import type { Table, UploadOptions } from './options.js'
+import type { Client } from './postgres.js'
+import { quoted, Refusal } from './refusal.js'
+import { deleteRow, insertRow, updateRow, upsertRow } from './statements.js'
+import { type AssignedKey, TemporaryKeys } from './temporary-keys.js'
+
+/** The options that say what a write may do. */
+export type Rules<Tx extends Client> = Pick<UploadOptions<Tx>, 'tables' | 'authorize' | 'actions'>
+
+/** Returns the keys that the server gave to the write's rows. */
+export async function applyWrite<Tx extends Client>(tx: Tx, rules: Rules<Tx>, user: string, write: Write) {
+  if (write.action !== undefined) requireVersion2(write.version, 'action')
+  if (write.args !== undefined) requireVersion2(write.version, 'args')
+  const ops = write.ops.map((op) => parseOp(op, write.version))
+  if (write.action !== undefined) return runAction(tx, rules, user, write, ops)
+  if (write.args !== undefined) throw new Refusal('a write with "args" must have an "action"')
+
+  const keys = new TemporaryKeys()
+  for (const sent of ops) {
+    const table = ownField(rules.tables, sent.collection)
+    if (!table) throw new Refusal(`cannot write to the collection ${quoted(sent.collection)}`)
+    const temporary = temporaryColumns(sent, write.version)
+    checkKey(table, sent, temporary)
+    checkColumns(table, sent)
+
+    const op = keys.replaceIn(sent)
+    const realKey = Object.entries(op.key).filter(([column]) => !temporary.includes(column))
+    // The key wins over `values`, so that the row which is authorised is the row which is written.
+    op.values = { ...op.values, ...Object.fromEntries(realKey) }
+    await rules.authorize(tx, user, op)
+
+    if (op.op === 'insert') {
+      const serverSet = await insertRow(tx, table, op)
+      const to = { ...op.key, ...serverSet }
+      if (temporary.length > 0) keys.add({ collection: op.collection, from: sent.key, to })
+    } else {
+      await changeRow(tx, table, op)
+    }
+  }
+  return keys.assigned
+}
+
+/** Whether an op of the write inserts a temporary key. */
+export function hasTemporaryKey({ ops, version }: Write): boolean {
+  try {
+    return ops.some((op) => temporaryColumns(parseOp(op, version), version).length > 0)
+  } catch (error) {
+    // A malformed write is refused when it is applied, and has no keys.
+    if (error instanceof Refusal) return false
+    throw error
+  }
+}
+
+async function runAction<Tx extends Client>(tx: Tx, rules: Rules<Tx>, user: string, write: Write, ops: Op[]) {
+  const action = typeof write.action === 'string' ? ownField(rules.actions ?? {}, write.action) : undefined
+  if (!action) throw new Refusal(`there is no action ${quoted(write.action)}`)
+  const result: unknown = await action(tx, { user, args: write.args ?? null, meta: write.meta, ops })
+  const keys = isObject(result) ? (result.keys ?? []) : []
+  if (!Array.isArray(keys) || !keys.every(isAssignedKey)) {
+    throw new TypeError(
+      `the keys of the action ${quoted(write.action)} must be a list of { collection, from, to }`,
+    )
+  }
+  return keys
+}
+
+function isAssignedKey(key: unknown): key is AssignedKey {
+  return isObject(key) && typeof key.collection === 'string' && isObject(key.from) && isObject(key.to)
+}
+
+function checkKey(table: Table, op: Op, temporary: string[]): void {
+  const hasKey = table.key.every((column) => Object.hasOwn(op.key, column))
+  if (!hasKey || Object.keys(op.key).length !== table.key.length) {
+    throw new Refusal(`the key must be ${quoted(table.key)}`)
+  }
+  if (op.op !== 'insert') return
+  for (const column of table.key) {
+    const isServerSet = table.serverSetKey?.includes(column) ?? false
+    const isTemporary = temporary.includes(column)
+    if (isTemporary && !isServerSet) throw new Refusal(`the server does not set the column ${quoted(column)}`)
+    if (isServerSet && !isTemporary) throw new Refusal(`only the server sets the column ${quoted(column)}`)
+  }
+}
+
+function checkColumns(table: Table, op: Op): void {
+  const isWholeRow = op.op === 'insert' || op.op === 'upsert'
+  const set = Object.keys(op.values).filter((column) => !(isWholeRow && table.key.includes(column)))
+  for (const column of [...set, ...Object.keys(op.changes)]) {
+    if (!table.columns.includes(column)) throw new Refusal(`cannot write to the column ${quoted(column)}`)
+  }
+  // Otherwise a client could learn a hidden column's value by guessing it.
+  for (const column of Object.keys(op.expect ?? {})) {
+    if (!table.columns.includes(column)) throw new Refusal(`cannot expect the column ${quoted(column)}`)
+  }
+}
+
+/** Applies an upsert, an update or a delete. */
+async function changeRow(tx: Client, table: Table, op: Op): Promise<void> {
+  const serverSetsKey = (table.serverSetKey ?? []).length > 0
+  if (op.op === 'upsert' && !serverSetsKey) return upsertRow(tx, table, op)
+
+  const found = op.op === 'delete' ? await deleteRow(tx, table, op) : await updateRow(tx, table, op)
+  if (found) return
+  const row = `the row of ${quoted(op.collection)}`
+  if (op.expect) throw new Refusal(`${row} is gone, or does not have the expected values`)
+  // An upsert gets here if the server sets the key. To insert its row would let the client choose one.
+  if (op.op === 'upsert') throw new Refusal(`${row} is gone, and only the server sets its key`)
+  if (op.op === 'update' && table.rejectMissing) throw new Refusal(`${row} is gone`)
+}

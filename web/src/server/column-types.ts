@@ -1,0 +1,35 @@
+// Asks Postgres for the types of columns. Nothing is cached, so a migration needs no restart.
+
+import type { Table } from './options.js'
+import { type Client, identifier, sqlState } from './postgres.js'
+
+/** A column's type, without its domain, length or precision. */
+export interface ColumnType {
+  /** The type as Postgres spells it in SQL, such as `bigint` or `text[]`. */
+  sql: string
+  isArray: boolean
+  /** Whether it is `json` or `jsonb`, or an array of either. */
+  holdsJson: boolean
+}
+
+const UNDEFINED_FUNCTION = '42883'
+
+export async function columnType(tx: Client, table: Table, column: string): Promise<ColumnType> {
+  // COALESCE with an untyped NULL turns a domain into its base type.
+  const { rows } = await tx.query(
+    `SELECT format_type(pg_typeof(COALESCE((NULL::${table.name}).${identifier(column)}, NULL)), -1) AS sql`,
+  )
+  const { sql } = rows[0] as { sql: string }
+  return { sql, isArray: sql.endsWith('[]'), holdsJson: /^jsonb?(\[\])?$/.test(sql) }
+}
+
+/** Whether values of the type can be compared, as a `point` cannot. If not, the write must be refused. */
+export async function isComparable(tx: Client, type: ColumnType): Promise<boolean> {
+  try {
+    await tx.query(`SELECT NULL::${type.sql} ORDER BY 1`)
+    return true
+  } catch (error) {
+    if (sqlState(error) === UNDEFINED_FUNCTION) return false
+    throw error
+  }
+}
