@@ -2,7 +2,7 @@
 
 import type { Write } from './body.js'
 import { isObject, ownField } from './json.js'
-import { type Op, parseOp, requireVersion2, temporaryColumns } from './op.js'
+import { type Op, parseOp, temporaryColumns } from './op.js'
 import type { Table, UploadOptions } from './options.js'
 import type { Client } from './postgres.js'
 import { quoted, Refusal } from './refusal.js'
@@ -12,13 +12,14 @@ import { type AssignedKey, TemporaryKeys } from './temporary-keys.js'
 /** The options that say what a write may do. */
 export type Rules<Tx extends Client> = Pick<UploadOptions<Tx>, 'tables' | 'authorize' | 'actions'>
 
+const CHANGE_ROW = { upsert: upsertRow, update: updateRow, delete: deleteRow }
+
 /** Returns the keys that the server gave to the write's rows. */
 export async function applyWrite<Tx extends Client>(tx: Tx, rules: Rules<Tx>, user: string, write: Write) {
-  if (write.action !== undefined) requireVersion2(write.version, 'action')
-  if (write.args !== undefined) requireVersion2(write.version, 'args')
+  const hasAction = write.action !== undefined || write.args !== undefined
+  if (hasAction && write.version === 1) throw new Refusal('action and args need a write of version 2')
   const ops = write.ops.map((op) => parseOp(op, write.version))
-  if (write.action !== undefined) return runAction(tx, rules, user, write, ops)
-  if (write.args !== undefined) throw new Refusal('a write with "args" must have an "action"')
+  if (hasAction) return runAction(tx, rules, user, write, ops)
 
   const keys = new TemporaryKeys()
   for (const sent of ops) {
@@ -28,7 +29,7 @@ export async function applyWrite<Tx extends Client>(tx: Tx, rules: Rules<Tx>, us
     checkKey(table, sent, temporary)
     checkColumns(table, sent)
 
-    const op = keys.replaceIn(sent)
+    const op = keys.replaceIn(sent, temporary)
     const realKey = Object.entries(op.key).filter(([column]) => !temporary.includes(column))
     // The key wins over `values`, so that the row which is authorised is the row which is written.
     op.values = { ...op.values, ...Object.fromEntries(realKey) }
@@ -36,10 +37,9 @@ export async function applyWrite<Tx extends Client>(tx: Tx, rules: Rules<Tx>, us
 
     if (op.op === 'insert') {
       const serverSet = await insertRow(tx, table, op)
-      const to = { ...op.key, ...serverSet }
-      if (temporary.length > 0) keys.add({ collection: op.collection, from: sent.key, to })
+      if (temporary.length > 0) keys.add(sent, op, serverSet)
     } else {
-      await changeRow(tx, table, op)
+      await CHANGE_ROW[op.op](tx, table, op)
     }
   }
   return keys.assigned
@@ -57,7 +57,9 @@ export function hasTemporaryKey({ ops, version }: Write): boolean {
 }
 
 async function runAction<Tx extends Client>(tx: Tx, rules: Rules<Tx>, user: string, write: Write, ops: Op[]) {
-  const action = typeof write.action === 'string' ? ownField(rules.actions ?? {}, write.action) : undefined
+  if (typeof write.action !== 'string' || write.action === '')
+    throw new Refusal('action must be the name of an action')
+  const action = ownField(rules.actions ?? {}, write.action)
   if (!action) throw new Refusal(`there is no action ${quoted(write.action)}`)
   const result: unknown = await action(tx, { user, args: write.args ?? null, meta: write.meta, ops })
   const keys = isObject(result) ? (result.keys ?? []) : []
@@ -76,14 +78,20 @@ function isAssignedKey(key: unknown): key is AssignedKey {
 function checkKey(table: Table, op: Op, temporary: string[]): void {
   const hasKey = table.key.every((column) => Object.hasOwn(op.key, column))
   if (!hasKey || Object.keys(op.key).length !== table.key.length) {
-    throw new Refusal(`the key must be ${quoted(table.key)}`)
+    throw new Refusal(`the key must be [${table.key.map(quoted).join(' ')}]`)
   }
   if (op.op !== 'insert') return
   for (const column of table.key) {
     const isServerSet = table.serverSetKey?.includes(column) ?? false
     const isTemporary = temporary.includes(column)
-    if (isTemporary && !isServerSet) throw new Refusal(`the server does not set the column ${quoted(column)}`)
-    if (isServerSet && !isTemporary) throw new Refusal(`only the server sets the column ${quoted(column)}`)
+    if (isTemporary && !isServerSet)
+      throw new Refusal(
+        `the server does not set the key column ${quoted(column)}, so an insert needs a value for it`,
+      )
+    if (isServerSet && !isTemporary)
+      throw new Refusal(
+        `the server sets the key column ${quoted(column)}, so the collection must list it in serverSet`,
+      )
   }
 }
 
@@ -95,20 +103,7 @@ function checkColumns(table: Table, op: Op): void {
   }
   // Otherwise a client could learn a hidden column's value by guessing it.
   for (const column of Object.keys(op.expect ?? {})) {
-    if (!table.columns.includes(column)) throw new Refusal(`cannot expect the column ${quoted(column)}`)
+    const isListed = table.columns.includes(column) || table.key.includes(column)
+    if (!isListed) throw new Refusal(`cannot expect a value of the column ${quoted(column)}`)
   }
-}
-
-/** Applies an upsert, an update or a delete. */
-async function changeRow(tx: Client, table: Table, op: Op): Promise<void> {
-  const serverSetsKey = (table.serverSetKey ?? []).length > 0
-  if (op.op === 'upsert' && !serverSetsKey) return upsertRow(tx, table, op)
-
-  const found = op.op === 'delete' ? await deleteRow(tx, table, op) : await updateRow(tx, table, op)
-  if (found) return
-  const row = `the row of ${quoted(op.collection)}`
-  if (op.expect) throw new Refusal(`${row} is gone, or does not have the expected values`)
-  // An upsert gets here if the server sets the key. To insert its row would let the client choose one.
-  if (op.op === 'upsert') throw new Refusal(`${row} is gone, and only the server sets its key`)
-  if (op.op === 'update' && table.rejectMissing) throw new Refusal(`${row} is gone`)
 }

@@ -4,8 +4,7 @@ import { isObject } from './json.js'
 import { Refusal } from './refusal.js'
 
 const MAX_BODY_BYTES = 1 << 20
-const VALID_ID = /^[!-~]{1,200}$/
-const NOT_A_WRITE = 'the body is not a write of version 1 or 2'
+const MAX_ID_BYTES = 200
 
 /** A write whose id can be recorded. Its other fields are still as the client sent them. */
 export interface Write {
@@ -30,8 +29,8 @@ export async function readBody(request: Request): Promise<Body> {
   }
   try {
     return { json: JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(start)) }
-  } catch {
-    return { refusal: NOT_A_WRITE, isBatch: false }
+  } catch (error) {
+    return { refusal: `cannot read the JSON body: ${(error as Error).message}`, isBatch: false }
   }
 }
 
@@ -50,10 +49,13 @@ async function readStart(request: Request): Promise<{ start: ArrayBuffer; size: 
 }
 
 export function parseWrite(body: unknown): Write {
-  if (!isObject(body)) throw new Refusal(NOT_A_WRITE)
+  if (!isObject(body)) throw new Refusal('a write must be a JSON object: {v, id, meta, ops}')
   const { v: version, id, ops, meta = null, action, args } = body
-  if (version !== 1 && version !== 2) throw new Refusal(NOT_A_WRITE)
-  if (typeof id !== 'string' || !VALID_ID.test(id)) throw new Refusal(NOT_A_WRITE)
-  if (!Array.isArray(ops)) throw new Refusal(NOT_A_WRITE)
+  if (version !== 1 && version !== 2) throw new Refusal('the body is not a write of version 1 or 2')
+  if (typeof id !== 'string' || id === '' || id.length > MAX_ID_BYTES || /\p{Cc}/u.test(id)) {
+    throw new Refusal(`id must be printable text of 1 to ${MAX_ID_BYTES} bytes`)
+  }
+  if (!Array.isArray(ops)) throw new Refusal('ops is missing, or is not an array')
+  if (/[^!-~]/.test(id)) throw new Refusal('id must be ASCII, without spaces')
   return { version, id, ops, meta, action, args }
 }

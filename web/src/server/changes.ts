@@ -1,17 +1,18 @@
 // The SQL of relative changes. Each reads its column inside the UPDATE, so no concurrent change is lost.
 
-import { type ColumnType, columnType, isComparable } from './column-types.js'
+import { type ColumnType, columnType, requireComparable } from './column-types.js'
 import type { Change } from './op.js'
 import type { Table } from './options.js'
 import { type Client, identifier, type Parameters } from './postgres.js'
 import { quoted, Refusal } from './refusal.js'
+import type { Requirement } from './requirements.js'
 
 /** A change that suits the type of its column. Its SQL calls the row `stored`. */
 export interface ChangeSql {
   column: string
   newValue(parameters: Parameters): string
-  /** A condition that holds if the stored value cannot take the change, and the reason to give then. */
-  obstacle?: { condition: string; reason: string }
+  /** What the stored value must be to take the change. */
+  requirement?: Requirement
 }
 
 const NUMBER_TYPES = ['smallint', 'integer', 'bigint', 'real', 'double precision', 'numeric']
@@ -24,12 +25,11 @@ export async function changeSql(
 ): Promise<ChangeSql> {
   const type = await columnType(tx, table, column)
   const stored = `stored.${identifier(column)}`
-  const [kind] = Object.keys(change)
-  const cannot = `cannot apply ${kind} to the column ${quoted(column)}`
-  const wrongType = () => new Refusal(`${cannot} of type ${type.sql}`)
+  const theColumn = `the column ${quoted(column)}`
 
   if ('increment' in change) {
-    if (!NUMBER_TYPES.includes(type.sql)) throw wrongType()
+    if (!NUMBER_TYPES.includes(type.sql))
+      throw new Refusal(`cannot increment ${theColumn}, which is not a number`)
     return {
       column,
       newValue: (parameters) => `${stored} + (${parameters.json(change.increment)} #>> '{}')::${type.sql}`,
@@ -37,26 +37,35 @@ export async function changeSql(
   }
 
   if ('merge' in change) {
-    if (!type.holdsJson || type.isArray) throw wrongType()
+    if (!type.holdsJson || type.isArray)
+      throw new Refusal(`cannot merge into ${theColumn}, which is not json or jsonb`)
     const object = `COALESCE(NULLIF(${stored}::jsonb, 'null'), '{}')`
     return {
       column,
       newValue: (parameters) => `(${object} || ${parameters.json(change.merge)}::jsonb)::${type.sql}`,
-      obstacle: {
-        condition: `jsonb_typeof(${object}) <> 'object'`,
-        reason: `${cannot}, which holds no object`,
+      requirement: {
+        condition: () => `jsonb_typeof(${object}) = 'object'`,
+        reason: `cannot merge into ${theColumn}, whose value is not an object`,
       },
     }
   }
 
-  if (!type.isArray || type.holdsJson || !(await isComparable(tx, type))) throw wrongType()
+  if (!type.isArray || type.holdsJson) {
+    const kind = 'add' in change ? 'add' : 'remove'
+    throw new Refusal(`cannot ${kind} elements of ${theColumn}, which is not an array, or is one of JSON`)
+  }
+  await requireComparable(tx, type)
+  const array = `${stored}::${type.sql}`
   return {
     column,
     newValue: (parameters) =>
       'add' in change
-        ? withElements(stored, asArray(parameters.json(change.add), type))
-        : withoutElements(stored, asArray(parameters.json(change.remove), type)),
-    obstacle: { condition: `array_ndims(${stored}) > 1`, reason: `${cannot}, which has several dimensions` },
+        ? withElements(array, asArray(parameters.json(change.add), type))
+        : withoutElements(array, asArray(parameters.json(change.remove), type)),
+    requirement: {
+      condition: () => `COALESCE(array_ndims(${stored}), 1) = 1`,
+      reason: `the array in ${theColumn} has more than one dimension`,
+    },
   }
 }
 

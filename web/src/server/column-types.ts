@@ -2,6 +2,7 @@
 
 import type { Table } from './options.js'
 import { type Client, identifier, sqlState } from './postgres.js'
+import { Refusal } from './refusal.js'
 
 /** A column's type, without its domain, length or precision. */
 export interface ColumnType {
@@ -23,13 +24,13 @@ export async function columnType(tx: Client, table: Table, column: string): Prom
   return { sql, isArray: sql.endsWith('[]'), holdsJson: /^jsonb?(\[\])?$/.test(sql) }
 }
 
-/** Whether values of the type can be compared, as a `point` cannot. If not, the write must be refused. */
-export async function isComparable(tx: Client, type: ColumnType): Promise<boolean> {
+/** Refuses a type whose values cannot be compared, such as `point`. */
+export async function requireComparable(tx: Client, type: ColumnType): Promise<void> {
   try {
+    // Asking apart from the op's own statement keeps a trigger's missing function from looking like a refusal.
     await tx.query(`SELECT NULL::${type.sql} ORDER BY 1`)
-    return true
   } catch (error) {
-    if (sqlState(error) === UNDEFINED_FUNCTION) return false
-    throw error
+    if (sqlState(error) !== UNDEFINED_FUNCTION) throw error
+    throw new Refusal('expect, add and remove need a column whose values Postgres can compare')
   }
 }

@@ -54,7 +54,7 @@ async function applyAndRecord<Tx extends Client>(tx: Tx, rules: Rules<Tx>, user:
   } catch (error) {
     if (!isPermanent(error)) throw error
     // Postgres cannot store a NUL, which an app's refusal may quote from the client.
-    const reason = error.message.replaceAll('\0', '\uFFFD')
+    const reason = error.message.replaceAll('\0', '\uFFFD') || 'the server refused the write'
     await tx.query('ROLLBACK TO tabstep_write')
     await tx.query(`UPDATE tabstep_writes SET refusal = $3 ${THIS_WRITE}`, [user, write.id, reason])
     return

@@ -13,7 +13,10 @@ export interface Table {
   key: readonly string[]
   /** The other columns that a client may set, change or expect. */
   columns: readonly string[]
-  /** The key columns that the server sets. Only these may hold a temporary key, and an insert must leave them out. */
+  /**
+   * The key columns that the server sets. Only these may hold a temporary key, and an insert must leave them
+   * out of its values. An upsert can then change a row, but not add one.
+   */
   serverSetKey?: readonly string[] | undefined
   /** Rejects an update of a row that is gone. By default such an update is passed over. */
   rejectMissing?: boolean | undefined

@@ -1,6 +1,7 @@
 // What the handler needs of a Postgres driver, and the pieces of SQL that its statements share.
 
 import { isObject } from './json.js'
+import type { Row } from './op.js'
 
 /** The part of a connection that the handler uses. A `pg.PoolClient` fits. */
 export interface Client {
@@ -42,4 +43,17 @@ export class Parameters {
     this.values.push(JSON.stringify(value))
     return `$${this.values.length}::json`
   }
+}
+
+/** Returns a subquery in which Postgres converts these values from JSON to the types of the table's columns. */
+export function typedRow(
+  table: string,
+  columns: readonly string[],
+  values: Row,
+  parameters: Parameters,
+): string {
+  // Starting from a row of NULLs spares absent columns their domains' checks.
+  const nulls = `ROW((NULL::${table}).*)::${table}`
+  const json = parameters.json(Object.fromEntries(columns.map((column) => [column, values[column]])))
+  return `(SELECT ${identifiers(columns)} FROM json_populate_record(${nulls}, ${json}))`
 }

@@ -1,11 +1,12 @@
 // Runs the SQL for one op, which has been checked against its table and authorised.
 
 import { type ChangeSql, changeSql } from './changes.js'
-import { columnType, isComparable } from './column-types.js'
+import { columnType } from './column-types.js'
 import type { Op, Row } from './op.js'
 import type { Table } from './options.js'
-import { type Client, identifier, identifiers, Parameters } from './postgres.js'
+import { type Client, identifier, identifiers, Parameters, typedRow } from './postgres.js'
 import { quoted, Refusal } from './refusal.js'
+import { expectation, type Requirement } from './requirements.js'
 
 /** Inserts the row, and returns the key columns that the server set. */
 export async function insertRow(tx: Client, table: Table, op: Op): Promise<Row> {
@@ -22,12 +23,15 @@ export async function insertRow(tx: Client, table: Table, op: Op): Promise<Row> 
   const returning = `RETURNING json_build_array(${returned.join(', ')})::text AS key`
   const { rows } = await tx.query(`${insert} ${returning}`, parameters.values)
   const [row] = rows as { key: string }[]
-  if (!row) throw new Refusal(`the row was not inserted into ${quoted(op.collection)}, so it has no key`)
+  if (!row) throw new Refusal('a trigger skipped the insert, so the row has no key')
   const values: unknown[] = JSON.parse(row.key)
   return Object.fromEntries(serverSetKey.map((column, index) => [column, values[index]]))
 }
 
 export async function upsertRow(tx: Client, table: Table, op: Op): Promise<void> {
+  // If the server sets the key, an upsert can change a row but not add one, whose key the client would choose.
+  if (table.serverSetKey?.length) return updateRow(tx, { ...table, rejectMissing: true }, op)
+
   const parameters = new Parameters()
   const assignments = setColumns(table, op)
     .map(identifier)
@@ -37,52 +41,67 @@ export async function upsertRow(tx: Client, table: Table, op: Op): Promise<void>
   await tx.query(`${insert} ON CONFLICT (${identifiers(table.key)}) ${onConflict}`, parameters.values)
 }
 
-/** Returns whether there was a row with the op's key and the values that it expects. */
-export async function updateRow(tx: Client, table: Table, op: Op): Promise<boolean> {
+export async function updateRow(tx: Client, table: Table, op: Op): Promise<void> {
   const changes: ChangeSql[] = []
   for (const [column, change] of Object.entries(op.changes)) {
     changes.push(await changeSql(tx, table, column, change))
   }
-  const columns = setColumns(table, op)
-  const obstacles = changes.flatMap((change) => change.obstacle ?? [])
-  if (columns.length === 0 && changes.length === 0) return lockRow(tx, table, op, [])
-  if (obstacles.length > 0 && !(await lockRow(tx, table, op, obstacles))) return false
+  const requirements = changes.flatMap((change) => change.requirement ?? [])
+  if (op.expect || table.rejectMissing || requirements.length > 0) {
+    const exists = await lockAndCheckRow(tx, table, op, requirements)
+    if (!exists && (op.expect || table.rejectMissing)) throw rowIsGone(op)
+    if (!exists) return
+  }
 
   const parameters = new Parameters()
   const assignments = changes.map((change) => `${identifier(change.column)} = ${change.newValue(parameters)}`)
+  const columns = setColumns(table, op)
   if (columns.length > 0) {
-    assignments.push(`(${identifiers(columns)}) = ${typedRow(table, columns, op.values, parameters)}`)
+    assignments.push(`(${identifiers(columns)}) = ${typedRow(table.name, columns, op.values, parameters)}`)
   }
-  const where = await whereSql(tx, table, op, parameters)
-  const update = `UPDATE ${table.name} AS stored SET ${assignments.join(', ')} ${where}`
-  const { rowCount } = await tx.query(update, parameters.values)
-  return rowCount !== 0
+  if (assignments.length === 0) return
+  const where = whereKey(table, op, parameters)
+  await tx.query(`UPDATE ${table.name} AS stored SET ${assignments.join(', ')} ${where}`, parameters.values)
 }
 
-/** Returns whether there was a row with the op's key and the values that it expects. */
-export async function deleteRow(tx: Client, table: Table, op: Op): Promise<boolean> {
+export async function deleteRow(tx: Client, table: Table, op: Op): Promise<void> {
+  if (op.expect) {
+    const exists = await lockAndCheckRow(tx, table, op, [])
+    if (!exists) throw rowIsGone(op)
+  }
   const parameters = new Parameters()
-  const where = await whereSql(tx, table, op, parameters)
-  const { rowCount } = await tx.query(`DELETE FROM ${table.name} AS stored ${where}`, parameters.values)
-  return rowCount !== 0
+  const where = whereKey(table, op, parameters)
+  await tx.query(`DELETE FROM ${table.name} ${where}`, parameters.values)
 }
 
-/** Locks the op's row as an update would, and returns whether it is there. Refuses a row that has an obstacle. */
-async function lockRow(tx: Client, table: Table, op: Op, obstacles: NonNullable<ChangeSql['obstacle']>[]) {
+/**
+ * Returns whether the op's row exists. Refuses a row that lacks the expected values, or fails another of the
+ * requirements. The lock keeps the answer true until the write commits.
+ */
+async function lockAndCheckRow(tx: Client, table: Table, op: Op, others: Requirement[]): Promise<boolean> {
+  const requirements: Requirement[] = []
+  for (const [column, value] of Object.entries(op.expect ?? {})) {
+    requirements.push(await expectation(tx, table, column, value))
+  }
+  requirements.push(...others)
+
   const parameters = new Parameters()
-  const conditions = obstacles.map((obstacle) => obstacle.condition)
-  const where = await whereSql(tx, table, op, parameters)
+  const conditions = requirements.map((requirement) => requirement.condition(parameters))
   const { rows } = await tx.query(
-    `SELECT to_json(ARRAY[${conditions.join(', ')}]::bool[])::text AS found
-    FROM ${table.name} AS stored ${where} FOR NO KEY UPDATE`,
+    `SELECT to_json(ARRAY[${conditions.join(', ')}]::bool[])::text AS met
+    FROM ${table.name} AS stored ${whereKey(table, op, parameters)} FOR NO KEY UPDATE`,
     parameters.values,
   )
-  const [row] = rows as { found: string }[]
+  const [row] = rows as { met: string }[]
   if (!row) return false
-  const found: unknown[] = JSON.parse(row.found)
-  const obstacle = obstacles.find((_, index) => found[index])
-  if (obstacle) throw new Refusal(obstacle.reason)
+  const met: unknown[] = JSON.parse(row.met)
+  const unmet = requirements.find((_, index) => !met[index])
+  if (unmet) throw new Refusal(unmet.reason)
   return true
+}
+
+function rowIsGone(op: Op): Refusal {
+  return new Refusal(`the row of ${quoted(op.collection)} is gone`)
 }
 
 /** Returns the columns outside the key that the op sets to fixed values. */
@@ -94,35 +113,11 @@ function insertSql(table: Table, op: Op, parameters: Parameters): string {
   const givenKey = table.key.filter((column) => !table.serverSetKey?.includes(column))
   const columns = [...givenKey, ...setColumns(table, op)]
   if (columns.length === 0) return `INSERT INTO ${table.name} DEFAULT VALUES`
-  return `INSERT INTO ${table.name} (${identifiers(columns)}) ${typedRow(table, columns, op.values, parameters)}`
+  return `INSERT INTO ${table.name} (${identifiers(columns)}) ${typedRow(table.name, columns, op.values, parameters)}`
 }
 
-/** Returns a subquery in which Postgres converts these values from JSON to the types of their columns. */
-function typedRow(table: Table, columns: readonly string[], values: Row, parameters: Parameters): string {
-  // Starting from a row of NULLs spares absent columns their domains' checks.
-  const nulls = `ROW((NULL::${table.name}).*)::${table.name}`
-  const json = parameters.json(Object.fromEntries(columns.map((column) => [column, values[column]])))
-  return `(SELECT ${identifiers(columns)} FROM json_populate_record(${nulls}, ${json}))`
-}
-
-/** Finds the op's row, if it has the expected values. Postgres checks them again after any wait for the row. */
-async function whereSql(tx: Client, table: Table, op: Op, parameters: Parameters): Promise<string> {
-  const conditions = [`(${identifiers(table.key)}) = ${typedRow(table, table.key, op.key, parameters)}`]
-  const expected = op.expect ?? {}
-  for (const [column, value] of Object.entries(expected)) {
-    const stored = `stored.${identifier(column)}`
-    if (value === null) {
-      // The browser shows both SQL's NULL and JSON's null as null.
-      conditions.push(`COALESCE(json_typeof(to_json(${stored})), 'null') = 'null'`)
-      continue
-    }
-    const type = await columnType(tx, table, column)
-    if (type.holdsJson || !(await isComparable(tx, type))) {
-      throw new Refusal(`the column ${quoted(column)} of type ${type.sql} can only be expected to be null`)
-    }
-    conditions.push(`${stored} = ${typedRow(table, [column], expected, parameters)}`)
-  }
-  return `WHERE ${conditions.join(' AND ')}`
+function whereKey(table: Table, op: Op, parameters: Parameters): string {
+  return `WHERE (${identifiers(table.key)}) = ${typedRow(table.name, table.key, op.key, parameters)}`
 }
 
 /** Returns SQL for a key column, whose JSON has the form that the column has in an op. */
