@@ -1,216 +1,45 @@
-// One suite for both upload handlers of docs/guide/writes.md. Run under `node web/scripts/postgres.mjs run`.
-import assert from 'node:assert/strict'
-import { randomBytes } from 'node:crypto'
+// One suite for every server that takes uploads. Run under `node web/scripts/postgres.mjs run`.
+//
+// Each file of receiver/cases exports its cases in groups, by the servers that they apply to:
+//
+//   anyServer       the example handlers of version 1, the libraries, and tabstep-dev
+//   anyHandler      the examples and the libraries, which have users and a list of tables
+//   version2Server  the libraries and tabstep-dev
+//   libraries       tabstep/server and server/upload
+//   examples        the handlers in web/examples/upload
 import { test } from 'node:test'
-import { follow, startServer } from '../harness.mjs'
-import { commands, HOSTILE, samples, startReceiver } from '../receiver/fixture.mjs'
+import * as actions from '../receiver/cases/actions.mjs'
+import * as batches from '../receiver/cases/batches.mjs'
+import * as changes from '../receiver/cases/changes.mjs'
+import * as conditions from '../receiver/cases/conditions.mjs'
+import * as keys from '../receiver/cases/keys.mjs'
+import * as malformed from '../receiver/cases/malformed.mjs'
+import * as version1 from '../receiver/cases/version1.mjs'
+import { commands } from '../receiver/compile.mjs'
+import { startDevServer, startHandler } from '../receiver/fixture.mjs'
 
-const insert = (collection, id, values) => ({
-  collection,
-  op: 'insert',
-  key: { id },
-  values: { id, ...values },
-})
-const update = (collection, id, values) => ({ collection, op: 'update', key: { id }, values })
-const remove = (collection, id) => ({ collection, op: 'delete', key: { id }, values: {} })
-const item = (id, label = `item ${id}`) => insert('items', id, { label })
+const topics = [version1, changes, conditions, keys, actions, batches, malformed]
 
-function accepted({ status, text }) {
-  assert.equal(status, 200, text)
-  return JSON.parse(text)
-}
-
-function refused({ status, text }, reason) {
-  assert.equal(status, 422, `${reason}: ${text}`)
-  assert.match(text, reason)
-}
-
-const cases = {
-  async 'the txid is the one that the stream reports'({ upload, database }, t) {
-    const client = follow(t, await startServer(t, '--postgres', database), { table: 'items' })
-    await client.until()
-    const ops = [item(1), item(2), update('items', 1, { label: 'new' }), remove('items', 2)]
-    const changes = await client.transaction(accepted(await upload(ops)))
-    assert.deepEqual(
-      changes.map(({ headers }) => headers.operation),
-      ops.map(({ op }) => op),
-    )
-    assert.deepEqual(client.rows(), [{ id: 1, label: 'new', admin: null, parent: null }])
-  },
-
-  async 'every type arrives as it was sent'({ upload, rows }) {
-    let id = 0
-    const check = async (column, value, expected, text) => {
-      const values = { [column]: value }
-      const [first, second] = [++id, ++id]
-      const ops = [insert('typed', first, values), insert('typed', second), update('typed', second, values)]
-      accepted(await upload(ops))
-      const query = `SELECT "${column}"::text, (${expected})::text FROM typed WHERE id >= ${first}`
-      const stored = await rows(query, text)
-      assert.equal(stored.length, 2)
-      for (const [got, want] of stored) assert.equal(got, want, column)
-    }
-    for (const [type, pairs] of Object.entries(samples)) {
-      await check(type, null, `$1::${type}`, null)
-      for (const [value, text] of pairs) {
-        await check(type, value, `$1::${type}`, text)
-        await check(`${type}[]`, [value, null], `ARRAY[$1::${type}, NULL]`, text)
-      }
-    }
-    await check('jsonb', [[1], 2], '$1::jsonb', '[[1], 2]')
-    await check('int4[]', [[1], [2]], '$1::int4[]', '{{1},{2}}')
-    await check('text[]', [], '$1::text[]', '{}')
-  },
-
-  async 'odd names, compound keys, defaults and domains work'({ upload, rows }) {
-    const op = (op, order, values) => ({ collection: 'odd', op, key: { 'a"b': HOSTILE, order }, values })
-    const inserts = ['1', '2', '3'].map((order) => op('insert', order, { 'a"b': HOSTILE, order }))
-    accepted(await upload([...inserts, op('update', '2', { 'x; --': HOSTILE }), op('delete', '3', {})]))
-    assert.deepEqual(await rows('SELECT * FROM "odd ""one""" ORDER BY 2'), [
-      [HOSTILE, '1', null, 'given'],
-      [HOSTILE, '2', HOSTILE, 'given'],
-    ])
-  },
-
-  async 'a write that changes nothing is accepted'({ upload, rows }) {
-    accepted(await upload([item(1)]))
-    accepted(await upload([]))
-    accepted(
-      await upload([update('items', 1, {}), update('items', 9, { label: 'x' }), remove('items', null)]),
-    )
-    assert.deepEqual(await rows('SELECT id, label FROM items'), [[1, 'item 1']])
-  },
-
-  async 'what can never succeed is refused, and none of it is kept'({ upload, rows }) {
-    const names = [HOSTILE, '__proto__', 'constructor', '\0', '']
-    for (const [op, reason] of [
-      ...[...names, 'tabstep_writes', 'ITEMS'].map((name) => [insert(name, 2), /the collection/]),
-      ...[...names, 'admin', 'id'].map((name) => [update('items', 1, { [name]: true }), /the column/]),
-      ...[{}, null, { label: 'item 1' }, { id: 1, admin: true }].map((key) => [
-        { ...remove('items'), key },
-        /the key must be/,
-      ]),
-      [insert('items', 2, { label: 'x', admin: true }), /the column "admin"/],
-      [{ ...remove('items', 1), op: 'truncate' }, /no op "truncate"/],
-      [null, /the collection/],
-      [remove('items', '1 OR true'), /invalid input syntax/],
-      [item(2 ** 31), /out of range/],
-      [item(1, 'again'), /duplicate key/],
-      [item(2, null), /not-null/],
-      [item(2, ''), /check constraint/],
-      [item(2, 'a\0b'), /Unicode/],
-      [item(2, '\ud800'), /json/],
-      [item(2, randomBytes(9000).toString('hex')), /index row/],
-      [item(2, 'forbidden'), /^no such label$/],
-      [update('items', 1, { parent: 9 }), /foreign key/],
-    ]) {
-      refused(await upload([item(1), op]), reason)
-    }
-    assert.deepEqual(await rows('SELECT * FROM items'), [])
-  },
-
-  async 'a body that is no write, or too large, is refused'({ post, upload }) {
-    const spoilt = [
-      { v: 2 },
-      { id: '' },
-      { id: 7 },
-      { id: '\0' },
-      { id: 'x'.repeat(201) },
-      { ops: null },
-      { ops: {} },
-    ]
-    const bodies = spoilt.map((fault) => JSON.stringify({ v: 1, id: 'a', ops: [], ...fault }))
-    for (const body of ['', '{', 'null', '[]', ...bodies]) refused(await post(body), /not a write/)
-    const full = '{"v":1,"id":"full","ops":[]}'.padEnd(1 << 20)
-    accepted(await post(full))
-    refused(await post(`${full} `), /larger than/)
-    refused(await upload([item(1, 'x'.repeat(16 << 20))]), /larger than/)
-  },
-
-  async 'a repeat gets the first answer'({ upload, rows }) {
-    const first = accepted(await upload([item(1)], { id: 'good' }))
-    const refusal = await upload([item(1)], { id: 'bad' })
-    refused(refusal, /duplicate key/)
-    assert.notDeepEqual(accepted(await upload([remove('items', 1)])), first)
-    assert.deepEqual(accepted(await upload([item(1)], { id: 'good' })), first)
-    assert.deepEqual(await upload([item(1)], { id: 'bad' }), refusal)
-    assert.deepEqual(await rows('SELECT * FROM items'), [])
-  },
-
-  async 'concurrent repeats get one answer'({ upload, rows, connect }) {
-    const blocker = await connect()
-    const waiting = `SELECT count(*)::int4 FROM pg_stat_activity
-      WHERE datname = current_database() AND wait_event_type = 'Lock'`
-    for (const [id, status] of Object.entries({ raced: 200, 'raced-duplicate': 422 })) {
-      // The first upload waits for the table, and the others for the first.
-      await blocker.query('BEGIN; LOCK items')
-      const uploads = Array.from({ length: 5 }, () => upload([item(1)], { id }))
-      const patience = AbortSignal.timeout(10_000)
-      while ((await rows(waiting))[0][0] < uploads.length) patience.throwIfAborted()
-      await blocker.query('COMMIT')
-      const answers = await Promise.all(uploads)
-      for (const answer of answers) assert.deepEqual(answer, { status, text: answers[0].text })
-    }
-    assert.deepEqual(await rows('SELECT id FROM items'), [[1]])
-  },
-
-  async 'generated columns, a view with a check and a failed assertion are refusals'({ upload, rows }) {
-    refused(await upload([insert('made', 1, {})]), /non-DEFAULT value into column "id"/)
-    refused(await upload([update('made', 1, { double: 3 })]), /can only be updated to DEFAULT/)
-    refused(await upload([insert('positive', -1, {})]), /check option/)
-    await rows('INSERT INTO trouble VALUES ($1)', "DO $$ BEGIN ASSERT false, 'never'; END $$")
-    refused(await upload([item(1, 'trouble')]), /never/)
-  },
-
-  async 'what may succeed later gets a 503, and is not remembered'({ upload, rows }) {
-    const attempt = () => upload([item(1), item(2, 'trouble')], { id: 'retried' })
-    for (const sql of [
-      'DO $$ BEGIN RAISE deadlock_detected; END $$',
-      'DO $$ BEGIN RAISE disk_full; END $$',
-      'SELECT pg_terminate_backend(pg_backend_pid()), pg_sleep(5)',
-    ]) {
-      await rows('INSERT INTO trouble VALUES ($1)', sql)
-      assert.equal((await attempt()).status, 503, sql)
-      await rows('DELETE FROM trouble')
-    }
-    assert.equal((await upload([item(1)], { user: 'dawdler' })).status, 503)
-    assert.equal((await upload([update('items', 1, { unmigrated: 1 })])).status, 503)
-    assert.deepEqual(await rows('SELECT * FROM items'), [])
-    accepted(await attempt())
-    assert.deepEqual(await rows('SELECT id FROM items ORDER BY id'), [[1], [2]])
-  },
-
-  async 'users write only what they may, under ids of their own'({ upload, rows }) {
-    const todo = (id, owner) => insert('todos', id, { owner, title: 'first' })
-    assert.equal((await upload([todo(1, 'wren')], { id: 'shared', user: '' })).status, 401)
-    accepted(await upload([todo(1, 'wren')], { id: 'shared' }))
-    accepted(await upload([todo(2, 'lynx')], { id: 'shared', user: 'lynx' }))
-    for (const op of [
-      todo(3, 'lynx'),
-      update('todos', 1, { owner: 'lynx' }),
-      update('todos', 2, { owner: 'wren' }),
-      update('todos', 2, { title: 'taken' }),
-      remove('todos', 2),
-      remove('todos', 9),
-    ]) {
-      refused(await upload([update('todos', 1, { title: 'lost' }), op]), /not yours$/)
-    }
-    // The key that was authorised is the key that is written.
-    accepted(await upload([{ ...todo(9, 'wren'), key: { id: 3 } }, update('todos', 3, { title: 'second' })]))
-    assert.deepEqual(await rows('SELECT * FROM todos ORDER BY id'), [
-      [1, 'wren', 'first'],
-      [2, 'lynx', 'first'],
-      [3, 'wren', 'second'],
-    ])
-  },
+async function runCases(t, receiver, groups) {
+  const cases = topics.flatMap((topic) => groups.flatMap((group) => Object.entries(topic[group] ?? {})))
+  for (const [name, run] of cases) {
+    await receiver.reset()
+    await t.test(name, (t) => run(receiver, t))
+  }
 }
 
 for (const [language, command] of Object.entries(commands)) {
-  test(`the ${language} upload handler`, async (t) => {
-    const receiver = await startReceiver(t, command())
-    for (const [name, run] of Object.entries(cases)) {
-      await receiver.rows('DELETE FROM items')
-      await t.test(name, (t) => run(receiver, t))
-    }
+  test(`the ${language} example handler`, async (t) => {
+    const receiver = await startHandler(t, command(), 'example')
+    await runCases(t, receiver, ['anyServer', 'anyHandler', 'examples'])
+  })
+
+  test(`the ${language} library`, async (t) => {
+    const receiver = await startHandler(t, command(), 'library')
+    await runCases(t, receiver, ['anyServer', 'anyHandler', 'version2Server', 'libraries'])
   })
 }
+
+test('the development server', async (t) => {
+  await runCases(t, await startDevServer(t), ['anyServer', 'version2Server'])
+})

@@ -1,5 +1,5 @@
-// Command receiver serves the Go upload handler for upload.test.mjs. Its arguments are a database's
-// URL and the tables as JSON. It prints its own URL, and ends when its standard input does.
+// Command receiver serves a Go upload handler for upload.test.mjs. Its arguments are "example" or "library", a
+// database's URL, and the tables as JSON. It prints its own URL, and ends when its standard input does.
 package main
 
 import (
@@ -20,21 +20,29 @@ import (
 )
 
 func main() {
-	pool, err := pgxpool.New(context.Background(), os.Args[1]+"&pool_max_conns=10")
-	handler := upload.Handler{
-		Pool:         pool,
-		Authenticate: func(r *http.Request) string { return r.Header.Get("Test-User") },
-		Authorize:    authorize,
+	pool, err := pgxpool.New(context.Background(), os.Args[2]+"&pool_max_conns=10")
+	if err != nil {
+		log.Fatal(err)
 	}
-	if err == nil {
-		err = json.Unmarshal([]byte(os.Args[2]), &handler.Tables)
+	newHandler := exampleHandler
+	if os.Args[1] == "library" {
+		newHandler = libraryHandler
 	}
+	handler, err := newHandler(pool, []byte(os.Args[3]))
 	if err != nil {
 		log.Fatal(err)
 	}
 	fmt.Println(httptest.NewServer(handler).URL)
 	_, _ = io.Copy(io.Discard, os.Stdin)
 }
+
+func exampleHandler(pool *pgxpool.Pool, tables []byte) (http.Handler, error) {
+	handler := upload.Handler{Pool: pool, Authenticate: authenticate, Authorize: authorize}
+	err := json.Unmarshal(tables, &handler.Tables)
+	return handler, err
+}
+
+func authenticate(r *http.Request) string { return r.Header.Get("Test-User") }
 
 // authorize is the rule of examples/upload/rules.ts.
 func authorize(ctx context.Context, tx pgx.Tx, user string, op upload.Op) error {
