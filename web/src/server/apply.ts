@@ -99,7 +99,8 @@ function checkColumns(table: Table, op: Op): void {
   const isWholeRow = op.op === 'insert' || op.op === 'upsert'
   const set = Object.keys(op.values).filter((column) => !(isWholeRow && table.key.includes(column)))
   for (const column of [...set, ...Object.keys(op.changes)]) {
-    if (!table.columns.includes(column)) throw new Refusal(`cannot write to the column ${quoted(column)}`)
+    const isSettable = table.columns.includes(column) && !table.key.includes(column)
+    if (!isSettable) throw new Refusal(`cannot write to the column ${quoted(column)}`)
   }
   // Otherwise a client could learn a hidden column's value by guessing it.
   for (const column of Object.keys(op.expect ?? {})) {

@@ -1,7 +1,8 @@
 // The SQL of relative changes. Each reads its column inside the UPDATE, so no concurrent change is lost.
+// An operand has its column's base type, because a domain or a precision limits only the result.
 
-import { type ColumnType, columnType, requireComparable } from './column-types.js'
-import type { Change } from './op.js'
+import { columnType, requireComparable } from './column-types.js'
+import type { Change, Scalar } from './op.js'
 import type { Table } from './options.js'
 import { type Client, identifier, type Parameters } from './postgres.js'
 import { quoted, Refusal } from './refusal.js'
@@ -32,7 +33,7 @@ export async function changeSql(
       throw new Refusal(`cannot increment ${theColumn}, which is not a number`)
     return {
       column,
-      newValue: (parameters) => `${stored} + (${parameters.json(change.increment)} #>> '{}')::${type.sql}`,
+      newValue: (parameters) => `${stored} + ${parameters.text(String(change.increment), type.sql)}`,
     }
   }
 
@@ -42,7 +43,8 @@ export async function changeSql(
     const object = `COALESCE(NULLIF(${stored}::jsonb, 'null'), '{}')`
     return {
       column,
-      newValue: (parameters) => `(${object} || ${parameters.json(change.merge)}::jsonb)::${type.sql}`,
+      newValue: (parameters) =>
+        `(${object} || ${parameters.text(JSON.stringify(change.merge), 'jsonb')})::${type.sql}`,
       requirement: {
         condition: () => `jsonb_typeof(${object}) = 'object'`,
         reason: `cannot merge into ${theColumn}, whose value is not an object`,
@@ -60,8 +62,8 @@ export async function changeSql(
     column,
     newValue: (parameters) =>
       'add' in change
-        ? withElements(array, asArray(parameters.json(change.add), type))
-        : withoutElements(array, asArray(parameters.json(change.remove), type)),
+        ? withElements(array, parameters.text(arrayText(change.add), type.sql))
+        : withoutElements(array, parameters.text(arrayText(change.remove), type.sql)),
     requirement: {
       condition: () => `COALESCE(array_ndims(${stored}), 1) = 1`,
       reason: `the array in ${theColumn} has more than one dimension`,
@@ -69,8 +71,10 @@ export async function changeSql(
   }
 }
 
-function asArray(json: string, type: ColumnType): string {
-  return `ARRAY(SELECT json_array_elements_text(${json}))::${type.sql}`
+/** Spells an array as Postgres reads it from a parameter. */
+function arrayText(elements: Scalar[]): string {
+  const escaped = elements.map((element) => String(element).replace(/["\\]/g, '\\$&'))
+  return `{${escaped.map((element) => `"${element}"`).join(',')}}`
 }
 
 function withElements(stored: string, given: string): string {

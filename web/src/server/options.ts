@@ -90,9 +90,6 @@ function checkTable(table: unknown, path: string): void {
   check(isColumnList(columns), `${path}.columns must list columns, each once`)
   check(isColumnList(serverSetKey), `${path}.serverSetKey must list columns, each once`)
   check(typeof rejectMissing === 'boolean', `${path}.rejectMissing must be true or false`)
-  for (const column of columns) {
-    check(!key.includes(column), `${path}.columns must leave out the key column "${column}"`)
-  }
   for (const column of serverSetKey) {
     check(key.includes(column), `${path}.serverSetKey has "${column}", which is not in the key`)
   }

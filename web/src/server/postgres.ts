@@ -38,10 +38,14 @@ export function identifiers(names: readonly string[]): string {
 export class Parameters {
   readonly values: string[] = []
 
-  /** Adds a value, and returns the SQL that stands for it. */
+  /** Adds Postgres's text for a value of this type, and returns the SQL that stands for it. */
+  text(text: string, type: string): string {
+    this.values.push(text)
+    return `$${this.values.length}::${type}`
+  }
+
   json(value: unknown): string {
-    this.values.push(JSON.stringify(value))
-    return `$${this.values.length}::json`
+    return this.text(JSON.stringify(value), 'json')
   }
 }
 

@@ -47,11 +47,10 @@ export async function updateRow(tx: Client, table: Table, op: Op): Promise<void>
     changes.push(await changeSql(tx, table, column, change))
   }
   const requirements = changes.flatMap((change) => change.requirement ?? [])
-  if (op.expect || table.rejectMissing || requirements.length > 0) {
-    const exists = await lockAndCheckRow(tx, table, op, requirements)
-    if (!exists && (op.expect || table.rejectMissing)) throw rowIsGone(op)
-    if (!exists) return
-  }
+  const mustExist = op.expect !== undefined || table.rejectMissing
+  let isGone = false
+  if (mustExist || requirements.length > 0) isGone = !(await lockAndCheckRow(tx, table, op, requirements))
+  if (mustExist && isGone) throw rowIsGone(op)
 
   const parameters = new Parameters()
   const assignments = changes.map((change) => `${identifier(change.column)} = ${change.newValue(parameters)}`)
@@ -60,7 +59,9 @@ export async function updateRow(tx: Client, table: Table, op: Op): Promise<void>
     assignments.push(`(${identifiers(columns)}) = ${typedRow(table.name, columns, op.values, parameters)}`)
   }
   if (assignments.length === 0) return
-  const where = whereKey(table, op, parameters)
+  let where = whereKey(table, op, parameters)
+  // Postgres still refuses a bad operand. A row that has appeared since was not checked, and stays as it is.
+  if (isGone) where += ' AND false'
   await tx.query(`UPDATE ${table.name} AS stored SET ${assignments.join(', ')} ${where}`, parameters.values)
 }
 
@@ -106,7 +107,7 @@ function rowIsGone(op: Op): Refusal {
 
 /** Returns the columns outside the key that the op sets to fixed values. */
 function setColumns(table: Table, op: Op): string[] {
-  return table.columns.filter((column) => Object.hasOwn(op.values, column))
+  return table.columns.filter((column) => Object.hasOwn(op.values, column) && !table.key.includes(column))
 }
 
 function insertSql(table: Table, op: Op, parameters: Parameters): string {
