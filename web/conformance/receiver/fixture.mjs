@@ -21,11 +21,13 @@ export async function startHandler(t, [program, ...args], handler) {
   return { ...receiver, isExample: handler === 'example' }
 }
 
-export function startDevServer(t) {
-  return startReceiver(t, async (database) => {
-    const { url } = await startServer(t, '--postgres', database)
+export async function startDevServer(t) {
+  const receiver = await startReceiver(t, async (database) => {
+    // The cases keep more uploads waiting at once than the default pool of a small machine holds.
+    const { url } = await startServer(t, '--postgres', `${database}&pool_max_conns=10`)
     return `${url}/v1/writes`
   })
+  return { ...receiver, isDevServer: true }
 }
 
 /** `serve` starts the server on the database, and returns the URL to upload to. */

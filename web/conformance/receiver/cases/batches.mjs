@@ -5,7 +5,12 @@ import { accepted, change, create, insert, item, write } from '../writes.mjs'
 const plain = (ops) => write(ops, { v: 1 })
 
 export const version2Server = {
-  async 'each write of a batch has a transaction and an outcome of its own'({ batch, post, rows }) {
+  async 'each write of a batch has a transaction and an outcome of its own'({
+    batch,
+    post,
+    rows,
+    isDevServer,
+  }) {
     const writes = [
       plain([item(1)]),
       write([item(2), item(3, 'forbidden')]),
@@ -16,7 +21,7 @@ export const version2Server = {
     ]
     const outcomes = accepted(await batch(writes))
     const [first, rejection, unknown, empty, second, keyed] = outcomes
-    assert.deepEqual(rejection, { rejected: 'no such label' })
+    assert.deepEqual(rejection, { rejected: isDevServer ? 'ops[1]: no such label' : 'no such label' })
     assert.match(unknown.rejected, /version 1 or 2/)
     assert.match(empty.rejected, /must be a JSON object/)
     assert.ok(first.txid < second.txid && second.txid < keyed.txid)

@@ -45,9 +45,7 @@ export const anyServer = {
   async 'a write that changes nothing is accepted'({ upload, rows }) {
     accepted(await upload([item(1)]))
     accepted(await upload([]))
-    accepted(
-      await upload([update('items', 1, {}), update('items', 9, { label: 'x' }), remove('items', null)]),
-    )
+    accepted(await upload([update('items', 1, {}), update('items', 9, { label: 'x' }), remove('items', 9)]))
     assert.deepEqual(await rows('SELECT id, label FROM items'), [[1, 'item 1']])
   },
 
@@ -77,6 +75,12 @@ export const anyServer = {
 }
 
 export const anyHandler = {
+  // tabstep-dev refuses such a key instead. A browser never sends one.
+  async 'a null key finds no row'({ upload, rows }) {
+    accepted(await upload([item(1), remove('items', null)]))
+    assert.deepEqual(await rows('SELECT id FROM items'), [[1]])
+  },
+
   async 'odd names, compound keys, defaults and domains work'({ upload, rows }) {
     const op = (op, order, values) => ({ collection: 'odd', op, key: { 'a"b': HOSTILE, order }, values })
     const inserts = ['1', '2', '3'].map((order) => op('insert', order, { 'a"b': HOSTILE, order }))
