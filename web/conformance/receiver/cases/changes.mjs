@@ -6,10 +6,6 @@ import { accepted, change, insert, refused, untilWaiting } from '../writes.mjs'
 const NUMBERS = ['int2', 'int4', 'int8', 'float4', 'float8', 'numeric']
 const JSONS = ['json', 'jsonb']
 
-// tabstep-dev checks an operand before Postgres does, and has words of its own for a bad one.
-const noInt2 = ({ isDevServer }) => (isDevServer ? /not a valid int2/ : /out of range/)
-const noInt4 = ({ isDevServer }) => (isDevServer ? /not a valid int4/ : /invalid input syntax/)
-
 /**
  * Stores `before` in a column, and uploads the change. `after` is what the column must hold then, or the
  * reason for which the write must be refused. Both are Postgres's text for the value.
@@ -60,14 +56,14 @@ export const version2Server = {
   async 'an overflow, or an amount of another type, is refused'(receiver) {
     for (const [type, before, increment, reason] of [
       ['int2', '32767', 1, /out of range/],
-      ['int2', '-30000', 40000, noInt2(receiver)],
+      ['int2', '-30000', 40000, /out of range/],
       ['int4', '-2147483648', -1, /out of range/],
       ['int8', '9223372036854775807', '1', /out of range/],
       ['float4', '3e38', 3e38, /out of range/],
       ['float8', '1e308', 1e308, /out of range/],
       ['numeric', '9e131071', '9e131071', /overflow/],
-      ['int4', '1', 0.5, noInt4(receiver)],
-      ['int4', '1', HOSTILE, noInt4(receiver)],
+      ['int4', '1', 0.5, /invalid input syntax/],
+      ['int4', '1', HOSTILE, /invalid input syntax/],
     ]) {
       await check(receiver, type, before, { increment }, reason)
     }
@@ -107,7 +103,7 @@ export const version2Server = {
       await check(receiver, 'text[]', before, relative, after)
     }
     await check(receiver, 'numeric[]', '{1.0,2}', { add: ['1.00', '3.0', '3'] }, '{1.0,2,3.0}')
-    await check(receiver, 'int2[]', '{1}', { add: [40000] }, noInt2(receiver))
+    await check(receiver, 'int2[]', '{1}', { add: [40000] }, /out of range/)
   },
 
   async 'add and remove work on arrays of every type but JSON'(receiver) {
@@ -154,7 +150,7 @@ export const version2Server = {
 
   async 'a bad operand is refused even if its row is gone'(receiver) {
     for (const changes of [{ int2: { increment: 40000 } }, { 'int2[]': { remove: [40000] } }]) {
-      refused(await receiver.send([change('typed', 9, changes)]), noInt2(receiver))
+      refused(await receiver.send([change('typed', 9, changes)]), /out of range/)
     }
   },
 
