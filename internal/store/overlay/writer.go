@@ -148,9 +148,9 @@ func (w *Writer) baseFor(shown table.Op, key table.Row) (*Base, error) {
 	return base, err
 }
 
-// OpsOf returns those that a write has on the table.
+// OpsOf returns those that a write has on the table's rows. An op that a deploy has left no room for is on none.
 func (w *Writer) OpsOf(write uint64) ([]Op, error) {
-	stored, err := w.readOps(w.Table.Declaration, "+collection = ? and write = ?", sqlite.Uint(write))
+	stored, err := w.readOps(w.Table.Declaration, "+collection = ? and write = ? and slot != ?", sqlite.Uint(write), NoSlot)
 	ops := make([]Op, len(stored))
 	for i, op := range stored {
 		ops[i] = op.Op
