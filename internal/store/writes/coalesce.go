@@ -1,9 +1,12 @@
 package writes
 
 import (
+	"slices"
+
 	"github.com/tabstep/tabstep/internal/outbox"
 	"github.com/tabstep/tabstep/internal/store/change"
 	"github.com/tabstep/tabstep/internal/store/overlay"
+	"github.com/tabstep/tabstep/internal/store/sqlite"
 	"github.com/tabstep/tabstep/internal/table"
 )
 
@@ -28,6 +31,10 @@ func (mk *maker) joinLastWrite(editor *change.Editor, update overlay.Op) (id str
 	if contentOfLoneOp(d, earlier) != last.Content || d.CompareKeys(earlier.Row, update.Row) != 0 {
 		return "", nil
 	}
+	refersToItself, err := refersToKeyOf(mk.change.DB, last.N, d, update)
+	if err != nil || refersToItself {
+		return "", err
+	}
 	joined, canJoin := earlier.Then(d, update)
 	if !canJoin {
 		return "", nil
@@ -37,6 +44,17 @@ func (mk *maker) joinLastWrite(editor *change.Editor, update overlay.Op) (id str
 	}
 	last.Content = contentOfLoneOp(d, joined)
 	return last.ID, OutboxOf(mk.change).put(last, outbox.Pending)
+}
+
+// refersToKeyOf reports whether an update sets a column to a temporary key of a write. Within that write's
+// insert, the server could not replace it.
+func refersToKeyOf(db *sqlite.Conn, write uint64, d *table.Declaration, update overlay.Op) (bool, error) {
+	keys, err := waitingKeys(db, write)
+	byName := keysByName(keys)
+	return slices.ContainsFunc(keysHeldIn(d, update.Row), func(held heldKey) bool {
+		_, isOfWrite := byName[held.name]
+		return isOfWrite && !slices.Contains(d.Key, held.column)
+	}), err
 }
 
 func contentOfLoneOp(d *table.Declaration, op overlay.Op) string {
