@@ -119,7 +119,12 @@ func (s *salvage) copyCollection(old *catalog.Collection) error {
 		if err := w.Rows.Put(op); err != nil {
 			return err
 		}
-		s.savedRows++
+		if d == outbox.KeysDeclaration {
+			// The numbers of later writes must be higher than that of a key's, which may have left the outbox.
+			s.change.SeqBefore = max(s.change.SeqBefore, outbox.ReadKey(row).Write)
+		} else {
+			s.savedRows++
+		}
 	}
 	if !isAll {
 		s.lost = append(s.lost, "rows of "+d.Name)
