@@ -49,11 +49,11 @@ func TestEachCommandIsDecoded(t *testing.T) {
 		{`"retry"`, &Retry{}},
 		{`"ping"`, &Ping{}},
 		{`"seal","id":1`, &Seal{call}},
-		{`"answer","id":1,"headers":{"a":"b"},"outcomes":[{"txid":"9"}],` + errorField + "," + editsField,
-			&Answer{ID: 1, Headers: map[string]string{"a": "b"}, Outcomes: []UploadOutcome{{Txid: "9"}}, Error: failure, Edits: edits}},
+		{`"answer","id":1,"headers":{"a":"b"},"outcomes":[{"txid":"9","keys":"[]"},{` + errorField + "}]," + errorField + "," + editsField,
+			&Answer{ID: 1, Headers: map[string]string{"a": "b"}, Outcomes: []UploadOutcome{{Txid: "9", Keys: "[]"}, {Error: failure}}, Error: failure, Edits: edits}},
 		{`"cancel","id":1`, &Cancel{ID: 1}},
 		{`"role","collection":"todos","on":true`, &SetOwnerRole{Collection: "todos", On: true}},
-		{`"uploader","on":true`, &SetUploaderRole{On: true}},
+		{`"uploader","on":true,"inBatches":true`, &SetUploaderRole{On: true, InBatches: true}},
 		{`"resync","id":1,"collection":"todos"`, &Resync{Call: call, Collection: "todos"}},
 		{`"awaitTxId","id":1,"collection":"todos","txid":9`, &AwaitTxid{Call: call, Collection: "todos", Txid: 9}},
 		{`"sync","id":1,"collection":"todos","values":{"id":1}`, &Sync{Subscription: subscription, Collection: "todos", Values: row}},
@@ -71,7 +71,8 @@ func TestEachCommandIsDecoded(t *testing.T) {
 		{`"explainNested","id":1,` + queryFields, &ExplainNested{call, nested.Spec{Collection: "todos", Query: five}}},
 		{`"limit","id":1,"query":{"limit":5}`, &SetLimit{ID: 1, Query: five}},
 		{`"unsubscribe","id":1`, &Unsubscribe{ID: 1}},
-		{`"write","id":1,"write":"w","meta":"{}","repeated":true,` + editsField, &Write{Call: call, Write: "w", Meta: "{}", Repeated: true, Edits: edits}},
+		{`"write","id":1,"write":"w","meta":"{}","repeated":true,"action":"a","args":"[]","coalesce":true,` + editsField,
+			&Write{Call: call, Write: "w", Meta: "{}", Repeated: true, Action: "a", Args: "[]", Coalesce: true, Edits: edits}},
 		{`"accepted","id":1,"write":"w","store":"s"`, &AwaitAccepted{Call: call, Write: "w", Store: "s"}},
 		{`"confirmed","id":1,"write":"w","store":"s"`, &AwaitConfirmed{Call: call, Write: "w", Store: "s"}},
 		{`"dismiss","id":1,"write":"w"`, &Dismiss{Call: call, Write: "w"}},
@@ -107,6 +108,19 @@ func TestEachCommandIsDecoded(t *testing.T) {
 		listed = append(listed, CommandType(command))
 	}
 	assert.ElementsMatch(t, listed, tested)
+}
+
+func TestAnEditsTermsAreDecoded(t *testing.T) {
+	commands, err := DecodeCommands(`[{"type":"write","edits":[{"terms":{
+		"changes":[{"column":"votes","kind":"increment","operand":"9007199254740993"}],"expect":{"done":null},"upsert":true
+	}}]}]`)
+	require.NoError(t, err)
+	terms := &wire.OpTerms{
+		Changes: []wire.RelativeChange{{Column: "votes", Kind: "increment", Operand: json.RawMessage(`"9007199254740993"`)}},
+		Expect:  Cells{"done": json.RawMessage("null")},
+		Upsert:  true,
+	}
+	assert.Equal(t, []Command{&Write{Edits: []Edit{{Terms: terms}}}}, commands)
 }
 
 func TestCommandsKeepTheirOrderAndMayHaveTheirTypeAnywhere(t *testing.T) {

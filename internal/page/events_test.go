@@ -26,6 +26,7 @@ func TestEachEventIsEncoded(t *testing.T) {
 		fields string
 	}{
 		{&Done{ID: 1}, `"done","id":1`},
+		{&Done{ID: 1, JoinedWrite: "w"}, `"done","id":1,"joinedWrite":"w"`},
 		{&Done{ID: 1, Error: failure, Rows: rows, Store: "s"}, `"done","id":1,"error":` + failureJSON + `,"rows":[[1]],"store":"s"`},
 		{&Result{ID: 1}, `"result","id":1`},
 		{&Result{ID: 1, Rows: rows, Columns: columns, Complete: true, HasMore: true, Partial: true, Store: "s", Seq: 2, Error: failure, Retried: failure},

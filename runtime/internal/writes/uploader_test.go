@@ -19,6 +19,10 @@ var unreachable = fault.Error{Code: fault.UploadFailed, Message: "no answer"}
 
 // uploading returns an uploader that has the role, and has read two pending writes.
 func uploading(t *testing.T) (*harness, *writes.Uploader) {
+	return uploadingAs(t, &page.SetUploaderRole{On: true})
+}
+
+func uploadingAs(t *testing.T, role *page.SetUploaderRole) (*harness, *writes.Uploader) {
 	h := newHarness(t)
 	uploader := writes.NewUploader(h.Env, h.Outbox, h.windows)
 	h.Update = func() {
@@ -26,7 +30,7 @@ func uploading(t *testing.T) (*harness, *writes.Uploader) {
 		h.windows.Update()
 	}
 	require.Empty(t, h.Requests())
-	uploader.SetRole(&page.SetUploaderRole{On: true})
+	uploader.SetRole(role)
 	h.answerRead(entry(1, outbox.Pending), entry(2, outbox.Pending))
 	return h, uploader
 }
@@ -130,4 +134,67 @@ func TestAnUploadIsCancelledWhenItsWriteOrTheRoleIsGivenUp(t *testing.T) {
 	h.Elapse(2 * time.Minute)
 	assert.Equal(t, []page.Event{&page.CancelQuestion{ID: second}}, h.Events())
 	assert.Empty(t, h.Requests())
+}
+
+// sendingBatch returns a harness whose app has been given both writes, and the id of that question.
+func sendingBatch(t *testing.T) (*harness, uint64) {
+	h, _ := uploadingAs(t, &page.SetUploaderRole{On: true, InBatches: true})
+	begin := tabtest.Take[*wire.BeginUpload](h.Tab)
+	require.True(t, begin.Body.AsBatch)
+	begin.Answer(wire.Reply{Uploads: []wire.Upload{{ID: "w1", Body: "one"}, {ID: "w2", Body: "two"}}})
+	upload := h.Events()[0].(*page.Upload)
+	require.Equal(t, []string{"one", "two"}, upload.Bodies)
+	return h, upload.ID
+}
+
+func TestABatchsOutcomesAreRecordedTogether(t *testing.T) {
+	h, question := sendingBatch(t)
+	const keys = `[{"collection":"todos"}]`
+	h.Page.OnAnswer(&page.Answer{ID: question, Outcomes: []page.UploadOutcome{{Error: rejected}, {Txid: "5", Keys: keys}, {Txid: "6"}}})
+	assert.Equal(t, []wire.RecordOutcome{
+		{ID: "w1", Outcome: wire.Rejected, Error: rejected},
+		{ID: "w2", Outcome: wire.Accepted, Txid: "5", Keys: keys},
+	}, tabtest.Take[*wire.RecordOutcomes](h.Tab).Body.List)
+}
+
+func TestTheRestOfABatchIsSentAtOnceAfterAShortList(t *testing.T) {
+	h, question := sendingBatch(t)
+	h.Page.OnAnswer(&page.Answer{ID: question, Outcomes: []page.UploadOutcome{{}}})
+	outcomes := tabtest.Take[*wire.RecordOutcomes](h.Tab)
+	require.Len(t, outcomes.Body.List, 1)
+	h.changeOutbox(entry(1, outbox.Accepted))
+	outcomes.Answer(wire.Reply{})
+	h.takeUpload("w2")
+}
+
+func TestABatchWithNoOutcomeIsSentAgainAfterAPause(t *testing.T) {
+	h, question := sendingBatch(t)
+	h.Page.OnAnswer(&page.Answer{ID: question})
+	tabtest.Take[*wire.RecordOutcomes](h.Tab).Answer(wire.Reply{})
+	assert.Empty(t, h.Requests())
+	h.Elapse(time.Second)
+	h.takeUpload("w1")
+}
+
+func TestNothingIsSentUntilTheStoreGivesOutABody(t *testing.T) {
+	h, _ := uploading(t)
+	tabtest.Take[*wire.BeginUpload](h.Tab).Fail(fault.Error{Code: fault.StorageFull})
+	assert.Empty(t, h.Requests())
+	h.Elapse(time.Second)
+
+	// The reply to a request that the store has served before has no bodies.
+	tabtest.Take[*wire.BeginUpload](h.Tab).Answer(wire.Reply{})
+	assert.Empty(t, h.Events())
+	h.takeUpload("w1")
+}
+
+func TestBodiesThatComeAfterTheRoleHasGoneAreNotSent(t *testing.T) {
+	h, uploader := uploading(t)
+	begin := tabtest.Take[*wire.BeginUpload](h.Tab)
+	uploader.SetRole(&page.SetUploaderRole{})
+	begin.Answer(wire.Reply{Uploads: []wire.Upload{{ID: "w1", Body: "stale"}}})
+	assert.Empty(t, h.Events())
+	uploader.SetRole(&page.SetUploaderRole{On: true})
+	h.answerRead(entry(1, outbox.Pending))
+	h.takeUpload("w1")
 }

@@ -68,3 +68,35 @@ func TestAWriteWithOneWrongEditSendsNothing(t *testing.T) {
 		assert.Empty(t, h.Requests())
 	}
 }
+
+func TestOnlyALoneEditWithoutAnActionMayCoalesce(t *testing.T) {
+	for name, c := range map[string]struct {
+		command page.Write
+		want    bool
+	}{
+		"one edit":  {page.Write{Coalesce: true, Edits: []page.Edit{insert}}, true},
+		"not asked": {page.Write{Edits: []page.Edit{insert}}, false},
+		"two edits": {page.Write{Coalesce: true, Edits: []page.Edit{insert, insert}}, false},
+		"an action": {page.Write{Coalesce: true, Edits: []page.Edit{insert}, Action: "add", Args: "[1]"}, false},
+	} {
+		h := newHarness(t)
+		require.NoError(t, writes.NewMaker(h.Env, h.Collections, h.queries).Write(&c.command))
+		request := tabtest.Take[*wire.Write](h.Tab).Body
+		assert.Equal(t, c.want, request.Coalesce, name)
+		assert.Equal(t, c.command.Action, request.Action, name)
+		assert.Equal(t, c.command.Args, request.Args, name)
+	}
+}
+
+func TestAnEditsTermsGoToTheStoreAndTheJoinedWriteToThePage(t *testing.T) {
+	h := newHarness(t)
+	upsert := insert
+	upsert.Terms = &wire.OpTerms{Upsert: true}
+	require.NoError(t, h.write(upsert))
+	request := tabtest.Take[*wire.Write](h.Tab)
+	want := tabtest.Todo(1, "a")
+	want.Note = `{"upsert":true}`
+	assert.Equal(t, tabtest.Batch(want), request.Body.Edits[0].Ops)
+	request.Answer(wire.Reply{JoinedWrite: "w0"})
+	assert.Equal(t, []page.Event{&page.Done{ID: 1, Store: "store", JoinedWrite: "w0"}}, h.Events())
+}
