@@ -69,6 +69,7 @@ func recordFixture(t *testing.T) {
 	c.send(&wire.StageSlice{First: true, Replace: true, Ops: upserts(note(1, "one again"), note(3, "three")), Cursor: "staged"})
 	edits := table.Batch(nil).Append(table.Op{Verb: table.Update, Row: note(1, "edited")}).Append(table.Op{Verb: table.Delete, Row: c.d.KeyOf(note(2, ""))})
 	c.must(&wire.Write{ID: "unsent", Meta: `{"why":"because"}`, Edits: []wire.CollectionOps{{Target: c.state.Target, Ops: edits}}})
+	recordFormat2(c)
 
 	file, err := os.Create(fixturePath(Format))
 	require.NoError(t, err)
@@ -81,6 +82,29 @@ func recordFixture(t *testing.T) {
 	}
 	require.NoError(t, archive.Close())
 	require.NoError(t, file.Close())
+}
+
+func format2Specs() []table.Spec { return append(listSpecs("int4"), tasks()) }
+
+// recordFormat2 leaves in a file all that format 2 adds.
+func recordFormat2(c *client) {
+	b := &board{client: c}
+	b.deploy(format2Specs()...)
+	b.sync("", votesAre(10))
+	b.write("replaced", newList(-1))
+	b.accept("replaced", "43", realKey("lists", -1, 31))
+	b.write("failed", newList(-2))
+	b.reject("failed")
+	b.write("sent change", vote(100))
+	b.beginBatch()
+	b.sync("44", votesAre(110))
+	b.write("unsent change", vote(1))
+	b.write("upsert", `tasks insert {"id":2,"title":"mine","votes":0} {"upsert":true}`)
+	b.must(&wire.Write{ID: "action", Meta: "null", Action: "finish", Args: `{"id":1}`})
+	b.write("waiting", newList(-3), `links insert {"list":-3,"item":1}`)
+	b.write("referrer", `lists update {"id":31,"parent":-3} {"expect":{"parent":null}}`)
+	b.write("last", retitle)
+	b.coalesce("joined", `tasks update {"id":1,"title":"c"}`)
 }
 
 func openFixture(t *testing.T, format int) *client {
@@ -131,7 +155,7 @@ func TestAFileOfEachFormatOpensWhole(t *testing.T) {
 		assert.True(t, c.must(&wire.HasTxid{Target: state.Target, Txid: 41}).HasTxid)
 		assert.Equal(t, []string{`[1,"edited",1]`}, c.must(&wire.Select{Target: state.Target, Query: `{}`, Search: "edit", Columns: []string{"id", "title"}}).Result.Rows)
 
-		entries, err := writes.Entries(c.store.db, "order by n")
+		entries, err := writes.Entries(c.store.db, "order by n limit 3")
 		require.NoError(t, err)
 		require.Len(t, entries, 3)
 		assert.Equal(t, []any{outbox.Accepted, "42", outbox.Rejected, "no", outbox.Pending}, []any{entries[0].State, entries[0].Txid, entries[1].State, entries[1].Error.Message, entries[2].State})
@@ -145,5 +169,72 @@ func TestAFileOfEachFormatOpensWhole(t *testing.T) {
 		c.must(&wire.RecordOutcome{ID: "unsent", Outcome: wire.Discarded})
 		assert.Equal(t, []string{`[1,"one again"]`, `[2,"two again"]`, `[3,"three"]`}, c.cells(`{}`))
 		assert.Equal(t, []string{"ok"}, c.sql(0, "pragma integrity_check"))
+	}
+}
+
+func TestWhatFormat2AddsIsReadBack(t *testing.T) {
+	b := &board{client: openFixture(t, 2)}
+	b.deploy(format2Specs()...)
+	require.Empty(t, b.notices, "declaring what is stored changed it")
+	assert.Equal(t, "2", b.format())
+	assert.Equal(t, []string{"lists -1 replaced 31", "lists -2 failed no", "lists -3 waiting"}, b.keyStates())
+	assert.Equal(t, `[-3,null,1] [31,-3,1]`, b.rowsIn("lists"))
+	assert.Equal(t, `{"v":2,"id":"action","meta":null,"action":"finish","args":{"id":1},"ops":[]}`, b.entry("action").Body())
+	assert.Contains(t, b.opsOf("waiting"), `"refs":{"list":{"collection":"lists","column":"id"}}`)
+	assert.Equal(t, "last", b.must(&wire.Write{ID: "joined", Repeated: true, Coalesce: true}).JoinedWrite)
+
+	// The sent change is pinned, and the unsent one follows the server once that is confirmed.
+	b.sync("45", votesAre(500))
+	assert.Equal(t, `[1,"c",111,1] [2,"mine",0,1]`, b.rowsIn("tasks"))
+	b.accept("sent change", "44")
+	assert.Equal(t, `[1,"c",501,1] [2,"mine",0,1]`, b.rowsIn("tasks"))
+
+	b.write("after the upsert", `tasks update {"id":2,"votes":1}`)
+	b.reject("upsert")
+	assert.Equal(t, outbox.Pending, b.entry("after the upsert").State, "the upsert was taken for an insert")
+
+	assert.Equal(t, []string{"unsent", "unsent change", "action", "waiting"}, b.beginBatch())
+	b.accept("waiting", "46", realKey("lists", -3, 32))
+	assert.Equal(t, `[31,32,1] [32,null,1]`, b.rowsIn("lists"))
+	assert.Equal(t, `[{"collection":"lists","op":"update","key":{"id":31},"values":{"parent":32},"expect":{"parent":null}}]`, b.opsOf("referrer"))
+}
+
+// R3
+func TestAnUnsentWriteOfFormat1GoesOutUnchanged(t *testing.T) {
+	const body = `{"v":1,"id":"unsent","meta":{"why":"because"},"ops":[` +
+		`{"collection":"notes","op":"update","key":{"id":1},"values":{"title":"edited"}},` +
+		`{"collection":"notes","op":"delete","key":{"id":2},"values":{}}]}`
+	b := &board{client: openFixture(t, 1), specs: []table.Spec{searchedNotes()}}
+	update := b.request("later", `notes update {"id":1,"title":"later"}`)
+	update.Meta = `{"why":"because"}`
+	update.Coalesce = true
+	assert.Empty(t, b.must(update).JoinedWrite)
+	// A batch ends with the last write that counts as sent.
+	assert.Equal(t, []string{"unsent"}, b.beginBatch())
+	assert.Equal(t, body, b.beginOne())
+	assert.Equal(t, "1", b.format())
+}
+
+func TestAFileStaysInFormat1UntilItNeedsMore(t *testing.T) {
+	for name, needMore := range map[string]func(*board){
+		"a change":           func(b *board) { b.write("w", vote(1)) },
+		"a coalesced change": func(b *board) { b.coalesce("w", vote(1)) },
+		"an upsert":          func(b *board) { b.write("w", votesAre(1)+` {"upsert":true}`) },
+		"an expectation":     func(b *board) { b.write("w", retitle+` {"expect":{"votes":10}}`) },
+		"an action":          func(b *board) { b.must(&wire.Write{ID: "w", Meta: "null", Action: "finish"}) },
+		"temporary keys":     func(b *board) { b.deploy(listSpecs("int4")...) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := withOneTask(t)
+			b.write("sent", `tasks insert {"id":2,"title":"a","votes":0}`, `tasks delete {"id":2}`)
+			b.beginBatch()
+			b.write("unsent", retitle)
+			b.coalesce("joined", retitle)
+			b.refusal(vote(1), votesAre(1))
+			require.Equal(t, "1", b.format())
+			needMore(b)
+			b.handOver()
+			assert.Equal(t, "2", b.format())
+		})
 	}
 }
