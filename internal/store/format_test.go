@@ -230,7 +230,7 @@ func TestAFileStaysInFormat1UntilItNeedsMore(t *testing.T) {
 			b.beginBatch()
 			b.write("unsent", retitle)
 			b.coalesce("joined", retitle)
-			b.refusal(vote(1), votesAre(1))
+			require.Equal(t, fault.DuplicateKey, b.refusal(vote(1), votesAre(1)).Code)
 			require.Equal(t, "1", b.format())
 			needMore(b)
 			b.handOver()

@@ -235,7 +235,7 @@ func TestTheUploadBodyOfEveryType(t *testing.T) {
 			assert.JSONEq(t, `{"v":1,"id":"w","meta":null,"ops":[
 				{"collection":"things","op":"insert","key":{"id":"1"},"values":{"id":"1","one":`+sent+`,"many":[`+sent+`,null]}},
 				{"collection":"things","op":"update","key":{"id":"1"},"values":{"one":null}},
-				{"collection":"things","op":"delete","key":{"id":"1"},"values":{}}]}`, string(c.outbox()[0].Body()))
+				{"collection":"things","op":"delete","key":{"id":"1"},"values":{}}]}`, c.outbox()[0].Body())
 		})
 	}
 }
