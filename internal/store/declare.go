@@ -124,7 +124,7 @@ func (dc declarer) redeclare(c *catalog.Collection, d *table.Declaration, spec s
 			return err
 		}
 	}
-	c.Declaration, c.Spec = d, spec
+	c.Redeclare(d, spec)
 	if d.Spec.Local {
 		if err := writes.Release(dc.change, c); err != nil {
 			return err

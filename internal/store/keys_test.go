@@ -232,3 +232,41 @@ func TestWritesAfterASalvageAreNumberedAboveAllKeys(t *testing.T) {
 	b.write("new", newList(-2))
 	assert.Equal(t, []string{"lists -1 replaced 31", "lists -2 waiting"}, b.keyStates())
 }
+
+func TestUnsentWritesGetTheirKeysWhateverALaterPageDeclares(t *testing.T) {
+	b := withChain(t)
+	specs := listSpecs("int4")
+	specs[1].ServerSet, specs[1].KeyRefs = nil, nil
+	specs[2].KeyRefs = specs[2].KeyRefs[1:]
+	b.deploy(specs...)
+	b.must(&wire.Declare{Drop: []string{"links", "bookmarks"}})
+	b.handOver()
+	b.accept("list", "7", realKey("lists", -1, 31))
+	assert.Equal(t, `[{"collection":"items","op":"insert","key":{"id":-1},"values":{"list":31}}]`, b.opsOf("item"))
+	assert.Contains(t, b.opsOf("link"), `"values":{"list":31,"item":-1}`)
+
+	b.write("own key", newList(5))
+	assert.Equal(t, []string{"lists -1 replaced 31", "items -1 waiting"}, b.keyStates())
+}
+
+func TestATabThatDisagreesOnWhatTheServerSetsIsOutdated(t *testing.T) {
+	b := withLists(t)
+	insert := b.request("list", newList(-1))
+	specs := listSpecs("int4")
+	specs[1].ServerSet = nil
+	b.deploy(specs...)
+	assert.Equal(t, fault.Outdated, b.ask(insert).Error.Code)
+}
+
+func TestAnInsertCannotReferToItsOwnTemporaryKey(t *testing.T) {
+	refusal := withLists(t).refusal(`lists insert {"id":-1,"parent":-1}`)
+	assert.EqualError(t, refusal, "invalid-value: lists.parent cannot have the row's own temporary key in its insert; set it with an update")
+}
+
+func TestASalvageThatLosesAnInsertFailsItsKey(t *testing.T) {
+	b := withChain(t)
+	b.sql(0, "delete from tabstep_writes where id = 'list'")
+	b.salvage(t)
+	assert.Equal(t, []string{"item rejected", "link rejected"}, b.fates())
+	assert.Equal(t, "lists -1 failed its insert was lost with a damaged file", b.keyStates()[0])
+}

@@ -166,6 +166,8 @@ func TestJSONCanOnlyBeExpectedToBeNull(t *testing.T) {
 	b.write("w", `docs update {"id":1,"doc":"1"} {"expect":{"doc":null}}`)
 	assert.Equal(t, fault.WriteRejected, b.refusal(`docs delete {"id":1} {"expect":{"doc":null}}`).Code)
 	assert.Equal(t, fault.InvalidValue, b.refusal(`docs delete {"id":1} {"expect":{"doc":"1"}}`).Code)
+	b.write("JSON's null", `docs update {"id":1,"doc":"null"}`)
+	b.write("delete", `docs delete {"id":1} {"expect":{"doc":null}}`)
 }
 
 func TestAnUpsertKeepsTheServersColumnsOfARowThatExists(t *testing.T) {

@@ -74,8 +74,8 @@ type Declaration struct {
 	PartitionBy []int
 	// Layout changes when stored rows stop fitting: with the columns, the key or the partition columns.
 	Layout string
-	// Identity changes with the layout, the shape, the group or a collation, and then the
-	// collection resets.
+	// Identity changes with the layout, the shape, the group, a collation or the columns that the server
+	// sets, and then the collection resets.
 	Identity string
 	// declared holds the positions of the columns in the order of the spec.
 	declared []int
@@ -160,6 +160,12 @@ func declare(spec Spec) (*Declaration, error) {
 	// Collections that were synced apart stand at different positions, so a new group loads them again.
 	if len(spec.Group) > 0 {
 		identity = append(identity, spec.Group)
+	}
+	// The store makes a write's body by the stored declaration, so tabs must agree on what that leaves out.
+	for column := range d.Columns {
+		if d.IsServerSet(column) {
+			identity = append(identity, column)
+		}
 	}
 	d.Layout = digest(layout)
 	d.Identity = digest(append(identity, d.Layout))

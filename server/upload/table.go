@@ -18,6 +18,10 @@ type Table struct {
 	// ServerSetKey lists the columns of Key that the table's defaults fill. Only they may hold a temporary key, and an
 	// insert must leave them out of its values. An upsert can then change a row, but not add one.
 	ServerSetKey []string
+	// AllowClientKey lets an insert bring its own value for those all the same, as older builds of an app do.
+	AllowClientKey bool
+	// ReadOnly lists further columns that a client may expect, but not write.
+	ReadOnly []string
 	// RejectMissing rejects an update of a row that is gone. Otherwise such an update changes nothing.
 	RejectMissing bool
 }
@@ -92,15 +96,16 @@ func (t Table) checkTemporaryKey(insert Op) error {
 		switch {
 		case isTemporary && !isServerSet:
 			return refusef("the server does not set the key column %q, so an insert needs a value for it", column)
-		case isServerSet && !isTemporary:
+		case isServerSet && !isTemporary && !t.AllowClientKey:
 			return refusef("the server sets the key column %q, so the collection must list it in serverSet", column)
 		}
 	}
 	return nil
 }
 
+// offers reports whether a client may name a column at all.
 func (t Table) offers(column string) bool {
-	return slices.Contains(t.Key, column) || slices.Contains(t.Columns, column)
+	return slices.Contains(t.Key, column) || slices.Contains(t.Columns, column) || slices.Contains(t.ReadOnly, column)
 }
 
 func sortedNames[V any](byName map[string]V) []string { return slices.Sorted(maps.Keys(byName)) }

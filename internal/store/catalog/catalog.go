@@ -149,7 +149,7 @@ func (c *Catalog) loadFTS5(d *table.Declaration) error {
 
 // NewCollection returns a collection that the file does not have yet.
 func (c *Catalog) NewCollection(d *table.Declaration, spec string, appVersion int64) *Collection {
-	created := &Collection{db: c.db, Declaration: d, Spec: spec, Generation: 1, AppVersion: appVersion}
+	created := &Collection{db: c.db, Declaration: d, Spec: spec, Generation: 1, AppVersion: appVersion, KeyRefs: d.Spec.KeyRefs}
 	if d.Spec.Local {
 		created.Life.Apply(LoadEnded, Completed)
 	}

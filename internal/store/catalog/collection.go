@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"encoding/json"
+	"slices"
 
 	"github.com/tabstep/tabstep/internal/store/rows"
 	"github.com/tabstep/tabstep/internal/store/sqlite"
@@ -36,8 +37,21 @@ type Collection struct {
 	Evictions wire.Evictions
 	// AwaitsMerge is true while the search index may still hold the words of evicted rows.
 	AwaitsMerge bool
+	// KeyRefs has those of every declaration that the collection has had. An unsent write may hold a temporary
+	// key in a column whose relation a later page has left out.
+	KeyRefs []table.KeyRef
 	// Partition is nil unless this is one partition of a collection.
 	Partition *Partition
+}
+
+// Redeclare gives the collection another declaration, and the text that it was parsed from.
+func (c *Collection) Redeclare(d *table.Declaration, spec string) {
+	c.Declaration, c.Spec = d, spec
+	for _, ref := range d.Spec.KeyRefs {
+		if !slices.Contains(c.KeyRefs, ref) {
+			c.KeyRefs = append(slices.Clip(c.KeyRefs), ref)
+		}
+	}
 }
 
 // Name returns the collection's name.

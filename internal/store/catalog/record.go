@@ -31,6 +31,7 @@ type record struct {
 	FollowedSince  uint64            `json:"followedSince,omitempty"`
 	Evictions      wire.Evictions    `json:"evictions,omitzero"`
 	AwaitsMerge    bool              `json:"awaitsMerge,omitempty"`
+	KeyRefs        []table.KeyRef    `json:"keyRefs,omitempty"`
 	// These are a partition's.
 	LSN              uint64 `json:"lsn,omitempty"`
 	ConfirmedThrough uint64 `json:"confirmedThrough,omitempty"`
@@ -60,6 +61,7 @@ func recordOf(c *Collection) record {
 		FollowedSince:  c.FollowedSince,
 		Evictions:      c.Evictions,
 		AwaitsMerge:    c.AwaitsMerge,
+		KeyRefs:        c.KeyRefs,
 	}
 }
 
@@ -83,6 +85,7 @@ func (r record) collection(db *sqlite.Conn, d *table.Declaration, spec string) *
 		FollowedSince: r.FollowedSince,
 		Evictions:     r.Evictions,
 		AwaitsMerge:   r.AwaitsMerge,
+		KeyRefs:       r.KeyRefs,
 	}
 }
 

@@ -102,6 +102,7 @@ func (s *salvage) copyCollections() error {
 func (s *salvage) copyCollection(old *catalog.Collection) error {
 	d := old.Declaration
 	c := s.change.Catalog.NewCollection(d, old.Spec, old.AppVersion)
+	c.KeyRefs = old.KeyRefs
 	if err := s.change.Add(c); err != nil || !d.Spec.Local {
 		return err
 	}
@@ -168,6 +169,9 @@ func (s *salvage) copyWrites() error {
 		if err := s.copyOp(uint64(write.Int), collection, op, inserts == table.NullValue); err != nil {
 			return err
 		}
+	}
+	if err := writes.FailKeysOfLostWrites(s.change); err != nil {
+		return err
 	}
 	return writes.OutboxOf(s.change).RemoveConfirmed(numbers...)
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tabstep/tabstep/internal/outbox"
+	"github.com/tabstep/tabstep/internal/store/catalog"
 	"github.com/tabstep/tabstep/internal/store/change"
 	"github.com/tabstep/tabstep/internal/store/overlay"
 	"github.com/tabstep/tabstep/internal/store/sqlite"
@@ -31,7 +32,7 @@ func (mk *maker) joinLastWrite(editor *change.Editor, update overlay.Op) (id str
 	if contentOfLoneOp(d, earlier) != last.Content || d.CompareKeys(earlier.Row, update.Row) != 0 {
 		return "", nil
 	}
-	refersToItself, err := refersToKeyOf(mk.change.DB, last.N, d, update)
+	refersToItself, err := refersToKeyOf(mk.change.DB, last.N, editor.Collection, update)
 	if err != nil || refersToItself {
 		return "", err
 	}
@@ -48,12 +49,12 @@ func (mk *maker) joinLastWrite(editor *change.Editor, update overlay.Op) (id str
 
 // refersToKeyOf reports whether an update sets a column to a temporary key of a write. Within that write's
 // insert, the server could not replace it.
-func refersToKeyOf(db *sqlite.Conn, write uint64, d *table.Declaration, update overlay.Op) (bool, error) {
+func refersToKeyOf(db *sqlite.Conn, write uint64, c *catalog.Collection, update overlay.Op) (bool, error) {
 	keys, err := waitingKeys(db, write)
 	byName := keysByName(keys)
-	return slices.ContainsFunc(keysHeldIn(d, update.Row), func(held heldKey) bool {
+	return slices.ContainsFunc(keysHeldIn(c, update.Row), func(held heldKey) bool {
 		_, isOfWrite := byName[held.name]
-		return isOfWrite && !slices.Contains(d.Key, held.column)
+		return isOfWrite && !slices.Contains(c.Declaration.Key, held.column)
 	}), err
 }
 

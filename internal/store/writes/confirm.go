@@ -180,7 +180,8 @@ func lastConfirmable(ch *change.Change, c *catalog.Collection, w *overlay.Writer
 	if err != nil || c.Life.IsWhole() {
 		return through, err
 	}
-	const findInserts = "select write, slot" + fromAcceptedOps + "and inserts and slot != ? order by n"
+	// An upsert may insert its row too.
+	const findInserts = "select write, slot" + fromAcceptedOps + "and inserts > 0 and slot != ? order by n"
 	inserts, err := ch.DB.Rows(findInserts, table.TextValue(w.Table.Declaration.Name), sqlite.Uint(through), overlay.NoSlot)
 	if err != nil {
 		return 0, err

@@ -6,6 +6,7 @@ import (
 	"github.com/tabstep/tabstep/internal/fault"
 	"github.com/tabstep/tabstep/internal/outbox"
 	"github.com/tabstep/tabstep/internal/scan"
+	"github.com/tabstep/tabstep/internal/store/catalog"
 	"github.com/tabstep/tabstep/internal/store/change"
 	"github.com/tabstep/tabstep/internal/store/overlay"
 	"github.com/tabstep/tabstep/internal/store/sqlite"
@@ -100,8 +101,9 @@ type heldKey struct {
 }
 
 // keysHeldIn returns each value of a row that may be a temporary key, once for each key column that it may be of.
-func keysHeldIn(d *table.Declaration, row table.Row) (held []heldKey) {
-	for _, ref := range d.Spec.KeyRefs {
+func keysHeldIn(c *catalog.Collection, row table.Row) (held []heldKey) {
+	d := c.Declaration
+	for _, ref := range c.KeyRefs {
 		column, err := d.Column(ref.Column)
 		if err != nil || row[column].Class == table.Absent || row[column].Class == table.Null {
 			continue
@@ -114,19 +116,25 @@ func keysHeldIn(d *table.Declaration, row table.Row) (held []heldKey) {
 
 // prepareOp records the temporary keys that an op of a new write inserts. In the op and in what it expects,
 // it puts real keys for those that have been replaced already. It returns the op's refs.
-func (k temporaryKeys) prepareOp(d *table.Declaration, write uint64, op overlay.Op, expected table.Row) (refs scan.Object, err error) {
+func (k temporaryKeys) prepareOp(c *catalog.Collection, write uint64, op overlay.Op, expected table.Row) (refs scan.Object, err error) {
+	d := c.Declaration
+	var inserted []outbox.KeyName
 	for _, row := range []table.Row{op.Row, expected} {
-		for _, held := range keysHeldIn(d, row) {
+		for _, held := range keysHeldIn(c, row) {
 			key, err := k.find(held.name)
 			if err != nil {
 				return nil, err
 			}
 			columnName := d.Columns[held.column].Name
 			isOwnKey := held.name.Collection == d.Name && held.name.Column == columnName
+			isNewKey := isOwnKey && op.Inserts() && d.IsServerSet(held.column)
 			switch {
-			case isOwnKey && op.Inserts() && key.State == outbox.KeyWaiting:
+			case isNewKey && key.State == outbox.KeyWaiting:
 				err = duplicateKey(d, op.Row)
-			case isOwnKey && op.Inserts():
+			case slices.Contains(inserted, held.name):
+				err = fault.New(fault.InvalidValue, "%s.%s cannot have the row's own temporary key in its insert; set it with an update", d.Name, columnName)
+			case isNewKey:
+				inserted = append(inserted, held.name)
 				err = k.put(table.Upsert, outbox.Key{KeyName: held.name, State: outbox.KeyWaiting, Write: write})
 			case key.State == outbox.KeyReplaced:
 				row[held.column], err = d.Parse(held.column, key.Outcome)
@@ -150,8 +158,6 @@ func (k temporaryKeys) prepareOp(d *table.Declaration, write uint64, op overlay.
 type keyUse struct {
 	field *scan.Field
 	key   outbox.Key
-	// columnType is that of the field's column.
-	columnType table.Type
 }
 
 // A referrer is a pending write that has any of some temporary keys.
@@ -201,7 +207,7 @@ func (k temporaryKeys) findReferrers(keys []outbox.Key) (referrers []referrer, e
 			if err != nil {
 				return nil, err
 			}
-			found.uses = append(found.uses, usesIn(editor.Collection.Declaration, op, byName)...)
+			found.uses = append(found.uses, usesIn(editor.Collection.KeyRefs, op, byName)...)
 		}
 		if len(found.uses) > 0 {
 			referrers = append(referrers, found)
@@ -218,17 +224,13 @@ func keysByName(keys []outbox.Key) map[outbox.KeyName]outbox.Key {
 	return byName
 }
 
-func usesIn(d *table.Declaration, op outbox.Op, keys map[outbox.KeyName]outbox.Key) (uses []keyUse) {
-	for _, ref := range d.Spec.KeyRefs {
-		column, err := d.Column(ref.Column)
-		if err != nil {
-			continue
-		}
+func usesIn(refs []table.KeyRef, op outbox.Op, keys map[outbox.KeyName]outbox.Key) (uses []keyUse) {
+	for _, ref := range refs {
 		fields := []*scan.Field{op.Key.Find(ref.Column), op.Values.Find(ref.Column), op.Expect.Find(ref.Column)}
 		for _, field := range slices.DeleteFunc(fields, func(field *scan.Field) bool { return field == nil || field.JSON == "null" }) {
 			name := outbox.KeyName{Collection: ref.Collection, Column: ref.KeyColumn, Temporary: scan.New(field.JSON).Scalar()}
 			if key, isTemporary := keys[name]; isTemporary {
-				uses = append(uses, keyUse{field: field, key: key, columnType: d.Columns[column].Type})
+				uses = append(uses, keyUse{field: field, key: key})
 			}
 		}
 	}

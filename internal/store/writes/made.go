@@ -14,6 +14,7 @@ const (
 )
 
 // joinedWith follows the id of a write that was coalesced, and comes before the id of the write that it joined.
+// The two share a column, so that coalescing needs no new file format.
 const joinedWith = " joined "
 
 func rememberMade(db *sqlite.Conn, id, joinedID string) error {

@@ -3,6 +3,7 @@ package writes
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/tabstep/tabstep/internal/fault"
 	"github.com/tabstep/tabstep/internal/outbox"
@@ -84,7 +85,7 @@ func (mk *maker) applyGroup(group wire.CollectionOps) error {
 // applyOp is given the values that the op expects its row to have.
 func (mk *maker) applyOp(editor *change.Editor, op overlay.Op, expected table.Row) error {
 	d, w := editor.Collection.Declaration, editor.Writer
-	refs, err := keysOf(mk.change).prepareOp(d, mk.number, op, expected)
+	refs, err := keysOf(mk.change).prepareOp(editor.Collection, mk.number, op, expected)
 	if err != nil {
 		return err
 	}
@@ -145,6 +146,8 @@ func checkExpected(d *table.Declaration, shown table.Op, expected table.Row) err
 			return fault.New(fault.InvalidValue, "%s.%s is JSON, which can only be expected to be null", d.Name, c.Name)
 		case shown.Verb == table.Delete:
 			return fault.New(fault.WriteRejected, "the write expects values in the row %s of %s, which is not stored", d.ShowKey(shown.Row), d.Name)
+		case !c.Type.Ordered() && strings.TrimSpace(have.Bytes) == "null":
+			// The app cannot tell JSON's null from SQL's.
 		case c.Type.Compare(have, want) != 0:
 			show := func(value table.Value) string { return fault.Excerpt(string(c.Type.AppendCell(nil, value))) }
 			return fault.New(fault.WriteRejected, "the write expects %s.%s to be %s, but it is %s", d.Name, c.Name, show(want), show(have))

@@ -3,10 +3,13 @@ package writes
 import (
 	"encoding/json"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/tabstep/tabstep/internal/fault"
 	"github.com/tabstep/tabstep/internal/outbox"
 	"github.com/tabstep/tabstep/internal/scan"
+	"github.com/tabstep/tabstep/internal/store/catalog"
 	"github.com/tabstep/tabstep/internal/store/change"
 	"github.com/tabstep/tabstep/internal/store/sqlite"
 	"github.com/tabstep/tabstep/internal/table"
@@ -102,6 +105,22 @@ func replaceKeys(ch *change.Change, entry outbox.Entry, keys []outbox.Key) error
 	return replaceInRows(ch, append(rewritten, sqlite.Uint(entry.N)), keysByName(replaced))
 }
 
+// FailKeysOfLostWrites follows a salvage. It gives up the temporary keys whose inserts were not saved, and the writes that have them.
+func FailKeysOfLostWrites(ch *change.Change) error {
+	const withoutWrite = "where state = ? and write not in (select n from tabstep_writes where state = ?) order by write"
+	lost, err := readKeys(ch.DB, withoutWrite, table.TextValue(string(outbox.KeyWaiting)), stateValue(outbox.Pending))
+	if err != nil {
+		return err
+	}
+	for i := range lost {
+		lost[i].State, lost[i].Outcome = outbox.KeyFailed, "its insert was lost with a damaged file"
+	}
+	if err := keysOf(ch).settle(lost); err != nil {
+		return err
+	}
+	return rejectReferrers(ch, lost)
+}
+
 func rejectReferrers(ch *change.Change, failed []outbox.Key) error {
 	referrers, err := keysOf(ch).findReferrers(failed)
 	if len(referrers) == 0 {
@@ -124,11 +143,7 @@ func replaceInBodies(ch *change.Change, keys []outbox.Key) (numbers []table.Valu
 	}
 	for _, one := range referrers {
 		for _, use := range one.uses {
-			// If the key does not fit the column, it is for the server to refuse.
-			use.field.JSON = scan.Quote(use.key.Outcome)
-			if value, fits := use.columnType.Parse(use.key.Outcome); fits {
-				use.field.JSON = string(use.columnType.AppendForServer(nil, value))
-			}
+			use.field.JSON = spellLike(use.field.JSON, use.key.Outcome)
 		}
 		one.entry.Content = one.content.Encode()
 		if err := OutboxOf(ch).put(one.entry, outbox.Pending); err != nil {
@@ -139,6 +154,14 @@ func replaceInBodies(ch *change.Change, keys []outbox.Key) (numbers []table.Valu
 	return numbers, nil
 }
 
+// spellLike returns a real key as JSON. It is a number if the temporary one was, and otherwise a string.
+func spellLike(temporaryJSON, real string) string {
+	if _, err := strconv.ParseInt(real, 10, 64); err == nil && !strings.HasPrefix(temporaryJSON, `"`) {
+		return real
+	}
+	return scan.Quote(real)
+}
+
 func replaceInRows(ch *change.Change, numbers []table.Value, keys map[outbox.KeyName]outbox.Key) error {
 	collections, err := ch.Catalog.All()
 	if err != nil {
@@ -146,7 +169,7 @@ func replaceInRows(ch *change.Change, numbers []table.Value, keys map[outbox.Key
 	}
 	for _, c := range collections {
 		d := c.Declaration
-		if len(d.Spec.KeyRefs) == 0 {
+		if len(c.KeyRefs) == 0 {
 			continue
 		}
 		editor, err := ch.Editor(d.Name)
@@ -156,7 +179,7 @@ func replaceInRows(ch *change.Change, numbers []table.Value, keys map[outbox.Key
 		if d.Spec.Local {
 			err = replaceInLocalRows(editor, keys)
 		} else {
-			err = editor.Writer.Rewrite(numbers, func(row table.Row) bool { return replaceInRow(d, row, keys) })
+			err = editor.Writer.Rewrite(numbers, func(row table.Row) bool { return replaceInRow(c, row, keys) })
 		}
 		if err != nil {
 			return err
@@ -166,10 +189,10 @@ func replaceInRows(ch *change.Change, numbers []table.Value, keys map[outbox.Key
 }
 
 // replaceInRow reports whether the row had any of the keys.
-func replaceInRow(d *table.Declaration, row table.Row, keys map[outbox.KeyName]outbox.Key) (hasChanged bool) {
-	for _, held := range keysHeldIn(d, row) {
+func replaceInRow(c *catalog.Collection, row table.Row, keys map[outbox.KeyName]outbox.Key) (hasChanged bool) {
+	for _, held := range keysHeldIn(c, row) {
 		key, isTemporary := keys[held.name]
-		if value, fits := d.Columns[held.column].Type.Parse(key.Outcome); isTemporary && fits {
+		if value, fits := c.Declaration.Columns[held.column].Type.Parse(key.Outcome); isTemporary && fits {
 			row[held.column] = value
 			hasChanged = true
 		}
@@ -179,10 +202,11 @@ func replaceInRow(d *table.Declaration, row table.Row, keys map[outbox.KeyName]o
 
 func replaceInLocalRows(editor *change.Editor, keys map[outbox.KeyName]outbox.Key) error {
 	t, d := editor.Collection.Table(), editor.Collection.Declaration
-	for _, ref := range d.Spec.KeyRefs {
+	for _, ref := range editor.Collection.KeyRefs {
 		column, err := d.Column(ref.Column)
 		if err != nil {
-			return err
+			// A deploy has dropped the column.
+			continue
 		}
 		for _, temporary := range temporariesFor(ref, d.Columns[column].Type, keys) {
 			found, err := t.DB.Rows("select * from "+t.Quoted()+" where "+t.ColumnList([]int{column})+" = ?", temporary)
@@ -214,7 +238,7 @@ func temporariesFor(ref table.KeyRef, columnType table.Type, keys map[outbox.Key
 func replaceInLocalRow(editor *change.Editor, old table.Row, keys map[outbox.KeyName]outbox.Key) error {
 	d, rows := editor.Collection.Declaration, editor.Writer.Rows
 	row := slices.Clone(old)
-	replaceInRow(d, row, keys)
+	replaceInRow(editor.Collection, row, keys)
 	if d.CompareKeys(row, old) != 0 {
 		// If another row has the new key, both stay, since neither exists anywhere else.
 		other, err := rows.Get(row)

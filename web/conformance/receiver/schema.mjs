@@ -83,6 +83,14 @@ export const libraryTables = {
     table('pins', ['title'], { key: ['list', 'name'] }),
     table('lines', ['title'], { key: ['list', 'id'], serverSetKey: ['id'] }),
   ]),
+  lenient_lists: {
+    name: 'public.lists',
+    key: ['id'],
+    columns: ['title'],
+    serverSetKey: ['id'],
+    allowClientKey: true,
+  },
+  guarded_lists: { name: 'public.lists', key: ['id'], columns: [], readOnly: ['title'] },
   strict_items: { ...tables.items, rejectMissing: true },
 }
 

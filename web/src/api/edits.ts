@@ -21,7 +21,9 @@ export interface Editor<C extends Columns, K, D = never> {
   /** Inserts a row, or replaces the one that has its key. */
   upsert(row: NewRow<C, D>): Key<C, K>
   update(key: Key<C, K>, patch: Update<C>, options?: ExpectOptions<C>): void
-  delete(key: Key<C, K>, options?: ExpectOptions<C>): void
+  // Two signatures let `keys.forEach(tx.todos.delete)` compile.
+  delete(key: Key<C, K>, options: ExpectOptions<C> | undefined): void
+  delete(key: Key<C, K>): void
 }
 
 /** Collects the ops of one write. */
@@ -48,8 +50,9 @@ export class Edits {
       insert: (row) => table.decodeKey(this.#insert(declared, row)) as Key<C, K>,
       upsert: (row) => table.decodeKey(this.#upsert(declared, row)) as Key<C, K>,
       update: (key, patch, options) => this.#update(declared, key, patch, options),
-      delete: (key, options) => {
-        const expect = encodeExpect(declared, options)
+      delete: (key: unknown, options?: unknown) => {
+        // As a callback of forEach, it is given an index.
+        const expect = encodeExpect(declared, typeof options === 'number' ? {} : options)
         this.#add(declared, 'delete', table.encodeKey(key), expect && { expect })
       },
     }

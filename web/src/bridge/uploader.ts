@@ -39,7 +39,7 @@ const MAX_REASON_LENGTH = 10_000
 const READS_VERSION_1 = /\bversion 1\b/
 
 const UPGRADE_ADVICE =
-  "this write needs version 2 of the upload body, so upgrade the server: use createUploadHandler from 'tabstep/server' or Go's server/upload in the place of a pasted handler, or a newer tabstep-dev"
+  "batches and writes of version 2 need you to upgrade the server: use createUploadHandler from 'tabstep/server' or Go's server/upload in the place of a pasted handler, or a newer tabstep-dev"
 
 /** Calls the app's `upload` or `uploadBatch` for the runtime, which decides what to send and when. */
 export class Uploader {
@@ -83,7 +83,7 @@ export class Uploader {
     this.#runtime.send({
       type: 'answer',
       id,
-      outcomes: outcomes.map((one, i) => withAdvice(one, versions[i])),
+      outcomes: outcomes.map((one, i) => (uploadBatch || versions[i] === 2 ? withAdvice(one) : one)),
     })
     this.#running.delete(id)
     if (!signal.aborted) this.#onUploadEnded(outcomes.some(hasFailed))
@@ -172,8 +172,8 @@ function outcomeOfError(thrown: unknown, who: string): UploadOutcome {
   return { error: { code, message: toFault(thrown, who).message.slice(0, MAX_REASON_LENGTH) } }
 }
 
-function withAdvice(outcome: UploadOutcome, version: number | undefined): UploadOutcome {
+function withAdvice(outcome: UploadOutcome): UploadOutcome {
   const { error } = outcome
-  if (!error || version !== 2 || !READS_VERSION_1.test(error.message)) return outcome
+  if (!error || !READS_VERSION_1.test(error.message)) return outcome
   return { error: { ...error, message: `${error.message.trim()}; ${UPGRADE_ADVICE}` } }
 }

@@ -36,7 +36,7 @@ export async function applyWrite<Tx extends Client>(tx: Tx, rules: Rules<Tx>, us
     await rules.authorize(tx, user, op)
 
     if (op.op === 'insert') {
-      const serverSet = await insertRow(tx, table, op)
+      const serverSet = await insertRow(tx, { ...table, serverSetKey: temporary }, op)
       if (temporary.length > 0) keys.add(sent, op, serverSet)
     } else {
       await CHANGE_ROW[op.op](tx, table, op)
@@ -88,7 +88,7 @@ function checkKey(table: Table, op: Op, temporary: string[]): void {
       throw new Refusal(
         `the server does not set the key column ${quoted(column)}, so an insert needs a value for it`,
       )
-    if (isServerSet && !isTemporary)
+    if (isServerSet && !isTemporary && !table.allowClientKey)
       throw new Refusal(
         `the server sets the key column ${quoted(column)}, so the collection must list it in serverSet`,
       )
@@ -104,7 +104,7 @@ function checkColumns(table: Table, op: Op): void {
   }
   // Otherwise a client could learn a hidden column's value by guessing it.
   for (const column of Object.keys(op.expect ?? {})) {
-    const isListed = table.columns.includes(column) || table.key.includes(column)
+    const isListed = [table.columns, table.key, table.readOnly].some((names) => names?.includes(column))
     if (!isListed) throw new Refusal(`cannot expect a value of the column ${quoted(column)}`)
   }
 }

@@ -18,6 +18,10 @@ export interface Table {
    * out of its values. An upsert can then change a row, but not add one.
    */
   serverSetKey?: readonly string[] | undefined
+  /** Lets an insert bring its own value for those all the same, as older builds of an app do. */
+  allowClientKey?: boolean | undefined
+  /** Further columns that a client may expect, but not write. */
+  readOnly?: readonly string[] | undefined
   /** Rejects an update of a row that is gone. By default such an update is passed over. */
   rejectMissing?: boolean | undefined
 }
@@ -62,7 +66,15 @@ export interface UploadOptions<Tx extends Client = Client, Context extends unkno
 }
 
 const OPTIONS = ['pool', 'tables', 'authenticate', 'authorize', 'actions', 'onError']
-const TABLE_OPTIONS = ['name', 'key', 'columns', 'serverSetKey', 'rejectMissing']
+const TABLE_OPTIONS = [
+  'name',
+  'key',
+  'columns',
+  'serverSetKey',
+  'allowClientKey',
+  'readOnly',
+  'rejectMissing',
+]
 
 /** Throws a TypeError that names the first wrong option. */
 export function checkOptions(options: unknown): void {
@@ -84,11 +96,21 @@ export function checkOptions(options: unknown): void {
 function checkTable(table: unknown, path: string): void {
   check(isObject(table), `${path} must be an object`)
   checkNames(table, TABLE_OPTIONS, `${path}.`)
-  const { name, key, columns, serverSetKey = [], rejectMissing = false } = table
+  const {
+    name,
+    key,
+    columns,
+    serverSetKey = [],
+    allowClientKey = false,
+    readOnly = [],
+    rejectMissing = false,
+  } = table
   check(typeof name === 'string' && name !== '', `${path}.name must be the table's name as SQL`)
   check(isColumnList(key) && key.length > 0, `${path}.key must list one or more columns, each once`)
   check(isColumnList(columns), `${path}.columns must list columns, each once`)
   check(isColumnList(serverSetKey), `${path}.serverSetKey must list columns, each once`)
+  check(typeof allowClientKey === 'boolean', `${path}.allowClientKey must be true or false`)
+  check(isColumnList(readOnly), `${path}.readOnly must list columns, each once`)
   check(typeof rejectMissing === 'boolean', `${path}.rejectMissing must be true or false`)
   for (const column of serverSetKey) {
     check(key.includes(column), `${path}.serverSetKey has "${column}", which is not in the key`)

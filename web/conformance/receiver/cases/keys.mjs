@@ -105,6 +105,19 @@ export const version2Server = {
 }
 
 export const libraries = {
+  async 'allowClientKey takes inserts with a key and without'({ send, upload, rows }) {
+    accepted(await upload([insert('lenient_lists', 70)]))
+    accepted(await send([create('lenient_lists', -1)]))
+    assert.deepEqual(await rows('SELECT id FROM lists ORDER BY 1'), [[1], [70]])
+  },
+
+  async 'a readOnly column can be expected, and not written'({ send, rows }) {
+    await rows(`INSERT INTO lists (id, title) VALUES (1, 'kept')`)
+    refused(await send([update('guarded_lists', 1, { title: 'new' })]), /cannot write to the column "title"/)
+    accepted(await send([{ ...remove('guarded_lists', 1), expect: { title: 'kept' } }]))
+    assert.deepEqual(await rows('SELECT id FROM lists'), [])
+  },
+
   async 'a client cannot choose a key that the server sets, nor leave out another'({ send, upload, rows }) {
     refused(await send([insert('lists', 7)]), /"id"/)
     refused(await upload([insert('lists', 7)]), /"id"/)
