@@ -7,6 +7,7 @@ import type { Inspected, Pane } from './pane.js'
 import { partitionsPane } from './partitions.js'
 import { queriesPane } from './queries.js'
 import { rolesPane } from './roles.js'
+import { makeRoom } from './room.js'
 import { sqlPane } from './sql.js'
 import { timelinePane } from './timeline.js'
 
@@ -73,5 +74,6 @@ export function openPanel(
     if (event.key === 'Escape' && !event.isComposing) close()
   }
   root.replaceChildren(panel)
+  makeRoom(signal)
   select(0)
 }

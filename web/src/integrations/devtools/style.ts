@@ -1,3 +1,5 @@
+export const PANEL_HEIGHT = 'max(50vh, min(280px, 100vh))'
+
 export const STYLE = `
 :host { all: initial !important }
 * { box-sizing: border-box; margin: 0 }
@@ -34,7 +36,7 @@ section {
   inset: auto 0 0;
   display: grid;
   grid-template: auto minmax(0, 1fr) / minmax(0, 1fr);
-  height: max(50vh, min(280px, 100vh));
+  height: ${PANEL_HEIGHT};
   border-top: 1px solid var(--line);
   box-shadow: 0 -6px 24px #0002;
 }
