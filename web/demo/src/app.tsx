@@ -1,5 +1,5 @@
 import { useState } from 'react'
-import { ReportFailure } from './attempt.js'
+import { ReportFailure, useFailure } from './attempt.js'
 import { useStatus } from './database.js'
 import { Header } from './header.js'
 import { Outbox, OutboxToggle } from './outbox.js'
@@ -10,7 +10,7 @@ import { Strip } from './strip.js'
 
 export function App() {
   const { state } = useStatus()
-  const [failure, setFailure] = useState<string>()
+  const [failure, setFailure] = useFailure()
   const [outbox, setOutbox] = useState(false)
 
   return (

@@ -1,8 +1,8 @@
 // The header's things to try.
 
-import { useEffect, useState } from 'react'
+import { use, useEffect, useState } from 'react'
 import type { Inspector } from 'tabstep/devtools'
-import { useAttempt } from './attempt.js'
+import { ReportFailure, useAttempt } from './attempt.js'
 import { useStatus } from './database.js'
 import { changeAnIssue, disconnect, expireShapes, reconnect } from './dev-server.js'
 import { Icon } from './icon.js'
@@ -12,7 +12,8 @@ import type { Tracker } from './schema.js'
 const TRAFFIC_PAUSE_MS = 600
 
 export function Traffic({ allowed }: { allowed: boolean }) {
-  const attempt = useAttempt()
+  // These steps are not the user's attempts, which would each take a banner away.
+  const report = use(ReportFailure)
   const [wanted, setWanted] = useState(false)
   const running = wanted && allowed
 
@@ -21,14 +22,20 @@ export function Traffic({ allowed }: { allowed: boolean }) {
     let stopped = false
     async function step() {
       if (stopped) return
-      if (await attempt(changeAnIssue)) setTimeout(step, TRAFFIC_PAUSE_MS)
-      else if (!stopped) setWanted(false)
+      try {
+        await changeAnIssue()
+        setTimeout(step, TRAFFIC_PAUSE_MS)
+      } catch (error) {
+        console.warn(error)
+        report(error)
+        if (!stopped) setWanted(false)
+      }
     }
     void step()
     return () => {
       stopped = true
     }
-  }, [running, attempt])
+  }, [running, report])
 
   return (
     <button

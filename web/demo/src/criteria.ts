@@ -1,5 +1,6 @@
 // Turns what the user chose into a query.
 
+import type { Choice } from './options.js'
 import type { IssueQuery } from './schema.js'
 
 export const UNASSIGNED = 'none'
@@ -13,6 +14,15 @@ export const SORTS = {
   number: { name: 'Lowest number', orderBy: { number: 'asc' } },
   match: { name: 'Best match', orderBy: undefined },
 } satisfies Record<string, { name: string; orderBy: IssueQuery['orderBy'] }>
+
+/** The filters that are chosen from a list, each with its label. */
+export const CHOICES = [
+  ['status', 'Status'],
+  ['priority', 'Priority'],
+  ['team', 'Team'],
+  ['assignee', 'Assignee'],
+  ['label', 'Label'],
+] satisfies [Choice, string][]
 
 /** The filter form's values. An empty one does not filter. */
 export interface Criteria {

@@ -2,13 +2,13 @@ import { createDatabase } from 'tabstep'
 import { createTabstep } from 'tabstep/react'
 import { rejectOnRequest } from './rejection.js'
 import { schema } from './schema.js'
-import { upload } from './upload.js'
+import { uploadBatch } from './upload.js'
 
 /** It opens while the page paints, and its queries show the last visit's results until it has. */
 export const database = createDatabase({
   name: 'tracker',
   collections: schema,
-  upload: rejectOnRequest(upload),
+  uploadBatch: rejectOnRequest(uploadBatch),
 })
 
 export const { TabstepProvider, useQuery, useStatus } = createTabstep<typeof schema>()

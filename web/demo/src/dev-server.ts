@@ -2,6 +2,8 @@
 
 import { SYNCED } from './schema.js'
 
+export class ServerUnreachable extends Error {}
+
 export async function countIssues(): Promise<number | undefined> {
   const response = await send('GET', 'tables')
   const tables: { name: string; rows: number }[] = await response.json()
@@ -28,7 +30,7 @@ export const rejectAnUpload = (reason: string) =>
 async function send(method: string, route: string, body?: object): Promise<Response> {
   const path = `/dev/${route}`
   const response = await fetch(path, { method, body: body ? JSON.stringify(body) : null }).catch((cause) => {
-    throw new Error('tabstep-dev could not be reached; check that it is still running', { cause })
+    throw new ServerUnreachable('tabstep-dev could not be reached; check that it is still running', { cause })
   })
   if (!response.ok) throw new Error(`${method} ${path} answered ${response.status}: ${await response.text()}`)
   return response

@@ -4,7 +4,7 @@ import type { SyntheticEvent } from 'react'
 import { uuid } from 'tabstep'
 import { perform, subject } from './actions.js'
 import { Age } from './age.js'
-import { useDraft } from './draft.js'
+import { commentForm, useDraft } from './draft.js'
 import { counted, mention } from './format.js'
 import { Pending } from './mark.js'
 import type { Issue } from './schema.js'
@@ -31,7 +31,7 @@ export function Discussion({ issue, comments }: { issue: Issue; comments: readon
 }
 
 function Reply({ issue }: { issue: Issue }) {
-  const draft = useDraft(`comment on ${issue.id}`, { body: '' })
+  const draft = useDraft(commentForm(issue.id), { body: '' })
 
   function send(event: SyntheticEvent) {
     const body = draft.values.body.trim()

@@ -8,6 +8,9 @@ import type { Tracker } from './schema.js'
 
 type Control = HTMLInputElement | HTMLSelectElement | HTMLTextAreaElement
 
+export const editForm = (issueId: string) => `edit of ${issueId}`
+export const commentForm = (issueId: string) => `comment on ${issueId}`
+
 /** `form` tells its rows from those of other forms. A field with no draft shows its value in `base`. */
 export function useDraft<F extends string>(form: string, base: Record<F, string>) {
   type Draft = Partial<Record<F, string>>

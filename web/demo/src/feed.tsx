@@ -5,6 +5,7 @@ import type { Result } from 'tabstep'
 import { actionOf } from './actions.js'
 import { type Criteria, isFiltered, toQuery } from './criteria.js'
 import { useQuery } from './database.js'
+import { explain } from './explain.js'
 import { useFlash } from './flash.js'
 import { counted } from './format.js'
 import { IssueRow, type Listed } from './row.js'
@@ -33,6 +34,7 @@ export function Feed({ view }: { view: Criteria | keyof typeof VIEWS }) {
   const list = useFlash(result)
 
   const growing = hasMore && !fixed
+  const ending = growing ? 'Loading more…' : counted(rows.length, 'issue')
   // Each page observes anew, which reports the end again if it is still in view, as on a tall screen.
   const growWhenNear = useCallback(
     (end: HTMLElement | null) => {
@@ -63,7 +65,7 @@ export function Feed({ view }: { view: Criteria | keyof typeof VIEWS }) {
         <Blank result={result} filtered={!fixed && isFiltered(view)} />
       ) : (
         <p id="end" ref={growing && complete ? growWhenNear : undefined}>
-          {error?.message ?? (growing ? 'Loading more…' : counted(rows.length, 'issue'))}
+          {error ? explain(error) : ending}
         </p>
       )}
     </section>
@@ -74,7 +76,7 @@ export function Feed({ view }: { view: Criteria | keyof typeof VIEWS }) {
 function Blank({ result: { complete, error }, filtered }: { result: Result<Listed>; filtered: boolean }) {
   if (!complete && !error) return <div className="skeleton" />
   const [heading, text] = error
-    ? ['The issues could not be loaded', error.message]
+    ? ['The issues could not be loaded', explain(error)]
     : filtered
       ? ['No issues match', 'If one comes to match, it will appear here.']
       : ['No issues yet', 'File one, and it will appear here.']

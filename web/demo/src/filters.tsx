@@ -1,26 +1,23 @@
-// The filter form. Its values live in the URL, so a reload or another tab shows the same view.
+// The filter form.
 
 import { type SyntheticEvent, useEffect, useEffectEvent, useState } from 'react'
-import { type Criteria, SORTS, toQuery, UNASSIGNED, UNFILTERED } from './criteria.js'
+import { CHOICES, type Criteria, SORTS, toQuery, UNASSIGNED, UNFILTERED } from './criteria.js'
 import { useQuery, useStatus } from './database.js'
 import { counted } from './format.js'
 import { Icon } from './icon.js'
-import { type Choice, Options, valuesOf } from './options.js'
+import { Options } from './options.js'
 
 const TYPING_PAUSE_MS = 200
 
-const DEFAULT: Criteria = { ...UNFILTERED, sort: 'updated' }
-
-const CHOICES = [
-  ['status', 'Status'],
-  ['priority', 'Priority'],
-  ['team', 'Team'],
-  ['assignee', 'Assignee'],
-  ['label', 'Label'],
-] satisfies [Choice, string][]
-
 export function Filters({ criteria, onChange }: { criteria: Criteria; onChange(next: Criteria): void }) {
   const [typed, setTyped] = useState(criteria.search)
+  // Back and Forward change the criteria too, and the search box follows them.
+  const [followed, setFollowed] = useState(criteria)
+  if (followed !== criteria) {
+    setFollowed(criteria)
+    setTyped(criteria.search)
+  }
+
   const apply = (changes?: Partial<Criteria>) => onChange({ ...criteria, search: typed, ...changes })
 
   const onPause = useEffectEvent(() => apply())
@@ -98,25 +95,4 @@ function Total({ criteria }: { criteria: Criteria }) {
   const isSynced = useStatus('issues').state === 'ready'
   const isKnown = complete || provisional || (isSynced && count > 0)
   return <output id="total">{!error && isKnown && counted(count, 'issue')}</output>
-}
-
-/** A value that the form does not offer is ignored. */
-export function readFilters(): Criteria {
-  const given = new URLSearchParams(location.search)
-  const offered = {
-    ...Object.fromEntries(CHOICES.map(([name]) => [name, valuesOf(name)])),
-    assignee: [UNASSIGNED, ...valuesOf('assignee')],
-    sort: Object.keys(SORTS),
-  }
-  const chosen = Object.entries(offered).flatMap(([name, values]) =>
-    values.filter((value) => value === given.get(name)).map((value) => [name, value]),
-  )
-  return { ...DEFAULT, ...Object.fromEntries(chosen), search: given.get('search') ?? '' }
-}
-
-export function writeFilters(criteria: Criteria): void {
-  const chosen = Object.entries(criteria).filter(([name, value]) => value !== DEFAULT[name as keyof Criteria])
-  const url = new URL(location.href)
-  url.search = `${new URLSearchParams(chosen)}`
-  history.replaceState(null, '', url)
 }

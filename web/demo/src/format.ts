@@ -1,3 +1,5 @@
+import { type Issue, NO_NUMBER } from './schema.js'
+
 const MINUTE = 60_000
 const UNITS = [
   ['y', 365 * 24 * 60 * MINUTE],
@@ -30,4 +32,9 @@ export function counted(n: number, noun: string): string {
 /** The handle is missing for a user who has not been synced yet. */
 export function mention(handle: string | undefined): string {
   return handle === undefined ? 'someone' : `@${handle}`
+}
+
+/** It is undefined until the server has numbered the issue. */
+export function issueNumber({ number }: Pick<Issue, 'number'>): string | undefined {
+  return number === NO_NUMBER ? undefined : `#${number}`
 }

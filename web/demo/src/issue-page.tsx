@@ -3,9 +3,11 @@
 import { actionOf } from './actions.js'
 import { useQuery } from './database.js'
 import { Discussion } from './discussion.js'
+import { explain } from './explain.js'
 import { takeFocus } from './focus.js'
 import { Opening } from './opening.js'
 import { Properties } from './properties.js'
+import { UnsentDrafts } from './unsent-drafts.js'
 import { oneIssue } from './views.js'
 import { WriteItem } from './write-item.js'
 
@@ -30,8 +32,9 @@ export function IssuePage({ id }: { id: string }) {
           <Discussion issue={issue} comments={issue.comments} />
         </div>
       ) : (
-        <p className="absent">{error?.message ?? absence}</p>
+        <p className="absent">{error ? explain(error) : absence}</p>
       )}
+      {!issue && complete && <UnsentDrafts issueId={id} />}
     </article>
   )
 }

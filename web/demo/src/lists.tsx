@@ -1,11 +1,11 @@
 // The choice of a view, the tallies, the filters and the issues.
 
-import { useState } from 'react'
 import type { Count } from 'tabstep'
 import type { Criteria } from './criteria.js'
 import { useQuery } from './database.js'
 import { Feed } from './feed.js'
-import { Filters, readFilters, writeFilters } from './filters.js'
+import { setCriteria, useCriteria } from './filter-url.js'
+import { Filters } from './filters.js'
 import { count } from './format.js'
 import { LISTS, type ListName } from './route.js'
 import type { Tracker } from './schema.js'
@@ -19,11 +19,10 @@ const LINKS: Record<ListName, { name: string; title?: string }> = {
 }
 
 export function Lists({ list }: { list: ListName }) {
-  const [criteria, setCriteria] = useState(readFilters)
+  const criteria = useCriteria()
 
   function filter(next: Criteria) {
     setCriteria(next)
-    writeFilters(next)
     scrollTo(0, 0)
   }
 

@@ -3,23 +3,21 @@
 import type { SyntheticEvent } from 'react'
 import { uuid } from 'tabstep'
 import { perform } from './actions.js'
-import { useQuery } from './database.js'
 import { useDraft } from './draft.js'
 import { takeFocus } from './focus.js'
 import { Options } from './options.js'
 import { issueLink } from './route.js'
+import { NO_NUMBER } from './schema.js'
 
 const EMPTY = { title: '', description: '', priority: '0', team: 'api', assignee: '', label: '' }
 
 export function NewIssue() {
   const draft = useDraft('new issue', EMPTY)
-  // A real server would give out the numbers. Here, two people who are offline can pick the same.
-  const last = useQuery((db) => db.collections.issues.query({ orderBy: { number: 'desc' }, limit: 1 }))
 
   async function file(event: SyntheticEvent) {
     const form = event.currentTarget
     const { title, description, priority, team, assignee, label } = draft.values
-    const issue = { id: uuid(), number: (last.rows[0]?.number ?? 0) + 1 }
+    const issue = { id: uuid(), number: NO_NUMBER }
     const fields = {
       title: title.trim(),
       description: description.trim(),
@@ -90,12 +88,7 @@ export function NewIssue() {
         <div className="actions">
           {draft.saved && <span className="drafted">Draft saved</span>}
           <button type="reset">Discard draft</button>
-          <button
-            className="primary"
-            type="submit"
-            aria-keyshortcuts="Control+Enter"
-            disabled={!last.complete}
-          >
+          <button className="primary" type="submit" aria-keyshortcuts="Control+Enter">
             Create issue
           </button>
         </div>

@@ -3,13 +3,13 @@
 import { type SyntheticEvent, useEffect, useRef, useState } from 'react'
 import { flushSync } from 'react-dom'
 import { perform, subject } from './actions.js'
-import { useDraft } from './draft.js'
-import { mention } from './format.js'
+import { editForm, useDraft } from './draft.js'
+import { issueNumber, mention } from './format.js'
 import { Pending } from './mark.js'
 import type { Authored } from './views.js'
 
 export function Opening({ issue }: { issue: Authored }) {
-  const draft = useDraft(`edit of ${issue.id}`, { title: issue.title, description: issue.description })
+  const draft = useDraft(editForm(issue.id), { title: issue.title, description: issue.description })
   const [editing, setEditing] = useState(false)
   const form = useRef<HTMLFormElement>(null)
   const title = useRef<HTMLInputElement>(null)
@@ -49,7 +49,7 @@ export function Opening({ issue }: { issue: Authored }) {
     <div className="opening">
       <p className="meta">
         <span className="byline">
-          #{issue.number} by {mention(issue.author?.handle)}
+          {issueNumber(issue) ?? 'New issue'} by {mention(issue.author?.handle)}
         </span>
         <Pending row={issue} />
       </p>

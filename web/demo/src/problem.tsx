@@ -3,9 +3,10 @@
 import { useRegisterSW } from 'virtual:pwa-register/react'
 import { useAttempt } from './attempt.js'
 import { useStatus } from './database.js'
+import { explain } from './explain.js'
 
 /** What has gone wrong: with the database, with something that the user tried, or with syncing. */
-export function Problem({ failure, onDismiss }: { failure: string | undefined; onDismiss(): void }) {
+export function Problem({ failure, onDismiss }: { failure: unknown; onDismiss(): void }) {
   const attempt = useAttempt()
   const { state, error } = useStatus()
   const synced = [useStatus('issues'), useStatus('comments'), useStatus('users')]
@@ -15,15 +16,15 @@ export function Problem({ failure, onDismiss }: { failure: string | undefined; o
   if (state === 'closed' || state === 'outdated') {
     return (
       <Banner
-        text={error?.message ?? 'The database is closed.'}
+        text={error ? explain(error) : 'The app has stopped.'}
         cure="Reload"
         onClick={() => location.reload()}
       />
     )
   }
-  if (failure) return <Banner text={failure} cure="Dismiss" onClick={onDismiss} />
+  if (failure) return <Banner text={explain(failure)} cure="Dismiss" onClick={onDismiss} />
   return (
-    trouble && <Banner text={trouble.message} cure="Try again" onClick={() => attempt((db) => db.retry())} />
+    trouble && <Banner text={explain(trouble)} cure="Try again" onClick={() => attempt((db) => db.retry())} />
   )
 }
 

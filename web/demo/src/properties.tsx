@@ -1,73 +1,53 @@
-// An issue's status, priority, team, assignee and labels. Each change is a write of its own.
+// An issue's status, priority, team, assignee and labels. Each is saved as soon as it is chosen.
 
-import { startTransition, useOptimistic, useRef } from 'react'
-import { type Fields, perform, subject } from './actions.js'
+import { useRef } from 'react'
+import { type Property, perform, setProperty, subject } from './actions.js'
 import { useAttempt } from './attempt.js'
 import { moment } from './format.js'
 import { Options } from './options.js'
+import { Picker } from './picker.js'
 import type { Issue } from './schema.js'
 
 export function Properties({ issue }: { issue: Issue }) {
+  const { status, priority, team, assignee, labels } = issue
   const attempt = useAttempt()
   const adder = useRef<HTMLSelectElement>(null)
-  // A write shows once it is on disk. Until then, a <select> would jump back to its old value.
-  const [{ status, priority, team, assignee, labels }, show] = useOptimistic(
-    issue,
-    (shown, fields: Partial<Fields>) => ({ ...shown, ...fields }),
-  )
 
-  function edit(fields: Partial<Fields>) {
-    startTransition(async () => {
-      show(fields)
-      await attempt((db) => perform(db, { kind: 'edit', issue: subject(issue), fields }))
-    })
+  function set<P extends Property>(property: P, value: Issue[P]) {
+    void attempt((db) => setProperty(db, issue, property, value))
+  }
+
+  function add(label: string) {
+    if (labels.includes(label)) return
+    void attempt((db) => perform(db, { kind: 'add label', issue: subject(issue), label }))
   }
 
   function remove(label: string) {
     adder.current?.focus()
-    edit({ labels: labels.filter((other) => other !== label) })
+    void attempt((db) => perform(db, { kind: 'remove label', issue: subject(issue), label }))
   }
 
   return (
     <div className="properties">
-      <label>
-        Status{' '}
-        <select value={status} onChange={({ target }) => edit({ status: target.value })}>
-          <Options of="status" />
-        </select>
-      </label>
-      <label>
-        Priority{' '}
-        <select value={priority} onChange={({ target }) => edit({ priority: Number(target.value) })}>
-          <Options of="priority" />
-        </select>
-      </label>
-      <label>
-        Team{' '}
-        <select value={team} onChange={({ target }) => edit({ team: target.value })}>
-          <Options of="team" />
-        </select>
-      </label>
-      <label>
-        Assignee{' '}
-        <select value={assignee ?? ''} onChange={({ target }) => edit({ assignee: target.value || null })}>
-          <option value="">Unassigned</option>
-          <Options of="assignee" />
-        </select>
-      </label>
-      <label>
-        Labels{' '}
-        <select
-          ref={adder}
-          value=""
-          onChange={({ target }) => edit({ labels: [...new Set(labels).add(target.value)] })}
-        >
-          <option value="" disabled>
-            Add a label
-          </option>
-          <Options of="label" />
-        </select>
-      </label>
+      <Picker label="Status" value={status} onPick={(value) => set('status', value)}>
+        <Options of="status" />
+      </Picker>
+      <Picker label="Priority" value={`${priority}`} onPick={(value) => set('priority', Number(value))}>
+        <Options of="priority" />
+      </Picker>
+      <Picker label="Team" value={team} onPick={(value) => set('team', value)}>
+        <Options of="team" />
+      </Picker>
+      <Picker label="Assignee" value={assignee ?? ''} onPick={(value) => set('assignee', value || null)}>
+        <option value="">Unassigned</option>
+        <Options of="assignee" />
+      </Picker>
+      <Picker ref={adder} label="Labels" value="" onPick={add}>
+        <option value="" disabled>
+          Add a label
+        </option>
+        <Options of="label" />
+      </Picker>
       <div className="labels">
         {labels.map((label) => (
           <button

@@ -3,7 +3,7 @@
 // outlasts "Go online", which clears all of the server's faults.
 
 import { useSyncExternalStore } from 'react'
-import { type Upload, WriteRejected } from 'tabstep'
+import { type UploadBatch, WriteRejected } from 'tabstep'
 import { rejectAnUpload } from './dev-server.js'
 
 const KEY = 'reject next write'
@@ -26,13 +26,12 @@ export function useRejection() {
   return [useSyncExternalStore(onStorage, wanted), want] as const
 }
 
-export function rejectOnRequest(upload: Upload): Upload {
-  return async (write, options) => {
-    if (!wanted()) return upload(write, options)
+export function rejectOnRequest(uploadBatch: UploadBatch): UploadBatch {
+  return async (writes, options) => {
+    if (!wanted()) return uploadBatch(writes, options)
     await rejectAnUpload('You asked the server to reject this write.')
-    return upload(write, options).catch((error) => {
-      if (error instanceof WriteRejected) want(false)
-      throw error
-    })
+    const outcomes = await uploadBatch(writes, options)
+    if (outcomes[0] instanceof WriteRejected) want(false)
+    return outcomes
   }
 }

@@ -24,8 +24,9 @@ export function useRoute(): Route {
       const [hash, y] = [location.hash, scrollY]
       setRoute((last) => next(last, hash, y))
     }
-    addEventListener('hashchange', navigate)
-    return () => removeEventListener('hashchange', navigate)
+    // There is no `hashchange` for a step that changes the filters too.
+    addEventListener('popstate', navigate)
+    return () => removeEventListener('popstate', navigate)
   }, [])
   return route
 }

@@ -4,7 +4,7 @@ import { memo } from 'react'
 import { Age } from './age.js'
 import { PRIORITIES, STATUSES } from './catalog.js'
 import { passFocusOn } from './focus.js'
-import { counted, mention } from './format.js'
+import { counted, issueNumber, mention } from './format.js'
 import { Mark, Pending } from './mark.js'
 import { issueLink } from './route.js'
 import type { Issue } from './schema.js'
@@ -31,7 +31,7 @@ export const IssueRow = memo(function IssueRow({ issue, rejected }: { issue: Lis
     >
       <a className="row" href={issueLink(id)}>
         <Sign className="priority" name={PRIORITIES[priority] ?? `${priority}`} />
-        <span className="number">#{issue.number}</span>
+        <span className="number">{issueNumber(issue) ?? 'New'}</span>
         <Sign className="status" name={STATUSES[status] ?? status} />
         <span className="headline">
           <span className="title">{issue.title}</span>

@@ -12,6 +12,9 @@ const shape = (table: (typeof SYNCED)[number], mode: 'eager' | 'progressive' = '
   electric({ url: ELECTRIC ?? '/v1/shape', params: { table }, mode })
 const now = () => new Date()
 
+/** An issue's number until the server has given it one. As the highest int4, it sorts where the real one will. */
+export const NO_NUMBER = 2 ** 31 - 1
+
 export const schema = {
   issues: collection({
     key: 'id',
@@ -46,7 +49,9 @@ export const schema = {
       // A second name lets one query have both the comments and their number.
       comment_count: { many: 'comments', on: { id: 'issue_id' } },
     },
-    defaults: { status: 'open', created_at: now, updated_at: now },
+    defaults: { number: NO_NUMBER, status: 'open', created_at: now, updated_at: now },
+    // These show their defaults until the server's values come. No trigger moves `updated_at`, so each edit sets it.
+    serverSet: ['number', 'created_at'],
     // The list's own rows come first, so it can be used while the rest arrive.
     source: shape('issues', 'progressive'),
   }),
@@ -57,6 +62,7 @@ export const schema = {
     indexes: [['issue_id', 'created_at']],
     relations: { author: { one: 'users', on: { author_id: 'id' } } },
     defaults: { created_at: now },
+    serverSet: ['created_at'],
     source: shape('comments'),
   }),
 

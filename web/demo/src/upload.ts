@@ -1,9 +1,11 @@
-import { type Upload, WriteRejected } from 'tabstep'
+import { type UploadBatch, type UploadResult, WriteRejected } from 'tabstep'
 
-/** One tab calls this for each write, in order, until it is accepted or rejected. */
-export const upload: Upload = async (write, { signal }) => {
-  const response = await fetch('/v1/writes', { method: 'POST', body: JSON.stringify(write), signal })
-  if (response.status === 422) throw new WriteRejected(await response.text())
+type Outcome = UploadResult | { rejected: string }
+
+/** One tab calls this with the oldest writes, in order, until each is accepted or rejected. */
+export const uploadBatch: UploadBatch = async (writes, { signal }) => {
+  const response = await fetch('/v1/writes', { method: 'POST', body: JSON.stringify(writes), signal })
   if (!response.ok) throw new Error(`the server answered ${response.status}`)
-  return { txid: (await response.json()).txid }
+  const outcomes: Outcome[] = await response.json()
+  return outcomes.map((outcome) => ('rejected' in outcome ? new WriteRejected(outcome.rejected) : outcome))
 }

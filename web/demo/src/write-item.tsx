@@ -1,36 +1,28 @@
 // One unsettled or rejected write, and what the user can do about it.
 
-import { type WriteEntry, WriteRejected } from 'tabstep'
-import { type Action, actionOf, type Fields, perform } from './actions.js'
+import type { WriteEntry } from 'tabstep'
+import { actionOf, tryAgain } from './actions.js'
 import { Age } from './age.js'
 import { useAttempt } from './attempt.js'
-import { PRIORITIES, STATUSES } from './catalog.js'
+import { CopyButton } from './copy-button.js'
+import { heading, summary, typedText } from './describe.js'
+import { explain } from './explain.js'
 import { passFocusOn } from './focus.js'
-import { counted, mention } from './format.js'
+import { counted } from './format.js'
 import { Mark } from './mark.js'
 import { issueLink } from './route.js'
-import type { Tracker } from './schema.js'
-
-const HEADINGS = { file: 'New issue', edit: 'Edit of', comment: 'Comment on' }
 
 export function WriteItem({ write }: { write: WriteEntry }) {
   const attempt = useAttempt()
   const { id, state } = write
   const action = actionOf(write)
-
-  // A rejection is final for that write, so this makes another.
-  async function again(db: Tracker) {
-    await perform(db, action)
-    await db.writes.dismiss(id)
-  }
+  const text = typedText(action)
 
   return (
     <li ref={passFocusOn} data-state={state}>
       <p className="meta">
         <Mark state={state} />
-        <a href={issueLink(action.issue.id)}>
-          {HEADINGS[action.kind]} #{action.issue.number}
-        </a>
+        <a href={issueLink(action.issue.id)}>{heading(action)}</a>
       </p>
       <p className="body">{summary(action)}</p>
       <p className="reason">{reason(write)}</p>
@@ -55,12 +47,17 @@ export function WriteItem({ write }: { write: WriteEntry }) {
         )}
         {state === 'rejected' && (
           <>
-            <button type="button" title="Makes the same change as a new write" onClick={() => attempt(again)}>
+            <button
+              type="button"
+              title="Makes the same change as a new write"
+              onClick={() => attempt((db) => tryAgain(db, write))}
+            >
               Try again
             </button>
             <button type="button" onClick={() => attempt((db) => db.writes.dismiss(id))}>
               Dismiss
             </button>
+            {text && <CopyButton text={text} />}
           </>
         )}
         <Age at={write.createdAt.toISOString()} />
@@ -69,36 +66,8 @@ export function WriteItem({ write }: { write: WriteEntry }) {
   )
 }
 
-function summary(action: Action): string {
-  if (action.kind === 'comment') return action.body
-  return action.kind === 'file' ? action.fields.title : changes(action.fields).join('\n')
-}
-
-function changes({
-  title,
-  description,
-  status,
-  priority,
-  team,
-  assignee,
-  labels,
-}: Partial<Fields>): string[] {
-  const shown = {
-    Title: title,
-    Description: description,
-    Status: status && STATUSES[status],
-    Priority: priority === undefined ? undefined : PRIORITIES[priority],
-    Team: team,
-    Assignee: assignee === null ? '' : assignee && mention(assignee),
-    Labels: labels?.join(', '),
-  }
-  return Object.entries(shown).flatMap(([name, value]) =>
-    value === undefined ? [] : `${name}: ${value || 'none'}`,
-  )
-}
-
 function reason({ state, attempts, error }: WriteEntry): string {
-  if (error instanceof WriteRejected) return error.reason
+  if (state === 'rejected') return explain(error)
   if (state === 'accepted') return 'The server has it, and it is on its way back.'
-  return error ? `${counted(attempts, 'failed attempt')}\n${error.message}` : 'Waiting for its turn.'
+  return error ? `${counted(attempts, 'failed attempt')}\n${explain(error)}` : 'Waiting for its turn.'
 }

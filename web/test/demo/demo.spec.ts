@@ -1,110 +1,30 @@
-import { appendFileSync, mkdtempSync, rmSync } from 'node:fs'
-import { tmpdir } from 'node:os'
+import { appendFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { expect, type Locator, type Page, test } from '@playwright/test'
+import { expect, type Page, test } from '@playwright/test'
 import type { UploadBody } from 'tabstep'
-import { Profile } from '../fixture/browser.js'
-import { REPOSITORY } from '../fixture/project.js'
-import { DevServer } from '../fixture/server.js'
-import { buildWithVite } from '../fixture/vite.js'
+import {
+  box,
+  choose,
+  commentsOf,
+  expectList,
+  expectSettled,
+  follow,
+  go,
+  newestOpen,
+  outbox,
+  press,
+  reset,
+  type Stored,
+  server,
+  shareDemo,
+  site,
+  stored,
+  twoTabs,
+  visit,
+  withoutServer,
+} from './fixture.js'
 
-/** An issue as the server lists it, in Postgres's text. */
-type Stored = Record<
-  | 'id'
-  | 'number'
-  | 'title'
-  | 'status'
-  | 'priority'
-  | 'team'
-  | 'labels'
-  | 'description'
-  | 'author_id'
-  | 'created_at'
-  | 'updated_at',
-  string
-> & { assignee: string | null }
-
-type StoredComment = Record<'id' | 'issue_id' | 'author_id' | 'body' | 'created_at', string>
-
-let folder: string
-let server: DevServer
-let profile: Profile
-
-const site = () => join(folder, 'site')
-const serve = (...flags: string[]) => DevServer.start('--static', site(), '--chunk-bytes', '262144', ...flags)
-
-// The tests share a build, a server and a browser, so that the wasm is compiled only once.
-test.beforeAll(async ({ launchOptions, headless }) => {
-  folder = mkdtempSync(join(tmpdir(), 'tabstep-demo-'))
-  profile = new Profile(join(folder, 'profile'), { ...launchOptions, headless })
-  await buildWithVite(site(), { root: join(REPOSITORY, 'web/demo') })
-  server = await serve()
-})
-
-test.afterEach(async () => {
-  await server.release()
-  expect(profile.errors.splice(0), 'uncaught errors in the browser').toEqual([])
-})
-
-test.afterAll(async () => {
-  await profile.quit()
-  await server?.stop()
-  rmSync(folder, { recursive: true })
-})
-
-const visit = async () => (await profile.visit(server.url)).page
-const press = (page: Page | Locator, name: string) => page.getByRole('button', { name, exact: true }).click()
-const choose = (page: Page, name: string, label: string) =>
-  page.getByRole('combobox', { name }).selectOption({ label })
-
-/** The server's issues, most recently updated first. */
-async function stored(): Promise<Stored[]> {
-  const issues = await server.call<Stored[]>('GET', 'rows?table=issues')
-  return issues.sort((a, b) => (a.updated_at < b.updated_at ? 1 : -1))
-}
-
-function expectList(page: Page, issues: Stored[], limit = 50): Promise<void> {
-  return expect(page.locator('.number')).toHaveText(issues.slice(0, limit).map(({ number }) => `#${number}`))
-}
-
-let pair: readonly [Page, Page] | undefined
-
-/** Starts again, with new issues on the server and nothing in the browser. */
-async function reset(): Promise<void> {
-  pair = undefined
-  await profile.clear()
-  await server.call('POST', 'demo/seed', { table: 'issues', rows: 2000, related: true })
-}
-
-/** Returns two tabs at these pages, and a way to check both. Starting them is slow, so tests hand them on. */
-async function twoTabs(firstHash: string, secondHash: string) {
-  if (!pair) await reset()
-  pair ??= [await visit(), await visit()]
-  const [first, second] = pair
-  const inBoth = (check: (page: Page) => Promise<unknown>) => Promise.all([first, second].map(check))
-  await inBoth((page) => expect(page.locator('#connection')).toHaveText('Live'))
-  await go(first, firstHash)
-  await go(second, secondHash)
-  return [first, second, inBoth] as const
-}
-
-const go = (page: Page, hash: string) => page.goto(new URL(hash, page.url()).href)
-
-async function newestOpen(): Promise<[Stored, ...Stored[]]> {
-  const open = (await stored()).filter(({ status }) => status === 'open')
-  return open.sort((a, b) => Number(b.number) - Number(a.number)).slice(0, 50) as [Stored, ...Stored[]]
-}
-
-async function commentsOf(): Promise<(issue: Stored) => StoredComment[]> {
-  const all = await server.call<StoredComment[]>('GET', 'rows?table=comments')
-  all.sort((a, b) => (a.created_at + a.id < b.created_at + b.id ? -1 : 1))
-  return ({ id }) => all.filter(({ issue_id }) => issue_id === id)
-}
-
-const follow = (page: Page, name: string) => page.getByRole('link', { name, exact: true }).click()
-const box = (page: Page, name: string) => page.getByRole('textbox', { name, exact: true })
-const outbox = (page: Page) => page.locator('#outbox li')
-const expectSettled = (page: Page) => expect(page.locator('#outbox-toggle')).toHaveText('Outbox')
+shareDemo()
 
 /** Would run, or at least lose its tags, if it were ever set as HTML. */
 const MARKUP = '<img src=x onerror="throw 1"> <b>zebrafish</b>'
@@ -303,7 +223,7 @@ test('writes made offline show in both tabs, wait in the outbox, and then reach 
     `Title: ${MARKUP}`,
     'Status: In progress',
     'Assignee: @otter',
-    'Labels: bug',
+    'Add the label bug',
     'Priority: Urgent',
   ])
   await expect(outbox(list).first()).toContainText(/\d+ failed attempt/)
@@ -357,7 +277,7 @@ test('a rejected write is rolled back and marked, and a stuck one can be retried
 
   await server.call('POST', 'faults', { uploads: true, kind: 'status', status: 503, times: 0 })
   await press(list, 'Try again')
-  await expect(outbox(detail).locator('.reason')).toHaveText([/failed attempt.*503/s])
+  await expect(outbox(detail).locator('.reason')).toHaveText([/failed attempt.*has not taken this yet/s])
   const attempts = async () => Number.parseInt(await outbox(detail).locator('.reason').innerText(), 10)
   // The first pauses are so short that a press would race with the uploader's own next try.
   await expect.poll(attempts, { intervals: [100] }).toBe(5)
@@ -425,10 +345,8 @@ test('the demo loads with no network at all, and its service worker keeps nothin
   await controlled(page)
   const closed = (await stored()).filter(({ status }) => status === 'closed')
   const { url } = server
-  pair = undefined
 
-  await server.stop()
-  try {
+  await withoutServer(async () => {
     const devtools = await page.context().newCDPSession(page)
     await devtools.send('Network.clearBrowserCache')
     await other.close()
@@ -447,7 +365,5 @@ test('the demo loads with no network at all, and its service worker keeps nothin
     await expect(page.goto(`${url}/v1/shape?table=issues&offset=-1`)).rejects.toThrow(
       'ERR_CONNECTION_REFUSED',
     )
-  } finally {
-    server = await serve('--port', new URL(url).port)
-  }
+  })
 })
