@@ -34,8 +34,13 @@ func increment(t table.Type, old, amount table.Value) (table.Value, error) {
 	return sum, nil
 }
 
+// addIntegers returns no number if the sum wraps around.
 func addIntegers(a, b table.Value) string {
-	return new(big.Int).Add(big.NewInt(a.Int), big.NewInt(b.Int)).String()
+	sum := a.Int + b.Int
+	if (sum < a.Int) != (b.Int < 0) {
+		return ""
+	}
+	return strconv.FormatInt(sum, 10)
 }
 
 // addFloats returns no number if two finite ones have an infinite sum.

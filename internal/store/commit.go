@@ -219,7 +219,7 @@ func (cm *committer) applyOps(m *wire.Commit) error {
 	if ages(c) && c.Partition == nil {
 		covered := evict.NewCoveredOnly(c, applier)
 		covered.MayLeaveOut = m.AwaitsNoCoverage
-		err = covered.Batch(m.Ops)
+		err = applier.Writer().ShowingOnce(func() error { return covered.Batch(m.Ops) })
 		cm.hasLeftOutRows = covered.HasLeftOut
 	} else {
 		err = applier.Batch(m.Ops)

@@ -194,3 +194,14 @@ func TestAnActionWithNoOpsIsUploadedAndConfirmedAsItIsAccepted(t *testing.T) {
 	b.accept("w", "7")
 	assert.Empty(t, b.fates())
 }
+
+func TestARowWithManyWritesIsMadeOnceForAllItsVersionsInACommit(t *testing.T) {
+	b := withOneTask(t)
+	b.write("vote", vote(1))
+	b.notices = nil
+	b.sync("", votesAre(20), votesAre(30), votesAre(40))
+	changes, err := b.notices[0].Changes.Ops(len(b.d.Columns))
+	require.NoError(t, err)
+	assert.Len(t, changes, 1)
+	assert.Equal(t, "41", b.votes())
+}

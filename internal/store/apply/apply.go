@@ -56,7 +56,7 @@ func (a *Applier) HasArrivals() bool { return a.hasArrivals }
 
 // Batch applies ops in their order.
 func (a *Applier) Batch(ops table.Batch) error {
-	return ops.Each(len(a.writer.Table.Declaration.Columns), a.Op)
+	return a.writer.ShowingOnce(func() error { return ops.Each(len(a.writer.Table.Declaration.Columns), a.Op) })
 }
 
 // Op applies one op.

@@ -2,6 +2,7 @@ package overlay
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/tabstep/tabstep/internal/store/rows"
@@ -15,6 +16,8 @@ type Writer struct {
 	// Rows gets and puts rows as readers see them.
 	Rows  *rows.Writer
 	Bases *Bases
+	// lagging is nil but within [Writer.ShowingOnce]. It has the slots of the rows that have yet to be shown on their new bases.
+	lagging map[int64]bool
 }
 
 // NewWriter returns a writer that tells onPut of each row as it then stands.
@@ -43,12 +46,20 @@ func (w *Writer) readOps(d *table.Declaration, condition string, args ...table.V
 		return nil, err
 	}
 	ops := make([]storedOp, len(found))
+	// A counter can have thousands of ops with the same note, which is slow to read.
+	byNote := map[string]Op{}
 	for i, row := range found {
-		ops[i] = storedOp{n: row[0], write: uint64(row[1].Int)}
-		ops[i].Op, err = DecodeWriteOp(d, row[2])
+		given, err := DecodeOp(d, row[2])
+		op, isKnown := byNote[given.Note]
+		if err == nil && !isKnown {
+			op, _, err = ReadOp(d, given)
+			byNote[given.Note] = op
+		}
 		if err != nil {
 			return nil, err
 		}
+		op.Verb, op.Row = given.Verb, given.Row
+		ops[i] = storedOp{Op: op, n: row[0], write: uint64(row[1].Int)}
 	}
 	return ops, nil
 }
@@ -79,6 +90,11 @@ func (w *Writer) PutServerRow(base *Base, op table.Op) error {
 	if base == nil {
 		return w.Rows.Put(op)
 	}
+	if w.lagging != nil && op.Verb == table.Upsert {
+		w.lagging[base.Slot.Int] = true
+		base.Op = op
+		return w.Bases.save(base)
+	}
 	ops, err := w.opsOn(base.Slot)
 	if err != nil {
 		return err
@@ -96,6 +112,24 @@ func (w *Writer) PutServerRow(base *Base, op table.Op) error {
 		return err
 	}
 	return w.show(base, ops)
+}
+
+// ShowingOnce calls put, which takes versions of rows from the server. A row that writes touch is made again only
+// after its last. The echoes of many writes to one row would otherwise each replay all of them.
+func (w *Writer) ShowingOnce(put func() error) error {
+	if w.lagging != nil || w.Bases.IsEmpty() {
+		return put()
+	}
+	lagging := map[int64]bool{}
+	w.lagging = lagging
+	err := put()
+	w.lagging = nil
+	for _, slot := range slices.Sorted(maps.Keys(lagging)) {
+		if err == nil {
+			err = w.recomputeAt(table.IntValue(slot))
+		}
+	}
+	return err
 }
 
 // The values of inserts in tabstep_ops. It is NULL for a cascade.
