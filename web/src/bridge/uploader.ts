@@ -35,8 +35,8 @@ export interface FailingWrite {
 /** A server's whole error page would otherwise be stored, and sent to every tab. */
 const MAX_REASON_LENGTH = 10_000
 
-/** The handlers and the development server that read only version 1 say so when they refuse another. */
-const READS_VERSION_1 = /\bversion 1\b/
+/** The words in which the handlers and the development server that read only version 1 refuse another. */
+const READS_VERSION_1 = /(is not a write of|this server reads) version 1\b(?! or)/
 
 const UPGRADE_ADVICE =
   "batches and writes of version 2 need you to upgrade the server: use createUploadHandler from 'tabstep/server' or Go's server/upload in the place of a pasted handler, or a newer tabstep-dev"
