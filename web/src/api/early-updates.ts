@@ -77,16 +77,18 @@ export class EarlyUpdates {
   ): void {
     const table = this.#table
     const values: Values = {}
-    /** The row's keys. It has a second if the server's replaces a temporary one meanwhile. */
+    /** The row's keys. Around a replacement, some queries show its temporary one and some the server's. */
     const keys = new Set<string>()
     const addToRow = () => {
       const decoded = table.decodeCells(temporaryKeys?.withRealKeys(table.name, cells) ?? cells)
-      const key = table.keyText(decoded)
+      keys.add(table.keyText(decoded))
+      keys.add(table.keyText(table.decodeCells(temporaryKeys?.withFirstKeys(table.name, cells) ?? cells)))
       // The row keeps its own spelling of its key.
       for (const name of table.key) delete decoded[name]
       Object.assign(values, decoded)
-      keys.add(key)
-      this.#updatesByKey.set(key, (this.#updatesByKey.get(key) ?? new Set()).add(values))
+      for (const key of keys) {
+        this.#updatesByKey.set(key, (this.#updatesByKey.get(key) ?? new Set()).add(values))
+      }
     }
     addToRow()
     const stopFollowingKeys = temporaryKeys?.changes.add(addToRow)
@@ -96,16 +98,18 @@ export class EarlyUpdates {
         const updates = this.#updatesByKey.get(key)
         updates?.delete(values)
         if (updates?.size === 0) this.#updatesByKey.delete(key)
-        this.#tellWatchers(key)
       }
+      this.#tellWatchers(keys)
     }
-    answered.then(remove, remove)
-    for (const key of keys) this.#tellWatchers(key)
+    // A query that is being asked again with a real key gets the update only with its next result.
+    const removeWhenShown = () => (temporaryKeys ? temporaryKeys.afterLaggingQueries(remove) : remove())
+    answered.then(removeWhenShown, remove)
+    this.#tellWatchers(keys)
   }
 
   /** Every query gets its new result before any of the app's code runs, as it does for a commit. */
-  #tellWatchers(key: string): void {
-    const notifications = [...this.#watchers].map((watcher) => watcher(key))
+  #tellWatchers(keys: Iterable<string>): void {
+    const notifications = [...keys].flatMap((key) => [...this.#watchers].map((watcher) => watcher(key)))
     for (const notifyApp of notifications) notifyApp?.()
   }
 }

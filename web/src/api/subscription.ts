@@ -51,6 +51,8 @@ export class Subscription<R> {
   #lastResult: Result<R> = EMPTY_RESULT
   #removeEndListener = () => {}
   #stopFollowingKeys = () => {}
+  /** It is set while the rows are from before a temporary key was replaced. */
+  #stopLagging: (() => void) | undefined
   #shownResult: (() => Result<R>) | undefined
   #closed = false
 
@@ -81,6 +83,7 @@ export class Subscription<R> {
       const wanted = keys.queryWithRealKeys(asked)
       if (this.id !== undefined && JSON.stringify(wanted) === JSON.stringify(asked)) return
       asked = wanted
+      if (this.hasResult) this.#stopLagging ??= keys.addLaggingQuery()
       // The app may have set another limit since.
       const { limit } = command.query
       this.#unsubscribe()
@@ -114,7 +117,13 @@ export class Subscription<R> {
     this.#closed = true
     this.#removeEndListener()
     this.#stopFollowingKeys()
+    this.#endLag()
     this.#unsubscribe()
+  }
+
+  #endLag(): void {
+    this.#stopLagging?.()
+    this.#stopLagging = undefined
   }
 
   #stopResults(): void {
@@ -123,6 +132,7 @@ export class Subscription<R> {
 
   #onEvent(event: ResultEvent): NotifyApp | undefined {
     const { complete = false, hasMore = false, partial: neverComplete = false, error, retried } = event
+    this.#endLag()
     let rows: readonly R[]
     try {
       rows = decodeRows(event.rows ?? [], this.#spec.rowDecoder(event), this.#lastResult.rows)

@@ -1,5 +1,6 @@
 // The page's view of the store's temporary keys. internal/outbox declares their collection.
 
+import { newDeferred } from '../base/deferred.js'
 import { Listeners } from '../base/listeners.js'
 import type { DeclaredCollection } from '../schema/declaration.js'
 import { decodeRows } from '../schema/row-shape.js'
@@ -45,6 +46,8 @@ export class TemporaryKeys {
   /** By the name of a real key, the temporary one that this page may have shown in its place. */
   readonly #shownBefore = new Map<string, string>()
   #hasLoaded = false
+  /** For each query that has been asked again with a real key, a promise of its next result. */
+  readonly #laggingQueries = new Set<Promise<void>>()
 
   /** It returns undefined if the server sets no collection's key. */
   static follow(runtime: RuntimeClient, declared: readonly DeclaredCollection[]): TemporaryKeys | undefined {
@@ -101,6 +104,22 @@ export class TemporaryKeys {
   /** Returns the same query with the real key for each temporary one that has been replaced. */
   queryWithRealKeys<Q extends NestedSpec>(query: Q): Q {
     return mapQuery(query, (collection, column, value) => this.#realValue(collection, column, value))
+  }
+
+  /** Notes that a query still shows its rows from before a replacement, until the function that it returns is called. */
+  addLaggingQuery(): () => void {
+    const { promise, resolve } = newDeferred()
+    this.#laggingQueries.add(promise)
+    return () => {
+      this.#laggingQueries.delete(promise)
+      resolve()
+    }
+  }
+
+  /** Calls `action` once the queries that now lag have caught up, or at once if none does. */
+  afterLaggingQueries(action: () => void): void {
+    if (this.#laggingQueries.size === 0) action()
+    else void Promise.all(this.#laggingQueries).then(action)
   }
 
   #refsOf(collection: string, column: string): KeyRef[] {
