@@ -35,6 +35,8 @@ declare global {
   /** The context of the last of `runs`. */
   var latest: () => Run['ctx']
   var uploaders: Record<'server' | 'manual', Tabstep.Upload>
+  /** An `uploadBatch` that posts to the development server. */
+  var batchToServer: Tabstep.UploadBatch
   var uploads: Sent[]
   var notes: typeof declareNotes
   /** Resolves with the message of the TabstepError that `action` throws or rejects with. */

@@ -24,12 +24,24 @@ const uploaders: typeof globalThis.uploaders = {
     const response = await fetch('/v1/writes', { method: 'POST', body: JSON.stringify(write), signal })
     if (response.status === 422) throw new tabstep.WriteRejected(await response.text())
     if (!response.ok) throw new Error(`status ${response.status}`)
-    return { txid: (await response.json()).txid }
+    const { txid, keys } = await response.json()
+    return { txid, keys }
   },
   manual: (body, { signal }) =>
     new Promise((resolve, reject) => {
       uploads.push({ body, signal, resolve, reject })
     }),
+}
+
+const batchToServer: tabstep.UploadBatch = async (writes, { signal }) => {
+  const response = await fetch('/v1/writes', { method: 'POST', body: JSON.stringify(writes), signal })
+  if (!response.ok) throw new Error(`status ${response.status}`)
+  const outcomes: (tabstep.UploadResult | { rejected: string })[] = await response.json()
+  return outcomes.map((outcome) =>
+    'rejected' in outcome
+      ? new tabstep.WriteRejected(outcome.rejected)
+      : { txid: outcome.txid, keys: outcome.keys },
+  )
 }
 
 async function failure(action: () => unknown): Promise<string> {
@@ -44,4 +56,15 @@ async function failure(action: () => unknown): Promise<string> {
 
 const devtools = () => import('tabstep/devtools')
 
-Object.assign(globalThis, { tabstep, devtools, notes, runs, manual, latest, uploads, uploaders, failure })
+Object.assign(globalThis, {
+  tabstep,
+  devtools,
+  notes,
+  runs,
+  manual,
+  latest,
+  uploads,
+  uploaders,
+  batchToServer,
+  failure,
+})
