@@ -21,6 +21,10 @@ export class Backend {
     const tasks = Array.from({ length: OWN_TASKS }, (_, n) => this.#task(n))
     await this.#server.table('tasks', ['id'], { ...COLUMNS.tasks, extra: 'text?' }, tasks)
     await this.#server.table('labels', ['id'], { ...COLUMNS.labels, name: 'text' })
+    await this.#server.table('counters', ['id'], COLUMNS.counters)
+    const threads = { name: 'threads', key: ['id'], columns: COLUMNS.threads, defaults: { id: 'serial' } }
+    await this.#server.call('POST', 'tables', threads)
+    await this.#server.call('POST', 'actions', { name: 'boost' })
   }
 
   /** Commits one transaction, which now and then is too large for a notice. */
@@ -33,9 +37,10 @@ export class Backend {
     this.transactions++
   }
 
-  /** Expires a table's shapes, after changes that only a new snapshot shows. */
+  /** Expires a table's shapes, after changes that only a new snapshot shows. Counters and threads are left to the tabs. */
   expire(table: string): Promise<void> {
-    return this.#server.expire(table, ...this.#changes(table, 5))
+    const isShared = table === 'tasks' || table === 'labels'
+    return this.#server.expire(table, ...this.#changes(table, isShared ? 5 : 0))
   }
 
   /** Tabs delete rows too, so a row is put in place before it is deleted. */

@@ -7,7 +7,7 @@ import type { House, Seat, WorkerName } from './seat.js'
 /** A runtime that ends in silence is missed only after 35 seconds. */
 const WATCHDOG_MS = 40_000
 
-const TABLES = ['tasks', 'labels']
+const TABLES = ['tasks', 'labels', 'counters', 'threads']
 const UNAVAILABLE = ['status', { status: 503 }] as const
 const SLOW = ['delay', { ms: 700 }] as const
 type Fault = readonly [kind: string, fields?: object]

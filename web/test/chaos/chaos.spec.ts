@@ -116,7 +116,7 @@ test(
       expected = await truth(server)
       if (JSON.stringify(now) !== JSON.stringify(expected)) left.push("the server's rows are still changing")
       for (const { tab, writer } of left.length > 0 ? [] : seats) {
-        for (const name of ['tasks', 'labels'] as const) {
+        for (const name of ['tasks', 'labels', 'counters', 'threads'] as const) {
           left.push(
             ...differences(`${writer}: ${name}`, await tab.run((n) => resident?.read(n), name), now[name]),
           )
@@ -128,10 +128,12 @@ test(
     problems.push(...left)
     await judge.readUploads()
     console.log(`blows: ${JSON.stringify(blows.counts)}, ${blows.onLeader} of them at the leader`)
+    console.log(`kinds of write: ${JSON.stringify(judge.kinds)}`)
     console.log(`after ${clock()}, of which ${settled} ms to settle: ${counts()}`)
     await verdict()
 
     judge.judgeWrites()
+    judge.judgeChanges(expected)
     const drafts = await Promise.all(seats.map(({ tab }) => tab.run(() => resident?.read('drafts') ?? [])))
     for (const rows of drafts) judge.judgeDrafts(rows)
     await verdict()
@@ -145,6 +147,8 @@ test(
     expect(await checkFile(database), 'the rows in the file').toMatchObject({
       tasks: expected.tasks.length,
       labels: expected.labels.length,
+      counters: expected.counters.length,
+      threads: expected.threads.length,
       drafts: drafts[0]?.length,
     })
     await verdict()
@@ -155,7 +159,7 @@ test(
       resolved,
       local,
       handovers: leaders - 1,
-      ...(MINUTES && { rejected, repeated }),
+      ...(MINUTES && { rejected, repeated, ...judge.kinds }),
     }
     for (const [what, count] of Object.entries(happened)) expect(count, what).toBeGreaterThan(0)
   },

@@ -1,8 +1,17 @@
 // Keeps, outside the browser, what the tabs were promised and what the server did, and compares them.
 
 import { isDeepStrictEqual } from 'node:util'
+import type { UploadBody } from 'tabstep'
 import type { DevServer } from '../fixture/server.js'
-import type { Mark, News } from './resident.js'
+import {
+  type Counter,
+  countersAfter,
+  readChangedTables,
+  type Thread,
+  threadProblems,
+  votesIn,
+} from './changes.js'
+import { CHANGE_KINDS, type Mark, type News } from './resident.js'
 
 type Rows = readonly Record<string, unknown>[]
 
@@ -11,6 +20,7 @@ interface Arrived {
   id: string
   mark: Mark
   ops: string[]
+  body: UploadBody
   refused: boolean
   /** The transactions that applied it. */
   txids: Set<number>
@@ -24,6 +34,8 @@ function isExpected(where: string, code: string): boolean {
   return ofSource && ['network', 'server-error', 'bad-response'].includes(code)
 }
 
+const name = ({ writer, n }: Mark) => `write ${n} of ${writer}`
+
 /** A writer's local rows after so many of its local writes. */
 function draftsAfter(writer: string, count: number): Rows {
   return Array.from({ length: count }, (_, n) => ({ writer, n, edited: n < count - 1 })).filter(
@@ -35,6 +47,9 @@ export class Judge {
   readonly problems: string[] = []
   readonly #server: DevServer
   readonly #resolved = new Map<string, { mark: Mark; ops: string[] }>()
+  /** For each pair of votes that may be coalesced, how many of the two have resolved. */
+  readonly #pairedVotes = new Map<string, number>()
+  readonly #batched = new Set<string>()
   readonly #drafted = new Map<string, number>()
   readonly #arrived = new Map<string, Arrived>()
   readonly #repeated = new Set<string>()
@@ -48,6 +63,9 @@ export class Judge {
 
   hear(writer: string, news: News): void {
     if (news.type === 'wrote') this.#resolved.set(news.id, news)
+    if (news.type === 'wrote' && news.mark.kind === 'coalesce') {
+      this.#pairedVotes.set(name(news.mark), (this.#pairedVotes.get(name(news.mark)) ?? 0) + 1)
+    }
     if (news.type === 'drafted')
       this.#drafted.set(writer, Math.max(news.count, this.#drafted.get(writer) ?? 0))
     if (news.type === 'opened') this.#opens++
@@ -59,24 +77,25 @@ export class Judge {
 
   /** The server lists only its latest uploads, so this is called all along. Reading one twice changes nothing. */
   async readUploads(): Promise<void> {
-    for (const { id, meta, ops, outcome, txid } of await this.#server.uploads()) {
+    for (const { v, id, meta, ops, action, args, outcome, txid, batch = 0 } of await this.#server.uploads()) {
       if (!outcome) continue
       const sent = {
         mark: meta as unknown as Mark,
         ops: ops.map((o) => `${o.op} ${o.collection} ${o.key.id}`),
+        body: { v, id, meta, ops, ...(action && { action, args: args ?? null }) },
       }
       const first = this.#arrived.get(id) ?? { id, ...sent, refused: outcome === 'refused', txids: new Set() }
       this.#arrived.set(id, first)
-      if (!isDeepStrictEqual([first.mark, first.ops], [sent.mark, sent.ops])) {
+      if (!isDeepStrictEqual(first.body, sent.body)) {
         this.problems.push(`the uploads of ${id} differ`)
       }
       if (outcome === 'applied') first.txids.add(txid)
       if (outcome === 'repeated') this.#repeated.add(id)
+      if (batch > 1) this.#batched.add(id)
     }
   }
 
   judgeWrites(): void {
-    const name = ({ writer, n }: Mark) => `write ${n} of ${writer}`
     for (const [id, { mark, ops }] of this.#resolved) {
       const arrived = this.#arrived.get(id)
       if (!arrived) this.problems.push(`${name(mark)} (${id}) resolved, and never reached the server`)
@@ -91,7 +110,9 @@ export class Judge {
       if (txids.size !== (refused ? 0 : 1))
         this.problems.push(`${name(mark)} was applied ${txids.size} times`)
       const before = ofWriter.get(mark.writer)
-      if (before && before.n >= mark.n) this.problems.push(`${name(mark)} arrived after ${name(before)}`)
+      // Two votes that were not coalesced after all have the same mark.
+      const earliest = before ? before.n + (mark.kind === 'coalesce' ? 0 : 1) : 0
+      if (before && mark.n < earliest) this.problems.push(`${name(mark)} arrived after ${name(before)}`)
       ofWriter.set(mark.writer, mark)
       if (!this.#resolved.has(id)) continue
       const [seat = '', load] = mark.writer.split('.')
@@ -100,6 +121,44 @@ export class Judge {
       }
       ofSeat.set(seat, Number(load))
     }
+  }
+
+  /** Checks that the server's rows are what the writers meant by the writes that have arrived. */
+  judgeChanges({ counters, threads }: { counters: Counter[]; threads: Thread[] }): void {
+    const applied = [...this.#arrived.values()].filter(({ refused }) => !refused)
+    const ofKind = (kind: Mark['kind']) => applied.filter(({ mark }) => mark.kind === kind)
+    for (const { mark, body } of applied) {
+      const isPlain = mark.kind === 'plain'
+      const hasAction = mark.kind.endsWith('action')
+      const wanted = [isPlain ? 1 : 2, hasAction ? mark.n : undefined, mark.kind === 'expect']
+      if (!isDeepStrictEqual([body.v, body.args, !!body.ops[0]?.expect], wanted)) {
+        this.problems.push(`${name(mark)}, of the kind ${mark.kind}, arrived as ${JSON.stringify(body)}`)
+      }
+    }
+    const arrivedVotes = new Map<string, number>()
+    for (const { mark, body } of ofKind('coalesce')) {
+      arrivedVotes.set(name(mark), (arrivedVotes.get(name(mark)) ?? 0) + votesIn(body))
+    }
+    for (const [pair, votes] of arrivedVotes) {
+      const resolved = this.#pairedVotes.get(pair) ?? 0
+      if (votes < resolved || votes > 2)
+        this.problems.push(`${pair} arrived with ${votes} votes, and ${resolved} resolved`)
+    }
+    this.problems.push(
+      ...differences("the server's counters", counters, countersAfter(applied)),
+      ...threadProblems(
+        threads,
+        ofKind('temporary key').map(({ mark }) => mark),
+      ),
+    )
+  }
+
+  /** How many writes of each kind have arrived, how many were joined, and how many came in a batch. */
+  get kinds(): Record<string, number> {
+    const arrived = [...this.#arrived.values()]
+    const counts = CHANGE_KINDS.map((kind) => [kind, arrived.filter(({ mark }) => mark.kind === kind).length])
+    const joined = arrived.filter(({ body }) => votesIn(body) === 2).length
+    return { ...Object.fromEntries(counts), joined, batched: this.#batched.size }
   }
 
   /** Each writer's rows are those after some number of its writes, and no fewer than resolved. */
@@ -160,6 +219,7 @@ export async function truth(server: DevServer) {
     const ids = new Set(tasks.filter((task) => task.status === status).map((task) => task.id))
     return { status, tasks: tasks.length, labels: labels.filter((label) => ids.has(label.task)).length }
   })
+  const { counters, threads } = await readChangedTables(server)
   const live = {
     top: first(
       20,
@@ -177,8 +237,10 @@ export async function truth(server: DevServer) {
       (t) => t.rank,
     ),
     labels: labels.slice(0, 30),
+    counters,
+    threads: threads.toReversed().slice(0, 20),
     totals: totals.filter(({ labels }) => labels > 0),
     writes: [],
   }
-  return { tasks, labels, live }
+  return { tasks, labels, counters, threads, live }
 }

@@ -1,6 +1,6 @@
 import type { Worker } from '@playwright/test'
 import type { Tab } from '../fixture/tab.js'
-import { COLUMNS, type News, reside } from './resident.js'
+import { CHANGE_KINDS, COLUMNS, type News, reside } from './resident.js'
 
 export type WorkerName = 'runtime' | 'store'
 
@@ -134,7 +134,13 @@ export class Seat {
     this.leads = this.opened = false
     if (resting) await this.rest()
     const own = seed + this.#number * 1_000_003 + this.#loads * 7919
-    await this.tab.run(reside, { writer: this.writer, seed: own, version, columns: COLUMNS })
+    await this.tab.run(reside, {
+      writer: this.writer,
+      seed: own,
+      version,
+      columns: COLUMNS,
+      changeKinds: CHANGE_KINDS,
+    })
   }
 
   async rest(): Promise<void> {
