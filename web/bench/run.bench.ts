@@ -13,6 +13,7 @@ import { busyWrites, firstSyncs, searchCosts, warmStarts } from './measure/loadi
 import { partitionCosts } from './measure/partitions.js'
 import { groupDelay, relatedRows } from './measure/related.js'
 import { severalTabs } from './measure/tabs.js'
+import { uploadCosts } from './measure/uploads.js'
 import { demoViews } from './measure/views.js'
 import { slowVisits } from './measure/visits.js'
 import { report } from './report/index.js'
@@ -30,6 +31,7 @@ async function measure(run: Run, backends: Backend[]): Promise<void> {
   }
   const withViews = wanted('views') && CONTENDERS.includes('tabstep')
   const withPartitions = wanted('partitions') && CONTENDERS.includes('tabstep')
+  const withUploads = wanted('uploads') && CONTENDERS.includes('tabstep')
   const withCliffs = wanted('cliffs', ...CLIFF_PARTS) && CONTENDERS.includes('tabstep')
   const apps: App[] = CONTENDERS.map((name) => FIELD[name].app)
   if (withViews) apps.push('views')
@@ -38,6 +40,7 @@ async function measure(run: Run, backends: Backend[]): Promise<void> {
   )
   apps.push(...nesting.map((name): App => (name === 'tabstep' ? 'related' : 'tanstack-related')))
   if (withPartitions) apps.push('partitions')
+  if (withUploads) apps.push('uploads')
   if (withCliffs) apps.push('cliffs')
   await buildSite(site, new Set(apps))
 
@@ -78,6 +81,7 @@ async function measure(run: Run, backends: Backend[]): Promise<void> {
   if (nesting.includes('tabstep'))
     await groupDelay(new Trial(run, 'tabstep', await serve(1000, true), 'group'))
   if (withPartitions) await partitionCosts(run, await serve(1000))
+  if (withUploads) await uploadCosts(run, await serve(1000))
   if (withCliffs) await cliffCosts(run, serve)
 }
 

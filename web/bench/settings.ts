@@ -18,6 +18,7 @@ const USUAL = [
   'views',
   'related',
   'partitions',
+  'uploads',
   'cliffs',
 ] as const
 

@@ -9,6 +9,7 @@ const PAGES = {
   views: 'pages/views',
   related: 'pages/related',
   partitions: 'pages/partitions',
+  uploads: 'pages/uploads',
   cliffs: 'pages/cliffs',
   indexeddb: 'pages/indexeddb',
   tanstack: 'contenders/tanstack',

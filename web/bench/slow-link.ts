@@ -15,22 +15,24 @@ const PIECE_BYTES = 16 * 1024
 const CATCH_UP_MS = 5
 
 /**
- * A proxy that puts 10 Mbit/s and a round trip of 40 ms between the browser and a server. The browser's own
- * throttling would miss the requests of workers. It compresses JSON, as the host of a real shape does.
+ * A proxy that puts 10 Mbit/s and a round trip, usually of 40 ms, between the browser and a server. The browser's
+ * own throttling would miss the requests of workers. It compresses JSON, as the host of a real shape does.
  */
 export class SlowLink {
   readonly #target: string
+  readonly #roundTripMs: number
   readonly #server: Server
   /** When the link will have sent all that it has been given. */
   #freeAt = 0
 
-  static async start(target: string): Promise<SlowLink> {
-    const link = new SlowLink(target)
+  static async start(target: string, roundTripMs = ROUND_TRIP_MS): Promise<SlowLink> {
+    const link = new SlowLink(target, roundTripMs)
     await once(link.#server.listen(0, '127.0.0.1'), 'listening')
     return link
   }
 
-  private constructor(target: string) {
+  private constructor(target: string, roundTripMs: number) {
+    this.#roundTripMs = roundTripMs
     this.#target = target
     this.#server = createServer((asked, answer) => this.#relay(asked, answer).catch(() => answer.destroy()))
   }
@@ -47,14 +49,14 @@ export class SlowLink {
   async #relay(asked: IncomingMessage, answer: ServerResponse): Promise<void> {
     const hungUp = new AbortController()
     answer.on('close', () => hungUp.abort())
-    await sleep(ROUND_TRIP_MS / 2)
+    await sleep(this.#roundTripMs / 2)
     const { method, headers } = asked
     const forwarded = request(this.#target + asked.url, { method, headers, signal: hungUp.signal })
     // Nothing waits for an error that comes after the response has begun.
     forwarded.on('error', () => answer.destroy())
     asked.pipe(forwarded)
     const [response] = (await once(forwarded, 'response')) as [IncomingMessage]
-    await sleep(ROUND_TRIP_MS / 2)
+    await sleep(this.#roundTripMs / 2)
 
     const status = response.statusCode as number
     const pace = (body: AsyncIterable<Buffer>) => this.#pace(body)

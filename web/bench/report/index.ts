@@ -1,15 +1,18 @@
 import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { REPOSITORY } from '../../test/fixture/project.js'
-import type { Cell, Results } from '../results.js'
+import type { Results } from '../results.js'
 import { chart } from './chart.js'
 import { PARTITIONS } from './partitions.js'
 import { tables } from './tables.js'
 import { targetTable } from './targets.js'
+import { UPLOADS } from './uploads.js'
 
 const BEGIN = '<!-- `make bench DOCS=1` writes from here -->'
-const BEGIN_PARTITIONS = '<!-- `make bench ONLY=partitions DOCS=1` writes from here -->'
 const END = '<!-- to here -->'
+
+/** The measurements that have a part of the page to themselves, each with its metrics. */
+const OWN_PARTS = { partitions: PARTITIONS, uploads: UPLOADS }
 
 /** Replaces the part of the manual's page that follows the line `begin`. */
 function rewrite(begin: string, ...paragraphs: string[]): void {
@@ -22,16 +25,19 @@ function rewrite(begin: string, ...paragraphs: string[]): void {
 }
 
 /**
- * Prints the tables and the targets. With `docs`, it puts the tables and the chart in the manual. Partitions
- * have a part of the page to themselves, and a part of which the run measured nothing stays as it is.
+ * Prints the tables and the targets. With `docs`, it puts the tables and the chart in the manual. A part of
+ * the page of which the run measured nothing stays as it is.
  */
 export function report(results: Results, docs: boolean): void {
   console.log(`\n${tables(results, true)}\n\n${targetTable(results)}\n`)
   if (!docs) return
-  const isOfPartitions = ({ metric }: Cell) => metric in PARTITIONS
-  const partitions = { ...results, cells: results.cells.filter(isOfPartitions) }
-  const others = { ...results, cells: results.cells.filter((cell) => !isOfPartitions(cell)) }
-  if (partitions.cells.length > 0) rewrite(BEGIN_PARTITIONS, tables(partitions, false))
+  for (const [name, metrics] of Object.entries(OWN_PARTS)) {
+    const cells = results.cells.filter(({ metric }) => metric in metrics)
+    const begin = `<!-- \`make bench ONLY=${name} DOCS=1\` writes from here -->`
+    if (cells.length > 0) rewrite(begin, tables({ ...results, cells }, false))
+  }
+  const hasOwnPart = (metric: string) => Object.values(OWN_PARTS).some((metrics) => metric in metrics)
+  const others = { ...results, cells: results.cells.filter(({ metric }) => !hasOwnPart(metric)) }
   if (others.cells.length === 0) return
   const image = '![Wins and losses beside TanStack DB, as in the tables below](performance.svg)'
   rewrite(BEGIN, image, tables(others, false))

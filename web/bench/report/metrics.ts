@@ -1,6 +1,7 @@
 // What is measured, in the order of the tables. Less is better in all of them.
 
 import { PARTITIONS } from './partitions.js'
+import { UPLOADS } from './uploads.js'
 
 export type Unit = 'ms' | 'bytes' | 'count'
 
@@ -93,7 +94,7 @@ export const CLIFFS = {
   'cliff.refusal': time('`query({})` on too many of them, until `too-large`'),
 }
 
-export const METRICS = { ...SHARED, ...OWN, ...CLIFFS, ...PARTITIONS }
+export const METRICS = { ...SHARED, ...OWN, ...CLIFFS, ...PARTITIONS, ...UPLOADS }
 
 export type Metric = keyof typeof METRICS
 

@@ -5,6 +5,7 @@ import { type Cell, median, type Results } from '../results.js'
 import { comparisons, verdict } from './comparisons.js'
 import { CLIFFS, digits, formatter, METRICS, OWN, thousands } from './metrics.js'
 import { PARTITION_COMPARISONS } from './partitions.js'
+import { OFFLINE_WRITES, UPLOAD_FIGURES, UPLOAD_WAYS } from './uploads.js'
 
 /** A median, with the lowest and the highest sample. */
 function figure(cell: Cell | undefined): string {
@@ -39,6 +40,17 @@ function partitionTables({ cells }: Results, aligned: boolean): string[] {
     })
     return table([title, capitalised(sides.baseline), capitalised(sides.measured), 'Ratio'], body, aligned)
   })
+}
+
+function uploadTable({ cells }: Results, aligned: boolean): string[] {
+  const body = Object.entries(UPLOAD_FIGURES).flatMap(([name, { label }]) => {
+    const singly = cells.find(({ metric }) => metric === `upload.singly.${name}`)
+    const batches = cells.find(({ metric }) => metric === `upload.batches.${name}`)
+    if (!singly && !batches) return []
+    return [[label, figure(singly), figure(batches), verdict(median(singly) / median(batches))]]
+  })
+  const head = [`${thousands(OFFLINE_WRITES)} offline writes`, ...Object.values(UPLOAD_WAYS), 'Batches are']
+  return table(head, body, aligned)
 }
 
 export function tables(results: Results, aligned: boolean): string {
@@ -92,6 +104,7 @@ export function tables(results: Results, aligned: boolean): string {
     ...table(['tabstep alone', 'Rows', 'Figure'], own, aligned),
     ...table(['Long work', 'Rows', 'Figure', 'Rows', 'Figure'], cliffs, aligned),
     ...partitionTables(results, aligned),
+    ...uploadTable(results, aligned),
     ...(failures.length > 0 ? [failures.join('\n')] : []),
     `One run of ${results.minutes.toFixed(0)} min on ${results.date.slice(0, 10)}, on ${results.hardware}.\nVersions: ${versions.join(', ')}.`,
   ].join('\n\n')

@@ -6,6 +6,7 @@ import { ROUND_TRIP_MS } from '../slow-link.js'
 import { digits, type Metric, thousands } from './metrics.js'
 import { PARTITION_COMPARISONS, PARTITIONS } from './partitions.js'
 import { table } from './tables.js'
+import { OFFLINE_WRITES } from './uploads.js'
 
 interface Target {
   label: string
@@ -114,6 +115,11 @@ function targets(results: Results): Target[] {
       (ours('group.idle', 1000) - ours('group.lone', 1000)) / ROUND_TRIP_MS,
     ),
     ...partitions,
+    least(
+      20,
+      `${thousands(OFFLINE_WRITES)} offline writes, times faster in batches than singly`,
+      ours('upload.singly.accepted', OFFLINE_WRITES) / ours('upload.batches.accepted', OFFLINE_WRITES),
+    ),
     most(1, 'Requests per change with five tabs', ours('requests')),
     most(
       10,
