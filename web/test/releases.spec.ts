@@ -4,6 +4,7 @@ import { eventually, expect, item, many, test, top } from './fixture/index.js'
 import { buildEarlierRelease, buildNextRelease } from './fixture/release.js'
 import { cacheRecords, provisionalRows, untilSaved } from './fixture/remembered.js'
 import { allLetGo, storedFiles } from './fixture/stored.js'
+import type { Setup } from './fixture/tab.js'
 import { makeWrite } from './fixture/writes.js'
 
 const NEXT = '/apps/next/'
@@ -50,7 +51,9 @@ test('the older release is outdated, whichever opens first', { tag: '@long' }, a
 test('a file of a newer format is refused by name, and left byte for byte', { tag: '@long' }, async ({
   visit,
 }) => {
-  const setup = { source: 'local', fallback: 'memory' } as const
+  // A file takes the latest format only once it needs that, as it does for a key that the server sets.
+  const others: Setup['others'] = { tasks: { source: 'manual', serverSet: ['id'] } }
+  const setup = { source: 'local', fallback: 'memory', others } as const
   const next = await (await visit(NEXT)).open(setup)
   await makeWrite(next, (row) => items.insert(row), item(1))
   await next.run(() => db.close())
@@ -124,4 +127,57 @@ test.describe('beside a tab whose messages are of version 1', { tag: '@long' }, 
     expect(applied.map(({ id }) => id)).toEqual([first.id, second.id, third.id, fourth.id])
     expect(await present.once()).toEqual(many(5))
   })
+
+  test('the unsent writes of a file of format 1 are uploaded unchanged, and joined by no later one', async ({
+    server,
+    table,
+    visit,
+    open,
+  }) => {
+    await table.create(many(2))
+    const old = await (await visit(EARLIER)).open(SETUP)
+    await old.once()
+    await server.faultUploads('drop', { times: 0 })
+    await old.run(async (row) => {
+      await items.insert(row, { meta: { by: 'Ann' } })
+      await items.delete(2)
+      await items.update(1, { title: 'old' })
+    }, item(3))
+    const bodies = (await old.writes()).map(({ id, meta, ops }) => JSON.stringify({ v: 1, id, meta, ops }))
+    await old.close()
+
+    const present = await open({ upload: 'manual' })
+    await makeWrite(present, () => items.update(1, { title: 'new' }, { coalesce: true }))
+    for (const [i, body] of bodies.entries()) {
+      await present.uploaded(i + 1)
+      expect(await present.run((i) => JSON.stringify(uploads[i]?.body), i)).toBe(body)
+      await present.run((i) => uploads[i]?.resolve(), i)
+    }
+    await present.uploaded(4)
+    expect(await present.run(() => uploads[3]?.body)).toMatchObject({
+      v: 1,
+      ops: [{ values: { title: 'new' } }],
+    })
+  })
+
+  for (const [need, more] of Object.entries({
+    'a relative change': {},
+    'a key that the server sets': { serverSet: ['id'] },
+  })) {
+    test(`it is outdated by a file that has ${need}`, async ({ table, visit, open }) => {
+      await table.create(many(1))
+      const present = await open({ upload: 'manual', ...more })
+      await present.once()
+      if ('serverSet' in more) await makeWrite(present, (row) => items.insert(row), item(-1))
+      else await makeWrite(present, () => items.update(1, { rank: tabstep.increment(1) }))
+      const writes = await present.writes()
+      await present.run(() => db.close())
+
+      const old = await visit(EARLIER)
+      await expect(old.open(SETUP)).rejects.toThrow(/outdated: .*\(format 2; this one reads 1\)/)
+      await allLetGo(old)
+      await present.open({ upload: 'manual', ...more })
+      expect(await present.writes()).toEqual(writes)
+    })
+  }
 })
