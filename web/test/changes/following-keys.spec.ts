@@ -2,6 +2,7 @@
 
 import type { DevServer } from '../fixture/server.js'
 import type { Tab } from '../fixture/tab.js'
+import { holdRequests } from '../fixture/workers.js'
 import {
   applied,
   drain,
@@ -200,3 +201,41 @@ for (const typedBy of ['the temporary key', 'the key of the row in a list']) {
     expect(await select(client, 'SELECT name FROM lists')).toEqual([[text]])
   })
 }
+
+test('a letter stays if it is stored before its query has been asked again', async ({
+  openPlanner,
+  server,
+}) => {
+  const [leader, tab] = [await openPlanner(), await openPlanner()]
+  const temporary = await insertHeldList(server, leader)
+  const inLeader = await watch(leader, 'lists')
+  const field = await watch(tab, 'lists', { where: { id: temporary } })
+  let isBusy = false
+  const onReplaced = await holdRequests(tab.page, '**/?until=replaced', () => {
+    isBusy = true
+  })
+  const onStored = await holdRequests(tab.page, '**/?until=stored')
+  // The page hears of the real key, and of the update's answer, only once both have happened.
+  const typed = tab.run(async (key) => {
+    const stayBusy = (until: string) => {
+      const blocking = new XMLHttpRequest()
+      blocking.open('GET', `?until=${until}`, false)
+      blocking.send()
+    }
+    stayBusy('replaced')
+    const written = lists.update(key, { name: 'Typed' })
+    // The update leaves the page in a microtask.
+    await null
+    stayBusy('stored')
+    await written
+  }, temporary)
+  await eventually(() => isBusy).toBe(true)
+  await server.release()
+  await eventually(() => inLeader.last?.rows).toMatchObject([{ id: LIST_ID }])
+  onReplaced()
+  await eventually(() => inLeader.last?.rows).toMatchObject([{ name: 'Typed' }])
+  onStored()
+  await typed
+  await field.shows([{ id: LIST_ID, name: 'Typed', owner: 'the server' }])
+  expect(history(field, 'name')).toEqual([['Shopping'], ['Typed']])
+})
