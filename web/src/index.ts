@@ -53,6 +53,7 @@ export type {
   QueryOptions,
   Row,
   RowInput,
+  StoredKey,
   Txid,
   Where,
 } from './schema/types.js'

@@ -21,6 +21,7 @@ import type {
   Patch,
   QueryOptions,
   Row,
+  StoredKey,
   Txid,
   Where,
 } from '../schema/types.js'
@@ -52,7 +53,7 @@ type KeyName<K> = K extends readonly (infer Name)[] ? Name : K
  */
 // biome-ignore lint/suspicious/noConfusingVoidType: see above.
 type AcceptedInsert<C extends Columns, K, S> = void &
-  ([S & KeyName<K>] extends [never] ? unknown : { readonly key: Key<C, K> })
+  ([S & KeyName<K>] extends [never] ? unknown : { readonly key: StoredKey<C, K> })
 
 /**
  * One collection of a database. `D` names the columns that an insert may leave out, `L` has its relations,
@@ -180,7 +181,7 @@ export class Collection<C extends Columns, K, D = never, L = Nothing, S = never>
   }
 
   /** An action need not return a key. Its write is accepted all the same, and keeps the temporary one. */
-  #acceptedKey(temporary: Key<C, K>): Promise<Key<C, K>> {
+  #acceptedKey(temporary: Key<C, K>): Promise<unknown> {
     return this.realKey(temporary).catch((error) => {
       if (error instanceof WriteRejected) return temporary
       throw error
@@ -221,9 +222,9 @@ export class Collection<C extends Columns, K, D = never, L = Nothing, S = never>
    * Resolves with the server's key for a temporary one, as soon as there is one, and with any other key as it
    * is. It rejects with `WriteRejected` if the row never gets one.
    */
-  async realKey(key: Key<C, K>, { signal }: WaitOptions = {}): Promise<Key<C, K>> {
+  async realKey(key: Key<C, K>, { signal }: WaitOptions = {}): Promise<StoredKey<C, K>> {
     const cells = await awaitRealKey(this.#context, this.table.name, this.table.encodeKey(key), signal)
-    return this.table.decodeKey(cells) as Key<C, K>
+    return this.table.decodeKey(cells) as StoredKey<C, K>
   }
 
   /** Returns a text that tells a row from the collection's others. It stays the same when the server's key replaces a temporary one. */

@@ -85,6 +85,13 @@ export type Key<C extends Columns, K> = K extends readonly Name<C>[]
       | (K extends readonly [infer Only extends Name<C>] ? Input<C[Only]> : never)
   : Input<C[K & keyof C]>
 
+/** A key as its row has it: the value of its one column, or an object of several. */
+export type StoredKey<C extends Columns, K> = K extends readonly [infer Only extends Name<C>]
+  ? Value<C[Only]>
+  : K extends readonly Name<C>[]
+    ? { [N in K[number]]: Value<C[N]> }
+    : Value<C[K & keyof C]>
+
 /** A column's type without its `?`. */
 type NotNull<T> = T extends `${infer U}?` ? U : T
 

@@ -128,7 +128,7 @@ test('only the refusal of a handler of version 1 says what to upgrade', async ({
     'v is 2, but this server reads version 1',
   ]) {
     expect(await outcomeIfRefused(reason)).toMatch(
-      /^write-rejected: .*version 1; this write needs version 2 .*createUploadHandler from 'tabstep\/server'/,
+      /^write-rejected: .*version 1; .* upgrade the server: .*createUploadHandler from 'tabstep\/server'/,
     )
   }
   for (const reason of [
@@ -137,4 +137,26 @@ test('only the refusal of a handler of version 1 says what to upgrade', async ({
   ]) {
     expect(await outcomeIfRefused(reason)).toBe(`write-rejected: ${reason}`)
   }
+})
+
+test('a batch that a handler of version 1 refuses is kept, and says what to upgrade', async ({
+  openPlanner,
+}) => {
+  const tab = await openPlanner({ inBatches: true })
+  await tab.run(async () => {
+    sendBatch = () => Promise.reject(new Error('status 422: the body is not a write of version 1'))
+    await posts.update(1, { title: 'plain' })
+  })
+  await eventually(() => tab.run(async () => (await planner.writes.once())[0]?.error?.message)).toMatch(
+    /^upload-failed: .*version 1; .* upgrade the server: /,
+  )
+})
+
+test("an editor's delete can be a callback of forEach", async ({ openPlanner }) => {
+  const tab = await openPlanner()
+  const left = await tab.run(async () => {
+    await planner.write((tx) => [1, 2].forEach(tx.posts.delete))
+    return posts.count().once()
+  })
+  expect(left).toBe(0)
 })
