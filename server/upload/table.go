@@ -95,7 +95,7 @@ func (t Table) checkTemporaryKey(insert Op) error {
 		isServerSet := slices.Contains(t.ServerSetKey, column)
 		switch {
 		case isTemporary && !isServerSet:
-			return refusef("the server does not set the key column %q, so an insert needs a value for it", column)
+			return refusef("the server does not set the key column %q, so an insert needs a value for it; if it should, list it in the table's serverSetKey", column)
 		case isServerSet && !isTemporary && !t.AllowClientKey:
 			return refusef("the server sets the key column %q, so the collection must list it in serverSet", column)
 		}

@@ -1,4 +1,5 @@
 import type { Lifetime } from '../base/lifetime.js'
+import type { NestedSpec } from '../bridge/protocol.js'
 import type { DeclaredCollection } from '../schema/declaration.js'
 import type { EarlyUpdates } from './early-updates.js'
 import type { RememberedResults } from './remembered-results.js'
@@ -21,4 +22,12 @@ export interface DatabaseContext {
   remembered: RememberedResults | undefined
   /** It is undefined unless the database can show previews. */
   writeGate: WriteGate | undefined
+}
+
+/**
+ * Returns a query as a binding should compare it with others. A route that swaps a temporary key for the
+ * real one then still has the same query, whose rows stay on screen.
+ */
+export function comparable({ client }: DatabaseContext, query: NestedSpec): NestedSpec {
+  return client.session?.temporaryKeys?.queryWithFirstKeys(query) ?? query
 }

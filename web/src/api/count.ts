@@ -2,7 +2,7 @@ import type { TabstepError } from '../base/errors.js'
 import { checkListener } from '../base/listeners.js'
 import type { NestedSpec } from '../bridge/protocol.js'
 import { usesRelations } from '../schema/levels.js'
-import type { DatabaseContext } from './context.js'
+import { comparable, type DatabaseContext } from './context.js'
 import { rememberedOnly } from './early-view.js'
 import { Live, type QueryKey, type Result, type WaitOptions, type Watchable } from './live.js'
 import { Opaque } from './opaque.js'
@@ -21,7 +21,7 @@ export interface CountResult {
 export class Count extends Opaque implements Watchable<CountResult> {
   /** The runtime answers with one row, which holds the count. */
   readonly #live: Live<number>
-  readonly #copy: () => Count
+  readonly #queryKey: () => QueryKey<CountResult>
   /** Each result is converted once, so that `current` stays the same object. */
   readonly #countResults = new WeakMap<Result<number>, CountResult>()
 
@@ -34,7 +34,11 @@ export class Count extends Opaque implements Watchable<CountResult> {
       rowDecoder: () => (cells) => Number(cells[0]),
     }
     this.#live = new Live(context, spec, rememberedOnly(context))
-    this.#copy = () => new Count(context, counted, search)
+    this.#queryKey = () => ({
+      context,
+      text: JSON.stringify(['count', comparable(context, counted), search]),
+      createQuery: () => new Count(context, counted, search),
+    })
   }
 
   /** @internal */
@@ -44,8 +48,7 @@ export class Count extends Opaque implements Watchable<CountResult> {
 
   /** @internal */
   queryKey(): QueryKey<CountResult> {
-    const { context, text } = this.#live.queryKey()
-    return { context, text, createQuery: this.#copy }
+    return this.#queryKey()
   }
 
   /** The latest result. It is the same object until something changes. */

@@ -6,7 +6,12 @@ import type { Cell, ChangeSpec, Edit, OpTerms } from '../bridge/protocol.js'
 import { MAX_WRITE_OPS } from '../bridge/protocol.js'
 import { encodeChange, RelativeChange, type Update } from '../schema/changes.js'
 import { type DeclaredCollection, fillDefaults } from '../schema/declaration.js'
-import { checkTemporaryKey, serverSetKey } from '../schema/server-set.js'
+import {
+  checkTemporaryKey,
+  rememberTemporaryKey,
+  serverSetKey,
+  warnOfUntiedKeys,
+} from '../schema/server-set.js'
 import type { Columns, Key, NewRow, Patch } from '../schema/types.js'
 
 export interface ExpectOptions<C extends Columns> {
@@ -62,6 +67,7 @@ export class Edits {
     const cells = encodeNewRow(declared, row)
     checkTemporaryKey(declared, cells)
     this.#add(declared, 'insert', cells)
+    rememberTemporaryKey(declared, cells)
     return cells
   }
 
@@ -97,7 +103,8 @@ export class Edits {
     else if (setNames.length > 0) this.#add(declared, 'update', cells)
   }
 
-  #add({ table, source }: DeclaredCollection, op: Edit['op'], row: Edit['row'], terms?: OpTerms): void {
+  #add(declared: DeclaredCollection, op: Edit['op'], row: Edit['row'], terms?: OpTerms): void {
+    const { table, source } = declared
     if (this.#closed) throw new TabstepError('aborted', 'this write has been made already; begin another')
     if (source && !this.#canUpload) {
       const message = `${table.name} is synced, so a write to it must be uploaded; give the database an upload function`
@@ -106,6 +113,7 @@ export class Edits {
     if (this.list.length === MAX_WRITE_OPS) {
       throw new TabstepError('too-large', `a write can have at most ${MAX_WRITE_OPS} ops; split it`)
     }
+    warnOfUntiedKeys(declared, row)
     this.list.push({ collection: table.name, op, row, terms })
   }
 }

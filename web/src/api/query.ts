@@ -2,7 +2,7 @@ import type { Command, QuerySpec } from '../bridge/protocol.js'
 import { toLimit } from '../schema/filter.js'
 import { type Level, usesRelations } from '../schema/levels.js'
 import type { RowDecoder } from '../schema/row-shape.js'
-import type { DatabaseContext } from './context.js'
+import { comparable, type DatabaseContext } from './context.js'
 import { type EarlySettings, EarlyView } from './early-view.js'
 import { Live, type QueryKey, type Result } from './live.js'
 import type { SubscriptionSpec } from './subscription.js'
@@ -31,7 +31,11 @@ export class Query<R> extends Live<R> {
     const withQuery = (query: QuerySpec) => ({ spec: { ...spec, query }, shape })
     return {
       context: this.#context,
-      text: JSON.stringify([withQuery(withoutLimit).spec, shape.outline, this.#search]),
+      text: JSON.stringify([
+        comparable(this.#context, withQuery(withoutLimit).spec),
+        shape.outline,
+        this.#search,
+      ]),
       limit,
       initial: this.#initial(),
       createQuery: (options) => {

@@ -23,8 +23,8 @@ export interface WriteEntry {
   readonly ops: readonly UploadOp[]
   /** How many uploads have failed. */
   readonly attempts: number
-  /** Why the last upload failed, or why the write was rejected. */
-  readonly error?: TabstepError | undefined
+  /** Why the last upload failed, or why the write was rejected. A rejection's `reason` is fit to show. */
+  readonly error?: (TabstepError & { readonly reason?: string }) | undefined
 }
 
 function toEntry(cells: Cell[]): WriteEntry {

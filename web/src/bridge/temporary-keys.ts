@@ -81,12 +81,7 @@ export class TemporaryKeys {
 
   /** Undoes `withRealKeys`, for the keys that were replaced while this page was open. */
   withFirstKeys(collection: string, cells: Cells): Cells {
-    return mapCells(cells, (column, value) => {
-      const names = this.#refsOf(collection, column).map((ref) =>
-        nameOf(ref.collection, ref.keyColumn, value),
-      )
-      return names.map((name) => this.#shownBefore.get(name)).find((first) => first) ?? value
-    })
+    return mapCells(cells, (column, value) => this.#firstValue(collection, column, value))
   }
 
   /** Whether a query has any value that could be a temporary key. */
@@ -104,6 +99,11 @@ export class TemporaryKeys {
   /** Returns the same query with the real key for each temporary one that has been replaced. */
   queryWithRealKeys<Q extends NestedSpec>(query: Q): Q {
     return mapQuery(query, (collection, column, value) => this.#realValue(collection, column, value))
+  }
+
+  /** Undoes `queryWithRealKeys` in the same way, so that a query is the same one with either key. */
+  queryWithFirstKeys<Q extends NestedSpec>(query: Q): Q {
+    return mapQuery(query, (collection, column, value) => this.#firstValue(collection, column, value))
   }
 
   /** Notes that a query still shows its rows from before a replacement, until the function that it returns is called. */
@@ -130,6 +130,11 @@ export class TemporaryKeys {
   #realValue(collection: string, column: string, value: Cell): Cell {
     const key = this.find(collection, column, value)
     return key?.state === 'replaced' ? key.outcome : value
+  }
+
+  #firstValue(collection: string, column: string, value: Cell): Cell {
+    const names = this.#refsOf(collection, column).map((ref) => nameOf(ref.collection, ref.keyColumn, value))
+    return names.map((name) => this.#shownBefore.get(name)).find((first) => first) ?? value
   }
 
   #onResult(event: ResultEvent): NotifyApp | undefined {

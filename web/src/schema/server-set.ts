@@ -67,6 +67,35 @@ export function checkTemporaryKey(declared: DeclaredCollection, cells: Record<st
   }
 }
 
+/** By their text, the last temporary keys of this page's inserts that no other value is likely to equal, each with its collection. */
+const recentKeys = new Map<string, string>()
+const MAX_RECENT_KEYS = 1000
+
+/** An ordinary column may well have a negative number that is nearer to zero. */
+const UNLIKELY_BELOW = -1_000_000
+
+export function rememberTemporaryKey(declared: DeclaredCollection, cells: Record<string, Cell>): void {
+  for (const name of serverSetKey(declared)) {
+    const isLikely = Number(cells[name]) >= UNLIKELY_BELOW
+    if (!isLikely) recentKeys.set(`${cells[name]}`, declared.table.name)
+  }
+  for (const oldest of recentKeys.keys()) {
+    if (recentKeys.size <= MAX_RECENT_KEYS) break
+    recentKeys.delete(oldest)
+  }
+}
+
+/** Warns of a temporary key in a column where nothing would replace it. */
+export function warnOfUntiedKeys({ table, spec }: DeclaredCollection, cells: Record<string, Cell>): void {
+  for (const [name, cell] of Object.entries(cells)) {
+    const owner = typeof cell === 'string' && recentKeys.get(cell)
+    if (!owner || spec.keyRefs?.some(({ column }) => column === name)) continue
+    console.warn(
+      `tabstep: ${table.name}.${name} is given a temporary key of ${owner}, which it will keep. Declare a relation between the two, so that it gets the real one.`,
+    )
+  }
+}
+
 /** One column of a collection. */
 interface Place {
   declared: DeclaredCollection

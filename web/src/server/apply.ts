@@ -86,7 +86,7 @@ function checkKey(table: Table, op: Op, temporary: string[]): void {
     const isTemporary = temporary.includes(column)
     if (isTemporary && !isServerSet)
       throw new Refusal(
-        `the server does not set the key column ${quoted(column)}, so an insert needs a value for it`,
+        `the server does not set the key column ${quoted(column)}, so an insert needs a value for it; if it should, list it in the table's serverSetKey`,
       )
     if (isServerSet && !isTemporary && !table.allowClientKey)
       throw new Refusal(

@@ -1,7 +1,7 @@
 // expect, upsert and actions, and servers that know none of them.
 
 import { awaitWriteStates, makeWrite } from '../fixture/writes.js'
-import { applied, cutOffUploads, drain, expect, post, select, test, watch } from './fixture.js'
+import { applied, cutOffUploads, drain, eventually, expect, post, select, test, watch } from './fixture.js'
 
 const REJECTED = /^write-rejected: /
 

@@ -191,3 +191,18 @@ test('a value that would be lost or mistaken is refused', async ({ openPlanner }
     expect.stringMatching(/^invalid-value: the server sets lists.owner, so this update would upload nothing/),
   ])
 })
+
+test('a temporary key in a column with no relation causes a warning', async ({ openPlanner }) => {
+  const tab = await openPlanner()
+  const warnings = await tab.run(async () => {
+    const warnings: string[] = []
+    console.warn = (text) => warnings.push(text)
+    await planner.write((tx) => {
+      const list = tx.lists.insert({ id: -7_000_000, name: 'Shopping' })
+      tx.tasks.insert({ list_id: list, title: 'tied' })
+      tx.posts.update(1, { votes: list })
+    })
+    return warnings
+  })
+  expect(warnings).toEqual([expect.stringMatching(/posts\.votes is given a temporary key of lists/)])
+})

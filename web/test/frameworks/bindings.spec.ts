@@ -78,6 +78,36 @@ for (const framework of ['react', 'vue', 'svelte'] as const) {
       }
     })
 
+    test('keeps its rows when a route swaps a temporary key for the real one', async ({ app }) => {
+      const scene = await app.evaluateHandle(async (name) => {
+        let accept = () => {}
+        const accepted = new Promise<void>((resolve) => {
+          accept = resolve
+        })
+        const db = await stage.openWithServerKeys(name, async ({ ops: [op] }) => {
+          await accepted
+          return { txid: 1, keys: [{ collection: 'late', from: op?.key ?? {}, to: { id: 31 } }] }
+        })
+        const { key } = await db.collections.late.insert({ id: -5, title: 'new' })
+        stage.mount(name, { db, ask: (db) => db.collections.late.query({ where: { id: key } }) })
+        return { db, key, accept }
+      }, framework)
+      await shows(app, 'new')
+      await scene.evaluate(async ({ db, key, accept }) => {
+        accept()
+        const id = await db.collections.late.realKey(key)
+        stage.update({ label: `list ${id}`, ask: (db) => db.collections.late.query({ where: { id } }) })
+      })
+      await expectText(app, 'h1', 'list 31')
+      await shows(app, 'new')
+      expect(await seen(app)).toEqual(['…', 'new'])
+      await app.evaluate(() => stage.unmount())
+      await expectWindows(app, 1)
+      await scene.evaluate(({ db }) => db.close())
+      // The subscription to the temporary keys has ended with its worker.
+      await app.evaluate(() => stage.windows.clear())
+    })
+
     test("keeps its rows while the limit changes, and leaves the app's own query alone", async ({ app }) => {
       const own = await app.evaluateHandle(() => shared.collections.items.query({ search: '', limit: 1 }))
       await own.evaluate((own, name) => stage.mount(name, { db: shared, ask: () => own }), framework)

@@ -1,6 +1,6 @@
 // Gives the tests the three components, and a view of what the page asks of its runtime.
 
-import { createDatabase, electric, open, wipe } from 'tabstep'
+import { createDatabase, electric, open, type Upload, wipe } from 'tabstep'
 import { ref } from 'vue'
 import * as react from './react'
 import { type Db, late, type Mounted, schema } from './scene'
@@ -58,6 +58,11 @@ const own = {
       collections: { ...schema, items: { ...schema.items, source } },
       upload,
     })
+  },
+  /** The server sets the keys of its `late`. */
+  openWithServerKeys(name: string, upload: Upload): Promise<Db> {
+    const late = { ...schema.late, serverSet: ['id'] } as unknown as typeof schema.late
+    return open({ name, collections: { ...schema, late }, upload })
   },
   /** With `html`, the framework hydrates. */
   mount(framework: Framework, scene: react.ReactScene, html = '') {
