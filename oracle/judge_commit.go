@@ -55,9 +55,11 @@ func (t *tab) judgeIsAtCommit(q *pageQuery, source string, e *page.Result) {
 		}
 		return
 	}
-	// A hydration that was answered at a later commit ends only with that one's notice.
-	if read := t.watch.readAt[q.collection]; read.Store == e.Store && read.Seq > commit {
-		return
+	// A hydration that was answered at a later commit ends only with that one's notice. The queries of a group wait for one another's.
+	for _, name := range append(slices.Clone(t.w.groupOf(q.collection)), q.collection) {
+		if read := t.watch.readAt[name]; read.Store == e.Store && read.Seq > commit {
+			return
+		}
 	}
 	// A query whose rows stay the same is sent no result.
 	for seq, v := range views {
