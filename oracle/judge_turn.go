@@ -34,7 +34,9 @@ func (t *tab) judgeElectricTurns() {
 		insist(!mustHaveTurn || slices.Contains(reserved, name), "T12", "%s sent a commit of %s without reserving its turn", t.name, name)
 	}
 	for _, name := range v.started {
-		insist(!v.peersOnly || !slices.Contains(v.reserved, name), "T1", "%s started a hydration of %s while its turn was reserved", t.name, name)
+		// A notice can confirm the last write that a partition was synced for. Its source then stops, and gives the turn back.
+		mayHaveStopped := t.w.writing && t.w.hasPartitions(name) && !slices.Contains(reserved, name)
+		insist(!v.peersOnly || mayHaveStopped || !slices.Contains(v.reserved, name), "T1", "%s started a hydration of %s while its turn was reserved", t.name, name)
 	}
 	for _, name := range collections {
 		if !t.hasStopped(name) {
