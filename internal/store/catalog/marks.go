@@ -15,10 +15,18 @@ type Marks struct {
 	entries map[int64]bool
 	// keys has those of the rows, if the collection has no partitions. They count until the reader's tab has told the owner.
 	keys map[string]bool
+	// sweptKeys has those that earlier sweeps have seen. They count for a while yet, since a second owner's sweep may follow at once.
+	sweptKeys []sweptKeys
 	// AnyRowAt is when a reader last came to show rows that have no mark, in Unix milliseconds.
 	AnyRowAt int64
 	// HasAnyRow is true if a statement has read the collection since the last sweep. It may show any row.
 	HasAnyRow bool
+}
+
+// sweptKeys count until a time, in Unix milliseconds.
+type sweptKeys struct {
+	keys  map[string]bool
+	until int64
 }
 
 // Marks returns those of a collection, or nil if its rows do not age.
@@ -42,8 +50,11 @@ func (m *Marks) NotePartition(name string) {
 // NoteRow marks a row of a collection that has no partitions as read.
 func (m *Marks) NoteRow(d *table.Declaration, row table.Row) { m.keys[keyText(d, row)] = true }
 
-// HasRow reports whether one has been.
-func (m *Marks) HasRow(d *table.Declaration, row table.Row) bool { return m.keys[keyText(d, row)] }
+// HasRow reports whether one has been, and still counts.
+func (m *Marks) HasRow(d *table.Declaration, row table.Row, now int64) bool {
+	key := keyText(d, row)
+	return m.keys[key] || slices.ContainsFunc(m.sweptKeys, func(swept sweptKeys) bool { return now < swept.until && swept.keys[key] })
+}
 
 func keyText(d *table.Declaration, row table.Row) string {
 	return string(table.Batch(nil).Append(table.Op{Row: row.Pick(d.Key)}))
@@ -72,8 +83,10 @@ func (m *Marks) noteEntry(entry shelfEntry) {
 // Partitions names those that have been read, in order.
 func (m *Marks) Partitions() []string { return slices.Sorted(maps.Keys(m.partitions)) }
 
-// Clear follows a sweep, which has recorded them.
-func (m *Marks) Clear() {
+// Clear follows a sweep, which has recorded them. The rows' marks count for so many more milliseconds.
+func (m *Marks) Clear(now, rowsCountFor int64) {
+	m.sweptKeys = slices.DeleteFunc(m.sweptKeys, func(swept sweptKeys) bool { return now >= swept.until })
+	m.sweptKeys = append(m.sweptKeys, sweptKeys{keys: m.keys, until: now + rowsCountFor})
 	clear(m.partitions)
 	clear(m.entries)
 	m.keys = map[string]bool{}

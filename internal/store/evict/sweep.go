@@ -35,7 +35,7 @@ func (e *Evictor) Sweep(m *wire.Sweep) error {
 	}
 	if m.MadeIn != "" {
 		// Only an owner's sweep knows which of the readers are still there.
-		e.change.AfterCommit(marks.Clear)
+		e.change.AfterCommit(func() { marks.Clear(now, reportDelay) })
 	}
 	mayBeUnreported := marks.AnyRowAt != 0 && now-marks.AnyRowAt < reportDelay
 	if m.ShowsAnyRow || mayBeUnreported {
@@ -124,7 +124,7 @@ func (e *Evictor) evictCoverageUsedBefore(at int64, read *catalog.Marks) error {
 	}
 	count, err := e.deleteRows(func(base *overlay.Base, row table.Row) (bool, error) {
 		isHeld, err := coverage.Holds(row)
-		return base == nil && !isHeld && !read.HasRow(c.Declaration, row), err
+		return base == nil && !isHeld && !read.HasRow(c.Declaration, row, e.change.At), err
 	})
 	if err != nil || count == 0 && !hasDropped {
 		return err
