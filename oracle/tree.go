@@ -204,6 +204,7 @@ func (t *tab) judgeTree(v *pageView, e *page.Result) {
 	w, last := t.w, v.result
 	v.result = e
 	if e.Store == "" {
+		v.hasSeenWhole = false
 		insist(e.Error.Code != "", "M2", "%s is given %s with no store and no error", t.name, v.name)
 		return
 	}
@@ -221,9 +222,10 @@ func (t *tab) judgeTree(v *pageView, e *page.Result) {
 		w.reach("a nested result changes")
 		insist(e.Seq >= last.Seq, "M2", "%s of %s went back from seq %d to %d", v.name, t.name, last.Seq, e.Seq)
 		before := w.books.views[last.Store][last.Seq]
-		wasWhole := hadRows && last.Complete && before.sound["items"].Whole && before.sound["notes"].Whole && !w.onDemand
+		wasWhole := hadRows && v.hasSeenWhole && before.sound["items"].Whole && before.sound["notes"].Whole && !w.onDemand
 		insist(e.Complete || !wasWhole || v.restarted || e.Error.Code != "", "T2", "%s had a complete %s, and now views %v", t.name, v.name, v.shown)
 	}
+	v.hasSeenWhole = e.Complete && (v.hasSeenWhole && !v.restarted || at.states["items"].Whole && at.states["notes"].Whole)
 	v.restarted = false
 	if !e.Complete {
 		return

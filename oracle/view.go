@@ -80,6 +80,9 @@ func statementOf(sql string) (found *statement) {
 
 // A pageView is a subscription to a statement, and the last result that it was given.
 type pageView struct {
+	// hasSeenWhole is true if a nested result has been complete ever since one that came while the store had all rows.
+	// Any other is complete only as long as it needs none of those that are missing.
+	hasSeenWhole bool
 	name string
 	id   uint64
 	*statement

@@ -78,6 +78,12 @@ func (a *nestedAnswer) noteLacking(c *collection.Collection) {
 	}
 }
 
+// isAmidReloadSince reports whether a load has begun since shown, and has not replaced any of its rows yet.
+func (a *nestedAnswer) isAmidReloadSince(shown result) bool {
+	hasSameRows := a.result.evictions == shown.evictions && hasSameRowsEpochs(a.notWhole, shown, a.result)
+	return !a.result.whole && isInLaterEpoch(shown, a.result) && hasSameRows
+}
+
 var errTooManyRows = fault.From(fault.New(fault.TooLarge, "a query's result has over %d rows with all that they include; give its lists a limit", nested.MaxResultRows))
 
 func (q *nestedQuery) latest(shown result) (result, bool) {
@@ -90,6 +96,11 @@ func (q *nestedQuery) latest(shown result) (result, bool) {
 		return shown, shown.err.Code != ""
 	}
 	next := a.result
+	if next.complete && shown.whole && a.isAmidReloadSince(shown) {
+		// This answer needs none of the rows that are being loaded again. The next may, and must then be held (T2).
+		next.whole = true
+		next.readIn = shown.readIn
+	}
 	next.err = cmp.Or(q.err, q.fetches.failure())
 	for _, c := range a.lacking {
 		next.err = cmp.Or(next.err, failureOf(c, c.StoppedError()))
