@@ -72,7 +72,7 @@ var writingMoves = []move{
 	{weight: 8, text: "write TAB churn {1|1|2} # {followed|}; upload uploader FATE {|no-txid}; {deliver A all|deliver A 1|deploy|wait 3s|wait 3s}"},
 	{weight: 3, text: "upload uploader slowly; {deliver A all|deliver A all|kill uploader|freeze uploader|stall uploader|wait 61s}; {deploy|resync A|wake TAB}"},
 	{weight: 4, text: "deliver A all; wait 3s; {answer A|answer A|answer A all slowly}; {wait 3s|wait 31s|server churn 20 #}; answer A"},
-	{weight: 6, only: "electric", text: "deliver A all; write TAB insert 60 VALUE; write TAB delete 60; upload uploader; upload uploader; wait 4s; answer A; deliver A 1"},
+	{weight: 10, only: "electric", text: "deliver A all; write TAB insert 60 VALUE; write TAB delete 60; upload uploader; upload uploader; wait 4s; answer A; deliver A 1"},
 	{weight: 2, text: "write TAB insert 51 VALUE; write TAB update 51 VALUE and insert 52 VALUE; write TAB delete 52 followed; upload uploader rejected; dismiss TAB #"},
 	{weight: 2, text: "view TAB totals; deliver A all; resync A; write TAB churn 1 #"},
 	{weight: 4, only: "page", text: "reserve A IN; write A churn 2 #; {deliver A all|abandon A|reserve A in notes}"},
@@ -97,6 +97,10 @@ var richWritingMoves = []move{
 	{weight: 3, text: "write TAB {update|delete} {1|2} VALUE guarded {|followed}; server update {1|2} VALUE; upload uploader"},
 	{weight: 8, text: "upload uploader FATE {|at-last} {||short} {|||no-txid} {||||lost|slowly}"},
 }
+
+// bumpOfUnstoredRow begins some of those histories, since it needs an empty outbox.
+const bumpOfUnstoredRow = "write A upsert 61 VALUE; write A {update|bump} 61 STEP; write A bump 61 STEP; upload uploader rejected; " +
+	"upload uploader {slowly|lost|}; server set 61 VALUE; deliver A all; deliver A all"
 
 // keyMoves join those in a history where the server sets the keys of items.
 var keyMoves = []move{
@@ -190,7 +194,8 @@ func Generate(seed uint64) Script {
 			setting += " {|no-subsets}"
 		}
 	}
-	if writing && seed/4%2 == 1 {
+	hasRichWrites := writing && seed/4%2 == 1
+	if hasRichWrites {
 		setting, drawn = setting+" {|batches}", slices.Concat(drawn, richWritingMoves)
 		if seed/8%2 == 1 {
 			setting, drawn = setting+" server-keys", slices.Concat(drawn, keyMoves)
@@ -259,6 +264,10 @@ func Generate(seed uint64) Script {
 		}
 	}
 
+	if hasRichWrites && g.IntN(4) == 0 {
+		script = append(script, g.steps(bumpOfUnstoredRow)...)
+	}
+
 	var urn []string
 	for _, m := range drawn {
 		if m.only == "" || m.only == kind {
@@ -270,9 +279,7 @@ func Generate(seed uint64) Script {
 	for range 20 + g.IntN(80) {
 		// Tab A is often the only owner, so it is drawn more often.
 		g.tab = string(g.tabs[max(0, g.IntN(len(g.tabs)+2)-2)])
-		for line := range strings.SplitSeq(urn[g.IntN(len(urn))], "; ") {
-			script = append(script, "maybe "+g.expand(line))
-		}
+		script = append(script, g.steps(urn[g.IntN(len(urn))])...)
 	}
 	if isPartitioned {
 		for i, line := range script {
@@ -285,6 +292,14 @@ func Generate(seed uint64) Script {
 type generator struct {
 	*rand.Rand
 	tabs, tab string
+}
+
+// steps draws those of a move's text. Each is left out if it cannot be taken.
+func (g generator) steps(text string) (steps []string) {
+	for line := range strings.SplitSeq(text, "; ") {
+		steps = append(steps, "maybe "+g.expand(line))
+	}
+	return steps
 }
 
 func (g generator) expand(text string) string {

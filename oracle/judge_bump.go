@@ -75,12 +75,23 @@ func (w *World) judgeBumpedRow(k key, shown int, bases rows, writes []*write, an
 		r, exists := result[k.id]
 		lacksAnchor = lacksAnchor || !exists
 		allowed = append(allowed, r.V)
+		if v, isSet := valueSetBy(k, since); !exists && isSet {
+			allowed = append(allowed, v)
+		}
 	}
 	if lacksAnchor {
 		w.reach("a bump is sent while its row is not stored")
 		allowed = append(allowed, atMostOnce(k, bases, writes)...)
 	}
 	insist(slices.Contains(allowed, shown), "R1", "row %d of %s has v%d, and with each bump once it would have one of %v", k.id, k.collection, shown, allowed)
+}
+
+// valueSetBy returns the V that some writes give a row, if that is the same whatever V the row had.
+func valueSetBy(k key, writes []*write) (v int, isSet bool) {
+	fromZero, _ := overlaid(rows{k.id: {ID: k.id, V: 0}}, k.collection, writes)
+	fromOne, _ := overlaid(rows{k.id: {ID: k.id, V: 1}}, k.collection, writes)
+	r, exists := fromZero[k.id]
+	return r.V, exists && r.V == fromOne[k.id].V
 }
 
 // atMostOnce returns what a row may show if the store has no version from before its bumps were sent: it leaves those out.
