@@ -134,7 +134,7 @@ func TestWhichWritesFailWithAnother(t *testing.T) {
 				for _, e := range entries[1:] {
 					if e.State == outbox.Rejected {
 						failed += e.ID
-						assert.Contains(t, e.Error.Message, "it depends on an earlier write, which failed: ")
+						assert.Contains(t, e.Error.Message, "the write 0 was to insert")
 					}
 				}
 				assert.Equal(t, want.failed, failed)

@@ -124,8 +124,11 @@ func undo(ch *change.Change, write uint64) error {
 // rollBack undoes pending writes that are given up. The later writes to rows that they inserted would go to the server as writes
 // to other people's rows, so they fail too. So do those that have their temporary keys.
 func rollBack(ch *change.Change, givenUp ...outbox.Entry) error {
-	// Apps show a rejection's reason to their users.
-	cause := fault.Error{Code: fault.WriteRejected, Message: "it depends on an earlier write, which failed: " + givenUp[0].Error.Message}
+	first := givenUp[0]
+	cause := fault.Error{
+		Code:    fault.WriteRejected,
+		Message: "it changes or refers to a row that the write " + first.ID + " was to insert, and that write failed: " + first.Error.Message,
+	}
 	for queue := givenUp; len(queue) > 0; queue = queue[1:] {
 		entry := queue[0]
 		if err := OutboxOf(ch).put(entry, outbox.Pending); err != nil {
