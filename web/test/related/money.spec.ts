@@ -33,10 +33,21 @@ const CREATE = TABLES.map(
     INSERT INTO ${table} SELECT id, 100, repeat('.', 50) FROM generate_series(0, ${ACCOUNTS - 1}) id`,
 ).join(';')
 
+// A load ends only when it has caught up with the log, so the writers must not outrun a busy machine's tab.
+const MS_BETWEEN_WIDE_TRANSFERS = 400
+let lastWideTransferAt = 0
+
+/** Returns how many accounts of each table the next transfer changes. */
+function nextWidth(): number {
+  if (Date.now() - lastWideTransferAt < MS_BETWEEN_WIDE_TRANSFERS) return 1
+  lastWideTransferAt = Date.now()
+  return 120
+}
+
 /** The writers leave account 0 to the app. Some transactions span several responses, and some change one table only. */
 function transfer(dice: Dice): string {
   const amount = 1 + dice.below(50)
-  const width = dice.pick([1, 1, 1, 120])
+  const width = nextWidth()
   const add = (table: string, sum: number) => {
     const first = 1 + dice.below(ACCOUNTS - width)
     return `UPDATE ${table} SET balance = balance + ${sum} WHERE id >= ${first} AND id < ${first + width}`
