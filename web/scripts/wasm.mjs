@@ -21,6 +21,9 @@ const WITHOUT_INLINING = ['runtime/...', 'coordinator', 'internal/wire', 'intern
   (path) => `-gcflags=github.com/tabstep/tabstep/${path}=-l`,
 )
 
+// Of Go's two collectors, the older adds less to the runtime's download.
+const SMALLER_COLLECTOR = { GOEXPERIMENT: 'nogreenteagc' }
+
 /**
  * Runs Go in the repository's root, and returns what it prints.
  * @param {string[]} args
@@ -61,7 +64,10 @@ export function buildModules(names, folder, extraFlags = []) {
   const tuned = shouldTune()
   const flags = [...RELEASE_FLAGS, ...WITHOUT_INLINING, ...(tuned ? [WITHOUT_NIL_CHECKS] : []), ...extraFlags]
   const pathOf = (/** @type {string} */ name) => join(folder, `${name}.wasm`)
-  for (const name of names) go(['build', ...flags, '-o', pathOf(name), `./wasm/${name}`], WASM)
+  for (const name of names) {
+    const env = tuned && name === 'runtime' ? { ...WASM, ...SMALLER_COLLECTOR } : WASM
+    go(['build', ...flags, '-o', pathOf(name), `./wasm/${name}`], env)
+  }
   if (tuned) go(['run', './wasm/shrink', ...names.map(pathOf)], NATIVE)
 }
 
