@@ -83,8 +83,8 @@ type pageView struct {
 	// hasSeenWhole is true if a nested result has been complete ever since one that came while the store had all rows.
 	// Any other is complete only as long as it needs none of those that are missing.
 	hasSeenWhole bool
-	name string
-	id   uint64
+	name         string
+	id           uint64
 	*statement
 	shown  []string
 	result *page.Result
