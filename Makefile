@@ -47,8 +47,10 @@ demo: build server ## Serve the demo on PORT, from 100,000 generated issues or f
 	VITE_ELECTRIC='$(ELECTRIC)' npx vite build web/demo --logLevel warn
 	build/tabstep-dev --port $(PORT) --static web/demo/dist --chunk-bytes 2097152 $(if $(ELECTRIC),$(if $(POSTGRES),--postgres '$(POSTGRES)'),--demo 100000)
 
-generate: ## Write web/src/bridge/protocol.ts from the Go types in internal/page
+generate: ## Write web/src/bridge/protocol.ts from the Go types, and the reference's signatures from the package
 	go run ./wasm/protocol
+	$(MAKE) build
+	node web/test/docs/signatures.mjs --write
 
 check: build ## Run the quick checks, for everyday work
 	go test -skip 'Grid|GeneratedHistories|HistoriesWith|CrashAtEveryOperation' ./...
@@ -62,12 +64,13 @@ test: lint test-conformance proxy chromium ## Run the linters and the tests that
 	$(BROWSER_TEST); browser=$$?; \
 	wait $$clockless && exit $$browser
 
-lint: pack $(GOLANGCI) ## Run golangci-lint, Biome, tsc and the package's linters, and compile the docs' samples
+lint: pack $(GOLANGCI) ## Run golangci-lint, Biome, tsc and the package's linters, and check the docs
 	$(GOLANGCI) run --build-tags postgres ./...
 	GOOS=js GOARCH=wasm $(GOLANGCI) run ./wasm/... ./runtime/... ./coordinator/... ./hydration/... ./internal/... ./electric ./server/proxy ./server/proxy/worker
 	npx biome ci --error-on-warnings
 	for project in web/src/workers web/*/tsconfig.json web/test/*/tsconfig.json; do npx tsc -p $$project || exit 1; done
 	node web/test/docs/samples.mjs
+	node web/test/docs/signatures.mjs
 	npx publint --strict build/tabstep-*.tgz
 	npx attw --profile esm-only --format table-flipped build/tabstep-*.tgz
 

@@ -70,8 +70,10 @@ export class ElectricSource extends Opaque {
   readonly #liveSse: boolean
   readonly #columnNames: NonNullable<ElectricOptions['columnNames']>
   readonly #partial: PartialSync
+  /** @internal */
   readonly headers: ElectricOptions['headers']
 
+  /** @internal */
   constructor(settings: ElectricOptions) {
     super()
     checkOptions(
@@ -140,7 +142,7 @@ export class ElectricSource extends Opaque {
     return Object.fromEntries(params)
   }
 
-  /** Describes the source for the runtime. The URL is made absolute here, since a worker does not know the page's. */
+  /** @internal Describes the source for the runtime. The URL is made absolute here, since a worker does not know the page's. */
   resolve(table: Table): ElectricSettings {
     // On a server, createDatabase checks the declaration and requests nothing, so any base will do.
     const url = new URL(this.#url, globalThis.document?.baseURI ?? 'https://server.invalid')
@@ -167,8 +169,8 @@ export class ElectricSource extends Opaque {
   }
 
   /**
-   * Maps the app's column names to the server's, where they differ, sorted by the app's. It throws if any
-   * is wrong.
+   * @internal Maps the app's column names to the server's, where they differ, sorted by the app's. It throws
+   * if any is wrong.
    */
   serverNames(table: Table): Record<string, string> {
     const given = this.#columnNames
@@ -188,6 +190,7 @@ export class ElectricSource extends Opaque {
     return Object.fromEntries(renamed.sort())
   }
 
+  /** @internal */
   async requestHeaders(): Promise<RequestHeaders> {
     const headers = typeof this.headers === 'function' ? await this.headers() : this.headers
     return checkHeaders(headers)

@@ -8,9 +8,11 @@ import { blocks } from './blocks.mjs'
 const FOLDER = 'build/samples'
 /** @type {Record<string, string>} */
 const EXTENSIONS = { ts: 'ts', typescript: 'ts', tsx: 'tsx' }
+/** Its blocks are the package's own declarations, which signatures.mjs checks. */
+const SIGNATURES = join('docs', 'reference', 'signatures.md')
 
 const inDocs = readdirSync('docs', { recursive: true, encoding: 'utf8' }).map((name) => join('docs', name))
-const pages = ['README.md', ...inDocs].filter((path) => path.endsWith('.md'))
+const pages = ['README.md', ...inDocs].filter((path) => path.endsWith('.md') && path !== SIGNATURES)
 const pageOf = new Map()
 
 rmSync(FOLDER, { recursive: true, force: true })
