@@ -30,6 +30,11 @@ declare global {
   const input: HTMLInputElement
   const typed: string
   const user: string
+  const id: string
+  const upload: tabstep.Upload
+  const pool: import('pg').Pool
+  function showMessage(text: string): void
+  function showSignInPage(): void
   function render(rows: readonly unknown[]): void
   function show(count: number): void
   function token(): Promise<string>
