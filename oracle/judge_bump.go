@@ -20,9 +20,12 @@ func (x *write) bumps(k key) bool {
 	return slices.ContainsFunc(x.in(k.collection), func(e edit) bool { return e.verb == "bump" && e.row.ID == k.id })
 }
 
-// judgeBumps judges the V of each row with a bump that may have been sent, and puts that in want. writes
-// has those of the collection that are unsettled or confirmed.
-func (w *World) judgeBumps(name string, bases rows, writes []*write, want rows, now *view) {
+// judgeBumps judges the V of each row with a bump that may have been sent, and puts that in want.
+func (w *World) judgeBumps(name string, bases, want rows, now *view) {
+	// A write that this collection has confirmed keeps its effect, also if it is discarded while it waits for another.
+	writes := slices.DeleteFunc(w.stored("pending", "accepted", "confirmed", "dropped"), func(x *write) bool {
+		return len(x.in(name)) == 0 || x.state == "dropped" && !x.lifted[name]
+	})
 	confirmed := slices.DeleteFunc(slices.Clone(writes), func(x *write) bool { return !x.lifted[name] })
 	unconfirmed := slices.DeleteFunc(slices.Clone(writes), func(x *write) bool { return x.lifted[name] })
 	_, laid := overlaid(nil, name, unconfirmed)

@@ -240,7 +240,7 @@ func (w *World) judgeOverlay(name string, request wire.Body, now *view) {
 		bases = w.withMovingRows(bases, unconfirmed, now)
 	}
 	shown, laid := overlaid(bases, name, unconfirmed)
-	w.judgeBumps(name, bases, writes, shown, now)
+	w.judgeBumps(name, bases, shown, now)
 	insist(maps.Equal(shown, now.shown[name]), "D6", "%s shows %v, not %v", name, now.shown[name].list(), shown.list())
 	now.laid[name] = laid
 
