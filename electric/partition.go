@@ -32,7 +32,12 @@ func (s *Source) narrowToPartition() {
 	for _, i := range s.run.Declaration.PartitionBy {
 		number++
 		params["params["+strconv.Itoa(number)+"]"] = s.columns[i].declared.PostgresText(s.run.Partition[i])
-		conditions = append(conditions, s.columns[i].quotedName()+" = $"+strconv.Itoa(number))
+		operand := s.columns[i].quotedName()
+		if s.columns[i].declared.IsEnum() {
+			// A shape's filter can compare only an enum's text.
+			operand += "::text"
+		}
+		conditions = append(conditions, operand+" = $"+strconv.Itoa(number))
 	}
 	params["where"] = strings.Join(conditions, " AND ")
 }

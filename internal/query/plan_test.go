@@ -2,6 +2,7 @@ package query_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -15,7 +16,7 @@ import (
 	"github.com/tabstep/tabstep/internal/table/tabletest"
 )
 
-var anyType = append([]string{"text", "text", "text", "text", "bpchar", "bool", "int2"}, tabletest.Types...)
+var anyType = append([]string{"text", "text", "text", "text", "bpchar", "bool", "int2", "enum", "enum", "enum", "enum"}, tabletest.Types...)
 
 func mustParse(t *rapid.T, m *querytest.Table, spec query.Spec) query.Query {
 	q, err := query.Parse(m.Declaration, spec)
@@ -138,7 +139,12 @@ func (r *replica) demand(t *rapid.T, spec query.Spec) {
 
 func (r *replica) carryOut(t *rapid.T, plan *query.Plan) {
 	d := r.local.Declaration
-	for asked := range 2 {
+	// An enum can take a subset for each label, and for the others, for NULL and for ties.
+	most := 2
+	if d.Enums() != nil {
+		most = len(tabletest.EnumLabels) + 3
+	}
+	for asked := range most {
 		fetched := plan.Subset
 		// A source may be unable to send the conditions on a column, and then sends no limit.
 		unsent := querytest.Pick(t, -1, -1, -1, 0, 1)
@@ -161,12 +167,13 @@ func (r *replica) carryOut(t *rapid.T, plan *query.Plan) {
 			stored, err := query.DecodeCoverage(d, c.Encode(d))
 			require.NoError(t, err)
 			r.coverage = append(r.coverage, stored)
-			r.premises.Note("ties fetched", asked == 1)
+			r.premises.Note("ties fetched", asked == 1 && d.Enums() == nil)
+			r.premises.Note("a page that spans labels", asked > 1 && c.Through != nil)
 			r.premises.Note("a page that ends on NULL", len(c.Order) > 0 && c.Through[c.Order[0].Column] == table.NullValue)
 			return
 		}
 	}
-	t.Fatal("a plan asked for a third subset")
+	t.Fatal("a plan asked for too many subsets")
 }
 
 func TestAPlanLeavesOutFoldingThatTheServerWouldNotDo(t *testing.T) {
@@ -178,5 +185,44 @@ func TestAPlanLeavesOutFoldingThatTheServerWouldNotDo(t *testing.T) {
 		q, err := query.Parse(notes, query.Spec{Where: &query.FilterSpec{Op: query.ILike, Column: c.column, Values: []json.RawMessage{pattern}}})
 		require.NoError(t, err)
 		require.Equal(t, c.sent, query.NewPlan(notes, q, nil, nil).Subset.Filter.Equal(q.Filter), c)
+	}
+}
+
+func TestAPageOfAnEnumIsAskedForALabelAtATime(t *testing.T) {
+	d, err := table.Declare(table.Spec{Name: "tasks", Key: []string{"id"}, Columns: []table.ColumnSpec{
+		{Name: "id", Type: "int4"}, {Name: "status", Type: "text", Labels: []string{"todo", "doing", "done"}},
+	}})
+	require.NoError(t, err)
+	var server []table.Row
+	for id, status := range slices.Repeat([]string{"todo", "doing", "done", "blocked"}, 30) {
+		server = append(server, table.Row{table.IntValue(int64(id)), table.TextValue(status)})
+	}
+	for text, want := range map[string][]string{
+		`{"orderBy":[{"column":"status"}],"limit":4}`:                                                           {"todo 20"},
+		`{"orderBy":[{"column":"status"}],"limit":24}`:                                                          {"todo 30", "doing 10"},
+		`{"orderBy":[{"column":"status","descending":true}],"limit":24}`:                                        {"blocked 30", "done 10"},
+		`{"orderBy":[{"column":"status"}],"limit":4,"after":{"status":"doing","id":101}}`:                       {"doing 5", "done 15"},
+		`{"orderBy":[{"column":"status"}],"limit":4,"where":{"op":"gt","column":"status","values":["doing"]}}`:  {"done 20"},
+		`{"orderBy":[{"column":"status","descending":true}],"limit":4,"after":{"status":"blocked","id":99}}`:    {"blocked 30", "done 14"},
+		`{"orderBy":[{"column":"status"}],"limit":99,"where":{"op":"in","column":"status","values":["doing"]}}`: {"doing 30"},
+	} {
+		q, err := query.Decode(d, text)
+		require.NoError(t, err)
+		plan := query.NewPlan(d, q, nil, nil)
+		var fetched []string
+		for isDone := false; !isDone; {
+			subset := plan.Subset
+			require.NotRegexp(t, `"(gt|lt)e?","column":"status"|\{"column":"status"`, subset.Encode(d), "the server must not order an enum")
+			rows := slices.DeleteFunc(slices.Clone(server), func(row table.Row) bool { return !subset.Filter.Match(d, row) })
+			if subset.Limit != query.NoLimit {
+				rows = rows[:min(len(rows), subset.Limit)]
+			}
+			for _, row := range rows {
+				plan.NoteRow(row)
+			}
+			fetched = append(fetched, fmt.Sprint(rows[0][1].Bytes, " ", len(rows)))
+			_, isDone = plan.Answered(subset)
+		}
+		require.Equal(t, want, fetched, text)
 	}
 }

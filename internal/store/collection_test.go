@@ -51,6 +51,7 @@ func TestAChangedDeclaration(t *testing.T) {
 		"another index":    {func(s *table.Spec) { s.Indexes = [][]string{{"id", "title"}, {"id", "title"}} }, 1, false, []string{"id"}},
 		"no index":         {func(s *table.Spec) { s.Indexes = nil }, 1, false, nil},
 		"another shape":    {func(s *table.Spec) { s.Shape = "mine" }, 1, true, []string{"title"}},
+		"an enum":          {func(s *table.Spec) { s.Columns[1].Labels = []string{"two"} }, 1, true, []string{"title"}},
 		"another type":     {func(s *table.Spec) { s.Columns[1].Type = "numeric" }, 0, true, []string{"title"}},
 		"another key":      {func(s *table.Spec) { s.Key = []string{"title", "id"} }, 0, true, []string{"title"}},
 		"one column fewer": {func(s *table.Spec) { s.Columns, s.Indexes = s.Columns[:1], nil }, 0, true, nil},

@@ -130,10 +130,13 @@ func (dc declarer) redeclare(c *catalog.Collection, d *table.Declaration, spec s
 			return err
 		}
 	}
-	if keepsRows(old, d) {
-		err = reindex(c, old)
-	} else {
+	switch {
+	case !keepsRows(old, d):
 		err = dc.replaceTables(c, old)
+	case !slices.Equal(old.Enums(), d.Enums()):
+		err = dc.change.Resort(c)
+	default:
+		err = reindex(c, old)
 	}
 	switch {
 	case err != nil:
@@ -165,7 +168,7 @@ func reindex(c *catalog.Collection, old *table.Declaration) error {
 
 // replaceTables leaves a collection with only its unsettled writes, as far as they fit its new columns.
 func (dc declarer) replaceTables(c *catalog.Collection, old *table.Declaration) error {
-	if err := change.CreateTables(c); err != nil {
+	if err := dc.change.CreateTables(c); err != nil {
 		return err
 	}
 	c.AppVersion = dc.change.Info.Version

@@ -13,7 +13,7 @@ import (
 )
 
 // Format is the latest version of the file's layout, which is kept as SQLite's user_version. Format 2 only adds to
-// format 1: temporary keys, and writes of version 2. So a file begins in format 1, and stays there until it needs more.
+// format 1: temporary keys, writes of version 2, and enums. So a file begins in format 1, and stays there until it needs more.
 const Format = 2
 
 // Besides these, the file has a table for each collection, the outbox among them, under its own name.

@@ -19,7 +19,7 @@ import (
 const rounds = 10
 
 // anyType has text more often than the rest, since it has the most operators.
-var anyType = append([]string{"text", "text", "text", "bpchar"}, tabletest.Types...)
+var anyType = append([]string{"text", "text", "text", "bpchar", "enum", "enum"}, tabletest.Types...)
 
 // A watch is a window on a real store, with notices and a reply on their way to it.
 type watch struct {
@@ -206,7 +206,7 @@ func (w *watch) judge(t *rapid.T) {
 // A history has one query, so this tries many more of them, with their limits in SQL.
 func TestSQLiteAndFiltersAgreeWithTheModel(t *testing.T) {
 	querytest.Check(t, rounds, func(t *rapid.T, premises querytest.Premises) {
-		types := querytest.Pick(t, tabletest.Types, tabletest.Types, []string{"text", "bpchar"}, []string{"varchar"})
+		types := querytest.Pick(t, tabletest.Types, tabletest.Types, []string{"text", "bpchar"}, []string{"varchar"}, []string{"enum"})
 		w := &watch{client: connect(t, memoryDisk(), DefaultLimits), model: querytest.NewTable(t, types...)}
 		w.declare(w.model.Spec)
 		var ops table.Batch

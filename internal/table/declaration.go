@@ -51,6 +51,8 @@ type ColumnSpec struct {
 	Type string `json:"type"`
 	// Collation is "C" where the server sorts this text by its bytes, as tabstep does.
 	Collation string `json:"collation,omitempty"`
+	// Labels makes a text column an enum, which sorts in their order.
+	Labels []string `json:"labels,omitempty"`
 }
 
 // A Column is a checked [ColumnSpec].
@@ -74,7 +76,7 @@ type Declaration struct {
 	PartitionBy []int
 	// Layout changes when stored rows stop fitting: with the columns, the key or the partition columns.
 	Layout string
-	// Identity changes with the layout, the shape, the group, a collation or the columns that the server
+	// Identity changes with the layout, the shape, the group, a collation, an enum or the columns that the server
 	// sets, and then the collection resets.
 	Identity string
 	// declared holds the positions of the columns in the order of the spec.
@@ -107,6 +109,13 @@ func declare(spec Spec) (*Declaration, error) {
 			return nil, fault.New(fault.InvalidDeclaration, "%s.%s has the unknown type %q", d.Name, c.Name, c.Type)
 		}
 		portable := !t.Textual() || c.Collation == "C"
+		if len(c.Labels) > 0 {
+			if t.Name != "text" {
+				return nil, fault.New(fault.InvalidDeclaration, "%s.%s is %s, and cannot have labels", d.Name, c.Name, t)
+			}
+			t = t.asEnum(c.Labels)
+			portable = false
+		}
 		d.Columns = append(d.Columns, Column{c.Name, t, portable})
 	}
 	sorting.By(d.Columns, func(a, b Column) int { return strings.Compare(a.Name, b.Name) })
@@ -166,6 +175,9 @@ func declare(spec Spec) (*Declaration, error) {
 		if d.IsServerSet(column) {
 			identity = append(identity, column)
 		}
+	}
+	if enums := d.Enums(); enums != nil {
+		identity = append(identity, enums)
 	}
 	d.Layout = digest(layout)
 	d.Identity = digest(append(identity, d.Layout))

@@ -23,6 +23,8 @@ type kind struct {
 	collation string
 	// textual is true for the text types, whose order on the server depends on a locale.
 	textual bool
+	// labels has those of an enum.
+	labels []string
 }
 
 var kinds = map[string]*kind{

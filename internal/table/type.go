@@ -59,6 +59,8 @@ func (t Type) Textual() bool { return t.kind.textual }
 // is empty if SQLite's own order is right. The names are part of the file format.
 func (t Type) Collation() string {
 	switch {
+	case t.Array && t.IsEnum():
+		return "pg_" + t.kind.collation + "_array"
 	case t.Array && t.Ordered():
 		return "pg_" + t.Name + "_array"
 	case t.kind.collation != "":

@@ -63,8 +63,11 @@ func NewTable(t *rapid.T, types ...string) *Table {
 	for i := range Pick(t, 1, 2, 3, 4) {
 		scalar := Pick(t, types...)
 		column, all := table.ColumnSpec{Name: fmt.Sprint("c", i), Type: scalar, Collation: Pick(t, "", "C")}, tabletest.Scalars(scalar)
+		if scalar == "enum" {
+			column.Type, column.Labels = "text", tabletest.EnumLabels
+		}
 		if Pick(t, false, false, true) {
-			column.Type, all = scalar+"[]", tabletest.Arrays(scalar)
+			column.Type, all = column.Type+"[]", tabletest.Arrays(scalar)
 		}
 		values := Pick(t, all, some(t, 2, 5, func() tabletest.Datum { return Pick(t, all...) }))
 		if tabletest.Ordered(scalar) {

@@ -107,6 +107,10 @@ func (m *Table) compare(column string, a, b tabletest.Datum) int {
 // operand finds the sample that a cell stands for.
 func (m *Table) operand(column string, cell json.RawMessage) tabletest.Datum {
 	values := m.values[column]
+	if m.column(column).Type.Labels() != nil {
+		// A plan names labels that no row has.
+		values = tabletest.Scalars("enum")
+	}
 	if string(cell) == tabletest.Null.Cell {
 		return tabletest.Null
 	}

@@ -4,6 +4,7 @@ package change
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/tabstep/tabstep/internal/outbox"
@@ -117,7 +118,7 @@ func (ch *Change) Add(c *catalog.Collection) error {
 			return err
 		}
 	}
-	if err := CreateTables(c); err != nil {
+	if err := ch.CreateTables(c); err != nil {
 		return err
 	}
 	return ch.Save(c)
@@ -133,7 +134,12 @@ func (ch *Change) NeedFormat2() error {
 }
 
 // CreateTables makes a collection's tables anew, empty and with their indexes.
-func CreateTables(c *catalog.Collection) error {
+func (ch *Change) CreateTables(c *catalog.Collection) error {
+	if c.Declaration.Enums() != nil {
+		if err := ch.NeedFormat2(); err != nil {
+			return err
+		}
+	}
 	if err := c.Table().Create(true); err != nil {
 		return err
 	}
@@ -146,6 +152,30 @@ func CreateTables(c *catalog.Collection) error {
 		}
 	}
 	return c.Table().BuildIndexes()
+}
+
+// Resort makes a collection's tables anew with all that they hold, because the order of an enum has changed.
+// SQLite cannot change a column's collation in place. The rows' tags are lost, so the collection must then be reset.
+func (ch *Change) Resort(c *catalog.Collection) error {
+	tables := []string{c.Table().Quoted()}
+	if !c.Declaration.Spec.Local {
+		tables = append(tables, overlay.BasesTable(c.Table()))
+	}
+	var setAside, putBack string
+	for i, name := range tables {
+		setAside += fmt.Sprintf("create table tabstep_resorted_%d as select * from %s;", i, name)
+		putBack += fmt.Sprintf("insert into %s select * from tabstep_resorted_%d; drop table tabstep_resorted_%[2]d;", name, i)
+	}
+	if err := ch.DB.Exec(setAside); err != nil {
+		return err
+	}
+	if err := ch.CreateTables(c); err != nil {
+		return err
+	}
+	if err := ch.DB.Exec(putBack); err != nil {
+		return err
+	}
+	return c.Table().Search().Build()
 }
 
 // Writer returns a writer whose rows are listed in a draft of the notice.

@@ -49,8 +49,8 @@ type Bases struct {
 	findByKey string
 }
 
-// basesTable returns the name of the table of bases as SQL, which the file format fixes.
-func basesTable(t rows.Table) string { return sqlite.Quote("tabstep_aside_" + t.Declaration.Name) }
+// BasesTable returns the name of the table of bases as SQL, which the file format fixes.
+func BasesTable(t rows.Table) string { return sqlite.Quote("tabstep_aside_" + t.Declaration.Name) }
 
 // keyColumns returns the names that the table of bases has for the columns of the key.
 func keyColumns(t rows.Table) []string {
@@ -73,19 +73,19 @@ func Create(t rows.Table) error {
 		definitions[i] = names[i] + rows.ColumnDefinition(d.Columns[column].Type)
 	}
 	return t.DB.Exec(fmt.Sprintf("create table %s (slot integer primary key, base blob, %s, unique (%s))",
-		basesTable(t), strings.Join(definitions, ", "), strings.Join(names, ", ")))
+		BasesTable(t), strings.Join(definitions, ", "), strings.Join(names, ", ")))
 }
 
 // Drop removes the table of bases, if it exists.
-func Drop(t rows.Table) error { return t.DB.Exec("drop table if exists " + basesTable(t)) }
+func Drop(t rows.Table) error { return t.DB.Exec("drop table if exists " + BasesTable(t)) }
 
 // BasesOf returns the bases of a table. A shadow has none, since it holds only the server's rows.
 func BasesOf(t rows.Table) (*Bases, error) {
 	if t.Declaration.Spec.Local || !t.IsVisible() {
 		return &Bases{table: t, isEmpty: true}, nil
 	}
-	hasAny, err := t.DB.Exists("select 1 from " + basesTable(t) + " limit 1")
-	findByKey := "select slot, base from " + basesTable(t) + " where " + strings.Join(keyColumns(t), " = ? and ") + " = ?"
+	hasAny, err := t.DB.Exists("select 1 from " + BasesTable(t) + " limit 1")
+	findByKey := "select slot, base from " + BasesTable(t) + " where " + strings.Join(keyColumns(t), " = ? and ") + " = ?"
 	return &Bases{table: t, isEmpty: !hasAny, findByKey: findByKey}, err
 }
 
@@ -116,7 +116,7 @@ func (b *Bases) IsInserted(row table.Row) (bool, error) {
 
 // At returns the base in a slot.
 func (b *Bases) At(slot table.Value) (*Base, error) {
-	found, err := b.table.DB.Rows("select slot, base from "+basesTable(b.table)+" where slot = ?", slot)
+	found, err := b.table.DB.Rows("select slot, base from "+BasesTable(b.table)+" where slot = ?", slot)
 	if len(found) == 0 {
 		return nil, errors.Join(errDamaged, err)
 	}
@@ -125,7 +125,7 @@ func (b *Bases) At(slot table.Value) (*Base, error) {
 
 // Each visits every base. The visitor may change them.
 func (b *Bases) Each(visit func(*Base) error) error {
-	slots, err := b.table.DB.Rows("select slot from " + basesTable(b.table) + " order by slot")
+	slots, err := b.table.DB.Rows("select slot from " + BasesTable(b.table) + " order by slot")
 	if err != nil {
 		return err
 	}
@@ -145,7 +145,7 @@ func (b *Bases) Each(visit func(*Base) error) error {
 func (b *Bases) add(serverRow table.Op, key table.Row) (*Base, error) {
 	db := b.table.DB
 	args := b.table.Declaration.AppendKey([]table.Value{table.NullValue, sqlite.OpBlob(serverRow)}, key)
-	if err := db.Run("insert into "+basesTable(b.table)+" values "+sqlite.Parameters(len(args)), args...); err != nil {
+	if err := db.Run("insert into "+BasesTable(b.table)+" values "+sqlite.Parameters(len(args)), args...); err != nil {
 		return nil, err
 	}
 	b.isEmpty = false
@@ -157,11 +157,11 @@ func (b *Bases) save(base *Base) error {
 	if base.Pinned != nil {
 		stored.Bytes += sqlite.OpBlob(table.Op{Verb: table.Update, Row: base.Pinned}).Bytes
 	}
-	return b.table.DB.Run("update "+basesTable(b.table)+" set base = ? where slot = ?", stored, base.Slot)
+	return b.table.DB.Run("update "+BasesTable(b.table)+" set base = ? where slot = ?", stored, base.Slot)
 }
 
 func (b *Bases) remove(base *Base) error {
-	return b.table.DB.Run("delete from "+basesTable(b.table)+" where slot = ?", base.Slot)
+	return b.table.DB.Run("delete from "+BasesTable(b.table)+" where slot = ?", base.Slot)
 }
 
 func (b *Bases) decode(row table.Row) (*Base, error) {

@@ -27,13 +27,23 @@ func (d Datum) IsNull() bool { return d.rank == Null.rank }
 // Types lists the scalar types.
 var Types = slices.Sorted(maps.Keys(samplesByType))
 
+// EnumLabels are those of the type that [Scalars] calls "enum". Its samples also have some that are not declared.
+var (
+	EnumLabels       = []string{"todo", "doing", "", "done", "NULL"}
+	undeclaredLabels = []string{"Blocked", "archived", "zombie"}
+)
+
 // Ordered reports whether values of the named scalar type can be compared.
 func Ordered(name string) bool { return name != "json" && name != "jsonb" }
 
 // Scalars returns the samples of a scalar type in ascending order.
 func Scalars(name string) (data []Datum) {
 	rank := 0
-	for _, s := range samplesByType[name] {
+	samples := samplesByType[name]
+	if name == "enum" {
+		samples = texts(slices.Concat(EnumLabels, undeclaredLabels)...)
+	}
+	for _, s := range samples {
 		if !s.tie {
 			rank++
 		}

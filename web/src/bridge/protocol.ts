@@ -792,6 +792,8 @@ export interface ColumnSpec {
   type: string
   /** Collation is "C" where the server sorts this text by its bytes, as tabstep does. */
   collation?: string | undefined
+  /** Labels makes a text column an enum, which sorts in their order. */
+  labels?: string[] | undefined
 }
 
 /** StatusSpec is how a collection's source is doing. */
