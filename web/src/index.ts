@@ -29,6 +29,7 @@ export { add, increment, merge, type RelativeChange, remove, type Update } from 
 export { toTimestamp } from './schema/datetimes.js'
 export { collection, type Declaration, type Schema } from './schema/declaration.js'
 export type { PartitionValue } from './schema/partitions.js'
+export { arrayOf, enumOf, jsonb, nullable, type PreciseType } from './schema/precise-types.js'
 export type {
   Include,
   IncludeOf,
@@ -39,6 +40,7 @@ export type {
   RowOf,
   WhereOf,
 } from './schema/relation-types.js'
+export type { StandardSchema } from './schema/standard-schema.js'
 export { isPending } from './schema/table.js'
 export type {
   Columns,

@@ -13,6 +13,7 @@ import {
   warnOfUntiedKeys,
 } from '../schema/server-set.js'
 import type { Columns, Key, NewRow, Patch } from '../schema/types.js'
+import { checkWrittenValues } from '../schema/written-values.js'
 
 export interface ExpectOptions<C extends Columns> {
   /** Values that the row must have. Otherwise the write is rejected, here or on the server. */
@@ -94,6 +95,7 @@ export class Edits {
     const cells = table.encodeUpdate(key, values)
     const expect = encodeExpect(declared, options)
     const setNames = Object.keys(cells).filter((name) => !table.key.includes(name))
+    checkWrittenValues(table, values, setNames)
     const isLost = setNames.length > 0 && setNames.every((name) => spec.serverSet?.includes(name))
     if (isLost && changes.length === 0 && !this.#isPrediction) {
       const message = `the server sets ${table.name}.${setNames[0]}, so this update would upload nothing; to write that column, take it out of serverSet`
@@ -119,7 +121,11 @@ export class Edits {
 }
 
 function encodeNewRow(declared: DeclaredCollection, row: unknown): Edit['row'] {
-  return declared.table.encodeRow(fillDefaults(checkedCopy(declared, row), declared.defaults))
+  const { table, defaults } = declared
+  const values = fillDefaults(checkedCopy(declared, row), defaults)
+  const cells = table.encodeRow(values)
+  checkWrittenValues(table, values, Object.keys(values))
+  return cells
 }
 
 /** It returns undefined if the options expect nothing. */

@@ -3,8 +3,10 @@
 import { isPlainObject } from '../base/check.js'
 import { showValue, TabstepError } from '../base/errors.js'
 import type { ChangeSpec } from '../bridge/protocol.js'
-import { type Column, isOrdered, type Table } from './table.js'
-import type { Columns, Input, Json } from './types.js'
+import type { PreciseType } from './precise-types.js'
+import { type Column, isOrdered, showType, type Table } from './table.js'
+import type { Columns, Input, Json, NotNull } from './types.js'
+import { checkMergedFields, checkWrittenValue } from './written-values.js'
 
 type Kind = 'increment' | 'add' | 'remove' | 'merge'
 
@@ -51,7 +53,7 @@ export function remove<Element>(...elements: Element[]): RelativeChange<'remove'
 }
 
 /** Sets these fields at the top level of a JSON object, and keeps its others. */
-export function merge(fields: JsonFields): RelativeChange<'merge', JsonFields> {
+export function merge<Fields extends object = JsonFields>(fields: Fields): RelativeChange<'merge', Fields> {
   return new RelativeChange('merge', fields)
 }
 
@@ -60,17 +62,32 @@ type JsonFields = { readonly [name: string]: Json | undefined }
 const NUMBER_TYPES = ['int2', 'int4', 'int8', 'float4', 'float8', 'numeric'] as const
 
 /** The relative changes that a column of the type `T` takes. */
-type ChangeOf<T> = T extends `${infer U}?`
-  ? ChangeOf<U>
-  : T extends 'json' | 'jsonb'
-    ? RelativeChange<'merge', JsonFields>
-    : T extends `json${string}`
-      ? never
-      : T extends `${string}[]`
-        ? RelativeChange<'add' | 'remove', Input<T>>
-        : T extends (typeof NUMBER_TYPES)[number]
-          ? RelativeChange<'increment', Input<T>>
-          : never
+type ChangeOf<T> = T extends PreciseType
+  ? PreciseChangeOf<NotNull<T>>
+  : T extends `${infer U}?`
+    ? ChangeOf<U>
+    : T extends 'json' | 'jsonb'
+      ? RelativeChange<'merge', JsonFields>
+      : T extends `json${string}`
+        ? never
+        : T extends `${string}[]`
+          ? RelativeChange<'add' | 'remove', Input<T>>
+          : T extends (typeof NUMBER_TYPES)[number]
+            ? RelativeChange<'increment', Input<T>>
+            : never
+
+type PreciseChangeOf<T> =
+  T extends PreciseType<'jsonb', infer Shape>
+    ? RelativeChange<'merge', SomeFields<Shape>>
+    : T extends PreciseType<'enum[]'>
+      ? RelativeChange<'add' | 'remove', Input<T>>
+      : never
+
+type SomeFields<Shape> = Shape extends readonly unknown[]
+  ? never
+  : Shape extends object
+    ? { readonly [Name in keyof Shape]?: Shape[Name] | undefined }
+    : never
 
 /** What an update does: for each of some columns, a new value or a relative change. */
 export type Update<C extends Columns> = {
@@ -117,9 +134,13 @@ export function encodeChange(table: Table, name: string, { kind, operand }: Rela
   const rule = RULES[kind]
   const refuse = (why: string) =>
     new TabstepError('invalid-value', `${kind}() cannot change ${table.name}.${name}: it ${why}`)
-  if (!rule.fits(column)) throw refuse(`is for ${rule.columns}, and that column is ${column.type}`)
+  if (!rule.fits(column)) throw refuse(`is for ${rule.columns}, and that column is ${showType(column)}`)
   if (table.key.includes(name)) throw refuse('is not for a key column')
   const problem = rule.problem(operand)
   if (problem) throw refuse(problem)
-  return { column: name, kind, operand: table.encodeValue(column, operand) }
+  const cell = table.encodeValue(column, operand)
+  // An element that the app does not know can still be removed.
+  if (kind === 'add') checkWrittenValue(table, column, operand)
+  if (kind === 'merge') checkMergedFields(table, column, operand as Record<string, unknown>)
+  return { column: name, kind, operand: cell }
 }

@@ -3,6 +3,7 @@ import type { Source } from '../api/source.js'
 import { checkOptions, isPlainObject, suggestName } from '../base/check.js'
 import { showValue, TabstepError } from '../base/errors.js'
 import type { CollectionSpec, ElectricSettings } from '../bridge/protocol.js'
+import { PreciseType } from './precise-types.js'
 import type { Nothing, Relations } from './relation-types.js'
 import {
   addIndexUnlessServed,
@@ -13,9 +14,10 @@ import {
   toRelationSpec,
 } from './relations.js'
 import { checkServerSet, linkKeyRefs } from './server-set.js'
-import { type Column, isOrdered, isTextual, Table } from './table.js'
+import { type Column, isOrdered, isTextual, showType, Table } from './table.js'
 import type { Columns, Input, KeyColumns, Name, NewRow, OrderedName, ScalarType, TextName } from './types.js'
 import { codecs } from './values.js'
+import { checkWrittenValue } from './written-values.js'
 
 export interface Declaration<
   C extends Columns,
@@ -101,9 +103,10 @@ export function checkCollections(collections: unknown): DeclaredCollection[] {
 function toDeclaredCollection(declaration: ReturnType<typeof checkDeclaration>): DeclaredCollection {
   const { table, indexes, collate, search, defaults, serverSet, migrate, source } = declaration
   const electric = source instanceof ElectricSource ? source.resolve(table) : undefined
-  const columns = table.columns.map(({ name, type }) => ({
+  const columns = table.columns.map(({ name, type, labels }) => ({
     name,
     type,
+    ...(labels && { labels: [...labels] }),
     ...(collate.includes(name) && { collation: 'C' as const }),
   }))
   const spec: CollectionSpec = {
@@ -262,6 +265,9 @@ const TYPE_ALIASES = new Map(
 
 /** Takes a type such as `text[]?` apart. It throws if there is no such type. */
 export function parseColumn(name: string, type: unknown): Column {
+  if (type instanceof PreciseType) {
+    return { ...parseColumn(name, type.stored), labels: type.labels, schema: type.schema }
+  }
   const text = typeof type === 'string' ? type : ''
   const [, scalar = '', array, nullable] = /^(.*?)(\[\])?(\?)?$/.exec(text) ?? []
   if (!Object.hasOwn(codecs, scalar)) {
@@ -291,7 +297,7 @@ function checkSearchColumns(table: Table, names: unknown): string[] {
   for (const name of names) {
     const column = table.column(name)
     if (!isTextual(column))
-      throw invalidDeclaration(`search takes text columns, and "${name}" is ${column.type}`)
+      throw invalidDeclaration(`search takes text columns, and "${name}" is ${showType(column)}`)
   }
   return [...new Set(names)]
 }
@@ -304,6 +310,7 @@ function checkDefaults(table: Table, defaults: unknown): Record<string, unknown>
     if (typeof value === 'function' || isCheckedWhenUsed(column)) continue
     // Encoding throws if the value does not fit the column.
     table.encodePatch({ [name]: value })
+    checkWrittenValue(table, column, value)
   }
   return { ...defaults }
 }

@@ -4,7 +4,7 @@ import { isPlainObject, suggestName } from '../base/check.js'
 import { showValue, TabstepError } from '../base/errors.js'
 import type { Cell, CollectionSpec, FilterSpec, Operator, QuerySpec, TermSpec } from '../bridge/protocol.js'
 import { MAX_FILTER_CONDITIONS, MAX_FILTER_DEPTH, MAX_FILTER_VALUES } from '../bridge/protocol.js'
-import { type Column, isOrdered, isTextual, type Table } from './table.js'
+import { type Column, isOrdered, isTextual, showType, type Table } from './table.js'
 
 const OPERATORS: Operator[] = [
   'eq',
@@ -172,7 +172,7 @@ function toCondition(table: Table, column: Column, op: string, operand: unknown)
   }
   if (op === 'like' || op === 'ilike' || op === 'contains') {
     if (!isTextual(column) || column.array)
-      throw invalidQuery(`${op} does not apply to ${fullName}, which is ${column.type}`)
+      throw invalidQuery(`${op} does not apply to ${fullName}, which is ${showType(column)}`)
     if (op !== 'contains' && endsInLoneBackslash(operand)) {
       throw invalidQuery(`the pattern on ${fullName} ends in a backslash that escapes nothing`)
     }

@@ -42,7 +42,7 @@ export function checkServerSet(
     const column = table.column(name)
     const label = `"${name}" is serverSet`
     if (table.key.includes(name)) {
-      const temporaryKey = column.array ? undefined : TEMPORARY_KEYS[column.scalar]
+      const temporaryKey = column.array || column.labels ? undefined : TEMPORARY_KEYS[column.scalar]
       if (!temporaryKey) throw invalid(`the key column ${label}, so it must be an integer, a uuid or text`)
       defaults[name] ??= temporaryKey
     } else if (!column.nullable && defaults[name] === undefined) {

@@ -3,6 +3,7 @@ import { showValue, TabstepError } from '../base/errors.js'
 import type { Cell } from '../bridge/protocol.js'
 import { MAX_ARRAY_DIMENSIONS } from '../bridge/protocol.js'
 import { json } from './json.js'
+import type { StandardSchema } from './standard-schema.js'
 import type { ScalarType } from './types.js'
 import { areEqual, codecs, decode, describeRefused, toComparable } from './values.js'
 
@@ -13,6 +14,10 @@ export interface Column {
   scalar: ScalarType
   array: boolean
   nullable: boolean
+  /** An enum is text with these labels. */
+  labels?: readonly string[] | undefined
+  /** What the app's own JSON is checked with. */
+  schema?: StandardSchema | undefined
 }
 
 const pendingRows = new WeakSet<object>()
@@ -60,7 +65,7 @@ export class Table {
   encodeValue(column: Column, value: unknown): Cell {
     const codec = codecs[column.scalar]
     const invalid = (got: string, expects: string) => {
-      const declared = `${this.name}.${column.name} is declared as ${column.type}`
+      const declared = `${this.name}.${column.name} is declared as ${showType(column)}`
       return new TabstepError('invalid-value', `${declared} and takes ${expects}, not ${got}`)
     }
     const encodeScalar = (scalar: unknown) => {
@@ -106,7 +111,7 @@ export class Table {
       if (value === undefined && !column.nullable) {
         throw new TabstepError(
           'invalid-value',
-          `a row of ${this.name} lacks its column "${column.name}", which is ${column.type}`,
+          `a row of ${this.name} lacks its column "${column.name}", which is ${showType(column)}`,
         )
       }
       const isNull = column.nullable && (value === undefined || value === null)
@@ -204,7 +209,12 @@ function dimensionsOf(cell: Cell): number[] | undefined {
 }
 
 export function isTextual(column: Column): boolean {
-  return ['text', 'varchar', 'bpchar'].includes(column.scalar)
+  return ['text', 'varchar', 'bpchar'].includes(column.scalar) && !column.labels
+}
+
+/** Names a column's type for a message. */
+export function showType({ type, labels }: Column): string {
+  return labels ? type.replace('text', 'enum') : type
 }
 
 /** Whether a column's values can be sorted and compared, which is so for all but JSON. */

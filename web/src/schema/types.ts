@@ -1,5 +1,6 @@
 // The types that are inferred from a declaration.
 
+import type { PreciseType } from './precise-types.js'
 import type { IncludeOption, NestedRowInput, Nothing, RelatedConditions } from './relation-types.js'
 
 export type Json = string | number | boolean | null | Json[] | { [key: string]: Json }
@@ -33,7 +34,10 @@ export type ScalarType = keyof Scalars
 /** A Postgres type name, with `[]` for an array and then `?` if it may be null. */
 export type ColumnType = `${ScalarType}${'' | '[]'}${'' | '?'}`
 
-export type Columns = Record<string, ColumnType>
+export type Columns = Record<string, ColumnType | PreciseType>
+
+/** A column's type as a name, such as `enum[]?`. */
+export type TypeName<T> = T extends PreciseType<infer Name> ? Name : T
 
 export type Name<C extends Columns> = keyof C & string
 
@@ -41,29 +45,42 @@ type Text = 'text' | 'varchar' | 'bpchar'
 
 /** The columns whose type starts with one of `S`. */
 type NameOf<C extends Columns, S extends string> = {
-  [N in Name<C>]: Extract<C[N], `${S}${string}`> extends never ? never : N
+  [N in Name<C>]: Extract<TypeName<C[N]>, `${S}${string}`> extends never ? never : N
 }[Name<C>]
 
 export type TextName<C extends Columns> = NameOf<C, Text>
 
 /** The columns that have an order, which is all but JSON. */
-export type OrderedName<C extends Columns> = NameOf<C, Exclude<ScalarType, 'json' | 'jsonb'>>
+export type OrderedName<C extends Columns> = NameOf<C, Exclude<ScalarType, 'json' | 'jsonb'> | 'enum'>
 
 export type KeyColumns<C extends Columns> = Name<C> | readonly Name<C>[]
 
 /** What a row holds in a column of the type `T`. */
-export type Value<T> = T extends `${infer U}?`
-  ? Value<U> | null
-  : T extends `${infer U}[]`
-    ? Value<U>[]
-    : Scalars[T & ScalarType][0]
+export type Value<T> =
+  T extends PreciseType<infer Name, infer Scalar>
+    ? Wrapped<Name, Scalar, Scalar[]>
+    : T extends `${infer U}?`
+      ? Value<U> | null
+      : T extends `${infer U}[]`
+        ? Value<U>[]
+        : Scalars[T & ScalarType][0]
 
 /** What a write or a filter may give for a column of the type `T`. */
-export type Input<T> = T extends `${infer U}?`
-  ? Input<U> | null
-  : T extends `${infer U}[]`
-    ? readonly Input<U>[]
-    : Scalars[T & ScalarType][number]
+export type Input<T> =
+  T extends PreciseType<infer Name, infer Scalar>
+    ? Wrapped<Name, Scalar, readonly Scalar[]>
+    : T extends `${infer U}?`
+      ? Input<U> | null
+      : T extends `${infer U}[]`
+        ? readonly Input<U>[]
+        : Scalars[T & ScalarType][number]
+
+/** Picks one value or a list of them, and adds null, as a type's name says. */
+type Wrapped<Name, One, List> = Name extends `${infer U}?`
+  ? Wrapped<U, One, List> | null
+  : Name extends `${string}[]`
+    ? List
+    : One
 
 export type Row<C extends Columns> = { readonly [N in keyof C]: Value<C[N]> }
 
@@ -72,7 +89,7 @@ export type RowInput<C extends Columns> = NewRow<C>
 
 /** A row to insert. The columns `D`, which have defaults, may be left out too. */
 export type NewRow<C extends Columns, D = never> = {
-  [N in keyof C as C[N] extends `${string}?` ? never : N extends D ? never : N]: Input<C[N]>
+  [N in keyof C as TypeName<C[N]> extends `${string}?` ? never : N extends D ? never : N]: Input<C[N]>
 } & Patch<C>
 
 export type Patch<C extends Columns> = { -readonly [N in keyof C]?: Input<C[N]> | undefined }
@@ -93,7 +110,12 @@ export type StoredKey<C extends Columns, K> = K extends readonly [infer Only ext
     : Value<C[K & keyof C]>
 
 /** A column's type without its `?`. */
-type NotNull<T> = T extends `${infer U}?` ? U : T
+export type NotNull<T> =
+  T extends PreciseType<`${infer Name}?`, infer Scalar>
+    ? PreciseType<Name, Scalar>
+    : T extends `${infer U}?`
+      ? U
+      : T
 
 interface Comparisons<V> {
   eq?: V | null
@@ -106,13 +128,17 @@ interface Comparisons<V> {
   notIn?: readonly (V | null)[]
 }
 
-type Condition<T> = T extends `json${string}`
+type ArrayCondition<List, Element> = List | null | (Comparisons<List> & { contains?: Element | List })
+
+type Condition<T> = T extends `json${string}` | PreciseType<`json${string}`>
   ? null | { eq?: null; ne?: null }
-  : T extends `${infer U}[]`
-    ? Input<T> | null | (Comparisons<Input<T>> & { contains?: Input<U> | Input<T> })
-    : T extends Text
-      ? string | null | (Comparisons<string> & { like?: string; ilike?: string; contains?: string })
-      : Input<T> | null | Comparisons<Input<T>>
+  : T extends PreciseType<'enum[]', infer Label>
+    ? ArrayCondition<Input<T>, Label>
+    : T extends `${infer U}[]`
+      ? ArrayCondition<Input<T>, Input<U>>
+      : T extends Text
+        ? string | null | (Comparisons<string> & { like?: string; ilike?: string; contains?: string })
+        : Input<T> | null | Comparisons<Input<T>>
 
 type Conditions<C extends Columns> = { -readonly [N in keyof C]?: Condition<NotNull<C[N]>> }
 

@@ -8,7 +8,7 @@ export type RangeOp = 'gt' | 'gte' | 'lt' | 'lte'
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/
 
 export function isPlainText(column: Column): boolean {
-  return !column.array && (column.scalar === 'text' || column.scalar === 'varchar')
+  return !column.array && !column.labels && (column.scalar === 'text' || column.scalar === 'varchar')
 }
 
 /** Whether the order of a column's plain values is the same on both sides, given that strings sort lexically. */
