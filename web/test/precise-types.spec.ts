@@ -1,5 +1,10 @@
 import { expect, test } from './fixture/index.js'
 
+/** A collection that the compiler lets a test misuse. */
+type Untyped = Record<'insert' | 'upsert' | 'update', (...args: unknown[]) => unknown> & {
+  query(options?: object): { once(): Promise<unknown> }
+}
+
 test("the app's writes are checked against labels and schemas, and stored rows are not", async ({
   visit,
 }) => {
@@ -17,7 +22,8 @@ test("the app's writes are checked against labels and schemas, and stored rows a
     } as never)
     await loose.close()
 
-    const validate = (value) => {
+    const validate = (given: unknown) => {
+      const value = given as Record<string, unknown>
       const wrong = ['color', 'stars'].filter(
         (name) => typeof value[name] !== (name === 'color' ? 'string' : 'number'),
       )
@@ -27,8 +33,8 @@ test("the app's writes are checked against labels and schemas, and stored rows a
     }
     const status = enumOf('todo', 'done')
     const meta = nullable(jsonb({ '~standard': { validate } }))
-    const { items } = (await openWith({ id: 'int4', status, tags: arrayOf(status), meta }))
-      .collections as never
+    const precise = await openWith({ id: 'int4', status, tags: arrayOf(status), meta })
+    const items = precise.collections.items as unknown as Untyped
     const kept = await items.query().once()
     const failures = []
     for (const write of [
@@ -75,7 +81,10 @@ test("the app's writes are checked against labels and schemas, and stored rows a
 test('a precise type that is wrong is refused by name', async ({ visit }) => {
   const tab = await visit()
   const failures = await tab.run(() => {
-    const { arrayOf, collection, enumOf, jsonb, nullable } = tabstep as never
+    const { arrayOf, collection, enumOf, jsonb, nullable } = tabstep as unknown as Record<
+      'arrayOf' | 'collection' | 'enumOf' | 'jsonb' | 'nullable',
+      (...args: unknown[]) => unknown
+    >
     const columns = { id: 'int4', status: enumOf('a') }
     const mistakes = [
       () => enumOf(),
