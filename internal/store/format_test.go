@@ -86,8 +86,19 @@ func recordFixture(t *testing.T) {
 
 func format2Specs() []table.Spec { return append(listSpecs("int4"), tasks()) }
 
+// stages is a local collection with an index on an enum.
+func stages() table.Spec {
+	spec := drafts()
+	spec.Name = "stages"
+	spec.Columns[1].Labels = []string{"todo", "doing", "done"}
+	return spec
+}
+
 // recordFormat2 leaves in a file all that format 2 adds.
 func recordFormat2(c *client) {
+	c.must(&wire.Declare{Version: 7, Specs: declaring(stages()).Specs})
+	c.must(inserting("stages", stages(), note(1, "done"), note(2, "todo")))
+
 	b := &board{client: c}
 	b.deploy(format2Specs()...)
 	b.sync("", votesAre(10))
@@ -197,6 +208,14 @@ func TestWhatFormat2AddsIsReadBack(t *testing.T) {
 	b.accept("waiting", "46", realKey("lists", -3, 32))
 	assert.Equal(t, `[31,32,1] [32,null,1]`, b.rowsIn("lists"))
 	assert.Equal(t, `[{"collection":"lists","op":"update","key":{"id":31},"values":{"parent":32},"expect":{"parent":null}}]`, b.opsOf("referrer"))
+}
+
+func TestAnEnumOfFormat2KeepsItsOrder(t *testing.T) {
+	c := openFixture(t, 2)
+	c.must(&wire.Declare{Version: 7, Specs: declaring(stages()).Specs})
+	require.Empty(t, c.notices, "declaring what is stored changed it")
+	c.must(inserting("later", stages(), note(3, "doing")))
+	assert.Equal(t, []string{"todo", "doing", "done"}, c.sql(0, "select title from stages order by title"))
 }
 
 // R3
