@@ -212,6 +212,7 @@ func TestWhatFormat2AddsIsReadBack(t *testing.T) {
 
 func TestAnEnumOfFormat2KeepsItsOrder(t *testing.T) {
 	c := openFixture(t, 2)
+	c.d, _ = table.Declare(stages())
 	c.must(&wire.Declare{Version: 7, Specs: declaring(stages()).Specs})
 	require.Empty(t, c.notices, "declaring what is stored changed it")
 	c.must(inserting("later", stages(), note(3, "doing")))
