@@ -7,6 +7,7 @@ import type { Session } from '../tabs/session.js'
 import { pause, whenAborted } from '../tabs/signals.js'
 import { warnIfStalled } from '../tabs/silent-holders.js'
 import { betweenWipes } from '../tabs/wipe-marker.js'
+import { replaceAfterEdit } from './hot-reload.js'
 import type { CheckedOptions } from './open-options.js'
 import { type SessionShare, shareSession } from './shared-sessions.js'
 
@@ -34,6 +35,8 @@ export class SessionClient {
   #released: Promise<void> | undefined
   /** What the start of the workers waits for. */
   readonly #urgentWork: Promise<unknown>[] = []
+  /** The store's answers to the writes that are not on disk yet. */
+  readonly #unstoredWrites = new Set<Promise<unknown>>()
 
   constructor(options: CheckedOptions) {
     this.isOnServer = !!errorOutsidePage(options.caller)
@@ -99,6 +102,13 @@ export class SessionClient {
     })
   }
 
+  /** Keeps a hot reload from closing the database until the store has answered a write. */
+  trackWrite(answered: Promise<unknown>): void {
+    const forget = () => this.#unstoredWrites.delete(answered)
+    this.#unstoredWrites.add(answered)
+    answered.then(forget, forget)
+  }
+
   /** Starts `work` and settles as it does, but rejects once the database has closed, and on a server. */
   whileOpen<T>(work: () => Promise<T>): Promise<T> {
     return this.lifetime.whileOpen(() => {
@@ -119,6 +129,16 @@ export class SessionClient {
     await this.#released
   }
 
+  /** Closes a database that a hot reload has replaced, once its writes are on disk. */
+  async #retire(reason: TabstepError): Promise<void> {
+    while (this.#unstoredWrites.size > 0 && !this.lifetime.hasEnded) {
+      await Promise.race([Promise.allSettled(this.#unstoredWrites), whenAborted(this.lifetime.signal)])
+    }
+    await this.close(reason)
+    // An outdated session would go on listening for a wipe.
+    if (this.session?.lifetime.hasEnded) this.session.untilWiped.end(reason)
+  }
+
   async #open({ caller, settings, assets: givenAssets, signal }: CheckedOptions): Promise<void> {
     const { lifetime } = this
     checkBrowser(caller, { needsFiles: !settings.allowsMemory })
@@ -126,6 +146,12 @@ export class SessionClient {
     const assets = toAssets(givenAssets, document.baseURI)
     signal?.throwIfAborted()
     const givenUp = signal ? AbortSignal.any([signal, lifetime.signal]) : lifetime.signal
+    const earlierClosed = replaceAfterEdit(settings.scope, {
+      isOpen: () => !lifetime.hasEnded,
+      retire: (reason) => this.#retire(reason),
+    })
+    // The earlier database's writes stay ahead of this one's, and its `upload` is given none of these.
+    if (earlierClosed) await Promise.race([earlierClosed, whenAborted(givenUp)])
     const join = async () => {
       if (this.#urgentWork.length > 0) {
         await Promise.race([Promise.allSettled(this.#urgentWork), pause(MAX_START_DELAY_MS, givenUp)])

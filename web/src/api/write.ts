@@ -105,6 +105,7 @@ export async function makeWrite(
     const send = () =>
       context.client.call((id) => ({ type: 'write', id, write: writeId, ...options, edits: edits.list }))
     const answered = context.writeGate?.pass(context, edits.list, send) ?? send()
+    context.client.trackWrite(answered)
     // This is ahead of `onSent`, so that a remembered row has left the screen before its early update does.
     const forgotten = answered.then(
       () => forgetResults(context, edits.list),

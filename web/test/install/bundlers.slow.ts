@@ -1,6 +1,7 @@
 // The tarball in other people's tools. bundlers/package.json pins those that the repository does not use itself.
 
 import { holdRequests } from '../fixture/workers.js'
+import { checkEdits } from '../hot-reload/edits.js'
 import { App, expect, STRICT, TARBALL, test, tool, under } from './fixture/index.js'
 import { serve } from './fixture/serve.js'
 
@@ -69,6 +70,17 @@ for (const basePath of ['', '/shop']) {
       releaseModules()
       await expect(page.getByRole('listitem')).toHaveText(table.all().map(({ title }) => title))
     })
+  })
+}
+
+for (const bundler of ['turbopack', 'webpack']) {
+  test(`Next.js takes each edit of the database, with ${bundler}`, async ({ server, table, visit }) => {
+    app.write('next.config.mjs', 'export default {}')
+    app.copy('../hot-reload/app', 'app/hot')
+    app.write('app/hot/page.jsx', "'use client'\nexport { List as default } from './list.jsx'")
+    await serve(app, [own('next'), 'dev', `--${bundler}`, '--hostname=127.0.0.1', '--port=0'], (origin) =>
+      checkEdits({ folder: app.path('app/hot'), url: `${origin}/hot`, server, table, visit }),
+    )
   })
 }
 

@@ -1,0 +1,93 @@
+// Hot reloading under Vite's development server. install/bundlers.slow.ts has the same edits under Next.js.
+
+import { cpSync, mkdtempSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { createServer } from 'vite'
+import { test as base, eventually, expect } from '../fixture/index.js'
+import { REPOSITORY } from '../fixture/project.js'
+import { holdRequests } from '../fixture/workers.js'
+import { checkEdits, EditedApp, ONE_DATABASE, uploadEditions, type Workbench } from './edits.js'
+
+const test = base.extend<{ workbench: Workbench }>({
+  workbench: async ({ project, server, table, visit }, use) => {
+    const folder = mkdtempSync(join(project.folder, 'hot-'))
+    for (const part of ['app', 'vite']) {
+      cpSync(join(REPOSITORY, 'web/test/hot-reload', part), folder, { recursive: true })
+    }
+    const vite = await createServer({
+      ...project.config,
+      root: folder,
+      server: { host: '127.0.0.1', port: 0 },
+    })
+    await vite.listen()
+    await use({ folder, url: `${vite.resolvedUrls?.local[0]}`, server, table, visit })
+    await vite.close()
+  },
+})
+
+test('each edit takes effect, and leaves nothing behind', ({ workbench }) => checkEdits(workbench))
+
+test('a write that is not yet on disk outlasts two edits', async ({ workbench, server }) => {
+  const app = await EditedApp.visit(workbench)
+  const releaseStore = await holdRequests(app.tab.page, '**/store*.wasm')
+  await app.edit()
+  const write = await app.tab.page.evaluateHandle(() => ({
+    stored: db.collections.items.update(1, { title: 'first' }),
+  }))
+  await app.edit()
+  await app.edit()
+  const renamed = app.rename(1, 'second')
+  releaseStore()
+
+  await write.evaluate(({ stored }) => stored.then(() => {}))
+  await renamed
+  await eventually(async () => (await uploadEditions(server)).at(-1)).toBe(4)
+  await eventually(() => server.call('GET', 'rows?table=items')).toMatchObject([{ title: 'second' }, {}])
+})
+
+test('a database that another tab has outdated is replaced too', async ({ workbench, visit }) => {
+  const app = await EditedApp.visit(workbench)
+
+  // This stands for a tab that the edit reaches first.
+  const other = await visit(workbench.url)
+  await eventually(() => app.tab.run(() => db.status.state)).toBe('outdated')
+  await other.close()
+
+  await app.edit()
+  await app.shows('item 1', 'item 2')
+  await eventually(() => app.holdings()).toEqual(ONE_DATABASE)
+})
+
+test('so is one that open() gives some time after the edit', async ({ workbench, server }) => {
+  const app = await EditedApp.visit(workbench)
+  const options = "{ name: 'late', collections: { items }, upload }"
+  await app.edit('import { collection,', 'import { open, collection,')
+  await app.edit('Object.assign(', `globalThis.openLate = () => open(${options})\nObject.assign(`)
+  const openLate = () => app.tab.page.evaluateHandle<typeof db>('openLate()')
+  const first = await openLate()
+  await app.edit()
+  const second = await openLate()
+
+  expect(await first.evaluate((db) => db.status.state)).toBe('closed')
+  await second.evaluate((db) => db.collections.items.query().once())
+  await second.evaluate((db) => db.collections.items.update(1, { title: 'late' }).then(() => {}))
+  await eventually(() => uploadEditions(server)).toEqual([4])
+})
+
+test('a page that has opened its database twice keeps both through an edit', async ({ workbench }) => {
+  const second =
+    "import { open } from 'tabstep'\nexport const db = await open({ name: 'hot', collections: {} })"
+  writeFileSync(join(workbench.folder, 'second.js'), second)
+  const app = await EditedApp.visit(workbench)
+  // An earlier edit must not make the second one look like a replacement.
+  await app.edit()
+  const both = await app.tab.page.evaluateHandle<(typeof db)[]>(
+    "import('/second.js').then((second) => [db, second.db])",
+  )
+  const states = () => both.evaluate((both) => both.map(({ status }) => status.state))
+  await eventually(states).toEqual(['open', 'open'])
+
+  await app.edit()
+  await app.tab.run(() => db.ready)
+  expect(await states()).toEqual(['open', 'open'])
+})
