@@ -45,7 +45,10 @@ test('a write that is not yet on disk outlasts two edits', async ({ workbench, s
   await eventually(() => server.call('GET', 'rows?table=items')).toMatchObject([{ title: 'second' }, {}])
 })
 
-test('a database that another tab has outdated is replaced too', async ({ workbench, visit }) => {
+test('a database that another tab has outdated is replaced too', { tag: '@long' }, async ({
+  workbench,
+  visit,
+}) => {
   const app = await EditedApp.visit(workbench)
 
   // This stands for a tab that the edit reaches first.
@@ -58,7 +61,10 @@ test('a database that another tab has outdated is replaced too', async ({ workbe
   await eventually(() => app.holdings()).toEqual(ONE_DATABASE)
 })
 
-test('so is one that open() gives some time after the edit', async ({ workbench, server }) => {
+test('so is one that open() gives some time after the edit', { tag: '@long' }, async ({
+  workbench,
+  server,
+}) => {
   const app = await EditedApp.visit(workbench)
   const options = "{ name: 'late', collections: { items }, upload }"
   await app.edit('import { collection,', 'import { open, collection,')
