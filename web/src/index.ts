@@ -28,6 +28,7 @@ export type { FailingWrite, Upload, UploadBatch } from './bridge/uploader.js'
 export { add, increment, merge, type RelativeChange, remove, type Update } from './schema/changes.js'
 export { toTimestamp } from './schema/datetimes.js'
 export { collection, type Declaration, type Schema } from './schema/declaration.js'
+export { type Additions, extendCollection, extendSources } from './schema/extend.js'
 export type { PartitionValue } from './schema/partitions.js'
 export { arrayOf, enumOf, jsonb, nullable, type PreciseType } from './schema/precise-types.js'
 export type {

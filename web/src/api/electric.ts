@@ -64,6 +64,7 @@ const RESERVED_PARAMS =
 
 /** What `electric()` returns. */
 export class ElectricSource extends Opaque {
+  readonly #settings: ElectricOptions
   readonly #url: string
   readonly #params: [string, string][]
   readonly #mode: ElectricSettings['mode']
@@ -107,6 +108,7 @@ export class ElectricSource extends Opaque {
     }
     if (!isPlainObject(params)) throw invalidOption(`takes params as an object, not ${showValue(params)}`)
     if (headers !== undefined && typeof headers !== 'function') checkHeaders(headers)
+    this.#settings = { ...settings }
     this.#url = `${url}`
     this.#params = toAllQueryParams(params)
     this.#partial = checkPartialSync(settings, mode)
@@ -116,6 +118,14 @@ export class ElectricSource extends Opaque {
     this.headers = headers
     const { searchParams } = new URL(url, PLACEHOLDER_BASE)
     checkNotReserved([...searchParams, ...this.#params])
+  }
+
+  /** @internal Returns a source that has these options in the place of its own. It keeps the `params` that they do not name. */
+  withOptions(options: Partial<ElectricOptions>): ElectricSource {
+    const { params = {} } = options
+    // The constructor explains what is wrong with anything else.
+    const allParams = isPlainObject(params) ? { ...this.#settings.params, ...params } : params
+    return new ElectricSource({ ...this.#settings, ...options, params: allParams as ShapeParams })
   }
 
   /** @internal What the store is told of partitions and eviction. It throws if the partition columns are wrong. */
