@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"net/url"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -28,7 +29,12 @@ func execute(t *testing.T, address string, statements ...string) {
 
 func testdata(t *testing.T, name string) string {
 	t.Helper()
-	text, err := os.ReadFile("testdata/" + name)
+	return readFile(t, "testdata/"+name)
+}
+
+func readFile(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
 	require.NoError(t, err)
 	return string(text)
 }
@@ -80,6 +86,10 @@ func TestSchema(t *testing.T) {
 		"--table a-b":                     "not a valid identifier",
 		"--table ranks":                   "is not replicated",
 		"--table logs":                    "no primary key",
+		"--omit kinds.absent":             `kinds has no column "absent"`,
+		"--omit members.team":             "is in the primary key",
+		"--omit billing.invoices.id":      "billing.invoices is not among the chosen tables",
+		"--omit kinds":                    "neither table.column nor",
 		"--schema Archive":                `one of "public", "Archive", "billing"`,
 		"--postgres " + absent.String():   `database "absent" does not exist`,
 		"--postgres " + stranger.String(): `role "stranger" does not exist`,
@@ -90,6 +100,54 @@ func TestSchema(t *testing.T) {
 		assert.Contains(t, stderr, want, args)
 		assert.NotContains(t, stderr, "hush", args)
 	}
+}
+
+func TestSchemaOfRelatedTables(t *testing.T) {
+	address := newDatabase(t, "", testdata(t, "related.sql")).String()
+	folder := t.TempDir()
+	collections, tables := filepath.Join(folder, "src", "generated.ts"), filepath.Join(folder, "tables.ts")
+	generate := func(flags ...string) {
+		code, out, stderr := runSchema(t, append(flags, "--postgres", address, "--out", collections, "--upload-tables", tables)...)
+		require.Zero(t, code, stderr)
+		assert.Empty(t, out+stderr)
+	}
+
+	generate("--table", "tasks", "--table", "users", "--omit", "tasks.parent_id")
+	some := readFile(t, collections)
+	assert.Contains(t, some, "assignee: { one: 'users'")
+	assert.NotContains(t, some, "labels", "a relation leads only to a chosen table")
+	assert.Contains(t, some, "'tasks_parent_id_fkey' has no relation")
+
+	generate("--omit", "users.password_hash")
+	assert.Equal(t, testdata(t, "related.ts.txt"), readFile(t, collections))
+	assert.Equal(t, testdata(t, "related-uploads.ts.txt"), readFile(t, tables))
+}
+
+func TestSchemaReplacesNoFileOfTheApps(t *testing.T) {
+	address := newDatabase(t, "", "CREATE TABLE notes (id int4 PRIMARY KEY)").String()
+	folder := t.TempDir()
+	fresh, own := filepath.Join(folder, "generated.ts"), filepath.Join(folder, "server.ts")
+	require.NoError(t, os.WriteFile(own, []byte("// Mine.\n"), 0o600))
+
+	code, _, stderr := runSchema(t, "--postgres", address, "--out", fresh, "--upload-tables", own)
+	assert.Equal(t, 1, code)
+	assert.Contains(t, stderr, "server.ts is not a generated file")
+	assert.Equal(t, "// Mine.\n", readFile(t, own))
+	assert.NoFileExists(t, fresh)
+
+	code, _, stderr = runSchema(t, "--postgres", address, "--out", fresh, "--upload-tables", fresh)
+	assert.Equal(t, 2, code)
+	assert.Contains(t, stderr, "a file of their own")
+}
+
+func TestSchemaRelatesAPartitionedTableOnce(t *testing.T) {
+	address := newDatabase(t, "", `
+		CREATE TABLE events (id int4 PRIMARY KEY) PARTITION BY RANGE (id);
+		CREATE TABLE early PARTITION OF events DEFAULT;
+		CREATE TABLE notes (id int4 PRIMARY KEY, event_id int4 REFERENCES events)`)
+	_, out, _ := runSchema(t, "--postgres", address.String(), "--schema", "public", "--table", "early")
+	assert.Contains(t, out, "event: { one: 'events', on: { event_id: 'id' } },")
+	assert.NotContains(t, out, "one: 'early'")
 }
 
 func TestSchemaOfADatabaseThatSortsByBytes(t *testing.T) {

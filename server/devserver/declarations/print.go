@@ -2,111 +2,174 @@ package declarations
 
 import (
 	"fmt"
-	"regexp"
+	"maps"
+	"slices"
 	"strings"
-	"unicode"
 )
 
-// Print returns a TypeScript module that declares the tables, with sources at shapeURL.
-// A table that cannot be synced is a comment there, and one of the omissions.
-func Print(tables []Table, shapeURL string) (module string, omissions []string) {
-	var out strings.Builder
-	fmt.Fprintf(&out, "import { collection, electric } from 'tabstep'\n\nconst url = %s\n\nexport const collections = {\n", quote(shapeURL))
-	names := make([]string, len(tables))
-	for i, t := range tables {
-		names[i] = strings.TrimPrefix(t.Schema+".", "public.") + t.Table
+// Collections returns a TypeScript module that declares the tables, with sources at shapeURL.
+// A table that cannot be synced is a comment there.
+func (s Schema) Collections(shapeURL string) string {
+	p := printer{imports: map[string]bool{"collection": true, "electric": true}}
+	for _, omission := range s.Omissions {
+		p.printf("  // T%s.\n", omission[1:])
 	}
-	for i, name := range usableNames(names, reservedCollection) {
-		t := tables[i]
-		c, err := newCollection(t)
-		if err != nil {
-			omission := fmt.Sprintf("the table %s is left out: %s", quote(t.String()), err)
-			omissions = append(omissions, omission)
-			fmt.Fprintf(&out, "  // T%s.\n", omission[1:])
-			continue
-		}
-		if name != t.String() {
-			c.notes = append(c.notes, fmt.Sprintf("Uploads have this collection's name, which stands for the table %s.", quote(t.String())))
-		}
-		c.print(&out, name, t.String())
+	for _, c := range s.collections {
+		p.printCollection(c)
 	}
-	return out.String() + "}\n", omissions
+	imports := strings.Join(slices.Sorted(maps.Keys(p.imports)), ", ")
+	return fmt.Sprintf("import { %s } from 'tabstep'\n\nconst url = %s\n\nexport const collections = {\n%s}\n", imports, quote(shapeURL), &p.out)
 }
 
-func (c collection) print(out *strings.Builder, name, table string) {
+// A printer writes declarations, and keeps the names that they use of tabstep's.
+type printer struct {
+	out     strings.Builder
+	imports map[string]bool
+}
+
+func (p *printer) printf(format string, args ...any) { fmt.Fprintf(&p.out, format, args...) }
+
+// call writes a call of one of tabstep's functions.
+func (p *printer) call(function, args string) string {
+	p.imports[function] = true
+	return function + "(" + args + ")"
+}
+
+func (p *printer) printCollection(c *collection) {
 	for _, note := range c.notes {
-		fmt.Fprintf(out, "  // %s\n", note)
+		p.printf("  // %s\n", note)
 	}
 	key := quoteAll(c.key)
 	if len(c.key) > 1 {
 		key = "[" + key + "]"
 	}
-	fmt.Fprintf(out, "  %s: collection({\n    key: %s,\n    columns: {\n", property(name), key)
-	var serverNames, renamed, indexes, collate []string
-	for _, f := range c.fields {
-		fmt.Fprintf(out, "      %s: '%s',", property(f.name), f.declaredType)
-		if f.note != "" {
-			out.WriteString(" // " + f.note)
-		}
-		out.WriteString("\n")
-		serverNames = append(serverNames, f.serverName)
-		if f.name != f.serverName {
-			renamed = append(renamed, property(f.name)+": "+quote(f.serverName))
-		}
-	}
-	out.WriteString("    },\n")
+	p.printf("  %s: collection({\n    key: %s,\n", property(c.name), key)
+	p.printColumns(c.fields)
+	var indexes, collate []string
 	for _, index := range c.indexes {
 		indexes = append(indexes, "["+quoteAll(index)+"]")
 	}
 	for _, name := range c.collate {
 		collate = append(collate, property(name)+": 'C'")
 	}
-	out.WriteString(formatList("    indexes: [%s],\n", indexes) + formatList("    collate: { %s },\n", collate))
-	params := "table: " + quote(table)
-	if c.omitsColumns {
-		params += ", columns: [" + quoteAll(serverNames) + "]"
-	}
-	fmt.Fprintf(out, "    source: electric({ url, params: { %s }%s }),\n  }),\n", params, formatList(", columnNames: { %s }", renamed))
+	p.out.WriteString(formatList("    indexes: [%s],\n", indexes))
+	p.out.WriteString(formatList("    collate: { %s },\n", collate))
+	p.printRelations(c.relations)
+	p.printDefaults(c.fields)
+	p.printSource(c)
+	p.printf("  }),\n")
 }
 
-// formatList puts the items, with commas between them, into format. It returns nothing if there are none.
-func formatList(format string, items []string) string {
-	if len(items) == 0 {
-		return ""
+func (p *printer) printColumns(fields []field) {
+	p.printf("    columns: {\n")
+	for _, f := range fields {
+		p.printf("      %s: %s,", property(f.name), p.columnType(f))
+		if f.note != "" {
+			p.printf(" // %s", f.note)
+		}
+		p.printf("\n")
 	}
-	return fmt.Sprintf(format, strings.Join(items, ", "))
+	p.printf("    },\n")
 }
 
-var identifier = regexp.MustCompile(`^[A-Za-z_$][\w$]*$`)
-
-// property writes a name as the key of an object literal.
-func property(name string) string {
-	if identifier.MatchString(name) {
-		return name
+func (p *printer) columnType(f field) string {
+	if f.scalar == enumScalar {
+		return p.enumType(f.column)
+	}
+	name := f.scalar
+	if f.column.Array {
+		name += "[]"
+	}
+	if !f.column.NotNull {
+		name += "?"
 	}
 	return quote(name)
 }
 
-// quote writes a string literal. It has no line break or invisible character, so it is safe in a comment too.
-func quote(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		switch {
-		case r == '\'' || r == '\\':
-			out.WriteString(`\` + string(r))
-		case unicode.IsPrint(r):
-			out.WriteRune(r)
-		default:
-			fmt.Fprintf(&out, `\u{%x}`, r)
-		}
+func (p *printer) enumType(c column) string {
+	enum := p.call("enumOf", quoteAll(c.Labels))
+	if c.Array {
+		enum = p.call("arrayOf", enum)
 	}
-	return "'" + out.String() + "'"
+	if !c.NotNull {
+		enum = p.call("nullable", enum)
+	}
+	return enum
 }
 
-func quoteAll(texts []string) string {
-	quoted := make([]string, len(texts))
-	for i, text := range texts {
-		quoted[i] = quote(text)
+func (p *printer) printRelations(relations []*relation) {
+	if len(relations) == 0 {
+		return
 	}
-	return strings.Join(quoted, ", ")
+	p.printf("    relations: {\n")
+	for _, r := range relations {
+		p.printf("      %s: { %s },\n", property(r.name), strings.Join(r.options(), ", "))
+	}
+	p.printf("    },\n")
+}
+
+func (r *relation) options() []string {
+	options := []string{"one: " + quote(r.target.name)}
+	if r.isMany {
+		options = []string{"many: " + quote(r.target.name)}
+	}
+	if r.junction != nil {
+		options = append(options, "through: "+quote(r.junction.name), "on: "+formatPairs(r.on), "to: "+formatPairs(r.to))
+	} else {
+		options = append(options, "on: "+formatPairs(r.on))
+	}
+	if r.cascade {
+		options = append(options, "cascade: true")
+	}
+	if r.mayLackParent {
+		options = append(options, "foreignKey: false")
+	}
+	return options
+}
+
+func formatPairs(pairs []pair) string {
+	entries := make([]string, len(pairs))
+	for i, p := range pairs {
+		entries[i] = property(p.From) + ": " + quote(p.To)
+	}
+	return formatList("{ %s }", entries)
+}
+
+func (p *printer) printDefaults(fields []field) {
+	var defaults, serverSet []string
+	for _, f := range fields {
+		if f.localDefault == uuidDefault {
+			p.imports[uuidDefault] = true
+		}
+		if f.localDefault != "" {
+			defaults = append(defaults, property(f.name)+": "+f.localDefault)
+		}
+		if f.serverSet {
+			serverSet = append(serverSet, quote(f.name))
+		}
+	}
+	p.out.WriteString(formatList("    defaults: { %s },\n", defaults))
+	p.out.WriteString(formatList("    serverSet: [%s],\n", serverSet))
+}
+
+func (p *printer) printSource(c *collection) {
+	params := "table: " + quote(c.table.String())
+	if c.omitsColumns {
+		var serverNames []string
+		for _, f := range c.fields {
+			serverNames = append(serverNames, f.column.Name)
+		}
+		params += ", columns: [" + quoteAll(serverNames) + "]"
+	}
+	p.printf("    source: electric({ url, params: { %s }%s }),\n", params, formatList(", columnNames: { %s }", c.renamedColumns()))
+}
+
+// renamedColumns returns an entry such as `_OR: 'OR'` for each column that the app has another name for.
+func (c *collection) renamedColumns() (entries []string) {
+	for _, f := range c.fields {
+		if f.name != f.column.Name {
+			entries = append(entries, property(f.name)+": "+quote(f.column.Name))
+		}
+	}
+	return entries
 }

@@ -27,11 +27,35 @@ type Table struct {
 	Columns    []column
 	// Indexes lists the columns of each index, with "" for an expression.
 	Indexes [][]string
+	// UniqueKeys lists the sets of columns that no two rows share. Key is among them.
+	UniqueKeys  [][]string
+	ForeignKeys []foreignKey
+}
+
+type foreignKey struct {
+	Name   string
+	Parent pg.Name
+	// Pairs leads from the table's columns to the parent's.
+	Pairs []pair
+	// Cascades is true for ON DELETE CASCADE.
+	Cascades bool
+	// Validated is false for NOT VALID, under which a row may lack its parent.
+	Validated bool
+}
+
+// A pair names two columns that have equal values in related rows.
+type pair struct {
+	From, To string
 }
 
 type column struct {
 	Name               string
 	NotNull, Generated bool
+	Identity           bool
+	// Default is the default's expression as SQL, or "" if there is none.
+	Default string
+	// Omitted is true if the user has asked to leave the column out. The catalogue does not set it.
+	Omitted bool
 	// Declared is the type as SQL.
 	Declared string
 	// Base names the type under any array and domains. Builtin is false if it is a user's.
@@ -47,6 +71,11 @@ type column struct {
 
 //go:embed tables.sql
 var tablesSQL string
+
+// settingsSQL fixes how names and defaults are spelt. It turns jit off because the planner overrates tablesSQL, and
+// would take seconds to compile it.
+const settingsSQL = `SET LOCAL search_path = pg_catalog; SET LOCAL client_encoding = UTF8;
+SET LOCAL standard_conforming_strings = on; SET LOCAL quote_all_identifiers = off; SET LOCAL jit = off`
 
 // plainURL allows an @ only after the password. One anywhere else means that a part of the password would be taken for
 // the host or the database, which errors name.
@@ -73,8 +102,7 @@ func Read(ctx context.Context, url string, selection Selection) ([]Table, error)
 
 	var all []Table
 	err = pgx.BeginTxFunc(ctx, conn, pgx.TxOptions{AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) error {
-		// The planner overrates this query, and would take seconds to compile it.
-		if _, err := tx.Exec(ctx, `SET LOCAL search_path = pg_catalog; SET LOCAL client_encoding = UTF8; SET LOCAL jit = off`); err != nil {
+		if _, err := tx.Exec(ctx, settingsSQL); err != nil {
 			return err
 		}
 		rows, _ := tx.Query(ctx, tablesSQL) // the rows carry its error

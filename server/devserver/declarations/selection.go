@@ -11,6 +11,8 @@ import (
 // A Selection names schemas and tables as SQL does. An empty one stands for the schema public.
 type Selection struct {
 	Schemas, Tables []string
+	// OmittedColumns are each table.column or schema.table.column.
+	OmittedColumns []string
 }
 
 // uploadTables are the tables in which an app's server records its uploads.
@@ -41,7 +43,43 @@ func (s Selection) pick(all []Table) ([]Table, error) {
 		}
 		chosen[name] = true
 	}
-	return slices.DeleteFunc(all, func(t Table) bool { return !chosen[t.Name] }), nil
+	tables := slices.DeleteFunc(all, func(t Table) bool { return !chosen[t.Name] })
+	for _, given := range s.OmittedColumns {
+		if err := omitColumn(tables, given); err != nil {
+			return nil, fmt.Errorf("--omit: %w", err)
+		}
+	}
+	return tables, nil
+}
+
+// omitColumn marks the column that --omit was given. It is an error if there is none, since a misspelt name would
+// otherwise sync what was meant to stay on the server.
+func omitColumn(tables []Table, given string) error {
+	parts, err := pg.SplitIdentifiers(given, ".")
+	if err != nil {
+		return err
+	}
+	if len(parts) == 2 {
+		parts = slices.Insert(parts, 0, "public")
+	}
+	if len(parts) != 3 {
+		return fmt.Errorf("%q is neither table.column nor schema.table.column", given)
+	}
+	name, columnName := pg.Name{Schema: parts[0], Table: parts[1]}, parts[2]
+	tableIndex := slices.IndexFunc(tables, func(t Table) bool { return t.Name == name })
+	if tableIndex < 0 {
+		return fmt.Errorf("%s is not among the chosen tables", name)
+	}
+	t := tables[tableIndex]
+	columnIndex := slices.IndexFunc(t.Columns, func(c column) bool { return c.Name == columnName })
+	switch {
+	case columnIndex < 0:
+		return fmt.Errorf("%s has no column %s", name, pg.Quote(columnName))
+	case slices.Contains(t.Key, columnName):
+		return fmt.Errorf("%s is in the primary key of %s, which a collection needs", pg.Quote(columnName), name)
+	}
+	t.Columns[columnIndex].Omitted = true
+	return nil
 }
 
 // tablesInSchema returns the app's own tables in the schema that --schema was given. It is an error if there are none.

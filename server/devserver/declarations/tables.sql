@@ -15,9 +15,32 @@ SELECT json_build_object(
       WHERE k.place <= i.indnkeyatts) ORDER BY x.relname)
     FROM pg_index i JOIN pg_class x ON x.oid = i.indexrelid JOIN pg_am m ON m.oid = x.relam
     WHERE i.indrelid = c.oid AND i.indisvalid AND i.indpred IS NULL AND m.amname IN ('btree', 'hash')),
+  'UniqueKeys', (
+    SELECT json_agg((
+      SELECT json_agg(a.attname)
+      FROM unnest(i.indkey) WITH ORDINALITY k(number, place), pg_attribute a
+      WHERE k.place <= i.indnkeyatts AND a.attrelid = c.oid AND a.attnum = k.number))
+    FROM pg_index i
+    WHERE i.indrelid = c.oid AND i.indisunique AND i.indisvalid AND i.indpred IS NULL AND i.indexprs IS NULL),
+  'ForeignKeys', (
+    SELECT json_agg(json_build_object(
+      'Name', f.conname, 'Cascades', f.confdeltype = 'c', 'Validated', f.convalidated,
+      'Parent', json_build_object('Schema', pn.nspname, 'Table', p.relname),
+      'Pairs', (
+        SELECT json_agg(json_build_object('From', ours.attname, 'To', theirs.attname) ORDER BY k.place)
+        FROM unnest(f.conkey, f.confkey) WITH ORDINALITY k(our_number, their_number, place)
+        JOIN pg_attribute ours ON ours.attrelid = c.oid AND ours.attnum = k.our_number
+        JOIN pg_attribute theirs ON theirs.attrelid = p.oid AND theirs.attnum = k.their_number)
+    ) ORDER BY f.conkey, f.conname)
+    FROM pg_constraint f JOIN pg_class p ON p.oid = f.confrelid JOIN pg_namespace pn ON pn.oid = p.relnamespace
+    WHERE f.conrelid = c.oid AND f.contype = 'f'
+      -- A foreign key to a partitioned table has a copy for each partition.
+      AND NOT EXISTS (SELECT FROM pg_constraint WHERE oid = f.conparentid AND conrelid = c.oid)),
   'Columns', (
     SELECT json_agg(json_build_object(
       'Name', a.attname, 'NotNull', a.attnotnull, 'Generated', a.attgenerated <> '',
+      'Identity', a.attidentity <> '',
+      'Default', (SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE adrelid = c.oid AND adnum = a.attnum),
       'Declared', format_type(a.atttypid, a.atttypmod), 'Array', e.oid IS NOT NULL,
       'Domain', base.oid <> coalesce(e.oid, t.oid),
       'Base', base.typname, 'Builtin', base.typnamespace = 'pg_catalog'::regnamespace,
