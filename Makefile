@@ -10,7 +10,7 @@ PORT ?= 3000
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
 .PHONY: help build pack server proxy chromium postgres demo generate check test lint test-go test-wasm test-conformance test-browser
-.PHONY: test-long test-install chaos suspensions scale
+.PHONY: test-node test-long test-install chaos suspensions scale
 .PHONY: test-firefox test-webkit bench soak replay mutants
 
 help: ## List the tasks
@@ -58,7 +58,7 @@ check: build ## Run the quick checks, for everyday work
 	npx tsc -p web/src/workers
 
 # The browser's tests often wait. The oracle and the store's module read no clock, so they can take the time between.
-test: lint test-conformance proxy chromium ## Run the linters and the tests that CI runs
+test: lint test-node test-conformance proxy chromium ## Run the linters and the tests that CI runs
 	$(GO_TEST) $$(go list -tags postgres ./... | grep -v '/oracle$$')
 	(nice -n 19 go test -timeout 30m ./oracle && nice -n 19 $(MAKE) test-wasm) & clockless=$$!; \
 	$(BROWSER_TEST); browser=$$?; \
@@ -68,7 +68,7 @@ lint: pack $(GOLANGCI) ## Run golangci-lint, Biome, tsc and the package's linter
 	$(GOLANGCI) run --build-tags postgres ./...
 	GOOS=js GOARCH=wasm $(GOLANGCI) run ./wasm/... ./runtime/... ./coordinator/... ./hydration/... ./internal/... ./electric ./server/proxy ./server/proxy/worker
 	npx biome ci --error-on-warnings
-	for project in web/src/workers web/*/tsconfig.json web/test/*/tsconfig.json; do npx tsc -p $$project || exit 1; done
+	for project in web/src/workers web/src/testing/thread web/*/tsconfig.json web/test/*/tsconfig.json; do npx tsc -p $$project || exit 1; done
 	node web/test/docs/samples.mjs
 	node web/test/docs/signatures.mjs
 	npx publint --strict build/tabstep-*.tgz
@@ -82,6 +82,10 @@ test-wasm: ## Run the store's Go tests in Node, on a module that is built as the
 
 test-conformance: node_modules server postgres ## Run Electric's own client against the development server
 	$(WITH_POSTGRES) node --test web/conformance/*.test.mjs web/conformance/postgres/*.test.mjs
+
+test-node: pack ## Run the tests of tabstep/testing, under Vitest and node:test
+	npx vitest run --root web/test/testing
+	node --test web/test/testing/packed/*.test.mjs
 
 test-browser: pack server proxy chromium postgres ## Run the tests in Chromium, but for the long ones
 	$(BROWSER_TEST)

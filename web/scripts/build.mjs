@@ -2,7 +2,7 @@
 
 import { execFileSync } from 'node:child_process'
 import { copyFileSync, existsSync, readdirSync, rmSync } from 'node:fs'
-import { join } from 'node:path'
+import { join, resolve } from 'node:path'
 import { build } from 'esbuild'
 import { buildModules, goRoot } from './wasm.mjs'
 
@@ -25,7 +25,10 @@ const integrations = readdirSync('web/src/integrations').filter((name) => exists
 const shareMainEntry = {
   name: 'share-main-entry',
   setup(bundler) {
-    bundler.onResolve({ filter: /^\.\.\/\.\.\/index\.js$/ }, () => ({ path: '../index.js', external: true }))
+    bundler.onResolve({ filter: /^(\.\.\/)+index\.js$/ }, ({ resolveDir, path }) => {
+      const isMainEntry = resolve(resolveDir, path) === resolve('web/src/index.js')
+      return isMainEntry ? { path: '../index.js', external: true } : undefined
+    })
   },
 }
 
@@ -34,6 +37,8 @@ await build({
     index: 'web/src/index.ts',
     ...Object.fromEntries(integrations.map((name) => [`${name}/index`, entryOf(name)])),
     'server/index': 'web/src/server/index.ts',
+    'testing/index': 'web/src/testing/index.ts',
+    'testing/thread': 'web/src/testing/thread/main.ts',
     'runtime.worker': 'web/src/workers/runtime.worker.ts',
     'store.worker': 'web/src/workers/store.worker.ts',
   },
@@ -50,4 +55,9 @@ await build({
 })
 copyFileSync(join(goFolder, 'LICENSE'), 'dist/LICENSE-go')
 
-execFileSync(process.execPath, ['node_modules/typescript/bin/tsc'], { stdio: 'inherit' })
+// tabstep/testing is a project of its own, since only it may use Node's types.
+for (const project of ['web/src/testing', '.']) {
+  execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', '--project', project], {
+    stdio: 'inherit',
+  })
+}

@@ -3,7 +3,6 @@ import { WriteRejected } from '../base/errors.js'
 import { Listeners } from '../base/listeners.js'
 import { type CollectionHost, type CollectionStatus, FIRST_STATUS } from '../bridge/collection-host.js'
 import { SQL_GROUP } from '../remembered/cache.js'
-import { Forgetter } from '../remembered/forgetter.js'
 import type { Update } from '../schema/changes.js'
 import type { DeclaredCollection } from '../schema/declaration.js'
 import { invalidQuery, toSearch } from '../schema/filter.js'
@@ -278,7 +277,7 @@ export class Collection<C extends Columns, K, D = never, L = Nothing, S = never>
    * stay, and a query that is still open loads its rows again. It resolves once no result has them remembered.
    */
   async evict(options: { where?: Where<C> } = {}): Promise<void> {
-    const { client, scope } = this.#context
+    const { client } = this.#context
     const { table } = this.#declared
     const given = checkOptions(options, ['where'], 'invalid-query', `evict() of ${table.name}`)
     const { spec } = toTopLevel(this.#declared, given)
@@ -287,7 +286,7 @@ export class Collection<C extends Columns, K, D = never, L = Nothing, S = never>
     await client.whileOpen(() =>
       client.call((id) => ({ type: 'evict', collection: table.name, id, query: spec.query })),
     )
-    await Forgetter.of(scope).forget([table.name, SQL_GROUP])
+    await client.forgetResults([table.name, SQL_GROUP])
   }
 
   /**

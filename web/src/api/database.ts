@@ -97,7 +97,7 @@ export class Database<S extends Schema> extends Opaque {
     this.collections = Object.freeze(Object.fromEntries(entries))
 
     client.withSession((session) => this.#followSession(session))
-    if (showsEarly) client.withSession(({ previewer }) => void previewer.prepare())
+    if (showsEarly && client.canRun) client.withSession(({ previewer }) => void previewer.prepare())
     this.#lifetime.onEnd(() => this.#updateStatus())
     this.ready = client.opened.then(() => this.#updateStatus())
     // A failure is in the status and in every result too, so it is no fault of the app's if it never looks here.

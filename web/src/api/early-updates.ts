@@ -29,11 +29,11 @@ export class EarlyUpdates {
   static ofDatabase(
     scope: string,
     all: readonly DeclaredCollection[],
-    { isOnServer }: { isOnServer: boolean },
+    { canRun }: { canRun: boolean },
   ): Map<string, EarlyUpdates> {
-    // A server keeps nothing for the whole process, since that serves many users.
+    // Outside a browser nothing is kept for the whole process, since that serves many users, or many tests.
     const updatesOf = (declared: DeclaredCollection) =>
-      isOnServer ? new EarlyUpdates(declared) : EarlyUpdates.#inThisPage(scope, declared)
+      canRun ? EarlyUpdates.#inThisPage(scope, declared) : new EarlyUpdates(declared)
     return new Map(all.map((declared) => [declared.table.name, updatesOf(declared)]))
   }
 

@@ -4,6 +4,7 @@ import type { AssetOptions } from '../bridge/assets.js'
 import type { Upload, UploadBatch, UploadFunction } from '../bridge/uploader.js'
 import { joinAtomicGroups } from '../schema/atomic.js'
 import { checkCollections, type Schema } from '../schema/declaration.js'
+import type { Platform } from '../tabs/platform.js'
 import { type DatabaseName, toScope } from '../tabs/scope.js'
 import type { SessionSettings } from '../tabs/session.js'
 
@@ -32,11 +33,18 @@ export interface OpenOptions<S extends Schema> extends DatabaseName, AssetOption
 export interface CheckedOptions {
   /** The function that the app called, for messages. */
   caller: string
-  settings: Omit<SessionSettings, 'assets'>
+  settings: SessionSettings
   /** As the app gave it. Only a page can tell whether its URLs are good. */
   assets: unknown
   signal: AbortSignal | undefined
   remember: boolean
+  /** What the database runs on in the browser's place. Only tabstep/testing gives one. */
+  testPlatform: Platform | undefined
+}
+
+/** The option by which tabstep/testing gives a database its platform. */
+export interface TestOption {
+  '~platform'?(settings: SessionSettings): Platform
 }
 
 function checkUploadFunction({ upload, uploadBatch }: Record<string, unknown>): UploadFunction | undefined {
@@ -65,6 +73,8 @@ export function checkOpenOptions(options: unknown, caller: string): CheckedOptio
     'assets',
     'signal',
   ]
+  const platformFor = (options as TestOption | undefined)?.['~platform']
+  if (platformFor) known.push('~platform')
   const given = checkOptions(options, known, 'invalid-declaration', caller)
   const { collections, version = 0, drop = [], fallback, remember = true, assets, signal } = given
   const invalid = (message: string) => new TabstepError('invalid-declaration', message)
@@ -99,5 +109,5 @@ export function checkOpenOptions(options: unknown, caller: string): CheckedOptio
     drop: [...drop],
     allowsMemory: !!fallback,
   }
-  return { caller, settings, assets, signal, remember }
+  return { caller, settings, assets, signal, remember, testPlatform: platformFor?.(settings) }
 }

@@ -2,8 +2,10 @@ import { TabstepError } from '../base/errors.js'
 import { Lifetime } from '../base/lifetime.js'
 import { toAssets } from '../bridge/assets.js'
 import type { Command, DoneEvent } from '../bridge/protocol.js'
+import type { Group } from '../remembered/cache.js'
+import { Forgetter } from '../remembered/forgetter.js'
 import { checkBrowser, errorOutsidePage } from '../tabs/browser-support.js'
-import type { Session } from '../tabs/session.js'
+import { Session } from '../tabs/session.js'
 import { pause, whenAborted } from '../tabs/signals.js'
 import { warnIfStalled } from '../tabs/silent-holders.js'
 import { betweenWipes } from '../tabs/wipe-marker.js'
@@ -28,6 +30,7 @@ export class SessionClient {
   readonly opened: Promise<void>
   /** On a server nothing is started. The client stays open, so that queries can be described, but calls fail. */
   readonly isOnServer: boolean
+  readonly #scope: string
   #canRun = false
   #hasOpened = false
   #share: SessionShare | undefined
@@ -39,8 +42,11 @@ export class SessionClient {
   readonly #unstoredWrites = new Set<Promise<unknown>>()
 
   constructor(options: CheckedOptions) {
-    this.isOnServer = !!errorOutsidePage(options.caller)
-    this.opened = this.#open(options).catch((error) => this.#onOpenFailed(error, options))
+    const { caller, settings, testPlatform } = options
+    this.#scope = settings.scope
+    this.isOnServer = !testPlatform && !!errorOutsidePage(caller)
+    const opening = testPlatform ? this.#openInTest(new Session(settings, testPlatform)) : this.#open(options)
+    this.opened = opening.catch((error) => this.#onOpenFailed(error, options))
   }
 
   /** Whether this is a page in a browser that has all that tabstep needs. */
@@ -117,6 +123,11 @@ export class SessionClient {
     })
   }
 
+  /** Resolves once no tab can recall a result of these groups. Only a browser remembers any. */
+  async forgetResults(groups: Iterable<Group>): Promise<void> {
+    if (this.#canRun) await Forgetter.of(this.#scope).forget(groups)
+  }
+
   throwIfOnServer(): void {
     if (this.isOnServer) throw new TabstepError('unsupported', ON_SERVER)
   }
@@ -166,6 +177,13 @@ export class SessionClient {
     )
     await Promise.race([session.opened, whenAborted(givenUp)])
     givenUp.throwIfAborted()
+    this.#hasOpened = true
+  }
+
+  /** A test's database shares nothing with the others in its process, and so has a session of its own. */
+  async #openInTest(session: Session): Promise<void> {
+    this.#join({ session, release: (reason) => session.close(reason) })
+    await session.opened
     this.#hasOpened = true
   }
 

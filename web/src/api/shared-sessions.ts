@@ -1,10 +1,14 @@
 // Databases that one page opens with equal options share one session, and so its workers.
 
 import type { TabstepError } from '../base/errors.js'
+import type { Assets } from '../bridge/assets.js'
 import { Forgetter } from '../remembered/forgetter.js'
 import type { DeclaredCollection } from '../schema/declaration.js'
+import { browserPlatform } from '../tabs/platform.js'
 import { Session, type SessionSettings } from '../tabs/session.js'
 import { ElectricSource } from './electric.js'
+
+type SettingsInPage = SessionSettings & { assets: Assets }
 
 interface SharedSession {
   session: Session
@@ -23,7 +27,7 @@ export interface SessionShare {
 const sharedSessions = new Set<SharedSession>()
 
 /** Takes a share in the session that has these settings, which it starts if there is none. */
-export function shareSession(settings: SessionSettings): SessionShare {
+export function shareSession(settings: SettingsInPage): SessionShare {
   const fingerprint = fingerprintOf(settings)
   const matches = ({ fingerprint: other }: SharedSession) =>
     other.length === fingerprint.length && other.every((part, i) => part === fingerprint[i])
@@ -45,8 +49,12 @@ export function closeInThisPage(scope: string, reason: TabstepError): void {
   }
 }
 
-function startSession(settings: SessionSettings, fingerprint: unknown[]): SharedSession {
-  const shared = { session: new Session(settings), fingerprint, shareCount: 0 }
+function startSession(settings: SettingsInPage, fingerprint: unknown[]): SharedSession {
+  const shared = {
+    session: new Session(settings, browserPlatform(settings.scope, settings.assets)),
+    fingerprint,
+    shareCount: 0,
+  }
   sharedSessions.add(shared)
   Forgetter.of(settings.scope).followSession(shared.session, settings)
   shared.session.lifetime.onEnd(() => sharedSessions.delete(shared))
@@ -54,7 +62,7 @@ function startSession(settings: SessionSettings, fingerprint: unknown[]): Shared
 }
 
 /** Lists the settings so that `===` can compare them: data as JSON, and the app's functions as they are. */
-function fingerprintOf({ declared, upload, ...data }: SessionSettings): unknown[] {
+function fingerprintOf({ declared, upload, ...data }: SettingsInPage): unknown[] {
   return [
     JSON.stringify(data),
     upload?.upload,

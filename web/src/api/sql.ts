@@ -1,6 +1,6 @@
 // The app's own SQL: its values on the way in, and its rows on the way out.
 
-import { isPlainObject } from '../base/check.js'
+import { isBytes, isPlainObject } from '../base/check.js'
 import { showValue, TabstepError } from '../base/errors.js'
 import type { Argument, Cell } from '../bridge/protocol.js'
 import type { Json, ScalarType } from '../schema/types.js'
@@ -71,7 +71,7 @@ function sqlTypeOf(value: unknown): ScalarType | undefined {
   if (Number.isSafeInteger(value) && !Object.is(value, -0)) return 'int8'
   if (typeof value === 'number') return 'float8'
   if (value instanceof Date) return 'timestamptz'
-  if (value instanceof Uint8Array) return 'bytea'
+  if (isBytes(value)) return 'bytea'
   return Array.isArray(value) || isPlainObject(value) ? 'json' : undefined
 }
 

@@ -10,13 +10,13 @@ export interface StorageUsage {
 
 export async function usage(): Promise<StorageUsage> {
   const [estimate, persisted] = await Promise.all([
-    navigator.storage?.estimate?.().catch(() => undefined),
-    navigator.storage?.persisted?.().catch(() => false),
+    globalThis.navigator?.storage?.estimate?.().catch(() => undefined),
+    globalThis.navigator?.storage?.persisted?.().catch(() => false),
   ])
   return { usage: estimate?.usage, quota: estimate?.quota, persisted: !!persisted }
 }
 
 export async function persist(): Promise<boolean> {
-  const granted = await navigator.storage?.persist?.().catch(() => false)
+  const granted = await globalThis.navigator?.storage?.persist?.().catch(() => false)
   return !!granted
 }

@@ -8,6 +8,7 @@ import { checkBrowser } from '../tabs/browser-support.js'
 import { directoryNames, findOpfsRoot, listNames, listScopes } from '../tabs/directory.js'
 import { heldLocks, lockNames } from '../tabs/locks.js'
 import { announceWipe } from '../tabs/page-channel.js'
+import { browserPlatform } from '../tabs/platform.js'
 import { type DatabaseName, nameInScope, SCOPE_START, toScope, toScopeEnd } from '../tabs/scope.js'
 import { Session } from '../tabs/session.js'
 import {
@@ -170,16 +171,16 @@ async function databaseExists(root: FileSystemDirectoryHandle | undefined, scope
 
 /** Returns a session with no collections, by which to reach the store. The caller must close it. */
 function openForWipe(scope: string, assets: Assets): Session {
-  return new Session({
+  const settings = {
     scope,
-    assets,
     declared: [],
     upload: undefined,
     version: ANY_VERSION,
     drop: [],
     allowsMemory: true,
     forWipe: true,
-  })
+  }
+  return new Session(settings, browserPlatform(scope, assets))
 }
 
 /** An earlier wipe may have sealed the store and then been cut short. */

@@ -2,7 +2,6 @@ import { checkOptions } from '../base/check.js'
 import { showValue, TabstepError } from '../base/errors.js'
 import type { Edit } from '../bridge/protocol.js'
 import { SQL_GROUP } from '../remembered/cache.js'
-import { Forgetter } from '../remembered/forgetter.js'
 import { json, toMetadataJson } from '../schema/json.js'
 import { reachOfDelete } from '../schema/relations.js'
 import type { Columns, Json } from '../schema/types.js'
@@ -146,12 +145,12 @@ function encodeOptions({ canUpload }: DatabaseContext, settings: unknown, ownOpt
 }
 
 /** Makes void the remembered results that these edits may have changed, which is law E2. */
-function forgetResults({ scope, declared }: DatabaseContext, edits: readonly Edit[]): Promise<void> {
+function forgetResults({ client, declared }: DatabaseContext, edits: readonly Edit[]): Promise<void> {
   const groups = new Set(edits.map(({ collection }) => collection))
   const deletedFrom = new Set(edits.filter(({ op }) => op === 'delete').map(({ collection }) => collection))
   for (const collection of declared) {
     if (!deletedFrom.has(collection.table.name)) continue
     for (const { table } of reachOfDelete(collection)) groups.add(table.name)
   }
-  return Forgetter.of(scope).forget(groups.add(SQL_GROUP))
+  return client.forgetResults(groups.add(SQL_GROUP))
 }

@@ -3,7 +3,6 @@
 import { showValue, TabstepError, toError } from '../base/errors.js'
 import { type Cell, type FilterSpec, OUTBOX, OUTBOX_COLUMNS } from '../bridge/protocol.js'
 import { ALL_GROUPS } from '../remembered/cache.js'
-import { Forgetter } from '../remembered/forgetter.js'
 import type { Json } from '../schema/types.js'
 import type { DatabaseContext } from './context.js'
 import { Live } from './live.js'
@@ -88,7 +87,7 @@ export class Writes extends Live<WriteEntry> {
   /** Gives a write up and rolls it back. If an upload of it has begun, the server may still apply it. */
   async discard(id: string): Promise<void> {
     await this.#remove('discard', id)
-    await Forgetter.of(this.#context.scope).forget([ALL_GROUPS])
+    await this.#context.client.forgetResults([ALL_GROUPS])
   }
 
   #remove(type: 'dismiss' | 'discard', write: string): Promise<void> {

@@ -6,6 +6,11 @@ export function isPlainObject(value: unknown): value is Record<string, unknown> 
   return Object.prototype.toString.call(value) === '[object Object]'
 }
 
+/** Unlike `instanceof`, it takes the bytes of another realm. Under jsdom, Node's own are of another. */
+export function isBytes(value: unknown): value is Uint8Array {
+  return Object.prototype.toString.call(value) === '[object Uint8Array]'
+}
+
 /** Does what `URL.canParse` does. An old browser lacks that, and would throw before `open` could explain why. */
 export function isUrl(url: string | URL, base: string): boolean {
   try {

@@ -48,7 +48,18 @@ export function runIsolated<T>(work: () => T): T | undefined {
   try {
     return work()
   } catch (error) {
-    reportError(error)
+    report(error)
     return undefined
   }
+}
+
+/** Node has no `reportError`. There the error is left uncaught, which fails a run of tests. */
+function report(error: unknown): void {
+  if (typeof reportError === 'function') {
+    reportError(error)
+    return
+  }
+  queueMicrotask(() => {
+    throw error
+  })
 }

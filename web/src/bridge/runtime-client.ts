@@ -2,10 +2,10 @@ import { newDeferred } from '../base/deferred.js'
 import { toError } from '../base/errors.js'
 import type { Lifetime } from '../base/lifetime.js'
 import { runIsolated } from '../base/listeners.js'
-import type { Assets } from './assets.js'
+import type { Platform } from '../tabs/platform.js'
 import type { Command, DoneEvent, Event, Fault, OpenCommand, ResultEvent } from './protocol.js'
 import { ReplayLog } from './replay-log.js'
-import { RuntimeSupervisor, type SupervisorHooks } from './runtime-supervisor.js'
+import type { SupervisorHooks } from './runtime-supervisor.js'
 
 /** The most commands in one message, which bounds the work that the runtime does in one step. */
 const MAX_BATCH = 1000
@@ -44,7 +44,7 @@ export interface RuntimeHooks {
  */
 export class RuntimeClient {
   readonly opened: Promise<unknown>
-  readonly #supervisor: RuntimeSupervisor
+  readonly #supervisor: ReturnType<Platform['startRuntime']>
   readonly #lifetime: Lifetime
   readonly #hooks: RuntimeHooks
   readonly #replayLog = new ReplayLog()
@@ -60,7 +60,7 @@ export class RuntimeClient {
   /** A large result comes in several events. These are the rows that have come ahead of the last one. */
   readonly #resultParts = new Map<number, Rows[]>()
 
-  constructor(scope: string, assets: Assets, lifetime: Lifetime, hooks: RuntimeHooks, previews: MessagePort) {
+  constructor(platform: Platform, lifetime: Lifetime, hooks: RuntimeHooks, previews: MessagePort) {
     this.#lifetime = lifetime
     this.#hooks = hooks
     const supervisorHooks: SupervisorHooks = {
@@ -68,7 +68,7 @@ export class RuntimeClient {
       onLoadFailure: (error) => hooks.onEvent({ type: 'store', error }),
       onReplaced: (formerIds) => this.#replayToNewWorker(formerIds),
     }
-    this.#supervisor = new RuntimeSupervisor(scope, assets, lifetime, supervisorHooks, previews)
+    this.#supervisor = platform.startRuntime(lifetime, supervisorHooks, previews)
     this.opened = this.call((id) => {
       this.#openCallId = id
       return { type: 'open', id, ...hooks.describeDatabase() }

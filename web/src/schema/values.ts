@@ -1,6 +1,7 @@
 // JavaScript values to cells and back. A cell has its value's stored form, so that the page can
 // compare and return keys as rows will have them. Go checks and orders the cells (internal/table).
 
+import { isBytes } from '../base/check.js'
 import { showValue, TabstepError } from '../base/errors.js'
 import type { Cell } from '../bridge/protocol.js'
 import {
@@ -89,7 +90,7 @@ const text: Codec = {
 const bytea: Codec = {
   expects: 'a Uint8Array',
   encode(value) {
-    if (!(value instanceof Uint8Array)) return undefined
+    if (!isBytes(value)) return undefined
     const hex = Array.from(value, (byte) => byte.toString(16).padStart(2, '0')).join('')
     return `\\x${hex}`
   },

@@ -3,7 +3,7 @@
 import { isObject } from './json.js'
 import { Refusal } from './refusal.js'
 
-const MAX_BODY_BYTES = 1 << 20
+export const MAX_BODY_BYTES = 1 << 20
 const MAX_ID_BYTES = 200
 
 /** A write whose id can be recorded. Its other fields are still as the client sent them. */

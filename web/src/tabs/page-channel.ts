@@ -35,7 +35,7 @@ export function announceWipe(scope: string): void {
   channel.close()
 }
 
-interface Page {
+export interface Page {
   scope: string
   lifetime: Lifetime
   untilWiped: Lifetime

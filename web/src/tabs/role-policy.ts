@@ -5,8 +5,8 @@
 
 import type { Lifetime } from '../base/lifetime.js'
 import { locksRefusedError } from './locks.js'
+import type { Platform } from './platform.js'
 import type { LockRequestMode, Role } from './role.js'
-import { watchForSilentLeader } from './silent-holders.js'
 import { wipedError } from './wipe-marker.js'
 
 /**
@@ -64,7 +64,7 @@ export class RolePolicy {
   /** It runs while the page is hidden. */
   #queueCheckTimer: ReturnType<typeof setInterval> | undefined
 
-  constructor(scope: string, lifetime: Lifetime, roles: Roles, readWipeMarker: ReadWipeMarker) {
+  constructor(platform: Platform, lifetime: Lifetime, roles: Roles, readWipeMarker: ReadWipeMarker) {
     const { leader, owners, uploader, standby } = roles
     this.#lifetime = lifetime
     this.#roles = roles
@@ -72,7 +72,7 @@ export class RolePolicy {
     this.#readWipeMarker = readWipeMarker
     this.#markerAtOpen = readWipeMarker()
     const needsLeader = () => leader.waiting && (this.#visible || this.#needsStore)
-    watchForSilentLeader(scope, lifetime.signal, needsLeader, () => leader.steal())
+    platform.watchForSilentLeader(lifetime.signal, needsLeader, () => leader.steal())
     lifetime.onEnd(() => clearInterval(this.#queueCheckTimer))
   }
 

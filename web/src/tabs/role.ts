@@ -12,6 +12,13 @@ type Perform = (released: AbortSignal) => Promise<Cooldown | undefined>
  */
 export type LockRequestMode = 'queue' | 'ifFree'
 
+/** Does as `navigator.locks.request` does. */
+export type RequestLock = (
+  name: string,
+  options: LockOptions,
+  use: (lock: Lock | null) => Cooldown | ReturnType<Perform> | undefined,
+) => Promise<Cooldown | undefined>
+
 /** How soon a page that asks `ifFree` asks again. */
 const ASK_AGAIN_MS = 1000
 
@@ -23,6 +30,7 @@ const ASK_AGAIN_MS = 1000
 export class Role {
   readonly lockName: string
   held = false
+  readonly #requestLock: RequestLock
   readonly #perform: Perform
   /** It exists from `request` until `resign`, which aborts it. */
   #wanted: AbortController | undefined
@@ -34,7 +42,8 @@ export class Role {
   #idle: Promise<unknown> = Promise.resolve()
 
   /** `perform` runs whenever the lock is won. When it settles or the lock is stolen, the page asks again. */
-  constructor(lockName: string, perform: Perform) {
+  constructor(requestLock: RequestLock, lockName: string, perform: Perform) {
+    this.#requestLock = requestLock
     this.lockName = lockName
     this.#perform = perform
   }
@@ -89,7 +98,7 @@ export class Role {
     this.#attempt = attempt
     this.#stealOnNextAttempt = false
     try {
-      const cooldown = await navigator.locks.request(this.lockName, options, (lock) => {
+      const cooldown = await this.#requestLock(this.lockName, options, (lock) => {
         if (released.aborted) return
         if (!lock) return () => pause(ASK_AGAIN_MS, released)
         this.held = true

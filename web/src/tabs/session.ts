@@ -1,30 +1,25 @@
 import { TabstepError, toError } from '../base/errors.js'
 import { Lifetime } from '../base/lifetime.js'
 import { Listeners } from '../base/listeners.js'
-import type { Assets } from '../bridge/assets.js'
 import { CollectionHost } from '../bridge/collection-host.js'
 import { Previewer } from '../bridge/previewer.js'
 import { type CommitID, type Event, VERSION } from '../bridge/protocol.js'
 import type { Opening, RuntimeHooks } from '../bridge/runtime-client.js'
 import { RuntimeClient } from '../bridge/runtime-client.js'
 import { ASSET_RETRY_MS } from '../bridge/spawn.js'
-import { StoreHost } from '../bridge/store-host.js'
 import { TemporaryKeys } from '../bridge/temporary-keys.js'
 import { type FailingWrite, Uploader, type UploadFunction } from '../bridge/uploader.js'
 import type { DeclaredCollection } from '../schema/declaration.js'
 import { lockNames } from './locks.js'
-import { joinPageChannel } from './page-channel.js'
-import { suspendsWithoutWarning, watchPageLifecycle } from './page-lifecycle.js'
+import type { Platform } from './platform.js'
 import type { Cooldown } from './role.js'
 import { Role } from './role.js'
 import { RolePolicy, type Roles } from './role-policy.js'
 import { pause, whenAborted } from './signals.js'
-import { readWipeMarker } from './wipe-marker.js'
 
 /** The options of a database, checked. */
 export interface SessionSettings {
   scope: string
-  assets: Assets
   declared: DeclaredCollection[]
   upload: UploadFunction | undefined
   version: number
@@ -74,15 +69,17 @@ export class Session {
   #hostingError: TabstepError | undefined
   #hasOpened = false
   readonly #allowsMemory: boolean
-  readonly #storeHost: StoreHost
+  readonly #platform: Platform
+  readonly #storeHost: Platform['storeHost']
   readonly #rolePolicy: RolePolicy
   readonly #uploader: Uploader | undefined
   #rolesReleased: Promise<unknown> = Promise.resolve()
 
-  constructor(settings: SessionSettings) {
-    const { scope, assets, declared, upload, allowsMemory, forWipe } = settings
+  constructor(settings: SessionSettings, platform: Platform) {
+    const { scope, declared, upload, allowsMemory, forWipe } = settings
     const { lifetime, untilWiped } = this
     this.scope = scope
+    this.#platform = platform
     this.#allowsMemory = allowsMemory
 
     this.previewer = new Previewer(scope, declared)
@@ -91,7 +88,7 @@ export class Session {
       onEvent: (event) => this.#onEvent(event),
       onCrash: () => this.#onRuntimeCrash(),
     }
-    const runtime = new RuntimeClient(scope, assets, lifetime, runtimeHooks, this.previewer.workerPort)
+    const runtime = new RuntimeClient(platform, lifetime, runtimeHooks, this.previewer.workerPort)
     this.runtime = runtime
     this.temporaryKeys = TemporaryKeys.follow(runtime, declared)
     this.opened = runtime.opened.then(() => {
@@ -100,7 +97,7 @@ export class Session {
       this.#rolePolicy.setFollower(!this.isLeader)
     })
 
-    this.#storeHost = new StoreHost(scope, assets, { rests: suspendsWithoutWarning() })
+    this.#storeHost = platform.storeHost
     for (const collection of declared) {
       const host: CollectionHost = new CollectionHost(collection, runtime, lifetime, {
         onStatusChange: () => this.statusChanges.notify(host),
@@ -112,10 +109,10 @@ export class Session {
       upload && new Uploader(runtime, upload, (failed) => this.#rolePolicy.onUploadEnded(failed))
 
     const roles = this.#createRoles()
-    joinPageChannel({ scope, lifetime, untilWiped, roles, runtime })
+    platform.joinPageChannel({ scope, lifetime, untilWiped, roles, runtime })
     // Reading the marker waits for any wipe to end, so a wipe's own session would wait for ever.
-    const readMarker = async () => (forWipe ? undefined : readWipeMarker(scope))
-    this.#rolePolicy = new RolePolicy(scope, lifetime, roles, readMarker)
+    const readMarker = async () => (forWipe ? undefined : platform.readWipeMarker())
+    this.#rolePolicy = new RolePolicy(platform, lifetime, roles, readMarker)
     this.#updateMayRest()
     this.#watchPage()
     lifetime.onEnd((reason) => {
@@ -159,18 +156,23 @@ export class Session {
 
   #createRoles(): Roles {
     const { scope } = this
+    const { requestLock } = this.#platform
     const uploader = this.#uploader
     return {
-      leader: new Role(lockNames.leader(scope), (released) => this.#actAsLeader(released)),
+      leader: new Role(requestLock, lockNames.leader(scope), (released) => this.#actAsLeader(released)),
       owners: this.#createOwnerRoles(),
       uploader:
-        uploader && new Role(lockNames.uploader(scope), (released) => uploader.actAsUploader(released)),
-      standby: new Role(lockNames.standby(scope), (released) => this.#storeHost.standBy(released)),
+        uploader &&
+        new Role(requestLock, lockNames.uploader(scope), (released) => uploader.actAsUploader(released)),
+      standby: new Role(requestLock, lockNames.standby(scope), (released) =>
+        this.#storeHost.standBy(released),
+      ),
     }
   }
 
   /** The collections of an atomic group have one owner, whose lock is that of the first. */
   #createOwnerRoles(): Role[] {
+    const { requestLock } = this.#platform
     const hostsByLock = new Map<string, CollectionHost[]>()
     for (const [name, host] of this.collectionHosts) {
       const { source, spec } = host.declared
@@ -179,7 +181,7 @@ export class Session {
       hostsByLock.set(lockName, [...(hostsByLock.get(lockName) ?? []), host])
     }
     return Array.from(hostsByLock, ([lockName, hosts]) => {
-      return new Role(lockName, async (released) => {
+      return new Role(requestLock, lockName, async (released) => {
         await Promise.all(hosts.map((host) => host.actAsOwner(released)))
         return undefined
       })
@@ -188,7 +190,7 @@ export class Session {
 
   /** A page that is about to stop running gives its roles up, and asks for them again if it comes back. */
   #watchPage(): void {
-    watchPageLifecycle(this.lifetime.signal, {
+    this.#platform.watchPageLifecycle(this.lifetime.signal, {
       onSuspend: () => {
         this.#rolePolicy.setRunning(false)
         this.#storeHost.terminate()
@@ -207,7 +209,7 @@ export class Session {
    * such store.
    */
   #updateMayRest(): void {
-    this.#rolePolicy.setMayRest(suspendsWithoutWarning() && !this.#mayUseMemory)
+    this.#rolePolicy.setMayRest(this.#platform.suspendsWithoutWarning() && !this.#mayUseMemory)
   }
 
   /** A database that has been on disk must stay there: the file may hold unsent writes, which memory would hide. */

@@ -1,0 +1,31 @@
+// The messages between a test and the thread that runs its WebAssembly. Each site has a port of its own for them.
+
+import type { HttpRequest, HttpResponse } from '../bridge/protocol.js'
+
+/** Names one request of one tab's runtime. */
+export interface FetchId {
+  tab: string
+  fetch: number
+}
+
+export type ToThread =
+  | { type: 'openTab'; tab: string }
+  | { type: 'closeTab'; tab: string }
+  | { type: 'commands'; tab: string; json: string }
+  | ({ type: 'response'; head: HttpResponse; body: string } & FetchId)
+  /** Asks for a `drained`, once the store and the runtimes have nothing left to do but wait. */
+  | { type: 'drain' }
+
+export type FromThread =
+  | { type: 'events'; tab: string; json: string }
+  | ({ type: 'request'; request: HttpRequest } & FetchId)
+  | ({ type: 'abort' } & FetchId)
+  | { type: 'drained' }
+  /** Nothing has happened for a while, since the thread had so many messages that `showsActivity`. */
+  | { type: 'idle'; activities: number }
+  | { type: 'crashed'; message: string }
+
+/** A source that is offline fails for ever, which is no reason for a process to stay. */
+export function showsActivity(message: ToThread): boolean {
+  return message.type !== 'response' || !message.head.failure
+}

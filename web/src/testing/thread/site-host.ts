@@ -1,0 +1,136 @@
+import type { MessagePort } from 'node:worker_threads'
+import { type FromThread, showsActivity, type ToThread } from '../messages.js'
+import { startModule } from './go-modules.js'
+import { memoryFiles } from './memory-files.js'
+import { TaskQueue } from './task-queue.js'
+
+/** What wasm/store offers. */
+interface Store {
+  open(term: string, storage: 'new'): void
+  receive(data: Uint8Array): void
+  step(): void
+}
+
+/** What wasm/runtime offers. */
+interface Runtime {
+  command(json: string): void
+  receive(data: Uint8Array): void
+  fetched(id: number, head: string, body: Uint8Array[]): void
+  tick(): void
+  idle(): void
+}
+
+/**
+ * How long a site that is left open keeps its process alive. A test may be waiting for one of the runtime's
+ * timers. This outlasts those for an upload's first retry, and for confirming a write that has no echo.
+ */
+const IDLE_MS = 3000
+
+/** Runs one test's store, and a runtime for each of its tabs, until the port closes. */
+export class SiteHost {
+  readonly #port: MessagePort
+  readonly #tasks = new TaskQueue((error) => this.#crash(`${error}`))
+  readonly #runtimes = new Map<string, Runtime>()
+  #store: Store | undefined
+  #activities = 0
+
+  constructor(port: MessagePort) {
+    this.#port = port
+    port.on('message', (message: ToThread) => this.#onMessage(message))
+    port.on('close', () => this.#tasks.stop())
+    this.#tasks.add(() => this.#openStore())
+  }
+
+  #post(message: FromThread): void {
+    this.#port.postMessage(message)
+  }
+
+  #crash(message: string): void {
+    this.#tasks.stop()
+    this.#post({ type: 'crashed', message })
+  }
+
+  #onMessage(message: ToThread): void {
+    if (showsActivity(message)) this.#restartIdleTimer()
+    if (message.type === 'drain') this.#tasks.whenDrained(() => this.#post({ type: 'drained' }))
+    else this.#tasks.add(() => this.#giveToTab(message))
+  }
+
+  #restartIdleTimer(): void {
+    this.#activities++
+    const idle: FromThread = { type: 'idle', activities: this.#activities }
+    this.#tasks.addAfter('idle', IDLE_MS, () => this.#tasks.whenDrained(() => this.#post(idle)))
+  }
+
+  #giveToTab(message: Exclude<ToThread, { type: 'drain' }>): void {
+    const runtime = this.#runtimes.get(message.tab)
+    switch (message.type) {
+      case 'openTab':
+        this.#runtimes.set(message.tab, this.#startRuntime(message.tab))
+        break
+      case 'closeTab':
+        this.#runtimes.delete(message.tab)
+        break
+      case 'commands':
+        runtime?.command(message.json)
+        break
+      case 'response':
+        runtime?.fetched(message.fetch, JSON.stringify(message.head), [Buffer.from(message.body)])
+        break
+    }
+  }
+
+  /** Stands in for the BroadcastChannels. A channel is named `store`, `all`, or after a tab. */
+  #broadcast(sender: string, channel: string, data: Uint8Array): void {
+    this.#tasks.add(() => {
+      if (channel === 'store') this.#store?.receive(data)
+      for (const [tab, runtime] of this.#runtimes) {
+        const listens = channel === 'all' || channel === tab
+        if (listens && tab !== sender) runtime.receive(data)
+      }
+    })
+  }
+
+  #openStore(): void {
+    const step = this.#stepper('store', () => this.#store?.step())
+    const host = {
+      post: (channel: string, data: Uint8Array) => this.#broadcast('store', channel, data),
+      fail: (_how: string, code: string, message: string) =>
+        this.#crash(`the store failed as ${code}: ${message}`),
+      opened: () => {},
+      stepAfter: step,
+    }
+    const opfs = memoryFiles(() => started.memory)
+    const started: { module: Store; memory: WebAssembly.Memory } = startModule('store', host, { opfs })
+    this.#store = started.module
+    this.#store.open(crypto.randomUUID(), 'new')
+  }
+
+  #startRuntime(tab: string): Runtime {
+    const running = () => this.#runtimes.get(tab)
+    const host = {
+      tab,
+      post: (channel: string, data: Uint8Array) => this.#broadcast(tab, channel, data),
+      emit: (json: string) => this.#post({ type: 'events', tab, json }),
+      fetch: (fetch: number, json: string) =>
+        this.#post({ type: 'request', tab, fetch, request: JSON.parse(json) }),
+      abort: (fetch: number) => this.#post({ type: 'abort', tab, fetch }),
+      wake: (ms: number) => this.#tasks.addAfter(`${tab} tick`, ms, () => running()?.tick()),
+      stepAfter: this.#stepper(tab, () => running()?.idle()),
+    }
+    return startModule<Runtime>('runtime', host).module
+  }
+
+  /** Returns the function by which a module asks for the next step of its long work. It gets one, however often it asks. */
+  #stepper(name: string, step: () => void): (delayMs: number) => void {
+    let isQueued = false
+    return (delayMs) => {
+      if (isQueued) return
+      isQueued = delayMs === 0
+      this.#tasks.addAfter(`${name} step`, delayMs, () => {
+        isQueued = false
+        step()
+      })
+    }
+  }
+}
