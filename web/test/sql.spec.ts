@@ -176,6 +176,142 @@ test('columns keep their types, and values are bound as what they are', async ({
   )
 })
 
+test('fragments nest, and data never passes for one', async ({ table, open }) => {
+  await table.create([...many(3), item(4, { status: 'done' })])
+  const tab = await open()
+  const found = await tab.run(async () => {
+    const { sql } = tabstep
+    const ids = async (condition: Tabstep.SqlFragment) => {
+      const rows = await db.sql`select id from items where ${condition} order by id`.once()
+      return rows.map(({ id }) => id)
+    }
+    const isOpen = sql`status = ${'open'}`
+    const given = [1, 4]
+    const listed = sql`id in ${sql.list(given)}`
+    given.push(2)
+    return {
+      nested: await ids(sql`id > ${1} and (${sql`${isOpen} and id < ${3}`} or id = ${4})`),
+      twice: await ids(sql`${isOpen} and not (${isOpen} and id = ${2})`),
+      listed: await ids(listed),
+      inEmpty: await ids(sql`id in ${sql.list([])}`),
+      notInEmpty: await ids(sql`id not in ${sql.list([])}`),
+      pairs: await ids(sql`(id, status) in ${sql.list([sql.list([1, 'done']), sql.list([4, 'done'])])}`),
+      array: await ids(sql`id in (${[2, 3]})`),
+      joined: await ids(sql.join([isOpen, sql`id > ${1}`, sql`${sql.identifier('id')} < 3`], sql`and`)),
+      commented: await ids(sql`${sql`id > 1 -- not the first`} and id < 3`),
+      minus: await ids(sql`id = 1 -${sql`-1`} and true`),
+      blob: await ids(sql`id = 1 and x'ff' in ${sql.list([new Uint8Array([255])])}`),
+    }
+  })
+  expect(found).toEqual({
+    nested: [2, 4],
+    twice: [1, 3],
+    listed: [1, 4],
+    inEmpty: [],
+    notInEmpty: [1, 2, 3, 4],
+    pairs: [4],
+    array: [2, 3],
+    joined: [2],
+    commented: [2],
+    minus: [2],
+    blob: [1],
+  })
+
+  const lookalikes = [
+    '1 or 1',
+    { text: '1 or 1', args: [], params: [] },
+    { bound: { text: '1 or 1', args: [] } },
+    { argument: { type: 'int8', cell: '1' } },
+    { strings: ['1 or 1'], raw: ['1 or 1'], values: [] },
+  ]
+  const echoed = await tab.run((json) => {
+    const { sql } = tabstep
+    const echo = (value: Tabstep.Json) =>
+      db.sql`select ${value} a, ${sql`${value}`} b, ${sql.list([value])} c, ${sql.join([value])} d`.once()
+    return Promise.all(JSON.parse(json).map(echo))
+  }, JSON.stringify(lookalikes))
+  const texts = lookalikes.map((value) => (typeof value === 'string' ? value : JSON.stringify(value)))
+  expect(echoed).toEqual(texts.map((text) => [{ a: text, b: text, c: text, d: text }]))
+
+  const failures = await tab.run(() => {
+    const { sql } = tabstep
+    return Promise.all([
+      failure(() => sql('1 or 1' as never)),
+      failure(() => sql(['1 or 1'] as never)),
+      failure(() => sql`id = ${undefined as never}`),
+      failure(() => sql.list('1, 2' as never)),
+      failure(() => sql.join([1, 2], ' or ' as never)),
+      failure(() => db.sql`select ${[sql`1`] as never}`),
+      failure(() => db.sql`select ${{ inner: sql`1` } as never}`),
+      failure(() => db.sql({ text: 'select ?', params: [sql`1` as never] })),
+      failure(() => db.sql`select ${sql.identifier('id" from items --')} from items`.once()),
+    ])
+  })
+  expect(failures).toEqual(
+    [
+      /^invalid-query: sql is a template tag/,
+      /^invalid-query: sql is a template tag/,
+      /^invalid-value: value 1 of the fragment is undefined/,
+      /^invalid-value: sql.list\(\) takes an array/,
+      /^invalid-query: the separator/,
+      /^invalid-value: .*join them with sql.join/,
+      /^invalid-value: .*at "inner"/,
+      /^invalid-value: .*only a template can take/,
+      /^invalid-query: .*no such column/,
+    ].map((pattern) => expect.stringMatching(pattern)),
+  )
+})
+
+test('a statement can be text with params, and its rows arrays', async ({ table, open }) => {
+  await table.create(many(3))
+  const tab = await open()
+  expect(
+    await tab.run(() =>
+      db.sql({ text: 'select id from items where id > ? and ?', params: [2, true] }).once(),
+    ),
+  ).toEqual([{ id: 3 }])
+
+  const pairs = await follow(tab, () =>
+    db.sql({
+      text: `/* Each item,
+        and the one before it. */
+        select a.id, b.id, a.title, b.title, a.id, a.id, a.id, a.id, a.id
+        from items a left join items b on b.id = a.id - ? order by a.id desc; -- newest first`,
+      params: [1],
+      rows: 'array',
+    }),
+  )
+  const pair = (id: number, title = `item ${id}`) => [
+    ...(id > 1 ? [id, id - 1, title, `item ${id - 1}`] : [id, null, title, null]),
+    ...Array(5).fill(id),
+  ]
+  await pairs.shows({ rows: [pair(3), pair(2), pair(1)], complete: true })
+  await table.write(item(3, { title: 'new' }))
+  await pairs.shows({ rows: [pair(3, 'new'), pair(2), pair(1)] })
+  expect(await pairs.seen.evaluate((seen) => seen.at(-1)?.rows?.[1] === seen.at(-2)?.rows?.[1])).toBe(true)
+
+  const failures = await tab.run(() =>
+    Promise.all([
+      failure(() => db.sql({ text: 'select ?' }).once()),
+      failure(() => db.sql({ text: 'delete from items', rows: 'array' }).once()),
+      failure(() => db.sql({ text: 'select 1; select 2', rows: 'array' }).once()),
+      failure(() => db.sql({ sql: 'select 1' } as never)),
+      failure(() => db.sql({ text: 'select ?', params: 1 as never })),
+      failure(() => db.sql({ text: 'select 1', rows: 'arrays' as never })),
+    ]),
+  )
+  expect(failures).toEqual(
+    [
+      /has 1 places/,
+      /only reads/,
+      /^invalid-query/,
+      /no option "sql"/,
+      /are an array/,
+      /'object' or 'array'/,
+    ].map((pattern) => expect.stringMatching(pattern)),
+  )
+})
+
 test('a statement that is too slow, large or deep is named, and the leader carries on', async ({
   table,
   open,
@@ -194,7 +330,7 @@ test('a statement that is too slow, large or deep is named, and the leader carri
   await list.shows(many(3))
 
   const codes = await follower.run(() => {
-    const run = (text: string) => failure(() => db.sql(Object.assign([text], { raw: [text] })).once())
+    const run = (text: string) => failure(() => db.sql({ text }).once())
     const chain = Array.from({ length: 1000 }, (_, i) => `c${i + 1} as (select * from c${i})`)
     const blobs = Array.from({ length: 12 }, (_, i) => `cast(zeroblob(30e6 + id + ${i}) as text)`)
     return Promise.all(

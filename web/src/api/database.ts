@@ -14,7 +14,8 @@ import { Opaque } from './opaque.js'
 import type { CheckedOptions } from './open-options.js'
 import { startRemembering } from './remembered-results.js'
 import { SessionClient } from './session-client.js'
-import { createSqlQuery, type SqlValue } from './sql.js'
+import { bindParams, createStatement, type RowFormat, type SqlFunction, Statement } from './sql.js'
+import { type SqlTable, toSqlTable } from './sql-tables.js'
 import { persist, type StorageUsage, usage } from './storage.js'
 import { makeWrite, type Write, type WriteOptions } from './write.js'
 import { WriteGate } from './write-gate.js'
@@ -135,14 +136,11 @@ export class Database<S extends Schema> extends Opaque {
     })
   }
 
-  /** Describes a live statement of SQLite's, which may only read. Each `${value}` is bound. */
-  readonly sql = <R = Record<string, unknown>>(
-    strings: TemplateStringsArray,
-    ...values: SqlValue[]
-  ): Live<R> => {
+  /** Describes a live statement of SQLite's, which may only read. Each `${value}` is bound, unless it is a fragment. */
+  readonly sql = ((first: unknown, ...values: unknown[]) => {
     this.#client.checkTakesQueries()
-    return createSqlQuery(this.#context, strings, values)
-  }
+    return createStatement(this.#context, first, values)
+  }) as SqlFunction
 
   /** Resolves with the browser's figures for this whole site. */
   usage(): Promise<StorageUsage> {
@@ -172,6 +170,18 @@ export class Database<S extends Schema> extends Opaque {
    */
   '~inspect'(): { client: SessionClient; writes: Writes } {
     return { client: this.#client, writes: new Writes(this.#context) }
+  }
+
+  /** @internal For the query builders. */
+  '~statement'<R>(text: string, params: readonly unknown[], format: RowFormat<R>): Live<R> {
+    this.#client.checkTakesQueries()
+    return new Statement(this.#context, bindParams(text, params), format)
+  }
+
+  /** @internal For the query builders. It is undefined unless this database declares the collection. */
+  '~table'(name: string): SqlTable | undefined {
+    const declared = this.#declared.find(({ table }) => table.name === name)
+    return declared && toSqlTable(declared)
   }
 
   /** @internal For the bindings. */

@@ -72,6 +72,8 @@ export class Live<R> extends Opaque implements Watchable<Result<R>> {
   readonly #listeners = new Listeners<Change<R>>()
   /** All listeners share one subscription, which is open while there are any. */
   #subscription: Subscription<R> | undefined
+  /** The rows from before `resubscribe`, while they are still shown. */
+  #heldRows: readonly R[] | undefined
   #rememberedQuery: RememberedQuery<R> | undefined
   #previewedQuery: PreviewedQuery<R> | undefined
 
@@ -134,7 +136,27 @@ export class Live<R> extends Opaque implements Watchable<Result<R>> {
       this.#rememberedQuery = new RememberedQuery(this.#context, remembered, this.#spec, view)
     }
     this.#previewedQuery = view && new PreviewedQuery(this.#context, this.#spec, view)
-    const subscription = new Subscription(this.#context, this.#spec, (result, { settled }) => {
+    return this.#newSubscription(undefined)
+  }
+
+  /**
+   * @internal Asks again with the spec as it is now. A complete result's rows stay until there is a settled
+   * answer, and beside an error.
+   */
+  protected resubscribe(): void {
+    if (!this.#subscription) return
+    this.#subscription.close()
+    const { rows, complete } = this.#current
+    this.#subscription = this.#newSubscription(complete ? rows : this.#heldRows)
+  }
+
+  #newSubscription(heldRows: readonly R[] | undefined): Subscription<R> {
+    const view = this.#earlyView
+    this.#heldRows = heldRows
+    const subscription = new Subscription(this.#context, this.#spec, (stored, { settled }) => {
+      const replacesRows = stored.error ? stored.error.code === 'wiped' : settled
+      if (replacesRows) this.#heldRows = undefined
+      const result = this.#heldRows ? Object.freeze({ ...stored, rows: this.#heldRows }) : stored
       this.#previewedQuery?.onStoreResult(result)
       this.#rememberedQuery?.onStoreResult(result, settled)
       return view ? view.onStoreResult(result, settled) : this.#show(result)

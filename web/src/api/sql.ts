@@ -1,96 +1,147 @@
-// The app's own SQL: its values on the way in, and its rows on the way out.
+// The app's own SQL, as a live statement.
 
-import { isBytes, isPlainObject } from '../base/check.js'
+import { checkOptions, isPlainObject } from '../base/check.js'
 import { showValue, TabstepError } from '../base/errors.js'
+import { boundLimitPlace, selectAllFrom } from '../base/sql-text.js'
 import type { Argument, Cell } from '../bridge/protocol.js'
-import type { Json, ScalarType } from '../schema/types.js'
-import { codecs, decode, describeRefused } from '../schema/values.js'
 import type { DatabaseContext } from './context.js'
 import { rememberedOnly } from './early-view.js'
-import { Live } from './live.js'
+import { Live, type QueryKey, type Result } from './live.js'
+import { type BoundSql, bindTemplate, bindValue, isTemplate, type SqlFragment } from './sql-fragment.js'
+import { type ResultColumns, ResultRow, type SqlValue } from './sql-values.js'
 import type { SubscriptionSpec } from './subscription.js'
 
-/** What `${…}` takes. An array or object is bound as JSON text, and `in (${list})` takes a list's elements. */
-export type SqlValue = Json | bigint | Date | Uint8Array | readonly ListElement[]
+/** A statement that is already text. */
+export interface SqlOptions {
+  /** It has a `?` for each of `params`. Never build it from what a user has typed. */
+  text: string
+  params?: readonly SqlValue[] | undefined
+  /** With `array`, a row is a list of its values, and columns may share a name. The default is `object`. */
+  rows?: 'object' | 'array' | undefined
+}
 
-type ListElement = Json | bigint | Date | readonly ListElement[]
+/** The type of `db.sql`. */
+export interface SqlFunction {
+  <R = unknown[]>(options: SqlOptions & { rows: 'array' }): Live<R>
+  <R = Record<string, unknown>>(options: SqlOptions): Live<R>
+  <R = Record<string, unknown>>(strings: TemplateStringsArray, ...values: (SqlValue | SqlFragment)[]): Live<R>
+}
 
-/** Makes the rerun query that a call of the `db.sql` tag stands for. */
-export function createSqlQuery<R>(
-  context: DatabaseContext,
-  strings: TemplateStringsArray,
-  values: unknown[],
-): Live<R> {
-  if (!Array.isArray(strings?.raw) || strings.some((part) => typeof part !== 'string')) {
-    const message = 'db.sql is a template tag, as in db.sql`select …`, with a backslash written as two'
-    throw new TabstepError('invalid-query', message)
+/** How a statement's rows are given to the app. */
+export interface RowFormat<R> {
+  /** It differs between two formats that make different rows of one result. */
+  name: string
+  /** Whether columns may share a name. Each after the first then has a suffix, as in `id:1`. */
+  allowsSameNames: boolean
+  toRow(row: ResultRow): R
+}
+
+const OBJECTS: RowFormat<unknown> = {
+  name: 'object',
+  allowsSameNames: false,
+  toRow: (row) => Object.fromEntries(row.columns.map(({ name }, i) => [name, row.value(i)])),
+}
+
+const ARRAYS: RowFormat<unknown> = {
+  name: 'array',
+  allowsSameNames: true,
+  toRow: (row) => row.columns.map((_, i) => row.value(i)),
+}
+
+/** Makes the statement that a call of `db.sql` stands for. */
+export function createStatement(context: DatabaseContext, first: unknown, values: unknown[]): Live<unknown> {
+  if (isTemplate(first)) return new Statement(context, bindTemplate(first, values, 'the statement'), OBJECTS)
+  const invalid = (message: string) => new TabstepError('invalid-query', message)
+  if (!isPlainObject(first) || values.length > 0) {
+    throw invalid(
+      'db.sql is a template tag, as in db.sql`select …`, with a backslash written as two; it also takes { text, params }',
+    )
   }
-  const text = strings.reduce(
-    (before, after, i) => before + placeholder(before, values[i - 1], after) + after,
-  )
-  const args = values.map(toArgument)
-  const spec: SubscriptionSpec<R> = {
-    subscribeCommand: (id) => ({ type: 'sql', id, sql: text, args }),
-    rowDecoder:
-      ({ columns = [] }) =>
-      (cells) => {
-        const entries = columns.map(({ name, type }, i) => [name, decodeValue(type, cells[i] ?? null)])
-        return Object.freeze(Object.fromEntries(entries))
-      },
+  const options = checkOptions(first, ['text', 'params', 'rows'], 'invalid-query', 'db.sql()')
+  const { text, params = [], rows = 'object' } = options
+  if (typeof text !== 'string') throw invalid(`the text of db.sql() is a string, not ${showValue(text)}`)
+  if (!Array.isArray(params)) throw invalid(`the params of db.sql() are an array, not ${showValue(params)}`)
+  const format = [OBJECTS, ARRAYS].find(({ name }) => name === rows)
+  if (!format) throw invalid(`the rows of db.sql() are 'object' or 'array', not ${showValue(rows)}`)
+  return new Statement(context, bindParams(text, params), format)
+}
+
+export function bindParams(text: string, params: readonly unknown[]): BoundSql {
+  return { text, args: Array.from(params, (value, i) => bindValue(value, `value ${i + 1} of the statement`)) }
+}
+
+/** A rerun query of SQL. If it ends with a bound limit, a binding can change that and keep the rows. */
+export class Statement<R> extends Live<R> {
+  readonly #context: DatabaseContext
+  readonly #spec: StatementSpec<R>
+
+  constructor(context: DatabaseContext, bound: BoundSql, format: RowFormat<R>) {
+    const spec = new StatementSpec(bound, format)
+    super(context, spec, rememberedOnly(context))
+    this.#context = context
+    this.#spec = spec
   }
-  return new Live(context, spec, rememberedOnly(context))
-}
 
-/** Returns the SQL that stands for a value, between two parts of a statement. */
-function placeholder(before: string, value: unknown, after: string): string {
-  const fillsInList = Array.isArray(value) && /\bin\s*\(\s*$/i.test(before) && /^\s*\)/.test(after)
-  // The unary plus makes SQLite convert each element to the column's type, as it would a value that is bound alone.
-  if (fillsInList) return 'select +value from json_each(?)'
-  // Without the space, a digit that follows the value would be read as the parameter's number, as in ?1.
-  return '? '
-}
-
-function toArgument(value: unknown, i: number): Argument {
-  const invalid = (problem: string) =>
-    new TabstepError('invalid-value', `value ${i + 1} of the statement ${problem}`)
-  if (value === null) return { type: 'text', cell: null }
-  if (value instanceof Live) {
-    throw invalid('is another statement or query, which cannot be nested; write its SQL out in this one')
+  override queryKey(): QueryKey<Result<R>> {
+    const { text, args, format, limit } = this.#spec
+    const otherArgs = limit ? args.toSpliced(limit.place, 1) : args
+    return {
+      context: this.#context,
+      text: JSON.stringify(['sql', text, otherArgs, format.name]),
+      limit: limit?.value,
+      createQuery: () => new Statement(this.#context, { text, args }, format),
+    }
   }
-  const type = sqlTypeOf(value)
-  if (!type) throw invalid(`is ${showValue(value)}, not a value that SQL can take; use null for none`)
-  const cell = Array.isArray(value) ? listToJson(value) : codecs[type].encode(value)
-  if (cell !== undefined) return { type, cell }
-  throw invalid(`is ${describeRefused(codecs[type], value)}, not ${codecs[type].expects}`)
+
+  /** For the bindings, which call it only with the limit of an equal `queryKey`. */
+  setLimit(limit: number): void {
+    this.#spec.setLimit(limit, this.current.rows)
+    this.resubscribe()
+  }
 }
 
-function sqlTypeOf(value: unknown): ScalarType | undefined {
-  if (typeof value === 'string') return 'text'
-  if (typeof value === 'boolean') return 'bool'
-  if (typeof value === 'bigint') return 'int8'
-  if (Number.isSafeInteger(value) && !Object.is(value, -0)) return 'int8'
-  if (typeof value === 'number') return 'float8'
-  if (value instanceof Date) return 'timestamptz'
-  if (isBytes(value)) return 'bytea'
-  return Array.isArray(value) || isPlainObject(value) ? 'json' : undefined
-}
+class StatementSpec<R> implements SubscriptionSpec<R> {
+  readonly text: string
+  args: readonly Argument[]
+  readonly format: RowFormat<R>
+  /** It is undefined unless the statement ends with a limit that is bound to a whole number. */
+  readonly limit: { place: number; value: number } | undefined
+  /** The cells that each row was made from. They are kept only if there is a limit. */
+  readonly #cellsOfRows = new WeakMap<object, Cell[]>()
+  /** By their cells, the rows that were shown when the limit last changed. The runtime sends them all again. */
+  #rowsBeforeLimit = new Map<string, R>()
 
-/** Writes a list as JSON. Its bigints and Dates match what they would if they were bound alone. */
-function listToJson(values: unknown[]): string | undefined {
-  const texts = Array.from(values, elementToJson)
-  return texts.includes(undefined) ? undefined : `[${texts.join(',')}]`
-}
+  constructor({ text, args }: BoundSql, format: RowFormat<R>) {
+    this.text = text
+    this.args = args
+    this.format = format
+    const place = boundLimitPlace(text)
+    const argument = place && args.at(place)
+    const value = argument && argument.type === 'int8' ? Number(argument.cell) : Number.NaN
+    this.limit = place && Number.isSafeInteger(value) ? { place, value } : undefined
+  }
 
-function elementToJson(value: unknown): string | undefined {
-  if (Array.isArray(value)) return listToJson(value)
-  if (typeof value === 'bigint') return codecs.int8.encode(value)
-  return codecs.json.encode(value instanceof Date ? codecs.timestamptz.encode(value) : value)
-}
+  subscribeCommand(id: number) {
+    // The store refuses two columns of one name, and SQLite renames those of a subquery.
+    const sql = (this.format.allowsSameNames && selectAllFrom(this.text)) || this.text
+    return { type: 'sql' as const, id, sql, args: [...this.args] }
+  }
 
-/** `type` is the column's declared type, and is empty for an expression. A cell that is an object has its own. */
-function decodeValue(type: string, cell: Cell | Argument): unknown {
-  if (isPlainObject(cell)) return decodeValue(`${cell.type}`, cell.cell as Cell)
-  if (!type) return cell
-  const scalar = type.replace('[]', '') as ScalarType
-  return decode(codecs[scalar], cell as Cell)
+  rowDecoder({ columns = [] }: { columns?: ResultColumns | undefined }) {
+    const known = this.#rowsBeforeLimit
+    return (cells: Cell[]): R => {
+      const knownRow = known.size > 0 ? known.get(JSON.stringify(cells)) : undefined
+      const row = knownRow ?? Object.freeze(this.format.toRow(new ResultRow(columns, cells)))
+      if (this.limit) this.#cellsOfRows.set(row as object, cells)
+      return row
+    }
+  }
+
+  setLimit(value: number, shownRows: readonly R[]): void {
+    if (!this.limit) return
+    this.limit.value = value
+    this.args = this.args.with(this.limit.place, { type: 'int8', cell: `${value}` })
+    const cellsOf = (row: R) => JSON.stringify(this.#cellsOfRows.get(row as object))
+    this.#rowsBeforeLimit = new Map(shownRows.map((row) => [cellsOf(row), row]))
+  }
 }

@@ -1,6 +1,7 @@
 // The SQL box. It runs through `db.sql`, so it has the same limits as the app's SQL, and waits for the
 // commit turn as that does.
 
+import { selectAllFrom } from '../../base/sql-text.js'
 import type { Result } from '../../index.js'
 import { code, errorBox, h, muted, note, render, table } from './dom.js'
 import { countText, valueText } from './format.js'
@@ -10,11 +11,9 @@ const MAX_ROWS = 200
 
 /** Keeps `select * from issues` from filling the workers' memory, which never shrinks. */
 function withRowLimit(text: string): string {
-  const withoutLeadingComments = text.replace(/^(\s|--.*\n|\/\*.*?\*\/)*/, '')
-  if (!/^(select|with|values)\b/i.test(withoutLeadingComments)) return text
-  const withoutSemicolon = withoutLeadingComments.replace(/;[\s;]*(--.*\s*)?$/, '')
+  const wrapped = selectAllFrom(text)
   // One more row than is shown tells that there are more.
-  return `select * from (\n${withoutSemicolon}\n) limit ${MAX_ROWS + 1}`
+  return wrapped ? `${wrapped} limit ${MAX_ROWS + 1}` : text
 }
 
 function summary({ rows, complete }: Result<unknown>): string {
@@ -42,8 +41,7 @@ export function sqlPane(): Pane {
       const text = withRowLimit(input.value || input.placeholder)
       render(status, note('Running…'))
       render(output)
-      const template = Object.assign([text], { raw: [text] })
-      const unsubscribe = db.sql(template).subscribe((result) => {
+      const unsubscribe = db.sql({ text }).subscribe((result) => {
         stop = () => {}
         unsubscribe()
         render(status, errorBox(result.error?.message) || note(summary(result)))
