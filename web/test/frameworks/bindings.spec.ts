@@ -122,6 +122,49 @@ for (const framework of ['react', 'vue', 'svelte'] as const) {
       expect(await sent(app)).toEqual(['subscribe', 'limit', 'limit', 'limit'])
     })
 
+    test("keeps a statement's rows while its bound limit changes", async ({ app }) => {
+      const askFrom = (first: number, limit: number) =>
+        app.evaluate(
+          ({ first, limit }) => {
+            const { sql } = stage
+            const page = sql`order by id limit ${limit} offset ${0}`
+            stage.update({
+              ask: (db) => db.sql`select title from items where ${sql`id >= ${first}`} ${page}`,
+            })
+          },
+          { first, limit },
+        )
+      await app.evaluate((name) => stage.mount(name, { db: shared, ask: () => null }), framework)
+      await askFrom(0, 1)
+      await shows(app, 'a')
+      await askFrom(0, 3)
+      await shows(app, 'a b c')
+      await askFrom(0, 2)
+      await shows(app, 'a b')
+      await app.evaluate(() => shared.collections.items.update(1, { title: 'B' }).then(Boolean))
+      await shows(app, 'a B')
+      await askFrom(2, 2)
+      await shows(app, 'c d')
+      expect(await seen(app)).toEqual(['…', 'a', 'a b c', 'a b', 'a B', '…', 'c d'])
+      await expectWindows(app, 1)
+    })
+
+    test("keeps a query builder's rows while its limit is raised", async ({ app }) => {
+      for (const builder of ['kysely', 'drizzle'] as const) {
+        const ask = (limit: number) =>
+          app.evaluateHandle(([builder, limit]) => stage.firstItems[builder](limit), [
+            builder,
+            limit,
+          ] as const)
+        await (await ask(1)).evaluate((ask, name) => stage.mount(name, { db: shared, ask }), framework)
+        await shows(app, 'a')
+        await (await ask(3)).evaluate((ask) => stage.update({ ask }))
+        await shows(app, 'a b c')
+        expect((await seen(app)).slice(-2)).toEqual(['a', 'a b c'])
+        await app.evaluate(() => stage.unmount())
+      }
+    })
+
     test("keepPrevious bridges two queries, but never two users' databases", async ({ app }) => {
       await app.evaluate((name) => {
         const ask = (db: Db) => db.collections.items.query({ search: 'a' })

@@ -1,7 +1,8 @@
 // Gives the tests the three components, and a view of what the page asks of its runtime.
 
-import { createDatabase, electric, open, type Upload, wipe } from 'tabstep'
+import { createDatabase, electric, open, sql, type Upload, wipe } from 'tabstep'
 import { ref } from 'vue'
+import { firstItems } from './builders'
 import * as react from './react'
 import { type Db, late, type Mounted, schema } from './scene'
 import * as svelte from './svelte'
@@ -38,8 +39,10 @@ new MutationObserver(() => {
 }).observe(document.body, { subtree: true, childList: true, characterData: true, attributes: true })
 
 const own = {
+  firstItems,
   late,
   ref,
+  sql,
   wipe,
   windows,
   /** The commands that began a subscription or changed its limit. */

@@ -1,0 +1,116 @@
+// Rewrites a query so that it fits the way that values are stored.
+
+import {
+  AggregateFunctionNode,
+  AndNode,
+  type BinaryOperationNode,
+  CaseNode,
+  FunctionNode,
+  type OperationNode,
+  OperationNodeTransformer,
+  PrimitiveValueListNode,
+  type QueryId,
+  RawNode,
+  type SelectQueryNode,
+  TupleNode,
+  ValueListNode,
+  ValueNode,
+} from 'kysely'
+import { asJsonHelper } from './json-helpers.js'
+import { operatorOf, type Scope } from './scope.js'
+
+const LIST_OPERATORS = ['in', 'not in']
+const COMPARISONS = [
+  ...[
+    '=',
+    '==',
+    '!=',
+    '<>',
+    '<',
+    '<=',
+    '>',
+    '>=',
+    'is',
+    'is not',
+    'is distinct from',
+    'is not distinct from',
+  ],
+  ...['between', ...LIST_OPERATORS],
+]
+
+/** It spells each compared value as the other side is stored, and keeps JSON helpers from spoiling values. */
+export class Rewriter extends OperationNodeTransformer {
+  #scope: Scope
+
+  constructor(scope: Scope) {
+    super()
+    this.#scope = scope
+  }
+
+  protected override transformSelectQuery(node: SelectQueryNode, queryId?: QueryId): SelectQueryNode {
+    const outer = this.#scope
+    this.#scope = outer.enter(node)
+    const rewritten = super.transformSelectQuery(node, queryId)
+    this.#scope = outer
+    return rewritten
+  }
+
+  protected override transformNodeImpl<T extends OperationNode>(node: T, queryId?: QueryId): T {
+    const rewritten = super.transformNodeImpl(node, queryId)
+    const isComputed = AggregateFunctionNode.is(node) || FunctionNode.is(node) || CaseNode.is(node)
+    const column = isComputed ? this.#scope.typeOf(node)?.column : undefined
+    if (column?.scalar !== 'numeric' || column.array) return rewritten
+    // A decimal is stored as text. An expression such as max(price) does not have its column's order by itself.
+    return RawNode.create(['', ' collate pg_numeric'], [rewritten]) as OperationNode as T
+  }
+
+  protected override transformBinaryOperation(node: BinaryOperationNode, queryId?: QueryId) {
+    const rewritten = super.transformBinaryOperation(node, queryId)
+    const operator = operatorOf(node)
+    if (!COMPARISONS.includes(operator)) return rewritten
+    const bindRight = (operand: OperationNode) => this.#bind(operand, node.leftOperand)
+    const right = rewritten.rightOperand
+    const items = LIST_OPERATORS.includes(operator) ? itemsOf(right) : undefined
+    return {
+      ...rewritten,
+      leftOperand: this.#bind(rewritten.leftOperand, node.rightOperand),
+      rightOperand: items ? ValueListNode.create(items.map(bindRight)) : bindRight(right),
+    }
+  }
+
+  /** Returns an operand with its values bound for a comparison with `other`. */
+  #bind(operand: OperationNode, other: OperationNode): OperationNode {
+    // These are the two ends of a `between`.
+    if (AndNode.is(operand))
+      return AndNode.create(this.#bind(operand.left, other), this.#bind(operand.right, other))
+    if (TupleNode.is(operand) && TupleNode.is(other)) {
+      return TupleNode.create(operand.values.map((value, i) => this.#bind(value, other.values[i] ?? value)))
+    }
+    // Kysely takes any array for a list, though it may be the value of an array column.
+    const given = PrimitiveValueListNode.is(operand) ? ValueNode.create(operand.values) : operand
+    if (!ValueNode.is(given) || given.value === null) return operand
+    const type = this.#scope.typeOf(other)
+    if (!type?.bind) return operand
+    // `is true` and `is false` are syntax.
+    if (given.immediate && typeof given.value === 'boolean') return operand
+    return ValueNode.create(type.bind(given.value))
+  }
+
+  protected override transformRaw(node: RawNode, queryId?: QueryId): RawNode {
+    const rewritten = super.transformRaw(node, queryId)
+    const before = asJsonHelper(node)
+    const after = asJsonHelper(rewritten)
+    if (!before || !after) return rewritten
+    const fields = this.#scope.fieldsOfHelper(before)
+    const values = after.fields.map(({ value }, i) => {
+      const parts = fields[i]?.type?.jsonWrapper
+      return parts ? RawNode.create(parts, Array(parts.length - 1).fill(value)) : value
+    })
+    return after.withValues(values)
+  }
+}
+
+function itemsOf(list: OperationNode): readonly OperationNode[] | undefined {
+  if (PrimitiveValueListNode.is(list)) return list.values.map((value) => ValueNode.create(value))
+  return ValueListNode.is(list) ? list.values : undefined
+}
