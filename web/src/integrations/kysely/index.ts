@@ -18,10 +18,12 @@ import { Rewriter } from './rewriter.js'
 import { Scope } from './scope.js'
 import { type Field, readValue } from './value-types.js'
 
-/** Kysely's JSON helpers would type these as a number and a string. `live` gives them as they are. */
-type KeptInJson<V> = V extends bigint | Uint8Array
+/** Kysely's JSON helpers would type these as a number or a string. `live` gives them as they are. */
+type ChangedInJson = bigint | Uint8Array | `${number}`
+
+type KeptInJson<V> = V extends ChangedInJson
   ? NonDehydrateable<V>
-  : V extends (infer Element extends bigint | Uint8Array)[]
+  : V extends (infer Element extends ChangedInJson)[]
     ? NonDehydrateable<Element>[]
     : V
 
