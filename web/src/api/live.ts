@@ -140,14 +140,14 @@ export class Live<R> extends Opaque implements Watchable<Result<R>> {
   }
 
   /**
-   * @internal Asks again with the spec as it is now. A complete result's rows stay until there is a settled
-   * answer, and beside an error.
+   * @internal Asks again with the spec as it is now. A settled result's rows stay until the next one,
+   * and beside an error.
    */
   protected resubscribe(): void {
     if (!this.#subscription) return
+    const heldRows = this.#subscription.settled ? this.#current.rows : this.#heldRows
     this.#subscription.close()
-    const { rows, complete } = this.#current
-    this.#subscription = this.#newSubscription(complete ? rows : this.#heldRows)
+    this.#subscription = this.#newSubscription(heldRows)
   }
 
   #newSubscription(heldRows: readonly R[] | undefined): Subscription<R> {

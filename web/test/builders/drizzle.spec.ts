@@ -48,6 +48,14 @@ test('Drizzle: joins, aggregates and subqueries give what their types promise', 
           })
           .from(orders),
       ).once(),
+      union: await live(
+        shop,
+        builder
+          .select({ flag: orders.paid })
+          .from(orders)
+          .union(builder.select({ flag: buyers.active }).from(buyers))
+          .orderBy(D.desc(orders.paid)),
+      ).once(),
       own: await live(shop, builder.select().from(own).where(eq(own.isPaid, false))).once(),
       compared: await live(
         shop,
@@ -67,6 +75,7 @@ test('Drizzle: joins, aggregates and subqueries give what their types promise', 
   ])
   expect(found.totals).toEqual([{ id: ANN, dearest: '10.00', n: 2 }])
   expect(found.extremes).toEqual([{ paid: false, recipient: 2n, sum: '119.5' }])
+  expect(found.union).toEqual([{ flag: true }, { flag: false }])
   expect(found.own).toEqual([{ id: 2, isPaid: false, tags: ['a', 'b'], details: '[1]' }])
   expect(found.compared).toEqual([{ id: 2 }])
 })

@@ -75,3 +75,57 @@ test('every type is read, nested and compared as a query of the collection does 
   expect(found.misses).toEqual([])
   expect(found.comparisons).toBeGreaterThan(300)
 })
+
+test('an enum is sorted and compared by its declared order, and typed JSON is parsed', async ({ visit }) => {
+  const tab = await visit()
+  const found = await tab.run(async () => {
+    const { arrayOf, collection, enumOf, jsonb, nullable } = tabstep
+    const status = enumOf('todo', 'doing', 'done')
+    const columns = {
+      id: 'int4',
+      status,
+      past: arrayOf(status),
+      look: nullable(jsonb<{ dark: boolean }>()),
+    } as const
+    const relations = { self: { one: 'cards', on: { id: 'id' } } } as const
+    const collections = { cards: collection({ key: 'id', columns, relations }) }
+    const board = await tabstep.open({ name: 'board', collections })
+    await board.write(({ cards }) => {
+      cards.insert({ id: 1, status: 'done', past: ['todo', 'doing'], look: { dark: true } })
+      cards.insert({ id: 2, status: 'todo', past: [] })
+      cards.insert({ id: 3, status: 'doing', past: ['todo'] })
+    })
+    const kysely = K.createBuilder<typeof collections>().selectFrom('cards')
+    const started = kysely
+      .select(['id', 'status', 'past', 'look'])
+      .where('status', '>', 'todo')
+      .orderBy('status')
+    const drizzle = D.createBuilder(collections)
+    const { cards } = D.tablesOf(collections)
+    const related = drizzle.query.cards.findMany({
+      where: D.gt(cards.status, 'todo'),
+      orderBy: cards.status,
+      with: { self: true },
+    })
+    return {
+      started: [
+        await K.live(board, started).once(),
+        (await K.live(board, kysely.select(K.jsonArrayFrom(started).as('all')).limit(1)).once())[0]?.all,
+        (await D.live(board, related).once()).map(({ self }) => self),
+      ],
+      last: [
+        await K.live(
+          board,
+          kysely.select(({ fn }) => fn.max('status').as('status')),
+        ).once(),
+        await D.live(board, drizzle.select({ status: D.max(cards.status) }).from(cards)).once(),
+      ],
+    }
+  })
+  const started = [
+    { id: 3, status: 'doing', past: ['todo'], look: null },
+    { id: 1, status: 'done', past: ['todo', 'doing'], look: { dark: true } },
+  ]
+  expect(found.started).toEqual([started, started, started])
+  expect(found.last).toEqual([[{ status: 'done' }], [{ status: 'done' }]])
+})

@@ -37,6 +37,19 @@ test('Kysely: joins, aggregates and subqueries give what their types promise', a
         .as('gift'),
       eb('price', '*', '2').as('double'),
     ])
+    const standIns = orders
+      .where('id', '=', 3)
+      .select((eb) => [
+        eb.fn.coalesce('details', eb.val('none')).as('text'),
+        eb
+          .case()
+          .when('paid', '=', false)
+          .then(eb.ref('details'))
+          .when('paid', '=', true)
+          .then(true)
+          .end()
+          .as('flag'),
+      ])
     const union = builder
       .selectNoFrom((eb) => eb.lit(null).$castTo<boolean | null>().as('flag'))
       .unionAll(builder.selectFrom('buyers').select((eb) => eb.fn.coalesce('active', 'active').as('flag')))
@@ -50,6 +63,7 @@ test('Kysely: joins, aggregates and subqueries give what their types promise', a
       totals: await live(shop, byBuyer.selectFrom('totals').selectAll().orderBy('dearest', 'desc')).once(),
       computed: await live(shop, computed).once(),
       parts: await live(shop, parts).once(),
+      standIns: await live(shop, standIns).once(),
       union: await live(shop, union).once(),
     }
   })
@@ -90,6 +104,7 @@ test('Kysely: joins, aggregates and subqueries give what their types promise', a
     { active: false, next: 3n, named: true, recipient: 2n, seven: 7n, raw: 'BO' },
   ])
   expect(found.parts).toEqual([{ gift: true, double: '19' }])
+  expect(found.standIns).toEqual([{ text: 'none', flag: true }])
   expect(found.union).toEqual([{ flag: null }, { flag: false }, { flag: true }])
 })
 

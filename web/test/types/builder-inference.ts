@@ -3,7 +3,7 @@
 import { count, eq, max } from 'drizzle-orm'
 import type { NonDehydrateable } from 'kysely'
 import { jsonArrayFrom, jsonObjectFrom } from 'kysely/helpers/sqlite'
-import { collection, type Json, type Live, open, type Row } from 'tabstep'
+import { arrayOf, collection, enumOf, type Json, jsonb, type Live, nullable, open, type Row } from 'tabstep'
 import * as drizzle from 'tabstep/drizzle'
 import * as kysely from 'tabstep/kysely'
 import { exactly } from './exactly.js'
@@ -27,6 +27,25 @@ const collections = {
 }
 const db = await open({ name: 'test', collections })
 
+const precise = {
+  cards: collection({
+    key: 'id',
+    columns: {
+      id: 'int4',
+      size: enumOf('1', 'big'),
+      sizes: nullable(arrayOf(enumOf('1', 'big'))),
+      look: jsonb<{ dark: boolean }>(),
+    },
+  }),
+}
+
+interface Card {
+  id: number
+  size: '1' | 'big'
+  sizes: ('1' | 'big')[] | null
+  look: { dark: boolean }
+}
+
 declare function rowOf<R>(live: Live<R>): R
 
 type User = { -readonly [N in keyof typeof userColumns]: Row<typeof userColumns>[N] }
@@ -48,6 +67,14 @@ type User = { -readonly [N in keyof typeof userColumns]: Row<typeof userColumns>
   user satisfies User | null
   exactly<NonDehydrateable<bigint> | undefined>()(user?.id, true)
   others satisfies { done: boolean; meta: Json }[]
+
+  const cards = kysely.createBuilder<typeof precise>().selectFrom('cards')
+  rowOf(kysely.live(db, cards.selectAll())) satisfies Card
+  const inJson = cards.select(jsonArrayFrom(cards.select(['id', 'size', 'sizes', 'look'])).as('all'))
+  rowOf(kysely.live(db, inJson)).all satisfies Card[]
+  cards.where('size', 'in', ['1', 'big'])
+  // @ts-expect-error: no such label
+  cards.where('size', '=', 'huge')
 
   tasks.where('user_id', '=', 1n)
   // @ts-expect-error: no such collection
@@ -85,6 +112,11 @@ type User = { -readonly [N in keyof typeof userColumns]: Row<typeof userColumns>
     true,
   )
   exactly<{ id: number }>()(rowOf(drizzle.live(db, builder.query.notes.findFirst())), true)
+
+  const { cards } = drizzle.tablesOf(precise)
+  exactly<Card>()(rowOf(drizzle.live(db, builder.select().from(cards))), true)
+  // @ts-expect-error: no such label
+  eq(cards.size, 'huge')
 
   // @ts-expect-error: no such column
   tasks.title

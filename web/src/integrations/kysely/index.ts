@@ -19,13 +19,14 @@ import { Scope } from './scope.js'
 import { type Field, readValue } from './value-types.js'
 
 /** Kysely's JSON helpers would type these as a number or a string. `live` gives them as they are. */
-type ChangedInJson = bigint | Uint8Array | `${number}`
+type KeptScalar<V> = V extends bigint | Uint8Array | `${number}` ? NonDehydrateable<V> : V
 
-type KeptInJson<V> = V extends ChangedInJson
-  ? NonDehydrateable<V>
-  : V extends (infer Element extends ChangedInJson)[]
-    ? NonDehydrateable<Element>[]
+/** A tuple, which only typed JSON can hold, stays as it is. */
+type KeptInJson<V> = V extends (infer Element)[]
+  ? Element[] extends V
+    ? KeptScalar<Element>[]
     : V
+  : KeptScalar<V>
 
 /** Kysely's type of a database with these collections. */
 export type Tables<S extends Schema> = {

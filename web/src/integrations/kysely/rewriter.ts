@@ -15,6 +15,7 @@ import {
   TupleNode,
   ValueListNode,
   ValueNode,
+  WhenNode,
 } from 'kysely'
 import { asJsonHelper } from './json-helpers.js'
 import { operatorOf, type Scope } from './scope.js'
@@ -62,6 +63,17 @@ export class Rewriter extends OperationNodeTransformer {
     if (column?.scalar !== 'numeric' || column.array) return rewritten
     // A decimal is stored as text. An expression such as max(price) does not have its column's order by itself.
     return RawNode.create(['', ' collate pg_numeric'], [rewritten]) as OperationNode as T
+  }
+
+  /** In `coalesce(details, 'none')` or a `case`, a value that stands in for a JSON column must be JSON too. */
+  protected override transformValue(node: ValueNode, queryId?: QueryId): ValueNode {
+    const [grandparent, parent] = this.nodeStack.slice(-3, -1)
+    const choice = parent && WhenNode.is(parent) && parent.result === node ? grandparent : parent
+    const isChoice = choice && (FunctionNode.is(choice) || CaseNode.is(choice))
+    const column = isChoice ? this.#scope.typeOf(choice)?.column : undefined
+    const isScalar = ['string', 'boolean'].includes(typeof node.value)
+    const needsJson = isScalar && column?.scalar.startsWith('json') && !column.array
+    return needsJson ? ValueNode.create(JSON.stringify(node.value)) : super.transformValue(node, queryId)
   }
 
   protected override transformBinaryOperation(node: BinaryOperationNode, queryId?: QueryId) {
