@@ -47,6 +47,9 @@ func (w *World) judgeBumps(name string, bases, want rows, now *view) {
 		if len(anchors) == 0 || exists && !isReceived {
 			anchors = append(slices.Clip(anchors), anchor{base: base, exists: exists, inBase: confirmed})
 		}
+		if !exists && !isReceived {
+			anchors = w.withServerVersions(anchors, k, confirmed)
+		}
 		now.anchors[k] = anchors
 
 		shown, isShown := now.shown[name][k.id]
@@ -59,6 +62,19 @@ func (w *World) judgeBumps(name string, bases, want rows, now *view) {
 			want[k.id] = r
 		}
 	}
+}
+
+// withServerVersions adds an anchor for each version that the server has had of a row. One commit
+// can change a row and then delete it, so the last version that the store had may never have shown.
+func (w *World) withServerVersions(anchors []anchor, k key, confirmed []*write) []anchor {
+	for _, state := range w.servers[k.collection].states {
+		version, exists := state[k.id]
+		isListed := slices.ContainsFunc(anchors, func(a anchor) bool { return a.base == version && slices.Equal(a.inBase, confirmed) })
+		if exists && !isListed {
+			anchors = append(slices.Clip(anchors), anchor{base: version, exists: true, inBase: confirmed})
+		}
+	}
+	return anchors
 }
 
 func (w *World) judgeBumpedRow(k key, shown int, bases rows, writes []*write, anchors []anchor) {
