@@ -6,10 +6,12 @@ WITH_POSTGRES := node web/scripts/postgres.mjs run
 GO_TEST := $(WITH_POSTGRES) go test -timeout 30m -tags postgres
 BROWSER_TEST := npx playwright test --grep-invert @long
 PORT ?= 3000
+# Not the demo's port, where its service worker would answer in the chat's place.
+CHAT_PORT ?= 3100
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help build pack server proxy chromium postgres demo generate check test lint test-go test-wasm test-conformance test-browser
+.PHONY: help build pack server proxy chromium postgres demo chat generate check test lint test-go test-wasm test-conformance test-browser
 .PHONY: test-node test-long test-install chaos suspensions scale
 .PHONY: test-firefox test-webkit bench soak replay mutants
 
@@ -37,8 +39,8 @@ pack: build ## Pack it into a tarball in build/, which installs without Go
 	mkdir -p build && rm -f build/tabstep-*.tgz
 	npm pack --ignore-scripts --silent --pack-destination build
 
-server: ## Build the development server, build/tabstep-dev
-	go build -o build/tabstep-dev ./cmd/tabstep-dev
+server: ## Build the development server and the native proxy, build/tabstep-dev and build/tabstep-proxy
+	go build -o build/ ./cmd/tabstep-dev ./cmd/tabstep-proxy
 
 proxy: ## Build the authorising proxy's Worker into build/proxy/
 	node web/proxy/build.mjs
@@ -46,6 +48,10 @@ proxy: ## Build the authorising proxy's Worker into build/proxy/
 demo: build server ## Serve the demo on PORT, from 100,000 generated issues or from the shape URL in ELECTRIC
 	VITE_ELECTRIC='$(ELECTRIC)' npx vite build web/demo --logLevel warn
 	build/tabstep-dev --port $(PORT) --static web/demo/dist --chunk-bytes 2097152 $(if $(ELECTRIC),$(if $(POSTGRES),--postgres '$(POSTGRES)'),--demo 100000)
+
+chat: build server postgres ## Serve the chat example on CHAT_PORT, with a throwaway Postgres and the proxy
+	npx vite build web/examples/chat --outDir $(CURDIR)/build/chat --emptyOutDir --logLevel warn
+	exec node web/examples/chat/server/main.mjs build/chat $(CHAT_PORT)
 
 generate: ## Write web/src/bridge/protocol.ts from the Go types, and the reference's signatures from the package
 	go run ./wasm/protocol
@@ -68,7 +74,7 @@ lint: pack $(GOLANGCI) ## Run golangci-lint, Biome, tsc and the package's linter
 	$(GOLANGCI) run --build-tags postgres ./...
 	GOOS=js GOARCH=wasm $(GOLANGCI) run ./wasm/... ./runtime/... ./coordinator/... ./hydration/... ./internal/... ./electric ./server/proxy ./server/proxy/worker
 	npx biome ci --error-on-warnings
-	for project in web/src/workers web/src/testing/thread web/*/tsconfig.json web/test/*/tsconfig.json; do npx tsc -p $$project || exit 1; done
+	for project in web/src/workers web/src/testing/thread web/*/tsconfig.json web/examples/*/tsconfig.json web/test/*/tsconfig.json; do npx tsc -p $$project || exit 1; done
 	node web/test/docs/samples.mjs
 	node web/test/docs/signatures.mjs
 	npx publint --strict build/tabstep-*.tgz

@@ -1,0 +1,35 @@
+// What the page shows is in its address, as in #channel=7&thread=… or #channel=7&at=2025-03-01T00:00:00Z.
+
+import { useSyncExternalStore } from 'react'
+
+export interface Route {
+  channel?: number | undefined
+  /** The message whose replies are open. */
+  thread?: string | undefined
+  /** A moment of the channel's history, to show in the place of its latest messages. */
+  at?: string | undefined
+}
+
+// A query throws on a value that does not fit its column, and anybody can edit an address.
+const CHANNEL = /^-?\d{1,10}$/
+const THREAD = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/
+
+export function linkTo(route: Route): string {
+  const given = Object.entries(route).filter(([, value]) => value !== undefined)
+  return `#${new URLSearchParams(given)}`
+}
+
+export function useRoute(): Route {
+  const hash = useSyncExternalStore(onHashChange, () => location.hash)
+  const { channel = '', thread = '', at = '' } = Object.fromEntries(new URLSearchParams(hash.slice(1)))
+  return {
+    channel: CHANNEL.test(channel) && Math.abs(Number(channel)) < 2 ** 31 ? Number(channel) : undefined,
+    thread: THREAD.test(thread) ? thread : undefined,
+    at: /^\d{4}-/.test(at) ? (new Date(at).toJSON() ?? undefined) : undefined,
+  }
+}
+
+function onHashChange(listener: () => void) {
+  addEventListener('hashchange', listener)
+  return () => removeEventListener('hashchange', listener)
+}
