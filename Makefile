@@ -89,8 +89,9 @@ test-wasm: ## Run the store's Go tests in Node, on a module that is built as the
 test-conformance: node_modules server postgres ## Run Electric's own client against the development server
 	$(WITH_POSTGRES) node --test web/conformance/*.test.mjs web/conformance/postgres/*.test.mjs
 
-test-node: pack ## Run the tests of tabstep/testing, under Vitest and node:test
+test-node: pack ## Run the tests of tabstep/testing and of the chat's components, under Vitest and node:test
 	npx vitest run --root web/test/testing
+	npx vitest run --root web/examples/chat
 	node --test web/test/testing/packed/*.test.mjs
 
 test-browser: pack server proxy chromium postgres ## Run the tests in Chromium, but for the long ones
