@@ -80,20 +80,22 @@ test('so is one that open() gives some time after the edit', { tag: '@long' }, a
   await eventually(() => uploadEditions(server)).toEqual([4])
 })
 
-test('a page that has opened its database twice keeps both through an edit', async ({ workbench }) => {
-  const second =
-    "import { open } from 'tabstep'\nexport const db = await open({ name: 'hot', collections: {} })"
-  writeFileSync(join(workbench.folder, 'second.js'), second)
+test('a page that has opened its database again by itself keeps each through an edit', async ({
+  workbench,
+}) => {
+  const openAgain = "createDatabase({ name: 'hot', collections: {} })"
+  const otherModule = `import { createDatabase } from 'tabstep'\nexport const db = ${openAgain}`
+  writeFileSync(join(workbench.folder, 'other.js'), otherModule)
   const app = await EditedApp.visit(workbench)
-  // An earlier edit must not make the second one look like a replacement.
-  await app.edit()
-  const both = await app.tab.page.evaluateHandle<(typeof db)[]>(
-    "import('/second.js').then((second) => [db, second.db])",
+  // This edit comes first, and must not make the later calls look like replacements.
+  await app.edit('Object.assign(', `globalThis.openAgain = () => ${openAgain}\nObject.assign(`)
+  const all = await app.tab.page.evaluateHandle<(typeof db)[]>(
+    "import('/other.js').then((other) => [db, other.db, openAgain()])",
   )
-  const states = () => both.evaluate((both) => both.map(({ status }) => status.state))
-  await eventually(states).toEqual(['open', 'open'])
+  const states = () => all.evaluate((all) => all.map(({ status }) => status.state))
+  await eventually(states).toEqual(['open', 'open', 'open'])
 
   await app.edit()
   await app.tab.run(() => db.ready)
-  expect(await states()).toEqual(['open', 'open'])
+  expect(await states()).toEqual(['open', 'open', 'open'])
 })
