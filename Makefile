@@ -77,6 +77,7 @@ lint: pack $(GOLANGCI) ## Run golangci-lint, Biome, tsc and the package's linter
 	for project in web/src/workers web/src/testing/thread web/*/tsconfig.json web/examples/*/tsconfig.json web/test/*/tsconfig.json; do npx tsc -p $$project || exit 1; done
 	node web/test/docs/samples.mjs
 	node web/test/docs/signatures.mjs
+	node web/test/docs/links.mjs
 	npx publint --strict build/tabstep-*.tgz
 	npx attw --profile esm-only --format table-flipped build/tabstep-*.tgz
 
