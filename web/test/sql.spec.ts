@@ -193,6 +193,7 @@ test('fragments nest, and data never passes for one', async ({ table, open }) =>
       nested: await ids(sql`id > ${1} and (${sql`${isOpen} and id < ${3}`} or id = ${4})`),
       twice: await ids(sql`${isOpen} and not (${isOpen} and id = ${2})`),
       listed: await ids(listed),
+      longest: await ids(sql`id in ${sql.list(Array(32_766).fill(3))}`),
       inEmpty: await ids(sql`id in ${sql.list([])}`),
       notInEmpty: await ids(sql`id not in ${sql.list([])}`),
       pairs: await ids(sql`(id, status) in ${sql.list([sql.list([1, 'done']), sql.list([4, 'done'])])}`),
@@ -207,6 +208,7 @@ test('fragments nest, and data never passes for one', async ({ table, open }) =>
     nested: [2, 4],
     twice: [1, 3],
     listed: [1, 4],
+    longest: [3],
     inEmpty: [],
     notInEmpty: [1, 2, 3, 4],
     pairs: [4],
@@ -244,6 +246,7 @@ test('fragments nest, and data never passes for one', async ({ table, open }) =>
       failure(() => db.sql`select ${[sql`1`] as never}`),
       failure(() => db.sql`select ${{ inner: sql`1` } as never}`),
       failure(() => db.sql({ text: 'select ?', params: [sql`1` as never] })),
+      failure(() => db.sql`select 1 in ${sql.list(Array(32_767).fill(1))}`.once()),
       failure(() => db.sql`select ${sql.identifier('id" from items --')} from items`.once()),
     ])
   })
@@ -257,6 +260,7 @@ test('fragments nest, and data never passes for one', async ({ table, open }) =>
       /^invalid-value: .*join them with sql.join/,
       /^invalid-value: .*at "inner"/,
       /^invalid-value: .*only a template can take/,
+      /^invalid-query: .*too many SQL variables/,
       /^invalid-query: .*no such column/,
     ].map((pattern) => expect.stringMatching(pattern)),
   )
@@ -271,12 +275,16 @@ test('a statement can be text with params, and its rows arrays', async ({ table,
     ),
   ).toEqual([{ id: 3 }])
 
+  expect(await tab.run(() => db.sql({ text: "select 1, '; -- a'", rows: 'array' }).once())).toEqual([
+    [1, '; -- a'],
+  ])
+
   const pairs = await follow(tab, () =>
     db.sql({
       text: `/* Each item,
         and the one before it. */
         select a.id, b.id, a.title, b.title, a.id, a.id, a.id, a.id, a.id
-        from items a left join items b on b.id = a.id - ? order by a.id desc; -- newest first`,
+        from items a left join items b on b.id = a.id - ? order by a.id desc; -- it's newest first`,
       params: [1],
       rows: 'array',
     }),
