@@ -74,7 +74,7 @@ lint: pack $(GOLANGCI) ## Run golangci-lint, Biome, tsc and the package's linter
 	$(GOLANGCI) run --build-tags postgres ./...
 	GOOS=js GOARCH=wasm $(GOLANGCI) run ./wasm/... ./runtime/... ./coordinator/... ./hydration/... ./internal/... ./electric ./server/proxy ./server/proxy/worker
 	npx biome ci --error-on-warnings
-	for project in web/src/workers web/src/testing/thread web/*/tsconfig.json web/examples/*/tsconfig.json web/test/*/tsconfig.json; do npx tsc -p $$project || exit 1; done
+	for project in web/src/workers web/src/testing/engine web/*/tsconfig.json web/examples/*/tsconfig.json web/test/*/tsconfig.json; do npx tsc -p $$project || exit 1; done
 	node web/test/docs/samples.mjs
 	node web/test/docs/signatures.mjs
 	node web/test/docs/links.mjs

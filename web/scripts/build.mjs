@@ -38,7 +38,7 @@ await build({
     ...Object.fromEntries(integrations.map((name) => [`${name}/index`, entryOf(name)])),
     'server/index': 'web/src/server/index.ts',
     'testing/index': 'web/src/testing/index.ts',
-    'testing/thread': 'web/src/testing/thread/main.ts',
+    'testing/engine': 'web/src/testing/engine/main.ts',
     'runtime.worker': 'web/src/workers/runtime.worker.ts',
     'store.worker': 'web/src/workers/store.worker.ts',
   },

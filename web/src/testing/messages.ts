@@ -1,4 +1,4 @@
-// The messages between a test and the thread that runs its WebAssembly. Each site has a port of its own for them.
+// The messages between a test and the engine, which runs its WebAssembly.
 
 import type { HttpRequest, HttpResponse } from '../bridge/protocol.js'
 
@@ -8,24 +8,31 @@ export interface FetchId {
   fetch: number
 }
 
-export type ToThread =
+/** A site is one test's store and tabs. The first message to one makes it. */
+export interface Envelope<Message> {
+  site: number
+  message: Message
+}
+
+export type ToEngine =
   | { type: 'openTab'; tab: string }
   | { type: 'closeTab'; tab: string }
   | { type: 'commands'; tab: string; json: string }
   | ({ type: 'response'; head: HttpResponse; body: string } & FetchId)
   /** Asks for a `drained`, once the store and the runtimes have nothing left to do but wait. */
   | { type: 'drain' }
+  | { type: 'close' }
 
-export type FromThread =
+export type FromEngine =
   | { type: 'events'; tab: string; json: string }
   | ({ type: 'request'; request: HttpRequest } & FetchId)
   | ({ type: 'abort' } & FetchId)
   | { type: 'drained' }
-  /** Nothing has happened for a while, since the thread had so many messages that `showsActivity`. */
+  /** Nothing has happened for a while, since the engine had so many messages that `showsActivity`. */
   | { type: 'idle'; activities: number }
   | { type: 'crashed'; message: string }
 
 /** A source that is offline fails for ever, which is no reason for a process to stay. */
-export function showsActivity(message: ToThread): boolean {
+export function showsActivity(message: ToEngine): boolean {
   return message.type !== 'response' || !message.head.failure
 }

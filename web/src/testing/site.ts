@@ -1,30 +1,9 @@
-import { dirname, join } from 'node:path'
-import { fileURLToPath } from 'node:url'
-import { MessageChannel, type MessagePort, Worker } from 'node:worker_threads'
 import type { Lifetime } from '../base/lifetime.js'
 import type { Command, Event } from '../bridge/protocol.js'
 import { TabstepError } from '../index.js'
-import { type FetchId, type FromThread, showsActivity, type ToThread } from './messages.js'
+import { linkToEngine } from './engine-process.js'
+import { type FetchId, type FromEngine, showsActivity, type ToEngine } from './messages.js'
 import type { ShapeEndpoint } from './server/shape-endpoint.js'
-
-/** All the sites of a process share one thread, so that the WebAssembly is compiled once. */
-let thread: Worker | undefined
-const openSites = new Set<Site>()
-
-function startThread(): Worker {
-  // Not `new URL(…, import.meta.url)`, which Vite would turn into an address on its server.
-  const script = join(dirname(fileURLToPath(import.meta.url)), 'thread.js')
-  // The test runner's own flags and loaders are not for this thread.
-  const worker = new Worker(script, { execArgv: [] })
-  worker.on('error', (cause) => {
-    thread = undefined
-    const message = `tabstep's WebAssembly could not be run (${cause}); check that the package is whole, and is not bundled into the test`
-    for (const site of openSites) site.end(new TabstepError('asset-failed', message, { cause }))
-  })
-  // Until it runs, only the thread itself can keep the process alive for its error.
-  worker.once('message', () => worker.unref())
-  return worker
-}
 
 interface Tab {
   lifetime: Lifetime
@@ -33,27 +12,21 @@ interface Tab {
   requests: Map<number, () => void>
 }
 
-/** One test's browser: a store and its tabs' runtimes, in the thread. It keeps the process alive only while it is in use. */
+/** One test's browser: a store and its tabs' runtimes, in the engine. It keeps the process alive only while it is in use. */
 export class Site {
-  readonly #port: MessagePort
+  readonly #engine = linkToEngine((message) => this.#onMessage(message))
   readonly #shapes: ShapeEndpoint
   readonly #tabs = new Map<string, Tab>()
   /** In order, what waits for each `drained`. */
   readonly #drains: (() => void)[] = []
   #tabsOpened = 0
-  /** How many messages have given the thread work, and how many have shown activity. */
+  /** How many messages have given the engine work, and how many have shown activity. */
   #tasksSent = 0
   #activities = 0
   #endReason: TabstepError | undefined
 
   constructor(shapes: ShapeEndpoint) {
-    const { port1, port2 } = new MessageChannel()
-    this.#port = port1
     this.#shapes = shapes
-    port1.on('message', (message: FromThread) => this.#onMessage(message))
-    thread ??= startThread()
-    thread.postMessage(port2, [port2])
-    openSites.add(this)
   }
 
   /** Runs a tab's runtime until `lifetime` ends, and returns the function that gives it commands. */
@@ -68,7 +41,7 @@ export class Site {
       this.#tabs.delete(tab)
       for (const withdraw of requests.values()) withdraw()
       this.#post({ type: 'closeTab', tab })
-      if (this.#tabs.size === 0 && this.#drains.length === 0) this.#port.unref()
+      if (this.#tabs.size === 0 && this.#drains.length === 0) this.#engine.setInUse(false)
     })
     return (commands) => this.#post({ type: 'commands', tab, json: JSON.stringify(commands) })
   }
@@ -79,16 +52,17 @@ export class Site {
     do {
       tasksSentBefore = this.#tasksSent
       await this.#drain()
+      // Events can come together with the first answer. By the second, the page has done all that they began.
+      await this.#drain()
     } while (this.#tasksSent > tasksSentBefore)
   }
 
   /** Closes every tab, and frees the store. */
   end(reason: TabstepError): void {
     this.#endReason ??= reason
-    openSites.delete(this)
     for (const { lifetime } of this.#tabs.values()) lifetime.end(reason)
     for (const resolve of this.#drains.splice(0)) resolve()
-    this.#port.close()
+    this.#engine.close()
   }
 
   #drain(): Promise<void> {
@@ -97,17 +71,17 @@ export class Site {
     return new Promise((resolve) => this.#drains.push(resolve))
   }
 
-  #post(message: ToThread): void {
+  #post(message: ToEngine): void {
     if (this.#endReason) return
     if (message.type !== 'drain') this.#tasksSent++
     if (showsActivity(message)) {
       this.#activities++
-      this.#port.ref()
+      this.#engine.setInUse(true)
     }
-    this.#port.postMessage(message)
+    this.#engine.post(message)
   }
 
-  #onMessage(message: FromThread): void {
+  #onMessage(message: FromEngine): void {
     switch (message.type) {
       case 'events':
         this.#tabs.get(message.tab)?.onEvents(JSON.parse(message.json))
@@ -122,7 +96,7 @@ export class Site {
         this.#drains.shift()?.()
         break
       case 'idle':
-        if (message.activities === this.#activities) this.#port.unref()
+        if (message.activities === this.#activities) this.#engine.setInUse(false)
         break
       case 'crashed':
         this.end(new TabstepError('internal', message.message))
@@ -130,7 +104,7 @@ export class Site {
     }
   }
 
-  #sendToServer({ tab, fetch, request }: Extract<FromThread, { type: 'request' }>): void {
+  #sendToServer({ tab, fetch, request }: Extract<FromEngine, { type: 'request' }>): void {
     const requests = this.#tabs.get(tab)?.requests
     if (!requests) return
     const withdraw = this.#shapes.handle(request, ({ head, body }) => {

@@ -44,8 +44,9 @@ test("an error in the app's listener fails the run", () => {
 
 test('a package that has lost its WebAssembly says so', () => {
   rmSync(join(installed, 'dist/store.wasm'))
-  const { status, stdout } = run('never-closes.mjs')
+  const { status, stdout, stderr } = run('never-closes.mjs')
   assert.equal(status, 1)
   assert.match(stdout, /^# fail 4$/m)
-  assert.match(stdout, /asset-failed: .*store\.wasm.*check that the package is whole/)
+  assert.match(stdout, /engine\.js has ended.*check that the package is whole/)
+  assert.match(stderr, /store\.wasm/)
 })

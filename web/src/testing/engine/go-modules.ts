@@ -2,6 +2,11 @@
 
 import 'wasm_exec'
 import { readFileSync } from 'node:fs'
+import { setFlagsFromString } from 'node:v8'
+
+// V8 would spend seconds on optimising the modules, which a file of tests is too short to win back.
+setFlagsFromString('--no-wasm-tier-up')
+setFlagsFromString('--no-wasm-dynamic-tiering')
 
 function compile(file: string): WebAssembly.Module {
   return new WebAssembly.Module(readFileSync(new URL(`../${file}`, import.meta.url)))

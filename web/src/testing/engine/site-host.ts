@@ -1,5 +1,4 @@
-import type { MessagePort } from 'node:worker_threads'
-import { type FromThread, showsActivity, type ToThread } from '../messages.js'
+import { type FromEngine, showsActivity, type ToEngine } from '../messages.js'
 import { startModule } from './go-modules.js'
 import { memoryFiles } from './memory-files.js'
 import { TaskQueue } from './task-queue.js'
@@ -26,23 +25,21 @@ interface Runtime {
  */
 const IDLE_MS = 3000
 
-/** Runs one test's store, and a runtime for each of its tabs, until the port closes. */
+/** Runs one test's store, and a runtime for each of its tabs. */
 export class SiteHost {
-  readonly #port: MessagePort
+  readonly #post: (message: FromEngine) => void
   readonly #tasks = new TaskQueue((error) => this.#crash(`${error}`))
   readonly #runtimes = new Map<string, Runtime>()
   #store: Store | undefined
   #activities = 0
 
-  constructor(port: MessagePort) {
-    this.#port = port
-    port.on('message', (message: ToThread) => this.#onMessage(message))
-    port.on('close', () => this.#tasks.stop())
+  constructor(post: (message: FromEngine) => void) {
+    this.#post = post
     this.#tasks.add(() => this.#openStore())
   }
 
-  #post(message: FromThread): void {
-    this.#port.postMessage(message)
+  stop(): void {
+    this.#tasks.stop()
   }
 
   #crash(message: string): void {
@@ -50,7 +47,7 @@ export class SiteHost {
     this.#post({ type: 'crashed', message })
   }
 
-  #onMessage(message: ToThread): void {
+  onMessage(message: Exclude<ToEngine, { type: 'close' }>): void {
     if (showsActivity(message)) this.#restartIdleTimer()
     if (message.type === 'drain') this.#tasks.whenDrained(() => this.#post({ type: 'drained' }))
     else this.#tasks.add(() => this.#giveToTab(message))
@@ -58,11 +55,11 @@ export class SiteHost {
 
   #restartIdleTimer(): void {
     this.#activities++
-    const idle: FromThread = { type: 'idle', activities: this.#activities }
+    const idle: FromEngine = { type: 'idle', activities: this.#activities }
     this.#tasks.addAfter('idle', IDLE_MS, () => this.#tasks.whenDrained(() => this.#post(idle)))
   }
 
-  #giveToTab(message: Exclude<ToThread, { type: 'drain' }>): void {
+  #giveToTab(message: Extract<ToEngine, { tab: string }>): void {
     const runtime = this.#runtimes.get(message.tab)
     switch (message.type) {
       case 'openTab':
