@@ -1,4 +1,4 @@
-import { collection, type Where } from 'tabstep'
+import { collection, enumOf, type Where } from 'tabstep'
 import { describe, expect, test, vi } from 'vitest'
 import { ids, open, shape, THREE_TASKS, tasksFrom, watch } from './fixture.js'
 
@@ -146,6 +146,22 @@ test("neither a custom source nor a source's headers are called", async () => {
   })
   expect(await db.collections.notes.query().once()).toEqual([{ id: 5 }])
   expect(outside).not.toHaveBeenCalled()
+})
+
+test('an enum is paged on demand in the order of its labels, and can name a partition', async () => {
+  const columns = { id: 'int4', status: enumOf('todo', 'doing', 'done') } as const
+  const rows = (['done', 'todo', 'doing'] as const).map((status, id) => ({ id, status }))
+  const { db } = await open({
+    collections: {
+      paged: collection({ key: 'id', columns, source: shape({ mode: 'on-demand' }) }),
+      parted: collection({ key: 'id', columns, source: shape({ partitionBy: ['status'] }) }),
+    },
+    seed: { paged: rows, parted: rows },
+  })
+  expect(ids(await db.collections.paged.query({ orderBy: { status: 'asc' }, limit: 2 }).once())).toEqual([
+    1, 2,
+  ])
+  expect(ids(await db.collections.parted.query({ where: { status: 'doing' } }).once())).toEqual([2])
 })
 
 describe('values of every type', () => {
