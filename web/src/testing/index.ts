@@ -17,6 +17,7 @@ export type { ServerRows, ServerTransaction, TestAction, TestKit, TestOptions, T
 /** What the tabs of one test share. */
 interface World<S extends Schema> {
   declared: readonly DeclaredCollection[]
+  backend: Backend<S>
   server: TestServer<S>
   site: Site
   platform: Platform
@@ -25,9 +26,12 @@ interface World<S extends Schema> {
 function createWorld<S extends Schema>(declared: DeclaredCollection[], options: TestOptions<S>): World<S> {
   checkServerOptions(options, declared)
   const backend = new Backend(declared, options)
-  const site = new Site(backend.shapes)
+  const site = new Site(
+    backend.shapes,
+    declared.map(({ spec }) => spec),
+  )
   const server = backend.controls(() => site.settled())
-  return { declared, server, site, platform: testPlatform(site, backend.network) }
+  return { declared, backend, server, site, platform: testPlatform(site, backend.network) }
 }
 
 /**
@@ -51,16 +55,19 @@ export async function openTest<const S extends Schema>(options: TestOptions<S>):
     },
   }
   const db = createDatabase(tabOptions)
-  const { declared, server, site } = world
+  const { declared, backend, server, site } = world
   const settled = () => site.settled()
   const close = async () => site.end(new TabstepError('closed', "the test's database was closed"))
 
   try {
     await db.ready
-    await seedLocalCollections(db, declared, options.seed ?? {})
     await settled()
     // News of the network ends the pause with which a progressive load begins.
     await server.setOffline(false)
+    site.saveAsTemplate()
+    backend.shapes.releaseSeed()
+    await seedLocalCollections(db, declared, options.seed ?? {})
+    await settled()
   } catch (error) {
     await close()
     throw error

@@ -15,6 +15,9 @@ export interface Envelope<Message> {
 }
 
 export type ToEngine =
+  /** The store begins with the files that were saved under the name of its template, if any were. */
+  | { type: 'openStore'; template: string }
+  | { type: 'saveTemplate'; template: string }
   | { type: 'openTab'; tab: string }
   | { type: 'closeTab'; tab: string }
   | { type: 'commands'; tab: string; json: string }

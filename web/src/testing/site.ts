@@ -1,5 +1,6 @@
+import { randomUUID } from 'node:crypto'
 import type { Lifetime } from '../base/lifetime.js'
-import type { Command, Event } from '../bridge/protocol.js'
+import type { CollectionSpec, Command, Event } from '../bridge/protocol.js'
 import { TabstepError } from '../index.js'
 import { linkToEngine } from './engine-process.js'
 import { type FetchId, type FromEngine, showsActivity, type ToEngine } from './messages.js'
@@ -16,24 +17,30 @@ interface Tab {
 export class Site {
   readonly #engine = linkToEngine((message) => this.#onMessage(message))
   readonly #shapes: ShapeEndpoint
+  readonly #template: string
   readonly #tabs = new Map<string, Tab>()
   /** In order, what waits for each `drained`. */
   readonly #drains: (() => void)[] = []
-  #tabsOpened = 0
   /** How many messages have given the engine work, and how many have shown activity. */
   #tasksSent = 0
   #activities = 0
   #endReason: TabstepError | undefined
 
-  constructor(shapes: ShapeEndpoint) {
+  constructor(shapes: ShapeEndpoint, specs: CollectionSpec[]) {
     this.#shapes = shapes
+    this.#template = JSON.stringify(specs)
+    this.#post({ type: 'openStore', template: this.#template })
+  }
+
+  /** Lets later tests with the same declarations begin with a copy of the store. It must have no rows yet. */
+  saveAsTemplate(): void {
+    this.#post({ type: 'saveTemplate', template: this.#template })
   }
 
   /** Runs a tab's runtime until `lifetime` ends, and returns the function that gives it commands. */
   startRuntime(lifetime: Lifetime, onEvents: Tab['onEvents']): (commands: Command[]) => void {
     if (this.#endReason) throw this.#endReason
-    this.#tabsOpened++
-    const tab = `tab-${this.#tabsOpened}`
+    const tab = randomUUID()
     const requests: Tab['requests'] = new Map()
     this.#tabs.set(tab, { lifetime, onEvents, requests })
     this.#post({ type: 'openTab', tab })

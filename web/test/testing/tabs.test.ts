@@ -1,4 +1,4 @@
-import { TabstepError } from 'tabstep'
+import { collection, TabstepError } from 'tabstep'
 import { openTest } from 'tabstep/testing'
 import { expect, test } from 'vitest'
 import { ids, open, THREE_TASKS, tasksFrom, watch } from './fixture.js'
@@ -15,6 +15,20 @@ test('two tests that are open at once share nothing', async () => {
   await (await updating).confirmed
   await other.settled()
   expect([theirs.current.rows[0]?.title, other.server.uploads]).toEqual(['wash up', []])
+})
+
+test('a later test with the same declarations has none of the rows or writes of an earlier one', async () => {
+  const drafts = collection({ key: 'id', columns: { id: 'int4' } })
+  const both = { tasks: tasksFrom(), drafts }
+  const earlier = await open({ collections: both, seed: { tasks: THREE_TASKS, drafts: [{ id: 1 }] } })
+  await earlier.server.setOffline()
+  await earlier.db.collections.tasks.insert({ id: 4, title: 'unsent' })
+  await earlier.close()
+
+  const { db } = await open({ collections: both, seed: { tasks: [{ id: 9, title: 'mine' }] } })
+  expect(await db.sql`select id from tasks union all select id from drafts`.once()).toEqual([{ id: 9 }])
+  expect(db.status.pendingWrites).toBe(0)
+  expect(db.collections.tasks.status).toMatchObject({ state: 'ready', connection: 'live' })
 })
 
 test("a second tab shows the first one's unsent writes, and takes over when that closes", async () => {

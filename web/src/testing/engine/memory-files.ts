@@ -28,23 +28,43 @@ class MemoryFile {
 }
 
 /**
- * Returns the functions on files that wasm/store/opfs.go imports. With them the store runs as it does on a
- * disk, and does not report the fallback to memory, of which an app may warn its user.
+ * The database's files. With them the store runs as it does on a disk, and does not report the fallback to
+ * memory, of which an app may warn its user.
  */
-export function memoryFiles(goMemory: () => WebAssembly.Memory) {
-  const files: MemoryFile[] = []
-  const fileAt = (place: number) => {
-    files[place] ??= new MemoryFile()
-    return files[place]
+export class MemoryFiles {
+  /** The store's own, to which its pointers refer. */
+  memory: WebAssembly.Memory | undefined
+  readonly #files: MemoryFile[] = []
+
+  constructor(contents: readonly Uint8Array[] = []) {
+    for (const [place, bytes] of contents.entries()) this.#file(place).write(bytes, 0)
   }
-  const goBytes = (pointer: number, size: number) => new Uint8Array(goMemory().buffer, pointer >>> 0, size)
-  return {
+
+  copyContents(): Uint8Array[] {
+    return Array.from(this.#files.keys(), (place) => {
+      const bytes = new Uint8Array(this.#file(place).size)
+      this.#file(place).read(bytes, 0)
+      return bytes
+    })
+  }
+
+  /** The functions that wasm/store/opfs.go imports. */
+  readonly imports = {
     read: (file: number, pointer: number, size: number, at: number) =>
-      fileAt(file).read(goBytes(pointer, size), at),
+      this.#file(file).read(this.#goBytes(pointer, size), at),
     write: (file: number, pointer: number, size: number, at: number) =>
-      fileAt(file).write(goBytes(pointer, size), at),
-    size: (file: number) => fileAt(file).size,
-    truncate: (file: number, size: number) => fileAt(file).resize(size),
+      this.#file(file).write(this.#goBytes(pointer, size), at),
+    size: (file: number) => this.#file(file).size,
+    truncate: (file: number, size: number) => this.#file(file).resize(size),
     flush: () => 0,
+  }
+
+  #file(place: number): MemoryFile {
+    this.#files[place] ??= new MemoryFile()
+    return this.#files[place]
+  }
+
+  #goBytes(pointer: number, size: number): Uint8Array {
+    return new Uint8Array((this.memory as WebAssembly.Memory).buffer, pointer >>> 0, size)
   }
 }

@@ -1,11 +1,11 @@
 import { type FromEngine, showsActivity, type ToEngine } from '../messages.js'
 import { startModule } from './go-modules.js'
-import { memoryFiles } from './memory-files.js'
+import { MemoryFiles } from './memory-files.js'
 import { TaskQueue } from './task-queue.js'
 
 /** What wasm/store offers. */
 interface Store {
-  open(term: string, storage: 'new'): void
+  open(term: string, storage: 'new' | 'established'): void
   receive(data: Uint8Array): void
   step(): void
 }
@@ -25,17 +25,23 @@ interface Runtime {
  */
 const IDLE_MS = 3000
 
+/**
+ * For each set of declarations, the files of a store that has made their tables and has no rows. That is most
+ * of the work of opening, so later tests begin with a copy.
+ */
+const templates = new Map<string, Uint8Array[]>()
+
 /** Runs one test's store, and a runtime for each of its tabs. */
 export class SiteHost {
   readonly #post: (message: FromEngine) => void
   readonly #tasks = new TaskQueue((error) => this.#crash(`${error}`))
   readonly #runtimes = new Map<string, Runtime>()
   #store: Store | undefined
+  #files = new MemoryFiles()
   #activities = 0
 
   constructor(post: (message: FromEngine) => void) {
     this.#post = post
-    this.#tasks.add(() => this.#openStore())
   }
 
   stop(): void {
@@ -49,8 +55,19 @@ export class SiteHost {
 
   onMessage(message: Exclude<ToEngine, { type: 'close' }>): void {
     if (showsActivity(message)) this.#restartIdleTimer()
-    if (message.type === 'drain') this.#tasks.whenDrained(() => this.#post({ type: 'drained' }))
-    else this.#tasks.add(() => this.#giveToTab(message))
+    switch (message.type) {
+      case 'drain':
+        this.#tasks.whenDrained(() => this.#post({ type: 'drained' }))
+        break
+      case 'openStore':
+        this.#tasks.add(() => this.#openStore(templates.get(message.template)))
+        break
+      case 'saveTemplate':
+        if (!templates.has(message.template)) templates.set(message.template, this.#files.copyContents())
+        break
+      default:
+        this.#tasks.add(() => this.#giveToTab(message))
+    }
   }
 
   #restartIdleTimer(): void {
@@ -88,7 +105,7 @@ export class SiteHost {
     })
   }
 
-  #openStore(): void {
+  #openStore(template: Uint8Array[] | undefined): void {
     const step = this.#stepper('store', () => this.#store?.step())
     const host = {
       post: (channel: string, data: Uint8Array) => this.#broadcast('store', channel, data),
@@ -97,10 +114,11 @@ export class SiteHost {
       opened: () => {},
       stepAfter: step,
     }
-    const opfs = memoryFiles(() => started.memory)
-    const started: { module: Store; memory: WebAssembly.Memory } = startModule('store', host, { opfs })
-    this.#store = started.module
-    this.#store.open(crypto.randomUUID(), 'new')
+    this.#files = new MemoryFiles(template)
+    const { module, memory } = startModule<Store>('store', host, { opfs: this.#files.imports })
+    this.#files.memory = memory
+    this.#store = module
+    module.open(crypto.randomUUID(), template ? 'established' : 'new')
   }
 
   #startRuntime(tab: string): Runtime {

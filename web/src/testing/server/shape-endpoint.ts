@@ -48,6 +48,7 @@ export class ShapeEndpoint {
   readonly #forbidden = new Set<string>()
   /** The long polls that wait for news. Each function answers its poll, if there is any by now. */
   readonly #polls = new Set<() => void>()
+  #holdsSeedBack = true
 
   constructor(database: ServerDatabase, network: Network, visibility: ReadonlyMap<string, Visibility>) {
     this.#database = database
@@ -55,6 +56,15 @@ export class ShapeEndpoint {
     this.#visibility = visibility
     network.onChange(() => this.#answerPolls())
     database.onCommit(() => this.#onCommit())
+  }
+
+  /**
+   * Until this is called, the shapes that a store loads unasked are empty, so that it can be a template for
+   * other tests. Their rows then come as one transaction.
+   */
+  releaseSeed(): void {
+    this.#holdsSeedBack = false
+    this.#database.transact(() => {})
   }
 
   setForbidden(table: ServerTable, partition: Cells, isForbidden: boolean): void {
@@ -130,7 +140,10 @@ export class ShapeEndpoint {
       Object.entries(partition).every(
         ([name, value]) => compareCells(table.table.column(name), row[name] ?? null, value) === 0,
       )
-    return (row) => isInPartition(row) && passes(row)
+    const { partitionBy, source } = table.declared.spec
+    const isLoadedUnasked = !partitionBy && source?.settings.mode !== 'on-demand'
+    const isHeldBack = () => isLoadedUnasked && this.#holdsSeedBack
+    return (row) => !isHeldBack() && isInPartition(row) && passes(row)
   }
 
   #readLog(shape: Shape, offset: string): Message[] {
