@@ -52,8 +52,13 @@ export function remove<Element>(...elements: Element[]): RelativeChange<'remove'
   return new RelativeChange('remove', elements)
 }
 
+/** Sets some fields of typed JSON. In an update, `Shape` comes from the column. Elsewhere, name it. */
+export function merge<Shape = never>(
+  fields: NoInfer<SomeFields<Shape>>,
+): RelativeChange<'merge', FieldsOf<Shape>>
 /** Sets these fields at the top level of a JSON object, and keeps its others. */
-export function merge<Fields extends object = JsonFields>(fields: Fields): RelativeChange<'merge', Fields> {
+export function merge(fields: JsonFields): RelativeChange<'merge', JsonFields>
+export function merge(fields: unknown): RelativeChange<'merge'> {
   return new RelativeChange('merge', fields)
 }
 
@@ -78,10 +83,15 @@ type ChangeOf<T> = T extends PreciseType
 
 type PreciseChangeOf<T> =
   T extends PreciseType<'jsonb', infer Shape>
-    ? RelativeChange<'merge', SomeFields<Shape>>
+    ? RelativeChange<'merge', Json extends Shape ? JsonFields : FieldsOf<Shape>>
     : T extends PreciseType<'enum[]'>
       ? RelativeChange<'add' | 'remove', Input<T>>
       : never
+
+/** Stands for fields that the compiler has checked against `Shape`, so that no others pass for them. */
+interface FieldsOf<Shape> {
+  readonly checkedAgainst: Shape
+}
 
 type SomeFields<Shape> = Shape extends readonly unknown[]
   ? never

@@ -2,7 +2,7 @@
 
 import { suggestName } from '../base/check.js'
 import { showValue, TabstepError } from '../base/errors.js'
-import { type Issue, pathOf } from './standard-schema.js'
+import { type Issue, pathOf, type StandardSchema } from './standard-schema.js'
 import type { Column, Table } from './table.js'
 
 /** Throws unless the named columns of a row fit their precise types. The row must have been encoded already. */
@@ -15,16 +15,26 @@ export function checkWrittenValue(table: Table, column: Column, value: unknown):
   if (column.labels) checkLabels(table, column, column.labels, value)
   if (!column.schema) return
   const documents = column.array ? (value as unknown[]) : [value]
-  for (const document of documents) refuseIssues(table, column, findIssues(table, column, document))
+  for (const document of documents) {
+    const issues = findIssues(column.schema, document)
+    if (!issues) {
+      const message = `the schema of ${table.name}.${column.name} is asynchronous, or has thrown on this value; a write is checked at the call, so take out the parts that await or throw`
+      throw new TabstepError('invalid-declaration', message)
+    }
+    refuseIssues(table, column, issues)
+  }
 }
 
 /** A merge has only some of a document's fields, so what the schema says of the others does not count. */
 export function checkMergedFields(table: Table, column: Column, fields: Record<string, unknown>): void {
+  if (!column.schema) return
   const isAboutGivenField = (issue: Issue) => {
     const [name] = pathOf(issue)
     return name !== undefined && Object.hasOwn(fields, name) && fields[name] !== undefined
   }
-  refuseIssues(table, column, findIssues(table, column, fields).filter(isAboutGivenField))
+  // A schema that throws may only have missed a field that is left out.
+  const issues = findIssues(column.schema, fields) ?? []
+  refuseIssues(table, column, issues.filter(isAboutGivenField))
 }
 
 function checkLabels(table: Table, column: Column, labels: readonly string[], value: unknown): void {
@@ -35,14 +45,23 @@ function checkLabels(table: Table, column: Column, labels: readonly string[], va
   }
 }
 
-function findIssues(table: Table, column: Column, document: unknown): readonly Issue[] {
-  const verdict = column.schema?.['~standard'].validate(document)
-  if (verdict && 'then' in verdict) {
-    verdict.catch(() => {})
-    const message = `the schema of ${table.name}.${column.name} is asynchronous, and a write is checked at the call; take out its asynchronous parts`
-    throw new TabstepError('invalid-declaration', message)
+/** It returns undefined if the schema has no verdict at once. One of zod's that throws gives a promise. */
+function findIssues(schema: StandardSchema, document: unknown): readonly Issue[] | undefined {
+  // The schema is given what a row will hold, in which a Date is a string.
+  const stored: unknown = JSON.parse(JSON.stringify(document))
+  const verdict = validate(schema, stored)
+  if (!('then' in verdict)) return verdict.issues ?? []
+  verdict.catch(() => {})
+  return undefined
+}
+
+/** What a schema throws is an issue of the whole document. */
+function validate(schema: StandardSchema, document: unknown) {
+  try {
+    return schema['~standard'].validate(document)
+  } catch (error) {
+    return { issues: [{ message: String(error) }] }
   }
-  return verdict?.issues ?? []
 }
 
 function refuseIssues(table: Table, column: Column, issues: readonly Issue[]): void {

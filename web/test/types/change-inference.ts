@@ -1,7 +1,18 @@
 // What the published types allow of relative changes, expectations and columns that the server sets.
 // Nothing runs this: `tsc -p web/test` checks it.
 
-import { add, collection, electric, increment, merge, open, remove, type Write, WriteRejected } from 'tabstep'
+import {
+  add,
+  collection,
+  type Database,
+  electric,
+  increment,
+  merge,
+  open,
+  remove,
+  type Write,
+  WriteRejected,
+} from 'tabstep'
 import { exactly } from './exactly.js'
 
 const source = electric({ url: '/v1/shape' })
@@ -87,3 +98,12 @@ exactly<Promise<void>>()((await lists.update(1n, { name: '' })).accepted, true)
 await lists.insert({})
 // @ts-expect-error: and none of this collection
 await notes.insert({})
+
+// A merge of plain JSON has one type, whatever its fields.
+declare const plain: Database<typeof collections>['collections']['posts']
+const mixed = merge({ list: [{ a: 1 }, { b: 2 }] })
+plain.update('', { look: mixed })
+plain.update('', { look: merge({ list: [{ a: 1 }, { b: 2 }] }) })
+exactly<typeof mixed>()(merge({ other: true }), true)
+declare const anyMerge: ReturnType<typeof merge>
+plain.update('', { look: anyMerge })

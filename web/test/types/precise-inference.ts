@@ -61,6 +61,9 @@ list.update(1, {
   prefs: merge({ theme: 'light' }),
 })
 list.update(1, { meta: merge({ stars: 2 }), anything: merge({ a: [1] }), previous: null })
+const darken = merge<Prefs>({ theme: 'dark' })
+list.update(1, { prefs: darken })
+list.update(1, { prefs: merge(row.prefs) })
 list.query({
   where: {
     status: { gte: 'doing' },
@@ -87,6 +90,8 @@ list.insert({ id: 1 })
 list.update(1, { prefs: { theme: 'blue' } })
 // @ts-expect-error The field has another type.
 list.update(1, { meta: merge({ color: 1 }) })
+// @ts-expect-error There is no such field.
+list.update(1, { prefs: merge({ theme: 'dark', szie: 2 }) })
 // @ts-expect-error JSON has no order.
 list.query({ orderBy: { prefs: 'asc' } })
 // @ts-expect-error JSON can only be tested for null.
