@@ -29,8 +29,8 @@ export function toSqlTable({ table, relations }: DeclaredCollection): SqlTable {
 const READERS: { [T in ScalarType]?: (stored: StoredValue) => unknown } = {
   bool: (stored) => (typeof stored === 'number' ? stored !== 0 : stored),
   int8: (stored) => (/^-?\d+$/.test(`${stored}`) ? BigInt(`${stored}`) : stored),
-  float4: Number,
-  float8: Number,
+  float4: readFloat,
+  float8: readFloat,
   numeric: String,
   date: readDateTime,
   timestamp: readDateTime,
@@ -38,6 +38,11 @@ const READERS: { [T in ScalarType]?: (stored: StoredValue) => unknown } = {
   json: (stored) => JSON.parse(`${stored}`),
   jsonb: (stored) => JSON.parse(`${stored}`),
   bytea: (stored) => (typeof stored === 'string' ? codecs.bytea.decode?.(stored) : stored),
+}
+
+/** SQLite has no NaN, and writes no -0 in JSON, so those come as text. */
+function readFloat(stored: StoredValue): unknown {
+  return typeof stored === 'string' && stored !== 'NaN' && stored !== '-0' ? stored : Number(stored)
 }
 
 /** A year before 0 or after 9999 is stored behind a prefix that sorts it, as internal/table/datetime.go explains. */
@@ -86,7 +91,10 @@ export class SqlColumn {
   /** Returns a value as a query's row has it, from one as SQLite has it or as `jsonWrapper` writes it. */
   read(stored: StoredValue): unknown {
     if (stored === null) return null
-    if (this.declared.array) return this.#table.decodeValue(this.declared, JSON.parse(`${stored}`) as Cell)
+    if (this.declared.array) {
+      const isArray = typeof stored === 'string' && stored.startsWith('[')
+      return isArray ? this.#table.decodeValue(this.declared, JSON.parse(stored) as Cell) : stored
+    }
     const read = READERS[this.declared.scalar]
     return read ? read(stored) : stored
   }

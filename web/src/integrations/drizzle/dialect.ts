@@ -1,5 +1,6 @@
-// Drizzle's dialect for SQLite, with two changes. Related rows, which travel as JSON, keep their large integers
-// and blobs. And a select says what its rows look like, since two with the same SQL can differ in that.
+// Drizzle's dialect for SQLite, with three changes. Related rows, which travel as JSON, keep their large integers
+// and blobs. A select says what its rows look like, since two with the same SQL can differ in that.
+// And a subquery may not have two columns of one name.
 
 import { Column, is, type Query, SQL, Subquery, sql, Table } from 'drizzle-orm'
 import type { BuildRelationalQueryResult, DBQueryConfig } from 'drizzle-orm/relations'
@@ -30,6 +31,9 @@ export class LiveDialect extends SQLiteAsyncDialect {
   }
 
   override buildSelectQuery(config: SQLiteSelectConfig): SQL {
+    for (const source of [config.table, ...(config.joins ?? []).map(({ table }) => table)]) {
+      if (is(source, Subquery)) checkColumnNames(source)
+    }
     const statement = super.buildSelectQuery(config)
     this.#outlines.set(statement, outlineField(config.fields))
     return statement
@@ -87,6 +91,26 @@ export class LiveDialect extends SQLiteAsyncDialect {
     }
     return built
   }
+}
+
+/** Drizzle reads a subquery's columns by their names in SQL, so two of one name would both have the first's values. */
+function checkColumnNames({ _: { alias, selectedFields } }: Subquery): void {
+  const seen = new Map<string, unknown>()
+  for (const field of fieldsIn(selectedFields)) {
+    const name = is(field, Column) ? field.name : field.fieldAlias
+    if (seen.has(name) && seen.get(name) !== field) {
+      const message = `the subquery "${alias}" selects two columns that are named "${name}"; leave one out, or rename it with sql\`…\`.mapWith(column).as('name')`
+      throw new TabstepError('invalid-query', message)
+    }
+    seen.set(name, field)
+  }
+}
+
+/** Returns the fields of a selection that have a name in SQL, however they are nested. */
+function fieldsIn(selection: unknown): (Column | SQL.Aliased)[] {
+  if (is(selection, Column) || is(selection, SQL.Aliased)) return [selection]
+  if (is(selection, SQL) || is(selection, Subquery)) return []
+  return Object.values(selection ?? {}).flatMap(fieldsIn)
 }
 
 /** Drizzle's `columns` lists those to have or, if none is true, those to leave out. */

@@ -3,15 +3,18 @@
 import {
   AggregateFunctionNode,
   AndNode,
-  type BinaryOperationNode,
+  BinaryOperationNode,
   CaseNode,
   FunctionNode,
   type OperationNode,
   OperationNodeTransformer,
+  OrderByItemNode,
+  ParensNode,
   PrimitiveValueListNode,
   type QueryId,
   RawNode,
-  type SelectQueryNode,
+  SelectionNode,
+  SelectQueryNode,
   TupleNode,
   ValueListNode,
   ValueNode,
@@ -19,6 +22,7 @@ import {
 } from 'kysely'
 import { asJsonHelper } from './json-helpers.js'
 import { operatorOf, type Scope } from './scope.js'
+import type { ValueType } from './value-types.js'
 
 const LIST_OPERATORS = ['in', 'not in']
 const COMPARISONS = [
@@ -59,26 +63,53 @@ export class Rewriter extends OperationNodeTransformer {
   protected override transformNodeImpl<T extends OperationNode>(node: T, queryId?: QueryId): T {
     const rewritten = super.transformNodeImpl(node, queryId)
     const isComputed = AggregateFunctionNode.is(node) || FunctionNode.is(node) || CaseNode.is(node)
-    const column = isComputed ? this.#scope.typeOf(node)?.column : undefined
+    const column = isComputed || this.#isScalarSubquery(node) ? this.#scope.typeOf(node)?.column : undefined
     if (column?.scalar !== 'numeric' || column.array) return rewritten
     // A decimal is stored as text. An expression such as max(price) does not have its column's order by itself.
     return RawNode.create(['', ' collate pg_numeric'], [rewritten]) as OperationNode as T
   }
 
-  /** In `coalesce(details, 'none')` or a `case`, a value that stands in for a JSON column must be JSON too. */
+  /** Whether a node is a subquery of one column, in a place where its value is compared, sorted or selected. */
+  #isScalarSubquery(node: OperationNode): boolean {
+    if (!SelectQueryNode.is(node)) return false
+    const [parent, grandparent] = this.nodeStack
+      .slice(0, -1)
+      .filter((one) => !ParensNode.is(one))
+      .reverse()
+    if (!parent || this.#scope.enter(node).selected.length !== 1) return false
+    if (BinaryOperationNode.is(parent)) {
+      return !LIST_OPERATORS.includes(operatorOf(parent)) || parent.leftOperand === node
+    }
+    return OrderByItemNode.is(parent) || (grandparent !== undefined && SelectionNode.is(grandparent))
+  }
+
+  /** In `coalesce(due, …)` or a `case`, a value that stands in for a column is spelled as that column is. */
   protected override transformValue(node: ValueNode, queryId?: QueryId): ValueNode {
     const [grandparent, parent] = this.nodeStack.slice(-3, -1)
-    const choice = parent && WhenNode.is(parent) && parent.result === node ? grandparent : parent
-    const isChoice = choice && (FunctionNode.is(choice) || CaseNode.is(choice))
-    const column = isChoice ? this.#scope.typeOf(choice)?.column : undefined
-    const isScalar = ['string', 'boolean'].includes(typeof node.value)
-    const needsJson = isScalar && column?.scalar.startsWith('json') && !column.array
-    return needsJson ? ValueNode.create(JSON.stringify(node.value)) : super.transformValue(node, queryId)
+    const isInWhen = parent && WhenNode.is(parent)
+    if (
+      isInWhen &&
+      parent.condition === node &&
+      grandparent &&
+      CaseNode.is(grandparent) &&
+      grandparent.value
+    ) {
+      return this.#bind(node, grandparent.value) as ValueNode
+    }
+    const choice = isInWhen && parent.result === node ? grandparent : parent
+    const isChoice = choice && (FunctionNode.is(choice) || (CaseNode.is(choice) && choice.value !== node))
+    const type = isChoice ? this.#scope.typeOf(choice) : undefined
+    return type?.column ? ValueNode.create(standIn(type, node.value)) : super.transformValue(node, queryId)
   }
 
   protected override transformBinaryOperation(node: BinaryOperationNode, queryId?: QueryId) {
     const rewritten = super.transformBinaryOperation(node, queryId)
     const operator = operatorOf(node)
+    const operands = [node.leftOperand, node.rightOperand]
+    if (operator === '/' && operands.some((operand) => this.#scope.typeOf(operand)?.isDecimal)) {
+      // SQLite would divide two whole numbers as integers.
+      return { ...rewritten, leftOperand: RawNode.create(['', ' * 1.0'], [rewritten.leftOperand]) }
+    }
     if (!COMPARISONS.includes(operator)) return rewritten
     const bindRight = (operand: OperationNode) => this.#bind(operand, node.leftOperand)
     const right = rewritten.rightOperand
@@ -119,6 +150,18 @@ export class Rewriter extends OperationNodeTransformer {
       return parts ? RawNode.create(parts, Array(parts.length - 1).fill(value)) : value
     })
     return after.withValues(values)
+  }
+}
+
+/** Returns what to bind for a value in a column's place. One of another type, as in `coalesce(due, 'never')`, stays. */
+function standIn({ column, bind }: ValueType, value: unknown): unknown {
+  if (column?.scalar.startsWith('json') && !column.array) {
+    return ['string', 'boolean'].includes(typeof value) ? JSON.stringify(value) : value
+  }
+  try {
+    return bind?.(value)
+  } catch {
+    return value
   }
 }
 

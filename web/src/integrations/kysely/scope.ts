@@ -18,6 +18,7 @@ import {
   SelectAllNode,
   SelectQueryNode,
   TableNode,
+  UnaryOperationNode,
   ValueNode,
 } from 'kysely'
 import type { SqlTable } from '../../api/sql-tables.js'
@@ -42,7 +43,7 @@ interface Source {
 
 /** These give one of their arguments. */
 const CHOOSING_FUNCTIONS = /^(min|max|coalesce|ifnull|nullif|first_value|last_value|nth_value|lag|lead)$/i
-const NUMBER_FUNCTIONS = /^(count|sum|total|avg)$/i
+const NUMBER_FUNCTIONS = /^(count|total|avg)$/i
 const ARITHMETIC = ['+', '-', '*', '/', '%', '&', '|', '<<', '>>']
 
 /** The names that the expressions of one select can use. */
@@ -96,6 +97,8 @@ export class Scope {
     if (CaseNode.is(node))
       return this.#typeOfChoice([...(node.when ?? []).map(({ result }) => result), node.else])
     if (BinaryOperationNode.is(node)) return this.#typeOfOperation(node)
+    if (UnaryOperationNode.is(node) && operatorOf(node) === '-')
+      return arithmeticOn(this.typeOf(node.operand))
     if (JSONReferenceNode.is(node)) return typeOfJsonPart(node)
     if (ValueNode.is(node)) return typeOfValue(node.value)
     const helper = RawNode.is(node) ? asJsonHelper(node) : undefined
@@ -111,6 +114,7 @@ export class Scope {
   }
 
   #typeOfCall(name: string, args: readonly OperationNode[]): ValueType | undefined {
+    if (/^sum$/i.test(name)) return { ...NUMBER, isDecimal: this.#typeOfChoice(args)?.isDecimal }
     if (NUMBER_FUNCTIONS.test(name)) return NUMBER
     return CHOOSING_FUNCTIONS.test(name)
       ? this.#typeOfChoice(/^(lag|lead)$/i.test(name) ? args.slice(0, 1) : args)
@@ -174,7 +178,7 @@ export class Scope {
   }
 }
 
-export function operatorOf({ operator }: BinaryOperationNode): string {
+export function operatorOf({ operator }: BinaryOperationNode | UnaryOperationNode): string {
   return OperatorNode.is(operator) ? operator.operator : ''
 }
 

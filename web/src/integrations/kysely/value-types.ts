@@ -13,6 +13,8 @@ export interface ValueType {
   bind?(value: unknown): unknown
   /** As a column's. */
   jsonWrapper?: readonly string[] | undefined
+  /** Whether the values are decimals, or are computed from some. SQLite takes a whole one for an integer. */
+  isDecimal?: boolean | undefined
   /** The column that the values come from, if they do. */
   column?: SqlColumn['declared']
 }
@@ -30,15 +32,20 @@ export function columnType(column: SqlColumn): ValueType {
     read: (stored) => column.read(stored),
     bind: (value) => column.bind(value),
     jsonWrapper,
+    isDecimal: declared.scalar === 'numeric' && !declared.array,
     column: declared,
   }
 }
 
-export const BOOLEAN: ValueType = { name: 'bool', read: Boolean }
+export const BOOLEAN: ValueType = {
+  name: 'bool',
+  read: (stored) => (stored === 0 || stored === 1 ? stored === 1 : stored),
+}
 
 export const BIGINT: ValueType = {
   name: 'int8',
-  read: (stored) => (Number.isInteger(stored) ? BigInt(stored as number) : stored),
+  read: (stored) => (/^-?\d+$/.test(`${stored}`) ? BigInt(`${stored}`) : stored),
+  jsonWrapper: ['cast(', ' as text)'],
 }
 
 /** SQLite takes all text for greater than any number, so a decimal string is bound as a number. */
@@ -51,7 +58,13 @@ export const NUMBER: ValueType = {
 /** Arithmetic gives a number, which Kysely types as it does the left operand. */
 export function arithmeticOn(left: ValueType | undefined): ValueType | undefined {
   if (!left || left.column?.array) return undefined
-  return { ...NUMBER, name: left.name, read: left.read, jsonWrapper: left.jsonWrapper }
+  return {
+    ...NUMBER,
+    name: left.name,
+    read: left.read,
+    jsonWrapper: left.jsonWrapper,
+    isDecimal: left.isDecimal,
+  }
 }
 
 /** Whether SQLite embeds JSON in other JSON, or quotes it, depends on its plan. With this wrapper it always quotes. */
