@@ -214,6 +214,7 @@ test(
     await expectStatus(ann, 'Online')
     await ben.context().setOffline(false)
     await expect(ben.getByRole('heading', { level: 2 })).toHaveText(['Garden club'])
+    await expect(ben.getByText('There is no such channel')).toBeVisible()
     await expect(ben.getByRole('alert')).toContainText('“Too late” was not saved. You are not a member')
 
     // Let in again, but with no way to fetch messages, he can see only those that his browser has kept.
