@@ -76,6 +76,7 @@ export class Live<R> extends Opaque implements Watchable<Result<R>> {
   #heldRows: readonly R[] | undefined
   #rememberedQuery: RememberedQuery<R> | undefined
   #previewedQuery: PreviewedQuery<R> | undefined
+  #removeReplacedListener = () => {}
 
   /** @internal */
   constructor(context: DatabaseContext, spec: SubscriptionSpec<R>, early?: EarlySettings<R>) {
@@ -162,10 +163,13 @@ export class Live<R> extends Opaque implements Watchable<Result<R>> {
       return view ? view.onStoreResult(result, settled) : this.#show(result)
     })
     subscription.showToInspector(() => this.#current)
+    // Early rows are watched even after a close, until their last subscriber leaves. A replaced module's never does.
+    this.#removeReplacedListener = this.#context.client.untilReplaced.onEnd(() => this.#stop())
     return subscription
   }
 
   #stop(): void {
+    this.#removeReplacedListener()
     this.#subscription?.close()
     this.#subscription = undefined
     this.#rememberedQuery?.stop()

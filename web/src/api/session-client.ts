@@ -26,6 +26,8 @@ const MAX_START_DELAY_MS = 50
 export class SessionClient {
   /** Ends when this `Database` closes, or fails to open. The session may outlive it, since it can be shared. */
   readonly lifetime = new Lifetime()
+  /** Ends once a hot reload has replaced this `Database`, and closed it. */
+  readonly untilReplaced = new Lifetime()
   /** Resolves once stored rows can be read. */
   readonly opened: Promise<void>
   /** On a server nothing is started. The client stays open, so that queries can be described, but calls fail. */
@@ -148,6 +150,7 @@ export class SessionClient {
     await this.close(reason)
     // An outdated session would go on listening for a wipe.
     if (this.session?.lifetime.hasEnded) this.session.untilWiped.end(reason)
+    this.untilReplaced.end(reason)
   }
 
   async #open({ caller, settings, assets: givenAssets, signal }: CheckedOptions): Promise<void> {

@@ -45,6 +45,20 @@ test('a write that is not yet on disk outlasts two edits', async ({ workbench, s
   await eventually(() => server.call('GET', 'rows?table=items')).toMatchObject([{ title: 'second' }, {}])
 })
 
+test('a database that still shows early rows leaves nothing behind', { tag: '@long' }, async ({
+  workbench,
+}) => {
+  const tab = await workbench.visit()
+  const releaseStore = await holdRequests(tab.page, '**/store*.wasm')
+  // With no store, the rows that this waits for are a preview.
+  const app = await EditedApp.visit({ ...workbench, visit: async () => tab })
+  await app.edit()
+  releaseStore()
+
+  await app.tab.run(() => db.ready)
+  await eventually(() => app.holdings()).toEqual(ONE_DATABASE)
+})
+
 test('a database that another tab has outdated is replaced too', { tag: '@long' }, async ({
   workbench,
   visit,
