@@ -194,7 +194,7 @@ func declare(t require.TestingT, columns []testColumn, claimsC bool) *table.Decl
 		if strings.HasSuffix(c.definition, `"C"`) || isShownAsText && claimsC {
 			column.Collation = "C"
 		}
-		if !slices.Contains(spec.Columns, column) {
+		if !slices.ContainsFunc(spec.Columns, func(other table.ColumnSpec) bool { return other.Name == column.Name }) {
 			spec.Columns = append(spec.Columns, column)
 		}
 	}
