@@ -80,7 +80,10 @@ type Result struct {
 func (m *Result) code(c *codec) {
 	c.texts(&m.Rows)
 	c.texts(&m.Reads)
-	list(c, &m.Columns, func(column *table.ColumnSpec, c *codec) { text(c, &column.Name, &column.Type, &column.Collation) })
+	list(c, &m.Columns, func(column *table.ColumnSpec, c *codec) {
+		text(c, &column.Name, &column.Type, &column.Collation)
+		c.texts(&column.Labels)
+	})
 	c.flags(&m.Whole)
 	number(c, &m.Took, &m.Cooldown)
 }
