@@ -36,6 +36,9 @@ type Handler struct {
 	Authorize func(ctx context.Context, tx pgx.Tx, user string, op Op) error
 	// Actions are the functions that a write may name.
 	Actions map[string]Action
+	// ConstraintMessages has, by a constraint's name, the reason to give for a write that breaks it, in the place of
+	// Postgres's message.
+	ConstraintMessages map[string]string
 	// OnError is told of each failure that may pass, which the client is not shown. The default logs it.
 	OnError func(error)
 }

@@ -44,7 +44,7 @@ func (h Handler) applyAndRecord(ctx context.Context, tx pgx.Tx, user string, wri
 		// A deferred constraint must fail while its refusal can still be recorded.
 		_, err = tx.Exec(ctx, `SET CONSTRAINTS ALL IMMEDIATE`)
 	}
-	if reason := refusalReason(err); reason != "" {
+	if reason := refusalReason(h.inAppsWords(err)); reason != "" {
 		return Outcome{Rejected: reason}, recordRefusal(ctx, tx, user, write.ID, reason)
 	}
 	if err != nil {
@@ -55,6 +55,18 @@ func (h Handler) applyAndRecord(ctx context.Context, tx pgx.Tx, user string, wri
 		return Outcome{TxID: txid}, nil
 	}
 	return Outcome{TxID: txid, Keys: keys}, recordKeys(ctx, tx, user, write.ID, keys)
+}
+
+// inAppsWords turns the error of a constraint that has a message into a refusal, and returns any other as it is.
+func (h Handler) inAppsWords(err error) error {
+	failure, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok || !permanentCode.MatchString(failure.Code) {
+		return err
+	}
+	if message := h.ConstraintMessages[failure.ConstraintName]; message != "" {
+		return Refusal(message)
+	}
+	return err
 }
 
 // refusalReason returns what to tell the client of an error that a repeat would get too, and "" for any other.

@@ -28,6 +28,7 @@ func libraryHandler(pool *pgxpool.Pool, tables []byte) (http.Handler, error) {
 			"addItem": addItemAction,
 			"addList": addListAction,
 		},
+		ConstraintMessages: map[string]string{"one_name": "That name is taken.", "short_name": "That name is too long."},
 	}
 	err := json.Unmarshal(tables, &handler.Tables)
 	return handler, err

@@ -51,6 +51,7 @@ const listeners = {
       createUploadHandler({
         ...shared,
         actions,
+        constraintMessages: { one_name: 'That name is taken.', short_name: 'That name is too long.' },
         authenticate: (request) => request.headers.get('test-user'),
         async authorize(tx, user, op) {
           const { values, changes, expect = {} } = op

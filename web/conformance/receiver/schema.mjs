@@ -91,6 +91,7 @@ export const libraryTables = {
     allowClientKey: true,
   },
   guarded_lists: { name: 'public.lists', key: ['id'], columns: [], readOnly: ['title'] },
+  rooms: { name: 'rooms', key: ['id'], columns: ['name'] },
   strict_items: { ...tables.items, rejectMissing: true },
 }
 
@@ -109,6 +110,8 @@ export const schema = `${readFileSync(new URL('../../examples/upload/ledger.sql'
     PRIMARY KEY ("a""b", "order"));
   CREATE TABLE items (id int4 PRIMARY KEY, label text NOT NULL UNIQUE CHECK (label <> ''), admin bool,
     parent int4 REFERENCES items DEFERRABLE INITIALLY DEFERRED);
+  CREATE TABLE rooms (id int4 PRIMARY KEY, name text CONSTRAINT "constructor" CHECK (name <> ''),
+    CONSTRAINT one_name UNIQUE (name) DEFERRABLE INITIALLY DEFERRED, CONSTRAINT short_name CHECK (length(name) < 9));
   CREATE TABLE made (id int4 PRIMARY KEY GENERATED ALWAYS AS IDENTITY, double int4 GENERATED ALWAYS AS (id * 2) STORED);
   CREATE VIEW positive AS SELECT id, 1 AS one FROM loose WHERE id > 0 WITH CHECK OPTION;
   CREATE TABLE trouble (sql text);
@@ -136,6 +139,6 @@ export const schema = `${readFileSync(new URL('../../examples/upload/ledger.sql'
 
 /** Gives each case empty tables, and keys that count from 1. */
 export const reset = `
-  DELETE FROM items; DELETE FROM typed; DELETE FROM special; DELETE FROM trouble; DELETE FROM calls;
+  DELETE FROM items; DELETE FROM typed; DELETE FROM special; DELETE FROM trouble; DELETE FROM rooms; DELETE FROM calls;
   DELETE FROM cards; DELETE FROM pins; DELETE FROM lines; DELETE FROM lists;
   SELECT setval(name::regclass, 1, false) FROM unnest('{lists_id_seq,cards_id_seq,lines_id_seq}'::text[]) AS name`

@@ -10,7 +10,10 @@ import { deleteRow, insertRow, updateRow, upsertRow } from './statements.js'
 import { type AssignedKey, TemporaryKeys } from './temporary-keys.js'
 
 /** The options that say what a write may do. */
-export type Rules<Tx extends Client> = Pick<UploadOptions<Tx>, 'tables' | 'authorize' | 'actions'>
+export type Rules<Tx extends Client> = Pick<
+  UploadOptions<Tx>,
+  'tables' | 'authorize' | 'actions' | 'constraintMessages'
+>
 
 const CHANGE_ROW = { upsert: upsertRow, update: updateRow, delete: deleteRow }
 

@@ -2,7 +2,8 @@
 
 import { applyWrite, hasTemporaryKey, type Rules } from './apply.js'
 import type { Write } from './body.js'
-import { type Client, type Pool, sqlState } from './postgres.js'
+import { ownField } from './json.js'
+import { brokenConstraint, type Client, type Pool, sqlState } from './postgres.js'
 import { Refusal } from './refusal.js'
 import type { AssignedKey } from './temporary-keys.js'
 
@@ -53,8 +54,9 @@ async function applyAndRecord<Tx extends Client>(tx: Tx, rules: Rules<Tx>, user:
     await tx.query('SET CONSTRAINTS ALL IMMEDIATE')
   } catch (error) {
     if (!isPermanent(error)) throw error
+    const message = ownField(rules.constraintMessages ?? {}, brokenConstraint(error)) || error.message
     // Postgres cannot store a NUL, which an app's refusal may quote from the client.
-    const reason = error.message.replaceAll('\0', '\uFFFD') || 'the server refused the write'
+    const reason = message.replaceAll('\0', '\uFFFD') || 'the server refused the write'
     await tx.query('ROLLBACK TO tabstep_write')
     await tx.query(`UPDATE tabstep_writes SET refusal = $3 ${THIS_WRITE}`, [user, write.id, reason])
     return

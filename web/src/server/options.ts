@@ -61,11 +61,13 @@ export interface UploadOptions<Tx extends Client = Client, Context extends unkno
    */
   authorize(tx: Tx, user: string, op: Op): Awaitable<void>
   actions?: Readonly<Record<string, Action<Tx>>> | undefined
+  /** By a constraint's name, the reason to give for a write that breaks it, in the place of Postgres's message. */
+  constraintMessages?: Readonly<Record<string, string>> | undefined
   /** Is told of each failure that may pass, of which the client learns nothing. The default logs it. */
   onError?: ((error: unknown) => void) | undefined
 }
 
-const OPTIONS = ['pool', 'tables', 'authenticate', 'authorize', 'actions', 'onError']
+const OPTIONS = ['pool', 'tables', 'authenticate', 'authorize', 'actions', 'constraintMessages', 'onError']
 const TABLE_OPTIONS = [
   'name',
   'key',
@@ -80,7 +82,7 @@ const TABLE_OPTIONS = [
 export function checkOptions(options: unknown): void {
   check(isObject(options), 'the options must be an object')
   checkNames(options, OPTIONS, '')
-  const { pool, tables, authenticate, authorize, actions = {}, onError } = options
+  const { pool, tables, authenticate, authorize, actions = {}, constraintMessages = {}, onError } = options
   check(isObject(pool) && typeof pool.connect === 'function', 'pool must be a pool, such as a pg.Pool')
   check(typeof authenticate === 'function', 'authenticate must be a function')
   check(typeof authorize === 'function', 'authorize must be a function')
@@ -90,6 +92,10 @@ export function checkOptions(options: unknown): void {
   check(isObject(actions), 'actions must be an object of functions')
   for (const [name, action] of Object.entries(actions)) {
     check(typeof action === 'function', `actions.${name} must be a function`)
+  }
+  check(isObject(constraintMessages), 'constraintMessages must be an object of strings')
+  for (const [name, message] of Object.entries(constraintMessages)) {
+    check(typeof message === 'string', `constraintMessages.${name} must be a string`)
   }
 }
 

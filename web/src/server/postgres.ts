@@ -25,6 +25,11 @@ export function sqlState(error: unknown): string {
   return isFromPostgres ? String(error.code) : ''
 }
 
+/** Returns the name of the constraint that an error of Postgres's is about, and '' for any other error. */
+export function brokenConstraint(error: unknown): string {
+  return isObject(error) && typeof error.constraint === 'string' ? error.constraint : ''
+}
+
 /** Quotes a column's name. The name must be one that the app has listed. */
 export function identifier(name: string): string {
   return `"${name.replaceAll('"', '""')}"`

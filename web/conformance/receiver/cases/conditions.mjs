@@ -91,6 +91,15 @@ export const version2Server = {
 }
 
 export const libraries = {
+  async "a constraint's refusal is in the app's words, if it has any"({ send }) {
+    const room = (id, name) => insert('rooms', id, { name })
+    accepted(await send([room(1, 'hall')]))
+    refused(await send([room(2, 'hall')], { id: 'again' }), /^That name is taken\.$/)
+    refused(await send([], { id: 'again' }), /^That name is taken\.$/)
+    refused(await send([room(2, 'the long hall')]), /^That name is too long\.$/)
+    refused(await send([room(2, '')]), /check constraint "constructor"/)
+  },
+
   async 'rejectMissing rejects an update of a row that is gone, but not a delete'({ send, upload }) {
     accepted(await send([item(1)]))
     const ops = (id) => [
