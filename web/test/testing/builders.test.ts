@@ -133,3 +133,13 @@ test('Drizzle refuses a subquery with two columns of one name, of which SQLite w
     buyer: 7n,
   })
 })
+
+test('an offset needs no limit', async () => {
+  const { db } = await open({ collections, seed })
+  const { orders } = drizzle.tablesOf(collections)
+  const ofDrizzle = drizzle.createBuilder(collections).select().from(orders).orderBy(orders.id)
+  const ofKysely = kysely.createBuilder<typeof collections>().selectFrom('orders').selectAll().orderBy('id')
+
+  expect(ids(await drizzle.live(db, ofDrizzle.offset(1)).once())).toEqual([2, 3])
+  expect(ids(await kysely.live(db, ofKysely.offset(1)).once())).toEqual([2, 3])
+})

@@ -34,7 +34,9 @@ export class LiveDialect extends SQLiteAsyncDialect {
     for (const source of [config.table, ...(config.joins ?? []).map(({ table }) => table)]) {
       if (is(source, Subquery)) checkColumnNames(source)
     }
-    const statement = super.buildSelectQuery(config)
+    // SQLite takes an offset only after a limit. Drizzle would leave out -1, which is none.
+    const limit = config.limit ?? (config.offset ? Number.MAX_SAFE_INTEGER : undefined)
+    const statement = super.buildSelectQuery(limit === undefined ? config : { ...config, limit })
     this.#outlines.set(statement, outlineField(config.fields))
     return statement
   }

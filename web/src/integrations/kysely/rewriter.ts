@@ -6,6 +6,7 @@ import {
   BinaryOperationNode,
   CaseNode,
   FunctionNode,
+  LimitNode,
   type OperationNode,
   OperationNodeTransformer,
   OrderByItemNode,
@@ -57,7 +58,9 @@ export class Rewriter extends OperationNodeTransformer {
     this.#scope = outer.enter(node)
     const rewritten = super.transformSelectQuery(node, queryId)
     this.#scope = outer
-    return rewritten
+    if (!rewritten.offset || rewritten.limit) return rewritten
+    // SQLite takes an offset only after a limit, and -1 is none.
+    return { ...rewritten, limit: LimitNode.create(ValueNode.createImmediate(-1)) }
   }
 
   protected override transformNodeImpl<T extends OperationNode>(node: T, queryId?: QueryId): T {
