@@ -9,7 +9,7 @@ export {
   type ShapeParams,
   snakeCase,
 } from './api/electric.js'
-export type { Live, Result, WaitOptions, Watchable } from './api/live.js'
+export type { Live, OnceOptions, Result, WaitOptions, Watchable } from './api/live.js'
 export { createDatabase, open } from './api/open.js'
 export type { OpenOptions } from './api/open-options.js'
 export type { Pin } from './api/pin.js'
@@ -20,6 +20,7 @@ export { type SqlFragment, sql } from './api/sql-fragment.js'
 export type { SqlValue } from './api/sql-values.js'
 export type { StorageUsage } from './api/storage.js'
 export type { UploadBody, UploadChange, UploadOp, UploadResult } from './api/upload-body.js'
+export { type UploadToOptions, uploadTo } from './api/upload-to.js'
 export { type WipeAllOptions, type WipeOptions, wipe } from './api/wipe.js'
 export type { DeleteOptions, UpdateOptions, Write, WriteOptions } from './api/write.js'
 export type { WriteEntry, Writes } from './api/writes.js'

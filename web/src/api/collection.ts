@@ -7,6 +7,7 @@ import type { Update } from '../schema/changes.js'
 import type { DeclaredCollection } from '../schema/declaration.js'
 import { invalidQuery, toSearch } from '../schema/filter.js'
 import { toTopLevel, usesRelations } from '../schema/levels.js'
+import { parseKey } from '../schema/parse-key.js'
 import { toPartitionCells } from '../schema/partitions.js'
 import type { Include, NestedRow, Nothing } from '../schema/relation-types.js'
 import { serverSetKey } from '../schema/server-set.js'
@@ -234,6 +235,11 @@ export class Collection<C extends Columns, K, D = never, L = Nothing, S = never>
     return table.keyText(table.decodeCells(first))
   }
 
+  /** Reads a key of one column from text, such as a part of a URL. It returns undefined if the text is no such key. */
+  parseKey(text: string | null | undefined): StoredKey<C, K> | undefined {
+    return parseKey(this.table, text) as StoredKey<C, K> | undefined
+  }
+
   /** Resolves with the row that has this key, or undefined if the server has none. */
   async get<const I extends Include<L> = Nothing>(
     key: Key<C, K>,
@@ -245,7 +251,7 @@ export class Collection<C extends Columns, K, D = never, L = Nothing, S = never>
     const level = toTopLevel(this.#declared, { include: options.include })
     level.spec.query = { where: { op: 'and', args } }
     const query = new Query<NestedRow<C, L, NoInfer<I>>>(this.#context, level)
-    const [row] = await query.once(options)
+    const [row] = await query.once({ signal: options.signal })
     return row
   }
 

@@ -4,7 +4,7 @@ import type { NestedSpec } from '../bridge/protocol.js'
 import { usesRelations } from '../schema/levels.js'
 import { comparable, type DatabaseContext } from './context.js'
 import { rememberedOnly } from './early-view.js'
-import { Live, type QueryKey, type Result, type WaitOptions, type Watchable } from './live.js'
+import { checkUntil, Live, type OnceOptions, type QueryKey, type Result, type Watchable } from './live.js'
 import { Opaque } from './opaque.js'
 import type { SubscriptionSpec } from './subscription.js'
 
@@ -63,8 +63,9 @@ export class Count extends Opaque implements Watchable<CountResult> {
   }
 
   /** Resolves with the first complete count that is made from now on. */
-  async once(options?: WaitOptions): Promise<number> {
-    const [count] = await this.#live.once(options)
+  async once({ signal, until }: OnceOptions<number> = {}): Promise<number> {
+    if (until !== undefined) checkUntil(until)
+    const [count] = await this.#live.once({ signal, until: until && (([count = 0]) => until(count)) })
     return count ?? 0
   }
 

@@ -45,6 +45,8 @@ export interface DatabaseStatus {
   readonly leader: boolean
   /** How many writes, from all tabs, the server has yet to accept. */
   readonly pendingWrites: number
+  /** True while the source of any collection has failed to reach its server, and will try again. */
+  readonly offline?: true | undefined
   /** The next write to upload, once three tries have failed. It is still tried again. */
   readonly failingWrite?: FailingWrite | undefined
   /** Why the database closed by itself, or what is wrong with it while it is open. */
@@ -201,10 +203,16 @@ export class Database<S extends Schema> extends Opaque {
 
   #followSession({ statusChanges }: Session): void {
     const stopListening = statusChanges.add((changed) => {
-      if (changed === 'database') this.#updateStatus()
+      const hasConnectionChanged = this.#isOffline() !== !!this.#status.offline
+      if (changed === 'database' || hasConnectionChanged) this.#updateStatus()
       else this.#listeners.notify(this.#status)
     })
     this.#lifetime.onEnd(stopListening)
+  }
+
+  #isOffline(): boolean {
+    const hosts = this.#client.session?.collectionHosts.values() ?? []
+    return [...hosts].some(({ status }) => status.connection === 'offline')
   }
 
   #computeStatus(): DatabaseStatus {
@@ -217,6 +225,7 @@ export class Database<S extends Schema> extends Opaque {
         storage,
         leader: isLeader,
         pendingWrites,
+        ...(this.#isOffline() && { offline: true }),
         ...(failingWrite && { failingWrite }),
         ...(storeError && { error: storeError }),
       }

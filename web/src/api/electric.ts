@@ -1,12 +1,18 @@
-import { checkOptions, isPlainObject, isUrl, suggestName } from '../base/check.js'
+import { checkOptions, isPlainObject, suggestName } from '../base/check.js'
 import { showValue, TabstepError } from '../base/errors.js'
 import type { CollectionSpec, ElectricSettings } from '../bridge/protocol.js'
 import { checkPartitionColumns, type PartitionValue } from '../schema/partitions.js'
 import type { Table } from '../schema/table.js'
 import { Opaque } from './opaque.js'
+import {
+  checkHeadersOption,
+  type HeadersOption,
+  isEndpoint,
+  PLACEHOLDER_BASE,
+  readHeaders,
+} from './request-options.js'
 
 type Param = string | number | boolean | bigint
-type RequestHeaders = Record<string, string>
 
 const MODES = ['eager', 'on-demand', 'progressive'] as const
 
@@ -32,7 +38,7 @@ export interface ElectricOptions<P extends string = string> {
   url: string | URL
   params?: ShapeParams
   /** A function is asked before each request. */
-  headers?: RequestHeaders | (() => RequestHeaders | Promise<RequestHeaders>)
+  headers?: HeadersOption
   /**
    * `eager`, the default, copies the whole shape. `on-demand` fetches only what queries ask for.
    * `progressive` does that until the whole shape has been copied.
@@ -54,9 +60,6 @@ export interface ElectricOptions<P extends string = string> {
   /** Whether the rows stay when the server answers 403, as they do by default. A 401 never evicts them. */
   onForbidden?: 'keep' | 'evict'
 }
-
-/** Lets a relative URL be parsed before the page's own is known, as on a server. Nothing is fetched from it. */
-const PLACEHOLDER_BASE = 'http://localhost'
 
 /** The parameters that say where in a log to read. tabstep sets them itself. */
 const RESERVED_PARAMS =
@@ -102,12 +105,11 @@ export class ElectricSource extends Opaque {
     if (!isPlainObject(columnNames) && typeof columnNames !== 'function') {
       throw invalidOption(`takes columnNames as an object or a function, not ${showValue(columnNames)}`)
     }
-    const hasUrl = typeof url === 'string' ? url !== '' : url instanceof URL
-    if (!hasUrl || !isUrl(url, PLACEHOLDER_BASE)) {
+    if (!isEndpoint(url)) {
       throw invalidOption(`needs a url, such as "/v1/shape", not ${showValue(url)}`)
     }
     if (!isPlainObject(params)) throw invalidOption(`takes params as an object, not ${showValue(params)}`)
-    if (headers !== undefined && typeof headers !== 'function') checkHeaders(headers)
+    checkHeadersOption(headers, 'electric()')
     this.#settings = { ...settings }
     this.#url = `${url}`
     this.#params = toAllQueryParams(params)
@@ -201,9 +203,8 @@ export class ElectricSource extends Opaque {
   }
 
   /** @internal */
-  async requestHeaders(): Promise<RequestHeaders> {
-    const headers = typeof this.headers === 'function' ? await this.headers() : this.headers
-    return checkHeaders(headers)
+  requestHeaders(): Promise<Record<string, string>> {
+    return readHeaders(this.headers, 'electric()')
   }
 }
 
@@ -287,22 +288,6 @@ function toAllQueryParams(params: object): [string, string][] {
 function byName([a]: [string, string], [b]: [string, string]): number {
   if (a === b) return 0
   return a < b ? -1 : 1
-}
-
-/** Returns the headers as the browser will send them. It throws if the browser would refuse them. */
-function checkHeaders(headers: unknown): RequestHeaders {
-  try {
-    // Headers would silently turn any value into a string, even undefined.
-    const hasNonString =
-      isPlainObject(headers) && Object.values(headers).some((value) => typeof value !== 'string')
-    if (hasNonString) throw new TypeError()
-    return Object.fromEntries(new Headers(headers as HeadersInit))
-  } catch {
-    // The browser's own message would quote the value, which may be a secret.
-    throw invalidOption(
-      'takes headers as an object of strings, with no line breaks or characters beyond Latin-1',
-    )
-  }
 }
 
 /** Writes one entry of `params` as the name and value pairs of a query string, as Electric's own client does. */

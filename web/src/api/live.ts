@@ -1,4 +1,4 @@
-import { TabstepError } from '../base/errors.js'
+import { showValue, TabstepError } from '../base/errors.js'
 import { checkListener, Listeners, runIsolated } from '../base/listeners.js'
 import type { NotifyApp } from '../bridge/runtime-client.js'
 import type { DatabaseContext } from './context.js'
@@ -24,6 +24,17 @@ export interface Result<R> {
 
 export interface WaitOptions {
   signal?: AbortSignal | undefined
+}
+
+export interface OnceOptions<Answer> extends WaitOptions {
+  /** Passes over complete answers until this is true of one. */
+  until?: ((answer: Answer) => boolean) | undefined
+}
+
+/** @internal */
+export function checkUntil(until: unknown): void {
+  if (typeof until === 'function') return
+  throw new TabstepError('invalid-query', `until is a function, not ${showValue(until)}`)
 }
 
 /** Anything that a framework's `useQuery` takes: a query, a count, `db.sql` or `db.writes`. */
@@ -186,18 +197,35 @@ export class Live<R> extends Opaque implements Watchable<Result<R>> {
   }
 
   /** Resolves with the first complete answer that is read from now on. */
-  once({ signal }: WaitOptions = {}): Promise<readonly R[]> {
+  once({ signal, until }: OnceOptions<readonly R[]> = {}): Promise<readonly R[]> {
     return new Promise((resolve, reject) => {
       this.#context.lifetime.throwIfEnded()
       this.#context.client.throwIfOnServer()
       signal?.throwIfAborted()
+      if (until !== undefined) checkUntil(until)
       const finish = () => {
         subscription.close()
         signal?.removeEventListener('abort', abort)
       }
-      const abort = () => {
+      const fail = (reason: unknown) => {
         finish()
-        reject(signal?.reason)
+        reject(reason)
+      }
+      const abort = () => fail(signal?.reason)
+      const settleWith = (result: Result<R>, neverComplete = false) => {
+        finish()
+        // While there are listeners, `current` is the result that they were last given.
+        if (!this.#subscription) this.#current = this.#earlyView?.afterRead(result) ?? result
+        if (result.error) reject(result.error)
+        else if (neverComplete) reject(new TabstepError('incomplete', INCOMPLETE))
+        else resolve(result.rows)
+      }
+      const settleIfWanted = (result: Result<R>) => {
+        try {
+          if (until?.(result.rows)) settleWith(result)
+        } catch (error) {
+          fail(error)
+        }
       }
       // A subscription of its own makes the runtime read the answer anew.
       const subscription = new Subscription(
@@ -205,12 +233,9 @@ export class Live<R> extends Opaque implements Watchable<Result<R>> {
         this.#spec,
         (result, { settled, neverComplete }) => {
           if (!settled) return undefined
-          finish()
-          // While there are listeners, `current` is the result that they were last given.
-          if (!this.#subscription) this.#current = this.#earlyView?.afterRead(result) ?? result
-          if (result.error) reject(result.error)
-          else if (neverComplete) reject(new TabstepError('incomplete', INCOMPLETE))
-          else resolve(result.rows)
+          // `until` is the app's code, so it runs when listeners do.
+          if (until && !result.error && !neverComplete) return () => settleIfWanted(result)
+          settleWith(result, neverComplete)
           return undefined
         },
       )

@@ -312,7 +312,8 @@ function checkDefaults(table: Table, defaults: unknown): Record<string, unknown>
     table.encodePatch({ [name]: value })
     checkWrittenValue(table, column, value)
   }
-  return { ...defaults }
+  // With a prototype, a column named `constructor` would seem to have a default.
+  return Object.assign(Object.create(null), defaults)
 }
 
 /**

@@ -87,17 +87,24 @@ const text: Codec = {
   encode: (value) => (typeof value === 'string' && !/\p{Surrogate}/u.test(value) ? value : undefined),
 }
 
+const HEX_DIGITS = new TextEncoder().encode('0123456789abcdef')
+
+// A value may be a file of megabytes, so no string is made for each byte.
 const bytea: Codec = {
   expects: 'a Uint8Array',
   encode(value) {
     if (!isBytes(value)) return undefined
-    const hex = Array.from(value, (byte) => byte.toString(16).padStart(2, '0')).join('')
-    return `\\x${hex}`
+    const digits = new Uint8Array(2 * value.length)
+    value.forEach((byte, i) => {
+      digits[2 * i] = HEX_DIGITS[byte >> 4] as number
+      digits[2 * i + 1] = HEX_DIGITS[byte & 15] as number
+    })
+    return `\\x${new TextDecoder().decode(digits)}`
   },
   decode(cell) {
     const hex = cell.slice('\\x'.length)
-    const byteAt = (i: number) => Number.parseInt(hex.slice(2 * i, 2 * i + 2), 16)
-    return Uint8Array.from({ length: hex.length / 2 }, (_, i) => byteAt(i))
+    const digitAt = (i: number) => Number.parseInt(hex.charAt(i), 16)
+    return new Uint8Array(hex.length / 2).map((_, i) => 16 * digitAt(2 * i) + digitAt(2 * i + 1))
   },
 }
 

@@ -1,5 +1,6 @@
 // Values as short text.
 
+import { isBytes } from '../../base/check.js'
 import type { Cell, FilterSpec, QuerySpec } from '../../bridge/protocol.js'
 
 const MAX_TEXT = 400
@@ -32,12 +33,12 @@ export function timeText(time: Date | number): string {
 
 export function valueText(value: unknown): string {
   if (typeof value !== 'object') return clip(String(value))
-  if (value instanceof Uint8Array) {
+  if (isBytes(value)) {
     const bytes = Array.from(value.subarray(0, MAX_TEXT), (byte) => byte.toString(16).padStart(2, '0'))
     return clip(`\\x${bytes.join('')}`)
   }
   const replacer = (_: string, part: unknown) =>
-    typeof part === 'bigint' || part instanceof Uint8Array ? valueText(part) : part
+    typeof part === 'bigint' || isBytes(part) ? valueText(part) : part
   return clip(JSON.stringify(value, replacer))
 }
 

@@ -1,5 +1,6 @@
 // Where JavaScript's comparisons, which are TanStack DB's, agree with Postgres's, which are tabstep's.
 
+import { isBytes } from '../../base/check.js'
 import type { Column, Table } from '../../schema/table.js'
 import { firstDateTime, isDateTime } from './datetimes.js'
 
@@ -57,7 +58,7 @@ type Equality =
 export function compareEquality(table: Table, column: Column, value: unknown): Equality {
   const { scalar } = column
   if (column.array || /^(json|time$|timetz|interval)/.test(scalar)) return 'unknown'
-  if (scalar === 'bytea') return value instanceof Uint8Array ? 'same' : 'unknown'
+  if (scalar === 'bytea') return isBytes(value) ? 'same' : 'unknown'
   // TanStack DB turns a Date into a number.
   if (typeof value === 'object') return 'unknown'
   // Postgres has no text with a NUL.
