@@ -8,7 +8,7 @@ import { extname, join } from 'node:path'
 import { pipeline } from 'node:stream'
 import { createUploadHandler, toNodeListener } from 'tabstep/server'
 import { receiveFile, sendFile } from './files.mjs'
-import { authorize, tables } from './rules.mjs'
+import { authorize, constraintMessages, tables } from './rules.mjs'
 import { issueToken, userOf } from './sample-tokens.mjs'
 
 const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost):\d+$/
@@ -31,6 +31,7 @@ export function createApp({ pool, tokenSecret, proxyUrl, site }) {
     createUploadHandler({
       pool,
       tables,
+      constraintMessages,
       authenticate: (request) => userOf(tokenSecret, request.headers.get('authorization')),
       authorize,
     }),

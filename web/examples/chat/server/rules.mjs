@@ -1,4 +1,4 @@
-// Who may write what. These are the upload handler's `tables` and `authorize`.
+// Who may write what. These are the upload handler's `tables`, `constraintMessages` and `authorize`.
 
 /** @import { PoolClient } from 'pg' */
 /** @import { Op, Table } from 'tabstep/server' */
@@ -22,6 +22,8 @@ export const tables = {
   read_marks: { name: 'read_marks', key: ['channel_id', 'user_id'], columns: ['number'] },
 }
 
+export const constraintMessages = { one_channel_of_a_name: 'There is already a channel of that name.' }
+
 /** @typedef {(tx: PoolClient, user: string, op: Op) => Promise<void>} Rule */
 
 /** @type {Record<string, Rule>} An op that has no rule here is refused. */
@@ -34,10 +36,6 @@ const rules = {
 
   async 'insert channels'(tx, user, { values }) {
     await requireMember(tx, user, values.workspace_id)
-    // The unique constraint would refuse this too, but in Postgres's words.
-    const sameName = 'SELECT FROM channels WHERE workspace_id = $1 AND name = $2'
-    const { rowCount } = await tx.query(sameName, [values.workspace_id, values.name])
-    if (rowCount) throw new Refusal('There is already a channel of that name.')
   },
 
   async 'update channels'(tx, user, op) {

@@ -26,7 +26,7 @@ CREATE TABLE channels (
   name text NOT NULL CHECK (length(name) BETWEEN 1 AND 40),
   topic text NOT NULL DEFAULT '' CHECK (length(topic) <= 200),
   message_count int NOT NULL DEFAULT 0,
-  UNIQUE (workspace_id, name)
+  CONSTRAINT one_channel_of_a_name UNIQUE (workspace_id, name)
 );
 
 CREATE TABLE messages (

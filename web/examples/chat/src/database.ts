@@ -1,6 +1,6 @@
 // Opens one user's database, and keeps its background work going.
 
-import { createDatabase, type UploadResult, WriteRejected } from 'tabstep'
+import { createDatabase, uploadTo } from 'tabstep'
 import { type ChatDatabase, declareCollections } from './collections.js'
 import { sendFiles } from './files.js'
 import { headersOf, type Session } from './session.js'
@@ -11,15 +11,7 @@ export function openDatabase(session: Session): { db: ChatDatabase; close(): voi
     name: 'chat',
     user: session.user,
     collections: declareCollections(headers),
-    async uploadBatch(writes, { signal }) {
-      const body = JSON.stringify(writes)
-      const response = await fetch('/api/writes', { method: 'POST', headers, body, signal })
-      if (!response.ok) throw new Error(`status ${response.status}: ${await response.text()}`)
-      const outcomes: (UploadResult | { rejected: string })[] = await response.json()
-      return outcomes.map((outcome) =>
-        'rejected' in outcome ? new WriteRejected(outcome.rejected) : outcome,
-      )
-    },
+    uploadBatch: uploadTo('/api/writes', { headers }),
   })
 
   const stopEvicting = evictLostChannels(db)

@@ -42,28 +42,17 @@ async function sendNextFile(db: ChatDatabase, headers: HeadersInit, signal: Abor
 }
 
 /** Waits until the oldest file's message has left the outbox, since the server takes no file before it. */
-function nextFile(db: ChatDatabase, signal: AbortSignal) {
+async function nextFile(db: ChatDatabase, signal: AbortSignal) {
   const oldest = db.collections.unsent_files.query({
     orderBy: { added_at: 'asc' },
     limit: 1,
     include: { message: true },
   })
-  return new Promise<(typeof oldest.current.rows)[number]>((resolve, reject) => {
-    const unsubscribe = oldest.subscribe(({ rows: [file], complete }) => {
-      if (!complete || !file || (file.message && isPending(file.message))) return
-      stop()
-      resolve(file)
-    })
-    function stop() {
-      unsubscribe()
-      signal.removeEventListener('abort', giveUp)
-    }
-    function giveUp() {
-      stop()
-      reject(signal.reason)
-    }
-    signal.addEventListener('abort', giveUp)
+  const [file] = await oldest.once({
+    signal,
+    until: ([file]) => !!file && !(file.message && isPending(file.message)),
   })
+  return file as NonNullable<typeof file>
 }
 
 /** Saves an attachment. A plain link would not carry the token. */

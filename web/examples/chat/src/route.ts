@@ -1,6 +1,7 @@
 // What the page shows is in its address, as in #channel=7&thread=… or #channel=7&at=2025-03-01T00:00:00Z.
 
 import { useSyncExternalStore } from 'react'
+import { useChat } from './context.js'
 
 export interface Route {
   channel?: number | undefined
@@ -10,21 +11,19 @@ export interface Route {
   at?: string | undefined
 }
 
-// A query throws on a value that does not fit its column, and anybody can edit an address.
-const CHANNEL = /^-?\d{1,10}$/
-const THREAD = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/
-
 export function linkTo(route: Route): string {
   const given = Object.entries(route).filter(([, value]) => value !== undefined)
   return `#${new URLSearchParams(given)}`
 }
 
 export function useRoute(): Route {
+  const { channels, messages } = useChat().db.collections
   const hash = useSyncExternalStore(onHashChange, () => location.hash)
-  const { channel = '', thread = '', at = '' } = Object.fromEntries(new URLSearchParams(hash.slice(1)))
+  const { channel, thread, at = '' } = Object.fromEntries(new URLSearchParams(hash.slice(1)))
+  // Anybody can edit an address, and a query throws on a value that does not fit its column.
   return {
-    channel: CHANNEL.test(channel) && Math.abs(Number(channel)) < 2 ** 31 ? Number(channel) : undefined,
-    thread: THREAD.test(thread) ? thread : undefined,
+    channel: channels.parseKey(channel),
+    thread: messages.parseKey(thread),
     at: /^\d{4}-/.test(at) ? (new Date(at).toJSON() ?? undefined) : undefined,
   }
 }

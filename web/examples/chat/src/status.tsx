@@ -4,8 +4,8 @@ import { useChat, useQuery, useStatus } from './context.js'
 import { setSession } from './session.js'
 
 export function Connection() {
-  const label = useConnectionLabel()
-  const { pendingWrites } = useStatus()
+  const { offline, pendingWrites } = useStatus()
+  const label = offline ? 'Offline' : 'Online'
   const { count: files } = useQuery((db) => db.collections.unsent_files.count())
   const unsent = pendingWrites + files
   return (
@@ -14,14 +14,6 @@ export function Connection() {
       {unsent > 0 && ` · ${unsent} unsent`}
     </span>
   )
-}
-
-function useConnectionLabel(): string {
-  const channels = useStatus('channels').connection
-  // Each shape learns of an outage by itself. Messages are `stopped` while no channel is open, which is no outage.
-  const messages = useStatus('messages').connection
-  if (channels === 'offline' || channels === 'stopped' || messages === 'offline') return 'Offline'
-  return channels === 'connecting' ? 'Connecting…' : 'Online'
 }
 
 export function Problems() {
