@@ -106,7 +106,7 @@ func (s Sources) RetriedError() (err fault.Error) {
 
 // NoPartitionError says why a query that fixes no partition of the collection is not complete.
 func NoPartitionError(d *table.Declaration) fault.Error {
-	const message = "%s is synced a partition at a time, so this query or look-up has only the rows that are stored; to be complete, its where needs a value or a list for %s, or it must be included by that"
+	const message = "%s is synced a partition at a time, so this query or look-up has only the rows that are stored; to be complete, its where needs a value or a list for %s, or the relation that includes it must pair that"
 	return fault.From(fault.New(fault.Incomplete, message, d.Name, strings.Join(d.Spec.PartitionBy, " and ")))
 }
 
