@@ -63,7 +63,13 @@ function sameOriginEntry(script: string): string {
   return stub
 }
 
+/** Before version 8, Vite's development server moves a package's code to this folder, and leaves its other files behind. */
+const VITE_DEPENDENCIES = '/.vite/deps/'
+
 async function explainLoadFailure(script: string): Promise<string> {
+  if (script.includes(VITE_DEPENDENCIES)) {
+    return "Vite has moved tabstep away from its files; use Vite 8, or add optimizeDeps: { exclude: ['tabstep'] } to its config"
+  }
   const entry = sameOriginEntry(script)
   for (const url of [entry, script]) {
     const cspBlock = await explainCspBlock('worker-src', url)

@@ -100,6 +100,7 @@ test('a wrong header or a missing directive is named', async ({ project, host, v
     [under(`${STRICT}; worker-src blob:`), `add ${cdn.origin} to worker-src`, cdn.url],
     [() => false, 'served with Access-Control-Allow-Origin', cdn.url],
     [() => false, /\/none\/\w+\.worker\.js\?v=2 could not be loaded: the server answered 404/, '/none/?v=2'],
+    [() => false, "add optimizeDeps: { exclude: ['tabstep'] }", '/node_modules/.vite/deps/'],
   ]
   for (const [headers, expected, assets] of cases) {
     app.site = { ...app.site, headers }
