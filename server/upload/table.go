@@ -41,7 +41,7 @@ func (h Handler) apply(ctx context.Context, tx pgx.Tx, user string, write Write)
 	return write.EachOp(func(op Op) (Fields, error) {
 		table, listed := h.Tables[op.Collection]
 		if !listed {
-			return nil, refusef("cannot write to the collection %q", op.Collection)
+			return nil, refusef("cannot write to the collection %q, which the handler's tables do not list", op.Collection)
 		}
 		if err := table.check(op); err != nil {
 			return nil, err
@@ -70,12 +70,12 @@ func (t Table) check(op Op) error {
 	for _, column := range sortedNames(op.Values) {
 		repeatsKey := addsRow && slices.Contains(t.Key, column)
 		if !repeatsKey && !slices.Contains(t.Columns, column) {
-			return refusef("cannot write to the column %q", column)
+			return refusef("cannot write to the column %q, which is not among its table's writable columns", column)
 		}
 	}
 	for _, column := range sortedNames(op.Changes) {
 		if !slices.Contains(t.Columns, column) || slices.Contains(t.Key, column) {
-			return refusef("cannot write to the column %q", column)
+			return refusef("cannot write to the column %q, which is not among its table's writable columns", column)
 		}
 	}
 	for _, column := range sortedNames(op.Expect) {

@@ -27,7 +27,10 @@ export async function applyWrite<Tx extends Client>(tx: Tx, rules: Rules<Tx>, us
   const keys = new TemporaryKeys()
   for (const sent of ops) {
     const table = ownField(rules.tables, sent.collection)
-    if (!table) throw new Refusal(`cannot write to the collection ${quoted(sent.collection)}`)
+    if (!table)
+      throw new Refusal(
+        `cannot write to the collection ${quoted(sent.collection)}, which the handler's tables do not list`,
+      )
     const temporary = temporaryColumns(sent, write.version)
     checkKey(table, sent, temporary)
     checkColumns(table, sent)
@@ -103,7 +106,10 @@ function checkColumns(table: Table, op: Op): void {
   const set = Object.keys(op.values).filter((column) => !(isWholeRow && table.key.includes(column)))
   for (const column of [...set, ...Object.keys(op.changes)]) {
     const isSettable = table.columns.includes(column) && !table.key.includes(column)
-    if (!isSettable) throw new Refusal(`cannot write to the column ${quoted(column)}`)
+    if (!isSettable)
+      throw new Refusal(
+        `cannot write to the column ${quoted(column)}, which is not among its table's writable columns`,
+      )
   }
   // Otherwise a client could learn a hidden column's value by guessing it.
   for (const column of Object.keys(op.expect ?? {})) {
