@@ -12,13 +12,14 @@ import (
 )
 
 const schemaUsage = "tabstep-dev schema --postgres URL [--schema NAME]... [--table NAME]... [--omit TABLE.COLUMN]... " +
-	"[--url URL] [--out FILE] [--upload-tables FILE]"
+	"[--camel-case] [--url URL] [--out FILE] [--upload-tables FILE]"
 
 // schemaOptions holds the flags of "tabstep-dev schema".
 type schemaOptions struct {
 	selection                         declarations.Selection
 	database, shapeURL                string
 	collectionsFile, uploadTablesFile string
+	camelCase                         bool
 }
 
 // runSchemaCommand runs "tabstep-dev schema", and returns its exit code.
@@ -42,7 +43,7 @@ func runSchemaCommand(ctx context.Context, args []string, out, stderr io.Writer)
 
 	tables, err := declarations.Read(ctx, opts.database, opts.selection)
 	if err == nil {
-		schema := declarations.NewSchema(tables)
+		schema := declarations.NewSchema(tables, opts.naming())
 		for _, omission := range schema.Omissions {
 			fmt.Fprintln(stderr, "tabstep-dev:", omission)
 		}
@@ -69,6 +70,7 @@ func (opts *schemaOptions) flagSet(stderr io.Writer) *flag.FlagSet {
 	flags.StringVar(&opts.shapeURL, "url", "/v1/shape", "the shape endpoint's `url`, as the app reaches it")
 	flags.StringVar(&opts.collectionsFile, "out", "", "write the declarations to this `file` (default: standard output)")
 	flags.StringVar(&opts.uploadTablesFile, "upload-tables", "", "also write the tables for createUploadHandler to this `file`")
+	flags.BoolVar(&opts.camelCase, "camel-case", false, "name collections, columns and relations as in listId, not list_id")
 	appendTo := func(names *[]string) func(string) error {
 		return func(name string) error {
 			*names = append(*names, name)
@@ -79,6 +81,13 @@ func (opts *schemaOptions) flagSet(stderr io.Writer) *flag.FlagSet {
 	flags.Func("table", "declare the table with this `name` or schema.name; may be repeated", appendTo(&opts.selection.Tables))
 	flags.Func("omit", "leave out this `table.column` or schema.table.column; may be repeated", appendTo(&opts.selection.OmittedColumns))
 	return flags
+}
+
+func (opts *schemaOptions) naming() declarations.Naming {
+	if opts.camelCase {
+		return declarations.CamelCase
+	}
+	return declarations.AsInPostgres
 }
 
 // writeModules writes each module to its file. Declarations that have none go to out.

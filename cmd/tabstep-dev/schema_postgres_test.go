@@ -123,6 +123,28 @@ func TestSchemaOfRelatedTables(t *testing.T) {
 	assert.Equal(t, testdata(t, "related-uploads.ts.txt"), readFile(t, tables))
 }
 
+func TestSchemaInCamelCase(t *testing.T) {
+	address := newDatabase(t, "", `
+		CREATE TABLE task_lists (list_id serial PRIMARY KEY);
+		CREATE TABLE sub_tasks (id int4 PRIMARY KEY, in_list_id int4 REFERENCES task_lists, due_at date, "dueAt" date);
+		CREATE INDEX ON sub_tasks (due_at)`)
+	tables := filepath.Join(t.TempDir(), "tables.ts")
+	code, out, stderr := runSchema(t, "--postgres", address.String(), "--camel-case", "--upload-tables", tables)
+	require.Zero(t, code, stderr)
+	for _, line := range []string{
+		"subTasks: { inListId: 'in_list_id', dueAt: 'due_at', _dueAt: 'dueAt' },",
+		"key: 'listId',",
+		"indexes: [['dueAt']],",
+		"serverSet: ['listId'],",
+		"inList: { one: 'taskLists', on: { inListId: 'listId' } },",
+		"subTasks: { many: 'subTasks', on: { listId: 'inListId' } },",
+		"params: { table: 'task_lists' }, columnNames: columnNames.taskLists }",
+	} {
+		assert.Contains(t, out, line)
+	}
+	assert.Contains(t, readFile(t, tables), "taskLists: {\n    name: '\"public\".\"task_lists\"',\n    key: ['list_id'],")
+}
+
 func TestSchemaReplacesNoFileOfTheApps(t *testing.T) {
 	address := newDatabase(t, "", "CREATE TABLE notes (id int4 PRIMARY KEY)").String()
 	folder := t.TempDir()

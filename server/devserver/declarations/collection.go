@@ -66,7 +66,7 @@ func usableNames(names []string, reserved *regexp.Regexp) []string {
 }
 
 // newCollection fails for a table that cannot be synced.
-func newCollection(name string, t Table) (*collection, error) {
+func newCollection(name string, t Table, naming Naming) (*collection, error) {
 	c := &collection{name: name, table: t}
 	switch {
 	case !t.isTable() || t.Unlogged:
@@ -78,7 +78,7 @@ func newCollection(name string, t Table) (*collection, error) {
 	}
 	var names []string
 	for _, column := range t.Columns {
-		names = append(names, column.Name)
+		names = append(names, naming(column.Name))
 	}
 	for i, name := range usableNames(names, reservedColumn) {
 		c.addColumn(name, t.Columns[i])

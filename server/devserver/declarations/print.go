@@ -18,7 +18,23 @@ func (s Schema) Collections(shapeURL string) string {
 		p.printCollection(c)
 	}
 	imports := strings.Join(slices.Sorted(maps.Keys(p.imports)), ", ")
-	return fmt.Sprintf("import { %s } from 'tabstep'\n\nconst url = %s\n\nexport const collections = {\n%s}\n", imports, quote(shapeURL), &p.out)
+	const module = "import { %s } from 'tabstep'\n\nconst url = %s\n\n%sexport const collections = {\n%s}\n"
+	return fmt.Sprintf(module, imports, quote(shapeURL), s.columnNames(), &p.out)
+}
+
+// columnNames returns the export that the sources and uploadTo share, or nothing if no column is renamed.
+func (s Schema) columnNames() string {
+	var lines strings.Builder
+	for _, c := range s.collections {
+		if renamed := c.renamedColumns(); len(renamed) > 0 {
+			fmt.Fprintf(&lines, "  %s: { %s },\n", property(c.name), strings.Join(renamed, ", "))
+		}
+	}
+	if lines.Len() == 0 {
+		return ""
+	}
+	const comment = "/** Postgres's names for the columns that have others here. Pass it on: uploadTo(url, { columnNames }). */"
+	return fmt.Sprintf("%s\nexport const columnNames = {\n%s}\n\n", comment, &lines)
 }
 
 // A printer writes declarations, and keeps the names that they use of tabstep's.
@@ -161,7 +177,11 @@ func (p *printer) printSource(c *collection) {
 		}
 		params += ", columns: [" + quoteAll(serverNames) + "]"
 	}
-	p.printf("    source: electric({ url, params: { %s }%s }),\n", params, formatList(", columnNames: { %s }", c.renamedColumns()))
+	renaming := ""
+	if len(c.renamedColumns()) > 0 {
+		renaming = ", columnNames: " + member("columnNames", c.name)
+	}
+	p.printf("    source: electric({ url, params: { %s }%s }),\n", params, renaming)
 }
 
 // renamedColumns returns an entry such as `_OR: 'OR'` for each column that the app has another name for.

@@ -10,7 +10,7 @@ import (
 
 // nameRelations gives each relation a name that no column and no other relation has, even in another case. A name that
 // two relations of one kind would like is ambiguous, so it goes to neither, nor to one of a later kind.
-func (c *collection) nameRelations() {
+func (c *collection) nameRelations(naming Naming) {
 	taken := map[string]bool{}
 	for _, f := range c.fields {
 		taken[strings.ToLower(f.name)] = true
@@ -19,14 +19,14 @@ func (c *collection) nameRelations() {
 	slices.SortStableFunc(c.relations, func(a, b *relation) int { return cmp.Compare(a.kind, b.kind) })
 	for _, r := range c.relations {
 		isContested := slices.ContainsFunc(c.relations, func(other *relation) bool {
-			return other != r && other.kind <= r.kind && strings.EqualFold(other.plainName, r.plainName)
+			return other != r && other.kind <= r.kind && strings.EqualFold(naming(other.plainName), naming(r.plainName))
 		})
-		r.name = r.plainName
+		r.name = naming(r.plainName)
 		if isContested || !isFree(r.name) {
-			r.name = r.longName
+			r.name = naming(r.longName)
 		}
 		for number := 2; !isFree(r.name); number++ {
-			r.name = fmt.Sprintf("%s_%d", r.longName, number)
+			r.name = naming(fmt.Sprintf("%s_%d", r.longName, number))
 		}
 		taken[strings.ToLower(r.name)] = true
 	}

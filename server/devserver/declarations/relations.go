@@ -41,7 +41,7 @@ const (
 
 // addRelations gives the collections a relation in each direction of each foreign key among them, and one across each
 // junction.
-func addRelations(collections []*collection) {
+func addRelations(collections []*collection, naming Naming) {
 	for _, child := range collections {
 		references := referencesOf(child, collections)
 		for _, r := range references {
@@ -55,7 +55,7 @@ func addRelations(collections []*collection) {
 		}
 	}
 	for _, c := range collections {
-		c.nameRelations()
+		c.nameRelations(naming)
 	}
 }
 

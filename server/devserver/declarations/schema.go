@@ -13,25 +13,25 @@ type Schema struct {
 }
 
 // NewSchema declares each table that can be synced, and the relations among those.
-func NewSchema(tables []Table) Schema {
+func NewSchema(tables []Table, naming Naming) Schema {
 	var schema Schema
 	names := make([]string, len(tables))
 	for i, t := range tables {
-		names[i] = strings.TrimPrefix(t.Schema+".", "public.") + t.Table
+		names[i] = naming(strings.TrimPrefix(t.Schema+".", "public.") + t.Table)
 	}
 	for i, name := range usableNames(names, reservedCollection) {
 		t := tables[i]
-		c, err := newCollection(name, t)
+		c, err := newCollection(name, t, naming)
 		if err != nil {
 			schema.Omissions = append(schema.Omissions, fmt.Sprintf("the table %s is left out: %s", quote(t.String()), err))
 			continue
 		}
-		if name != t.String() {
+		if name != naming(t.String()) {
 			c.notes = append(c.notes, fmt.Sprintf("Uploads have this collection's name, which stands for the table %s.", quote(t.String())))
 		}
 		schema.collections = append(schema.collections, c)
 	}
-	addRelations(schema.collections)
+	addRelations(schema.collections, naming)
 	return schema
 }
 

@@ -25,6 +25,14 @@ func property(name string) string {
 	return quote(name)
 }
 
+// member writes the expression that reads an object's property.
+func member(object, name string) string {
+	if identifier.MatchString(name) {
+		return object + "." + name
+	}
+	return object + "[" + quote(name) + "]"
+}
+
 // quote writes a string literal. It has no line break or invisible character, so it is safe in a comment too.
 func quote(text string) string {
 	var out strings.Builder

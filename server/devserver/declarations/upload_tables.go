@@ -7,7 +7,7 @@ import (
 )
 
 // UploadTables returns a TypeScript module with the tables option of createUploadHandler. It lets a client write what
-// the collections of the same schema upload.
+// the collections of the same schema upload, under Postgres's names for the columns.
 func (s Schema) UploadTables() string {
 	var out strings.Builder
 	out.WriteString("import type { Table } from 'tabstep/server'\n\nexport const tables = {\n")
@@ -31,7 +31,6 @@ func (c *collection) printUploadTable(out *strings.Builder) {
 			columns = append(columns, name)
 		}
 	}
-	out.WriteString(formatList("  // The handler takes Postgres's names, so upload must rename these columns: { %s }\n", c.renamedColumns()))
 	fmt.Fprintf(out, "  %s: {\n", property(c.name))
 	fmt.Fprintf(out, "    name: %s,\n", quote(c.table.SQL()))
 	fmt.Fprintf(out, "    key: [%s],\n", quoteAll(c.table.Key))

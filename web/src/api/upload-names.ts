@@ -1,9 +1,20 @@
 // Renames the columns of an upload to Postgres's names, and those of its answer back.
 
+import { isPlainObject } from '../base/check.js'
 import { showValue } from '../base/errors.js'
 import type { UploadBody, UploadOp, UploadResult } from './upload-body.js'
 
-export type NameColumn = (column: string, collection: string) => string
+type NameColumn = (column: string, collection: string) => string
+
+export type ColumnNames = Record<string, Record<string, string>> | NameColumn
+
+/** Returns undefined if the option has neither of its forms. */
+export function toNameColumn(option: ColumnNames): NameColumn | undefined {
+  if (typeof option === 'function') return option
+  if (!isPlainObject(option) || !Object.values(option).every(isPlainObject)) return undefined
+  const maps = new Map(Object.entries(option).map(([name, names]) => [name, new Map(Object.entries(names))]))
+  return (column, collection) => maps.get(collection)?.get(column) ?? column
+}
 
 export function withServerNames(write: UploadBody, nameColumn: NameColumn): UploadBody {
   return { ...write, ops: write.ops.map((op) => renameOp(op, nameColumn)) }

@@ -5,13 +5,13 @@ import { showValue, TabstepError, WriteRejected } from '../base/errors.js'
 import type { UploadBatch } from '../bridge/uploader.js'
 import { checkHeadersOption, type HeadersOption, isEndpoint, readHeaders } from './request-options.js'
 import type { UploadResult } from './upload-body.js'
-import { type NameColumn, withAppNames, withServerNames } from './upload-names.js'
+import { type ColumnNames, toNameColumn, withAppNames, withServerNames } from './upload-names.js'
 
 export interface UploadToOptions {
   /** A function is asked before each request. */
   headers?: HeadersOption | undefined
-  /** Gives Postgres's name for a declared column, as `snakeCase` does. Without it, the names are sent as they are. */
-  columnNames?: NameColumn | undefined
+  /** Postgres's names for the declared columns, where they differ: a map for each collection, or a function such as `snakeCase`. */
+  columnNames?: ColumnNames | undefined
 }
 
 type Outcome = UploadResult | { rejected: string }
@@ -23,10 +23,11 @@ export function uploadTo(url: string | URL, options: UploadToOptions = {}): Uplo
   const invalid = (message: string) => new TabstepError('invalid-declaration', `${CALLER} ${message}`)
   if (!isEndpoint(url)) throw invalid(`needs a url, such as "/api/writes", not ${showValue(url)}`)
   checkOptions(options, ['headers', 'columnNames'], 'invalid-declaration', CALLER)
-  const { headers, columnNames = (column) => column } = options
+  const { headers, columnNames = {} } = options
   checkHeadersOption(headers, CALLER)
-  if (typeof columnNames !== 'function') {
-    throw invalid(`takes columnNames as a function, not ${showValue(columnNames)}`)
+  const nameColumn = toNameColumn(columnNames)
+  if (!nameColumn) {
+    throw invalid("takes columnNames as a function, or by collection, as in { tasks: { dueAt: 'due_at' } }")
   }
 
   return async (writes, { signal }) => {
@@ -34,16 +35,21 @@ export function uploadTo(url: string | URL, options: UploadToOptions = {}): Uplo
     const response = await fetch(url, {
       method: 'POST',
       headers: await readHeaders(headers, CALLER),
-      body: JSON.stringify(writes.map((write) => withServerNames(write, columnNames))),
+      body: JSON.stringify(writes.map((write) => withServerNames(write, nameColumn))),
       signal,
     })
     const text = await response.text()
-    if (!response.ok) throw new Error(`the server answered ${response.status}: ${text}`)
+    if (!response.ok) throw new Error(`${withoutQuery(url)} answered ${response.status}: ${text}`)
     return parseOutcomes(text).map((outcome, i) => {
       if ('rejected' in outcome) return new WriteRejected(outcome.rejected)
-      return withAppNames(outcome, writes[i]?.ops ?? [], columnNames)
+      return withAppNames(outcome, writes[i]?.ops ?? [], nameColumn)
     })
   }
+}
+
+/** A query may hold a token, and an upload's error is shown in every tab. */
+function withoutQuery(url: string | URL): string {
+  return `${url}`.replace(/\?.*/s, '')
 }
 
 /** Any other answer, such as a network's sign-in page, must be a failure. To take it for success would lose the writes. */

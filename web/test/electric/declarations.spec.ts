@@ -1,7 +1,7 @@
 // What `tabstep-dev schema` prints, from the compiler to rows in a page. Its Go tests check the text itself.
 
 import { execFileSync, spawnSync } from 'node:child_process'
-import { copyFileSync, readFileSync, writeFileSync } from 'node:fs'
+import { copyFileSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { buildSync } from 'esbuild'
 import { Pool } from 'pg'
@@ -10,6 +10,7 @@ import { DEV_SERVER } from '../../scripts/dev-server.mjs'
 import { expect } from '../fixture/index.js'
 import { test as base } from '../fixture/postgres.js'
 import { REPOSITORY } from '../fixture/project.js'
+import type { Tab } from '../fixture/tab.js'
 
 // Every table is printed, so it needs a cluster to itself. A fixture of its own gives it a worker of its own.
 const test = base.extend({ postgres: [({ postgres }, use) => use(postgres), { scope: 'worker' }] })
@@ -37,6 +38,35 @@ function expectToCompile(cwd: string, ...files: string[]): void {
   const flags = ['--module', 'nodenext', '--declaration', '--noUnusedLocals', '--outDir', 'compiled']
   const compiled = spawnSync(process.execPath, [...tsc, ...flags, ...files], { cwd })
   expect([compiled.status, `${compiled.stdout}`]).toEqual([0, ''])
+}
+
+/** Returns what `run` of the folder's app.ts does in the tab. Its writes go to a handler with the generated tables. */
+async function runApp(tab: Tab, cwd: string, postgres: string): Promise<unknown> {
+  const { tables } = await import(join(cwd, 'compiled/tables.js'))
+  const pool = new Pool({ connectionString: postgres })
+  const handler = createUploadHandler({ pool, tables, authenticate: () => 'ann', authorize() {} })
+  const receive = async (body: string | null) => {
+    const response = await handler(new Request(tab.origin, { method: 'POST', body }))
+    return { status: response.status, body: await response.text() }
+  }
+  await tab.page.exposeFunction('receive', receive)
+  await tab.page.route('**/api/writes', async (route) =>
+    route.fulfill(await receive(route.request().postData())),
+  )
+  const [script] = buildSync({
+    entryPoints: [join(cwd, 'app.ts')],
+    bundle: true,
+    packages: 'external',
+    format: 'cjs',
+    write: false,
+  }).outputFiles
+  return tab
+    .run((script) => {
+      const module = { exports: { run() {} } }
+      new Function('module', 'require', `${script}`)(module, () => tabstep)
+      return module.exports.run()
+    }, script?.text)
+    .finally(() => pool.end())
 }
 
 test('printed declarations compile, and sync every table', async ({ postgres, client, project, visit }) => {
@@ -106,29 +136,7 @@ test('an app keeps its additions through a migration, and writes through the gen
   generate()
   expectToCompile(cwd, 'app.ts', 'tables.ts')
 
-  const { tables } = await import(join(cwd, 'compiled/tables.js'))
-  const pool = new Pool({ connectionString: postgres })
-  const handler = createUploadHandler({ pool, tables, authenticate: () => 'ann', authorize() {} })
-  const tab = await visit()
-  await tab.page.exposeFunction('receive', async (body: string) => {
-    const response = await handler(new Request(tab.origin, { method: 'POST', body }))
-    return { status: response.status, text: await response.text() }
-  })
-  const [script] = buildSync({
-    entryPoints: [join(cwd, 'app.ts')],
-    bundle: true,
-    packages: 'external',
-    format: 'cjs',
-    write: false,
-  }).outputFiles
-  const read = await tab
-    .run((script) => {
-      const module = { exports: { run() {} } }
-      new Function('module', 'require', `${script}`)(module, () => tabstep)
-      return module.exports.run()
-    }, script?.text)
-    .finally(() => pool.end())
-
+  const read = await runApp(await visit(), cwd, postgres)
   expect(read).toMatchObject({
     shed: {
       id: 1n,
@@ -153,6 +161,47 @@ test('an app keeps its additions through a migration, and writes through the gen
     .map(({ query }) => new URLSearchParams(query))
     .find((q) => q.get('table') === 'tasks')
   expect(ofTasks?.get('where')).toBe("title <> 'Hidden'")
+})
+
+const CAMEL_CASE_APP = `
+import { open, uploadTo } from 'tabstep'
+import { collections, columnNames } from './generated.js'
+
+export async function run() {
+  const db = await open({ name: 'camel', collections, uploadBatch: uploadTo('/api/writes', { columnNames }) })
+  const { bookShelves, paperBooks } = db.collections
+  const shelf = await bookShelves.insert({ shelfName: 'Poetry' })
+  await paperBooks.insert({ onShelfId: shelf.key, timesRead: 1 })
+  const both = await db.write((tx) => {
+    tx.paperBooks.insert({ onShelfId: tx.bookShelves.insert({ shelfName: 'Prose' }), timesRead: 2 })
+  })
+  await both.confirmed
+  return bookShelves.query({ include: { paperBooks: true } }).once()
+}
+`
+
+test('an app with camelCase names reads and writes snake_case tables, and gets their keys', async ({
+  postgres,
+  client,
+  project,
+  visit,
+}) => {
+  // Node imports a path only once, and the test above has its own tables in the project's folder.
+  const cwd = mkdtempSync(join(project.folder, 'camel-'))
+  await client.query(`${LEDGER}
+    CREATE TABLE book_shelves (shelf_id serial PRIMARY KEY, shelf_name text NOT NULL);
+    CREATE TABLE paper_books (book_id serial PRIMARY KEY, on_shelf_id int4 REFERENCES book_shelves, times_read int4)`)
+  const flags =
+    '--camel-case --table book_shelves --table paper_books --out generated.ts --upload-tables tables.ts'
+  execFileSync(DEV_SERVER, ['schema', '--postgres', postgres, ...flags.split(' ')], { cwd })
+  writeFileSync(join(cwd, 'app.ts'), CAMEL_CASE_APP)
+  expectToCompile(cwd, 'app.ts', 'tables.ts')
+
+  const shelves = await runApp(await visit(), cwd, postgres)
+  expect(shelves).toEqual([
+    { shelfId: 1, shelfName: 'Poetry', paperBooks: [{ bookId: 1, onShelfId: 1, timesRead: 1 }] },
+    { shelfId: 2, shelfName: 'Prose', paperBooks: [{ bookId: 2, onShelfId: 2, timesRead: 2 }] },
+  ])
 })
 
 test('additions that no longer fit are refused, with the cure', async ({ visit }) => {

@@ -33,15 +33,15 @@ test('it posts a batch with fresh headers, and gives each outcome', async () => 
 })
 
 test.each([
-  [401, 'sign in first', 'the server answered 401: sign in first'],
-  [422, 'this is not a write of version 1', 'the server answered 422: this is not a write of version 1'],
+  [401, 'sign in first', '/writes answered 401: sign in first'],
+  [422, 'this is not a write of version 1', '/writes answered 422: this is not a write of version 1'],
   [200, '<html>Sign in</html>', 'must answer with a list of outcomes in JSON, not with: <html>Sign in'],
   [200, { txid: 7 }, 'must answer with a list of outcomes in JSON'],
   [200, [null], 'must answer with a list of outcomes in JSON'],
   [200, [{ rejected: null }], 'must answer with a list of outcomes in JSON'],
 ])('an answer of %i with %j neither accepts a write nor rejects it', async (status, answer, message) => {
   const { url } = await answering(status, answer)
-  const error = await uploadTo(url)([write('a')], { signal }).catch((error) => error)
+  const error = await uploadTo(`${url}?token=hush`)([write('a')], { signal }).catch((error) => error)
   expect(error.message).toContain(message)
   expect(error).not.toBeInstanceOf(WriteRejected)
 })
@@ -108,12 +108,24 @@ test("columnNames sends Postgres's names, and gives keys back under the app's", 
   expect(asked).not.toContain('tasks.listId')
 })
 
+test('columnNames may list the names that differ, by collection', async () => {
+  const { url, requests } = await answering(200, [{ txid: 7 }])
+  const op = { op: 'update' as const, key: { id: 1 }, values: { dueAt: null, constructor: 2 } }
+  const ops = ['tasks', 'notes'].map((collection) => ({ ...op, collection }))
+
+  await uploadTo(url, { columnNames: { tasks: { dueAt: 'due' } } })([{ ...write('a'), ops }], { signal })
+  const renamed = { ...ops[0], values: { due: null, constructor: 2 } }
+  expect(requests[0]?.body).toEqual([{ ...write('a'), ops: [renamed, ops[1]] }])
+})
+
 test('a mistake is refused by name, and sends nothing', async () => {
   const { url, requests } = await answering(200, [{ txid: 7 }])
   expect(() => uploadTo({ url } as never)).toThrow('uploadTo() needs a url')
   expect(() => uploadTo(url, { header: {} } as never)).toThrow('did you mean "headers"')
   expect(() => uploadTo(url, { headers: { token: undefined as never } })).toThrow('uploadTo() takes headers')
-  expect(() => uploadTo(url, { columnNames: {} as never })).toThrow('takes columnNames as a function')
+  expect(() => uploadTo(url, { columnNames: { dueAt: 'due_at' } as never })).toThrow(
+    'takes columnNames as a function',
+  )
   await expect(uploadTo(url)(write('a') as never, { signal })).rejects.toThrow(
     'as uploadBatch, not as upload',
   )

@@ -12,7 +12,7 @@ import {
 } from 'tabstep'
 import { collections as generated } from './generated.js'
 
-declare function receive(body: string): Promise<{ status: number; text: string }>
+declare function receive(body: string): Promise<{ status: number; body: string }>
 
 let headersAsked = false
 
@@ -37,9 +37,9 @@ const collections = {
 }
 
 async function upload(write: UploadBody) {
-  const { status, text } = await receive(JSON.stringify(write))
-  if (status !== 200) throw new WriteRejected(text)
-  return JSON.parse(text)
+  const { status, body } = await receive(JSON.stringify(write))
+  if (status !== 200) throw new WriteRejected(body)
+  return JSON.parse(body)
 }
 
 /** Writes through the generated declarations, and returns what the page then reads. */
