@@ -18,9 +18,10 @@ class Terminal {
   #output = ''
 
   constructor(script: string, cwd: string) {
-    // Under npx, the environment would point npm at this repository.
+    // Under npx, the environment would point npm at this repository. And Vite sets NODE_ENV when an earlier test of
+    // this process builds, after which npm would install no development dependency.
     const env = Object.fromEntries(
-      Object.entries(process.env).filter(([name]) => !/^npm_config_(local_)?prefix$/.test(name)),
+      Object.entries(process.env).filter(([name]) => !/^(npm_config_(local_)?prefix|NODE_ENV)$/.test(name)),
     )
     this.#child = spawn('sh', ['-ec', script], {
       cwd,
