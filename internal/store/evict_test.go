@@ -214,6 +214,26 @@ func TestASweepTakesOldCoverageWithItsRows(t *testing.T) {
 	assert.Equal(t, "log", c.stateOf(c.root()).Cursor)
 }
 
+func TestARowThatOutlivesItsCoverageGoesOnceNothingKeepsIt(t *testing.T) {
+	c := withSubsets(t, aging(posts()), 3)
+	c.must(c.writing("refused", `update {"id":3,"title":"mine"}`))
+	c.sweep()
+	c.pass(keepFor + time.Millisecond)
+	c.readLive(inRoom(2))
+	// No coverage answers this, so it marks only the row.
+	c.readLive(`{"where":{"op":"eq","column":"title","values":["hello"]},"limit":1}`)
+	c.sweep()
+	require.Equal(t, `[1,1,"hello"] [2,2,"hello"] [3,3,"mine",1]`, c.shown())
+
+	c.pass(time.Minute)
+	c.sweep()
+	assert.Equal(t, `[2,2,"hello"] [3,3,"mine",1]`, c.shown())
+
+	c.must(&wire.RecordOutcome{ID: "refused", Outcome: wire.Rejected})
+	c.sweep()
+	assert.Equal(t, `[2,2,"hello"]`, c.shown())
+}
+
 func TestEvictingSomeRowsTakesTheCoverageThatTheyLieIn(t *testing.T) {
 	c := withSubsets(t, posts(), 2)
 	c.fetchRoom(1, post(3, 1, "other"))

@@ -21,6 +21,8 @@ type Marks struct {
 	AnyRowAt int64
 	// HasAnyRow is true if a statement has read the collection since the last sweep. It may show any row.
 	HasAnyRow bool
+	// HasSparedRows is true if the last search for old rows left any that only a write or a mark kept.
+	HasSparedRows bool
 }
 
 // sweptKeys count until a time, in Unix milliseconds.

@@ -108,6 +108,7 @@ func (e *Evictor) evictPartitionsUsedBefore(at int64) error {
 }
 
 // evictCoverageUsedBefore takes with the old coverage every row that no other holds, that no write touches, and that has not just been read.
+// Later sweeps look again at the rows that it spares.
 func (e *Evictor) evictCoverageUsedBefore(at int64, read *catalog.Marks) error {
 	c := e.collection
 	if c.Life.IsWhole() {
@@ -119,13 +120,20 @@ func (e *Evictor) evictCoverageUsedBefore(at int64, read *catalog.Marks) error {
 		return err
 	}
 	hasNone, err := coverage.IsEmpty()
-	if err != nil || !hasDropped && !hasNone {
+	if err != nil || !hasDropped && !hasNone && !read.HasSparedRows {
 		return err
 	}
+	hasSpared := false
 	count, err := e.deleteRows(func(base *overlay.Base, row table.Row) (bool, error) {
 		isHeld, err := coverage.Holds(row)
-		return base == nil && !isHeld && !read.HasRow(c.Declaration, row, e.change.At), err
+		if isHeld || err != nil {
+			return false, err
+		}
+		isSpared := base != nil || read.HasRow(c.Declaration, row, e.change.At)
+		hasSpared = hasSpared || isSpared
+		return !isSpared, nil
 	})
+	e.change.AfterCommit(func() { read.HasSparedRows = hasSpared })
 	if err != nil || count == 0 && !hasDropped {
 		return err
 	}
