@@ -22,7 +22,7 @@ const CASES: Case[] = [
     (folder) => WebDriver.start(firefox(folder, { 'network.cookie.cookieBehavior': 2 })),
     /site data/,
   ],
-  ['webkit', 'as it comes', (folder) => miniBrowser(folder), /lacks .* the origin private file system/],
+  ['webkit', 'as it comes', (folder) => miniBrowser(folder), /lacks the origin private file system;/],
   [
     'webkit',
     'with OPFS on but not its sync handles',
