@@ -168,3 +168,29 @@ test('a tab opened during a load of 100,000 rows is answered between slices', { 
   expect(list.seen).toHaveLength(2)
   await late.reaches({ state: 'ready', received: 100_000, owner: false })
 })
+
+test('a page asks again for a lock that Chromium granted while the debugger had it paused', async ({
+  table,
+  visit,
+}) => {
+  await table.create(many(2))
+  const unopened = await visit()
+  // Such a grant is a race in Chromium. Here, every first request for a name ends as it does.
+  await unopened.run(() => {
+    const request = navigator.locks.request.bind(navigator.locks)
+    const asked = new Set<string>()
+    const notRunnable = () => Promise.reject(new Error('The provided callback is no longer runnable.'))
+    const requestWhilePaused = (name: string, options: LockOptions, use: () => unknown) => {
+      const isFirst = !asked.has(name)
+      asked.add(name)
+      return request(name, options, isFirst ? notRunnable : use)
+    }
+    Object.assign(navigator.locks, { request: requestWhilePaused })
+  })
+
+  const tab = await unopened.open()
+  const list = await tab.watch()
+  await table.write(item(3))
+  await list.shows(many(3))
+  expect(await tab.database()).toMatchObject({ state: 'open', leader: true, error: undefined })
+})

@@ -1,4 +1,5 @@
 import { type TabstepError, toError } from '../base/errors.js'
+import { requestLock } from '../tabs/locks.js'
 import { pause, whenAborted } from '../tabs/signals.js'
 import type { Assets } from './assets.js'
 import { CrashCounter } from './crash-counter.js'
@@ -143,6 +144,6 @@ export class StoreHost {
  * ignored: once all site data has been cleared, Chromium keeps new workers' locks apart from the page's.
  */
 async function watchLockRelease(name: string, signal: AbortSignal, onReleased: () => void): Promise<void> {
-  const free = await navigator.locks.request(name, { ifAvailable: true }, (lock) => !!lock)
-  if (!free) await navigator.locks.request(name, { signal }, onReleased)
+  const free = await requestLock(name, { ifAvailable: true }, (lock) => !!lock)
+  if (!free) await requestLock(name, { signal }, onReleased)
 }

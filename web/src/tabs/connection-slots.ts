@@ -5,6 +5,7 @@
 // crashes a tab if it grants a lock to a worker that it has frozen in the middle of a task.
 
 import type { SlotAnswer, SlotMessage, SlotRequest } from '../bridge/worker-messages.js'
+import { requestLock } from './locks.js'
 import { whenAborted } from './signals.js'
 
 /** For long polls and event streams. */
@@ -60,7 +61,7 @@ async function withSlot(
   const slots = Array.from({ length: count }, (_, i) => `tabstep ${origin} ${kind} ${i}`)
   const takeIfFree = (lock: Lock | null) => !!lock && use().then(() => true)
   for (const slot of slots) {
-    const used = await navigator.locks.request(slot, { ifAvailable: true }, takeIfFree)
+    const used = await requestLock(slot, { ifAvailable: true }, takeIfFree)
     if (used) return true
   }
   if (live) return false
@@ -75,9 +76,7 @@ async function withSlot(
     using = use()
     return using
   }
-  await Promise.allSettled(
-    slots.map((slot) => navigator.locks.request(slot, { signal: stopWaiting }, takeFirstGranted)),
-  )
+  await Promise.allSettled(slots.map((slot) => requestLock(slot, { signal: stopWaiting }, takeFirstGranted)))
   using ??= use()
   await using
   return true

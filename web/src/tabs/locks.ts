@@ -24,6 +24,31 @@ export async function heldLocks(): Promise<LockInfo[]> {
   return held
 }
 
+/** How Chromium ends a request that it grants just as the debugger pauses the page. It lets the lock go, unused. */
+const GRANTED_WHILE_PAUSED = 'callback is no longer runnable'
+
+/** Does as `navigator.locks.request` does, but asks again if the page could not run when its turn came. */
+export async function requestLock<T>(
+  name: string,
+  options: LockOptions,
+  use: (lock: Lock | null) => T,
+): Promise<Awaited<T>> {
+  let hasRun = false
+  const run = (lock: Lock | null) => {
+    hasRun = true
+    return use(lock)
+  }
+  while (true) {
+    try {
+      return await navigator.locks.request(name, options, run)
+    } catch (error) {
+      if (hasRun || !`${error}`.includes(GRANTED_WHILE_PAUSED)) throw error
+    }
+    // No timer fires until the page runs again.
+    await new Promise((resolve) => setTimeout(resolve))
+  }
+}
+
 /**
  * Runs `work` under a Web Lock, and settles as `work` does, even if the lock is stolen meanwhile. If the
  * lock is never granted, it rejects with the signal's reason, or else as the browser's refusal.
@@ -39,7 +64,7 @@ export function withLock<T>(name: string, options: LockOptions, work: () => T): 
         reject(error)
       }
     }
-    navigator.locks.request(name, options, run).catch((error) => {
+    requestLock(name, options, run).catch((error) => {
       // After the grant, the request rejects only because the lock was stolen.
       if (granted) return
       reject(options.signal?.aborted ? options.signal.reason : locksRefusedError(error))

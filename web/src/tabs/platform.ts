@@ -4,6 +4,7 @@ import type { Lifetime } from '../base/lifetime.js'
 import type { Assets } from '../bridge/assets.js'
 import { RuntimeSupervisor, type SupervisorHooks } from '../bridge/runtime-supervisor.js'
 import { StoreHost } from '../bridge/store-host.js'
+import { requestLock } from './locks.js'
 import { joinPageChannel, type Page } from './page-channel.js'
 import { type PageListener, suspendsWithoutWarning, watchPageLifecycle } from './page-lifecycle.js'
 import type { RequestLock } from './role.js'
@@ -31,7 +32,7 @@ export function browserPlatform(scope: string, assets: Assets): Platform {
     startRuntime: (lifetime, hooks, previews) =>
       new RuntimeSupervisor(scope, assets, lifetime, hooks, previews),
     storeHost: new StoreHost(scope, assets, { rests: suspendsWithoutWarning() }),
-    requestLock: (name, options, use) => navigator.locks.request(name, options, use),
+    requestLock,
     joinPageChannel,
     watchForSilentLeader: (...watch) => watchForSilentLeader(scope, ...watch),
     watchPageLifecycle,

@@ -1,12 +1,13 @@
 // Every tab that is neither frozen nor resting holds or wants the leader's Web Lock, so the browser can list them all.
 
+import { requestLock } from '../../tabs/locks.js'
 import { badge, code, muted, note, render, table } from './dom.js'
 import { type Pane, poll } from './pane.js'
 
 /** The browser gives a page's id only as that of a lock's holder, so this takes a lock to find it. */
 function findOwnClientId(): Promise<string | undefined> {
   const name = `tabstep-inspector/${crypto.randomUUID()}`
-  return navigator.locks.request(name, async () => {
+  return requestLock(name, {}, async () => {
     const { held } = await navigator.locks.query()
     return held?.find((lock) => lock.name === name)?.clientId
   })
