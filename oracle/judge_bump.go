@@ -13,6 +13,8 @@ type anchor struct {
 	exists bool
 	// inBase has the writes that had been confirmed by then.
 	inBase []*write
+	// isGuess is true of a version that the server has had, and that the store may never have.
+	isGuess bool
 }
 
 // bumps reports whether the write has a bump of a row.
@@ -40,11 +42,12 @@ func (w *World) judgeBumps(name string, bases, want rows, now *view) {
 		base, exists := bases[k.id]
 		anchors := w.books.last.anchors[k]
 		// The store may have lost the row since, and then goes by the last version that it had.
-		hadRow := slices.ContainsFunc(anchors, func(a anchor) bool { return a.exists })
-		if !isSent && (exists || !hadRow) {
-			anchors = nil
+		hadRow := slices.ContainsFunc(anchors, func(a anchor) bool { return a.exists && !a.isGuess })
+		startsAnew := !isSent && (exists || !hadRow)
+		if startsAnew {
+			anchors = slices.DeleteFunc(slices.Clone(anchors), func(a anchor) bool { return exists || !a.isGuess })
 		}
-		if len(anchors) == 0 || exists && !isReceived {
+		if startsAnew || len(anchors) == 0 || exists && !isReceived {
 			anchors = append(slices.Clip(anchors), anchor{base: base, exists: exists, inBase: confirmed})
 		}
 		if !exists && !isReceived {
@@ -71,7 +74,7 @@ func (w *World) withServerVersions(anchors []anchor, k key, confirmed []*write) 
 		version, exists := state[k.id]
 		isListed := slices.ContainsFunc(anchors, func(a anchor) bool { return a.base == version && slices.Equal(a.inBase, confirmed) })
 		if exists && !isListed {
-			anchors = append(slices.Clip(anchors), anchor{base: version, exists: true, inBase: confirmed})
+			anchors = append(slices.Clip(anchors), anchor{base: version, exists: true, inBase: confirmed, isGuess: true})
 		}
 	}
 	return anchors
