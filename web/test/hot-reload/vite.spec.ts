@@ -17,7 +17,12 @@ const test = base.extend<{ workbench: Workbench }>({
     const vite = await createServer({
       ...project.config,
       root: folder,
-      server: { host: '127.0.0.1', port: 0 },
+      // Otherwise Vite's watcher drops a save that comes within 50 ms of the last, as a test's can.
+      server: {
+        host: '127.0.0.1',
+        port: 0,
+        watch: { awaitWriteFinish: { stabilityThreshold: 20, pollInterval: 5 } },
+      },
     })
     await vite.listen()
     await use({ folder, url: `${vite.resolvedUrls?.local[0]}`, server, table, visit })
