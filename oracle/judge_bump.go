@@ -67,13 +67,13 @@ func (w *World) judgeBumps(name string, bases, want rows, now *view) {
 	}
 }
 
-// withServerVersions adds an anchor for each version that the server has had of a row. One commit
-// can change a row and then delete it, so the last version that the store had may never have shown.
+// withServerVersions adds an anchor for each version of a row in the server's log. One commit, or one
+// transaction, can change a row and then delete it, so the last version that the store had may never have shown.
 func (w *World) withServerVersions(anchors []anchor, k key, confirmed []*write) []anchor {
-	for _, state := range w.servers[k.collection].states {
-		version, exists := state[k.id]
+	for _, logged := range slices.Concat(w.servers[k.collection].log...) {
+		version := logged.row
 		isListed := slices.ContainsFunc(anchors, func(a anchor) bool { return a.base == version && slices.Equal(a.inBase, confirmed) })
-		if exists && !isListed {
+		if version.ID == k.id && !isListed {
 			anchors = append(slices.Clip(anchors), anchor{base: version, exists: true, inBase: confirmed, isGuess: true})
 		}
 	}
