@@ -47,7 +47,9 @@ func (w *World) judgeBumps(name string, bases, want rows, now *view) {
 		if startsAnew {
 			anchors = slices.DeleteFunc(slices.Clone(anchors), func(a anchor) bool { return exists || !a.isGuess })
 		}
-		if startsAnew || len(anchors) == 0 || exists && !isReceived {
+		// A row that goes with its partition, as with one that is forbidden, may leave no version behind.
+		mayHaveNone := !isSent && !exists && w.hasPartitions(name)
+		if startsAnew || mayHaveNone || len(anchors) == 0 || exists && !isReceived {
 			anchors = append(slices.Clip(anchors), anchor{base: base, exists: exists, inBase: confirmed})
 		}
 		if !exists && !isReceived {
