@@ -99,6 +99,7 @@ func (a *awaitedPartitions) passRefused(r *Role) {
 			a.passing = r.env.Link.Call(&wire.ConfirmUnseen{Target: o.collection.Target, Through: one.Last}, func(*wire.Reply, error) {})
 			// If that fails, the store names the partition again.
 			a.list = slices.Delete(slices.Clone(a.list), i, i+1)
+			a.changes++
 			return
 		}
 	}
