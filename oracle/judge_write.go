@@ -309,6 +309,11 @@ func (w *World) judgeLifting(x *write, name string, request wire.Body, before ro
 		failing := owner == nil || owner.unserved[name] >= maxFetches
 		x.excused[name] = believed && (behind || failing)
 	}
+	hasRefusedSubset := func(shape string) bool { return w.servers[shape].hasRefusedSubset }
+	if changes.ConfirmThrough > 0 && w.onDemand && slices.ContainsFunc(w.shapesOf(name, groups...), hasRefusedSubset) {
+		// After a refused probe a restart confirms the write, and on demand that cannot bring its row.
+		x.excused[name] = true
+	}
 	if x.wasUnseen {
 		x.excused[name] = true
 	}
