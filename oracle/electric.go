@@ -130,7 +130,6 @@ func (s *server) messages(version int, wholeRows bool) []string {
 func (s *server) respond(params url.Values, amount string) (source.Response, bool) {
 	handle, offset := fmt.Sprint(s.deploy()), params.Get("offset")
 	if s.isForbidden {
-		s.hasRefusedSubset = s.hasRefusedSubset || params.Has("subset__where")
 		return source.Response{Status: 403}, true
 	}
 	if offset == "now" {

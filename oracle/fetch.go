@@ -24,6 +24,11 @@ func newFetch(f runtime.Fetch) *fetch {
 	return &fetch{id: f.ID, params: params}
 }
 
+// asksForKeys reports whether the request names a list of rows, as a probe does.
+func (f *fetch) asksForKeys() bool {
+	return strings.HasPrefix(f.params.Get("subset__where"), `"id" = ANY`)
+}
+
 // judgeFetches requires that a tab is at one place in each log. A whole log may also be asked for its next chunk.
 func (t *tab) judgeFetches() {
 	open := map[[2]string]int{}
@@ -109,6 +114,9 @@ func (t *tab) arrive(f *fetch) {
 	if shape := shapeOfParams(f.params); !f.params.Has("subset__where") {
 		t.w.wasForbidden[shape] = t.w.wasForbidden[shape] || f.response.Status == 403
 		t.w.wasRefused[shape] = t.w.wasRefused[shape] || f.response.Status == 403 || f.response.Status == 400
+	}
+	if f.response.Status == 403 && f.asksForKeys() {
+		t.w.noteRefusedProbe(collectionOf(shapeOfParams(f.params)))
 	}
 	if f.response.Status == 403 && t.w.evictsIfForbidden {
 		t.w.reach("a shape is forbidden")

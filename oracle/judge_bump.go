@@ -39,22 +39,7 @@ func (w *World) judgeBumps(name string, bases, want rows, now *view) {
 		bumping := slices.DeleteFunc(slices.Clone(unconfirmed), func(x *write) bool { return !x.bumps(k) })
 		isSent := slices.ContainsFunc(bumping, func(x *write) bool { return x.mayBeSent })
 		isReceived := slices.ContainsFunc(bumping, func(x *write) bool { return x.receipt != nil })
-		base, exists := bases[k.id]
-		anchors := w.books.last.anchors[k]
-		// The store may have lost the row since, and then goes by the last version that it had.
-		hadRow := slices.ContainsFunc(anchors, func(a anchor) bool { return a.exists && !a.isGuess })
-		startsAnew := !isSent && (exists || !hadRow)
-		if startsAnew {
-			anchors = slices.DeleteFunc(slices.Clone(anchors), func(a anchor) bool { return exists || !a.isGuess })
-		}
-		// A row that goes with its partition, as with one that is forbidden, may leave no version behind.
-		mayHaveNone := !isSent && !exists && w.hasPartitions(name)
-		if startsAnew || mayHaveNone || len(anchors) == 0 || exists && !isReceived {
-			anchors = append(slices.Clip(anchors), anchor{base: base, exists: exists, inBase: confirmed})
-		}
-		if !exists && !isReceived {
-			anchors = w.withServerVersions(anchors, k, confirmed)
-		}
+		anchors := w.anchorsOf(k, bases, confirmed, isSent, isReceived)
 		now.anchors[k] = anchors
 
 		shown, isShown := now.shown[name][k.id]
@@ -67,6 +52,46 @@ func (w *World) judgeBumps(name string, bases, want rows, now *view) {
 			want[k.id] = r
 		}
 	}
+}
+
+// anchorsOf returns the versions of a row that its bumps may now be added to. isSent is true
+// if any of them may have been sent, and isReceived if the server has one.
+func (w *World) anchorsOf(k key, bases rows, confirmed []*write, isSent, isReceived bool) []anchor {
+	base, exists := bases[k.id]
+	present := anchor{base: base, exists: exists, inBase: confirmed}
+	anchors := slices.Clone(w.books.last.anchors[k])
+	if exists {
+		if !isSent {
+			return []anchor{present}
+		}
+		if !isReceived || len(anchors) == 0 {
+			return append(anchors, present)
+		}
+		return anchors
+	}
+
+	// A store that has lost the row goes by the last version that it had.
+	hadRow := slices.ContainsFunc(anchors, func(a anchor) bool { return a.exists && !a.isGuess })
+	switch {
+	case !isSent && !hadRow:
+		anchors = slices.DeleteFunc(anchors, func(a anchor) bool { return !a.isGuess })
+		anchors = append(anchors, present)
+	case !isSent && w.hasEvictedForbidden(k.collection):
+		// A row that goes with a forbidden partition leaves no version behind.
+		anchors = append(anchors, present)
+	case len(anchors) == 0:
+		anchors = append(anchors, present)
+	}
+	if isReceived {
+		return anchors
+	}
+	return w.withServerVersions(anchors, k, confirmed)
+}
+
+// hasEvictedForbidden reports whether a partition of a collection may have gone because the server forbade it.
+func (w *World) hasEvictedForbidden(collection string) bool {
+	wasForbidden := func(shape string) bool { return w.wasForbidden[shape] }
+	return w.hasPartitions(collection) && w.evictsIfForbidden && slices.ContainsFunc(w.shapesOf(collection, groups...), wasForbidden)
 }
 
 // withServerVersions adds an anchor for each version of a row in the server's log. One commit, or one

@@ -139,6 +139,7 @@ func (w *World) storeWrite(x *write, now *view, local rows) {
 	x.joined = w.coalesce(x)
 	x.store, x.state, x.cause, x.attempts = now.Store, "pending", "", 0
 	x.lifted, x.excused, x.confirmedIn = map[string]bool{}, map[string]bool{}, map[key]bool{}
+	x.probeRefusedIn = map[string]bool{}
 	x.sending = sending{term: b.last.Term, bodies: x.bodies, wasSentElsewhere: len(x.bodies) > 0}
 	if x.joined != nil {
 		x.state = "joined"
@@ -309,8 +310,7 @@ func (w *World) judgeLifting(x *write, name string, request wire.Body, before ro
 		failing := owner == nil || owner.unserved[name] >= maxFetches
 		x.excused[name] = believed && (behind || failing)
 	}
-	hasRefusedSubset := func(shape string) bool { return w.servers[shape].hasRefusedSubset }
-	if changes.ConfirmThrough > 0 && w.onDemand && slices.ContainsFunc(w.shapesOf(name, groups...), hasRefusedSubset) {
+	if changes.ConfirmThrough > 0 && w.onDemand && x.probeRefusedIn[name] {
 		// After a refused probe a restart confirms the write, and on demand that cannot bring its row.
 		x.excused[name] = true
 	}
@@ -325,6 +325,13 @@ func (w *World) judgeLifting(x *write, name string, request wire.Body, before ro
 		old, was := before[c.row.ID]
 		_, is := now.shown[name][c.row.ID]
 		insist(!was || is || x.excused[name] || w.hadSince(x, w.shapeOfRow(name, old), c.row.ID, row{}), "D7", "row %d of %s blinks: it goes as %s is confirmed", c.row.ID, name, x.id)
+	}
+}
+
+// noteRefusedProbe marks the accepted writes, all of which the next restart of a collection's source may confirm.
+func (w *World) noteRefusedProbe(collection string) {
+	for _, x := range w.stored("accepted") {
+		x.probeRefusedIn[collection] = true
 	}
 }
 

@@ -53,8 +53,6 @@ type server struct {
 	isPartition bool
 	// isForbidden has every request answered with 403.
 	isForbidden bool
-	// hasRefusedSubset is true once that has met a subset, which may have been a probe.
-	hasRefusedSubset bool
 }
 
 func newServer(nextTxid *uint64) *server {

@@ -65,6 +65,8 @@ type write struct {
 	lifted, excused map[string]bool
 	// confirmedIn has, for each shape, the rows that must from then on be no older than the write.
 	confirmedIn map[key]bool
+	// probeRefusedIn names the collections whose probe was refused while it waited for them.
+	probeRefusedIn map[string]bool
 	// wasUnseen is true if a partition that the server refuses may have confirmed it.
 	wasUnseen bool
 
