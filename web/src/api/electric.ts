@@ -11,6 +11,7 @@ import {
   PLACEHOLDER_BASE,
   readHeaders,
 } from './request-options.js'
+import { checkServerNames } from './server-names.js'
 
 type Param = string | number | boolean | bigint
 
@@ -191,13 +192,8 @@ export class ElectricSource extends Opaque {
         ? table.columns.map(({ name }) => [name, given(name)] as const)
         : Object.entries(given)
     const names = new Map(table.columns.map(({ name }) => [name, name]))
-    for (const [column, name] of pairs) {
-      if (typeof name !== 'string' || !name)
-        throw invalidOption(`needs a name for the column "${column}", not ${showValue(name)}`)
-      names.set(table.column(column).name, name)
-    }
-    const hasDuplicates = new Set(names.values()).size < names.size
-    if (hasDuplicates) throw invalidOption(`maps two columns of ${table.name} to one name`)
+    for (const [column, name] of pairs) names.set(table.column(column).name, name)
+    checkServerNames(table.name, names, invalidOption)
     const renamed = [...names].filter(([column, name]) => column !== name)
     return Object.fromEntries(renamed.sort())
   }

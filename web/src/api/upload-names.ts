@@ -1,7 +1,7 @@
 // Renames the columns of an upload to Postgres's names, and those of its answer back.
 
 import { isPlainObject } from '../base/check.js'
-import { showValue } from '../base/errors.js'
+import { checkServerNames } from './server-names.js'
 import type { UploadBody, UploadOp, UploadResult } from './upload-body.js'
 
 type NameColumn = (column: string, collection: string) => string
@@ -51,16 +51,8 @@ export function withAppNames(result: UploadResult, ops: UploadOp[], nameColumn: 
 
 /** Maps each column of `row` to its name on the server. It throws if a value would be lost or misplaced. */
 function serverNames(collection: string, row: object, nameColumn: NameColumn): Map<string, string> {
-  const names = new Map<string, string>()
-  for (const column of Object.keys(row)) {
-    const name = nameColumn(column, collection)
-    if (typeof name !== 'string' || !name) {
-      throw new Error(`columnNames needs a name for ${collection}.${column}, not ${showValue(name)}`)
-    }
-    names.set(column, name)
-  }
-  const hasDuplicates = new Set(names.values()).size < names.size
-  if (hasDuplicates) throw new Error(`columnNames maps two columns of ${collection} to one name`)
+  const names = new Map(Object.keys(row).map((column) => [column, nameColumn(column, collection)]))
+  checkServerNames(collection, names, (problem) => new Error(`columnNames ${problem}`))
   return names
 }
 
