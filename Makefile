@@ -98,7 +98,7 @@ test-node: pack ## Run the tests of tabstep/testing and of the chat's components
 test-browser: pack server proxy chromium postgres ## Run the tests in Chromium, but for the long ones
 	$(BROWSER_TEST)
 
-test-long: build server chromium postgres ## Run the long tests in Chromium, which `make test` leaves out
+test-long: build server proxy chromium postgres ## Run the long tests in Chromium, which `make test` leaves out
 	npx playwright test --grep @long
 
 test-install: pack server chromium ## Install from a git URL, and build with webpack and Next.js, which it downloads
