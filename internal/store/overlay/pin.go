@@ -81,6 +81,24 @@ func (b *Base) notePinnable(ops []storedOp) {
 	}
 }
 
+// notePinnableIfDeparted is called once an op is stored. A base that departed before the op was made
+// has noted no value for it, and goes as soon as no write moves its row.
+func (w *Writer) notePinnableIfDeparted(op Op) error {
+	if len(op.Changes) == 0 || !w.Table.Declaration.IsPartitioned() {
+		return nil
+	}
+	base, err := w.Bases.Of(op.Row)
+	if err != nil || base.Op.Note != departed {
+		return err
+	}
+	ops, err := w.opsOn(base.Slot)
+	if err != nil {
+		return err
+	}
+	base.notePinnable(ops)
+	return w.Bases.save(base)
+}
+
 // pinnedRow returns the pinned values as a row that ops can be applied to.
 func (b *Base) pinnedRow() table.Op {
 	if b.Pinned == nil {

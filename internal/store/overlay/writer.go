@@ -160,8 +160,12 @@ func (w *Writer) addOp(write uint64, shown table.Op, op Op, kind table.Value) er
 	if err != nil {
 		return err
 	}
-	return w.Table.DB.Run("insert into tabstep_ops (write, collection, slot, inserts, op) values (?, ?, ?, ?, ?)",
+	err = w.Table.DB.Run("insert into tabstep_ops (write, collection, slot, inserts, op) values (?, ?, ?, ?, ?)",
 		sqlite.Uint(write), w.collectionName(), slot, kind, op.encode(w.Table.Declaration))
+	if err != nil {
+		return err
+	}
+	return w.notePinnableIfDeparted(op)
 }
 
 // showOp applies an op to a row as it is shown, and returns the slot of the row's base.
@@ -196,6 +200,9 @@ func (w *Writer) OpsOf(write uint64) ([]Op, error) {
 func (w *Writer) ReplaceOnlyOp(write uint64, op Op) error {
 	err := w.Table.DB.Run("update tabstep_ops set op = ? where write = ?", op.encode(w.Table.Declaration), sqlite.Uint(write))
 	if err != nil {
+		return err
+	}
+	if err := w.notePinnableIfDeparted(op); err != nil {
 		return err
 	}
 	base, err := w.Bases.Of(op.Row)
