@@ -77,9 +77,7 @@ func (w *World) catchUp() {
 				}
 				w.run()
 			}
-			for rounds := 0; rounds < 100 && t.work(name); rounds++ {
-				w.run()
-			}
+			t.finishWork(name)
 		}
 		t.timeOutPartitions()
 	}
@@ -93,6 +91,9 @@ func (t *tab) timeOutPartitions() {
 		if slices.ContainsFunc(stored[partitionShape(group)].list(), isHidden) {
 			t.respond("items", false, "timeout", "of", fmt.Sprint(group))
 			t.w.run()
+			// A poll's end changes its owner's status. Among several owners, that draws the demands
+			// to this one, and the server must answer them before the next owner draws them away.
+			t.finishWork("items")
 		}
 	}
 }
@@ -107,6 +108,13 @@ func (t *tab) hasRefusedQuery() bool {
 	isRefused := func(e *page.Result) bool { return e != nil && e.Error.Code == fault.Unauthorized }
 	return slices.ContainsFunc(t.queries, func(q *pageQuery) bool { return isRefused(q.result) }) ||
 		slices.ContainsFunc(t.views, func(v *pageView) bool { return isRefused(v.result) })
+}
+
+// finishWork does all that a tab's source has to do.
+func (t *tab) finishWork(collection string) {
+	for rounds := 0; rounds < 100 && t.work(collection); rounds++ {
+		t.w.run()
+	}
 }
 
 // work does the next thing that a tab's source has to do, if there is any.
